@@ -1,0 +1,47 @@
+export type ErrorCode =
+  // The user must act.
+  | "usage"
+  | "busy"
+  | "auth"
+  | "quota"
+  | "bad_request"
+  | "not_a_model"
+  | "refused"
+  | "overflow"
+  | "storage"
+  // Waiting may help.
+  | "network"
+  | "timeout"
+  | "rate_limit"
+  | "server"
+  | "incomplete"
+  // The turn was stopped.
+  | "cancelled"
+  | "limit"
+  | "stuck"
+  | "internal";
+
+const RETRYABLE: readonly ErrorCode[] = ["network", "timeout", "rate_limit", "server", "incomplete"];
+
+/** A failure for the user to read. Its code is stable. */
+export class CjhError extends Error {
+  override readonly name = "CjhError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+
+  get retryable(): boolean {
+    return RETRYABLE.includes(this.code);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function asCjhError(error: unknown): CjhError {
+  return error instanceof CjhError ? error : new CjhError("internal", messageOf(error));
+}

@@ -1,0 +1,42 @@
+import type { ErrorCode } from "./errors.ts";
+import type { JsonObject } from "./json.ts";
+import type { Diff } from "./tool.ts";
+
+export type FinishReason = "stop" | "limit" | "cancelled" | "error";
+
+export interface TurnSummary {
+  rounds: number;
+  tools: number;
+  duration_ms: number;
+  /** Prompt plus completion. */
+  tokens: number;
+  prompt_tokens: number;
+  cached: number;
+}
+
+export type Task = { id: string; content: string; status: "pending" | "doing" | "done" };
+
+/** What happens in a session. The names are those on the wire, so they are in snake case. */
+export type AgentEvent =
+  | { type: "user_message" | "delta" | "reasoning"; text: string; turn_id: string; message_id: string }
+  | { type: "discard"; message_id: string }
+  /** What the session waits for; empty when the wait is over. */
+  | { type: "status"; text: string }
+  | { type: "notice"; text: string }
+  | { type: "tool_start"; name: string; call_id: string; args: JsonObject }
+  | { type: "tool_output"; call_id: string; text: string }
+  | { type: "tool_result"; name: string; call_id: string; content: string; is_error: boolean; diff?: Diff }
+  | ({ type: "approval_request"; request_id: string; expires_in_ms: number } & Question)
+  | { type: "approval_resolved"; request_id: string; allow: boolean }
+  | { type: "tasks"; tasks: Task[] }
+  | { type: "error"; message: string; code: ErrorCode; retryable: boolean }
+  | { type: "done"; finish_reason: FinishReason; summary: TurnSummary };
+
+export interface Question {
+  tool: string;
+  args: JsonObject;
+  reason: string;
+  diff?: Diff;
+}
+
+export type SessionEvent = AgentEvent & { session_id: string; seq: number };

@@ -1,0 +1,40 @@
+interface BareSignal {
+  readonly aborted: boolean;
+  readonly reason: unknown;
+  addEventListener(type: "abort", listener: () => void): void;
+  removeEventListener(type: "abort", listener: () => void): void;
+}
+
+/** The platform's `AbortSignal` where there is one, so that a tool can hand it to `fetch`. */
+export type Signal = typeof globalThis extends { AbortSignal: { prototype: infer S } } ? S : BareSignal;
+
+export interface Canceller {
+  readonly signal: Signal;
+  abort(reason?: unknown): void;
+}
+
+export interface HttpRequest {
+  method: "GET" | "POST";
+  url: string;
+  headers: Record<string, string>;
+  body?: string;
+  signal: Signal;
+}
+
+export interface HttpResponse {
+  status: number;
+  header(name: string): string | undefined;
+  /** Decoded text, as it arrives. */
+  body: AsyncIterable<string>;
+}
+
+/** All that the library needs from the platform that it runs on. */
+export interface Host {
+  http(request: HttpRequest): Promise<HttpResponse>;
+  canceller(): Canceller;
+  /** Milliseconds since 1970. */
+  now(): number;
+  /** Calls `action` once after `ms`. Returns a function that calls it off. */
+  after(ms: number, action: () => void): () => void;
+  log(message: string): void;
+}

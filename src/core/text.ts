@@ -1,0 +1,29 @@
+const splitsPair = (text: string, at: number): boolean => (text.codePointAt(at - 1) ?? 0) > 0xffff;
+
+/** At most the first `length` UTF-16 units, never half of a character. */
+export function headOf(text: string, length: number): string {
+  return text.slice(0, splitsPair(text, length) ? length - 1 : Math.max(0, length));
+}
+
+/** At most the last `length` UTF-16 units, never half of a character. */
+export function tailOf(text: string, length: number): string {
+  const start = Math.max(0, text.length - length);
+  return text.slice(splitsPair(text, start) ? start + 1 : start);
+}
+
+export function clip(text: string, length: number): string {
+  return text.length > length ? `${headOf(text, length - 1)}…` : text;
+}
+
+export function oneLine(text: string, length: number): string {
+  return clip(headOf(text.trim(), length * 4).replace(/\s+/g, " "), length);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Providers refuse a request that holds half of a surrogate pair. */
+export function wellFormed(text: string): string {
+  return text.replace(/\p{Surrogate}/gu, "\uFFFD");
+}

@@ -1,0 +1,74 @@
+import type { AgentEvent } from "./events.ts";
+import type { Signal } from "./host.ts";
+import type { Json, JsonObject } from "./json.ts";
+
+/** What the model is told of a tool. */
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** JSON Schema. */
+  parameters: JsonObject;
+}
+
+/** What a call touches. The scheduler, the guard and undo all work from this one declaration. */
+export interface Access {
+  /** Absolute paths of files, or of folders with all that is in them. */
+  reads?: readonly string[];
+  writes?: readonly string[];
+  command?: string;
+  /** It changes something that has no path, so it keeps its place among all other calls. */
+  exclusive?: boolean;
+}
+
+export interface Diff {
+  path: string;
+  unified_diff: string;
+}
+
+export interface ToolOutput {
+  /** For the model. */
+  content: string;
+  isError?: boolean;
+  /** For the screen. */
+  diff?: Diff;
+  /** Values to store with the result; `ToolContext.state` gives them back, after a resume too. */
+  state?: JsonObject;
+  /** Where content longer than this is cut. `Infinity` for a tool that pages by itself. */
+  maxChars?: number;
+  /** The whole, where the tool has saved it itself and `content` is already an excerpt. */
+  spill?: string;
+}
+
+export interface ToolContext {
+  callId: string;
+  signal: Signal;
+  state(key: string): Json | undefined;
+  emit(event: AgentEvent): void;
+  /** Standing text for the model, appended after this round unless `key` holds it already. */
+  note(key: string, text: string): void;
+}
+
+/** A validated call, ready to run. */
+export interface Action {
+  tool: string;
+  args: JsonObject;
+  access: Access;
+  /** What it throws goes back to the model as a failed result. */
+  run(context: ToolContext): Promise<ToolOutput>;
+  /** The change that `run` would make, for an approval. */
+  preview?(context: ToolContext): Promise<Diff | undefined>;
+}
+
+export interface Tool extends ToolSpec {
+  /** Left out of the list that each request carries. A call by its name still works. */
+  unlisted?: boolean;
+  /** Throws where the arguments are wrong, saying what would be right. */
+  prepare(args: JsonObject): Action;
+}
+
+/** One step on the path that every call takes. It sees real paths in `action.access`, and may refuse by throwing. */
+export type Middleware = (action: Action, context: ToolContext, next: () => Promise<ToolOutput>) => Promise<ToolOutput>;
+
+export function changesNothing({ writes, command, exclusive }: Access): boolean {
+  return !writes?.length && command === undefined && !exclusive;
+}

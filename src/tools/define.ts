@@ -1,0 +1,81 @@
+import { toJsonSchema } from "@valibot/to-json-schema";
+import * as v from "valibot";
+import { type Json, type JsonObject, parseJson } from "../core/json.ts";
+import type { Access, Diff, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
+
+type Args<Entries extends v.ObjectEntries> = v.InferOutput<v.ObjectSchema<Entries, undefined>>;
+
+interface Definition<Entries extends v.ObjectEntries> {
+  name: string;
+  description: string;
+  unlisted?: boolean;
+  input: Entries;
+  /** Arguments that work but are not worth their tokens in every request. A result names one when it is needed. */
+  undocumented?: readonly (keyof Entries)[];
+  access(args: Args<Entries>): Access;
+  run(args: Args<Entries>, context: ToolContext): Promise<ToolOutput>;
+  preview?(args: Args<Entries>, context: ToolContext): Promise<Diff | undefined>;
+}
+
+interface Schema extends JsonObject {
+  properties: Record<string, { type?: string }>;
+}
+
+/** Only types, descriptions and choices reach the model: bounds cost tokens, and a refusal names them. */
+function schemaOf(entries: v.ObjectEntries): Schema {
+  const text = JSON.stringify(toJsonSchema(v.object(entries), { errorMode: "ignore" }));
+  return JSON.parse(text, (key, value) =>
+    /^(\$schema|default|m(in|ax)(imum|Length|Items))$/.test(key) || (key === "required" && value.length === 0)
+      ? undefined
+      : value,
+  );
+}
+
+/** Models write null for an argument that they leave out, and quote numbers, booleans and lists. */
+function tidy(args: JsonObject, { properties }: Schema): JsonObject {
+  const unquote = (key: string, value: Json | undefined): Json | undefined =>
+    typeof value === "string" && (properties[key]?.type ?? "string") !== "string" ? (parseJson(value) ?? value) : value;
+  const given = Object.entries(args).filter(([, value]) => value !== null);
+  return Object.fromEntries(given.map(([key, value]) => [key, unquote(key, value)]));
+}
+
+function describeIssue(issue: v.BaseIssue<unknown>): string {
+  const path = v.getDotPath(issue);
+  if (issue.expected === "never") return `${path} is not an argument`;
+  return issue.input === undefined ? `${path} is missing` : `${path}: ${issue.message}`;
+}
+
+/** Gives a tool its JSON Schema, its validation and a corrective error, all from one schema. */
+export function defineTool<Entries extends v.ObjectEntries>(definition: Definition<Entries>): Tool {
+  const { name, description, unlisted, input, undocumented = [], preview } = definition;
+  const schema = schemaOf(input);
+  const documented = Object.entries(schema.properties).filter(([key]) => !undocumented.includes(key));
+  return {
+    name,
+    description,
+    unlisted,
+    parameters: { ...schema, properties: Object.fromEntries(documented) },
+    prepare(given) {
+      const args = tidy(given, schema);
+      const parsed = v.safeParse(v.strictObject(input), args);
+      if (!parsed.success) {
+        const signature = Object.entries(input).map(([key, entry]) => (entry.type === "optional" ? `${key}?` : key));
+        throw new Error(`${parsed.issues.map(describeIssue).join("; ")}. Call ${name}(${signature.join(", ")}).`);
+      }
+      return {
+        tool: name,
+        args,
+        access: definition.access(parsed.output),
+        run: (context) => definition.run(parsed.output, context),
+        preview: preview && ((context) => preview(parsed.output, context)),
+      };
+    },
+  };
+}
+
+export const described = <S extends v.GenericSchema>(
+  schema: S,
+  text: string,
+): v.SchemaWithPipe<[S, v.DescriptionAction<v.InferOutput<S>, string>]> => v.pipe(schema, v.description(text));
+
+export const count = v.pipe(v.number(), v.integer(), v.minValue(0));

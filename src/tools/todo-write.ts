@@ -1,0 +1,17 @@
+import * as v from "valibot";
+import type { Task } from "../core/events.ts";
+import type { Tool } from "../core/tool.ts";
+import { defineTool } from "./define.ts";
+
+export const todoWrite: Tool = defineTool({
+  name: "todo_write",
+  description: "Replace the to-do list that the user sees. For jobs of many steps.",
+  input: { todos: v.array(v.object({ content: v.string(), status: v.picklist(["pending", "doing", "done"]) })) },
+  access: () => ({ exclusive: true }),
+  async run({ todos }, context) {
+    const tasks: Task[] = todos.map((todo, index) => ({ id: String(index + 1), ...todo }));
+    context.emit({ type: "tasks", tasks });
+    const done = tasks.filter(({ status }) => status === "done").length;
+    return { content: `${done} of ${tasks.length} done.`, state: { tasks } };
+  },
+});

@@ -1,0 +1,64 @@
+import { existsSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+
+/** Where a session works. Both paths are real. */
+export interface Place {
+  /** Relative paths count from here. */
+  cwd: string;
+  /** The repository's root, or else the working folder. There is none in the home folder or above it. */
+  root: string | undefined;
+}
+
+const MAX_LINKS = 40;
+
+export function findPlace(folder: string): Place {
+  const cwd = realpathSync(folder);
+  const home = realPath(homedir());
+  const candidates = ancestorsOf(cwd).filter((dir) => !isWithin(dir, home));
+  return { cwd, root: candidates.find((dir) => existsSync(join(dir, ".git"))) ?? candidates[0] };
+}
+
+/** `path` itself first, the file system's root last. */
+export function ancestorsOf(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [path] : [path, ...ancestorsOf(parent)];
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** A path as a model or a user typed it, made absolute. Links are not followed. */
+export function absolutePath({ cwd }: Place, path: string): string {
+  return resolve(cwd, path.replace(/^~(?=$|\/)/, homedir));
+}
+
+/** The shortest form that `absolutePath` takes back to `path`. */
+export function displayPath({ cwd, root }: Place, path: string): string {
+  return isWithin(root ?? cwd, path) ? relative(cwd, path) || "." : path;
+}
+
+/** Where an absolute path really leads, also when its end, or the end of a link in it, does not exist yet. */
+export function realPath(path: string, links = 0): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    if (dirname(path) === path) return path;
+  }
+  const parent = realPath(dirname(path), links);
+  const entry = join(parent, basename(path));
+  const target = linkTarget(entry);
+  if (target === undefined) return entry;
+  if (links >= MAX_LINKS) throw new Error(`${path} is a loop of links.`);
+  // Not joined: that would fold a `..` in the target before the links in front of it are followed.
+  return realPath(isAbsolute(target) ? target : parent + sep + target, links + 1);
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
