@@ -76,6 +76,6 @@ export function defineTool<Entries extends v.ObjectEntries>(definition: Definiti
 export const described = <S extends v.GenericSchema>(
   schema: S,
   text: string,
-): v.SchemaWithPipe<[S, v.DescriptionAction<v.InferOutput<S>, string>]> => v.pipe(schema, v.description(text));
+): v.SchemaWithPipe<readonly [S, v.DescriptionAction<v.InferOutput<S>, string>]> => v.pipe(schema, v.description(text));
 
 export const count = v.pipe(v.number(), v.integer(), v.minValue(0));
