@@ -1,0 +1,42 @@
+// Usage: bun scripts/compile.ts [OUTFILE] [ENTRY]
+import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { BunPlugin } from "bun";
+import { files } from "../src/platform/embedded-files.ts";
+
+const root = dirname(import.meta.dir);
+const name = process.platform === "win32" ? "cjh.exe" : "cjh";
+const outfile = resolve(process.argv[2] ?? join(root, "dist", name));
+const entry = resolve(process.argv[3] ?? join(root, "src/main.ts"));
+
+const embedNativeFiles: BunPlugin = {
+  name: "embed native files",
+  setup(build) {
+    const quote = JSON.stringify;
+    const imports = Object.values(files).map((path, i) => `import f${i} from ${quote(path)} with { type: "file" };`);
+    const entries = Object.keys(files).map((key, i) => `${quote(key)}: f${i}`);
+    const contents = `${imports.join("\n")}\nexport const files = { ${entries.join(", ")} };`;
+    build.onLoad({ filter: /platform[\\/]embedded-files\.ts$/ }, () => ({ contents, loader: "js" }));
+  },
+};
+
+mkdirSync(dirname(outfile), { recursive: true });
+const staging = mkdtempSync(`${outfile}.partial-`);
+try {
+  // Bun writes a scratch file to the working folder, and an installed package's own may be read-only.
+  process.chdir(staging);
+  await Bun.build({
+    entrypoints: [entry],
+    plugins: [embedNativeFiles],
+    format: "esm",
+    bytecode: true,
+    minify: true,
+    splitting: true,
+    // Left on, these would load the .env and run the bunfig.toml of whatever repository cjh is started in.
+    compile: { outfile: join(staging, name), autoloadDotenv: false, autoloadBunfig: false },
+  });
+  renameSync(join(staging, name), outfile);
+} finally {
+  process.chdir(root);
+  rmSync(staging, { recursive: true, force: true });
+}

@@ -1,0 +1,49 @@
+import { lstatSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { basename, isAbsolute, join } from "node:path";
+import { files } from "./embedded-files.ts";
+
+let temporary: string | undefined;
+
+/** A path on disk for a native program or library that ships with cjh. */
+export function embeddedPath(name: string): string {
+  const source = files[name];
+  if (source === undefined) throw new Error(`This build of cjh lacks ${name}.`);
+  if (!Bun.isStandaloneExecutable) return source;
+  try {
+    return extract(source, cacheFolder());
+  } catch {
+    temporary ??= temporaryFolder();
+    return extract(source, temporary);
+  }
+}
+
+/** What is in this folder gets run, so one that came with a clone, or that another user can reach, is refused. */
+function cacheFolder(): string {
+  const chosen = process.env.XDG_CACHE_HOME ?? "";
+  const folder = join(isAbsolute(chosen) ? chosen : join(homedir(), ".cache"), "cjh");
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const { uid, mode } = lstatSync(folder);
+  if (process.getuid && (uid !== process.getuid() || mode & 0o077)) throw new Error(`${folder} is not private.`);
+  return folder;
+}
+
+function temporaryFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), "cjh-"));
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** An embedded file's name holds a hash of its content, so versions of cjh can share a folder. */
+function extract(source: string, folder: string): string {
+  const target = join(folder, basename(source).replace(/\.$/, ""));
+  if (statSync(target, { throwIfNoEntry: false })?.size === Bun.file(source).size) return target;
+  const partial = `${target}.${crypto.randomUUID()}`;
+  try {
+    writeFileSync(partial, readFileSync(source), { mode: 0o700, flag: "wx" });
+    renameSync(partial, target);
+  } finally {
+    rmSync(partial, { force: true });
+  }
+  return target;
+}

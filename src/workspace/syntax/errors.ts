@@ -1,0 +1,25 @@
+import type { SgNode } from "@ast-grep/napi";
+import { oneLine } from "../../core/text.ts";
+import { languageOf } from "./languages.ts";
+import { parse } from "./parse.ts";
+
+export interface SyntaxProblem {
+  line: number;
+  /** The line's own text. */
+  text: string;
+}
+
+/** The parser makes up a token that it misses, with no width. Of other nodes, few but an empty string's text have none. */
+const isMissing = (node: SgNode): boolean =>
+  !node.isNamed() || /identifier|name|number|^block$/.test(String(node.kind()));
+
+export async function syntaxErrors(path: string, text: string): Promise<SyntaxProblem[]> {
+  const language = languageOf(path);
+  const root = language && (await parse(language, text));
+  if (!root) return [];
+  const broken = root.findAll({ rule: { kind: "ERROR" } });
+  const missing = root.findAll({ rule: { regex: "^$" } }).filter(isMissing);
+  const lines = text.split("\n");
+  const found = new Set([...broken, ...missing].map((node) => node.range().start.line));
+  return [...found].sort((a, b) => a - b).map((index) => ({ line: index + 1, text: oneLine(lines[index] ?? "", 160) }));
+}

@@ -1,0 +1,150 @@
+import { extname } from "node:path";
+import type { Rule } from "@ast-grep/napi";
+
+export interface Language {
+  /** As ast-grep knows it. A capital marks those built into the addon; each other has an embedded grammar. */
+  name: string;
+  extensions: string[];
+  aliases?: string[];
+  /** What an outline lists. */
+  symbols?: Rule;
+  /** `$` starts a name in this language, so patterns need no stand-in for it. */
+  keepsDollar?: boolean;
+  /** Code to put around a pattern, for each place where it would parse in another way than on its own. */
+  contexts?: [before: string, after: string][];
+}
+
+const words = (text: string): string[] => text.split(/\s+/);
+const kinds = (text: string): Rule => ({ any: words(text).map((kind) => ({ kind })) });
+const having = (text: string, field: string, value: Rule): Rule => ({ ...kinds(text), has: { field, ...value } });
+
+const FUNCTION = kinds("arrow_function function_expression generator_function class");
+const JAVASCRIPT: Rule[] = [
+  kinds("function_declaration generator_function_declaration class_declaration method_definition"),
+  having("variable_declarator pair export_statement", "value", FUNCTION),
+  having("assignment_expression", "right", FUNCTION),
+  having("call_expression", "function", { kind: "identifier", regex: "^(describe|test|it)$" }),
+];
+const TYPESCRIPT: Rule[] = [
+  ...JAVASCRIPT,
+  kinds(`abstract_class_declaration interface_declaration type_alias_declaration enum_declaration internal_module
+    function_signature method_signature abstract_method_signature`),
+  having("public_field_definition", "value", FUNCTION),
+];
+const C: Rule[] = [
+  kinds("function_definition type_definition"),
+  { kind: "function_declarator", not: { inside: { kind: "function_definition", stopBy: "end" } } },
+  having("struct_specifier union_specifier enum_specifier", "body", kinds("field_declaration_list enumerator_list")),
+];
+const CLASS_BODY: [string, string] = ["class C {\n", "\n}"];
+const C_STATEMENT: [string, string] = ["void f() {\n", ";\n}"];
+
+/** Where two share an extension, a file belongs to the first. */
+export const LANGUAGES: Language[] = [
+  {
+    name: "TypeScript",
+    extensions: words("ts mts cts"),
+    symbols: { any: TYPESCRIPT },
+    keepsDollar: true,
+    contexts: [CLASS_BODY],
+  },
+  { name: "Tsx", extensions: ["tsx"], symbols: { any: TYPESCRIPT }, keepsDollar: true, contexts: [CLASS_BODY] },
+  {
+    name: "JavaScript",
+    extensions: words("js jsx mjs cjs"),
+    aliases: ["node"],
+    symbols: { any: [...JAVASCRIPT, having("field_definition", "value", FUNCTION)] },
+    keepsDollar: true,
+    contexts: [CLASS_BODY],
+  },
+  { name: "Html", extensions: words("html htm") },
+  { name: "Css", extensions: ["css"], contexts: [["a {\n", "\n}"]] },
+  {
+    name: "python",
+    extensions: words("py pyi pyw"),
+    aliases: ["python3"],
+    symbols: kinds("function_definition class_definition"),
+  },
+  {
+    name: "go",
+    extensions: ["go"],
+    aliases: ["golang"],
+    symbols: kinds("function_declaration method_declaration type_spec type_alias method_elem"),
+    contexts: [["func f() {\n", "\n}"]],
+  },
+  {
+    name: "rust",
+    extensions: ["rs"],
+    symbols: kinds(`function_item function_signature_item struct_item enum_item union_item trait_item impl_item mod_item
+      type_item macro_definition`),
+    contexts: [["fn f() {\n", "\n}"]],
+  },
+  {
+    name: "java",
+    extensions: ["java"],
+    symbols: kinds(`class_declaration interface_declaration enum_declaration record_declaration method_declaration
+      constructor_declaration annotation_type_declaration`),
+    keepsDollar: true,
+    contexts: [C_STATEMENT, CLASS_BODY],
+  },
+  {
+    name: "cpp",
+    extensions: words("cpp cc cxx c++ hpp hh hxx h cu ino"),
+    symbols: {
+      any: [...C, kinds("namespace_definition"), having("class_specifier", "body", kinds("field_declaration_list"))],
+    },
+    contexts: [C_STATEMENT],
+  },
+  { name: "c", extensions: words("c h"), symbols: { any: C }, contexts: [C_STATEMENT] },
+  {
+    name: "csharp",
+    extensions: ["cs"],
+    aliases: ["c#", "c_sharp"],
+    symbols: kinds(`namespace_declaration class_declaration interface_declaration struct_declaration enum_declaration
+      record_declaration delegate_declaration method_declaration constructor_declaration property_declaration`),
+    contexts: [C_STATEMENT, CLASS_BODY],
+  },
+  {
+    name: "kotlin",
+    extensions: words("kt kts"),
+    symbols: kinds("class_declaration object_declaration companion_object function_declaration type_alias"),
+  },
+  { name: "ruby", extensions: words("rb rake gemspec"), symbols: kinds("module class method singleton_method") },
+  {
+    name: "php",
+    extensions: ["php"],
+    symbols: kinds(`class_declaration interface_declaration trait_declaration enum_declaration function_definition
+      method_declaration`),
+    keepsDollar: true,
+    contexts: [
+      ["<?php\n", ";"],
+      ["<?php class C {\n", "\n}"],
+    ],
+  },
+  {
+    name: "bash",
+    extensions: words("sh bash"),
+    aliases: ["shell"],
+    symbols: kinds("function_definition"),
+    keepsDollar: true,
+  },
+  { name: "json", extensions: ["json"], contexts: [["{\n", "\n}"]] },
+  { name: "yaml", extensions: words("yaml yml"), keepsDollar: true },
+];
+
+export const extensionOf = (path: string): string => extname(path).slice(1).toLowerCase();
+
+export function languageOf(path: string, among = LANGUAGES): Language | undefined {
+  return among.find(({ extensions }) => extensions.includes(extensionOf(path)));
+}
+
+/** The grammars that a name, an alias or an extension stands for. TypeScript takes in TSX. */
+export function languagesNamed(given: string): Language[] {
+  const word = given.trim().replace(/^\./, "").toLowerCase();
+  const found = LANGUAGES.find(({ name, aliases = [], extensions }) =>
+    [name.toLowerCase(), ...aliases, ...extensions].includes(word),
+  );
+  return LANGUAGES.filter(
+    (language) => language === found || (language.name === "Tsx" && found?.name === "TypeScript"),
+  );
+}

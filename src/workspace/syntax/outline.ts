@@ -1,0 +1,63 @@
+import type { SgNode } from "@ast-grep/napi";
+import { oneLine } from "../../core/text.ts";
+import { extensionOf, languageOf } from "./languages.ts";
+import { parse } from "./parse.ts";
+
+export interface OutlineEntry {
+  line: number;
+  text: string;
+  /** 0 at the top level. */
+  depth: number;
+}
+
+const MAX_SIGNATURE = 160;
+
+export async function outline(path: string, text: string): Promise<OutlineEntry[]> {
+  if (["md", "mdx", "markdown"].includes(extensionOf(path))) return headingsOf(text);
+  const language = languageOf(path);
+  if (!language?.symbols) return [];
+  const nodes = (await parse(language, text))?.findAll({ rule: language.symbols }) ?? [];
+  const lines = text.split("\n");
+  const entries: OutlineEntry[] = [];
+  let enclosingEnds: number[] = [];
+  for (const node of nodes) {
+    const { start, end } = node.range();
+    // The name's line, since a node starts at its annotations.
+    const line = (node.field("name") ?? node).range().start.line + 1;
+    if (line === entries.at(-1)?.line) continue;
+    enclosingEnds = enclosingEnds.filter((index) => index > start.index);
+    entries.push({ line, text: signatureOf(node, lines, line), depth: enclosingEnds.length });
+    enclosingEnds.push(end.index);
+  }
+  return entries;
+}
+
+/** Its line, and those that follow as far as the parameters go. */
+function signatureOf(node: SgNode, lines: string[], line: number): string {
+  const parameters = (node.field("value") ?? node).field("parameters") ?? node.field("declarator");
+  const last = node.kind() === "type_definition" ? line : (parameters?.range().end.line ?? 0) + 1;
+  const signature = oneLine(lines.slice(line - 1, Math.max(line, last)).join(" "), MAX_SIGNATURE);
+  const name = node.kind() === "type_definition" && signature.endsWith("{") ? ` {…} ${parameters?.text()}` : "";
+  return signature.replace(/\s*\{$/, "") + name;
+}
+
+function headingsOf(text: string): OutlineEntry[] {
+  const entries: OutlineEntry[] = [];
+  let enclosingLevels: number[] = [];
+  // What closes the block of code, or the front matter, that the line is in.
+  let fence: string | undefined;
+  for (const [index, row] of text.split("\n").entries()) {
+    const line = row.trim();
+    const level = /^ {0,3}(#{1,6})[ \t]/.exec(index === 0 ? line : row)?.[1]?.length;
+    if (fence) {
+      if (line.startsWith(fence) && /^[`~-]+$/.test(line)) fence = undefined;
+    } else if (level) {
+      enclosingLevels = enclosingLevels.filter((outer) => outer < level);
+      entries.push({ line: index + 1, text: oneLine(line, MAX_SIGNATURE), depth: enclosingLevels.length });
+      enclosingLevels.push(level);
+    } else {
+      fence = index === 0 && line === "---" ? line : /^(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[0];
+    }
+  }
+  return entries;
+}

@@ -1,0 +1,54 @@
+import type { SgNode } from "@ast-grep/napi";
+import { embeddedPath } from "../../platform/embedded.ts";
+import { LANGUAGES, type Language } from "./languages.ts";
+
+type Addon = typeof import("@ast-grep/napi");
+
+export const MAX_SOURCE_LENGTH = 4_000_000;
+const MAX_PARSE_MS = 5_000;
+const COLLECT_AFTER_LENGTH = 500_000;
+
+let addon: Addon | undefined;
+let registered = false;
+let uncollected = 0;
+
+const hasOwnGrammar = ({ name }: Language): boolean => name === name.toLowerCase();
+
+/** What stands for `$` in a pattern, so that `$A` parses as a name. */
+export const dollarOf = ({ keepsDollar }: Language): string => (keepsDollar ? "$" : "µ");
+
+function addonFor(language: Language): Addon {
+  if (!addon) {
+    const module = { exports: {} };
+    process.dlopen(module, embeddedPath("ast-grep"));
+    addon = module.exports as Addon;
+  }
+  if (hasOwnGrammar(language) && !registered) {
+    // Only the first call counts, so it names them all.
+    const grammars = LANGUAGES.filter(hasOwnGrammar).map((each) => {
+      const languageSymbol = `tree_sitter_${each.name.replace("csharp", "c_sharp")}`;
+      return [
+        each.name,
+        { libraryPath: embeddedPath(each.name), languageSymbol, extensions: [], expandoChar: dollarOf(each) },
+      ];
+    });
+    addon.registerDynamicLanguage(Object.fromEntries(grammars));
+    registered = true;
+  }
+  return addon;
+}
+
+/** The root of the syntax tree, or nothing for a text that is too long or too slow to parse. */
+export async function parse(language: Language, text: string): Promise<SgNode | undefined> {
+  if (text.length > MAX_SOURCE_LENGTH) return undefined;
+  // The collector does not see the native memory that old trees hold, which is many times their text.
+  if (uncollected > COLLECT_AFTER_LENGTH) {
+    Bun.gc(true);
+    uncollected = 0;
+  }
+  uncollected += text.length;
+  const parsing = addonFor(language).parseAsync(language.name, text);
+  const late = Promise.withResolvers<undefined>();
+  const timer = setTimeout(late.resolve, MAX_PARSE_MS);
+  return (await Promise.race([parsing, late.promise]).finally(() => clearTimeout(timer)))?.root();
+}
