@@ -1,6 +1,8 @@
 import { extname } from "node:path";
 import type { Rule } from "@ast-grep/napi";
 
+type Context = [before: string, after: string];
+
 export interface Language {
   /** As ast-grep knows it. A capital marks those built into the addon; each other has an embedded grammar. */
   name: string;
@@ -10,8 +12,8 @@ export interface Language {
   symbols?: Rule;
   /** `$` starts a name in this language, so patterns need no stand-in for it. */
   keepsDollar?: boolean;
-  /** Code to put around a pattern, for each place where it would parse in another way than on its own. */
-  contexts?: [before: string, after: string][];
+  /** Where a pattern may stand, likeliest first. On its own, C's `f(x)` would declare `x`. */
+  contexts?: Context[];
 }
 
 const words = (text: string): string[] => text.split(/\s+/);
@@ -36,8 +38,9 @@ const C: Rule[] = [
   { kind: "function_declarator", not: { inside: { kind: "function_definition", stopBy: "end" } } },
   having("struct_specifier union_specifier enum_specifier", "body", kinds("field_declaration_list enumerator_list")),
 ];
-const CLASS_BODY: [string, string] = ["class C {\n", "\n}"];
-const C_STATEMENT: [string, string] = ["void f() {\n", ";\n}"];
+export const ALONE: Context = ["", ""];
+const CLASS_BODY: Context = ["class C {\n", "\n}"];
+const C_STATEMENT: Context = ["void f() {\n", ";\n}"];
 
 /** Where two share an extension, a file belongs to the first. */
 export const LANGUAGES: Language[] = [
@@ -46,19 +49,19 @@ export const LANGUAGES: Language[] = [
     extensions: words("ts mts cts"),
     symbols: { any: TYPESCRIPT },
     keepsDollar: true,
-    contexts: [CLASS_BODY],
+    contexts: [ALONE, CLASS_BODY],
   },
-  { name: "Tsx", extensions: ["tsx"], symbols: { any: TYPESCRIPT }, keepsDollar: true, contexts: [CLASS_BODY] },
+  { name: "Tsx", extensions: ["tsx"], symbols: { any: TYPESCRIPT }, keepsDollar: true, contexts: [ALONE, CLASS_BODY] },
   {
     name: "JavaScript",
     extensions: words("js jsx mjs cjs"),
     aliases: ["node"],
     symbols: { any: [...JAVASCRIPT, having("field_definition", "value", FUNCTION)] },
     keepsDollar: true,
-    contexts: [CLASS_BODY],
+    contexts: [ALONE, CLASS_BODY],
   },
   { name: "Html", extensions: words("html htm") },
-  { name: "Css", extensions: ["css"], contexts: [["a {\n", "\n}"]] },
+  { name: "Css", extensions: ["css"], contexts: [["a {\n", "\n}"], ALONE] },
   {
     name: "python",
     extensions: words("py pyi pyw"),
@@ -70,14 +73,14 @@ export const LANGUAGES: Language[] = [
     extensions: ["go"],
     aliases: ["golang"],
     symbols: kinds("function_declaration method_declaration type_spec type_alias method_elem"),
-    contexts: [["func f() {\n", "\n}"]],
+    contexts: [["func f() {\n", "\n}"], ALONE],
   },
   {
     name: "rust",
     extensions: ["rs"],
     symbols: kinds(`function_item function_signature_item struct_item enum_item union_item trait_item impl_item mod_item
       type_item macro_definition`),
-    contexts: [["fn f() {\n", "\n}"]],
+    contexts: [ALONE, ["fn f() {\n", "\n}"]],
   },
   {
     name: "java",
@@ -85,7 +88,7 @@ export const LANGUAGES: Language[] = [
     symbols: kinds(`class_declaration interface_declaration enum_declaration record_declaration method_declaration
       constructor_declaration annotation_type_declaration`),
     keepsDollar: true,
-    contexts: [C_STATEMENT, CLASS_BODY],
+    contexts: [ALONE, CLASS_BODY, C_STATEMENT],
   },
   {
     name: "cpp",
@@ -93,16 +96,16 @@ export const LANGUAGES: Language[] = [
     symbols: {
       any: [...C, kinds("namespace_definition"), having("class_specifier", "body", kinds("field_declaration_list"))],
     },
-    contexts: [C_STATEMENT],
+    contexts: [C_STATEMENT, ALONE],
   },
-  { name: "c", extensions: words("c h"), symbols: { any: C }, contexts: [C_STATEMENT] },
+  { name: "c", extensions: words("c h"), symbols: { any: C }, contexts: [C_STATEMENT, ALONE] },
   {
     name: "csharp",
     extensions: ["cs"],
     aliases: ["c#", "c_sharp"],
     symbols: kinds(`namespace_declaration class_declaration interface_declaration struct_declaration enum_declaration
       record_declaration delegate_declaration method_declaration constructor_declaration property_declaration`),
-    contexts: [C_STATEMENT, CLASS_BODY],
+    contexts: [CLASS_BODY, C_STATEMENT, ALONE],
   },
   {
     name: "kotlin",
@@ -128,7 +131,7 @@ export const LANGUAGES: Language[] = [
     symbols: kinds("function_definition"),
     keepsDollar: true,
   },
-  { name: "json", extensions: ["json"], contexts: [["{\n", "\n}"]] },
+  { name: "json", extensions: ["json"], contexts: [ALONE, ["{\n", "\n}"]] },
   { name: "yaml", extensions: words("yaml yml"), keepsDollar: true },
 ];
 

@@ -23,7 +23,8 @@ export async function outline(path: string, text: string): Promise<OutlineEntry[
   for (const node of nodes) {
     const { start, end } = node.range();
     // The name's line, since a node starts at its annotations.
-    const line = (node.field("name") ?? node).range().start.line + 1;
+    const name = node.field("name") ?? node.child(node.child(0)?.is("modifiers") ? 1 : 0) ?? node;
+    const line = name.range().start.line + 1;
     if (line === entries.at(-1)?.line) continue;
     enclosingEnds = enclosingEnds.filter((index) => index > start.index);
     entries.push({ line, text: signatureOf(node, lines, line), depth: enclosingEnds.length });

@@ -1,0 +1,21 @@
+import * as v from "valibot";
+import type { Tool } from "../../core/tool.ts";
+import { absolutePath, type Place } from "../../workspace/paths.ts";
+import { defineTool } from "../define.ts";
+import { path, pattern } from "./arguments.ts";
+
+export function astGrepTool(place: Place, mayShow: (realPath: string) => boolean): Tool {
+  return defineTool({
+    name: "ast_grep",
+    description:
+      "Search code by its syntax, across lines and skipping comments. pattern is code in which $A is any one node and $$$ any number, like open($A, $$$).",
+    unlisted: true,
+    input: { pattern: v.pipe(pattern, v.trim(), v.nonEmpty()), lang: v.string(), path },
+    access: ({ path }) => ({ reads: [absolutePath(place, path)] }),
+    async run({ path, ...query }, { signal }) {
+      const { findStructure } = await import("../../workspace/search/structure.ts");
+      const target = { place, path: absolutePath(place, path), signal };
+      return { content: await findStructure(target, { ...query, mayShow }) };
+    },
+  });
+}

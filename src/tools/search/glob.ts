@@ -1,0 +1,26 @@
+import type { Tool } from "../../core/tool.ts";
+import { absolutePath, type Place } from "../../workspace/paths.ts";
+import { defineTool } from "../define.ts";
+import { path, pattern } from "./arguments.ts";
+
+export function globTool(place: Place): Tool {
+  /** The plain folders that start a pattern are part of the path, which they may even leave. */
+  function split(args: { pattern: string; path: string }): { path: string; pattern: string } {
+    const [folders = ""] = /^[^*?[{!\\]*\//.exec(args.pattern) ?? [];
+    const cwd = absolutePath(place, args.path);
+    const pattern = folders ? `./${args.pattern.slice(folders.length) || "**"}` : args.pattern;
+    return { path: absolutePath({ ...place, cwd }, folders), pattern };
+  }
+
+  return defineTool({
+    name: "glob",
+    description: "Find files by name, like src/**/*.{ts,py}.",
+    input: { pattern, path },
+    access: (args) => ({ reads: [split(args).path] }),
+    async run(args, { signal }) {
+      const { findFiles } = await import("../../workspace/search/glob.ts");
+      const { path, pattern } = split(args);
+      return { content: await findFiles({ place, path, signal }, pattern) };
+    },
+  });
+}

@@ -1,0 +1,18 @@
+import * as v from "valibot";
+import type { Tool } from "../../core/tool.ts";
+import { absolutePath, type Place } from "../../workspace/paths.ts";
+import { count, defineTool } from "../define.ts";
+import { path, pattern } from "./arguments.ts";
+
+export function grepTool(place: Place, mayShow: (realPath: string) => boolean): Tool {
+  return defineTool({
+    name: "grep",
+    description: "Search file contents by regex; (?i) ignores case. context: lines around each match.",
+    input: { pattern, path, glob: v.optional(pattern), context: v.optional(v.pipe(count, v.maxValue(1000))) },
+    access: ({ path }) => ({ reads: [absolutePath(place, path)] }),
+    async run({ path, ...query }, { signal }) {
+      const { grep } = await import("../../workspace/search/grep.ts");
+      return { content: await grep({ place, path: absolutePath(place, path), signal }, { ...query, mayShow }) };
+    },
+  });
+}

@@ -1,0 +1,19 @@
+import * as v from "valibot";
+import type { Tool } from "../../core/tool.ts";
+import { absolutePath, type Place } from "../../workspace/paths.ts";
+import { count, defineTool } from "../define.ts";
+import { path } from "./arguments.ts";
+
+export function listDirTool(place: Place): Tool {
+  return defineTool({
+    name: "list_dir",
+    description: "List a folder, depth levels down (default 1).",
+    input: { path, depth: v.optional(count, 1) },
+    access: ({ path }) => ({ reads: [absolutePath(place, path)] }),
+    async run({ path, depth }, { signal }) {
+      const { listTree } = await import("../../workspace/search/tree.ts");
+      const content = await listTree({ place, path: absolutePath(place, path), signal }, Math.max(1, depth));
+      return { content, maxChars: 4000 };
+    },
+  });
+}

@@ -1,0 +1,25 @@
+import { basename } from "node:path";
+import { IGNORED_HINT, MAX_ROWS, printable, withNotes } from "./report.ts";
+import { Scope, type Target } from "./scope.ts";
+
+/** As in .gitignore, a pattern with no slash is for a file's name at any depth, and a leading `!` turns it round. */
+export function globFilter(pattern: string): (...paths: string[]) => boolean {
+  const positive = pattern.replace(/^!/, "");
+  const anchored = positive.replace(/^\.\//, "").replace(/\/$/, "/**");
+  // Brackets may be meant as they stand, as in app/[id]/page.tsx.
+  const globs = [anchored, anchored.replace(/(?<!\\)[[\]]/g, "\\$&")].map((each) => new Bun.Glob(each));
+  const matches = (path: string): boolean =>
+    globs.some((glob) => glob.match(positive.includes("/") ? path : basename(path)));
+  return (...paths) => paths.some(matches) === (positive === pattern);
+}
+
+export async function findFiles(target: Target, pattern: string): Promise<string> {
+  const scope = new Scope(target);
+  const names = await scope.files(globFilter(pattern));
+  if (names.length === 0) return withNotes([`No files match. ${IGNORED_HINT}.`], scope.notes);
+  if (names.length > MAX_ROWS) scope.notes.add(`First ${MAX_ROWS} of ${names.length} files. Narrow pattern or path`);
+  return withNotes(
+    names.slice(0, MAX_ROWS).map((name) => printable(scope.shown(name))),
+    scope.notes,
+  );
+}

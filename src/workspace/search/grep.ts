@@ -1,0 +1,91 @@
+import { join } from "node:path";
+import { messageOf } from "../../core/errors.ts";
+import { oneLine, plural } from "../../core/text.ts";
+import { globFilter } from "./glob.ts";
+import { IGNORED_HINT, Report, withNotes } from "./report.ts";
+import { ripgrep } from "./ripgrep.ts";
+import { Scope, type Target } from "./scope.ts";
+
+const MAX_LINE_BYTES = 32_000_000;
+/** Few enough for the shortest limit on a command line, which is Windows's. */
+const FILES_A_RUN = 100;
+/** Past this many, the result is likely to be cut, so it ends with the total. */
+const MANY_MATCHES = 50;
+
+export interface GrepQuery {
+  pattern: string;
+  glob?: string;
+  context?: number;
+  mayShow(realPath: string): boolean;
+}
+
+/** Counts in all files at once, which is fast but in no order; then reads the matching ones in order, until full. */
+export async function grep(target: Target, { pattern, glob, context = 0, mayShow }: GrepQuery): Promise<string> {
+  const scope = new Scope(target);
+  const search = ["--engine=auto", "--crlf", `--regexp=${pattern}`];
+  const fits = globFilter(glob || "*");
+  const wanted = (name: string): boolean => !glob || fits(name, scope.shown(name), join(target.path, name));
+  const counts = await scope.matching(search, wanted, mayShow).catch(explainRegex);
+  if (counts.size === 0) {
+    const hint = /(?<!\\)\\n|\n/.test(pattern) ? "A match cannot span lines" : !scope.file && IGNORED_HINT;
+    return withNotes([hint ? `No matches. ${hint}.` : "No matches."], scope.notes);
+  }
+
+  const names = [...counts.keys()];
+  const report = new Report();
+  let shown = 0;
+  for (let from = 0; from < names.length && !report.full; from += FILES_A_RUN) {
+    shown += await addLines(report, scope, [...search, `--context=${context}`], names.slice(from, from + FILES_A_RUN));
+  }
+  const total = counts.values().reduce((sum, count) => sum + count);
+  const summary = `${total} matching lines in ${plural(names.length, "file")}`;
+  if (report.full && shown < total) scope.notes.add(`First ${shown} of ${summary}. Narrow pattern, path or glob`);
+  else if (total > MANY_MATCHES) scope.notes.add(summary);
+  return withNotes(report.rows, scope.notes);
+}
+
+/** Returns how many of the lines that it added are matches. */
+async function addLines(report: Report, scope: Scope, search: string[], names: string[]): Promise<number> {
+  const format = ["--with-filename", "--null", "--line-number", "--column", "--no-context-separator"];
+  let matches = 0;
+  let startOfName = "";
+  const complaints = await ripgrep({
+    args: [
+      ...search,
+      ...format,
+      "--threads=1",
+      "--text",
+      `--max-columns=${MAX_LINE_BYTES}`,
+      ...names.map((name) => `./${name}`),
+    ],
+    folder: scope.folder,
+    signal: scope.signal,
+    separator: "\n",
+    // A match is `name\0line:column:text`, and a line near it `name\0line-text`.
+    onRecord(record) {
+      const nameEnd = record.indexOf(0);
+      if (nameEnd < 0) {
+        startOfName += `${record}\n`;
+        return true;
+      }
+      const path = scope.shown(startOfName + record.toString("utf8", 0, nameEnd));
+      const rest = record.subarray(nameEnd + 1);
+      const [prefix = "", label = "", column] =
+        /^(\d+-|\d+:)(?:(?<=:)(\d+):)?/.exec(rest.toString("latin1", 0, 40)) ?? [];
+      const text = rest.subarray(prefix.length);
+      report.add(path, label, text.toString(), text.toString("utf8", 0, Number(column ?? 1) - 1).length);
+      if (label.endsWith(":")) matches++;
+      startOfName = "";
+      return !report.full;
+    },
+  });
+  scope.noteComplaints(complaints);
+  return matches;
+}
+
+function explainRegex(error: unknown): never {
+  const reason = /^error: (.*)|^rg: (.*regex.*)/im.exec(messageOf(error).replace(/^rg: regex could not.*/, ""));
+  if (!reason) throw error;
+  const why = oneLine(reason[1] ?? reason[2] ?? "", 200);
+  throw new Error(`pattern is not a valid regex: ${why}. Put \\ before any of ()[]{}.*+?|^$ that is meant as text.`);
+}

@@ -1,0 +1,47 @@
+import { clip, headOf, tailOf } from "../../core/text.ts";
+
+export const MAX_ROWS = 10_000;
+const MAX_LENGTH = 1_000_000;
+const ROW_WIDTH = 300;
+const BEFORE_MATCH = 100;
+
+export const IGNORED_HINT = "What .gitignore names is skipped unless given as path";
+
+/** A name with a line break or an escape in it would pass for other output. */
+export const printable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name);
+
+export function some(items: string[], limit = 10): string {
+  const named = items.slice(0, limit).map((item) => clip(printable(item), ROW_WIDTH));
+  return named.join(", ") + (items.length > limit ? ` and ${items.length - limit} more` : "");
+}
+
+export function withNotes(rows: string[], notes: Iterable<string>): string {
+  return [...rows, ...Array.from(notes, (note) => `[${note}]`)].join("\n");
+}
+
+/** Lines of files, each file's under its path, up to a fixed size. */
+export class Report {
+  readonly rows: string[] = [];
+  #path: string | undefined;
+  #length = 0;
+
+  get full(): boolean {
+    return this.rows.length >= MAX_ROWS || this.#length >= MAX_LENGTH;
+  }
+
+  /** `at` is where the match starts in `text`, for a long line. */
+  add(path: string, label: string, text: string, at = 0): void {
+    if (path !== this.#path) this.rows.push(printable(path));
+    this.#path = path;
+    const row = label + around(text.replace(/\r$/, ""), at).replace(/[^\t\P{Cc}]/gu, "\uFFFD");
+    this.rows.push(row);
+    this.#length += row.length;
+  }
+}
+
+function around(text: string, at: number): string {
+  if (text.length <= ROW_WIDTH) return text;
+  const before = at > BEFORE_MATCH ? `…${tailOf(headOf(text, at), BEFORE_MATCH)}` : headOf(text, at);
+  // Copied, since a slice would keep the whole line in memory.
+  return Buffer.from(clip(before + tailOf(text, text.length - at).slice(0, ROW_WIDTH + 1), ROW_WIDTH)).toString();
+}

@@ -1,0 +1,58 @@
+import { embeddedPath } from "../../platform/embedded.ts";
+
+const MAX_SECONDS = 60;
+
+interface Run {
+  args: string[];
+  folder: string;
+  signal: AbortSignal;
+  /** What ends a record of the output. */
+  separator: "\0" | "\n";
+  /** Returns false to stop the search. */
+  onRecord(record: Buffer): boolean;
+}
+
+/** Hands on ripgrep's output as it comes, a record at a time. Returns the lines that it wrote to stderr. */
+export async function ripgrep({ args, folder, signal, separator, onRecord }: Run): Promise<string[]> {
+  signal.throwIfAborted();
+  const child = Bun.spawn([embeddedPath("ripgrep"), "--no-config", "--no-mmap", "--path-separator=/", ...args], {
+    cwd: folder,
+    stdio: ["ignore", "pipe", "pipe"],
+    signal,
+    timeout: MAX_SECONDS * 1000,
+  });
+  const complaints = child.stderr.text();
+  let stopped = false;
+  try {
+    stopped = !(await eachRecord(child.stdout, separator, onRecord));
+    if (!stopped) await child.exited;
+  } finally {
+    child.kill();
+  }
+  signal.throwIfAborted();
+  if (!stopped && child.signalCode) {
+    throw new Error(
+      `The search was stopped by ${child.signalCode}; its limit is ${MAX_SECONDS} s. Give a narrower path.`,
+    );
+  }
+  return (await complaints).split("\n").filter(Boolean);
+}
+
+async function eachRecord(
+  stream: AsyncIterable<Uint8Array>,
+  separator: string,
+  onRecord: Run["onRecord"],
+): Promise<boolean> {
+  const byte = separator.charCodeAt(0);
+  let parts: Uint8Array[] = [];
+  for await (const chunk of stream) {
+    let start = 0;
+    for (let end = chunk.indexOf(byte); end >= 0; end = chunk.indexOf(byte, start)) {
+      if (!onRecord(Buffer.concat([...parts, chunk.subarray(start, end)]))) return false;
+      parts = [];
+      start = end + 1;
+    }
+    if (start < chunk.length) parts.push(chunk.subarray(start));
+  }
+  return parts.length === 0 || onRecord(Buffer.concat(parts));
+}

@@ -1,0 +1,105 @@
+import { existsSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { plural } from "../../core/text.ts";
+import { ancestorsOf, displayPath, type Place, realPath } from "../paths.ts";
+import { some } from "./report.ts";
+import { ripgrep } from "./ripgrep.ts";
+
+const MAX_FILES = 1_000_000;
+
+export interface Target {
+  place: Place;
+  /** Absolute. */
+  path: string;
+  signal: AbortSignal;
+}
+
+/** One search of a file or a folder. Files go by their names relative to `folder`. */
+export class Scope {
+  readonly folder: string;
+  /** Set where the search is of one file. */
+  readonly file: string | undefined;
+  /** What the model must know was left out. */
+  readonly notes = new Set<string>();
+  readonly signal: AbortSignal;
+  readonly #target: Target;
+
+  constructor(target: Target) {
+    const real = realPath(target.path);
+    const name = displayPath(target.place, target.path);
+    if (!existsSync(real)) throw new Error(`${name} does not exist.`);
+    const stats = statSync(real);
+    if (!stats.isFile() && !stats.isDirectory()) throw new Error(`${name} is neither a file nor a folder.`);
+    this.folder = stats.isFile() ? dirname(real) : real;
+    this.file = stats.isFile() ? basename(real) : undefined;
+    this.signal = target.signal;
+    this.#target = target;
+  }
+
+  /** The path to give the model. */
+  shown(name: string): string {
+    const { place, path } = this.#target;
+    return displayPath(place, this.file ? path : join(path, name));
+  }
+
+  /** Runs ripgrep over all that is not ignored. It follows no links, so each file's real path is in `folder`. */
+  walk(args: string[], onRecord: (record: string) => void): Promise<string[]> {
+    const { folder, signal } = this;
+    // In a repository, this flag would also bring in each .gitignore above its root.
+    const outsideGit = ancestorsOf(folder).some((dir) => existsSync(join(dir, ".git"))) ? [] : ["--no-require-git"];
+    let records = 0;
+    return ripgrep({
+      args: ["--hidden", "--glob=!.git", "--null", ...outsideGit, ...args, `./${this.file ?? ""}`],
+      folder,
+      signal,
+      separator: "\0",
+      onRecord(record) {
+        if (++records > MAX_FILES) throw new Error(`There are over ${MAX_FILES} files here. Give a narrower path.`);
+        onRecord(record.toString());
+        return true;
+      },
+    });
+  }
+
+  async files(wanted: (name: string) => boolean): Promise<string[]> {
+    const names: string[] = [];
+    const keep = (record: string): unknown => wanted(record.slice(2)) && names.push(record.slice(2));
+    this.noteComplaints(await this.walk(["--files"], keep));
+    return names.sort();
+  }
+
+  /** The wanted files that match and may be shown, in order, each with its count of matching lines. */
+  async matching(
+    search: string[],
+    wanted: (name: string) => boolean,
+    mayShow: (realPath: string) => boolean,
+  ): Promise<Map<string, number>> {
+    const counts = new Map<string, number>();
+    let name: string | undefined;
+    // Each file gives `name\0count\n`, so a record is one file's count and the next one's name.
+    const count = (record: string): void => {
+      if (name !== undefined) counts.set(name, Number.parseInt(record, 10));
+      name = record.slice(record.indexOf("./") + 2);
+    };
+    const [names, complaints] = await Promise.all([
+      this.file ? [this.file] : this.files(wanted),
+      this.walk(["--count", "--with-filename", ...search], count),
+    ]);
+    if (/^rg: (?!\.)/.test(complaints[0] ?? "") && counts.size === 0) throw new Error(complaints.join("\n"));
+    this.noteComplaints(complaints);
+    // Named whether or not they match, or a run of searches could spell out what is in them.
+    const withheld = new Set(this.file ? [] : names.filter((each) => !mayShow(join(this.folder, each))));
+    this.noteFiles("Withheld, not searched", [...withheld]);
+    const found = names.filter((each) => counts.has(each) && !withheld.has(each));
+    return new Map(found.map((each) => [each, counts.get(each) ?? 0]));
+  }
+
+  noteFiles(heading: string, names: string[]): void {
+    if (names.length > 0) this.notes.add(`${heading}: ${some(names.map((name) => this.shown(name)))}`);
+  }
+
+  noteComplaints(lines: string[]): void {
+    const complaints = lines.map((line) => line.replace(/^rg: (\.\/)?| \(os error \d+\)/g, "")).sort();
+    if (lines.length > 0) this.notes.add(`${plural(lines.length, "problem")}: ${some(complaints, 3)}`);
+  }
+}

@@ -1,0 +1,81 @@
+import { join } from "node:path";
+import type { NapiConfig, SgNode } from "@ast-grep/napi";
+import { type Language, languageOf, languagesNamed } from "../syntax/languages.ts";
+import { MAX_SOURCE_LENGTH, parse } from "../syntax/parse.ts";
+import { METAVARIABLE, matcherFor } from "../syntax/pattern.ts";
+import { grep } from "./grep.ts";
+import { Report, withNotes } from "./report.ts";
+import { Scope, type Target } from "./scope.ts";
+
+const LINES_A_MATCH = 8;
+
+interface StructureQuery {
+  pattern: string;
+  lang: string;
+  mayShow(realPath: string): boolean;
+}
+
+/** Finds code by its syntax tree, or by its text where there is no grammar. */
+export async function findStructure(target: Target, { pattern, lang, mayShow }: StructureQuery): Promise<string> {
+  const languages = languagesNamed(lang);
+  if (languages.length === 0) {
+    const found = await grep(target, { pattern: regexFor(pattern), mayShow });
+    return `[No grammar for ${lang}, so this fell back to grep: single lines in all files, comments too]\n${found}`;
+  }
+  const matchers = new Map<Language | undefined, NapiConfig>();
+  for (const language of languages) {
+    const matcher = await matcherFor(language, pattern);
+    if (matcher) matchers.set(language, matcher);
+  }
+  if (matchers.size === 0) {
+    throw new Error(
+      `pattern is not one whole expression, statement or declaration in ${lang}. Complete it, with $A for a node and $$$ for many, or use grep.`,
+    );
+  }
+
+  const scope = new Scope(target);
+  // Parsing is slow, and a file that lacks a word of the pattern cannot match.
+  const [word = ""] = (pattern.replace(METAVARIABLE, " ").match(/[\p{L}\d_]+/gu) ?? []).sort(
+    (a, b) => b.length - a.length,
+  );
+  const candidates = await scope.matching([`--regexp=${word}`], (name) => !!languageOf(name, languages), mayShow);
+  const report = new Report();
+  const unparsed: string[] = [];
+  for (const name of candidates.keys()) {
+    scope.signal.throwIfAborted();
+    const language = languageOf(name, languages) ?? languages[0];
+    const matcher = matchers.get(language);
+    if (!language || !matcher) continue;
+    const file = Bun.file(join(scope.folder, name));
+    const text = file.size > MAX_SOURCE_LENGTH ? undefined : await file.text();
+    const root = text === undefined ? undefined : await parse(language, text);
+    if (text === undefined || !root) unparsed.push(name);
+    else addMatches(report, scope.shown(name), text, root.findAll(matcher));
+    if (report.full) break;
+  }
+  if (report.full) scope.notes.add("Stopped here. Narrow pattern or path for the rest");
+  scope.noteFiles("Too large to parse, use grep", unparsed);
+  return withNotes(report.rows.length > 0 ? report.rows : ["No matches."], scope.notes);
+}
+
+function addMatches(report: Report, path: string, text: string, nodes: SgNode[]): void {
+  const lines = text.split("\n");
+  let next = 0;
+  for (const node of nodes) {
+    if (report.full) return;
+    const { start, end } = node.range();
+    const last = Math.min(end.line, start.line + LINES_A_MATCH - 1);
+    for (let line = Math.max(next, start.line); line <= last; line++) {
+      report.add(path, `${line + 1}:`, lines[line] ?? "", line === start.line ? start.column : 0);
+    }
+    if (last < end.line && last >= next) report.add(path, "", `… to line ${end.line + 1}`);
+    next = Math.max(next, last + 1);
+  }
+}
+
+/** Any text stands for a metavariable, and white space is optional. */
+function regexFor(pattern: string): string {
+  const escaped = (token: string): string => token.replace(/[\\^$.*+?()[\]{}|]/, "\\$&");
+  const literal = (part: string): string => (part.match(/[\p{L}\d_]+|\S/gu) ?? []).map(escaped).join("\\s*");
+  return pattern.split(METAVARIABLE).map(literal).join(".*");
+}

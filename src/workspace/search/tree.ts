@@ -1,0 +1,67 @@
+import type { Dirent } from "node:fs";
+import { readdir, readlink } from "node:fs/promises";
+import { join } from "node:path";
+import { IGNORED_HINT, MAX_ROWS, printable, withNotes } from "./report.ts";
+import { Scope, type Target } from "./scope.ts";
+
+interface Entry {
+  /** Relative to the listed folder. */
+  name: string;
+  row: string;
+  /** A folder has them, though they may not have been read. */
+  children?: Entry[];
+}
+
+/** An indented tree. It is read level by level, so that what is too much to show is the deepest. */
+export async function listTree(target: Target, depth: number): Promise<string> {
+  const scope = new Scope(target);
+  if (scope.file) throw new Error(`${scope.shown("")} is a file. Use read_file.`);
+  const ignored = await ignoredNames(scope, depth);
+  let skipped = 0;
+
+  async function entriesOf(folder: string, level: number): Promise<Entry[]> {
+    scope.signal.throwIfAborted();
+    const all = (await readdir(join(scope.folder, folder), { withFileTypes: true })).filter(
+      ({ name }) => name !== ".git",
+    );
+    const kept = all.filter(({ name }) => !ignored.has(folder + name)).sort((a, b) => (a.name < b.name ? -1 : 1));
+    skipped += all.length - kept.length;
+    return Promise.all(kept.map((each) => entryOf(each, folder, level)));
+  }
+
+  const top = await entriesOf("", 0);
+  let room = MAX_ROWS - top.length;
+  let folders = top.filter(({ children }) => children);
+  for (let level = 1; level < depth && folders.length > 0; level++) {
+    for (const folder of folders) {
+      const entries = room > 0 ? await entriesOf(folder.name, level).catch(() => undefined) : undefined;
+      if (!entries || entries.length > room) folder.row += " …";
+      else folder.children = entries;
+      room -= folder.children?.length ?? 0;
+    }
+    folders = folders.flatMap(({ children = [] }) => children.filter((child) => child.children));
+  }
+  scope.signal.throwIfAborted();
+
+  const rows = top.slice(0, MAX_ROWS).flatMap(rowsOf);
+  if (room < 0) scope.notes.add(`First ${MAX_ROWS} of ${top.length} entries. Use glob to find others`);
+  if (rows.some((row) => row.endsWith("/ …"))) scope.notes.add("… marks a folder left unread. Give it as path");
+  if (skipped > 0) scope.notes.add(`${skipped} ignored. ${IGNORED_HINT}`);
+  return withNotes(rows.length + skipped > 0 ? rows : ["The folder is empty."], scope.notes);
+}
+
+const rowsOf = ({ row, children = [] }: Entry): string[] => [row, ...children.flatMap(rowsOf)];
+
+async function entryOf(entry: Dirent, folder: string, level: number): Promise<Entry> {
+  const name = folder + entry.name;
+  const row = "  ".repeat(level) + printable(entry.name);
+  if (entry.isDirectory()) return { name: `${name}/`, row: `${row}/`, children: [] };
+  if (!entry.isSymbolicLink()) return { name, row };
+  return { name, row: `${row} -> ${printable(await readlink(join(entry.parentPath, entry.name)).catch(() => "?"))}` };
+}
+
+/** Ripgrep lists neither folders nor links, but its log says what it ignores, so all the tools agree on that. */
+async function ignoredNames(scope: Scope, depth: number): Promise<Set<string>> {
+  const log = await scope.walk(["--files", "--debug", `--max-depth=${depth}`], () => {});
+  return new Set(log.flatMap((line) => /: ignoring \.\/(.*): Ignore\(/.exec(line)?.[1]?.replaceAll("\\", "/") ?? []));
+}
