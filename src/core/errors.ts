@@ -15,13 +15,14 @@ export type ErrorCode =
   | "rate_limit"
   | "server"
   | "incomplete"
+  | "empty"
   // The turn was stopped.
   | "cancelled"
   | "limit"
   | "stuck"
   | "internal";
 
-const RETRYABLE: readonly ErrorCode[] = ["network", "timeout", "rate_limit", "server", "incomplete"];
+const RETRYABLE: readonly ErrorCode[] = ["network", "timeout", "rate_limit", "server", "incomplete", "empty"];
 
 /** A failure for the user to read. Its code is stable. */
 export class CjhError extends Error {

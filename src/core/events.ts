@@ -19,11 +19,12 @@ export type Task = { id: string; content: string; status: "pending" | "doing" | 
 /** What happens in a session. The names are those on the wire, so they are in snake case. */
 export type AgentEvent =
   | { type: "user_message" | "delta" | "reasoning"; text: string; turn_id: string; message_id: string }
+  /** The reply is void, with any calls that it began. */
   | { type: "discard"; message_id: string }
-  /** What the session waits for; empty when the wait is over. */
+  /** What the session waits for, until its next event. */
   | { type: "status"; text: string }
   | { type: "notice"; text: string }
-  | { type: "tool_start"; name: string; call_id: string; args: JsonObject }
+  | { type: "tool_start"; name: string; call_id: string; message_id: string; args: JsonObject }
   | { type: "tool_output"; call_id: string; text: string }
   | { type: "tool_result"; name: string; call_id: string; content: string; is_error: boolean; diff?: Diff }
   | ({ type: "approval_request"; request_id: string; expires_in_ms: number } & Question)

@@ -28,6 +28,8 @@ export interface Diff {
 export interface ToolOutput {
   /** For the model. */
   content: string;
+  /** Follows the content, and is neither cut nor spilled with it: how a command ended, say. */
+  footer?: string;
   isError?: boolean;
   /** For the screen. */
   diff?: Diff;
@@ -42,6 +44,8 @@ export interface ToolOutput {
 export interface ToolContext {
   callId: string;
   signal: Signal;
+  /** A call that changes nothing may start while its reply still streams. This resolves once the reply stands. */
+  confirmed: Promise<void>;
   state(key: string): Json | undefined;
   emit(event: AgentEvent): void;
   /** Standing text for the model, appended after this round unless `key` holds it already. */

@@ -1,0 +1,153 @@
+import { readArguments } from "./arguments.ts";
+import { onAbort, throwIfAborted, unlessAborted } from "./cancel.ts";
+import { INTERRUPTED } from "./context.ts";
+import { messageOf } from "./errors.ts";
+import type { Canceller, Signal } from "./host.ts";
+import { isObject, type JsonObject, parseJson } from "./json.ts";
+import type { Call, ResultMessage } from "./model.ts";
+import { toResult } from "./result.ts";
+import { Scheduler } from "./scheduler.ts";
+import type { Session } from "./session.ts";
+import { wellFormed } from "./text.ts";
+import { type Access, type Action, changesNothing, type ToolContext, type ToolOutput } from "./tool.ts";
+
+/** How long a cancelled tool gets to hand in what it has so far. */
+const GRACE_MS = 300;
+
+/** The calls of one reply, from their arrival to their results in the log. */
+export class Batch {
+  /** As they go into the history: ids are unique and arguments are valid JSON. */
+  readonly calls: Call[] = [];
+  readonly #session: Session;
+  readonly #messageId: string;
+  readonly #scheduler: Scheduler;
+  readonly #canceller: Canceller;
+  readonly #unlink: () => void;
+  readonly #results: Promise<ResultMessage>[] = [];
+  readonly #notes = new Map<string, string>();
+  readonly #confirmed: Promise<void>;
+  #confirm = (): void => {};
+  #discarded = false;
+  #running = 0;
+  #lastChange = 0;
+  #savedMs = 0;
+
+  constructor(session: Session, messageId: string, signal: Signal) {
+    this.#session = session;
+    this.#messageId = messageId;
+    this.#scheduler = new Scheduler(session.options.realPath);
+    this.#canceller = session.options.host.canceller();
+    this.#unlink = onAbort(signal, () => this.#canceller.abort(signal.reason));
+    this.#confirmed = new Promise((resolve) => {
+      this.#confirm = resolve;
+    });
+  }
+
+  /** A call that changes nothing starts now, if no earlier one conflicts. The others wait for `finish`. */
+  add(sent: Call, atCut = false): void {
+    let args: JsonObject = {};
+    let action: Action;
+    try {
+      args = readArguments(sent.args, atCut);
+      action = this.#prepare(sent.name, args);
+    } catch (error) {
+      action = { tool: sent.name, args, access: {}, run: () => Promise.reject(error) };
+    }
+    const name = sent.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
+    // Valid arguments go back as they came, since a provider's cache holds its own output too.
+    const text = isObject(parseJson(sent.args)) ? wellFormed(sent.args) : JSON.stringify(args);
+    const call = { ...sent, id: this.#uniqueId(sent.id), name, args: text };
+    this.calls.push(call);
+    this.#results.push(this.#scheduler.schedule(action.access, (access) => this.#answer(call, args, action, access)));
+  }
+
+  /** The reply is in the log: runs the rest, and resolves when every call has its result there too. */
+  async finish(): Promise<{ results: ResultMessage[]; width: number; savedMs: number }> {
+    this.#confirm();
+    await Promise.allSettled(this.#results);
+    this.#unlink();
+    const results = await Promise.all(this.#results);
+    for (const [key, text] of this.#notes) this.#session.note(key, text);
+    return { results, width: this.#scheduler.width, savedMs: this.#savedMs };
+  }
+
+  /** The reply is void: stops what began early, and nothing else runs. */
+  discard(): void {
+    this.#discarded = true;
+    this.#canceller.abort();
+    this.#unlink();
+    this.#confirm();
+  }
+
+  #prepare(name: string, args: JsonObject): Action {
+    const { tools } = this.#session.options;
+    const tool = tools.find((candidate) => candidate.name === name);
+    if (!tool)
+      throw new Error(`There is no tool ${name}. There are: ${tools.map((t) => t.name).join(", ") || "none"}.`);
+    return tool.prepare(args);
+  }
+
+  #uniqueId(sent: string): string {
+    const { callIds } = this.#session.context;
+    const isFree = (id: string): boolean => !callIds.has(id) && !this.calls.some((call) => call.id === id);
+    let id = /^[\w-]{1,40}$/.test(sent) ? sent : "";
+    for (let n = callIds.size + 1; !id || !isFree(id); n++) id = `call_${n}`;
+    return id;
+  }
+
+  async #answer(call: Call, args: JsonObject, action: Action, access: Promise<Access>): Promise<ResultMessage> {
+    const { id: call_id, name } = call;
+    const context = this.#contextFor(call_id);
+    if (!changesNothing(action.access)) await this.#confirmed;
+    context.emit({ type: "tool_start", name, call_id, message_id: this.#messageId, args });
+    const output = await this.#run(action, access, context);
+    const result = toResult(call, output, this.#session.options);
+    const { diff, state } = output;
+    context.emit({ type: "tool_result", name, call_id, content: result.text, is_error: !!result.isError, diff });
+    await this.#confirmed;
+    if (!this.#discarded) this.#session.append({ ...result, state, diff });
+    return result;
+  }
+
+  async #run(declared: Action, access: Promise<Access>, context: ToolContext): Promise<ToolOutput> {
+    const { host, middleware } = this.#session.options;
+    const { signal } = context;
+    let started = false;
+    try {
+      const action = { ...declared, access: await access };
+      const step = async (index: number): Promise<ToolOutput> => {
+        throwIfAborted(signal);
+        const next = middleware[index];
+        if (next) return next(action, context, () => step(index + 1));
+        started = true;
+        this.#count(1);
+        return action.run(context).finally(() => this.#count(-1));
+      };
+      return await unlessAborted(host, signal, step(0), GRACE_MS);
+    } catch (error) {
+      const interrupted = started ? INTERRUPTED : "Interrupted before it started.";
+      return { content: signal.aborted ? interrupted : messageOf(error), isError: true };
+    }
+  }
+
+  /** While N calls run together, N - 1 of them cost no time. */
+  #count(change: number): void {
+    const now = this.#session.options.host.now();
+    this.#savedMs += Math.max(0, this.#running - 1) * (now - this.#lastChange);
+    this.#running += change;
+    this.#lastChange = now;
+  }
+
+  #contextFor(callId: string): ToolContext {
+    return {
+      callId,
+      signal: this.#canceller.signal,
+      confirmed: this.#confirmed,
+      state: (key) => this.#session.context.state.get(key),
+      emit: (event) => {
+        if (!this.#discarded) this.#session.emit(event);
+      },
+      note: (key, text) => void this.#notes.set(key, wellFormed(text)),
+    };
+  }
+}

@@ -1,0 +1,39 @@
+import type { JsonObject } from "./json.ts";
+import type { AssistantMessage, ResultMessage, Usage, UserMessage } from "./model.ts";
+import type { Diff, ToolSpec } from "./tool.ts";
+
+/** The start of every request after it. */
+export interface Setup {
+  type: "setup";
+  model: string;
+  system: string;
+  tools: ToolSpec[];
+  /** Standing facts, by key, that follow `system` in the system prompt. */
+  notes: Record<string, string>;
+}
+
+export type Fact =
+  Setup | UserMessage | (AssistantMessage & { usage?: Usage }) | (ResultMessage & { state?: JsonObject; diff?: Diff });
+
+/** One line of a session's log. Ids rise, and 0 is the parent of the first. */
+export type Entry = Fact & { id: number; parent: number; at: number };
+
+/** Where a session keeps what must outlast it. */
+export interface Store {
+  append(entry: Entry): void;
+  /** Saves the whole of a long result, and returns the path for the model. */
+  spill(callId: string, text: string): string;
+}
+
+/** The entries that lead to the last one. Where a parent was lost, the entry before it stands in. */
+export function pathToHead(entries: readonly Entry[]): Entry[] {
+  const path: Entry[] = [];
+  let wanted = Number.POSITIVE_INFINITY;
+  for (let index = entries.length - 1; index >= 0; index--) {
+    const entry = entries[index];
+    if (!entry || entry.id > wanted) continue;
+    path.push(entry);
+    wanted = entry.parent;
+  }
+  return path.reverse();
+}

@@ -1,0 +1,88 @@
+import type { Signal } from "./host.ts";
+import type { Json } from "./json.ts";
+import type { ToolSpec } from "./tool.ts";
+
+export interface Call {
+  id: string;
+  name: string;
+  /** JSON text. In a `Reply` it is as the model sent it; in a message it is always a valid object. */
+  args: string;
+  /** What the provider attached, for that provider alone. */
+  extra?: Json;
+}
+
+export interface UserMessage {
+  type: "user";
+  text: string;
+  /** Set where cjh speaks and not the user: the key of the note. */
+  note?: string;
+}
+
+export interface AssistantMessage {
+  type: "assistant";
+  text: string;
+  calls: Call[];
+  reasoning?: string;
+  /** The provider that `reasoning` and every `extra` came from, and the only one that gets them back. */
+  origin?: string;
+  extra?: Json;
+  /** `extra` is valid only after the very prefix that it was made for. */
+  bound?: boolean;
+}
+
+export interface ResultMessage {
+  type: "result";
+  callId: string;
+  name: string;
+  text: string;
+  isError?: boolean;
+  /** The file that holds the whole, where `text` is an excerpt. */
+  spill?: string;
+}
+
+/** Never changed once made, so a protocol may cache its wire form by identity. */
+export type Message = UserMessage | AssistantMessage | ResultMessage;
+
+export interface Usage {
+  /** Includes `cached` and `written`. */
+  prompt: number;
+  cached: number;
+  /** Written to the cache, where the provider counts that apart. */
+  written?: number;
+  completion: number;
+}
+
+export interface Prompt {
+  system: string;
+  tools: readonly ToolSpec[];
+  messages: readonly Message[];
+}
+
+export interface ModelRequest extends Prompt {
+  sessionId: string;
+  purpose: "turn" | "summary" | "task";
+  signal: Signal;
+}
+
+export type Part =
+  | { type: "text" | "reasoning"; text: string }
+  /** The reply's next call, once its arguments are whole. Optional: `Reply.calls` has them all. */
+  | { type: "call"; call: Call }
+  /** All parts so far are void. */
+  | { type: "discard" }
+  /** What the reply waits for. */
+  | { type: "status"; text: string };
+
+export interface Reply {
+  message: AssistantMessage;
+  /** The output limit ended it. */
+  cut: boolean;
+  usage?: Usage;
+}
+
+export interface Model {
+  /** As the user knows it. Another name means another cache. */
+  name: string;
+  /** A reply has text or calls. Rejects with a `CjhError`, or with the signal's reason. */
+  stream(request: ModelRequest, onPart: (part: Part) => void): Promise<Reply>;
+}

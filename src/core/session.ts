@@ -1,0 +1,127 @@
+import { Context } from "./context.ts";
+import { CjhError, messageOf } from "./errors.ts";
+import type { AgentEvent, SessionEvent } from "./events.ts";
+import type { Canceller, Host } from "./host.ts";
+import { type Entry, type Fact, pathToHead, type Setup, type Store } from "./log.ts";
+import type { Model } from "./model.ts";
+import { wellFormed } from "./text.ts";
+import type { Middleware, Tool } from "./tool.ts";
+import { Turn, type TurnResult } from "./turn.ts";
+
+/** What the model should know now. */
+export interface Briefing {
+  system: string;
+  /** Facts that may change during a session, by key. A change is appended, so the cache holds. */
+  notes: Record<string, string>;
+}
+
+export interface SessionOptions {
+  host: Host;
+  model: Model;
+  tools: readonly Tool[];
+  /** Asked at the start of each turn. */
+  brief(): Briefing;
+  /** Outermost first. */
+  middleware: readonly Middleware[];
+  realPath(path: string): string;
+  store?: Store;
+  /** Where a result is cut, unless its tool says otherwise. */
+  resultChars: number;
+  /** Of one turn. */
+  limits: { rounds: number; tokens?: number; ms?: number };
+}
+
+/** One conversation: its log, its listeners, and at most one running turn. */
+export class Session {
+  readonly id: string;
+  /** May be replaced between rounds, to change the model for one. */
+  options: SessionOptions;
+  readonly context = new Context();
+  /** What the user has said since the running turn began. It goes in at the next round. */
+  readonly steering: string[] = [];
+  readonly #listeners = new Set<(event: SessionEvent) => void>();
+  #head = 0;
+  #lastId = 0;
+  #seq = 0;
+  #running: Canceller | undefined;
+
+  constructor(id: string, options: SessionOptions, entries: readonly Entry[] = []) {
+    this.id = id;
+    this.options = options;
+    for (const entry of pathToHead(entries)) this.context.apply(entry);
+    this.#head = entries.at(-1)?.id ?? 0;
+    this.#lastId = entries.reduce((highest, { id }) => Math.max(highest, id), 0);
+  }
+
+  get busy(): boolean {
+    return this.#running !== undefined;
+  }
+
+  /** The id that the next entry gets. */
+  get nextId(): number {
+    return this.#lastId + 1;
+  }
+
+  /** Runs one turn. However that ends, the result says so: this rejects only where a turn is running already. */
+  async send(text: string): Promise<TurnResult> {
+    if (this.#running) throw new CjhError("busy", "A turn is running in this session. Wait for it, or cancel it.");
+    this.#running = this.options.host.canceller();
+    const result = await new Turn(this, this.#running).run(text);
+    this.#running = undefined;
+    const { error, finishReason, summary } = result;
+    if (error && finishReason !== "cancelled") {
+      this.emit({ type: "error", message: error.message, code: error.code, retryable: error.retryable });
+    }
+    this.emit({ type: "done", finish_reason: finishReason, summary });
+    return result;
+  }
+
+  cancel(): void {
+    this.#running?.abort(new CjhError("cancelled", "Interrupted."));
+  }
+
+  subscribe(listener: (event: SessionEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  emit(event: AgentEvent): void {
+    const numbered = { ...event, session_id: this.id, seq: ++this.#seq };
+    for (const listener of this.#listeners) {
+      try {
+        listener(numbered);
+      } catch (error) {
+        this.options.host.log(`A listener threw: ${messageOf(error)}`);
+      }
+    }
+  }
+
+  append(fact: Fact): void {
+    const entry = { id: this.nextId, parent: this.#head, at: Math.round(this.options.host.now()), ...fact };
+    this.options.store?.append(entry);
+    this.#head = this.#lastId = entry.id;
+    this.context.apply(entry);
+  }
+
+  /** Tells the model `text`, unless that is what it last heard under `key`. An empty text withdraws the note. */
+  note(key: string, text: string): void {
+    const known = this.context.notes.get(key);
+    const news = text || (known && `No longer in force: ${key}.`);
+    if (news && news !== known) this.append({ type: "user", text: news, note: key });
+  }
+
+  /** Brings the model up to date. The start of the prompt is renewed only where its cache is lost anyway. */
+  brief(): void {
+    const { model, tools, brief } = this.options;
+    const { system, notes } = brief();
+    const listed = tools.filter((tool) => !tool.unlisted);
+    const specs = listed.map(({ name, description, parameters }) => ({ name, description, parameters }));
+    const setup: Setup = { type: "setup", model: model.name, system: wellFormed(system), tools: specs, notes };
+    if (prefixOf(setup) !== prefixOf(this.context.setup)) this.append(setup);
+    for (const [key, text] of Object.entries(notes)) this.note(key, text);
+  }
+}
+
+function prefixOf({ model, system, tools }: Setup): string {
+  return JSON.stringify([model, system, tools]);
+}

@@ -1,0 +1,65 @@
+import { CjhError } from "./errors.ts";
+import type { TurnSummary } from "./events.ts";
+import type { Host } from "./host.ts";
+import type { Call, ResultMessage, Usage } from "./model.ts";
+import type { Parallelism } from "./scheduler.ts";
+import { oneLine, plural } from "./text.ts";
+
+const MAX_SAME_FAILURES = 5;
+
+/** What a turn has spent, and whether it may go on. */
+export class Tally {
+  readonly parallel: Parallelism = { parallelBatches: 0, parallelSavedMs: 0, maxParallelism: 1 };
+  readonly #host: Host;
+  readonly #began: number;
+  readonly #spent = { rounds: 0, tools: 0, tokens: 0, prompt_tokens: 0, cached: 0 };
+  #failure = { key: "", times: 0, label: "" };
+
+  constructor(host: Host) {
+    this.#host = host;
+    this.#began = host.now();
+  }
+
+  get summary(): TurnSummary {
+    return { ...this.#spent, duration_ms: Math.round(this.#host.now() - this.#began) };
+  }
+
+  countRound({ prompt, cached, completion }: Usage): void {
+    this.#spent.rounds++;
+    this.#spent.tokens += prompt + completion;
+    this.#spent.prompt_tokens += prompt;
+    this.#spent.cached += cached;
+  }
+
+  countCalls(calls: readonly Call[], results: readonly ResultMessage[], width: number, savedMs: number): void {
+    this.#spent.tools += calls.length;
+    if (width > 1) this.parallel.parallelBatches++;
+    this.parallel.parallelSavedMs += Math.round(savedMs);
+    this.parallel.maxParallelism = Math.max(this.parallel.maxParallelism, width);
+
+    const [first] = results;
+    const allFailed = first !== undefined && results.every(({ isError }) => isError);
+    // A cut result names its spill file, which differs from call to call.
+    const outcomes = allFailed ? results.map(({ text, spill }) => (spill ? text.replace(spill, "") : text)) : [];
+    const key = allFailed ? JSON.stringify([calls.map(({ name, args }) => name + args), outcomes]) : "";
+    const times = key && key === this.#failure.key ? this.#failure.times + 1 : 1;
+    this.#failure = { key, times, label: allFailed ? `${first.name}: ${oneLine(first.text, 200)}` : "" };
+  }
+
+  /** Throws where another round must not be asked for. */
+  checkLimits({ rounds, tokens }: { rounds: number; tokens?: number }): void {
+    const { times, label } = this.#failure;
+    if (times >= MAX_SAME_FAILURES) {
+      throw new CjhError("stuck", `Stopped: the same call failed the same way ${times} times running. ${label}`);
+    }
+    if (this.#spent.rounds >= rounds) {
+      throw new CjhError("limit", `Stopped at the limit of ${plural(rounds, "round")}. Continue the session to go on.`);
+    }
+    if (tokens !== undefined && this.#spent.tokens >= tokens) {
+      throw new CjhError(
+        "limit",
+        `Stopped at the budget of ${plural(tokens, "token")}. Continue the session to go on.`,
+      );
+    }
+  }
+}

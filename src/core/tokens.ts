@@ -1,0 +1,29 @@
+import type { Message, Prompt } from "./model.ts";
+
+const PER_MESSAGE = 4;
+const sizes = new WeakMap<object, number>();
+
+/** Near enough for any tokenizer: four ASCII characters to a token, and three quarters of a token for any other. */
+export function textTokens(text: string): number {
+  let wide = 0;
+  for (let index = 0; index < text.length; index++) if (text.charCodeAt(index) > 0x7f) wide++;
+  return Math.ceil(text.length / 4 + wide / 2);
+}
+
+function remembered(key: object, measure: () => number): number {
+  const size = sizes.get(key) ?? measure();
+  sizes.set(key, size);
+  return size;
+}
+
+export function messageTokens(message: Message): number {
+  return remembered(message, () => {
+    const more = message.type === "assistant" ? [message.reasoning, ...message.calls.map((c) => c.name + c.args)] : [];
+    return PER_MESSAGE + textTokens(message.text + more.join(""));
+  });
+}
+
+export function promptTokens({ system, tools, messages }: Prompt): number {
+  const fixed = textTokens(system) + remembered(tools, () => textTokens(JSON.stringify(tools)));
+  return messages.reduce((sum, message) => sum + messageTokens(message), fixed);
+}

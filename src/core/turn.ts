@@ -1,0 +1,148 @@
+import { Batch } from "./batch.ts";
+import { throwIfAborted, unlessAborted } from "./cancel.ts";
+import { asCjhError, CjhError } from "./errors.ts";
+import type { FinishReason, TurnSummary } from "./events.ts";
+import type { Canceller } from "./host.ts";
+import type { Part, Reply } from "./model.ts";
+import type { Parallelism } from "./scheduler.ts";
+import type { Session } from "./session.ts";
+import { Tally } from "./tally.ts";
+import { plural, wellFormed } from "./text.ts";
+import { messageTokens, promptTokens } from "./tokens.ts";
+
+export interface TurnResult {
+  /** The last assistant message. */
+  reply: string;
+  finishReason: FinishReason;
+  error?: CjhError;
+  summary: TurnSummary;
+  parallel: Parallelism;
+}
+
+const MAX_CONTINUATIONS = 3;
+const CONTINUE = "Your reply was cut off at the output limit. Go on from exactly where it stopped.";
+
+/** The loop: ask the model, run its calls, and ask again until it makes none. */
+export class Turn {
+  readonly #session: Session;
+  readonly #canceller: Canceller;
+  readonly #id: string;
+  readonly #tally: Tally;
+  #reply = "";
+  /** How many replies running were cut off in their text. */
+  #cuts = 0;
+
+  constructor(session: Session, canceller: Canceller) {
+    this.#session = session;
+    this.#canceller = canceller;
+    this.#id = `t${session.nextId}`;
+    this.#tally = new Tally(session.options.host);
+  }
+
+  async run(text: string): Promise<TurnResult> {
+    const { host, limits } = this.#session.options;
+    const { ms } = limits;
+    const timeUp = (): void =>
+      this.#canceller.abort(new CjhError("limit", `Stopped at the time limit of ${Number(ms) / 1000} s.`));
+    const callOff = ms === undefined ? undefined : host.after(ms, timeUp);
+    let error: CjhError | undefined;
+    try {
+      this.#session.brief();
+      this.#hear(text);
+      while (await this.#round());
+    } catch (thrown) {
+      error = asCjhError(thrown);
+      host.log(
+        `The turn ended: ${error.code}: ${thrown instanceof CjhError ? error.message : (thrown as Error)?.stack}`,
+      );
+    }
+    callOff?.();
+    const { summary, parallel } = this.#tally;
+    return { reply: this.#reply, finishReason: finishReasonOf(error), error, summary, parallel };
+  }
+
+  #hear(text: string): void {
+    const message_id = `m${this.#session.nextId}`;
+    this.#session.append({ type: "user", text: wellFormed(text) });
+    this.#session.emit({ type: "user_message", text, turn_id: this.#id, message_id });
+  }
+
+  /** Resolves to whether the turn goes on. */
+  async #round(): Promise<boolean> {
+    const session = this.#session;
+    for (const text of session.steering.splice(0)) this.#hear(text);
+    this.#tally.checkLimits(session.options.limits);
+    const { reply, batch } = await this.#ask();
+    const { results, width, savedMs } = await batch.finish();
+    this.#tally.countCalls(batch.calls, results, width, savedMs);
+    if (results.length > 0) throwIfAborted(this.#canceller.signal);
+    this.#cuts = reply.cut && results.length === 0 ? this.#cuts + 1 : 0;
+    if (this.#cuts > MAX_CONTINUATIONS) {
+      throw new CjhError(
+        "limit",
+        `The output limit cut off ${plural(this.#cuts, "answer")} running. Raise max_tokens.`,
+      );
+    }
+    if (this.#cuts > 0) session.append({ type: "user", text: CONTINUE, note: "cut" });
+    return results.length > 0 || this.#cuts > 0 || session.steering.length > 0;
+  }
+
+  /** Streams one reply into the log. Its calls are in the batch, where those that only read may have begun. */
+  async #ask(): Promise<{ reply: Reply; batch: Batch }> {
+    const session = this.#session;
+    const { host, model } = session.options;
+    const { signal } = this.#canceller;
+    const { prompt } = session.context;
+    let attempt = 0;
+    let message_id = `m${session.nextId}`;
+    let batch = new Batch(session, message_id, signal);
+    let said = "";
+    const onPart = (part: Part): void => {
+      if (signal.aborted) return;
+      if (part.type === "call") batch.add(part.call);
+      else if (part.type === "status") session.emit(part);
+      else if (part.type === "discard") {
+        batch.discard();
+        session.emit({ type: "discard", message_id });
+        message_id = `m${session.nextId}.${++attempt}`;
+        batch = new Batch(session, message_id, signal);
+        said = "";
+      } else {
+        if (part.type === "text") said += part.text;
+        session.emit({
+          type: part.type === "text" ? "delta" : "reasoning",
+          text: part.text,
+          turn_id: this.#id,
+          message_id,
+        });
+      }
+    };
+    try {
+      throwIfAborted(signal);
+      const request = { ...prompt, sessionId: session.id, purpose: "turn", signal } as const;
+      const reply = await unlessAborted(host, signal, model.stream(request, onPart));
+      const { message, cut } = reply;
+      for (const call of message.calls.slice(batch.calls.length)) batch.add(call, cut && call === message.calls.at(-1));
+      const usage = reply.usage ?? { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) };
+      this.#tally.countRound(usage);
+      const text = wellFormed(message.text);
+      session.append({ ...message, text, calls: batch.calls, usage });
+      this.#reply = this.#cuts > 0 ? this.#reply + text : text;
+      return { reply, batch };
+    } catch (error) {
+      batch.discard();
+      // The user has read these words, and may have stopped the turn because of them.
+      if (signal.aborted && said.trim()) {
+        this.#reply = wellFormed(said);
+        session.append({ type: "assistant", text: this.#reply, calls: [] });
+      } else session.emit({ type: "discard", message_id });
+      throw error;
+    }
+  }
+}
+
+function finishReasonOf(error: CjhError | undefined): FinishReason {
+  if (!error) return "stop";
+  if (error.code === "limit" || error.code === "stuck") return "limit";
+  return error.code === "cancelled" ? "cancelled" : "error";
+}

@@ -1,0 +1,37 @@
+import type { JsonObject } from "../core/json.ts";
+import type { Preset } from "./presets.ts";
+import type { ProtocolName } from "./protocols/index.ts";
+
+/** One model on one server, and how to ask it. */
+export interface Connection {
+  preset: Preset;
+  protocol: ProtocolName;
+  /** A base, or the whole endpoint. */
+  baseUrl: string;
+  model: string;
+  /** The first is used until it fails. With none, requests carry none. */
+  keys: readonly string[];
+  temperature?: number;
+  topP?: number;
+  maxTokens?: number;
+  reasoningEffort?: string;
+  extraBody?: JsonObject;
+  maxRetries?: number;
+  /** How long the server may send nothing at all, and how long nothing but signs of life. */
+  silenceMs?: number;
+  stallMs?: number;
+}
+
+/** With its port, in lower case. */
+export function hostOf(url: string): string {
+  return (/^\w+:\/\/(?:[^/?#]*@)?([^/?#]*)/.exec(url)?.[1] ?? "").toLowerCase();
+}
+
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/.test(hostOf(url));
+}
+
+/** The provider to which reasoning and other attachments may be returned. */
+export function originOf({ protocol, baseUrl }: Connection): string {
+  return `${protocol} ${hostOf(baseUrl)}`;
+}

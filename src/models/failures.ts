@@ -1,0 +1,96 @@
+import { CjhError, type ErrorCode, messageOf } from "../core/errors.ts";
+import { isObject, type Json, parseJson } from "../core/json.ts";
+import { oneLine } from "../core/text.ts";
+import { type Connection, hostOf } from "./connection.ts";
+
+/** What a provider refused, and what may be done about it. */
+export class Refusal extends CjhError {
+  waitMs?: number;
+}
+
+const RATE_LIMIT = /rate.?limit|too many requests|per.min|\b[TR]PM\b|slow_down|throttl|"(1302|1303|1305|1312)"/i;
+const NO_CREDIT =
+  /insufficient.(quota|balance|credit|funds)|credit.balance|spend.limit|billing.hard|usage limits|arrear|余额不足|欠费|"(1113|1304|1308|1309|1310)"/i;
+const TOO_LONG =
+  /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|"1261"/i;
+const BAD_KEY = /authentication|unauthorized|(invalid|incorrect).{0,3}api.?key|api key not valid/i;
+
+const ADVICE: Partial<Record<ErrorCode, string>> = {
+  auth: "Check the key, and that it is for this provider: CJH_API_KEY sets one for any host.",
+  quota: "Add credit, or use another key or provider.",
+};
+
+/** Judges an HTTP error, or one inside a stream, where `status` is 200. */
+export function classify(connection: Connection, status: number, body: string, waitMs?: number): Refusal {
+  const code = codeOf(connection, status, body);
+  const from = hostOf(connection.baseUrl) + (status === 200 ? " reported" : ` answered ${status}`);
+  const advice =
+    status === 404 || status === 405 ? `Check the base URL, and the model name ${connection.model}.` : ADVICE[code];
+  const reason = oneLine(
+    reasonIn(parseJson(body)) ?? body.replace(/<(script|style)[\s\S]*?<\/\1>|<[^>]*>/gi, " "),
+    500,
+  );
+  const refusal = new Refusal(
+    code,
+    withoutKeys(connection, [reason ? `${from}: ${reason}` : from, advice].filter(Boolean).join("\n")),
+  );
+  refusal.waitMs = waitMs;
+  return refusal;
+}
+
+function codeOf({ preset }: Connection, status: number, body: string): ErrorCode {
+  // DashScope words its limit a minute as others word an empty account.
+  if (status === 429 && preset.name === "dashscope") return "rate_limit";
+  if (status === 402 || NO_CREDIT.test(body)) return "quota";
+  if (status === 429 || (status !== 401 && RATE_LIMIT.test(body))) return "rate_limit";
+  if (status === 413 || TOO_LONG.test(body)) return "overflow";
+  if (status === 401 || status === 403 || BAD_KEY.test(body)) return "auth";
+  if (status === 200)
+    return /invalid.?(request|param|prompt)|content.filter|"1301"/i.test(body) ? "bad_request" : "server";
+  return status === 408 || status === 409 || (status >= 500 && status !== 501) ? "server" : "bad_request";
+}
+
+function reasonIn(value: Json | undefined): string | undefined {
+  if (typeof value === "string") return value;
+  if (Array.isArray(value)) return reasonIn(value[0]);
+  return isObject(value) ? reasonIn(value.error ?? value.message ?? value.detail ?? value.msg) : undefined;
+}
+
+/** Some providers quote the key that they refuse. */
+function withoutKeys({ keys }: Connection, text: string): string {
+  return keys.reduce((safe, key) => (key.length >= 8 ? safe.replaceAll(key, "[key]") : safe), text);
+}
+
+/** The failure that a finish reason stands for, if any. */
+export function failureOfStop(reason: string): CjhError | undefined {
+  if (TOO_LONG.test(reason))
+    return new CjhError("overflow", "The conversation is longer than the model's context window.");
+  if (/^(content_filter|sensitive|refusal|safety)$/i.test(reason)) {
+    return new CjhError(
+      "refused",
+      `The provider stopped the reply (${reason}). Reword the request, or use another model.`,
+    );
+  }
+  if (/error|insufficient_system_resource|abort/i.test(reason)) {
+    return new CjhError("server", `The provider broke off the reply (${reason}).`);
+  }
+  return undefined;
+}
+
+/** A failure of the transport, before or during the reply. */
+export function networkFailure(connection: Connection, error: unknown): CjhError {
+  const host = hostOf(connection.baseUrl);
+  const reason = withoutKeys(connection, messageOf(error));
+  if (/certificate|self.signed/i.test(reason)) {
+    const advice = "For a private certificate authority, name its PEM file in NODE_EXTRA_CA_CERTS.";
+    return new CjhError("bad_request", `The certificate of ${host} is not trusted: ${reason}\n${advice}`);
+  }
+  return new CjhError("network", `No answer from ${host}: ${reason}\nCheck the base URL, the network and any proxy.`);
+}
+
+/** How long the headers of a refusal ask to wait. */
+export function retryAfter(header: (name: string) => string | undefined, now: number): number | undefined {
+  const [ms, after] = [header("retry-after-ms"), header("retry-after")];
+  const wait = ms ? Number(ms) : /^[\d.]+$/.test(after ?? "") ? Number(after) * 1000 : Date.parse(after ?? "") - now;
+  return Number.isNaN(wait) ? undefined : Math.max(0, wait);
+}

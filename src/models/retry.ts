@@ -1,0 +1,87 @@
+import { sleep } from "../core/cancel.ts";
+import { CjhError } from "../core/errors.ts";
+import type { Host, Signal } from "../core/host.ts";
+import type { Part, Reply } from "../core/model.ts";
+import type { Connection } from "./connection.ts";
+import { Refusal } from "./failures.ts";
+
+const FIRST_WAIT_MS = 500;
+const LONGEST_BACKOFF_MS = 30_000;
+const LONGEST_WAIT_MS = 5 * 60_000;
+
+/** Makes a request again, and with other keys, for as long as that may help. */
+export class Retrier {
+  readonly #host: Host;
+  readonly #connection: Connection;
+  /** The key in use is first. */
+  #keys: readonly string[];
+  #hasAnswered = false;
+
+  constructor(host: Host, connection: Connection) {
+    this.#host = host;
+    this.#connection = connection;
+    this.#keys = connection.keys;
+  }
+
+  async run(
+    attempt: (key: string | undefined) => Promise<Reply>,
+    signal: Signal,
+    onPart: (part: Part) => void,
+  ): Promise<Reply> {
+    let keysTried = 0;
+    for (let retries = 0; ; ) {
+      try {
+        const reply = await attempt(this.#keys[0]);
+        this.#hasAnswered = true;
+        return reply;
+      } catch (error) {
+        if (signal.aborted || !(error instanceof CjhError)) throw error;
+        const [problem] = error.message.split("\n");
+        this.#host.log(`A request failed: ${error.code}: ${problem}`);
+        const spare = this.#nextKey(error, ++keysTried);
+        const wait = spare ? 0 : this.#waitBefore(error, ++retries);
+        onPart({ type: "discard" });
+        const next = spare ? "Trying the next key" : `Retry ${retries} in ${(wait / 1000).toFixed(1)} s`;
+        onPart({ type: "status", text: `${next}: ${problem}` });
+        if (spare) continue;
+        keysTried = 0;
+        await sleep(this.#host, signal, wait);
+      }
+    }
+  }
+
+  /** Moves to a key that has not been tried since the last wait, if the failure was the key's. */
+  #nextKey({ code }: CjhError, tried: number): boolean {
+    const [key, ...others] = this.#keys;
+    if (key === undefined || others.length === 0) return false;
+    if (code === "auth" || code === "quota") {
+      this.#keys = others;
+      return true;
+    }
+    if (code !== "rate_limit") return false;
+    this.#keys = [...others, key];
+    return tried < this.#keys.length;
+  }
+
+  /** Throws where waiting cannot help, or has not. */
+  #waitBefore(error: CjhError, retry: number): number {
+    if (!error.retryable || retry > (this.#connection.maxRetries ?? this.#patience(error))) throw error;
+    const asked = error instanceof Refusal ? (error.waitMs ?? 0) : 0;
+    if (asked > LONGEST_WAIT_MS) {
+      throw new CjhError(
+        error.code,
+        `${error.message}\nIt asks for a wait of ${Math.ceil(asked / 60_000)} minutes. Continue the session then.`,
+      );
+    }
+    const backoff = Math.min(LONGEST_BACKOFF_MS, FIRST_WAIT_MS * 2 ** (retry - 1));
+    return Math.max(asked, backoff * (1 - Math.random() / 4));
+  }
+
+  /** A server that has answered before is worth minutes; one that never has is more likely a wrong address. */
+  #patience({ code }: CjhError): number {
+    if (code === "timeout") return 1;
+    if (code === "empty") return 3;
+    if (code === "rate_limit" || this.#hasAnswered) return 9;
+    return code === "network" ? 3 : 5;
+  }
+}

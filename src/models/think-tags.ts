@@ -1,0 +1,70 @@
+import type { Draft } from "./draft.ts";
+
+const OPEN = "<think>";
+const CLOSE = "</think>";
+
+/** Some servers leave reasoning at the start of the text, between tags. This takes it out as it streams. */
+export class ThinkTags {
+  readonly #draft: Draft;
+  /** `unsure` is text with no opening tag: a chat template may have written that itself. */
+  #state: "start" | "thinking" | "closed" | "unsure" | "answer" = "start";
+  #held = "";
+
+  constructor(draft: Draft) {
+    this.#draft = draft;
+    draft.flush = () => this.#release(this.#held.length);
+  }
+
+  push(text: string): void {
+    this.#held += text;
+    if (this.#state === "start") this.#start();
+    if (this.#state === "thinking" || this.#state === "unsure") this.#seekClose();
+    if (this.#state === "closed") {
+      this.#held = this.#held.trimStart();
+      if (this.#held) this.#state = "answer";
+    }
+    if (this.#state === "answer") this.#release(this.#held.length);
+  }
+
+  #start(): void {
+    const start = this.#held.trimStart();
+    if (start.startsWith(OPEN)) {
+      this.#held = start.slice(OPEN.length);
+      this.#state = "thinking";
+    } else if (!OPEN.startsWith(start)) this.#state = this.#draft.reasoning ? "answer" : "unsure";
+  }
+
+  #seekClose(): void {
+    const at = this.#held.indexOf(CLOSE);
+    if (at < 0) {
+      const last = this.#held.lastIndexOf("<");
+      this.#release(last >= 0 && CLOSE.startsWith(this.#held.slice(last)) ? last : this.#held.length);
+      return;
+    }
+    if (this.#state === "thinking") this.#release(at);
+    else {
+      const before = this.#draft.text + this.#held.slice(0, at);
+      if (this.#draft.lastCall || onlyMentions(before)) {
+        this.#state = "answer";
+        return;
+      }
+      this.#draft.restart(before);
+      this.#held = this.#held.slice(at);
+    }
+    this.#held = this.#held.slice(CLOSE.length);
+    this.#state = "closed";
+    if (this.#draft.reasoning.trim()) this.#draft.extra ??= { field: "content" };
+  }
+
+  #release(length: number): void {
+    const text = this.#held.slice(0, length);
+    this.#held = this.#held.slice(length);
+    if (this.#state === "thinking") this.#draft.think(text);
+    else this.#draft.say(text);
+  }
+}
+
+/** Whether a closing tag after `before` is in code, or is a word in a sentence. */
+function onlyMentions(before: string): boolean {
+  return before.includes(OPEN) || before.split("`").length % 2 === 0 || /[ ("'“「（]$/.test(before);
+}
