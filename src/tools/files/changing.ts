@@ -1,0 +1,27 @@
+import type { Access, Diff, ToolContext, ToolOutput } from "../../core/tool.ts";
+import { absolutePath } from "../../workspace/paths.ts";
+import type { Change } from "../../workspace/text/change.ts";
+import type { Desk, Target } from "../../workspace/text/target.ts";
+
+interface Changing<Args> {
+  access(args: Args): Access;
+  preview(args: Args, context: ToolContext): Promise<Diff | undefined>;
+  run(args: Args, context: ToolContext): Promise<ToolOutput>;
+}
+
+/** Makes a tool's three steps from one plan, so that what is previewed is what is done. */
+export function changing<Args extends { path: string }>(
+  desk: Desk,
+  plan: (target: Target, args: Args) => Promise<Change>,
+): Changing<Args> {
+  const planned = async (args: Args, context: ToolContext): Promise<Change> => {
+    const { targetOf } = await import("../../workspace/text/target.ts");
+    return plan(targetOf(desk, args.path, context), args);
+  };
+  return {
+    access: ({ path }) => ({ writes: [absolutePath(desk.place, path)] }),
+    // A call that will be refused has no diff, and gives its reason when it runs.
+    preview: async (args, context) => (await planned(args, context).catch(() => undefined))?.diff,
+    run: async (args, context) => (await planned(args, context)).apply(),
+  };
+}

@@ -1,0 +1,16 @@
+import * as v from "valibot";
+import type { Tool } from "../../core/tool.ts";
+import type { Replacement } from "../../workspace/text/replace.ts";
+import type { Desk } from "../../workspace/text/target.ts";
+import { defineTool } from "../define.ts";
+import { changing } from "./changing.ts";
+
+export const edit = (desk: Desk): Tool =>
+  defineTool({
+    name: "edit",
+    description: "Replace old_string, which must occur once in the file unless replace_all. Needs no earlier read.",
+    input: { path: v.string(), old_string: v.string(), new_string: v.string(), replace_all: v.optional(v.boolean()) },
+    ...changing<Replacement & { path: string }>(desk, async (target, replacement) =>
+      (await import("../../workspace/text/replace.ts")).planReplace(target, replacement),
+    ),
+  });

@@ -1,0 +1,19 @@
+import * as v from "valibot";
+import type { Tool } from "../../core/tool.ts";
+import type { Desk } from "../../workspace/text/target.ts";
+import { defineTool } from "../define.ts";
+import { changing } from "./changing.ts";
+
+export const hashlineEdit = (desk: Desk): Tool =>
+  defineTool({
+    name: "hashline_edit",
+    description:
+      "Edit by line number, retyping nothing. tag is from a read's or edit's `path#tag`; all numbers count in that version. " +
+      "patch is anchors, each followed by its new lines prefixed with +. " +
+      "@@N or @@N-M replaces those lines (deletes if none follow); @@N+ inserts after N. " +
+      "Example:\n@@3-4\n+new text\n@@9+\n+added",
+    input: { path: v.string(), tag: v.string(), patch: v.string() },
+    ...changing<{ path: string; tag: string; patch: string }>(desk, async (target, { tag, patch }) =>
+      (await import("../../workspace/text/hashline.ts")).planPatch(target, tag, patch),
+    ),
+  });

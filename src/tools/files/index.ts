@@ -1,0 +1,14 @@
+import type { Tool } from "../../core/tool.ts";
+import type { Place } from "../../workspace/paths.ts";
+import type { Desk } from "../../workspace/text/target.ts";
+import { appendFile } from "./append-file.ts";
+import { edit } from "./edit.ts";
+import { hashlineEdit } from "./hashline-edit.ts";
+import { readFile } from "./read-file.ts";
+import { writeFile } from "./write-file.ts";
+
+/** The file tools of one session. */
+export function fileTools(place: Place): Tool[] {
+  const desk: Desk = { place, texts: new Map() };
+  return [readFile, edit, hashlineEdit, writeFile, appendFile].map((tool) => tool(desk));
+}

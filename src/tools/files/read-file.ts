@@ -1,0 +1,20 @@
+import * as v from "valibot";
+import type { Tool } from "../../core/tool.ts";
+import { absolutePath } from "../../workspace/paths.ts";
+import type { Desk } from "../../workspace/text/target.ts";
+import { count, defineTool } from "../define.ts";
+
+export const readFile = (desk: Desk): Tool =>
+  defineTool({
+    name: "read_file",
+    description:
+      "Read a file: `path#tag`, then rows `N:text`. Past 400 lines it gives an outline: ask for lines by offset (from 1) and limit.",
+    input: { path: v.string(), offset: v.optional(count), limit: v.optional(count), encoding: v.optional(v.string()) },
+    undocumented: ["encoding"],
+    access: ({ path }) => ({ reads: [absolutePath(desk.place, path)] }),
+    async run({ path, ...request }, context) {
+      const { targetOf } = await import("../../workspace/text/target.ts");
+      const { read } = await import("../../workspace/text/read.ts");
+      return { ...(await read(targetOf(desk, path, context), request)), maxChars: Infinity };
+    },
+  });

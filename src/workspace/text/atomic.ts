@@ -1,0 +1,102 @@
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { codeOf } from "./disk.ts";
+
+/** The folder takes no new file, the owner cannot be given back, or the file is mounted by itself. */
+const CANNOT_SWAP = ["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV", "EINVAL", "ENOTSUP"];
+
+/** The superuser may write anything, so the mode is asked too. */
+export function isReadOnly(path: string, stats: fs.Stats): boolean {
+  try {
+    fs.accessSync(path, fs.constants.W_OK);
+    return (stats.mode & 0o222) === 0;
+  } catch {
+    return true;
+  }
+}
+
+function withFile(path: string, flags: string | number, mode: number, use: (file: number) => void): void {
+  const file = fs.openSync(path, flags, mode);
+  try {
+    use(file);
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+function writeAt(file: number, bytes: Uint8Array, position: number): void {
+  for (let done = 0; done < bytes.length; )
+    done += fs.writeSync(file, bytes, done, bytes.length - done, position + done);
+}
+
+function undoing(action: () => void, undo: () => void): void {
+  try {
+    action();
+  } catch (error) {
+    undo();
+    throw error;
+  }
+}
+
+export function create(path: string, bytes: Uint8Array): void {
+  fs.mkdirSync(dirname(path), { recursive: true });
+  withFile(path, "wx", 0o666, (file) =>
+    undoing(
+      () => writeAt(file, bytes, 0),
+      () => fs.rmSync(path),
+    ),
+  );
+}
+
+/** In place, so that a program that has the file open, as with a log, goes on writing to it. */
+export function append(path: string, bytes: Uint8Array): void {
+  withFile(path, fs.constants.O_WRONLY | fs.constants.O_APPEND, 0, (file) => {
+    const { size } = fs.fstatSync(file);
+    undoing(
+      () => fs.writeFileSync(file, bytes),
+      () => fs.ftruncateSync(file, size),
+    );
+  });
+}
+
+/** Leaves the file at the real path `path` holding `after`, or else still `before`. */
+export function replace(path: string, before: Uint8Array, after: Uint8Array): void {
+  const stats = fs.statSync(path);
+  // A swap would part the file from its other hard links.
+  if (stats.nlink > 1 || !swap(path, stats, after)) overwrite(path, before, after);
+}
+
+function swap(path: string, { uid, gid, mode }: fs.Stats, bytes: Uint8Array): boolean {
+  const draft = join(dirname(path), `.cjh-${crypto.randomUUID()}.tmp`);
+  try {
+    withFile(draft, "wx", 0o600, (file) => {
+      writeAt(file, bytes, 0);
+      // In this order: a change of owner clears the set-id bits.
+      fs.fchownSync(file, uid, gid);
+      fs.fchmodSync(file, mode & 0o7777);
+    });
+    fs.renameSync(draft, path);
+    return true;
+  } catch (error) {
+    if (fs.existsSync(draft)) fs.rmSync(draft);
+    if (CANNOT_SWAP.includes(codeOf(error))) return false;
+    throw error;
+  }
+}
+
+function overwrite(path: string, before: Uint8Array, after: Uint8Array): void {
+  withFile(path, "r+", 0, (file) =>
+    undoing(
+      () => {
+        // The growth goes first, so that a full disk is met before any old byte is lost.
+        writeAt(file, after.subarray(before.length), before.length);
+        writeAt(file, after.subarray(0, before.length), 0);
+        fs.ftruncateSync(file, after.length);
+      },
+      () => {
+        fs.ftruncateSync(file, before.length);
+        writeAt(file, before, 0);
+      },
+    ),
+  );
+}

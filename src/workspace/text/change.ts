@@ -1,0 +1,101 @@
+import type { Stats } from "node:fs";
+import { messageOf } from "../../core/errors.ts";
+import { clip, plural } from "../../core/text.ts";
+import type { Diff, ToolOutput } from "../../core/tool.ts";
+import { isReadOnly, replace } from "./atomic.ts";
+import { diffOf, middleOf } from "./diff.ts";
+import { bytesOf, codeOf } from "./disk.ts";
+import { refuseElision } from "./elision.ts";
+import type { TextFile } from "./file.ts";
+import { lineCount, linesWithEnds, spanOf } from "./lines.ts";
+import { type Splice, spliced } from "./splice.ts";
+import type { Target } from "./target.ts";
+import { announce, recordOf } from "./versions.ts";
+
+const MAX_ERRORS_SHOWN = 3;
+
+/** A change that is worked out and not yet made. */
+export interface Change {
+  diff: Diff;
+  apply(): Promise<ToolOutput>;
+}
+
+export function refuseReadOnly({ path, name }: Target, stats: Stats): void {
+  if (isReadOnly(path, stats)) throw new Error(`${name} is read-only, so it was not changed.`);
+}
+
+/** Runs `write` unless the call was cancelled, and says what a failure means. */
+export function saving({ name, context }: Target, write: () => void): void {
+  context.signal.throwIfAborted();
+  try {
+    write();
+  } catch (error) {
+    const cause = ["ENOSPC", "EDQUOT"].includes(codeOf(error)) ? "the disk is full" : messageOf(error);
+    throw new Error(`${name} was not changed: ${cause}.`);
+  }
+}
+
+/** `remark` joins the answer's one line. */
+export function planSplices(target: Target, before: TextFile, splices: Splice[], remark = ""): Change {
+  for (const { from, to, text } of splices) refuseElision(before.text.slice(from, to), text);
+  const after = spliced(before, splices);
+  const diff = diffOf(target.name, before.text, after.text);
+  return {
+    diff,
+    async apply() {
+      if (after.hash === before.hash) return answer(target, before, after);
+      saving(target, () => {
+        if (!bytesOf(target.path, before.bytes.length + 1).equals(before.bytes)) {
+          throw new Error("another program is writing to it. Try again");
+        }
+        replace(target.path, before.bytes, after.bytes);
+      });
+      return { ...(await answer(target, before, after, remark)), diff };
+    },
+  };
+}
+
+/** One line with the new tag, and then any syntax errors that the change brought. */
+export async function answer(
+  target: Target,
+  before: TextFile | undefined,
+  after: TextFile,
+  remark = "",
+): Promise<ToolOutput> {
+  const { label, state } = announce(target, after, !before || recordOf(target).known === before.hash);
+  const summary = before ? summaryOf(before.text, after.text) : `created, ${plural(lineCount(after.text), "line")}`;
+  const errors = await newSyntaxErrors(target.path, before?.text ?? "", after.text);
+  return { content: [`${label} ${summary}${remark}`, ...errors].join("\n"), state };
+}
+
+function summaryOf(before: string, after: string): string {
+  if (before === after) return "unchanged: it already has this text, and its line ends are kept";
+  const [old, now] = [linesWithEnds(before), linesWithEnds(after)];
+  const { from, removed, added } = middleOf(old, now);
+  const what = added
+    ? `${removed ? "edited" : "added"} ${spanOf(from + 1, from + added)}`
+    : `deleted ${spanOf(from + 1, from + removed)}`;
+  const shifts = added !== removed && from + added < now.length;
+  return shifts ? `${what}; later lines ${added > removed ? "+" : ""}${added - removed}` : what;
+}
+
+async function newSyntaxErrors(path: string, before: string, after: string): Promise<string[]> {
+  if (before === after) return [];
+  const { syntaxErrorsOf } = await import("../syntax/index.ts");
+  const errors = await syntaxErrorsOf(path, after);
+  if (errors.length === 0) return [];
+  // An old error outside the changed lines only moves with its line. One inside them excuses one error there.
+  const { from, removed, added } = middleOf(linesWithEnds(before), linesWithEnds(after));
+  const placeOf = (line: number, changed: number): string =>
+    line <= from ? `${line}` : line > from + changed ? `+${line - from - changed}` : "changed";
+  const old = (await syntaxErrorsOf(path, before)).map(({ line, text }) => ({ text, place: placeOf(line, removed) }));
+  const excused = (matches: (error: (typeof old)[number]) => boolean): boolean => {
+    const index = old.findIndex(matches);
+    return index >= 0 && old.splice(index, 1).length > 0;
+  };
+  return errors
+    .filter(({ line, text }) => !excused((error) => error.text === text && error.place === placeOf(line, added)))
+    .filter(({ line }) => !excused((error) => error.place === placeOf(line, added)))
+    .slice(0, MAX_ERRORS_SHOWN)
+    .map(({ line, text }) => `Syntax error at line ${line}: ${clip(text, 160)}`);
+}

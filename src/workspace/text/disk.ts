@@ -1,0 +1,71 @@
+import { closeSync, constants, existsSync, openSync, readSync, type Stats, statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { basename, dirname, join, relative } from "node:path";
+import { ancestorsOf, displayPath } from "../paths.ts";
+import type { Target } from "./target.ts";
+
+export const MIB = 2 ** 20;
+const CHUNK_BYTES = 64 * 1024;
+
+export const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? "";
+
+export const sizeOf = (bytes: number): string => (bytes < MIB ? `${bytes} bytes` : `${(bytes / MIB).toFixed(1)} MiB`);
+
+/** Undefined where nothing is there. Refuses all but a regular file, since a pipe or a device may never end. */
+export function statOf({ path, name }: Target): Stats | undefined {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats || stats.isFile()) return stats;
+  if (stats.isDirectory()) throw new Error(`${name} is a folder, not a file. list_dir shows what is in it.`);
+  const kind = stats.isFIFO() ? "named pipe" : stats.isSocket() ? "socket" : "device";
+  throw new Error(`${name} is a ${kind}, not a regular file.`);
+}
+
+export async function statOfExisting(target: Target, advice = ""): Promise<Stats> {
+  const stats = statOf(target);
+  if (stats) return stats;
+  const near = await pathsNear(target);
+  throw new Error(`${target.name} does not exist.${near.length ? ` Did you mean ${near.join(" or ")}?` : ""}${advice}`);
+}
+
+/** Paths that exist, and differ a little in the first part that does not. */
+async function pathsNear({ path, place }: Target): Promise<string[]> {
+  const { distance } = await import("fastest-levenshtein");
+  const missing = ancestorsOf(path).findLast((at) => !existsSync(at)) ?? path;
+  const wanted = basename(missing).toLowerCase();
+  const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "");
+  const gap = (name: string): number => Math.min(distance(name, wanted), stem(name) === stem(wanted) ? 1 : Infinity);
+  return (await readdir(dirname(missing)).catch(() => []))
+    .map((name) => ({ path: join(dirname(missing), name, relative(missing, path)), gap: gap(name.toLowerCase()) }))
+    .filter((near) => near.gap <= Math.min(3, Math.ceil(stem(wanted).length / 3)) && existsSync(near.path))
+    .sort((a, b) => a.gap - b.gap)
+    .slice(0, 3)
+    .map((near) => displayPath(place, near.path));
+}
+
+/** Each chunk is valid until the next is asked for. */
+export function* chunksOf(path: string, start = 0): Generator<Buffer> {
+  const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+    for (let at = start; ; ) {
+      const length = readSync(file, buffer, 0, buffer.length, at);
+      if (length === 0) return;
+      at += length;
+      yield buffer.subarray(0, length);
+    }
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** At most the first `limit` bytes. The size that a file reports is no bound: it may grow, or be the kernel's. */
+export function bytesOf(path: string, limit: number): Buffer {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for (const chunk of chunksOf(path)) {
+    chunks.push(Buffer.from(chunk));
+    length += chunk.length;
+    if (length >= limit) break;
+  }
+  return Buffer.concat(chunks, Math.min(length, limit));
+}

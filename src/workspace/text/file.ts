@@ -1,0 +1,72 @@
+import { isAscii, isUtf8 } from "node:buffer";
+import type { Stats } from "node:fs";
+import { bytesOf, MIB, sizeOf } from "./disk.ts";
+import { type Codec, codecOf, decoded, markOf } from "./encoding.ts";
+import { withLf } from "./lines.ts";
+import type { Target } from "./target.ts";
+import { hashOf, recordOf, type Version } from "./versions.ts";
+
+export const MAX_EDIT_BYTES = 64 * MIB;
+export const SNIFF_BYTES = 8192;
+
+/** How a file's bytes become text. */
+export interface Format {
+  codec: Codec;
+  markLength: number;
+  /** The encoding, where the model had to name it. */
+  chosen?: string;
+}
+
+export interface TextFile extends Format, Version {
+  bytes: Buffer;
+  /** With its own line ends, and no byte-order mark. */
+  raw: string;
+  text: string;
+}
+
+/** Undefined for a binary file. `bytes` may be only the file's start. */
+export async function formatOf(target: Target, bytes: Buffer, asked?: string): Promise<Format | undefined> {
+  const mark = markOf(bytes);
+  if (mark) return { codec: await codecOf(mark.encoding), markLength: mark.length };
+  const chosen = asked || heldEncoding(target, bytes);
+  if (!chosen && bytes.subarray(0, SNIFF_BYTES).includes(0)) return undefined;
+  return { codec: await codecOf(chosen ?? "utf-8"), markLength: 0, chosen };
+}
+
+/** A chosen encoding holds until the file is converted to UTF-8. */
+function heldEncoding(target: Target, bytes: Buffer): string | undefined {
+  const { chosen } = recordOf(target);
+  const converted = chosen && !isAscii(bytes) && isUtf8(bytes) && hashOf([bytes]) !== chosen.hash;
+  return converted ? undefined : chosen?.encoding;
+}
+
+/** Undefined where the bytes are not valid in that format. */
+export function textFileOf(bytes: Buffer, { codec, markLength, chosen }: Format): TextFile | undefined {
+  const raw = decoded(codec, bytes.subarray(markLength));
+  if (raw === undefined) return undefined;
+  return { codec, markLength, chosen, bytes, raw, text: withLf(raw), hash: hashOf([bytes]) };
+}
+
+export function notDecodable({ name }: Target, { codec, markLength }: Format): Error {
+  const next = markLength
+    ? "It has that encoding's byte-order mark, so it is damaged: use bash."
+    : "Call read_file with its encoding, such as gb18030, big5, shift_jis or latin1, which then holds for this file.";
+  return new Error(`${name} is not valid ${codec.name.toUpperCase()}. ${next}`);
+}
+
+export async function formatToEdit(target: Target, bytes: Buffer): Promise<Format> {
+  const format = await formatOf(target, bytes);
+  if (!format) throw new Error(`${target.name} is a binary file, and only text can be changed. Use bash.`);
+  return format;
+}
+
+export async function loadToEdit(target: Target, { size }: Stats): Promise<TextFile> {
+  const bytes = size > MAX_EDIT_BYTES ? undefined : bytesOf(target.path, MAX_EDIT_BYTES + 1);
+  if (!bytes || bytes.length > MAX_EDIT_BYTES) {
+    throw new Error(`${target.name} is over ${sizeOf(MAX_EDIT_BYTES)}, the most that can be edited. Use bash.`);
+  }
+  const format = await formatToEdit(target, bytes);
+  const file = textFileOf(bytes, format);
+  if (!file) throw notDecodable(target, format);
+  return file;
+}

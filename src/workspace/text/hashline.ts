@@ -1,0 +1,56 @@
+import { type Change, planSplices, refuseReadOnly } from "./change.ts";
+import { statOfExisting } from "./disk.ts";
+import { loadToEdit } from "./file.ts";
+import { follow } from "./follow.ts";
+import { linesOf } from "./lines.ts";
+import { inOrder, parsePatch, type Step } from "./patch.ts";
+import type { Splice } from "./splice.ts";
+import type { Target } from "./target.ts";
+import { hashTagged } from "./versions.ts";
+
+export async function planPatch(target: Target, typedTag: string, patch: string): Promise<Change> {
+  const stats = await statOfExisting(target, " write_file creates a file.");
+  refuseReadOnly(target, stats);
+  const file = await loadToEdit(target, stats);
+  const tag = typedTag.replace(/^.*#/, "").trim().toLowerCase();
+  const label = `${target.name}#${tag}`;
+  const hash = hashTagged(target, tag);
+  if (!hash) throw new Error(`${label} is not a version that you were given. Read the file for its tag.`);
+  const tagged = hash === file.hash ? file.text : target.texts.get(hash);
+  if (tagged === undefined) throw new Error(`The file has changed since ${label}. Read it again.`);
+
+  const [before, now] = [linesOf(tagged), linesOf(file.text)];
+  const steps = inOrder(parsePatch(patch, before.length));
+  const placed = tagged === file.text ? steps : inOrder(steps.map((step) => moved(step, before, now, label)));
+  return planSplices(target, file, splicesOf(placed, file.text, now));
+}
+
+function moved(step: Step, before: string[], now: string[], label: string): Step {
+  if (step.to === 0) return step;
+  // An insertion is anchored on the line above it.
+  const from = Math.min(step.from, step.to - 1);
+  const twin = follow(before, now, from, step.to - from);
+  if (twin !== undefined) return { ...step, from: step.from + twin - from, to: step.to + twin - from };
+  throw new Error(`The lines at ${step.anchor} have changed since ${label}, so nothing was applied. Read them again.`);
+}
+
+function splicesOf(steps: Step[], text: string, lines: string[]): Splice[] {
+  const starts = [0];
+  for (const line of lines) starts.push((starts.at(-1) ?? 0) + line.length + 1);
+  const splices = steps.map((step) => ({
+    from: starts[step.from] ?? 0,
+    to: starts[step.to] ?? 0,
+    text: step.lines.map((line) => `${line}\n`).join(""),
+  }));
+  if (text === "" || text.endsWith("\n")) return splices;
+  // The last line has no end. The splices that reach it are made one, which leaves the new last line without.
+  const tail = { from: text.length + 1, to: text.length, text: "" };
+  for (let last = splices.at(-1); last?.to === tail.from; last = splices.at(-1)) {
+    tail.from = last.from;
+    tail.text = last.text + tail.text;
+    splices.pop();
+  }
+  if (tail.from > text.length && tail.text === "") return splices;
+  const joined = tail.from === 0 ? tail.text : `\n${tail.text}`;
+  return [...splices, { ...tail, from: Math.max(0, tail.from - 1), text: joined.slice(0, -1) }];
+}

@@ -1,0 +1,53 @@
+import { clip } from "../../core/text.ts";
+import { outlineOf } from "../syntax/index.ts";
+import { linesOf, row } from "./lines.ts";
+
+const MAX_SYMBOL_CHARS = 5500;
+const MAX_OPENING_CHARS = 1500;
+const MAX_OPENING_LINES = 40;
+const ROW_CHARS = 140;
+
+/** As many of the first rows as fit. */
+function fitting(rows: string[], room: number): string[] {
+  let chars = 0;
+  return rows.filter((text) => {
+    chars += text.length + 1;
+    return chars <= room;
+  });
+}
+
+/** The file's opening lines, then its symbols. Undefined where it has none. */
+export async function outlineView(path: string, text: string): Promise<string | undefined> {
+  const symbols = await outlineOf(path, text);
+  const [first] = symbols;
+  if (!first) return undefined;
+  const lines = linesOf(text);
+  const opening = lines.slice(0, Math.min(first.line - 1, MAX_OPENING_LINES)).map((line, i) => row(i + 1, line));
+  const rowsTo = (depth: number): string[] =>
+    symbols
+      .filter((symbol) => symbol.depth <= depth)
+      .map((symbol) => row(symbol.line, " ".repeat(symbol.depth) + clip(symbol.text, ROW_CHARS)));
+  // Inner symbols give way first, so that the outline reaches the file's end.
+  const depths = [...new Set(symbols.map(({ depth }) => depth))].sort((a, b) => b - a);
+  const all = depths
+    .values()
+    .map(rowsTo)
+    .find((rows) => rows.join("\n").length < MAX_SYMBOL_CHARS);
+  const shown = all ?? thinned(rowsTo(first.depth));
+  const left = symbols.length - shown.length;
+  const omitted = left ? `, without ${left} of its ${symbols.length} symbols, which grep finds` : "";
+  return [
+    ...fitting(opening, MAX_OPENING_CHARS),
+    `[Outline of ${lines.length} lines${omitted}. Read any lines with offset and limit.]`,
+    ...shown,
+  ].join("\n");
+}
+
+/** Rows at even steps, few enough to fit. */
+function thinned(rows: string[]): string[] {
+  const step = Math.ceil(rows.join("\n").length / MAX_SYMBOL_CHARS);
+  return fitting(
+    rows.filter((_, i) => i % step === 0),
+    MAX_SYMBOL_CHARS,
+  );
+}

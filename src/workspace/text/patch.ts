@@ -1,0 +1,54 @@
+import { oneLine } from "../../core/text.ts";
+import { withLf } from "./lines.ts";
+
+const ANCHOR = /^@@\s*(\d+)(?:\s*-\s*(\d+)|\s*(\+))?\s*(?:@@\s*)?$/;
+const FORMAT = "An anchor is @@N, @@N-M or @@N+, each new line starts with +, and old lines are not quoted.";
+
+/** Puts `lines` in the place of the lines from index `from` up to `to`, which are equal for an insertion. */
+export interface Step {
+  anchor: string;
+  from: number;
+  to: number;
+  lines: string[];
+}
+
+/** The steps of a hashline patch for a version of `length` lines. */
+export function parsePatch(patch: string, length: number): Step[] {
+  const steps: Step[] = [];
+  let blanks = 0;
+  for (const [index, line] of withLf(patch).split("\n").entries()) {
+    const step = steps.at(-1);
+    if (line.trim() === "") {
+      blanks++;
+      continue;
+    }
+    // A blank line that lacks its + is one of the new lines only where it is among them.
+    if (step && line.startsWith("+")) step.lines.push(...Array(step.lines.length && blanks).fill(""), line.slice(1));
+    else steps.push(stepOf(line, index + 1, length));
+    blanks = 0;
+  }
+  if (steps.length === 0) throw new Error(`The patch is empty. ${FORMAT}`);
+  const idle = steps.find(({ from, to, lines }) => from === to && lines.length === 0);
+  if (idle) throw new Error(`${idle.anchor} has no lines to insert. ${FORMAT}`);
+  return steps;
+}
+
+function stepOf(line: string, number: number, length: number): Step {
+  const [anchor, first, last = first, inserts] = ANCHOR.exec(line.trim()) ?? [];
+  if (!anchor) throw new Error(`Line ${number} of the patch, "${oneLine(line, 60)}", is not understood. ${FORMAT}`);
+  const [from, to] = [Number(first) - (inserts ? 0 : 1), Number(last)];
+  if (from < 0) throw new Error(`${anchor}: lines count from 1, and @@0+ inserts at the top.`);
+  if (!inserts && to <= from) throw new Error(`${anchor} ends before it starts.`);
+  if (to > length) throw new Error(`${anchor} is past the end: that version's last line is ${length}.`);
+  return { anchor, from, to, lines: [] };
+}
+
+/** In the file's order. Insertions at one place keep the patch's. */
+export function inOrder(steps: Step[]): Step[] {
+  const sorted = steps.toSorted((a, b) => a.from - b.from || a.to - b.to);
+  for (const [index, step] of sorted.entries()) {
+    const next = sorted[index + 1];
+    if (next && next.from < step.to) throw new Error(`${step.anchor} and ${next.anchor} overlap. Make them one.`);
+  }
+  return sorted;
+}

@@ -1,0 +1,72 @@
+import type { Stats } from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import type { ToolOutput } from "../../core/tool.ts";
+import { bytesOf, chunksOf, MIB, sizeOf, statOfExisting } from "./disk.ts";
+import { type Format, formatOf, MAX_EDIT_BYTES, notDecodable, SNIFF_BYTES, textFileOf } from "./file.ts";
+import { lineCount } from "./lines.ts";
+import { pageOf, type Range } from "./page.ts";
+import type { Target } from "./target.ts";
+import { announce, hashOf } from "./versions.ts";
+
+const WHOLE_LINES = 400;
+const MAX_RANGE_LINES = 2000;
+/** A larger file is streamed. */
+const MAX_HELD_BYTES = 4 * MIB;
+const CHUNKS_BETWEEN_PAUSES = 64;
+const SQLITE_HEADER = "SQLite format 3\0";
+
+interface Request {
+  offset?: number;
+  limit?: number;
+  encoding?: string;
+}
+
+export async function read(target: Target, { offset, limit, encoding }: Request): Promise<ToolOutput> {
+  const { path, name } = target;
+  const stats = await statOfExisting(target);
+  const bytes = bytesOf(path, stats.size > MAX_HELD_BYTES ? SNIFF_BYTES : MAX_HELD_BYTES + 1);
+  if (bytes.toString("latin1", 0, SQLITE_HEADER.length) === SQLITE_HEADER) {
+    const { sqliteView } = await import("./sqlite.ts");
+    return { content: `${name}: ${sqliteView(path, stats.size)}` };
+  }
+  const format = await formatOf(target, bytes, encoding);
+  if (!format) return { content: `${name} is a binary file of ${sizeOf(stats.size)}.` };
+
+  const ranged = offset !== undefined || Boolean(limit);
+  const range = { offset: offset || 1, limit: ranged ? Math.min(limit || Infinity, MAX_RANGE_LINES) : WHOLE_LINES };
+  if (Math.max(stats.size, bytes.length) > MAX_HELD_BYTES) return readStreamed(target, stats, format, range);
+  const file = textFileOf(bytes, format);
+  // Once the encoding is settled, a few bad bytes, as in a log that was cut, should not hide the rest.
+  if (!file && (format.chosen || format.markLength)) return readStreamed(target, stats, format, range);
+  if (!file) throw notDecodable(target, format);
+
+  const total = lineCount(file.text);
+  const outline =
+    ranged || total <= WHOLE_LINES ? undefined : await (await import("./outline.ts")).outlineView(path, file.text);
+  const { label, state } = announce(target, file, true);
+  return { content: `${label}\n${outline ?? (await pageOf([file.raw], range, total))}`, state };
+}
+
+async function readStreamed(target: Target, stats: Stats, format: Format, range: Range): Promise<ToolOutput> {
+  // A file too large to edit is not worth reading to its end for a tag.
+  const hash = hashOf(
+    stats.size > MAX_EDIT_BYTES || !stats.size ? [`${stats.size} ${stats.mtimeMs}`] : chunksOf(target.path),
+  );
+  const page = await pageOf(piecesOf(target, format), range);
+  const { label, state } = announce(target, { hash, chosen: format.chosen }, true);
+  const warning = page.includes("\uFFFD")
+    ? `\n[\uFFFD stands for bytes that are not valid ${format.codec.name}. If the file has another encoding, give it.]`
+    : "";
+  return { content: `${label}\n${page}${warning}`, state };
+}
+
+async function* piecesOf({ path, context }: Target, { codec, markLength }: Format): AsyncGenerator<string> {
+  const decode = codec.decoder();
+  let chunks = 0;
+  for (const chunk of chunksOf(path, markLength)) {
+    yield decode(chunk);
+    if (++chunks % CHUNKS_BETWEEN_PAUSES > 0) continue;
+    await setImmediate();
+    context.signal.throwIfAborted();
+  }
+}

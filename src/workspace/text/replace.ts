@@ -1,0 +1,85 @@
+import { type Change, planSplices, refuseReadOnly } from "./change.ts";
+import { statOfExisting } from "./disk.ts";
+import { loadToEdit } from "./file.ts";
+import { lineAt, occurrences, withLf } from "./lines.ts";
+import { nearestRows } from "./nearest.ts";
+import { looseMatches } from "./slips.ts";
+import type { Splice } from "./splice.ts";
+import type { Target } from "./target.ts";
+
+const MAX_PLACES = 100_000;
+const MAX_PLACES_NAMED = 10;
+/** Past this size, only an exact match is looked for. */
+const MAX_LOOSE_CHARS = 4_000_000;
+const ROW_PREFIX = /^(\d+):/gm;
+
+export interface Replacement {
+  old_string: string;
+  new_string: string;
+  replace_all?: boolean;
+}
+
+export async function planReplace(target: Target, replacement: Replacement): Promise<Change> {
+  const stats = await statOfExisting(target, " write_file creates a file.");
+  refuseReadOnly(target, stats);
+  const file = await loadToEdit(target, stats);
+  const { splices, remark } = locate(target.name, file.text, replacement);
+  return planSplices(target, file, splices, remark);
+}
+
+function locate(name: string, text: string, replacement: Replacement): { splices: Splice[]; remark?: string } {
+  const { new_string: fresh, replace_all: all = false } = replacement;
+  const old = withLf(replacement.old_string);
+  if (old === "" && text !== "") throw new Error("old_string is empty. Give the text to replace, or use append_file.");
+  const exact = exactMatches(text, old, fresh, !all);
+  if (exact.length === 1) return { splices: exact };
+  if (exact.length > 1 && all) {
+    if (exact.length > MAX_PLACES) throw new Error(`old_string is in over ${MAX_PLACES} places. Use bash.`);
+    return { splices: exact, remark: ` (${exact.length} places)` };
+  }
+  if (exact.length > 1) {
+    throw new Error(`old_string is at ${linesAt(text, exact)} of ${name}. Add text around it, or set replace_all.`);
+  }
+  if (text.length > MAX_LOOSE_CHARS) throw new Error(`old_string is not in ${name}. Find the exact text with grep.`);
+  const loose = forgivingMatches(text, old, withLf(fresh));
+  if (loose.length === 1) return { splices: loose, remark: " (old_string was not exact)" };
+  if (loose.length > 1) {
+    throw new Error(`old_string is not exactly in ${name}, but nearly at ${linesAt(text, loose)}. Copy it exactly.`);
+  }
+  const rows = nearestRows(text, old);
+  throw new Error(
+    `old_string is not in ${name}${rows ? `. The nearest lines:\n${rows}` : ", nor is anything like it."}`,
+  );
+}
+
+function exactMatches(text: string, old: string, fresh: string, overlapping: boolean): Splice[] {
+  const matches: Splice[] = [];
+  const step = overlapping ? 1 : old.length;
+  const limit = old === "" ? 1 : (overlapping ? MAX_PLACES_NAMED : MAX_PLACES) + 1;
+  for (let from = text.indexOf(old); from >= 0 && matches.length < limit; from = text.indexOf(old, from + step)) {
+    matches.push({ from, to: from + old.length, text: fresh });
+  }
+  return matches;
+}
+
+function forgivingMatches(text: string, old: string, fresh: string): Splice[] {
+  const loose = looseMatches(text, old, fresh, MAX_PLACES_NAMED + 1);
+  const numbers = Array.from(old.matchAll(ROW_PREFIX), ([, number]) => Number(number));
+  const [first] = numbers;
+  if (loose.length > 0 || first === undefined) return loose;
+  // Rows were copied with their numbers. In the new text, only numbers that those rows could have are prefixes.
+  const last = (numbers.at(-1) ?? first) + occurrences(fresh, "\n");
+  const bareOld = old.replace(ROW_PREFIX, "");
+  const bareFresh = fresh.replace(ROW_PREFIX, (prefix, number) => (number >= first && number <= last ? "" : prefix));
+  if (bareOld.trim() === "") return [];
+  // A row starts a line. Otherwise `1: a`, meant as it stands, would be found in `2: a`.
+  const isRow = ({ from }: Splice): boolean =>
+    !/^\d+:/.test(old) || text.slice(text.lastIndexOf("\n", from) + 1, from).trim() === "";
+  const exact = exactMatches(text, bareOld, bareFresh, true).filter(isRow);
+  return exact.length ? exact : looseMatches(text, bareOld, bareFresh, MAX_PLACES_NAMED + 1).filter(isRow);
+}
+
+function linesAt(text: string, matches: Splice[]): string {
+  const lines = matches.slice(0, MAX_PLACES_NAMED).map(({ from }) => lineAt(text, from));
+  return `lines ${lines.join(", ")}${matches.length > lines.length ? " and more" : ""}`;
+}

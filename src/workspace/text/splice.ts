@@ -1,0 +1,88 @@
+import { headOf, tailOf } from "../../core/text.ts";
+import { hunksOf, middleOf } from "./diff.ts";
+import { type Codec, encoded } from "./encoding.ts";
+import { type TextFile, textFileOf } from "./file.ts";
+import { lineEndOf, linesWithEnds, withLf } from "./lines.ts";
+
+/** Puts `text` in the place of the characters from `from` up to `to`, counted in a file's text with LF line ends. */
+export interface Splice {
+  from: number;
+  to: number;
+  text: string;
+}
+
+/**
+ * The file after `splices`, which are in order and apart. Its old bytes are copied, never encoded again, so that mixed
+ * line ends stay, and so do characters that an encoding can spell in two ways.
+ */
+export function spliced(file: TextFile, splices: Splice[]): TextFile {
+  const end = lineEndOf(file.raw) ?? lineEndOf(splices[0]?.text ?? "") ?? "\n";
+  const body = file.bytes.subarray(file.markLength);
+  const rawOffset = rawOffsets(file.raw);
+  const byteOffset = byteOffsets(body, file.codec);
+  const pieces: Uint8Array[] = [file.bytes.subarray(0, file.markLength)];
+  let expected = "";
+  let [rawAt, byteAt] = [0, 0];
+  for (const splice of splices.flatMap((wide) => narrowed(file.text, wide))) {
+    const text = splice.text.replaceAll("\n", end);
+    const from = rawOffset(splice.from);
+    expected += file.raw.slice(rawAt, from) + text;
+    pieces.push(body.subarray(byteAt, byteOffset(from)), encoded(file.codec, text));
+    rawAt = rawOffset(splice.to);
+    byteAt = byteOffset(rawAt);
+  }
+  const after = textFileOf(Buffer.concat([...pieces, body.subarray(byteAt)]), file);
+  if (after?.raw === expected + file.raw.slice(rawAt)) return after;
+  throw new Error(`This change cannot be made in ${file.codec.name} without harming the text around it. Use bash.`);
+}
+
+/** The parts of a splice that really change something. */
+function narrowed(whole: string, { from, to, text }: Splice): Splice[] {
+  const before = linesWithEnds(whole.slice(from, to));
+  const after = linesWithEnds(withLf(text));
+  let [line, offset] = [0, from];
+  return hunksOf(before, after).flatMap((hunk) => {
+    const removed = before.slice(hunk.from, hunk.from + hunk.removed);
+    const added = after.slice(hunk.to, hunk.to + hunk.added);
+    // Lines that are changed one for one each keep their own end.
+    const [olds, news] = removed.length === added.length ? [removed, added] : [[removed.join("")], [added.join("")]];
+    offset += before.slice(line, hunk.from).join("").length;
+    line = hunk.from + hunk.removed;
+    return olds.map((old, index) => {
+      offset += old.length;
+      return trimmed(offset - old.length, old, news[index] ?? "");
+    });
+  });
+}
+
+function trimmed(offset: number, before: string, after: string): Splice {
+  const { from, removed } = middleOf(before, after);
+  const head = headOf(before, from).length;
+  const tail = tailOf(before, before.length - from - removed).length;
+  return { from: offset + head, to: offset + before.length - tail, text: after.slice(head, after.length - tail) };
+}
+
+/** Returns a function from an offset in the LF text to the same place in `raw`. Ask in rising order. */
+function rawOffsets(raw: string): (offset: number) => number {
+  let passed = 0;
+  let next = raw.indexOf("\r\n");
+  return (offset) => {
+    for (; next >= 0 && next < offset + passed; next = raw.indexOf("\r\n", next + 2)) passed++;
+    return offset + passed;
+  };
+}
+
+/** Returns a function from an offset in the decoded text to the same place in `bytes`. Ask in rising order. */
+function byteOffsets(bytes: Uint8Array, codec: Codec): (offset: number) => number {
+  const decode = codec.decoder();
+  let [chars, at] = [0, 0];
+  return (offset) => {
+    while (chars < offset && at < bytes.length) {
+      // A byte completes at most two UTF-16 units, so this step never passes the place.
+      const step = Math.max(1, (offset - chars) >> 1);
+      chars += decode(bytes.subarray(at, at + step)).length;
+      at += step;
+    }
+    return at;
+  };
+}

@@ -1,0 +1,68 @@
+import { constants, Database } from "bun:sqlite";
+import { existsSync, statSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { messageOf } from "../../core/errors.ts";
+import { clip, oneLine, plural } from "../../core/text.ts";
+import { MIB } from "./disk.ts";
+
+const SAMPLE_ROWS = 5;
+const CELL_CHARS = 80;
+const ROW_CHARS = 500;
+const MAX_CHARS = 6000;
+/** Counting reads the whole table. */
+const MAX_COUNTED_BYTES = 256 * MIB;
+
+interface Entry {
+  name: string;
+  sql: string;
+  /** Zero for a view or a virtual table, whose rows are computed and may never end. */
+  rootpage: number;
+}
+
+const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+/** The tables, with their first rows. No file is made or changed, which a plain read-only opening does not ensure. */
+export function sqliteView(path: string, size: number): string {
+  const hasLog = (statSync(`${path}-wal`, { throwIfNoEntry: false })?.size ?? 0) > 0;
+  const readsLog = hasLog && existsSync(`${path}-shm`);
+  const uri = `${pathToFileURL(path).href}?${readsLog ? "readonly_shm=1" : "immutable=1"}`;
+  try {
+    using db = new Database(uri, constants.SQLITE_OPEN_READONLY | constants.SQLITE_OPEN_URI);
+    const entries = db
+      .query<Entry, []>(
+        "select name, sql, rootpage from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'",
+      )
+      .all();
+    const parts = [`SQLite database, ${plural(entries.length, "table")}. Query it with bash.`];
+    if (hasLog && !readsLog) parts.push("[Changes that are still in its -wal file are not shown.]");
+    for (const [index, entry] of entries.entries()) {
+      if (parts.join("\n").length > MAX_CHARS) {
+        const names = entries.slice(index).map(({ name }) => name);
+        return [...parts, `[Also: ${clip(names.join(", "), MAX_CHARS / 3)}]`].join("\n");
+      }
+      parts.push(oneLine(entry.sql, 2 * ROW_CHARS), ...(entry.rootpage ? sampleOf(db, entry.name, size) : []));
+    }
+    return parts.join("\n");
+  } catch (error) {
+    throw new Error(`This binary file starts like a SQLite database, but cannot be read as one: ${messageOf(error)}.`);
+  }
+}
+
+function sampleOf(db: Database, table: string, size: number): string[] {
+  const cell = (column: string): string =>
+    `case typeof(${column}) when 'blob' then '<' || length(${column}) || ' bytes>'
+     when 'text' then quote(substr(${column}, 1, ${CELL_CHARS + 1})) else quote(${column}) end`;
+  try {
+    const from = `from ${quoted(table)}`;
+    const cells = db.query(`select * ${from}`).columnNames.map(quoted).map(cell);
+    const rows = db.query(`select ${cells.join(", ")} ${from} limit ${SAMPLE_ROWS + 1}`).values();
+    const shown = rows
+      .slice(0, SAMPLE_ROWS)
+      .map((values) => `  ${clip(values.map((value) => oneLine(String(value), CELL_CHARS)).join(", "), ROW_CHARS)}`);
+    if (rows.length <= SAMPLE_ROWS) return shown.length ? shown : ["  [no rows]"];
+    const count = size > MAX_COUNTED_BYTES ? undefined : db.query(`select count(*) ${from}`).values()[0]?.[0];
+    return [...shown, count ? `  [${count} rows in all]` : "  [more rows]"];
+  } catch (error) {
+    return [`  [rows not readable: ${messageOf(error)}]`];
+  }
+}

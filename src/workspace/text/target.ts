@@ -1,0 +1,23 @@
+import type { ToolContext } from "../../core/tool.ts";
+import { absolutePath, displayPath, type Place, realPath } from "../paths.ts";
+
+/** What the file tools of one session share. */
+export interface Desk {
+  place: Place;
+  /** The text of recent versions by their hash, the oldest first. */
+  texts: Map<string, string>;
+}
+
+/** The file that one call is about. */
+export interface Target extends Desk {
+  /** Real, so that every name of a file leads to the same record. */
+  path: string;
+  /** For results. */
+  name: string;
+  context: ToolContext;
+}
+
+export function targetOf(desk: Desk, typed: string, context: ToolContext): Target {
+  const absolute = absolutePath(desk.place, typed);
+  return { ...desk, path: realPath(absolute), name: displayPath(desk.place, absolute), context };
+}

@@ -1,0 +1,71 @@
+import { isObject, type JsonObject } from "../../core/json.ts";
+import type { Target } from "./target.ts";
+
+const MAX_KEPT_CHARS = 8_000_000;
+const MAX_KEPT_VERSIONS = 500;
+const TAG_DIGITS = 4;
+
+/** What the session's log holds about a file. */
+interface FileRecord {
+  /** The hash of the version that the model last read or wrote. */
+  known?: string;
+  /** The encoding that the model chose, and the hash of the last version that it was used for. */
+  chosen?: { encoding: string; hash: string };
+}
+
+export interface Version {
+  hash: string;
+  /** With LF line ends. Left out for a file that was never held whole. */
+  text?: string;
+  /** The encoding, where the model had to name it. */
+  chosen?: string;
+}
+
+const recordKey = ({ path }: Target): string => `file:${path}`;
+const tagKey = ({ path }: Target, tag: string): string => `tag:${path}#${tag}`;
+
+export function hashOf(chunks: Iterable<Uint8Array | string>): string {
+  const hasher = new Bun.CryptoHasher("sha256");
+  for (const chunk of chunks) hasher.update(chunk);
+  return hasher.digest("hex").slice(0, 24);
+}
+
+export function recordOf(target: Target): FileRecord {
+  const record = target.context.state(recordKey(target));
+  return isObject(record) ? record : {};
+}
+
+/** The hash of the version that the model was given `tag` for. */
+export function hashTagged(target: Target, tag: string): string | undefined {
+  return target.context.state(tagKey(target, tag)) as string | undefined;
+}
+
+/** The hash's first digits, or later ones where those already name another version: a tag has one meaning. */
+function tagFor(target: Target, hash: string): string {
+  const tags = Array.from({ length: hash.length - TAG_DIGITS + 1 }, (_, at) => hash.slice(at, at + TAG_DIGITS));
+  return tags.find((tag) => (hashTagged(target, tag) ?? hash) === hash) ?? hash;
+}
+
+function keep(texts: Map<string, string>, hash: string, text: string): void {
+  texts.delete(hash);
+  if (text.length > MAX_KEPT_CHARS) return;
+  texts.set(hash, text);
+  let chars = texts.values().reduce((sum, kept) => sum + kept.length, 0);
+  for (const [oldest, { length }] of texts) {
+    if (chars <= MAX_KEPT_CHARS && texts.size <= MAX_KEPT_VERSIONS) return;
+    texts.delete(oldest);
+    chars -= length;
+  }
+}
+
+/** Names a version for the model, as `path#tag`. It is `known` if the model can be said to have seen it. */
+export function announce(target: Target, version: Version, known: boolean): { label: string; state: JsonObject } {
+  const { hash, text, chosen } = version;
+  if (text !== undefined) keep(target.texts, hash, text);
+  const tag = tagFor(target, hash);
+  const record = {
+    known: known ? hash : recordOf(target).known,
+    chosen: chosen ? { encoding: chosen, hash } : undefined,
+  } satisfies FileRecord;
+  return { label: `${target.name}#${tag}`, state: { [recordKey(target)]: record, [tagKey(target, tag)]: hash } };
+}

@@ -1,0 +1,83 @@
+import type { Stats } from "node:fs";
+import { append, create } from "./atomic.ts";
+import { answer, type Change, planSplices, refuseReadOnly, saving } from "./change.ts";
+import { diffOf, shortened } from "./diff.ts";
+import { bytesOf, sizeOf, statOf, statOfExisting } from "./disk.ts";
+import { encoded, markOf, UTF8 } from "./encoding.ts";
+import { formatToEdit, loadToEdit, MAX_EDIT_BYTES, SNIFF_BYTES, type TextFile } from "./file.ts";
+import { lineEndOf, withLf } from "./lines.ts";
+import { spliced } from "./splice.ts";
+import type { Target } from "./target.ts";
+import { hashOf, recordOf } from "./versions.ts";
+
+const MAX_SHOWN_DIFF_CHARS = 3000;
+
+const withoutMark = (content: string): string => content.replace(/^\uFEFF/, "");
+
+export async function planWrite(target: Target, content: string): Promise<Change> {
+  const stats = statOf(target);
+  if (!stats) return planCreate(target, content);
+  refuseReadOnly(target, stats);
+  const file = await loadToEdit(target, stats);
+  refuseUnknown(target, file);
+  const text = file.markLength ? withoutMark(content) : content;
+  return planSplices(target, file, [{ from: 0, to: file.text.length, text }]);
+}
+
+function planCreate(target: Target, content: string): Change {
+  const bytes = Buffer.from(encoded(UTF8, content));
+  const raw = withoutMark(content);
+  const markLength = markOf(bytes)?.length ?? 0;
+  const file: TextFile = { codec: UTF8, markLength, bytes, raw, text: withLf(raw), hash: hashOf([bytes]) };
+  const diff = diffOf(target.name, "", file.text);
+  return {
+    diff,
+    async apply() {
+      saving(target, () => create(target.path, bytes));
+      return { ...(await answer(target, undefined, file)), diff };
+    },
+  };
+}
+
+function refuseUnknown(target: Target, file: TextFile): void {
+  const { known } = recordOf(target);
+  if (known === file.hash) return;
+  const { name, texts } = target;
+  if (!known) throw new Error(`${name} exists and was not read, so it was not replaced. Read it first, or use edit.`);
+  const old = texts.get(known);
+  const diff = old === undefined || old === file.text ? "" : diffOf(name, old, file.text).unified_diff;
+  const hunks = shortened(diff.slice(diff.indexOf("\n@@")), MAX_SHOWN_DIFF_CHARS).trimEnd();
+  throw new Error(`${name} has changed since you read it, so it was not replaced. Read it again, or use edit.${hunks}`);
+}
+
+export async function planAppend(target: Target, content: string): Promise<Change> {
+  const stats = await statOfExisting(target, " write_file creates a file.");
+  refuseReadOnly(target, stats);
+  if (stats.size > MAX_EDIT_BYTES) return planAppendToLarge(target, stats, content);
+  const before = await loadToEdit(target, stats);
+  const after = spliced(before, [{ from: before.text.length, to: before.text.length, text: content }]);
+  const diff = diffOf(target.name, before.text, after.text);
+  return {
+    diff,
+    async apply() {
+      saving(target, () => append(target.path, after.bytes.subarray(before.bytes.length)));
+      return { ...(await answer(target, before, after)), diff };
+    },
+  };
+}
+
+/** The file's start stands for the whole in telling its encoding and line end. */
+async function planAppendToLarge(target: Target, { size }: Stats, content: string): Promise<Change> {
+  const start = bytesOf(target.path, SNIFF_BYTES);
+  const { codec } = await formatToEdit(target, start);
+  const text = withLf(content);
+  const bytes = encoded(codec, text.replaceAll("\n", lineEndOf(codec.decoder()(start)) ?? "\n"));
+  const diff = diffOf(target.name, "", text);
+  return {
+    diff,
+    async apply() {
+      saving(target, () => append(target.path, bytes));
+      return { content: `${target.name} appended to; it has ${sizeOf(size + bytes.length)}`, diff };
+    },
+  };
+}
