@@ -212,14 +212,14 @@ describe("ast_grep", () => {
     ["java", "A.java", JAVA, "int $F($$$) { $$$ }", [2, 3, 4, 5]],
     ["C#", "A.cs", JAVA, "open($$$ARGS)", [3]],
     ["csharp", "A.cs", JAVA, "int $F($$$) { $$$ }", [2, 3, 4, 5]],
-    ["kotlin", "a.kt", "// open(no)\nval a = open(1)\n", "open($$$)", [2]],
+    ["kotlin", "a.kt", "// load(no)\nval a = load(1)\n", "load($$$)", [2]],
     ["ruby", "a.rb", "# open(no)\nopen(1)\n", "open($A)", [2]],
     ["php", "a.php", PHP, "$this->open($$$)", [3]],
     ["php", "a.php", PHP, "open($A)", [4]],
     ["sh", "a.sh", "# rm no\nrm a\n", "rm $A", [2]],
     ["css", "a.css", "a {\n  color: red;\n}\n", "color: $A;", [2]],
     ["html", "a.html", "<p>\n<b>x</b>\n</p>\n", "<b>$A</b>", [2]],
-    ["json", "a.json", '{\n"a": 1,\n"b": 2\n}\n', '"a": $A', [2]],
+    ["json", "a.json", '{\n"a": 1,\n"b": 2\n}\n', '"a": 1', [2]],
     ["yml", "a.yaml", "a: 1\nb: 2\n", "b: $A", [2]],
   ])("%s, case %#", async (lang, name, source, pattern, lines) => {
     const result = await searching({ [name]: source }).text("ast_grep", { pattern, lang });

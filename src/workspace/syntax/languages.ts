@@ -1,7 +1,7 @@
 import { extname } from "node:path";
 import type { Rule } from "@ast-grep/napi";
 
-type Context = [before: string, after: string];
+export type Context = [before: string, after: string];
 
 export interface Language {
   /** As ast-grep knows it. A capital marks those built into the addon; each other has an embedded grammar. */

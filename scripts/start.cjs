@@ -1,0 +1,16 @@
+// `npm start`: cjh as if it had been run by name, in the folder that npm was called from.
+require("./set-up.cjs");
+const { delimiter } = require("node:path");
+
+const { env } = process;
+env.PWD = env.INIT_CWD ?? process.cwd();
+process.chdir(env.PWD);
+
+// What npm adds for this package would reach the user's commands: its tsc in place of theirs, its folder as their project.
+const folders = (env.PATH ?? "").split(delimiter);
+env.PATH = folders.slice(folders.findIndex((folder) => folder.endsWith("node-gyp-bin")) + 1).join(delimiter);
+for (const name of Object.keys(env)) {
+  if (/^(INIT_CWD$|npm_(package_|lifecycle_|config_local_prefix$))/.test(name)) delete env[name];
+}
+
+require("../bin/cjh.cjs");

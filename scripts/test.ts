@@ -1,0 +1,22 @@
+// Usage: bun scripts/test.ts FOLDER... Compiles dist/cjh, runs the tests in the folders and ends with their count.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const bun = (...args: string[]): Promise<number> =>
+  Bun.spawn([process.execPath, ...args], { stdio: ["ignore", 1, 1] }).exited;
+
+const folder = mkdtempSync(join(tmpdir(), "cjh-report-"));
+process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+const report = Bun.file(join(folder, "junit.xml"));
+
+const status =
+  (await bun("scripts/compile.ts")) ||
+  (await bun("test", "--reporter=junit", `--reporter-outfile=${report.name}`, ...process.argv.slice(2)));
+
+const totals = /<testsuites [^>]*>/.exec(await report.text().catch(() => ""))?.[0] ?? "";
+const total = (name: string): number => Number(new RegExp(` ${name}="(\\d+)"`).exec(totals)?.[1] ?? 0);
+// A compile or a file that fails to load is in no report, but it is a failure.
+const failed = Math.max(total("failures"), status === 0 ? 0 : 1);
+console.log(`${total("tests") - total("failures") - total("skipped")} passed, ${failed} failed`);
+process.exitCode = status;
