@@ -1,7 +1,7 @@
-import { Database } from "bun:sqlite";
 import { describe, expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { applyPatch } from "diff";
 import fc from "fast-check";
 import { numbered, scratchFolder, writeFiles } from "../../../test/support/files.ts";
 import { caller } from "../../../test/support/tools.ts";
@@ -89,11 +89,20 @@ describe("read_file", () => {
     const s = session({ empty: "", "a.bin": Buffer.alloc(9), "src/main.ts": "x" });
     Bun.spawnSync(["mkfifo", s.at("pipe")]);
     expect(await s.read("empty")).toContain("is empty");
-    expect(await s.read("a.bin")).toBe("a.bin is a binary file of 9 bytes.");
+    expect(await s.read("a.bin")).toStartWith("a.bin is a binary file of 9 bytes.");
+    s.put({ "a.pdf": Buffer.from(`%PDF\n%\xe2\xe3\n${"x".repeat(9000)}\0`, "latin1") });
+    expect(await s.read("a.pdf")).toContain("binary");
     expect(await s.read("src")).toContain("is a folder");
     expect(await s.read("pipe")).toContain("named pipe");
     expect(await s.write("pipe", "x")).toContain("named pipe");
-    for (const path of ["src/Main.ts", "src/main.js", "scr/main.ts", "src/mian.ts"]) {
+    for (const path of [
+      "src/Main.ts",
+      "src/main.js",
+      "scr/main.ts",
+      "src/mian.ts",
+      "src/main.ts#a1b2",
+      "src/main.ts:10-20",
+    ]) {
       expect(await s.read(path)).toBe(`${path} does not exist. Did you mean src/main.ts?`);
     }
     expect(await s.read("src/other.py")).toBe("src/other.py does not exist.");
@@ -102,13 +111,18 @@ describe("read_file", () => {
 
   test("shows a SQLite file, open elsewhere or not, and leaves its folder as it was", async () => {
     const s = session({});
-    const db = new Database(s.at("a ?#.db"));
-    db.exec(`pragma journal_mode = wal; create table "p""ets"(name, chip, photo);
+    const sql = `pragma journal_mode = wal; create table "p""ets"(name, chip, photo);
       insert into "p""ets" values ('年糕', 9007199254740993, x'0102');
-      create view endless as with recursive n(i) as (select 1 union all select i from n) select max(i) from n`);
+      create view endless as with recursive n(i) as (select 1 union all select i from n) select max(i) from n`;
+    // In another process: connections in one share a single, writable mapping of the -shm file.
+    const script = `const db = new (require("bun:sqlite").Database)("a ?#.db"); db.exec(${JSON.stringify(sql)});
+      console.log("open"); await Bun.stdin.text(); db.close()`;
+    await using owner = Bun.spawn([process.execPath, "-e", script], { cwd: s.cwd, stdin: "pipe" });
+    const opened = () => owner.stdout.getReader().read();
+    const closed = () => Promise.all([owner.stdin.end(), owner.exited]);
     const snapshot = () => fs.readdirSync(s.cwd).map((name) => [name, hashOf([s.bytes(name)])]);
-    for (const step of [() => {}, () => db.close()]) {
-      step();
+    for (const step of [opened, closed]) {
+      await step();
       const before = snapshot();
       expect(await s.read("a ?#.db")).toMatch(/p""ets.*\n {2}'年糕', 9007199254740993, <2 bytes>\nCREATE VIEW endless/);
       expect(snapshot()).toEqual(before);
@@ -129,6 +143,23 @@ describe("encodings", () => {
     expect(s.bytes("a.c").toString("hex")).toBe("2f2f20d6d0cec40a61203d20cec40ad6d0");
     s.put({ "a.c": "// 中文\n" });
     expect(await later.read("a.c")).toContain("1:// 中文");
+  });
+
+  test("UTF-16 with no mark is read once it is named, and base64 is no encoding of text", async () => {
+    const s = session({ a: Buffer.from("one\n", "utf16le") });
+    expect(await s.read("a")).toMatch(/binary.*encoding/);
+    for (const encoding of ["base64", "HEX"]) expect(await s.read("a", { encoding })).toContain("not a known encoding");
+    await s.read("a", { encoding: "utf-16le" });
+    await s.edit("a", "one", "一");
+    expect(s.bytes("a").toString("utf16le")).toBe("一\n");
+  });
+
+  test("Latin-1 keeps its bytes, and refuses what it cannot hold", async () => {
+    const s = session({ a: Buffer.from("café old\n", "latin1") });
+    await s.read("a", { encoding: "latin1" });
+    await s.edit("a", "old", "naïve");
+    expect(await s.append("a", "中文\n")).toContain('cannot hold "中"');
+    expect(s.bytes("a").toString("latin1")).toBe("café naïve\n");
   });
 
   test("a character with two spellings keeps its own, and one with none is refused", async () => {
@@ -190,6 +221,8 @@ describe("edit", () => {
       "if a:\n    b\nelse:\n    c",
       "def f():\n    if a:\n        b\n    else:\n        c\n",
     ],
+    ["one line, too far left", "f:\n    a\n    c\n", "  a", "  a\n  b", "f:\n    a\n    b\n    c\n"],
+    ["part of the indentation, on purpose", "f:\n    a\n", "  a", "  a\n    b", "f:\n    a\n    b\n"],
     ["no indentation at all", "f {\n  a\n    b\n  c\n}\n", "a\nb\nc", "a\nB\nc", "f {\n  a\n    B\n  c\n}\n"],
     ["trailing space and blank lines", "a  \n\nb\t\nc\n", "a\nb\nc", "a\nb\nC", "a  \n\nb\t\nC\n"],
     ["a final line end that is not there", "a\nb", "b\n", "b\nc\n", "a\nb\nc"],
@@ -217,6 +250,8 @@ describe("edit", () => {
     ["only part of a line", "x = 1 + 2\n", "x  = 1\n", /not in a/],
     ["only part of a word", "max = 10\n", "max=1", /not in a/],
     ["a number that is no row's", "2: b\n", "1: b", /not in a/],
+    ["a row twice, far apart", `a\n${"x a\n".repeat(20)}a\n`, "22:a", /lines 1, 22/],
+    ["a row nearly twice, far apart", `a b\n${"x a b\n".repeat(20)}a b\n`, "22:a  b", /lines 1, 22/],
     ["empty", "a\n", "", /empty/],
     [
       "near",
@@ -278,6 +313,18 @@ describe("edit", () => {
     expect(await s.edit("a.ts", "f(2);", "f(2);\ng();")).not.toContain("Syntax");
     expect(await s.edit("a.ts", "v20", "w20")).not.toContain("Syntax");
     expect(await s.edit("a.ts", "f(5);", "f(5;")).toMatch(/^.*\nSyntax error at line 6.*$/);
+  });
+
+  test("a parser that cannot load fails neither an edit that was made nor a read", () => {
+    const s = session({ "a.ts": numbered(500, (n) => `function f${n}() {}`) });
+    const script = `import { fileTools } from "${import.meta.dir}/index.ts";
+      import { caller } from "${import.meta.dir}/../../../test/support/tools.ts";
+      process.dlopen = () => { throw new Error("no room") };
+      const call = caller(fileTools({ cwd: process.cwd(), root: process.cwd() }));
+      console.log((await call("edit", { path: "a.ts", old_string: "f1(", new_string: "g(" })).content);
+      console.log((await call("read_file", { path: "a.ts" })).content)`;
+    const { stdout } = Bun.spawnSync([process.execPath, "-e", script], { cwd: s.cwd });
+    expect(stdout.toString()).toMatch(/edited line 1\nSyntax was not checked: .*\n1:function g\(.*offset 401/s);
   });
 
   test("keeps links, mode and owner, and leaves no other file", async () => {
@@ -383,6 +430,13 @@ describe("hashline_edit", () => {
     expect(s.text("a")).toBe(saved(expected ?? now));
   });
 
+  test("a range among too many lines alike is not searched for to the end", async () => {
+    const s = session({ a: "a\n".repeat(200_000) });
+    const tag = tagOf(await s.read("a"));
+    fs.appendFileSync(s.at("a"), "b\n");
+    expect(await s.patch("a", tag, "@@5-5000\n+x")).toContain("Read them again");
+  });
+
   test("after a resume, a tag serves only while the file is that version", async () => {
     const s = session({ a: lines(3) });
     const tag = tagOf(await s.read("a"));
@@ -413,6 +467,26 @@ describe("write_file and append_file", () => {
     await s.write("link", "y");
     expect(await s.append("b", "x")).toContain("does not exist");
     expect([s.text("新/a"), s.text("far/real"), fs.existsSync(s.at("b"))]).toEqual(["x\r\n", "y", false]);
+  });
+
+  test("a write refuses a folder's path, and a path through a file", async () => {
+    const s = session({ a: "x" });
+    expect(await s.write("new/", "")).toContain("ends in a slash");
+    expect(await s.write("a/b/c", "")).toBe("a/b/c cannot be made: a is a file, not a folder.");
+    expect(fs.readdirSync(s.cwd)).toEqual(["a"]);
+  });
+
+  test("whatever the two texts, the diff leads from one to the other", async () => {
+    const s = session({});
+    const text = fc.array(fc.constantFrom("a", "a\n", "\n", "b\n".repeat(5))).map((parts) => parts.join(""));
+    const property = fc.asyncProperty(text, text, text, text, async (head, old, fresh, tail) => {
+      fc.pre(old !== fresh);
+      s.put({ a: head + old + tail });
+      await s.read("a");
+      const { diff } = await s.call("write_file", { path: "a", content: head + fresh + tail });
+      expect(applyPatch(head + old + tail, diff.unified_diff)).toBe(head + fresh + tail);
+    });
+    await fc.assert(property, SEEDED);
   });
 
   test("only a known version is replaced, and a refusal shows the change", async () => {
@@ -448,7 +522,6 @@ describe("write_file and append_file", () => {
     await s.read("a");
     const content = numbered(2500, (n) => `other ${n}`);
     const { diff } = await s.call("write_file", { path: "a", content });
-    const { applyPatch } = await import("diff");
     expect([s.text("a"), applyPatch(lines(3000), diff.unified_diff)]).toEqual([content, content]);
   });
 });

@@ -8,7 +8,13 @@ export const writeFile = (desk: Desk): Tool =>
   defineTool({
     name: "write_file",
     description: "Create a file and its folders, or replace the whole of one that you have read.",
-    input: { path: v.string(), content: v.string() },
+    input: {
+      path: v.pipe(
+        v.string(),
+        v.check((path) => !path.endsWith("/"), "it ends in a slash, so it names no file"),
+      ),
+      content: v.string(),
+    },
     ...changing<{ path: string; content: string }>(desk, async (target, { content }) =>
       (await import("../../workspace/text/write.ts")).planWrite(target, content),
     ),

@@ -102,12 +102,35 @@ describe("grep", () => {
     expect(await text("grep", { pattern: "^你好$" })).toBe("一\n1:你好\n二\n1:你好");
   });
 
+  test("names the files whose encoding may have hidden a match", async () => {
+    const gbk = Buffer.from("2f2f20d6d0cec420544f444f0a", "hex"); // "// 中文 TODO\n"
+    const utf16 = Buffer.from("\uFEFF字\r\n", "utf16le");
+    const { text } = searching({ gbk, utf8: "中文\r\n", utf16, bin: Buffer.from([0, 0xff]) });
+    const note = "[Not UTF-8, so only ASCII text can match in: gbk]";
+    expect(await text("grep", { pattern: "中文" })).toBe(`utf8\n1:中文\n${note}`);
+    expect(await text("grep", { pattern: "//.*TODO" })).toEndWith(note);
+    expect(await text("grep", { pattern: "TODO" })).toMatch(/^gbk\n1:.* TODO$/);
+  });
+
+  test("finds carriage returns when asked for them", async () => {
+    expect(await searching({ a: "x\r\ny\n" }).text("grep", { pattern: "\\r$" })).toBe("a\n1:x");
+  });
+
+  test("says why nothing may have matched", async () => {
+    const { text } = searching({ "a.ts": "x\n", bin: "\0y" });
+    expect(await text("grep", { pattern: "x", glob: "*.ts,*.py" })).toContain("No file fits glob");
+    expect(await text("grep", { pattern: "x\\|z" })).toContain("a|b");
+    expect(await text("grep", { pattern: "y" })).toContain("Binary files");
+    expect(await text("ast_grep", { pattern: "x", lang: "js" })).toContain("No file here ends in .js");
+  });
+
   test("takes look-around, and explains what it cannot take", async () => {
     const { text } = searching({ a: "ab\nac\n" });
     expect(await text("grep", { pattern: "a(?!b)" })).toBe("a\n2:ac");
     expect(await text("grep", { pattern: "open(" })).toStartWith(
       "pattern is not a valid regex: unclosed group. Put \\",
     );
+    expect(await text("grep", { pattern: "a{99999999}" })).toMatch(/^pattern is not a valid regex: .*size limit.*$/);
     expect(await text("grep", { pattern: "ab\\nac" })).toContain("cannot span lines");
   });
 
@@ -149,7 +172,10 @@ describe("glob", () => {
     ["app/", "app/[id]/p.ts\napp/b.ts"],
     ["app/[id]/*", "app/[id]/p.ts"],
     ["[ab].ts", "a.ts\napp/b.ts"],
-    ["*.py", "No files match. What .gitignore names is skipped unless given as path."],
+    [
+      "*.py",
+      "No files match. Folders and links are not listed. What .gitignore names is skipped unless given as path.",
+    ],
   ])("%s", async (pattern, found) => {
     expect(await searching({ "a.ts": "", "app/b.ts": "", "app/[id]/p.ts": "" }).text("glob", { pattern })).toBe(found);
   });
@@ -198,6 +224,8 @@ describe("ast_grep", () => {
     ["Python", "a.py", "# open(no)\ndef f(a):\n  open(中)\n", "open($A)", [3]],
     ["py", "a.py", "\uFEFFdef f(a):\n  pass\n", "def $F($$$): $$$", [1, 2]],
     ["py", "a.py", Buffer.from("\uFEFFopen(中)\n", "utf16le"), "open(中)", [1]],
+    ["py", "a.py", Buffer.from("\uFEFFopen(中)\n", "utf16le").swap16(), "open(中)", [1]],
+    ["ts", "a.ts", "f(1)\n", "$A", [1]],
     ["golang", "a.go", GO, "os.Open($A)", [3]],
     ["go", "a.go", GO, "func $F($$$) { $$$ }", [2, 3, 4]],
     ["rs", "a.rs", "fn f() {\n  a.unwrap();\n}\n", "$A.unwrap()", [2]],
@@ -240,7 +268,7 @@ describe("ast_grep", () => {
     expect(result).toMatch(/^\[No grammar for cangjie, so this fell back to grep.*\]\na.cj\n1:open \(a, b\)$/);
   });
 
-  test.each(["if (", "a(); b();"])("explains the bad pattern %s", async (pattern) => {
+  test.each(["if (", "a(); b();", "$$$"])("explains the bad pattern %s", async (pattern) => {
     expect(await searching({}).text("ast_grep", { pattern, lang: "ts" })).toContain("not one whole expression");
   });
 });

@@ -16,7 +16,8 @@ export function globFilter(pattern: string): (...paths: string[]) => boolean {
 export async function findFiles(target: Target, pattern: string): Promise<string> {
   const scope = new Scope(target);
   const names = await scope.files(globFilter(pattern));
-  if (names.length === 0) return withNotes([`No files match. ${IGNORED_HINT}.`], scope.notes);
+  if (names.length === 0)
+    return withNotes([`No files match. Folders and links are not listed. ${IGNORED_HINT}.`], scope.notes);
   if (names.length > MAX_ROWS) scope.notes.add(`First ${MAX_ROWS} of ${names.length} files. Narrow pattern or path`);
   return withNotes(
     names.slice(0, MAX_ROWS).map((name) => printable(scope.shown(name))),

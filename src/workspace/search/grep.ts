@@ -12,7 +12,7 @@ const FILES_A_RUN = 100;
 /** Past this many, the result is likely to be cut, so it ends with the total. */
 const MANY_MATCHES = 50;
 
-export interface GrepQuery {
+interface GrepQuery {
   pattern: string;
   glob?: string;
   context?: number;
@@ -22,14 +22,17 @@ export interface GrepQuery {
 /** Counts in all files at once, which is fast but in no order; then reads the matching ones in order, until full. */
 export async function grep(target: Target, { pattern, glob, context = 0, mayShow }: GrepQuery): Promise<string> {
   const scope = new Scope(target);
-  const search = ["--engine=auto", "--crlf", `--regexp=${pattern}`];
+  // With --crlf, `$` matches before a carriage return, but nothing matches the carriage return itself.
+  const search = ["--engine=auto", /(?<!\\)\\r|\r/.test(pattern) ? "--no-crlf" : "--crlf", `--regexp=${pattern}`];
   const fits = globFilter(glob || "*");
   const wanted = (name: string): boolean => !glob || fits(name, scope.shown(name), join(target.path, name));
   const counts = await scope.matching(search, wanted, mayShow).catch(explainRegex);
-  if (counts.size === 0) {
-    const hint = /(?<!\\)\\n|\n/.test(pattern) ? "A match cannot span lines" : !scope.file && IGNORED_HINT;
-    return withNotes([hint ? `No matches. ${hint}.` : "No matches."], scope.notes);
+  if (/\P{ASCII}/u.test(pattern) || (counts.size === 0 && /(?<!\\)\.[*+]/.test(pattern))) {
+    // Not even `.` matches a byte that is not UTF-8, which is also how such files are found.
+    const foreign = await scope.matching(["--invert-match", "--regexp=^.*$"], wanted, mayShow);
+    scope.noteFiles("Not UTF-8, so only ASCII text can match in", [...foreign.keys()]);
   }
+  if (counts.size === 0) return withNotes([`No matches.${likelyCause(scope, pattern, glob)}`], scope.notes);
 
   const names = [...counts.keys()];
   const report = new Report();
@@ -42,6 +45,13 @@ export async function grep(target: Target, { pattern, glob, context = 0, mayShow
   if (report.full && shown < total) scope.notes.add(`First ${shown} of ${summary}. Narrow pattern, path or glob`);
   else if (total > MANY_MATCHES) scope.notes.add(summary);
   return withNotes(report.rows, scope.notes);
+}
+
+function likelyCause(scope: Scope, pattern: string, glob?: string): string {
+  if (glob && scope.searched === 0) return ` No file fits glob, which is like *.{ts,py} or src/**. ${IGNORED_HINT}.`;
+  if (/(?<!\\)\\n|\n/.test(pattern)) return " A match cannot span lines.";
+  if (/\w\\\|\w/.test(pattern)) return " \\| is a plain bar: for either of two, write a|b.";
+  return scope.file ? "" : " Binary files, links and what .gitignore names are skipped unless given as path.";
 }
 
 /** Returns how many of the lines that it added are matches. */
@@ -84,7 +94,9 @@ async function addLines(report: Report, scope: Scope, search: string[], names: s
 }
 
 function explainRegex(error: unknown): never {
-  const reason = /^error: (.*)|^rg: (.*regex.*)/im.exec(messageOf(error).replace(/^rg: regex could not.*/, ""));
+  const reason = /^error: (.*)|^(?:rg: |(?=compiled))(.*regex.*)/im.exec(
+    messageOf(error).replace(/^rg: regex could not.*/, ""),
+  );
   if (!reason) throw error;
   const why = oneLine(reason[1] ?? reason[2] ?? "", 200);
   throw new Error(`pattern is not a valid regex: ${why}. Put \\ before any of ()[]{}.*+?|^$ that is meant as text.`);

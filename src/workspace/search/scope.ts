@@ -21,6 +21,8 @@ export class Scope {
   readonly file: string | undefined;
   /** What the model must know was left out. */
   readonly notes = new Set<string>();
+  /** How many files `matching` wanted, whether or not they matched. */
+  searched = 0;
   readonly signal: AbortSignal;
   readonly #target: Target;
 
@@ -87,6 +89,7 @@ export class Scope {
     ]);
     if (/^rg: (?!\.)/.test(complaints[0] ?? "") && counts.size === 0) throw new Error(complaints.join("\n"));
     this.noteComplaints(complaints);
+    this.searched = names.length;
     // Named whether or not they match, or a run of searches could spell out what is in them.
     const withheld = new Set(this.file ? [] : names.filter((each) => !mayShow(join(this.folder, each))));
     this.noteFiles("Withheld, not searched", [...withheld]);

@@ -3,6 +3,7 @@ import type { NapiConfig, SgNode } from "@ast-grep/napi";
 import { type Language, languageOf, languagesNamed } from "../syntax/languages.ts";
 import { MAX_SOURCE_LENGTH, parse } from "../syntax/parse.ts";
 import { METAVARIABLE, matcherFor } from "../syntax/pattern.ts";
+import { codecOf, markOf } from "../text/encoding.ts";
 import { grep } from "./grep.ts";
 import { Report, withNotes } from "./report.ts";
 import { Scope, type Target } from "./scope.ts";
@@ -47,15 +48,23 @@ export async function findStructure(target: Target, { pattern, lang, mayShow }: 
     const matcher = matchers.get(language);
     if (!language || !matcher) continue;
     const file = Bun.file(join(scope.folder, name));
-    const text = file.size > MAX_SOURCE_LENGTH ? undefined : await file.text();
+    const text = file.size > MAX_SOURCE_LENGTH ? undefined : await textOf(file);
     const root = text === undefined ? undefined : await parse(language, text);
     if (text === undefined || !root) unparsed.push(name);
     else addMatches(report, scope.shown(name), text, root.findAll(matcher));
     if (report.full) break;
   }
+  const endings = languages.flatMap(({ extensions }) => extensions).join(" .");
+  if (scope.searched === 0) scope.notes.add(`No file here ends in .${endings}`);
   if (report.full) scope.notes.add("Stopped here. Narrow pattern or path for the rest");
   scope.noteFiles("Too large to parse, use grep", unparsed);
   return withNotes(report.rows.length > 0 ? report.rows : ["No matches."], scope.notes);
+}
+
+async function textOf(file: Blob): Promise<string> {
+  const bytes = Buffer.from(await file.arrayBuffer());
+  const mark = markOf(bytes);
+  return (await codecOf(mark?.encoding ?? "utf-8")).decoder()(bytes.subarray(mark?.length));
 }
 
 function addMatches(report: Report, path: string, text: string, nodes: SgNode[]): void {
@@ -64,11 +73,13 @@ function addMatches(report: Report, path: string, text: string, nodes: SgNode[])
   for (const node of nodes) {
     if (report.full) return;
     const { start, end } = node.range();
-    const last = Math.min(end.line, start.line + LINES_A_MATCH - 1);
+    // A node that takes in its last line's end stops at the start of the next.
+    const endLine = end.column === 0 && end.line > start.line ? end.line - 1 : end.line;
+    const last = Math.min(endLine, start.line + LINES_A_MATCH - 1);
     for (let line = Math.max(next, start.line); line <= last; line++) {
       report.add(path, `${line + 1}:`, lines[line] ?? "", line === start.line ? start.column : 0);
     }
-    if (last < end.line && last >= next) report.add(path, "", `… to line ${end.line + 1}`);
+    if (last < endLine && last >= next) report.add(path, "", `… to line ${endLine + 1}`);
     next = Math.max(next, last + 1);
   }
 }

@@ -12,6 +12,7 @@ interface Reading {
 
 /** A matcher for the pattern, or nothing unless it is one whole piece of code in this language. */
 export async function matcherFor(language: Language, given: string): Promise<NapiConfig | undefined> {
+  if (/^\$\$\$\w*$/.test(given)) return undefined;
   // A bare name may be that of a variable, a field or a type, which grammars tell apart.
   if (/^[\p{L}\d_]+$/u.test(given)) return { rule: { regex: `^${given}$` } };
   // C++ takes `f() { $$$ }` for an initializer. Left open, a body matches whatever it holds.

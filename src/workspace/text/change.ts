@@ -1,13 +1,13 @@
 import type { Stats } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
-import { clip, plural } from "../../core/text.ts";
+import { clip, countLines, plural } from "../../core/text.ts";
 import type { Diff, ToolOutput } from "../../core/tool.ts";
 import { isReadOnly, replace } from "./atomic.ts";
-import { diffOf, middleOf } from "./diff.ts";
+import { changeOf, diffOf } from "./diff.ts";
 import { bytesOf, codeOf } from "./disk.ts";
 import { refuseElision } from "./elision.ts";
 import type { TextFile } from "./file.ts";
-import { lineCount, linesWithEnds, spanOf } from "./lines.ts";
+import { spanOf } from "./lines.ts";
 import { type Splice, spliced } from "./splice.ts";
 import type { Target } from "./target.ts";
 import { announce, recordOf } from "./versions.ts";
@@ -63,18 +63,21 @@ export async function answer(
   remark = "",
 ): Promise<ToolOutput> {
   const { label, state } = announce(target, after, !before || recordOf(target).known === before.hash);
-  const summary = before ? summaryOf(before.text, after.text) : `created, ${plural(lineCount(after.text), "line")}`;
-  const errors = await newSyntaxErrors(target.path, before?.text ?? "", after.text);
+  const summary = before ? summaryOf(before.text, after.text) : `created, ${plural(countLines(after.text), "line")}`;
+  // The change is made by now, so nothing here may make it look as if it had failed.
+  const errors = await newSyntaxErrors(target.path, before?.text ?? "", after.text).catch((error) => [
+    `Syntax was not checked: ${messageOf(error)}`,
+  ]);
   return { content: [`${label} ${summary}${remark}`, ...errors].join("\n"), state };
 }
 
 function summaryOf(before: string, after: string): string {
   if (before === after) return "unchanged: it already has this text, and its line ends are kept";
-  const [old, now] = [linesWithEnds(before), linesWithEnds(after)];
-  const { from, removed, added } = middleOf(old, now);
+  const { skipped, now, from, removed, added } = changeOf(before, after);
+  const above = skipped + from;
   const what = added
-    ? `${removed ? "edited" : "added"} ${spanOf(from + 1, from + added)}`
-    : `deleted ${spanOf(from + 1, from + removed)}`;
+    ? `${removed ? "edited" : "added"} ${spanOf(above + 1, above + added)}`
+    : `deleted ${spanOf(above + 1, above + removed)}`;
   const shifts = added !== removed && from + added < now.length;
   return shifts ? `${what}; later lines ${added > removed ? "+" : ""}${added - removed}` : what;
 }
@@ -85,9 +88,10 @@ async function newSyntaxErrors(path: string, before: string, after: string): Pro
   const errors = await syntaxErrorsOf(path, after);
   if (errors.length === 0) return [];
   // An old error outside the changed lines only moves with its line. One inside them excuses one error there.
-  const { from, removed, added } = middleOf(linesWithEnds(before), linesWithEnds(after));
+  const { skipped, from, removed, added } = changeOf(before, after);
+  const above = skipped + from;
   const placeOf = (line: number, changed: number): string =>
-    line <= from ? `${line}` : line > from + changed ? `+${line - from - changed}` : "changed";
+    line <= above ? `${line}` : line > above + changed ? `+${line - above - changed}` : "changed";
   const old = (await syntaxErrorsOf(path, before)).map(({ line, text }) => ({ text, place: placeOf(line, removed) }));
   const excused = (matches: (error: (typeof old)[number]) => boolean): boolean => {
     const index = old.findIndex(matches);

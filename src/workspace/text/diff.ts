@@ -1,7 +1,7 @@
 import { diffArrays, FILE_HEADERS_ONLY, formatPatch, type StructuredPatchHunk, structuredPatch } from "diff";
-import { headOf } from "../../core/text.ts";
+import { countLines, headOf } from "../../core/text.ts";
 import type { Diff } from "../../core/tool.ts";
-import { lineCount, linesOf, linesWithEnds } from "./lines.ts";
+import { linesOf, linesWithEnds } from "./lines.ts";
 
 /** A diff's time grows with the square of its size. Past this, all between the first and last change is one. */
 const MAX_EDITS = 1000;
@@ -9,7 +9,7 @@ const MAX_DIFF_CHARS = 1_000_000;
 const CONTEXT_LINES = 3;
 
 /** `removed` items from `from` in the old list gave way to `added` items from `to` in the new. */
-export interface Hunk {
+interface Hunk {
   from: number;
   removed: number;
   to: number;
@@ -24,6 +24,19 @@ export function middleOf(before: ArrayLike<string>, after: ArrayLike<string>): H
   let tail = 0;
   while (head + tail < shorter && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
   return { from: head, removed: before.length - head - tail, to: head, added: after.length - head - tail };
+}
+
+/** The lines that differ, with those around them. `skipped` lines come first. The rest of a large file is not split. */
+export function changeOf(before: string, after: string): Hunk & { skipped: number; old: string[]; now: string[] } {
+  const chars = middleOf(before, after);
+  let [start, end] = [chars.from, chars.from + chars.removed];
+  for (let lines = 0; lines <= CONTEXT_LINES; lines++) {
+    start = start > 1 ? before.lastIndexOf("\n", start - 2) + 1 : 0;
+    end = before.indexOf("\n", end) + 1 || before.length;
+  }
+  const old = linesWithEnds(before.slice(start, end));
+  const now = linesWithEnds(after.slice(start, end + after.length - before.length));
+  return { ...middleOf(old, now), skipped: countLines(before.slice(0, start)), old, now };
 }
 
 export function hunksOf(before: string[], after: string[]): Hunk[] {
@@ -49,14 +62,14 @@ export function hunksOf(before: string[], after: string[]): Hunk[] {
 }
 
 export function diffOf(path: string, before: string, after: string): Diff {
-  const [old, now] = [linesWithEnds(before), linesWithEnds(after)];
-  const { from, removed, added } = middleOf(old, now);
+  const { skipped, old, now, from, removed, added } = changeOf(before, after);
   const start = Math.max(0, from - CONTEXT_LINES);
   const oldPart = old.slice(start, from + removed + CONTEXT_LINES).join("");
   const newPart = now.slice(start, from + added + CONTEXT_LINES).join("");
   const options = { context: CONTEXT_LINES, maxEditLength: MAX_EDITS };
   const hunks = structuredPatch(path, path, oldPart, newPart, "", "", options)?.hunks ?? [wholeHunk(oldPart, newPart)];
-  const placed = hunks.map((hunk) => ({ ...hunk, oldStart: hunk.oldStart + start, newStart: hunk.newStart + start }));
+  const above = skipped + start;
+  const placed = hunks.map((hunk) => ({ ...hunk, oldStart: hunk.oldStart + above, newStart: hunk.newStart + above }));
   const names = { oldFileName: path, newFileName: path, oldHeader: undefined, newHeader: undefined };
   const text = formatPatch({ ...names, hunks: placed }, FILE_HEADERS_ONLY);
   return { path, unified_diff: shortened(text, MAX_DIFF_CHARS) };
@@ -68,7 +81,7 @@ function wholeHunk(before: string, after: string): StructuredPatchHunk {
     ...(text && !text.endsWith("\n") ? ["\\ No newline at end of file"] : []),
   ];
   const lines = [...marked("-", before), ...marked("+", after)];
-  return { oldStart: 1, oldLines: lineCount(before), newStart: 1, newLines: lineCount(after), lines };
+  return { oldStart: 1, oldLines: countLines(before), newStart: 1, newLines: countLines(after), lines };
 }
 
 export function shortened(diff: string, length: number): string {

@@ -11,8 +11,15 @@ export const codeOf = (error: unknown): string => (error as NodeJS.ErrnoExceptio
 
 export const sizeOf = (bytes: number): string => (bytes < MIB ? `${bytes} bytes` : `${(bytes / MIB).toFixed(1)} MiB`);
 
+/** What stands where `path` needs a folder. */
+export function fileAbove(path: string): string | undefined {
+  const nearest = ancestorsOf(dirname(path)).find((at) => existsSync(at));
+  return nearest && !statSync(nearest).isDirectory() ? nearest : undefined;
+}
+
 /** Undefined where nothing is there. Refuses all but a regular file, since a pipe or a device may never end. */
 export function statOf({ path, name }: Target): Stats | undefined {
+  if (fileAbove(path)) return undefined;
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats || stats.isFile()) return stats;
   if (stats.isDirectory()) throw new Error(`${name} is a folder, not a file. list_dir shows what is in it.`);
@@ -31,9 +38,18 @@ export async function statOfExisting(target: Target, advice = ""): Promise<Stats
 async function pathsNear({ path, place }: Target): Promise<string[]> {
   const { distance } = await import("fastest-levenshtein");
   const missing = ancestorsOf(path).findLast((at) => !existsSync(at)) ?? path;
-  const wanted = basename(missing).toLowerCase();
+  // A tag or a line number may have been copied along with the name.
+  const wanted = basename(missing)
+    .toLowerCase()
+    .replace(/(#[\da-f]{4}|:\d[\d:-]*)$/, "");
   const stem = (name: string): string => name.replace(/(?<=.)\.[^.]*$/, "");
-  const gap = (name: string): number => Math.min(distance(name, wanted), stem(name) === stem(wanted) ? 1 : Infinity);
+  const letters = (name: string): string => [...name].sort().join("");
+  const gap = (name: string): number => {
+    const apart = distance(name, wanted);
+    // Two swapped letters are one slip, and so is another extension.
+    const oneSlip = (apart === 2 && letters(name) === letters(wanted)) || stem(name) === stem(wanted);
+    return oneSlip ? Math.min(apart, 1) : apart;
+  };
   return (await readdir(dirname(missing)).catch(() => []))
     .map((name) => ({ path: join(dirname(missing), name, relative(missing, path)), gap: gap(name.toLowerCase()) }))
     .filter((near) => near.gap <= Math.min(3, Math.ceil(stem(wanted).length / 3)) && existsSync(near.path))

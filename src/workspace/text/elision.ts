@@ -1,5 +1,5 @@
-import { oneLine } from "../../core/text.ts";
-import { lineCount, linesOf } from "./lines.ts";
+import { countLines, oneLine } from "../../core/text.ts";
+import { linesOf } from "./lines.ts";
 
 const MIN_LINES_LOST = 10;
 const MAX_SHARE_LEFT = 0.7;
@@ -22,13 +22,13 @@ const standsForText = (line: string): boolean =>
 
 /** Refuses `after` where it is much shorter than `before`, and has a new comment such as "the rest stays". */
 export function refuseElision(before: string, after: string): void {
-  const [was, is] = [lineCount(before), lineCount(after)];
+  const [was, is] = [countLines(before), countLines(after)];
   if (was - is < MIN_LINES_LOST || is > was * MAX_SHARE_LEFT) return;
   const trimmedLines = (text: string): string[] => linesOf(text).map((line) => line.trim());
   const old = new Set(trimmedLines(before));
   const comment = trimmedLines(after).find((line) => !old.has(line) && standsForText(line));
   if (comment === undefined) return;
   throw new Error(
-    `Refused: ${was} lines would become ${is}, and "${oneLine(comment, 80)}" seems to stand for the rest, which would be lost. Give the whole text, or edit only what changes.`,
+    `Refused: ${was} lines would become ${is}, and "${oneLine(comment, 80)}" seems to stand for the rest, which would be lost. Give the whole text, or edit only what changes. If the lines are meant to go, leave that comment out.`,
   );
 }

@@ -37,7 +37,8 @@ export async function codecOf(label: string): Promise<Codec> {
   const name = label.trim().toLowerCase();
   if (/^utf[-_]?8(-sig)?$/.test(name)) return UTF8;
   const { default: iconv } = await import("iconv-lite");
-  if (!iconv.encodingExists(name as string)) {
+  // The library knows base64 and hex too, in which an edit would mean something else.
+  if (/base64|hex/.test(name) || !iconv.encodingExists(name as string)) {
     throw new Error(`"${label}" is not a known encoding. Some that are: gb18030, big5, shift_jis, euc-kr, latin1.`);
   }
   return {

@@ -29,9 +29,13 @@ export async function formatOf(target: Target, bytes: Buffer, asked?: string): P
   const mark = markOf(bytes);
   if (mark) return { codec: await codecOf(mark.encoding), markLength: mark.length };
   const chosen = asked || heldEncoding(target, bytes);
-  if (!chosen && bytes.subarray(0, SNIFF_BYTES).includes(0)) return undefined;
+  if (!chosen && isBinary(bytes)) return undefined;
   return { codec: await codecOf(chosen ?? "utf-8"), markLength: 0, chosen };
 }
+
+/** A stray NUL far into valid UTF-8, as in a log after a crash, leaves it text. */
+const isBinary = (bytes: Buffer): boolean =>
+  bytes.subarray(0, SNIFF_BYTES).includes(0) || (bytes.includes(0) && !isUtf8(bytes));
 
 /** A chosen encoding holds until the file is converted to UTF-8. */
 function heldEncoding(target: Target, bytes: Buffer): string | undefined {
@@ -50,7 +54,7 @@ export function textFileOf(bytes: Buffer, { codec, markLength, chosen }: Format)
 export function notDecodable({ name }: Target, { codec, markLength }: Format): Error {
   const next = markLength
     ? "It has that encoding's byte-order mark, so it is damaged: use bash."
-    : "Call read_file with its encoding, such as gb18030, big5, shift_jis or latin1, which then holds for this file.";
+    : "Call read_file with its encoding, such as gb18030, big5, shift_jis or latin1, which then holds for this file; utf-8 reads past a few bad bytes.";
   return new Error(`${name} is not valid ${codec.name.toUpperCase()}. ${next}`);
 }
 

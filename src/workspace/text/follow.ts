@@ -1,4 +1,6 @@
 const MAX_CONTEXT = 100;
+/** Among lines that are nearly all alike, comparing each place would take the square of their number. */
+const MAX_COMPARISONS = 5_000_000;
 
 /**
  * Where the `count` lines at index `from` of `before` are in `after`. Undefined where they changed, and also where it
@@ -22,13 +24,16 @@ function twinOf(before: string[], after: string[], from: number, count: number):
 
 /** Of the places in `there` that have the lines at `from` in `here`, the one with the most equal lines around it. */
 function likeliest(here: string[], there: string[], from: number, count: number): number | undefined {
+  let compared = 0;
   const run = (a: number, b: number, step: number, limit: number): number => {
     let length = 0;
     while (length < limit && here[a + length * step] === there[b + length * step]) length++;
+    compared += length;
     return length;
   };
   let best: { at?: number; score: number } = { score: -1 };
   for (let at = there.indexOf(here[from] ?? ""); at >= 0; at = there.indexOf(here[from] ?? "", at + 1)) {
+    if (compared > MAX_COMPARISONS) return undefined;
     if (run(from, at, 1, count) < count) continue;
     // The file's start and end each count as one more line.
     const up = run(from - 1, at - 1, -1, Math.min(MAX_CONTEXT, from + 1));

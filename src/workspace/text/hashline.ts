@@ -31,7 +31,9 @@ function moved(step: Step, before: string[], now: string[], label: string): Step
   const from = Math.min(step.from, step.to - 1);
   const twin = follow(before, now, from, step.to - from);
   if (twin !== undefined) return { ...step, from: step.from + twin - from, to: step.to + twin - from };
-  throw new Error(`The lines at ${step.anchor} have changed since ${label}, so nothing was applied. Read them again.`);
+  throw new Error(
+    `The lines at ${step.anchor} have changed since ${label}, or are too like others to follow, so nothing was applied. Read them again.`,
+  );
 }
 
 function splicesOf(steps: Step[], text: string, lines: string[]): Splice[] {

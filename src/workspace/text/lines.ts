@@ -19,8 +19,6 @@ export function occurrences(text: string, part: string): number {
   return count;
 }
 
-export const lineCount = (text: string): number => occurrences(text, "\n") + (text && !text.endsWith("\n") ? 1 : 0);
-
 export const lineAt = (text: string, offset: number): number => occurrences(text.slice(0, offset), "\n") + 1;
 
 /** The end that most lines have. */

@@ -1,9 +1,9 @@
 import type { Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { countLines } from "../../core/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import { bytesOf, chunksOf, MIB, sizeOf, statOfExisting } from "./disk.ts";
 import { type Format, formatOf, MAX_EDIT_BYTES, notDecodable, SNIFF_BYTES, textFileOf } from "./file.ts";
-import { lineCount } from "./lines.ts";
 import { pageOf, type Range } from "./page.ts";
 import type { Target } from "./target.ts";
 import { announce, hashOf } from "./versions.ts";
@@ -30,7 +30,8 @@ export async function read(target: Target, { offset, limit, encoding }: Request)
     return { content: `${name}: ${sqliteView(path, stats.size)}` };
   }
   const format = await formatOf(target, bytes, encoding);
-  if (!format) return { content: `${name} is a binary file of ${sizeOf(stats.size)}.` };
+  if (!format)
+    return { content: `${name} is a binary file of ${sizeOf(stats.size)}. If it is text, give its encoding.` };
 
   const ranged = offset !== undefined || Boolean(limit);
   const range = { offset: offset || 1, limit: ranged ? Math.min(limit || Infinity, MAX_RANGE_LINES) : WHOLE_LINES };
@@ -40,11 +41,16 @@ export async function read(target: Target, { offset, limit, encoding }: Request)
   if (!file && (format.chosen || format.markLength)) return readStreamed(target, stats, format, range);
   if (!file) throw notDecodable(target, format);
 
-  const total = lineCount(file.text);
-  const outline =
-    ranged || total <= WHOLE_LINES ? undefined : await (await import("./outline.ts")).outlineView(path, file.text);
+  const total = countLines(file.text);
+  const outline = ranged || total <= WHOLE_LINES ? undefined : await outlineOrNothing(path, file.text);
   const { label, state } = announce(target, file, true);
   return { content: `${label}\n${outline ?? (await pageOf([file.raw], range, total))}`, state };
+}
+
+/** Where the parser cannot load, the first page still serves. */
+async function outlineOrNothing(path: string, text: string): Promise<string | undefined> {
+  const { outlineView } = await import("./outline.ts");
+  return outlineView(path, text).catch(() => undefined);
 }
 
 async function readStreamed(target: Target, stats: Stats, format: Format, range: Range): Promise<ToolOutput> {

@@ -3,7 +3,7 @@ import { statOfExisting } from "./disk.ts";
 import { loadToEdit } from "./file.ts";
 import { lineAt, occurrences, withLf } from "./lines.ts";
 import { nearestRows } from "./nearest.ts";
-import { looseMatches } from "./slips.ts";
+import { looseMatches, type Wanted } from "./slips.ts";
 import type { Splice } from "./splice.ts";
 import type { Target } from "./target.ts";
 
@@ -11,6 +11,8 @@ const MAX_PLACES = 100_000;
 const MAX_PLACES_NAMED = 10;
 /** Past this size, only an exact match is looked for. */
 const MAX_LOOSE_CHARS = 4_000_000;
+const NOT_EXACT = " (old_string was not exact)";
+const A_FEW: Wanted = { limit: MAX_PLACES_NAMED + 1 };
 const ROW_PREFIX = /^(\d+):/gm;
 
 export interface Replacement {
@@ -31,8 +33,14 @@ function locate(name: string, text: string, replacement: Replacement): { splices
   const { new_string: fresh, replace_all: all = false } = replacement;
   const old = withLf(replacement.old_string);
   if (old === "" && text !== "") throw new Error("old_string is empty. Give the text to replace, or use append_file.");
-  const exact = exactMatches(text, old, fresh, !all);
-  if (exact.length === 1) return { splices: exact };
+  const exact = exactMatches(text, old, fresh, all ? { limit: MAX_PLACES + 1 } : A_FEW, all ? old.length : 1);
+  const [only] = exact.length === 1 ? exact : [];
+  if (only && text.length <= MAX_LOOSE_CHARS && isTooFarLeft(text, old, only)) {
+    const startsAt = (offset: number): boolean => offset === indentStart(text, only.from);
+    const splices = looseMatches(text, old, withLf(fresh), { limit: 1, startsAt });
+    if (splices.length > 0) return { splices, remark: NOT_EXACT };
+  }
+  if (only) return { splices: exact };
   if (exact.length > 1 && all) {
     if (exact.length > MAX_PLACES) throw new Error(`old_string is in over ${MAX_PLACES} places. Use bash.`);
     return { splices: exact, remark: ` (${exact.length} places)` };
@@ -42,7 +50,7 @@ function locate(name: string, text: string, replacement: Replacement): { splices
   }
   if (text.length > MAX_LOOSE_CHARS) throw new Error(`old_string is not in ${name}. Find the exact text with grep.`);
   const loose = forgivingMatches(text, old, withLf(fresh));
-  if (loose.length === 1) return { splices: loose, remark: " (old_string was not exact)" };
+  if (loose.length === 1) return { splices: loose, remark: NOT_EXACT };
   if (loose.length > 1) {
     throw new Error(`old_string is not exactly in ${name}, but nearly at ${linesAt(text, loose)}. Copy it exactly.`);
   }
@@ -52,18 +60,32 @@ function locate(name: string, text: string, replacement: Replacement): { splices
   );
 }
 
-function exactMatches(text: string, old: string, fresh: string, overlapping: boolean): Splice[] {
+/** A `step` of 1 finds matches that overlap too. */
+function exactMatches(text: string, old: string, fresh: string, { limit, startsAt }: Wanted, step = 1): Splice[] {
+  if (old === "") return [{ from: 0, to: 0, text: fresh }];
   const matches: Splice[] = [];
-  const step = overlapping ? 1 : old.length;
-  const limit = old === "" ? 1 : (overlapping ? MAX_PLACES_NAMED : MAX_PLACES) + 1;
   for (let from = text.indexOf(old); from >= 0 && matches.length < limit; from = text.indexOf(old, from + step)) {
-    matches.push({ from, to: from + old.length, text: fresh });
+    if (startsAt?.(from) ?? true) matches.push({ from, to: from + old.length, text: fresh });
   }
   return matches;
 }
 
+/** Where the line starts, if only its indentation comes before `offset`. */
+function indentStart(text: string, offset: number): number | undefined {
+  let at = offset;
+  while (text[at - 1] === " " || text[at - 1] === "\t") at--;
+  return at === 0 || text[at - 1] === "\n" ? at : undefined;
+}
+
+/** One line typed with too little indentation still matches exactly, but new lines level with it would be misplaced. */
+function isTooFarLeft(text: string, old: string, { from, text: fresh }: Splice): boolean {
+  const indent = /^([ \t]+)\S.*\n?$/.exec(old)?.[1];
+  if (!indent || (indentStart(text, from) ?? from) === from) return false;
+  return fresh.match(/(?<=\n)[ \t]+(?=\S)/g)?.includes(indent) ?? false;
+}
+
 function forgivingMatches(text: string, old: string, fresh: string): Splice[] {
-  const loose = looseMatches(text, old, fresh, MAX_PLACES_NAMED + 1);
+  const loose = looseMatches(text, old, fresh, A_FEW);
   const numbers = Array.from(old.matchAll(ROW_PREFIX), ([, number]) => Number(number));
   const [first] = numbers;
   if (loose.length > 0 || first === undefined) return loose;
@@ -73,10 +95,10 @@ function forgivingMatches(text: string, old: string, fresh: string): Splice[] {
   const bareFresh = fresh.replace(ROW_PREFIX, (prefix, number) => (number >= first && number <= last ? "" : prefix));
   if (bareOld.trim() === "") return [];
   // A row starts a line. Otherwise `1: a`, meant as it stands, would be found in `2: a`.
-  const isRow = ({ from }: Splice): boolean =>
-    !/^\d+:/.test(old) || text.slice(text.lastIndexOf("\n", from) + 1, from).trim() === "";
-  const exact = exactMatches(text, bareOld, bareFresh, true).filter(isRow);
-  return exact.length ? exact : looseMatches(text, bareOld, bareFresh, MAX_PLACES_NAMED + 1).filter(isRow);
+  const startsRow = /^\d+:/.test(old);
+  const rows: Wanted = { ...A_FEW, startsAt: (offset) => !startsRow || indentStart(text, offset) !== undefined };
+  const exact = exactMatches(text, bareOld, bareFresh, rows);
+  return exact.length ? exact : looseMatches(text, bareOld, bareFresh, rows);
 }
 
 function linesAt(text: string, matches: Splice[]): string {

@@ -32,8 +32,14 @@ function skeletonOf({ tokens, gaps }: Pieces): string {
   return LOOKALIKES.reduce((text, [marks, mark]) => text.replace(marks, mark), spaced.join(""));
 }
 
-/** Up to `limit` places where `old` is, but for white space and the forms of punctuation. */
-export function looseMatches(text: string, old: string, fresh: string, limit: number): Splice[] {
+/** Which matches count, and how many are enough. */
+export interface Wanted {
+  limit: number;
+  startsAt?(offset: number): boolean;
+}
+
+/** The places where `old` is, but for white space and the forms of punctuation. */
+export function looseMatches(text: string, old: string, fresh: string, { limit, startsAt }: Wanted): Splice[] {
   const [file, typed] = [piecesOf(text), piecesOf(old)];
   if (typed.tokens.length === 0) return [];
   const [haystack, needle] = [`${skeletonOf(file)} `, skeletonOf(typed)];
@@ -46,6 +52,7 @@ export function looseMatches(text: string, old: string, fresh: string, limit: nu
     const found = /\s/.test(haystack.charAt(at + needle.length)) && excerpt(file, index, typed);
     if (!found) continue;
     const from = offset + `${file.gaps[index]}`.length - `${found.gaps[0]}`.length;
+    if (startsAt && !startsAt(from)) continue;
     const to = from + found.gaps.join("").length + found.tokens.join("").length;
     matches.push({ from, to, text: merged(found, typed, piecesOf(fresh), text) });
   }

@@ -1,8 +1,9 @@
 import type { Stats } from "node:fs";
+import { displayPath } from "../paths.ts";
 import { append, create } from "./atomic.ts";
 import { answer, type Change, planSplices, refuseReadOnly, saving } from "./change.ts";
 import { diffOf, shortened } from "./diff.ts";
-import { bytesOf, sizeOf, statOf, statOfExisting } from "./disk.ts";
+import { bytesOf, fileAbove, sizeOf, statOf, statOfExisting } from "./disk.ts";
 import { encoded, markOf, UTF8 } from "./encoding.ts";
 import { formatToEdit, loadToEdit, MAX_EDIT_BYTES, SNIFF_BYTES, type TextFile } from "./file.ts";
 import { lineEndOf, withLf } from "./lines.ts";
@@ -25,6 +26,10 @@ export async function planWrite(target: Target, content: string): Promise<Change
 }
 
 function planCreate(target: Target, content: string): Change {
+  const obstacle = fileAbove(target.path);
+  if (obstacle) {
+    throw new Error(`${target.name} cannot be made: ${displayPath(target.place, obstacle)} is a file, not a folder.`);
+  }
   const bytes = Buffer.from(encoded(UTF8, content));
   const raw = withoutMark(content);
   const markLength = markOf(bytes)?.length ?? 0;
