@@ -1,4 +1,5 @@
 // Usage: bun scripts/test.ts FOLDER... Compiles dist/cjh, runs the tests in the folders and ends with their count.
+// CJH_BIN names an executable to test instead.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -11,7 +12,7 @@ process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 const report = Bun.file(join(folder, "junit.xml"));
 
 const status =
-  (await bun("scripts/compile.ts")) ||
+  (process.env.CJH_BIN ? 0 : await bun("scripts/compile.ts")) ||
   (await bun("test", "--reporter=junit", `--reporter-outfile=${report.name}`, ...process.argv.slice(2)));
 
 const totals = /<testsuites [^>]*>/.exec(await report.text().catch(() => ""))?.[0] ?? "";
