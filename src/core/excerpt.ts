@@ -1,7 +1,7 @@
 import { countLines, headOf, tailOf } from "./text.ts";
 
 /** The head and tail of `text` in about `maxChars`, cut between lines where that wastes little. */
-export function excerpt(text: string, maxChars: number): string {
+export function excerpt(text: string, maxChars: number, totalLines?: number): string {
   if (text.length <= maxChars) return text;
   const roughHead = headOf(text, Math.floor(maxChars * 0.4));
   const roughTail = tailOf(text, Math.floor(maxChars * 0.6));
@@ -9,7 +9,7 @@ export function excerpt(text: string, maxChars: number): string {
   const tailStart = roughTail.indexOf("\n");
   const head = headEnd > roughHead.length / 2 ? roughHead.slice(0, headEnd) : roughHead;
   const tail = tailStart < roughTail.length / 2 ? roughTail.slice(tailStart + 1) : roughTail;
-  const [first, last] = [countLines(head) + 1, countLines(text) - countLines(tail)];
+  const [first, last] = [countLines(head) + 1, (totalLines ?? countLines(text)) - countLines(tail)];
   const gap = first <= last ? `lines ${first}-${last}` : `${text.length - head.length - tail.length} characters`;
   return `${head}\n[… ${gap} cut …]\n${tail}`;
 }

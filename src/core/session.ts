@@ -19,8 +19,8 @@ export interface SessionOptions {
   host: Host;
   model: Model;
   tools: readonly Tool[];
-  /** Asked at the start of each turn. */
-  brief(): Briefing;
+  /** Asked at the start of each turn, with the keys of the notes that the model has. */
+  brief(known: string[]): Promise<Briefing>;
   /** Outermost first. */
   middleware: readonly Middleware[];
   realPath(path: string): string;
@@ -111,9 +111,9 @@ export class Session {
   }
 
   /** Brings the model up to date. The start of the prompt is renewed only where its cache is lost anyway. */
-  brief(): void {
+  async brief(): Promise<void> {
     const { model, tools, brief } = this.options;
-    const { system, notes } = brief();
+    const { system, notes } = await brief([...this.context.notes.keys()]);
     const listed = tools.filter((tool) => !tool.unlisted);
     const specs = listed.map(({ name, description, parameters }) => ({ name, description, parameters }));
     const setup: Setup = { type: "setup", model: model.name, system: wellFormed(system), tools: specs, notes };

@@ -47,7 +47,7 @@ export class Turn {
     const callOff = ms === undefined ? undefined : host.after(ms, timeUp);
     let error: CjhError | undefined;
     try {
-      this.#session.brief();
+      await this.#session.brief();
       this.#hear(text);
       while (await this.#round());
     } catch (thrown) {

@@ -2,12 +2,18 @@ import type { ProtocolName } from "./protocols/index.ts";
 
 export interface Preset {
   name: string;
+  /** Other names for it, which also start the names of its variables. */
+  aliases?: readonly string[];
   protocol: ProtocolName;
   baseUrl: string;
   /** Other hosts of the same vendor, which may be sent its key. `*` stands for one or more labels. */
   hosts?: readonly string[];
   model: string;
+  needsKey?: false;
 }
+
+/** Any other server. */
+export const COMPATIBLE: Preset = { name: "compatible", protocol: "chat", baseUrl: "", model: "" };
 
 export const OPENAI: Preset = {
   name: "openai",

@@ -2,7 +2,14 @@
 export function caller(tools, state = {}) {
   let calls = 0;
   return async (name, args, signal = new AbortController().signal) => {
-    const context = { callId: `c${++calls}`, signal, state: (key) => state[key], emit() {}, note() {} };
+    const context = {
+      callId: `c${++calls}`,
+      signal,
+      confirmed: Promise.resolve(),
+      state: (key) => state[key],
+      emit() {},
+      note() {},
+    };
     try {
       const output = await tools
         .find((tool) => tool.name === name)

@@ -1,0 +1,69 @@
+import { CjhError } from "../core/errors.ts";
+import { hostOf } from "../models/connection.ts";
+import { PRESETS, type Preset } from "../models/presets.ts";
+import type { Config } from "./load.ts";
+
+const prefixesOf = ({ name, aliases = [] }: Preset): string[] => [name, ...aliases].map((each) => each.toUpperCase());
+
+export const keyVariable = ({ name }: Preset): string => `${name.toUpperCase()}_API_KEY`;
+
+/** The variables that commands never see. */
+export const KEY_VARIABLES: readonly string[] = [
+  "CJH_API_KEY",
+  "CJH_FALLBACK_KEYS",
+  ...PRESETS.flatMap(prefixesOf).map((prefix) => `${prefix}_API_KEY`),
+];
+
+/** From auth.json, whose names may be in any case. */
+export function storedKey({ auth }: Config, name: string): string | undefined {
+  const bare = (text: string): string => text.toLowerCase().replaceAll("_", "");
+  return Object.entries(auth).find(([typed, key]) => key.trim() && bare(typed) === bare(name))?.[1];
+}
+
+export function vendorVariable({ env }: Config, preset: Preset, suffix: "API_KEY" | "BASE_URL"): string | undefined {
+  return prefixesOf(preset)
+    .map((prefix) => env[`${prefix}_${suffix}`]?.trim())
+    .find(Boolean);
+}
+
+export function vendorKey(config: Config, preset: Preset): string | undefined {
+  const stored = prefixesOf(preset).map((prefix) => storedKey(config, `${prefix}_API_KEY`));
+  return vendorVariable(config, preset, "API_KEY") ?? stored.find(Boolean);
+}
+
+export function isVendorHost({ baseUrl, hosts = [] }: Preset, url: string): boolean {
+  const host = hostOf(url);
+  return [hostOf(baseUrl), ...hosts].some((own) => (own[0] === "*" ? host.endsWith(own.slice(1)) : host === own));
+}
+
+/** A vendor's key goes only to that vendor, or to where its own variable points. */
+export function mayHaveVendorKey(config: Config, preset: Preset, url: string): boolean {
+  const { origin, protocol } = new URL(url);
+  const own = URL.parse(vendorVariable(config, preset, "BASE_URL") ?? "");
+  return origin === own?.origin || (protocol === "https:" && isVendorHost(preset, origin));
+}
+
+export function spareKeys({ env }: Config): string[] {
+  return env.CJH_FALLBACK_KEYS?.split(/[\s,，]+/).filter(Boolean) ?? [];
+}
+
+/** Without the white space that a paste brings. */
+export function cleanKey(key: string): string {
+  if (/^[\x21-\x7e]+$/.test(key.trim())) return key.trim();
+  throw new CjhError(
+    "usage",
+    "An API key holds a space, a line break or a character that is not ASCII. Paste it again.",
+  );
+}
+
+/** Every key that cjh has been given, in use or not, so that none is ever shown. */
+export function knownKeys(config: Config): string[] {
+  const { env, auth, settings } = config;
+  const choices = [settings, ...Object.values(settings.models ?? {})];
+  return [
+    ...KEY_VARIABLES.map((name) => env[name]),
+    ...spareKeys(config),
+    ...Object.values(auth),
+    ...choices.flatMap(({ api_key, fallback_api_keys = [] }) => [api_key, ...fallback_api_keys]),
+  ].flatMap((key) => key?.trim() || []);
+}

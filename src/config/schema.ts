@@ -1,0 +1,41 @@
+import * as v from "valibot";
+import type { JsonObject } from "../core/json.ts";
+
+const text = v.optional(v.string());
+const texts = v.optional(v.array(v.string()));
+const whole = (least: number): v.GenericSchema<number> => v.pipe(v.number(), v.integer(), v.minValue(least));
+
+/** What chooses a model and how it is asked. Flags, variables, settings and named models all speak in these terms. */
+const choice = {
+  provider: text,
+  provider_protocol: text,
+  base_url: text,
+  model: text,
+  api_key: text,
+  fallback_api_keys: texts,
+  temperature: v.optional(v.pipe(v.number(), v.minValue(0))),
+  top_p: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(1))),
+  max_tokens: v.optional(whole(1)),
+  reasoning_effort: text,
+  extra_body: v.optional(v.record(v.string(), v.unknown()) as v.GenericSchema<JsonObject>),
+  context_window: v.optional(whole(1)),
+};
+
+export const SETTINGS = v.object({
+  ...choice,
+  models: v.optional(v.record(v.string(), v.object(choice))),
+  system_prompt: text,
+  max_iterations: v.optional(whole(1)),
+  tool_result_max_chars: v.optional(whole(200)),
+  compact_token_threshold: v.optional(whole(0)),
+  compact_threshold: v.optional(whole(0)),
+  compact_keep: v.optional(whole(0)),
+  summary_model: text,
+});
+
+/** `api_key` for any host, and `<provider>_api_key` for that vendor alone. */
+export const AUTH = v.record(v.string(), v.string());
+
+export type Settings = v.InferOutput<typeof SETTINGS>;
+export type Choice = Pick<Settings, keyof typeof choice>;
+export type Auth = v.InferOutput<typeof AUTH>;

@@ -1,0 +1,19 @@
+import type { Environment } from "../config/folder.ts";
+import type { Choice } from "../config/schema.ts";
+
+/** What a front end asks of an agent: mostly the command line. */
+export interface Launch {
+  cwd: string;
+  env: Environment;
+  choice: Choice;
+  /** A session's id, or true for this folder's latest. */
+  resume?: string | true;
+  /** Go on in a copy of the resumed session. */
+  fork?: boolean;
+  mock?: boolean;
+  /** No tools. */
+  chat?: boolean;
+  /** Approve every call. */
+  yes?: boolean;
+  limits: { rounds?: number; tokens?: number; ms?: number };
+}

@@ -1,0 +1,36 @@
+import { onAbort } from "../core/cancel.ts";
+import type { AgentEvent, Question } from "../core/events.ts";
+import type { Answer } from "../guard/guard.ts";
+
+const EXPIRES_IN_MS = 30 * 60_000;
+
+/** The questions that wait for a person. Any front end that watches the session may answer. */
+export class Approvals {
+  readonly #emit: (event: AgentEvent) => void;
+  readonly #waiting = new Map<string, (answer: Answer) => void>();
+
+  constructor(emit: (event: AgentEvent) => void) {
+    this.#emit = emit;
+  }
+
+  async ask(question: Question, signal: AbortSignal): Promise<Answer> {
+    signal.throwIfAborted();
+    const request_id = crypto.randomUUID();
+    const { promise, resolve } = Promise.withResolvers<Answer>();
+    this.#waiting.set(request_id, resolve);
+    const timer = setTimeout(resolve, EXPIRES_IN_MS, { allow: false, message: "Nobody answered in time." });
+    const stopListening = onAbort(signal, () => resolve({ allow: false }));
+    this.#emit({ type: "approval_request", request_id, expires_in_ms: EXPIRES_IN_MS, ...question });
+    const answer = await promise;
+    clearTimeout(timer);
+    stopListening();
+    this.#waiting.delete(request_id);
+    this.#emit({ type: "approval_resolved", request_id, allow: answer.allow });
+    return answer;
+  }
+
+  /** An answer to a question that no longer waits is dropped. */
+  answer(requestId: string, answer: Answer): void {
+    this.#waiting.get(requestId)?.(answer);
+  }
+}

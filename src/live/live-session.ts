@@ -1,0 +1,87 @@
+import type { SessionEvent } from "../core/events.ts";
+import type { TurnResult } from "../core/turn.ts";
+import type { Answer } from "../guard/guard.ts";
+import { type Agent, openAgent } from "../harness/agent.ts";
+import type { Launch } from "../harness/launch.ts";
+import { Approvals } from "./approvals.ts";
+
+const UNATTENDED: Answer = {
+  allow: false,
+  message: "Nobody is there to ask. Do without it, or tell the user to run cjh again with --yes.",
+};
+
+export interface Watcher {
+  /** Whether a person can answer questions. */
+  attended: boolean;
+  onEvent(event: SessionEvent): void;
+}
+
+/** A running session as front ends see it: commands go in, and events come out. */
+export class LiveSession {
+  readonly agent: Agent;
+  readonly launch: Launch;
+  readonly approvals: Approvals;
+  readonly #watcher: Watcher;
+  #turn: Promise<unknown> = Promise.resolve();
+
+  static async open(launch: Launch, watcher: Watcher): Promise<LiveSession> {
+    let live: LiveSession | undefined;
+    const warned = new Set<string>();
+    const tell = (text: string): void => live?.agent.session.emit({ type: "notice", text });
+    const agent = await openAgent(launch, {
+      approve: async (question, signal) =>
+        watcher.attended && live ? live.approvals.ask(question, signal) : UNATTENDED,
+      warn(text) {
+        if (!warned.has(text)) tell(text);
+        warned.add(text);
+      },
+    });
+    live = new LiveSession(agent, launch, watcher);
+    for (const text of warned) tell(text);
+    return live;
+  }
+
+  private constructor(agent: Agent, launch: Launch, watcher: Watcher) {
+    this.agent = agent;
+    this.launch = launch;
+    this.approvals = new Approvals((event) => agent.session.emit(event));
+    this.#watcher = watcher;
+    agent.session.subscribe(watcher.onEvent);
+  }
+
+  get id(): string {
+    return this.agent.session.id;
+  }
+
+  get busy(): boolean {
+    return this.agent.session.busy;
+  }
+
+  chat(message: string): Promise<TurnResult> {
+    const turn = this.agent.session.send(message);
+    this.#turn = Promise.allSettled([this.#turn, turn]);
+    return turn;
+  }
+
+  /** Says something to a running turn, which hears it at its next round. */
+  steer(message: string): void {
+    this.agent.session.steering.push(message);
+  }
+
+  cancel(): void {
+    this.agent.session.cancel();
+  }
+
+  /** Another session for the same watcher. This one is closed once that is open. */
+  async replace(changes: Pick<Launch, "resume" | "fork">): Promise<LiveSession> {
+    const next = await LiveSession.open({ ...this.launch, resume: undefined, fork: false, ...changes }, this.#watcher);
+    await this.close();
+    return next;
+  }
+
+  async close(): Promise<void> {
+    this.cancel();
+    await this.#turn;
+    await this.agent.close();
+  }
+}

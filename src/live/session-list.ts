@@ -1,0 +1,12 @@
+import { listSessions } from "../store/sessions/catalogue.ts";
+
+/** A line for each stored session, the newest first. */
+export async function sessionList(configFolder: string, most = Infinity): Promise<string> {
+  const lines: string[] = [];
+  for await (const { id, at, title, cwd, parent } of listSessions(configFolder)) {
+    const when = new Date(at).toLocaleString("sv-SE", { dateStyle: "short", timeStyle: "short" });
+    lines.push(`${id}  ${when}  ${title}  (${cwd}${parent ? `, forked from ${parent}` : ""})`);
+    if (lines.length >= most) break;
+  }
+  return lines.join("\n") || "There are no sessions yet.";
+}

@@ -1,0 +1,69 @@
+import { closest } from "fastest-levenshtein";
+import { CjhError } from "../core/errors.ts";
+import type { LiveSession } from "./live-session.ts";
+import { sessionList } from "./session-list.ts";
+
+export interface Outcome {
+  text?: string;
+  /** The session that the front end is in from now on. */
+  next?: LiveSession;
+  quit?: boolean;
+}
+
+interface SlashCommand {
+  usage?: string;
+  summary: string;
+  run(live: LiveSession, argument: string): Promise<Outcome>;
+}
+
+const moved = (next: LiveSession, verb: string): Outcome => ({ next, text: `${verb} session ${next.id}.` });
+
+const COMMANDS: Record<string, SlashCommand> = {
+  help: { summary: "List these commands", run: async () => ({ text: help() }) },
+  new: { summary: "Start a new session", run: async (live) => moved(await live.replace({}), "Started") },
+  sessions: {
+    summary: "List stored sessions",
+    run: async (live) => ({ text: await sessionList(live.agent.config.folder, 20) }),
+  },
+  resume: {
+    usage: "ID",
+    summary: "Go on with a stored session",
+    async run(live, id) {
+      if (!id) throw new CjhError("usage", "Say which: /resume ID. /sessions lists them.");
+      return id === live.id ? { text: "This is that session." } : moved(await live.replace({ resume: id }), "Resumed");
+    },
+  },
+  fork: {
+    summary: "Go on in a copy of this session",
+    async run(live) {
+      if (live.agent.session.nextId === 1) return { text: "There is nothing to fork yet." };
+      return moved(await live.replace({ resume: live.id, fork: true }), `Forked ${live.id} as`);
+    },
+  },
+  exit: { summary: "Leave; so does Ctrl+D", run: async () => ({ quit: true }) },
+};
+
+const ALIASES: Record<string, string> = { quit: "exit", clear: "new" };
+
+/** A line that starts with a path, like `/etc/hosts is wrong`, is a message. */
+export function isSlashCommand(line: string): boolean {
+  return /^\/[\w-]+(\s|$)/.test(line);
+}
+
+export async function runSlashCommand(live: LiveSession, line: string): Promise<Outcome> {
+  const [, typed = "", argument = ""] = /^\/(\S+)\s*(.*)$/s.exec(line.trim()) ?? [];
+  const name = typed.toLowerCase();
+  const command = Object.entries(COMMANDS).find(([known]) => known === name || known === ALIASES[name])?.[1];
+  if (command) return command.run(live, argument);
+  throw new CjhError(
+    "usage",
+    `There is no /${typed}. The nearest is /${closest(name, Object.keys(COMMANDS))}; /help lists all.`,
+  );
+}
+
+function help(): string {
+  const rows = Object.entries(COMMANDS).map(
+    ([name, { usage = "", summary }]) => `/${`${name} ${usage}`.padEnd(22)}${summary}`,
+  );
+  return rows.join("\n");
+}

@@ -1,0 +1,29 @@
+import type { FinishReason, TurnSummary } from "../core/events.ts";
+import { plural } from "../core/text.ts";
+
+const MARKS: Record<FinishReason, string> = {
+  stop: "✓",
+  limit: "✗ stopped ·",
+  cancelled: "✗ interrupted ·",
+  error: "✗ failed ·",
+};
+
+/** Like `✓ 2 rounds · 3 tools · 42.6s · 1.53K tokens · 99% cached`. */
+export function summaryLine(
+  reason: FinishReason,
+  { rounds, tools, duration_ms, tokens, prompt_tokens, cached }: TurnSummary,
+): string {
+  const parts = [
+    plural(rounds, "round"),
+    plural(tools, "tool"),
+    `${(duration_ms / 1000).toFixed(1)}s`,
+    `${shortCount(tokens)} tokens`,
+    `${Math.floor((100 * cached) / (prompt_tokens || 1))}% cached`,
+  ];
+  return `${MARKS[reason]} ${parts.join(" · ")}`;
+}
+
+export function shortCount(count: number): string {
+  if (count < 1000) return String(count);
+  return count < 999_500 ? `${(count / 1e3).toPrecision(3)}K` : `${(count / 1e6).toFixed(2)}M`;
+}

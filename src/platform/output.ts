@@ -1,0 +1,20 @@
+import { writeSync } from "node:fs";
+
+const closed = new Set<number>();
+
+/**
+ * Writes all of `text` before it returns, which `process.stdout` does not, and without that stream's start-up cost.
+ * Returns false once nobody reads.
+ */
+export function write(fd: 1 | 2, text: string): boolean {
+  const bytes = Buffer.from(text);
+  for (let at = 0; at < bytes.length && !closed.has(fd); ) {
+    try {
+      at += writeSync(fd, bytes, at);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === "EAGAIN") Bun.sleepSync(1);
+      else closed.add(fd);
+    }
+  }
+  return !closed.has(fd);
+}

@@ -1,0 +1,45 @@
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { CjhError } from "../../core/errors.ts";
+import { birthOf } from "../../platform/processes.ts";
+import { writePrivate } from "../private-files.ts";
+
+const ATTEMPTS = 4;
+const held = new Set<string>();
+
+/**
+ * Makes this process the only writer of a session, and returns the function that ends that. Each claimant leaves a file
+ * that names it and then looks for the living among the others, so a claim that outlives kill -9 stops nobody.
+ */
+export function lock(configFolder: string, id: string): () => void {
+  const folder = join(configFolder, "locks");
+  const own = `${id}@${process.pid}@${birthOf(process.pid)}`;
+  const path = join(folder, own);
+  const release = (): void => {
+    held.delete(path);
+    rmSync(path, { force: true });
+  };
+  const rivalIn = (name: string): string[] => {
+    const [session, pid = "", birth] = name.split("@");
+    if (name === own) return [];
+    if (birthOf(Number(pid)) === birth) return session === id ? [pid] : [];
+    rmSync(join(folder, name), { force: true });
+    return [];
+  };
+  let rival: string | undefined = String(process.pid);
+  for (let attempt = 1; attempt <= ATTEMPTS && !held.has(path); attempt++) {
+    writePrivate(path, "");
+    [rival] = readdirSync(folder).flatMap(rivalIn);
+    if (!rival) {
+      held.add(path);
+      return release;
+    }
+    // Two that claim at once both step back, for different times.
+    release();
+    Bun.sleepSync(Math.random() * 20);
+  }
+  throw new CjhError(
+    "usage",
+    `Session ${id} is in use by process ${rival}. End that first, or add --fork to branch off.`,
+  );
+}

@@ -1,0 +1,48 @@
+import { existsSync, renameSync } from "node:fs";
+import { CjhError } from "../../core/errors.ts";
+import { type Entry, pathToHead } from "../../core/log.ts";
+import { plural } from "../../core/text.ts";
+import { writePrivate } from "../private-files.ts";
+import { listSessions } from "./catalogue.ts";
+import { type Header, logPath, newSessionId, unknownSession } from "./format.ts";
+import { lock } from "./lock.ts";
+import { readSession } from "./reader.ts";
+import { LogWriter } from "./writer.ts";
+
+export async function latestSession(configFolder: string, cwd: string): Promise<string> {
+  for await (const session of listSessions(configFolder)) if (session.cwd === cwd) return session.id;
+  throw new CjhError("usage", `There is no session to continue in ${cwd}. Leave out -c to start one.`);
+}
+
+/** Opens a stored session for writing, or a new one that starts as a copy of it. `cwd` serves if its own is gone. */
+export async function resumeSession(
+  configFolder: string,
+  { id, fork, cwd }: { id: string; fork?: boolean; cwd: string },
+  warn: (message: string) => void,
+): Promise<{ writer: LogWriter; entries: Entry[] }> {
+  const path = logPath(configFolder, id);
+  if (!existsSync(path) && !existsSync(path.slice(0, -1))) throw unknownSession(id);
+  const ownId = fork ? newSessionId() : id;
+  const unlock = lock(configFolder, ownId);
+  try {
+    const { header, entries, damaged, imported } = await readSession(configFolder, id);
+    if (damaged.length > 0) {
+      warn(`${path} has ${plural(damaged.length, "damaged line")}, from line ${damaged[0]}. All the rest was read.`);
+    }
+    const home = header.cwd && existsSync(header.cwd) ? header.cwd : cwd;
+    if (home !== cwd) warn(`Session ${id} belongs to ${home}, so it works there.`);
+    const identity = { id: ownId, cwd: home, parent: fork ? id : header.parent };
+    if (fork || imported) writeWhole(configFolder, { ...header, ...identity }, pathToHead(entries));
+    return { writer: new LogWriter(configFolder, identity, unlock), entries };
+  } catch (error) {
+    unlock();
+    throw error;
+  }
+}
+
+/** A copy that was cut short must not pass for the session. */
+function writeWhole(configFolder: string, header: Header, entries: Entry[]): void {
+  const path = logPath(configFolder, header.id);
+  writePrivate(`${path}.partial`, [header, ...entries].map((line) => `${JSON.stringify(line)}\n`).join(""));
+  renameSync(`${path}.partial`, path);
+}

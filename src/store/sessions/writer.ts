@@ -1,0 +1,66 @@
+import { closeSync, fstatSync, readSync, writeFileSync } from "node:fs";
+import { CjhError, messageOf } from "../../core/errors.ts";
+import type { Entry } from "../../core/log.ts";
+import { openPrivate } from "../private-files.ts";
+import { FORMAT_VERSION, type Header, logPath, titleOf } from "./format.ts";
+import { lock } from "./lock.ts";
+
+export type Identity = Pick<Header, "id" | "cwd" | "parent">;
+
+/** Appends to one session's log, and holds its lock. A session in which nothing is said leaves no file. */
+export class LogWriter {
+  readonly identity: Identity;
+  readonly #configFolder: string;
+  readonly #path: string;
+  #fd: number | undefined;
+  #unlock: (() => void) | undefined;
+  #waiting = "";
+  /** Whether the file is known to end in a whole line. */
+  #whole = false;
+
+  constructor(configFolder: string, identity: Identity, unlock?: () => void) {
+    this.identity = identity;
+    this.#configFolder = configFolder;
+    this.#path = logPath(configFolder, identity.id);
+    this.#unlock = unlock;
+  }
+
+  append(entry: Entry): void {
+    const spoken = entry.type === "user" && entry.note === undefined;
+    // The folder is repeated so that a session can be found without its first line.
+    const line = `${JSON.stringify(spoken ? { ...entry, cwd: this.identity.cwd } : entry)}\n`;
+    if (this.#fd === undefined && !spoken) this.#waiting += line;
+    else this.#write(line, spoken ? titleOf(entry.text) : "");
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd);
+    this.#unlock?.();
+    this.#fd = this.#unlock = undefined;
+  }
+
+  #write(line: string, title: string): void {
+    try {
+      this.#unlock ??= lock(this.#configFolder, this.identity.id);
+      this.#fd ??= openPrivate(this.#path, "a+");
+      const start = this.#whole ? "" : this.#start(this.#fd, title);
+      this.#whole = false;
+      writeFileSync(this.#fd, start + this.#waiting + line);
+      this.#whole = true;
+      this.#waiting = "";
+    } catch (error) {
+      const advice = "Make room there, or point CJH_CONFIG_DIR at a folder that you can write.";
+      throw new CjhError("storage", `The session cannot be saved to ${this.#path}: ${messageOf(error)}\n${advice}`);
+    }
+  }
+
+  /** What must come before the next entry: the header in an empty file, and a line end after a torn line. */
+  #start(fd: number, title: string): string {
+    const { size } = fstatSync(fd);
+    const header: Header = { type: "session", version: FORMAT_VERSION, ...this.identity, title };
+    if (size === 0) return `${JSON.stringify(header)}\n`;
+    const last = Buffer.alloc(1);
+    readSync(fd, last, 0, 1, size - 1);
+    return last.toString() === "\n" ? "" : "\n";
+  }
+}

@@ -1,0 +1,158 @@
+import { onAbort } from "../../core/cancel.ts";
+import { tailOf } from "../../core/text.ts";
+import type { ToolContext, ToolOutput } from "../../core/tool.ts";
+import type { Redactor } from "../../guard/redact.ts";
+import type { Spill } from "../../store/spill.ts";
+import { displayPath, type Place } from "../../workspace/paths.ts";
+import type { Confinement } from "../../workspace/shell/keeper.ts";
+import { type Job, Shell } from "../../workspace/shell/shell.ts";
+import { Capture, MAX_SHOWN_CHARS } from "./capture.ts";
+
+const DEFAULT_CHARS = 2000;
+const MAX_LATE_CHARS = 600;
+const MAX_RUNNING_JOBS = 32;
+const LIVE_EVERY_MS = 100;
+const MAX_LIVE_CHARS = 4000;
+
+export interface Workshop {
+  place: Place;
+  spill: Spill;
+  redactor: Redactor;
+  confinement(): Promise<Confinement>;
+  /** The user's own limit on a result. */
+  maxChars?: number;
+}
+
+export interface Command {
+  command: string;
+  timeout: number;
+  max_chars?: number;
+}
+
+interface Tracked extends Job {
+  capture: Capture;
+  code?: number;
+}
+
+/** Runs a session's commands and jobs, and words their results for the model. */
+export class Commands {
+  readonly #shop: Workshop;
+  readonly #shell: Shell;
+  readonly #jobs = new Map<string, Tracked>();
+
+  constructor(shop: Workshop) {
+    this.#shop = shop;
+    this.#shell = new Shell(shop.place.cwd);
+  }
+
+  get cwd(): string {
+    return this.#shell.cwd;
+  }
+
+  async warm(): Promise<void> {
+    this.#shell.warm(await this.#shop.confinement());
+  }
+
+  close(): Promise<void> {
+    return this.#shell.close();
+  }
+
+  async run({ command, timeout, max_chars }: Command, context: ToolContext): Promise<ToolOutput> {
+    const { place, spill, redactor } = this.#shop;
+    const capture = new Capture(spill.pathOf(context.callId));
+    const redact = redactor.stream();
+    const live = liveOutput(context);
+    const onText = (piece: string, last?: boolean): void => {
+      const text = redact(piece, last);
+      capture.push(text);
+      live.push(text);
+    };
+    const before = this.#shell.cwd;
+    const late = redactor.redact(this.#shell.takeLateOutput()).trimEnd();
+    const confinement = await this.#shop.confinement();
+    const run = { confinement, timeoutMs: timeout * 1000, signal: context.signal, onText };
+    const { code, stopped } = await this.#shell.run(command, run).finally(live.stop);
+    onText("", true);
+    const { cwd } = this.#shell;
+    return withFooter(capture.finish(this.#limit(max_chars)), code !== 0 || stopped !== undefined, [
+      late && `[Printed earlier, by something left in the background:\n${tailOf(late, MAX_LATE_CHARS)}]`,
+      stopped === "timeout" &&
+        `[Timed out after ${timeout} s: killed, with all that this shell started with &. Raise timeout, or use background.]`,
+      stopped === "cancelled" && "[Interrupted: killed before it finished. It may have taken effect in part.]",
+      !stopped && code !== 0 && `[exit ${code}]`,
+      cwd !== before &&
+        `[The shell is now in ${displayPath(place, cwd)}; other tools' paths still start at ${place.cwd}]`,
+    ]);
+  }
+
+  async start({ command }: Command, context: ToolContext): Promise<ToolOutput> {
+    const running = [...this.#jobs].filter(([, { code }]) => code === undefined).map(([id]) => id);
+    if (running.length >= MAX_RUNNING_JOBS)
+      throw new Error(`Too many jobs are running. Kill one of ${running.join(", ")}.`);
+    const number = Number(context.state("jobs") ?? 0) + 1;
+    const id = `bg-${number}`;
+    const redact = this.#shop.redactor.stream();
+    const first = new Capture(this.#shop.spill.pathOf(context.callId));
+    const onText = (text: string): void => (this.#jobs.get(id)?.capture ?? first).push(redact(text));
+    const job = await this.#shell.background(command, { confinement: await this.#shop.confinement(), onText });
+    const tracked: Tracked = { ...job, capture: first };
+    this.#jobs.set(id, tracked);
+    void job.ended.then((code) => {
+      tracked.capture.push(redact("", true));
+      tracked.code = code;
+    });
+    return { content: `Started ${id}. The job tool (id, wait?, kill?) gives its output.`, state: { jobs: number } };
+  }
+
+  async check(
+    { id, wait, kill }: { id: string; wait?: number; kill?: boolean },
+    context: ToolContext,
+  ): Promise<ToolOutput> {
+    const job = this.#jobs.get(id);
+    if (!job) {
+      const known = [...this.#jobs.keys()].join(", ") || "none";
+      throw new Error(`There is no job ${id}: jobs end when cjh does. Those of this run: ${known}.`);
+    }
+    if (wait) await endOrTimeout(job, wait * 1000, context.signal);
+    const killed = kill && job.code === undefined;
+    if (kill) await job.stop();
+    const output = job.capture.finish(this.#limit());
+    job.capture = new Capture(this.#shop.spill.pathOf(`${context.callId}-later`));
+    const status = killed ? "killed" : job.code === undefined ? "still running" : `ended, exit ${job.code}`;
+    return withFooter(output, !killed && Boolean(job.code), [`[${id}: ${status}]`]);
+  }
+
+  #limit(asked?: number): number {
+    return Math.min(asked || (this.#shop.maxChars ?? DEFAULT_CHARS), MAX_SHOWN_CHARS);
+  }
+}
+
+function withFooter(output: ToolOutput, isError: boolean, lines: (string | false)[]): ToolOutput {
+  return { ...output, isError, footer: [output.footer, ...lines].filter(Boolean).join("\n") };
+}
+
+function endOrTimeout(job: Job, ms: number, signal: AbortSignal): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<unknown>();
+  const timer = setTimeout(resolve, ms);
+  const stopListening = onAbort(signal, () => resolve(undefined));
+  void job.ended.then(resolve);
+  return promise.then(() => {
+    clearTimeout(timer);
+    stopListening();
+  });
+}
+
+/** Shows the newest output a few times a second. A quick command shows none before its result. */
+function liveOutput({ callId, emit }: ToolContext): { push(text: string): void; stop(): void } {
+  let unseen = "";
+  const timer = setInterval(() => {
+    if (unseen) emit({ type: "tool_output", call_id: callId, text: unseen });
+    unseen = "";
+  }, LIVE_EVERY_MS);
+  return {
+    push(text) {
+      unseen = tailOf(text.length > MAX_LIVE_CHARS ? text : unseen + text, MAX_LIVE_CHARS);
+    },
+    stop: () => clearInterval(timer),
+  };
+}

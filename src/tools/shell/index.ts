@@ -1,0 +1,41 @@
+import * as v from "valibot";
+import type { Tool } from "../../core/tool.ts";
+import { count, defineTool, described } from "../define.ts";
+import type { Commands } from "./commands.ts";
+
+const MAX_SECONDS = 24 * 60 * 60;
+const MAX_COMMAND_CHARS = 1_000_000;
+const seconds = v.pipe(
+  v.number(),
+  v.minValue(0),
+  v.transform((value) => Math.min(value, MAX_SECONDS)),
+);
+
+export function shellTools(commands: () => Promise<Commands>): Tool[] {
+  const bash = defineTool({
+    name: "bash",
+    description:
+      "Run a command in a shell that keeps its folder and variables. No stdin. background: for servers. Output past max_chars (2000) is cut and saved.",
+    input: {
+      command: v.pipe(v.string(), v.maxLength(MAX_COMMAND_CHARS), v.excludes("\0", "a command cannot hold a NUL")),
+      timeout: v.optional(described(seconds, "seconds (120)")),
+      background: v.optional(v.boolean()),
+      max_chars: v.optional(count),
+    },
+    access: ({ command }) => ({ command }),
+    async run({ background, timeout, ...rest }, context) {
+      const command = { ...rest, timeout: timeout || 120 };
+      return background ? (await commands()).start(command, context) : (await commands()).run(command, context);
+    },
+  });
+  const job = defineTool({
+    name: "job",
+    description:
+      "A background job's new output and its state. wait: up to so many seconds for it to end. kill: end it.",
+    unlisted: true,
+    input: { id: v.string(), wait: v.optional(seconds), kill: v.optional(v.boolean()) },
+    access: () => ({ exclusive: true }),
+    run: async (args, context) => (await commands()).check(args, context),
+  });
+  return [bash, job];
+}

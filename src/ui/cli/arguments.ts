@@ -1,0 +1,96 @@
+import { parseArgs } from "node:util";
+import { CjhError, messageOf } from "../../core/errors.ts";
+import type { Launch } from "../../harness/launch.ts";
+
+const MODES = ["text", "json", "jsonl"] as const;
+export type Mode = (typeof MODES)[number];
+
+const flag = { type: "boolean" } as const;
+const value = { type: "string" } as const;
+const OPTIONS = {
+  help: { ...flag, short: "h" },
+  version: { ...flag, short: "v" },
+  print: { ...flag, short: "p" },
+  mode: value,
+  cli: flag,
+  list: flag,
+  resume: value,
+  continue: { ...flag, short: "c" },
+  fork: flag,
+  model: value,
+  provider: value,
+  mock: flag,
+  chat: flag,
+  yes: { ...flag, short: "y" },
+  "max-rounds": value,
+  timeout: value,
+  budget: value,
+} as const;
+
+export interface Invocation {
+  flags: ReturnType<typeof parse>["values"];
+  mode: Mode | undefined;
+  words: string[];
+  launch: Launch;
+}
+
+const parse = (args: string[]) => parseArgs({ args, options: OPTIONS, allowPositionals: true });
+
+export function readArguments(args: string[]): Invocation {
+  const { values: flags, positionals: words } = explained(() => parse(args));
+  const { env } = process;
+  const mode =
+    flags.mode === undefined
+      ? flags.print
+        ? "text"
+        : undefined
+      : MODES.find((each) => each === flags.mode?.toLowerCase());
+  if (flags.mode !== undefined && !mode) throw usage(`--mode is one of ${MODES.join(", ")}, not ${flags.mode}.`);
+  if (flags.cli && mode) throw usage("--cli is a chat, and --mode or -p is one turn. Give only one.");
+  if (flags.resume !== undefined && flags.continue) throw usage("Give --resume or --continue, not both.");
+  if (flags.resume === "") throw usage("--resume needs a session's id. cjh --list shows them.");
+  const resume = flags.resume ?? (flags.continue || undefined);
+  if (flags.fork && !resume) throw usage("--fork needs a session: add --resume ID or -c.");
+  const seconds = positive("--timeout", flags.timeout, /^\d*\.?\d+$/);
+  const launch: Launch = {
+    cwd: process.cwd(),
+    env,
+    choice: { model: flags.model, provider: flags.provider },
+    resume,
+    fork: flags.fork,
+    mock: flags.mock || /^(1|true)$/i.test(env.CJH_MOCK ?? ""),
+    chat: flags.chat,
+    yes: flags.yes,
+    limits: {
+      rounds: positive("--max-rounds", flags["max-rounds"]),
+      tokens: positive("--budget", flags.budget),
+      ms: seconds && seconds * 1000,
+    },
+  };
+  return { flags, mode, words, launch };
+}
+
+/** For a command line that could not be read, whose failure must still come in the form that was asked for. */
+export function modeAsked(args: string[]): Mode {
+  const { mode } = parseArgs({ args, options: OPTIONS, strict: false }).values;
+  return MODES.find((each) => each === mode) ?? "text";
+}
+
+export function usage(problem: string): CjhError {
+  return new CjhError("usage", problem);
+}
+
+function explained<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    const [problem] = messageOf(error).split(/\. To specify|\.?\n/);
+    throw usage(`${problem}. See cjh --help. A prompt that starts with a dash goes after --.`);
+  }
+}
+
+function positive(name: string, typed: string | undefined, form = /^\d+$/): number | undefined {
+  if (typed === undefined) return undefined;
+  if (form.test(typed) && Number(typed) > 0) return Number(typed);
+  throw usage(`${name} needs a number above 0, not "${typed}".`);
+}

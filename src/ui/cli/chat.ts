@@ -1,0 +1,71 @@
+import { messageOf } from "../../core/errors.ts";
+import type { SessionEvent } from "../../core/events.ts";
+import { LiveSession } from "../../live/live-session.ts";
+import { isSlashCommand, runSlashCommand } from "../../live/slash-commands.ts";
+import type { Invocation } from "./arguments.ts";
+import { LineReader } from "./line-reader.ts";
+import { printer } from "./printer.ts";
+import { askUser } from "./question.ts";
+import { exitCodeOf } from "./report.ts";
+import { onStopSignal, stderr, stdout } from "./terminal.ts";
+
+const INTERRUPTED = 130;
+
+/** Line-by-line chat. Resolves to the exit code, which is the last turn's. */
+export async function chat({ words, launch }: Invocation): Promise<number> {
+  const draw = printer(stdout, stdout);
+  const open = new Set<string>();
+  let asking = Promise.resolve();
+  const onEvent = (event: SessionEvent): void => {
+    draw(event);
+    if (event.type === "notice" || event.type === "error") {
+      stdout.endLine();
+      stderr.line(event.type === "error" ? event.message : event.text, event.type === "error" ? "red" : "yellow");
+    } else if (event.type === "approval_request") {
+      open.add(event.request_id);
+      asking = asking.then(async () => {
+        if (open.has(event.request_id)) live.approvals.answer(event.request_id, await askUser(reader, event));
+      });
+    } else if (event.type === "approval_resolved") open.delete(event.request_id);
+    else if (event.type === "done") reader.abandon();
+  };
+  let live = await LiveSession.open(launch, { attended: true, onEvent });
+
+  let code = 0;
+  let stopped = false;
+  const stop = (): void => {
+    stopped = true;
+    live.cancel();
+    reader.close();
+  };
+  const interrupt = (): void => {
+    if (live.busy && reader.isTerminal) live.cancel();
+    else if (!reader.clearDraft()) stop();
+  };
+  const reader = new LineReader(interrupt);
+  onStopSignal((signal) => (signal === "SIGINT" ? interrupt() : stop()));
+  reader.onUnasked = (message) => {
+    const steers = reader.isTerminal && live.busy && !isSlashCommand(message);
+    if (steers && message.trim()) live.steer(message);
+    return steers;
+  };
+
+  if (reader.isTerminal)
+    stdout.line(`cjh · ${live.agent.session.options.model.name} · session ${live.id} · /help`, "dim");
+  for (let line: string | undefined = words.join(" "); line !== undefined && !stopped; line = await reader.read("> ")) {
+    if (isSlashCommand(line)) {
+      const { text, next = live, quit } = await runSlashCommand(live, line).catch(complain);
+      if (text) stdout.line(text);
+      live = next;
+      if (quit) break;
+    } else if (line.trim()) code = exitCodeOf(await live.chat(line));
+  }
+  reader.close();
+  await live.close();
+  return stopped ? INTERRUPTED : code;
+}
+
+function complain(error: unknown): Record<string, undefined> {
+  stderr.line(messageOf(error), "red");
+  return {};
+}

@@ -1,0 +1,78 @@
+import { createInterface, type Interface } from "node:readline";
+import { isatty } from "node:tty";
+import { stdout } from "./terminal.ts";
+
+/** Lines that arrive closer together than this were pasted, and are one message. */
+const PASTE_MS = 15;
+
+/** What the user types or pipes, a message at a time. */
+export class LineReader {
+  readonly isTerminal = isatty(0) && stdout.isTerminal;
+  /** May take a message that arrives while nobody waits for one. */
+  onUnasked = (_message: string): boolean => false;
+  readonly #lines: Interface;
+  readonly #queue: string[] = [];
+  #waiting: ((message: string | undefined) => void) | undefined;
+  #pasted: string[] = [];
+  #timer: Timer | undefined;
+  #ended = false;
+
+  constructor(onInterrupt: () => void) {
+    const terminal = this.isTerminal;
+    this.#lines = createInterface({
+      input: process.stdin,
+      output: terminal ? process.stdout : undefined,
+      terminal,
+      crlfDelay: Infinity,
+    });
+    this.#lines.on("SIGINT", onInterrupt);
+    this.#lines.on("line", (line) => {
+      if (!terminal) return this.#deliver(line.replace(/^\uFEFF/, ""));
+      this.#pasted.push(line);
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#deliver(this.#pasted.splice(0).join("\n")), PASTE_MS);
+    });
+    this.#lines.on("close", () => {
+      this.#ended = true;
+      if (this.#pasted.length === 0) this.abandon();
+    });
+  }
+
+  /** Undefined at the end of input, or when abandoned. */
+  async read(prompt: string): Promise<string | undefined> {
+    if (this.#queue.length > 0 || this.#ended) return this.#queue.shift();
+    if (this.isTerminal) {
+      this.#lines.setPrompt(prompt);
+      this.#lines.prompt(true);
+    }
+    const message = await new Promise<string | undefined>((resolve) => {
+      this.#waiting = resolve;
+    });
+    this.#lines.setPrompt("");
+    return message;
+  }
+
+  /** Throws away what has been typed of a line, and says whether there was any. */
+  clearDraft(): boolean {
+    if (!this.isTerminal || this.#ended || !this.#lines.line) return false;
+    this.#lines.write("", { ctrl: true, name: "e" });
+    this.#lines.write("", { ctrl: true, name: "u" });
+    return true;
+  }
+
+  abandon(): void {
+    this.#waiting?.(undefined);
+    this.#waiting = undefined;
+  }
+
+  close(): void {
+    this.#queue.length = 0;
+    this.#lines.close();
+  }
+
+  #deliver(message: string): void {
+    if (this.#waiting) this.#waiting(message);
+    else if (!this.onUnasked(message)) this.#queue.push(message);
+    this.#waiting = undefined;
+  }
+}

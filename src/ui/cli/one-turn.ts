@@ -1,0 +1,48 @@
+import { asCjhError, CjhError } from "../../core/errors.ts";
+import type { TurnResult } from "../../core/turn.ts";
+import { LiveSession } from "../../live/live-session.ts";
+import { type Invocation, type Mode, usage } from "./arguments.ts";
+import { pipedInput } from "./piped-input.ts";
+import { exitCodeOf, Report, unbegun } from "./report.ts";
+import { onStopSignal, stderr, stdout } from "./terminal.ts";
+
+/** Runs one turn with nobody to ask, and resolves to the exit code. */
+export async function oneTurn({ words, launch }: Invocation, mode: Mode): Promise<number> {
+  const report = new Report(mode);
+  const watched = mode === "text" && stdout.isTerminal;
+  const draw = watched ? (await import("./printer.ts")).printer(stdout, stderr) : undefined;
+  const stopped = Promise.withResolvers<never>();
+  let live: LiveSession | undefined;
+  const stop = (): void => {
+    if (live) live.cancel();
+    else stopped.reject(new CjhError("cancelled", "Interrupted."));
+  };
+  onStopSignal(stop);
+
+  const open = async (): Promise<[LiveSession, string]> => {
+    const prompt = [words.join(" "), await pipedInput()].filter((part) => part.trim()).join("\n\n");
+    if (!prompt) throw usage('There is no prompt. Give one, like: cjh -p "fix the failing test"');
+    const session = await LiveSession.open(launch, {
+      attended: false,
+      onEvent(event) {
+        if (!report.hear(event)) stop();
+        if (draw) draw(event);
+        else if (event.type === "status") stderr.line(event.text, "dim");
+      },
+    });
+    return [session, prompt];
+  };
+  let result: TurnResult;
+  try {
+    const [session, prompt] = await Promise.race([open(), stopped.promise]);
+    live = session;
+    report.sessionId = live.id;
+    result = await live.chat(prompt);
+  } catch (error) {
+    result = unbegun(asCjhError(error));
+  }
+  // First, so that whoever reads the result finds the session free and nothing running.
+  await live?.close();
+  report.finish(result, watched);
+  return exitCodeOf(result);
+}

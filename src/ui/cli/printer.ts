@@ -1,0 +1,67 @@
+import type { SessionEvent } from "../../core/events.ts";
+import type { JsonObject } from "../../core/json.ts";
+import { oneLine } from "../../core/text.ts";
+import { summaryLine } from "../../live/summary-line.ts";
+import type { Stream } from "./terminal.ts";
+
+const MAX_DIFF_LINES = 40;
+const TASK_MARKS = { pending: "[ ]", doing: "[>]", done: "[x]" };
+
+/** Returns the function that draws a session's events as lines of text: the reply to `out`, and the rest to `aside`. */
+export function printer(out: Stream, aside: Stream): (event: SessionEvent) => void {
+  let speaking = "";
+  let thinking = "";
+  const note: Stream["line"] = (text, style) => {
+    out.endLine();
+    return aside.line(text, style);
+  };
+  return (event) => {
+    switch (event.type) {
+      case "delta":
+        if (speaking !== event.message_id) out.endLine();
+        speaking = event.message_id;
+        out.write(event.text);
+        break;
+      case "reasoning":
+        if (thinking !== event.message_id) note("Thinking…", "dim");
+        thinking = event.message_id;
+        break;
+      case "discard":
+        if (speaking === event.message_id) note("(The text above was withdrawn.)", "dim");
+        break;
+      case "status":
+        note(event.text, "dim");
+        break;
+      case "tool_start":
+        note(`● ${event.name} ${oneLine(gist(event.args), 100)}`, "bold");
+        break;
+      case "tool_result":
+        if (event.diff) printDiff(aside, event.diff.unified_diff, MAX_DIFF_LINES);
+        else if (event.is_error)
+          note(`  ${oneLine(event.content.trimEnd().split("\n").slice(-2).join(" "), 160)}`, "red");
+        break;
+      case "tasks":
+        for (const { status, content } of event.tasks) note(`  ${TASK_MARKS[status]} ${content}`, "dim");
+        break;
+      case "done":
+        note(summaryLine(event.finish_reason, event.summary), "dim");
+        break;
+    }
+  };
+}
+
+/** The argument that says most about a call. */
+function gist(args: JsonObject): string {
+  const main = args.command ?? args.pattern ?? args.path ?? args.url ?? args.query ?? args.id ?? args.name;
+  return typeof main === "string" ? main : "";
+}
+
+export function printDiff(stream: Stream, diff: string, most = Infinity): void {
+  const lines = diff
+    .slice(Math.max(0, diff.search(/^@@/m)))
+    .trimEnd()
+    .split("\n");
+  for (const line of lines.slice(0, most))
+    stream.line(`  ${line}`, line[0] === "+" ? "green" : line[0] === "-" ? "red" : "dim");
+  if (lines.length > most) stream.line(`  … ${lines.length - most} more lines`, "dim");
+}

@@ -1,0 +1,51 @@
+import { closeSync } from "node:fs";
+import type { Keeper } from "./keeper.ts";
+
+/** The output pipe of a shell or a job: text from commands, with the worker's reports in between. */
+export class Channel {
+  onText = (_text: string): void => {};
+  onReport = (_words: string): void => {};
+  readonly name: string;
+  readonly #fd: number;
+  readonly #opening: string;
+  readonly #reader: { read(): Promise<{ done: boolean; value?: Uint8Array }>; cancel(): Promise<void> };
+  #held = "";
+  #closed = false;
+
+  constructor(keeper: Keeper, name: string) {
+    this.name = name;
+    this.#fd = keeper.openPipe(`${name}.out`);
+    this.#opening = `\0${keeper.mark} `;
+    this.#reader = Bun.file(this.#fd).stream().getReader();
+    this.#read().catch(() => {});
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    void this.#reader.cancel().finally(() => closeSync(this.#fd));
+  }
+
+  async #read(): Promise<void> {
+    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+    for (let next = await this.#reader.read(); !next.done; next = await this.#reader.read()) {
+      this.#take(decoder.decode(next.value, { stream: true }));
+    }
+  }
+
+  #take(chunk: string): void {
+    let text = this.#held + chunk;
+    for (;;) {
+      const start = text.indexOf(this.#opening);
+      const end = start < 0 ? -1 : text.indexOf("\0", start + 1);
+      const last = text.lastIndexOf("\0");
+      const mayOpen = last >= 0 && this.#opening.startsWith(text.slice(last));
+      const safe = start >= 0 ? start : mayOpen ? last : text.length;
+      if (safe > 0) this.onText(text.slice(0, safe));
+      this.#held = text.slice(safe);
+      if (end < 0) return;
+      this.onReport(text.slice(start + this.#opening.length, end));
+      text = text.slice(end + 1);
+    }
+  }
+}

@@ -1,0 +1,34 @@
+import type { Environment } from "../../config/folder.ts";
+import { KEY_VARIABLES } from "../../config/keys.ts";
+
+/** Nobody is there to page, edit or type a password, and colour only costs tokens. */
+const UNATTENDED = {
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  MANPAGER: "cat",
+  GH_PAGER: "cat",
+  SYSTEMD_PAGER: "cat",
+  AWS_PAGER: "",
+  EDITOR: "true",
+  VISUAL: "true",
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  DEBIAN_FRONTEND: "noninteractive",
+  PYTHONUNBUFFERED: "1",
+  NO_COLOR: "1",
+  TERM: "dumb",
+};
+
+/** These would colour the output, or change how the shell itself runs. */
+const DISTURBING = ["FORCE_COLOR", "CLICOLOR_FORCE", "BASH_ENV", "SHELLOPTS", "POSIXLY_CORRECT", "TMOUT"];
+
+/** The user's environment, without any variable that holds one of `keys`. */
+export function commandEnvironment(env: Environment, keys: readonly string[]): Record<string, string> {
+  const left = new Set([...KEY_VARIABLES, ...DISTURBING]);
+  const isKey = (value: string): boolean => keys.some((key) => key.length >= 8 && value.includes(key));
+  const kept = Object.entries(env).flatMap(([name, value]) =>
+    value === undefined || left.has(name) || isKey(value) ? [] : [[name, value]],
+  );
+  return { ...Object.fromEntries(kept), ...UNATTENDED };
+}

@@ -1,0 +1,104 @@
+import { constants, fstatSync, lstatSync, mkdirSync, mkdtempSync, openSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Subprocess } from "bun";
+import { textOf } from "../../platform/host.ts";
+import { KEEPER, WORKER } from "./scripts.ts";
+
+/** Holds the pipes of every shell of this user. A sandbox hides it, or a command could speak to a shell outside. */
+export const PIPES_FOLDER = `/tmp/cjh-${process.getuid?.()}`;
+
+const PRUNE_EVERY_MS = 5000;
+const CLOSE_WITHIN_MS = 1000;
+
+/** Where a keeper's processes run. */
+export interface Confinement {
+  /** The command line that runs `program` so that it can still write to `folder`. */
+  wrap(program: string[], folder: string): string[];
+  env: Record<string, string>;
+  sandboxed: boolean;
+}
+
+/** One long-lived process under which all shells and jobs of one confinement run, so they share its loopback. */
+export class Keeper {
+  readonly confinement: Confinement;
+  readonly folder: string;
+  /** Starts each report in a worker's output. */
+  readonly mark = crypto.randomUUID();
+  /** Resolves, with what it wrote to stderr, when it has ended. */
+  readonly ended: Promise<string>;
+  alive = true;
+  readonly #process: Subprocess<"pipe", "pipe", "pipe">;
+  readonly #waiting: ((line: string) => void)[] = [];
+
+  constructor(confinement: Confinement) {
+    const { wrap, env } = confinement;
+    this.confinement = confinement;
+    const bash = Bun.which("bash", { PATH: env.PATH });
+    if (!bash) throw new Error("Commands need bash, and there is none on the PATH.");
+    this.folder = privateFolder();
+    const program = [bash, "--noprofile", "--norc", "-c", `exec 2>/dev/null\n${KEEPER}`, "cjh-keeper"];
+    // Detached, it has no terminal, and a signal to cjh's process group does not end it before it has cleaned up.
+    this.#process = Bun.spawn(wrap([...program, this.folder, this.mark, WORKER], this.folder), {
+      cwd: "/",
+      env,
+      detached: true,
+      stdio: ["pipe", "pipe", "pipe"],
+    });
+    // The id of a group that has ended may be given to a stranger.
+    const pruning = setInterval(() => void this.request("prune; echo"), PRUNE_EVERY_MS).unref();
+    this.ended = this.#listen().finally(() => clearInterval(pruning));
+  }
+
+  /** Runs a line of bash in the keeper. Resolves to the line that it prints, or to nothing if the keeper has ended. */
+  request(line: string): Promise<string> {
+    if (!this.alive) return Promise.resolve("");
+    return new Promise((resolve) => {
+      this.#waiting.push(resolve);
+      this.#process.stdin.write(`${line}\0`);
+      Promise.resolve(this.#process.stdin.flush()).catch(() => {});
+    });
+  }
+
+  /** Opens a pipe that the keeper made. Commands can write this folder, so nothing else is accepted in its place. */
+  openPipe(name: string): number {
+    const fd = openSync(join(this.folder, name), constants.O_RDWR | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+    if (!fstatSync(fd).isFIFO()) throw new Error("The shell's pipe was replaced.");
+    return fd;
+  }
+
+  /** Resolves once all that it started has ended. */
+  async close(): Promise<void> {
+    const timer = setTimeout(() => this.#process.kill("SIGKILL"), CLOSE_WITHIN_MS);
+    this.alive = false;
+    void this.#process.stdin.end();
+    await this.ended;
+    clearTimeout(timer);
+  }
+
+  async #listen(): Promise<string> {
+    void this.#readReplies();
+    await this.#process.exited;
+    this.alive = false;
+    for (const resolve of this.#waiting.splice(0)) resolve("");
+    rmSync(this.folder, { recursive: true, force: true });
+    return this.#process.stderr.text();
+  }
+
+  async #readReplies(): Promise<void> {
+    let partial = "";
+    for await (const chunk of textOf(this.#process.stdout)) {
+      const lines = (partial + chunk).split("\n");
+      partial = lines.pop() ?? "";
+      for (const line of lines) this.#waiting.shift()?.(line);
+    }
+  }
+}
+
+function privateFolder(): string {
+  mkdirSync(PIPES_FOLDER, { recursive: true, mode: 0o700 });
+  const stats = lstatSync(PIPES_FOLDER);
+  if (!stats.isDirectory() || stats.uid !== process.getuid?.() || stats.mode & 0o077) {
+    throw new Error(`${PIPES_FOLDER} is not a private folder of this user, so no shell can start. Remove it.`);
+  }
+  return mkdtempSync(`${PIPES_FOLDER}/`);
+}

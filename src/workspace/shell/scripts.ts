@@ -1,0 +1,79 @@
+// The bash side of the shell. It keeps to bash 3.2, which macOS has. `%{` stands for `${` here.
+const bash = (parts: TemplateStringsArray): string => parts.raw.join("").replaceAll("%{", "${").trim();
+
+export function quote(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/**
+ * Starts and stops workers, and answers each request with a line. When its stdin closes, which kill -9 of cjh does too,
+ * it ends all that it started. A process is known by its group or, if it has left that, by a mark in its environment.
+ * Arguments: its private folder, its mark, and the worker's script.
+ */
+export const KEEPER = bash`
+folder=$1 mark=$2 worker=$3 groups=
+start() {
+  [ -p "$folder/$2.out" ] || set -- "$@" "$folder/$2.out"
+  mkfifo -m 600 "$folder/$1.in" "%{@:3}" || { echo; return; }
+  local pid
+  read -r pid < <(
+    set -m
+    CJH_SHELL=$mark.$1. "$BASH" --noprofile --norc -c "$worker" bash "$folder/$1" "$folder/$2.out" "$mark" </dev/null >/dev/null &
+    echo $!
+    exec >"$folder/$2.out"
+    wait $!
+    printf '\0%s %s exit %s\0' "$mark" $1 $?
+  )
+  groups="$groups -$pid"
+  echo $pid
+}
+marked() {
+  for file in $(grep -lsaF "CJH_SHELL=$1" /proc/[0-9]*/environ); do file=%{file#/proc/}; echo %{file%/*}; done
+}
+stop() {
+  local targets="$2 $(marked "$1")"
+  kill -s TERM -- $targets
+  for _ in 1 2 3 4 5 6 7 8; do kill -s 0 -- $targets && sleep 0.02 || break; done
+  kill -s KILL -- $2 $(marked "$1")
+}
+prune() {
+  local group left=
+  for group in $groups; do kill -s 0 -- $group && left="$left $group"; done
+  groups=$left
+}
+trap 'trap "" TERM HUP INT; stop "$mark." "$groups"; rm -rf "$folder"' EXIT
+while IFS= read -r -d '' request; do eval "$request"; done
+`;
+
+/**
+ * Runs each command that it reads, then reports the exit code and the folder, and saves its variables for the worker
+ * that takes over if this one is killed. Commands see neither of its descriptors, so `read` and `exec` cannot wedge it.
+ * It is one line, so that the line numbers in an error are the command's own.
+ * Arguments: the stem of its files, its output pipe, and the mark that tells a report from output.
+ */
+export const WORKER = bash`
+exec 208>"$2" 209<"$1.in";
+__cjh_state=$1.state __cjh_mark=$3 __cjh_id=%{1##*/};
+set --;
+shopt -s expand_aliases;
+__cjh_save() {
+  __cjh_command=;
+  {
+    builtin printf '%s\0' "$PWD";
+    builtin declare -p;
+    builtin printf '\0';
+    builtin shopt -p extglob globstar;
+    builtin declare -f;
+    builtin alias -p;
+    builtin umask -p;
+  } >|"$__cjh_state";
+};
+__cjh_next() {
+  builtin printf '\0%s %s done %s %s\0' "$__cjh_mark" "$__cjh_id" $? "$PWD" >&208;
+  builtin set +euxv +o pipefail;
+  __cjh_save;
+  IFS= builtin read -r -d '' -u 209 __cjh_command;
+};
+trap '{ __cjh_save; } 2>/dev/null' EXIT;
+while __cjh_next; do builtin eval "$__cjh_command" </dev/null >&208 2>&1 208>&- 209<&-; done
+`.replaceAll("\n", " ");

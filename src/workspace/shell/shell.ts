@@ -1,0 +1,152 @@
+import { onAbort } from "../../core/cancel.ts";
+import { tailOf } from "../../core/text.ts";
+import type { Channel } from "./channel.ts";
+import { type Confinement, Keeper } from "./keeper.ts";
+import { type State, spelledOut } from "./state.ts";
+import { Worker } from "./worker.ts";
+
+const MAX_LATE_CHARS = 64 * 1024;
+/** What a command sends to the background gets this long to say that it failed. */
+const DRAIN_MS = 30;
+
+export interface Run {
+  confinement: Confinement;
+  timeoutMs: number;
+  signal: AbortSignal;
+  onText(text: string): void;
+}
+
+export interface Ending {
+  code: number;
+  stopped?: "timeout" | "cancelled";
+}
+
+export interface Job {
+  ended: Promise<number>;
+  stop(): Promise<void>;
+}
+
+/** A session's shell. Its folder, variables and functions outlast `exit`, a timeout and a change of confinement. */
+export class Shell {
+  readonly #home: string;
+  readonly #keepers = new Map<Confinement, Keeper>();
+  readonly #channels = new Map<Keeper, Channel>();
+  /** The worker of the last command. Each use of it queues here. */
+  #current: Promise<Worker | undefined> = Promise.resolve(undefined);
+  /** What the sandbox's shell was like before a command left the sandbox. */
+  #setAside: State | undefined;
+  #cwd: string;
+  #late = "";
+  #used = false;
+  #closed = false;
+
+  constructor(home: string) {
+    this.#home = this.#cwd = home;
+  }
+
+  get cwd(): string {
+    return this.#cwd;
+  }
+
+  /** Starts the shell ahead of its first command. */
+  warm(confinement: Confinement): void {
+    if (this.#keepers.size === 0) this.#workerFor(confinement, "").catch(() => {});
+  }
+
+  /** What commands left in the background have printed since the last one ended. */
+  takeLateOutput(): string {
+    const late = this.#late;
+    this.#late = "";
+    return late;
+  }
+
+  async run(command: string, { confinement, timeoutMs, signal, onText }: Run): Promise<Ending> {
+    this.#used = true;
+    const worker = await this.#workerFor(confinement, command);
+    signal.throwIfAborted();
+    let stopped: Ending["stopped"];
+    let stopping: Promise<void> | undefined;
+    const stop = (why: Ending["stopped"]): void => {
+      stopped ??= why;
+      stopping ??= worker.stop();
+    };
+    const timer = setTimeout(stop, timeoutMs, "timeout");
+    const stopListening = onAbort(signal, () => stop("cancelled"));
+    worker.channel.onText = onText;
+    try {
+      const code = await worker.run(command);
+      clearTimeout(timer);
+      if (/(?<![&>|])&(?![&>])|>\(/.test(command)) await Bun.sleep(DRAIN_MS);
+      await stopping;
+      return { code, stopped };
+    } finally {
+      clearTimeout(timer);
+      stopListening();
+      this.#cwd = worker.cwd;
+      this.#listenLate(worker.channel);
+    }
+  }
+
+  /** Runs a command in a copy of the shell. */
+  async background(command: string, { confinement, onText }: Pick<Run, "confinement" | "onText">): Promise<Job> {
+    this.#used = true;
+    const state = await this.#inherited(await this.#current, confinement, command);
+    const worker = await Worker.start(this.#keeperFor(confinement), state, this.#home);
+    worker.channel.onText = onText;
+    void worker.keeper.ended.then(() => worker.channel.close());
+    // The job lasts as long as what it puts in the background.
+    const ended = worker.run(`${command}\n\n__cjh_code=$?; builtin wait; builtin exit $__cjh_code`);
+    void ended.then(() => worker.retire());
+    return { ended, stop: () => worker.stop() };
+  }
+
+  /** Ends every process that the shell started. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    const closing = Promise.all([...this.#keepers.values()].map((keeper) => keeper.close()));
+    if (this.#used) await closing;
+  }
+
+  #workerFor(confinement: Confinement, command: string): Promise<Worker> {
+    const previous = this.#current;
+    const next = previous.then(async (last) => {
+      const keeper = this.#keeperFor(confinement);
+      if (last?.alive && last.keeper === keeper) return last;
+      await last?.retire();
+      const state = await this.#inherited(last, confinement, command);
+      const worker = await Worker.start(keeper, state, this.#home, this.#channels.get(keeper));
+      this.#channels.set(keeper, worker.channel);
+      this.#listenLate(worker.channel);
+      return worker;
+    });
+    this.#current = next.catch(() => previous);
+    return next;
+  }
+
+  async #inherited(last: Worker | undefined, { sandboxed }: Confinement, command: string): Promise<State> {
+    const state = (await last?.state()) ?? { cwd: this.#home };
+    if (!last || last.keeper.confinement.sandboxed === sandboxed) return state;
+    if (sandboxed) return { ...this.#setAside, cwd: state.cwd };
+    this.#setAside = state;
+    return spelledOut(state, command);
+  }
+
+  #keeperFor(confinement: Confinement): Keeper {
+    if (this.#closed) throw new Error("The session has ended.");
+    const known = this.#keepers.get(confinement);
+    if (known?.alive) return known;
+    const keeper = new Keeper(confinement);
+    this.#keepers.set(confinement, keeper);
+    void keeper.ended.then(() => {
+      this.#channels.get(keeper)?.close();
+      this.#channels.delete(keeper);
+    });
+    return keeper;
+  }
+
+  #listenLate(channel: Channel): void {
+    channel.onText = (text) => {
+      this.#late = tailOf(this.#late + text, MAX_LATE_CHARS);
+    };
+  }
+}

@@ -1,0 +1,116 @@
+import { closeSync, constants, fstatSync, openSync, readFileSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { Channel } from "./channel.ts";
+import type { Keeper } from "./keeper.ts";
+import { parseState, restoring, type State } from "./state.ts";
+
+const MAX_STATE_BYTES = 16 * 1024 * 1024;
+/** How long the last output of a stopped worker may take to arrive. */
+const DRAIN_MS = 100;
+const KILLED = 137;
+
+let started = 0;
+
+/** One bash process, which runs commands one after another. */
+export class Worker {
+  readonly keeper: Keeper;
+  readonly channel: Channel;
+  cwd: string;
+  alive = true;
+  readonly #id: string;
+  readonly #pid: string;
+  readonly #input: number;
+  #waiting: ((code: number) => void)[] = [];
+
+  /** It may share the `channel` of the one that it takes over from, whose children may still be writing there. */
+  static async start(keeper: Keeper, state: State, home: string, channel?: Channel): Promise<Worker> {
+    const id = String(++started);
+    const pid = await keeper.request(`start ${id} ${channel?.name ?? id}`);
+    if (!pid) throw new Error(`The shell did not start. ${keeper.alive ? "" : await keeper.ended}`.trim());
+    const worker = new Worker(keeper, id, pid, channel ?? new Channel(keeper, id), state.cwd);
+    await worker.#nextReport();
+    await worker.run(restoring(state, home, Object.keys(keeper.confinement.env)));
+    return worker;
+  }
+
+  private constructor(keeper: Keeper, id: string, pid: string, channel: Channel, cwd: string) {
+    this.keeper = keeper;
+    this.channel = channel;
+    this.cwd = cwd;
+    this.#id = id;
+    this.#pid = pid;
+    this.#input = keeper.openPipe(`${id}.in`);
+    channel.onReport = (words) => this.#hear(words);
+    void keeper.ended.then(() => this.#end(KILLED));
+  }
+
+  /** Resolves to the exit code, also where the command ends the worker. */
+  async run(command: string): Promise<number> {
+    const report = this.#nextReport();
+    const bytes = Buffer.from(`${command}\n\0`);
+    for (let at = 0; at < bytes.length && this.alive; ) {
+      try {
+        at += writeSync(this.#input, bytes, at);
+      } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+        await Bun.sleep(1);
+      }
+    }
+    return report;
+  }
+
+  /** Ends the worker, and leaves its children running. */
+  async retire(): Promise<void> {
+    await this.run("builtin exit");
+  }
+
+  /** Ends the worker and all that it started. */
+  async stop(): Promise<void> {
+    const report = this.#nextReport();
+    await this.keeper.request(`stop ${this.keeper.mark}.${this.#id}. -${this.#pid}; echo`);
+    await Promise.race([report, Bun.sleep(DRAIN_MS)]);
+    this.#end(KILLED);
+  }
+
+  /** As the last command left it. */
+  async state(): Promise<State> {
+    // A save follows each report, so one is whole only while the worker is busy with something else, or gone.
+    if (this.alive) await this.run(`__cjh_state=$__cjh_state.next`);
+    const state = parseState(this.#saved()) ?? { cwd: this.cwd };
+    if (this.alive) await this.run(`__cjh_state=\${__cjh_state%.next}`);
+    return state;
+  }
+
+  #saved(): string {
+    let fd: number | undefined;
+    try {
+      const path = join(this.keeper.folder, `${this.#id}.state`);
+      fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+      return fstatSync(fd).size > MAX_STATE_BYTES ? "" : readFileSync(fd, "utf8");
+    } catch {
+      return "";
+    } finally {
+      if (fd !== undefined) closeSync(fd);
+    }
+  }
+
+  #nextReport(): Promise<number> {
+    return this.alive ? new Promise((resolve) => this.#waiting.push(resolve)) : Promise.resolve(KILLED);
+  }
+
+  #hear(words: string): void {
+    const [, id, kind, code, cwd] = /^(\d+) (done|exit) (\d+) ?(.*)$/s.exec(words) ?? [];
+    if (id !== this.#id) return;
+    if (kind === "exit") this.#end(Number(code));
+    this.cwd = cwd || this.cwd;
+    this.#waiting.shift()?.(Number(code));
+  }
+
+  #end(code: number): void {
+    if (!this.alive) return;
+    this.alive = false;
+    closeSync(this.#input);
+    this.cwd = parseState(this.#saved())?.cwd ?? this.cwd;
+    for (const resolve of this.#waiting.splice(0)) resolve(code);
+  }
+}
