@@ -50,7 +50,7 @@ export function parseTyped<T>(path: string, text: string, schema: v.GenericSchem
 export type Warn = (message: string) => void;
 
 /** `compactKeep`, `Compact-Keep` and `compact_keep` are one key. */
-export function bareKey(key: string): string {
+function bareKey(key: string): string {
   return key.toLowerCase().replace(/[\s_-]/g, "");
 }
 

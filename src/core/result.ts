@@ -5,13 +5,16 @@ import type { Call, ResultMessage } from "./model.ts";
 import { wellFormed } from "./text.ts";
 import type { ToolOutput } from "./tool.ts";
 
+const DEFAULT_CHARS = 6000;
+
 /** What the model gets of a tool's output: all of it, or an excerpt and the path of the whole. */
 export function toResult(
   call: Call,
   output: ToolOutput,
-  limits: { resultChars: number; store?: Store },
+  limits: { resultChars?: number; store?: Store },
 ): ResultMessage {
-  const { content, footer, isError, maxChars = limits.resultChars } = output;
+  const { content, footer, isError } = output;
+  const maxChars = output.maxChars ?? limits.resultChars ?? output.usualChars ?? DEFAULT_CHARS;
   let { spill } = output;
   let whole = spill && `[Whole: ${spill}]`;
   if (!spill && content.length > maxChars && limits.store) {

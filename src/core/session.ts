@@ -9,7 +9,7 @@ import type { Middleware, Tool } from "./tool.ts";
 import { Turn, type TurnResult } from "./turn.ts";
 
 /** What the model should know now. */
-export interface Briefing {
+interface Briefing {
   system: string;
   /** Facts that may change during a session, by key. A change is appended, so the cache holds. */
   notes: Record<string, string>;
@@ -26,7 +26,7 @@ export interface SessionOptions {
   realPath(path: string): string;
   store?: Store;
   /** Where a result is cut, unless its tool says otherwise. */
-  resultChars: number;
+  resultChars?: number;
   /** Of one turn. */
   limits: { rounds: number; tokens?: number; ms?: number };
 }

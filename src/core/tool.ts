@@ -37,6 +37,8 @@ export interface ToolOutput {
   state?: JsonObject;
   /** Where content longer than this is cut. `Infinity` for a tool that pages by itself. */
   maxChars?: number;
+  /** The same, but only where the user has set no limit. */
+  usualChars?: number;
   /** The whole, where the tool has saved it itself and `content` is already an excerpt. */
   spill?: string;
 }

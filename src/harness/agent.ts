@@ -22,7 +22,6 @@ import { surroundings, systemPrompt } from "./system-prompt.ts";
 import { toolset } from "./toolset.ts";
 
 const MAX_ROUNDS = 1000;
-const RESULT_CHARS = 6000;
 
 export interface Agent {
   session: Session;
@@ -92,7 +91,7 @@ export async function openAgent(launch: Launch, user: User): Promise<Agent> {
         notes: { ...surroundings(place), ...(await instructions.standing(known)) },
       }),
       store: { append: (entry) => writer.append(entry), spill: (callId, text) => spill.save(callId, text) },
-      resultChars: settings.tool_result_max_chars ?? RESULT_CHARS,
+      resultChars: settings.tool_result_max_chars,
       limits: { ...launch.limits, rounds: launch.limits.rounds ?? settings.max_iterations ?? MAX_ROUNDS },
     },
     entries,

@@ -13,7 +13,7 @@ export function listDirTool(place: Place): Tool {
     async run({ path, depth }, { signal }) {
       const { listTree } = await import("../../workspace/search/tree.ts");
       const content = await listTree({ place, path: absolutePath(place, path), signal }, Math.max(1, depth));
-      return { content, maxChars: 4000 };
+      return { content, usualChars: 4000 };
     },
   });
 }

@@ -6,7 +6,7 @@ import type { ToolOutput } from "../../core/tool.ts";
 import { openPrivate } from "../../store/private-files.ts";
 
 const MAX_HELD_CHARS = 1024 * 1024;
-const MAX_SAVED_CHARS = 64 * 1024 * 1024;
+const MAX_SAVED_BYTES = 64 * 1024 * 1024;
 /** Of the head, and of the tail. */
 export const MAX_SHOWN_CHARS = 100_000;
 
@@ -19,6 +19,7 @@ export class Capture {
   #chars = 0;
   #lineEnds = 0;
   #saved = 0;
+  #savedBytes = 0;
   #fd: number | undefined;
   #failure: string | undefined;
 
@@ -47,7 +48,7 @@ export class Capture {
     const shown = excerpt(this.#head + tail, maxChars, this.#lineEnds + (tail.endsWith("\n") ? 0 : 1));
     const warning = this.#failure
       ? `[The whole could not be saved: ${this.#failure}]`
-      : lost > 0 && `[${this.#chars} characters in all: the file holds the first 64 million and the end]`;
+      : lost > 0 && `[${this.#chars} characters in all: the file holds the first 64 MB and the end]`;
     return {
       content: shown,
       maxChars: Infinity,
@@ -57,9 +58,10 @@ export class Capture {
   }
 
   #overflow(tail: string[], text: string): void {
-    if (this.#saved === this.#chars && this.#saved < MAX_SAVED_CHARS) {
+    if (this.#saved === this.#chars && this.#savedBytes < MAX_SAVED_BYTES) {
       this.#save(text);
       this.#saved += text.length;
+      this.#savedBytes += Buffer.byteLength(text);
     }
     this.#chars += text.length;
     this.#lineEnds += countLines(`${text}\n`) - 1;

@@ -57,6 +57,7 @@ __cjh_state=$1.state __cjh_mark=$3 __cjh_id=%{1##*/};
 set --;
 shopt -s expand_aliases;
 __cjh_save() {
+  builtin set +euxv +o pipefail;
   __cjh_command=;
   {
     builtin printf '%s\0' "$PWD";
@@ -70,7 +71,6 @@ __cjh_save() {
 };
 __cjh_next() {
   builtin printf '\0%s %s done %s %s\0' "$__cjh_mark" "$__cjh_id" $? "$PWD" >&208;
-  builtin set +euxv +o pipefail;
   __cjh_save;
   IFS= builtin read -r -d '' -u 209 __cjh_command;
 };

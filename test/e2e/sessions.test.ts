@@ -1,0 +1,130 @@
+import { describe, expect, test } from "bun:test";
+import { forever, sh, tool } from "../support/provider.ts";
+import { beSlow, expectOnePrefix, scene, until } from "../support/scene.ts";
+
+beSlow();
+
+const said = ({ requests }) => requests[0].messages.slice(1).map(({ content }) => content);
+const logOf = (s, { json }) => `${s.config}/sessions/${json.session_id}.jsonl`;
+
+describe("a session", () => {
+  test("resumes to the same bytes, in its own folder, with what its tools knew", async () => {
+    const s = scene({ a: "old" });
+    const first = await s.turn([
+      [
+        ["read_file", { path: "a" }],
+        ["bash", { command: "seq 5000" }],
+      ],
+    ]);
+    const write = tool("write_file", { path: "a", content: "new" });
+    const second = await s.turn([write], {
+      args: ["--resume", first.json.session_id],
+      cwd: s.home,
+      env: { TZ: "Asia/Shanghai" },
+    });
+    expectOnePrefix([...first.requests, ...second.requests]);
+    expect([s.text("a"), second.stderr]).toEqual(["new", expect.stringContaining(s.work)]);
+    expect(s.sh(`find ${s.config} -mindepth 1 -perm /077`)).toBe("");
+  });
+
+  test("-c takes this folder's latest, and --list shows all, the newest first", async () => {
+    const s = scene({ "sub/a": "" });
+    await s.turn([], { prompt: "Old" });
+    await s.turn([], { prompt: "新任务\x1b[2J\nmore" });
+    await s.turn([], { prompt: "Elsewhere", cwd: `${s.work}/sub` });
+    expect((await s.cjh(["--list"])).stdout).toMatch(/^.*Elsewhere.*\n.*新任务\\u\{1b\}\[2J {2}\(.*\n.*Old.*\n$/);
+    expect(said(await s.turn([], { args: ["-c"] }))[0]).toStartWith("新任务");
+  });
+
+  test("a fork knows its parent and leaves it as it was, even while that is in use", async () => {
+    const s = scene();
+    const parent = await s.turn(["One."]);
+    const args = ["--resume", parent.json.session_id];
+    const holder = s.begin([forever], { args, prompt: "Busy" });
+    await until(() => s.provider.requests.length > 0);
+    expect((await s.turn([], { args, code: 2 })).json.error).toContain("in use");
+    const before = s.text(logOf(s, parent));
+    const fork = await s.turn([], { args: [...args, "--fork"], prompt: "Branch" });
+    expect([said(fork), s.text(logOf(s, parent))]).toEqual([["Do it.", "One.", "Busy", "Branch"], before]);
+    expect(JSON.parse(s.text(logOf(s, fork)).split("\n")[0])).toMatchObject({
+      version: 1,
+      parent: parent.json.session_id,
+    });
+    holder.child.kill("SIGKILL");
+    await holder.ended;
+    await s.turn([], { args });
+  });
+
+  test("survives kill -9 inside a tool, which is not run again", async () => {
+    const s = scene();
+    const run = s.begin([
+      [
+        ["bash", { command: "echo kept" }],
+        ["bash", { command: "echo x >> ran; sleep 60" }],
+      ],
+    ]);
+    await until(() => s.has("ran"));
+    run.child.kill("SIGKILL");
+    await run.ended;
+    expect(said(await s.turn([], { args: ["-c"] })).slice(2, 4)).toEqual([
+      "kept\n",
+      expect.stringContaining("Interrupted"),
+    ]);
+    expect(s.text("ran")).toBe("x\n");
+  });
+
+  test("survives damage to any one line, and says so", async () => {
+    const s = scene();
+    const run = await s.turn([sh("echo RESULT"), "ANSWER"], { prompt: "QUESTION" });
+    const lines = s.text(logOf(s, run)).trimEnd().split("\n");
+    for (const [index, line] of lines.entries()) {
+      const broken = index % 2 ? line.slice(0, 30) : '{"type":"assistant","id":"\0"}';
+      await Bun.write(logOf(s, run), lines.with(index, broken).join("\r\n"));
+      const { requests, stderr } = await s.turn(["LATER"], { args: ["--resume", run.json.session_id] });
+      expect(stderr).toContain(`line ${index + 1}`);
+      for (const word of ["QUESTION", "ANSWER"])
+        if (!line.includes(`"text":"${word}`)) expect(requests[0].text).toContain(word);
+      expect(said(await s.turn([], { args: ["-c"] }))).toContain("LATER");
+    }
+  });
+
+  test("one from a newer cjh is refused and left alone", async () => {
+    const s = scene();
+    s.configure({ "sessions/new.jsonl": '{"type":"session","version":99}\n' });
+    expect((await s.turn([], { args: ["--resume", "new"], code: 2 })).json.error).toContain("newer");
+    expect(s.text(`${s.config}/sessions/new.jsonl`)).toBe('{"type":"session","version":99}\n');
+  });
+
+  test("one saved as chat messages is listed and resumed, whatever its ids", async () => {
+    const s = scene();
+    const call = (id) => ({ id, function: { name: "bash", arguments: '{"command":"l' } });
+    const messages = [
+      { role: "system", content: "Old prompt" },
+      { role: "user", content: [{ type: "text", text: "名字" }] },
+      { role: "assistant", content: null, tool_calls: [call("a:1"), call("b")] },
+      { role: "tool", tool_call_id: "a:1", content: "listing" },
+      { role: "assistant", content: "Lantern" },
+    ];
+    s.configure({ "sessions/s1.2.json": `\uFEFF${JSON.stringify({ id: "s1.2", cwd: s.work, messages })}` });
+    expect((await s.cjh(["--list"])).stdout).toMatch(/^s1\.2 .*名字/);
+    await s.turn(["Next"], { args: ["-c"] });
+    const history = said(await s.turn([], { args: ["--resume", "s1.2"] }));
+    expect(history).toEqual([
+      "名字",
+      null,
+      "listing",
+      expect.stringContaining("Interrupted"),
+      "Lantern",
+      "Do it.",
+      "Next",
+      "Do it.",
+    ]);
+  });
+
+  test("one that cannot be saved does not begin", async () => {
+    const s = scene();
+    s.configure({ sessions: "a file in the way" });
+    const { json, requests } = await s.turn([], { code: 1 });
+    expect([json.error, requests]).toEqual([expect.stringContaining("CJH_CONFIG_DIR"), []]);
+  });
+});

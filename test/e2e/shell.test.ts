@@ -1,0 +1,131 @@
+import { describe, expect, test } from "bun:test";
+import { sh, tool } from "../support/provider.ts";
+import { beSlow, KEY, scene, sleeper, until } from "../support/scene.ts";
+
+beSlow();
+
+const SET_UP = sh("mkdir 子目录; cd 子目录; export A=\"x y\"; B=$'1\\n2'; f() { echo fn; }; unset LANG");
+const SHOW = sh('echo "${PWD##*/} $A $B $(f) ${LANG-none}"');
+
+describe("the shell", () => {
+  test.each([
+    ["exit 3", /exit 3/],
+    ["set -e; false; echo went on", /^\[exit 1\]$/],
+    ["echo 'open", /unexpected EOF/],
+    ["cat <<END\nno end", /no end/],
+    ["read x; cat; echo $?", /^0/],
+    ["exec >/dev/null 2>&1", /no output/],
+    ["exec echo replaced", /replaced/],
+    ["continue", /no output/],
+    ["set -xu; true", /\+ true/],
+    ["kill -9 $$", /exit 137/],
+    ["kill 0", /exit 143/],
+    ["echo out >/dev/stdout; echo err >/dev/stderr", /^out\nerr\n$/],
+    ["echo x >/dev/tty", /exit 1/],
+    ["printf 'a\\0b'", /^a.b$/],
+    ["true\nnonesuch", /line 2: nonesuch/],
+    [`echo ${"x".repeat(200_000)} | wc -c`, /200001/],
+  ])("keeps its state after case %#", async (command, result) => {
+    const { results } = await scene().turn([SET_UP, sh(command), SHOW]);
+    expect(results[0]).toContain("now in 子目录");
+    expect(results[1]).toMatch(result);
+    expect(results[2]).toBe("子目录 x y 1\n2 fn none\n");
+  });
+
+  test("a timeout kills the whole tree, and keeps the output, the state and the jobs", async () => {
+    const [escaped, deaf, job] = [sleeper(), sleeper(), sleeper()];
+    const command = `echo so far; setsid ${escaped.command} & (trap '' TERM; ${deaf.command})`;
+    let running;
+    const look = () => {
+      running = [escaped, deaf, job].map(({ isRunning }) => isRunning());
+      return SHOW;
+    };
+    const { results } = await scene().turn([
+      SET_UP,
+      sh(job.command, { background: true }),
+      sh(command, { timeout: 0.5 }),
+      look,
+    ]);
+    expect(results[2]).toMatch(/^so far\n.*Timed out after 0.5 s/s);
+    expect([running, results[3]]).toEqual([[false, false, true], "子目录 x y 1\n2 fn none\n"]);
+  });
+
+  test("what a background child prints later is not taken for the next command's", async () => {
+    const s = scene();
+    const release = async () => {
+      s.put({ go: "" });
+      await until(() => s.has("said"));
+      await Bun.sleep(50);
+      return sh("echo mine");
+    };
+    const { results } = await s.turn([sh("(until [ -e go ]; do sleep 0.01; done; echo late; touch said) &"), release]);
+    expect(results[1]).toMatch(/^mine\n\[Printed earlier.*\nlate\]$/);
+  });
+
+  test.each(["its end", "SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])("nothing outlives %s", async (how) => {
+    const s = scene();
+    const all = [sleeper(), sleeper(), sleeper(), sleeper()];
+    const [child, daemon, job, last] = all.map(({ command }) => command);
+    const started = () => until(() => all.every(({ isRunning }) => isRunning()));
+    const run = s.begin([
+      sh(`${child} & setsid nohup ${daemon} >/dev/null & exit`),
+      sh(job, { background: true }),
+      sh(how === "its end" ? `${last} &` : last),
+      () => started().then(() => "Done."),
+    ]);
+    if (how !== "its end") await started().then(() => run.child.kill(how));
+    const { code } = await run.ended;
+    if (how === "SIGKILL") await until(() => !all.some(({ isRunning }) => isRunning()));
+    else expect(code).toBe(how === "its end" ? 0 : 130);
+    expect(all.filter(({ isRunning }) => isRunning())).toEqual([]);
+  });
+
+  test("a flood is cut to its ends, with a capped file and bounded memory", async () => {
+    const s = scene();
+    const flood = (bytes) => s.turn([sh(`echo first; yes 一行日志 | head -c ${bytes}; echo; echo last`)]);
+    const [small, large] = [await flood(13 * 300_000), await flood(13 * 20_000_000)];
+    const fileOf = ({ results }) => /Whole: (\S+)\]/.exec(results[0])[1];
+    expect(s.text(fileOf(small))).toBe(`first\n${"一行日志\n".repeat(300_000)}\nlast\n`);
+    expect(large.results[0]).toMatch(/^first\n一行.*lines \d+-1999\d{4} cut.*last\n/s);
+    expect(large.results[0].length).toBeLessThan(2400);
+    expect(s.sh(`tail -n 1 ${fileOf(large)}`)).toBe("last\n");
+    expect(Bun.file(fileOf(large)).size).toBeLessThan(70 * 2 ** 20);
+    const peak = ({ child }) => child.resourceUsage().maxRSS;
+    expect(peak(large)).toBeLessThan(peak(small) * 2.5);
+  });
+
+  test("no key is in a command's environment, its result or the spill file", async () => {
+    const s = scene({ found: KEY });
+    const env = { DEEPSEEK_API_KEY: "sk-vendor-5512", COPY: `Bearer ${KEY}`, KEPT: "yes" };
+    const split = "seq 2000; head -c 9 found; sleep 0.05; tail -c +10 found; seq 2000";
+    const { results } = await s.turn([sh("env > seen"), sh(split), tool("read_file", { path: "found" })], { env });
+    expect(s.text("seen")).toContain("KEPT=yes");
+    expect(s.text("seen") + results.join() + s.sh(`cat ${s.config}/spill/*/*`)).not.toMatch(/sk-test|sk-vendor/);
+  });
+});
+
+describe("a job", () => {
+  test("starts from the shell's state, gives its output once, and reports its end", async () => {
+    const { results } = await scene().turn([
+      SET_UP,
+      sh("echo $A; until [ -e go ]; do sleep 0.01; done; f; exit 4", { background: true }),
+      tool("job", { id: "bg-1", wait: 0.3 }),
+      sh("touch go"),
+      tool("job", { id: "bg-1", wait: 30 }),
+      tool("job", { id: "bg-7" }),
+    ]);
+    expect([results[2], results[4]]).toEqual(["x y\n[bg-1: still running]", "fn\n[bg-1: ended, exit 4]"]);
+    expect(results[5]).toMatch(/no job bg-7.*bg-1/);
+  });
+
+  test("can be killed, and no id is used twice in a session", async () => {
+    const s = scene();
+    const { command, isRunning } = sleeper();
+    const start = ["bash", { command: `${command} &`, background: true }];
+    const kill = (id) => ["job", { id, kill: true }];
+    const both = () => until(isRunning).then(() => [kill("bg-1"), kill("bg-2")]);
+    const { results, json } = await s.turn([[start, start], both, () => String(isRunning())]);
+    expect([...results.slice(2), json.reply]).toEqual(["[bg-1: killed]", "[bg-2: killed]", "false"]);
+    expect((await s.turn([[start]], { args: ["-c"] })).results[0]).toContain("bg-3");
+  });
+});

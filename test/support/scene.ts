@@ -1,0 +1,131 @@
+import { expect, onTestFinished, setDefaultTimeout } from "bun:test";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { scratchFolder, writeFiles } from "./files.ts";
+import { startProvider } from "./provider.ts";
+
+export const CJH = resolve(process.env.CJH_BIN ?? join(import.meta.dir, "../../dist/cjh"));
+export const KEY = "sk-test-81c3f0a95d27";
+const PATIENCE_MS = 15_000;
+
+export const beSlow = () => setDefaultTimeout(4 * PATIENCE_MS);
+
+export async function until(condition) {
+  for (const deadline = Date.now() + PATIENCE_MS; !(await condition()); await Bun.sleep(10)) {
+    if (Date.now() > deadline) throw new Error(`Gave up waiting for ${condition}`);
+  }
+}
+
+/** A command that sleeps under a name of its own, and a way to ask whether it still does. */
+export function sleeper() {
+  const seconds = `600.${Math.floor(Math.random() * 1e9)}`;
+  const isRunning = () => Bun.spawnSync(["pgrep", "-f", `^sleep ${seconds}$`]).exitCode === 0;
+  return { command: `sleep ${seconds}`, isRunning };
+}
+
+/** A workspace, a home and a scripted provider, for the compiled executable. */
+export function scene(files = {}) {
+  // Not in the temp folder, which commands may write.
+  const root = scratchFolder({}, join(homedir(), ".cache", "cjh-tests"));
+  const [work, home, config] = ["work", "home", "home/.cjh"].map((name) => join(root, name));
+  for (const folder of [work, config]) mkdirSync(folder, { recursive: true });
+  writeFiles(work, files);
+  const provider = startProvider();
+  const base = {
+    PATH: process.env.PATH,
+    HOME: home,
+    LANG: "C.UTF-8",
+    GIT_AUTHOR_NAME: "Test",
+    GIT_AUTHOR_EMAIL: "test@example.invalid",
+    GIT_COMMITTER_NAME: "Test",
+    GIT_COMMITTER_EMAIL: "test@example.invalid",
+  };
+  const model = { CJH_BASE_URL: `${provider.url}/v1`, CJH_MODEL: "scripted", CJH_API_KEY: KEY };
+
+  function spawn(args, { env = {}, cwd = work, ...options } = {}) {
+    const child = Bun.spawn([CJH, ...args], { cwd, env: { ...base, ...model, ...env }, ...options });
+    onTestFinished(() => child.kill("SIGKILL"));
+    return child;
+  }
+
+  function start(args, { stdin, ...options } = {}) {
+    const input = stdin === undefined ? "ignore" : stdin === "pipe" ? stdin : new Blob([stdin]);
+    const child = spawn(args, { stdio: [input, "pipe", "pipe"], ...options });
+    const run = { child, stdout: "", stderr: "" };
+    const reading = ["stdout", "stderr"].map(async (name) => {
+      for await (const text of child[name].pipeThrough(new TextDecoderStream())) run[name] += text;
+    });
+    const ended = Promise.all([child.exited, ...reading]).then(([code]) => ({ ...run, code }));
+    return Object.assign(run, { ended });
+  }
+
+  function begin(script, { prompt = "Do it.", args = [], yes = true, ...options } = {}) {
+    const requests = [];
+    Object.assign(provider, { script, requests });
+    const run = start(["--mode", "json", ...(yes ? ["--yes"] : []), ...args, prompt], options);
+    const ended = run.ended.then((end) => ({
+      ...end,
+      json: end.stdout && JSON.parse(end.stdout),
+      requests,
+      results: requests.filter(({ purpose }) => purpose !== "summary").flatMap(({ results }) => results),
+    }));
+    return { child: run.child, ended };
+  }
+
+  return {
+    root,
+    work,
+    home,
+    config,
+    provider,
+    start,
+    begin,
+    cjh: (args, options) => start(args, options).ended,
+    /** One headless turn, which must end with `code` and send only valid histories. */
+    async turn(script, { code = 0, ...options } = {}) {
+      const run = await begin(script, options).ended;
+      expect(provider.flaws).toEqual([]);
+      expect(run.code, run.stderr).toBe(code);
+      return run;
+    },
+    /** cjh on a real terminal. `shows` waits for text that has come since the last one. */
+    terminal(args, options) {
+      const decoder = new TextDecoder();
+      const screen = { raw: "", seen: 0 };
+      const data = (_, bytes) => {
+        screen.raw += decoder.decode(bytes, { stream: true });
+      };
+      const child = spawn(args, { terminal: { cols: 120, rows: 40, data }, ...options });
+      return Object.assign(screen, {
+        child,
+        type: (keys) => child.terminal.write(keys),
+        async shows(text) {
+          const at = () => Bun.stripANSI(screen.raw).indexOf(text, screen.seen);
+          await until(() => at() >= 0).catch(() => expect(screen.raw).toContain(`(next) ${text}`));
+          screen.seen = at() + text.length;
+        },
+      });
+    },
+    put: (more) => writeFiles(work, more),
+    configure: (more) => writeFiles(config, more),
+    settings: (settings) => writeFiles(config, { "settings.json": settings }),
+    has: (path) => existsSync(resolve(work, path)),
+    text: (path) => readFileSync(resolve(work, path), "utf8"),
+    sh(command) {
+      const { stdout, stderr, exitCode } = Bun.spawnSync(["bash", "-ec", command], { cwd: work, env: base });
+      expect(exitCode, stderr.toString()).toBe(0);
+      return stdout.toString();
+    },
+  };
+}
+
+/** Each request must be the one before it and more, or the provider's cache misses. */
+export function expectOnePrefix(requests) {
+  for (const [index, { tools, messages }] of requests.slice(0, -1).entries()) {
+    const next = requests[index + 1];
+    expect(JSON.stringify([next.tools, next.messages.slice(0, messages.length)])).toBe(
+      JSON.stringify([tools, messages]),
+    );
+  }
+}
