@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { JsonObject } from "../core/json.ts";
 
 const text = v.optional(v.string());
+const flag = v.optional(v.boolean());
 const texts = v.optional(v.array(v.string()));
 const whole = (least: number): v.GenericSchema<number> => v.pipe(v.number(), v.integer(), v.minValue(least));
 
@@ -31,6 +32,38 @@ export const SETTINGS = v.object({
   compact_threshold: v.optional(whole(0)),
   compact_keep: v.optional(whole(0)),
   summary_model: text,
+  sandbox: v.optional(v.object({ enabled: flag, network: flag, writable: texts })),
+  capability: v.optional(
+    v.object({
+      enabled: flag,
+      tools: texts,
+      commands: texts,
+      resources: v.optional(v.object({ fs: texts, net: texts, proc: texts })),
+      approval: texts,
+    }),
+  ),
+  web_search: v.optional(
+    v.object({
+      provider: v.optional(v.pipe(v.string(), v.toLowerCase(), v.picklist(["auto", "tavily", "exa", "searxng", "duckduckgo"]))),
+      tavily_api_keys: texts,
+      exa_api_keys: texts,
+      searxng_url: text,
+      tavily_url: text,
+      exa_url: text,
+      duckduckgo_url: text,
+      max_results: v.optional(whole(1)),
+    }),
+  ),
+  web_fetch: v.optional(
+    v.object({
+      allow_internal_hosts: flag,
+      allowed_hosts: texts,
+      max_chars: v.optional(whole(200)),
+      timeout_seconds: v.optional(v.pipe(v.number(), v.gtValue(0))),
+      firecrawl_api_keys: texts,
+      firecrawl_url: text,
+    }),
+  ),
 });
 
 /** `api_key` for any host, and `<provider>_api_key` for that vendor alone. */

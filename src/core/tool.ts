@@ -16,6 +16,10 @@ export interface Access {
   reads?: readonly string[];
   writes?: readonly string[];
   command?: string;
+  /** What the command asks for beyond the sandbox: the network, or to leave it. */
+  beyond?: "network" | "sandbox";
+  /** Hosts that it sends to. */
+  hosts?: readonly string[];
   /** It changes something that has no path, so it keeps its place among all other calls. */
   exclusive?: boolean;
 }
