@@ -9,8 +9,12 @@ process.chdir(env.PWD);
 // What npm adds for this package would reach the user's commands: its tsc in place of theirs, its folder as their project.
 const folders = (env.PATH ?? "").split(delimiter);
 env.PATH = folders.slice(folders.findIndex((folder) => folder.endsWith("node-gyp-bin")) + 1).join(delimiter);
+const added = /^(INIT_CWD$|npm_(package_|lifecycle_|config_(local_prefix|loglevel)$))/;
+// After `npm --prefix HERE start`, these would send the user's `npm install --global` here.
+const prefix = /^npm_config_(prefix|global_prefix|globalconfig)$/;
+const hasPrefix = env.npm_config_prefix === env.npm_config_local_prefix;
 for (const name of Object.keys(env)) {
-  if (/^(INIT_CWD$|npm_(package_|lifecycle_|config_local_prefix$))/.test(name)) delete env[name];
+  if (added.test(name) || (hasPrefix && prefix.test(name))) delete env[name];
 }
 
 require("../bin/cjh.cjs");

@@ -1,6 +1,9 @@
 // The model is small enough for any machine, but its own chat template knows nothing of tools or reasoning. These two,
 // one in each server's template language, add both. Worked examples make the model answer in the form that they parse.
 
+// The system prompt goes on to name the folder and the date. The model sees only its start, so every run is the same.
+const SYSTEM_CHARS = 200;
+
 const turn = (role, text) => `<|im_start|>${role}\n${text}<|im_end|>\n`;
 const thought = (text) => `<think>\n${text}\n</think>\n`;
 const call = (name, args) => `<tool_call>\n{"name":"${name}","arguments":${args}}\n</tool_call>`;
@@ -24,7 +27,7 @@ const examples = [
 export const jinjaTemplate = [
   turn(
     "system",
-    "{% if messages[0].role == 'system' %}{{ messages[0].content }}{% endif %}" +
+    `{% if messages[0].role == 'system' %}{{ messages[0].content[:${SYSTEM_CHARS}] }}{% endif %}` +
       "{% if tools %}{% for tool in tools %}\n\n{{ tool | tojson }}{% endfor %}{% endif %}",
   ),
   `{{ ${JSON.stringify(examples)} }}`,
@@ -42,7 +45,7 @@ export const jinjaTemplate = [
 
 /** For Ollama. */
 export const goTemplate = [
-  turn("system", "{{ .System }}{{ range .Tools }}\n{{ .Function }}{{ end }}"),
+  turn("system", `{{ printf "%.${SYSTEM_CHARS}s" .System }}{{ range .Tools }}\n{{ .Function }}{{ end }}`),
   examples,
   "{{ range .Messages }}",
   `{{ if eq .Role "user" }}${turn("user", "{{ .Content }}")}`,

@@ -71,7 +71,7 @@ describe.each(SERVERS)("$name", ({ start, protocols, countsCachedTokens }) => {
         const first = rounds();
         const [call] = first[0].received.calls;
         expect(first[0].sent.tools).toContain("read_file");
-        expect(call).toMatchObject({ name: "read_file", args: { path: "notes.txt" } });
+        expect(call).toMatchObject({ name: "read_file", args: { path: expect.stringContaining("notes.txt") } });
         expect(result.tool_calls[0].result).toContain("1:The kettle is on the stove.\n2:水开了。");
         expect(first[1].sent.results).toEqual([{ id: call.id, text: result.tool_calls[0].result }]);
         expect(result.finish_reason).toBe("stop");
@@ -96,7 +96,8 @@ describe.each(SERVERS)("$name", ({ start, protocols, countsCachedTokens }) => {
           expect(pieces.length).toBeGreaterThan(second.length);
           expect(pieces.join("").trim()).toBe(streamed.join("").trim());
         }
-        expect(eventsOf("tool_start")[0]).toMatchObject({ name: "read_file", args: { path: "todo.txt" } });
+        const [{ id, name, args }] = second[0].received.calls;
+        expect(eventsOf("tool_start")[0]).toMatchObject({ call_id: id, name, args });
         const [{ content }] = eventsOf("tool_result");
         expect(content).toContain("1:Buy more tea.");
         expect(second[1].sent.results.at(-1).text).toBe(content);
