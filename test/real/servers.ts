@@ -23,8 +23,6 @@ export async function startLlamaServer() {
       "ctx-size": WINDOW,
       threads: THREADS,
       parallel: 1,
-      // On one CPU thread it is many times slower with.
-      "flash-attn": "off",
       "chat-template-file": template,
     };
     const flags = Object.entries(options).flatMap(([name, value]) => [`--${name}`, `${value}`]);
