@@ -1,0 +1,35 @@
+import { configFolder } from "../../config/folder.ts";
+import { planUndo } from "../../live/undo.ts";
+import { findPlace } from "../../workspace/paths.ts";
+import type { Invocation } from "./arguments.ts";
+import { printable, stderr, stdout } from "./terminal.ts";
+
+const INTERRUPTED = 130;
+
+/** `cjh undo` and `cjh redo`. Resolves to the exit code. */
+export async function undo({ flags, launch }: Invocation, direction: "undo" | "redo"): Promise<number> {
+  const { text, apply } = await planUndo(configFolder(launch.env), findPlace(launch.cwd), direction);
+  stdout.line(printable(text));
+  if (!apply) return 0;
+  const answer = flags.yes ? "yes" : await ask();
+  if (answer === "yes") {
+    stdout.line(printable(await apply()));
+    return 0;
+  }
+  stderr.line(`Nothing was changed.${answer === "none" ? ` To go ahead unasked: cjh ${direction} --yes` : ""}`);
+  return answer === "interrupted" ? INTERRUPTED : 1;
+}
+
+async function ask(): Promise<"yes" | "no" | "none" | "interrupted"> {
+  const { LineReader } = await import("./line-reader.ts");
+  let interrupted = false;
+  const reader = new LineReader(() => {
+    interrupted = true;
+    reader.abandon();
+  });
+  if (!reader.isTerminal) stderr.line("Go ahead? [y/N]");
+  const typed = await reader.read("Go ahead? [y/N] ");
+  reader.close();
+  if (typed === undefined) return interrupted ? "interrupted" : "none";
+  return /^(y|yes|是|好)$/i.test(typed.trim()) ? "yes" : "no";
+}
