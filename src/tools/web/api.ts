@@ -1,0 +1,84 @@
+import * as v from "valibot";
+import { cleanKey } from "../../config/keys.ts";
+import { type JsonObject, parseJson } from "../../core/json.ts";
+import { oneLine, plural } from "../../core/text.ts";
+import { type Errand, startClock } from "./errand.ts";
+import { causeOf, isRedirect, type Reply, send } from "./http.ts";
+import { isHttpProxy, proxyFor } from "./proxy.ts";
+import type { Service } from "./services.ts";
+
+/** Wrong, spent or rate-limited. The last two are Tavily's own. */
+const KEY_REFUSED = [401, 402, 403, 429, 432, 433];
+
+export interface ApiRequest {
+  query?: Record<string, string>;
+  form?: Record<string, string>;
+  json?: JsonObject;
+  /** Where the key goes, if it is not a bearer token. */
+  keyHeader?: string;
+  /** What a status means from this service. */
+  advice?: Record<number, string>;
+}
+
+/** A service's 200 reply, by the first key that it takes. Throws the cause and the next step. */
+export async function callService(service: Service, errand: Errand, request: ApiRequest): Promise<Reply> {
+  const { name, url, keys, setting } = service;
+  if (!url) throw new Error(`not set up; ${setting} needs ${setting.endsWith("url") ? "an http(s) URL" : "a key"}`);
+  await errand.reach(url);
+  const clock = startClock(errand);
+  const start = Math.max(0, keys.indexOf(errand.lastGoodKeys.get(name) ?? ""));
+  for (let tried = 1; ; tried++) {
+    const key = keys[(start + tried - 1) % keys.length];
+    const reply = await clock((signal) => ask(url, key, request, errand, signal)).catch((error) => {
+      throw new Error(`${causeOf(error)}; check the network and that ${url.host} is up`);
+    });
+    if (reply.status === 200) {
+      if (key) errand.lastGoodKeys.set(name, key);
+      return reply;
+    }
+    if (!KEY_REFUSED.includes(reply.status) || tried >= keys.length) throw new Error(explain(reply, service, request));
+  }
+}
+
+function ask(
+  endpoint: URL,
+  key: string | undefined,
+  request: ApiRequest,
+  errand: Errand,
+  signal: AbortSignal,
+): Promise<Reply> {
+  const { query = {}, form, json, keyHeader } = request;
+  const url = new URL(endpoint);
+  for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
+  const headers: Record<string, string> = json ? { "content-type": "application/json" } : {};
+  if (key) headers[keyHeader ?? "authorization"] = keyHeader ? cleanKey(key) : `Bearer ${cleanKey(key)}`;
+  const body = json ? JSON.stringify(json) : form && new URLSearchParams(form);
+  const proxy = proxyFor(url, errand.config.env);
+  return send(url, {
+    method: body ? "POST" : "GET",
+    headers,
+    body,
+    signal,
+    proxy: proxy && isHttpProxy(proxy) ? proxy : false,
+  });
+}
+
+function explain(reply: Reply, { name, keys, setting }: Service, { advice = {} }: ApiRequest): string {
+  const { status, contentType, bytes, location } = reply;
+  // Following it would carry the key and the query to a host that nobody chose.
+  if (isRedirect(reply)) return `it redirects to ${location?.split("?")[0]}; set ${name}_url to where it is`;
+  const said = contentType.includes("html") ? "" : oneLine(bytes.toString(), 200);
+  const usual =
+    status === 429 || status >= 500
+      ? "try again later"
+      : `check ${KEY_REFUSED.includes(status) ? setting : `the query and ${name}_url`}`;
+  const tried = keys.length > 1 && KEY_REFUSED.includes(status) ? ` after ${plural(keys.length, "key")}` : "";
+  return `HTTP ${status}${tried}${said && ` (${said})`}; ${advice[status] ?? usual}`;
+}
+
+export function jsonOf<T>({ bytes }: Reply, schema: v.GenericSchema<unknown, T>): T {
+  const text = new TextDecoder().decode(bytes);
+  const parsed = v.safeParse(schema, parseJson(text));
+  if (!parsed.success) throw new Error(`its reply is not the JSON expected (${oneLine(text, 100)}); check its URL`);
+  return parsed.output;
+}

@@ -1,0 +1,57 @@
+import { getEncoding } from "encoding-sniffer/sniffer";
+import { isMedia, MAX_BYTES, type Reply } from "./http.ts";
+
+/** How far into a page its `<meta charset>` is looked for. The standard's 1,024 bytes miss many real ones. */
+const META_BYTES = 16_384;
+const BOM_BYTES = 3;
+
+export interface Reading {
+  /** Keep a page's navigation. */
+  whole?: boolean;
+  encoding?: string;
+}
+
+export interface Content {
+  text: string;
+  /** What the model should know of how the text came about. */
+  notes: string[];
+  /** There is text to be had, but not without running scripts or reading a PDF. */
+  needsBrowser?: boolean;
+}
+
+/** A reply's body as text: HTML as Markdown, other text as it is, and anything else by name. */
+export async function contentOf(reply: Reply, url: URL, reading: Reading, signal: AbortSignal): Promise<Content> {
+  const { bytes, contentType, isCut } = reply;
+  const type = contentType.split(";")[0]?.trim().toLowerCase() ?? "";
+  const start = bytes.toString("latin1", 0, 200);
+  const isHtml = type ? /^(text\/html|application\/xhtml)/.test(type) : /<(!doctype html|html)/i.test(start);
+  const encoding =
+    reading.encoding ??
+    getEncoding(bytes, {
+      transportLayerEncodingLabel: contentType.match(/charset\s*=\s*["']?([\w:.-]+)/i)?.[1],
+      defaultEncoding: "utf-8",
+      maxBytes: isHtml || type.endsWith("xml") ? META_BYTES : BOM_BYTES,
+    });
+  const text = decode(bytes, encoding, isCut);
+  const isPdf = type === "application/pdf" || start.startsWith("%PDF-");
+  if (isMedia(type) || isPdf || (!isHtml && text.slice(0, 8000).includes("\0"))) {
+    const named = `A binary file (${type || "no type given"}), not shown. To use it, download it with bash.`;
+    return { text: named, notes: [], needsBrowser: isPdf };
+  }
+  const content = isHtml
+    ? await (await import("./page.ts")).readPage(text, url, !!reading.whole, signal)
+    : { text, notes: [] };
+  const notes: string[] = [...content.notes];
+  if (isCut) notes.push(`Cut: only the first ${MAX_BYTES / 1e6} MB were read. For all of it, download it with bash`);
+  if (content.text.includes("\uFFFD"))
+    notes.push(`Some bytes are not ${encoding}. If garbled, give encoding, such as "gbk"`);
+  return { ...content, notes };
+}
+
+function decode(bytes: Buffer, encoding: string, isCut: boolean): string {
+  try {
+    return new TextDecoder(encoding as Bun.Encoding).decode(bytes, { stream: isCut });
+  } catch {
+    throw new Error(`The encoding "${encoding}" is unknown. Give encoding, such as "utf-8", "gbk" or "shift_jis".`);
+  }
+}

@@ -1,0 +1,40 @@
+import { createIncrementalHTMLParser, type Element } from "@mixmark-io/domino";
+
+/** As in browsers. The parser's time grows with the square of the depth. */
+const MAX_DEPTH = 512;
+const STEPS_A_TURN = 5000;
+
+export class TooDeep extends Error {}
+
+/** The `html` element. Parsed in turns, so that a large page holds up neither the screen nor a cancellation. */
+export async function parseHtml(html: string, signal: AbortSignal): Promise<Element> {
+  const parser = createIncrementalHTMLParser();
+  parser.end(html);
+  for (let steps = 0; ; ) {
+    const hasMore = parser.process(() => ++steps % STEPS_A_TURN === 0);
+    const root = parser.document().documentElement;
+    if (root && isTooDeep(root, hasMore)) throw new TooDeep(`The page nests more than ${MAX_DEPTH} elements deep`);
+    if (root && !hasMore) return root;
+    await new Promise(setImmediate);
+    signal.throwIfAborted();
+  }
+}
+
+/** While the tree grows, it does so along its last branch. */
+function isTooDeep(element: Element, lastOnly: boolean, depth = 1): boolean {
+  if (depth > MAX_DEPTH) return true;
+  for (let child = element.lastElementChild; child; child = lastOnly ? null : child.previousElementSibling) {
+    if (isTooDeep(child, lastOnly, depth + 1)) return true;
+  }
+  return false;
+}
+
+export function childrenOf(element: Element): Element[] {
+  const children: Element[] = [];
+  for (let child = element.firstElementChild; child; child = child.nextElementSibling) children.push(child);
+  return children;
+}
+
+export function all(root: Element, selector: string): Element[] {
+  return Array.from(root.querySelectorAll(selector));
+}

@@ -1,0 +1,101 @@
+import * as v from "valibot";
+import { type ApiRequest, jsonOf } from "./api.ts";
+import type { Reply } from "./http.ts";
+import type { EngineName } from "./services.ts";
+import { httpUrl } from "./url.ts";
+
+export const SNIPPET_CHARS = 500;
+
+export interface Hit {
+  title: string;
+  url: string;
+  snippet: string;
+  date?: string;
+}
+
+interface Engine {
+  request(query: string, count: number): ApiRequest;
+  read(reply: Reply, signal: AbortSignal): Hit[] | Promise<Hit[]>;
+}
+
+const text = v.fallback(v.string(), "");
+/** The three JSON engines differ only in which of these they fill. */
+const RESULTS = v.object({
+  results: v.array(
+    v.object({
+      title: text,
+      url: text,
+      content: text,
+      text,
+      publishedDate: text,
+      highlights: v.fallback(v.array(text), []),
+    }),
+  ),
+  unresponsive_engines: v.fallback(v.array(v.array(text)), []),
+});
+
+function readJson(reply: Reply): Hit[] {
+  const { results, unresponsive_engines: failed } = jsonOf(reply, RESULTS);
+  if (results.length === 0 && failed.length > 0) {
+    throw new Error(`its own engines failed (${failed.map((each) => each.join(": ")).join(", ")}); try again later`);
+  }
+  return results.map(({ title, url, content, highlights, text, publishedDate }) => ({
+    title,
+    url,
+    snippet: content || highlights.join(" … ") || text,
+    date: publishedDate.match(/^\d{4}-\d\d-\d\d/)?.[0],
+  }));
+}
+
+const CHALLENGE = "it takes cjh for a robot; wait, or set up another engine in web_search";
+
+async function readDuckDuckGo({ bytes }: Reply, signal: AbortSignal): Promise<Hit[]> {
+  const { all, parseHtml } = await import("./dom.ts");
+  const page = await parseHtml(bytes.toString(), signal);
+  const hits = all(page, ".result:not(.result--ad)").flatMap((result) => {
+    const link = result.querySelector("a.result__a");
+    const url = httpUrl(link?.getAttribute("href") ?? "", new URL("https://duckduckgo.com"));
+    if (!link || !url) return [];
+    // Its links may go by way of its own redirector.
+    const target = (url.hostname === "duckduckgo.com" && url.searchParams.get("uddg")) || url.href;
+    return {
+      title: link.textContent,
+      url: target,
+      snippet: result.querySelector(".result__snippet")?.textContent ?? "",
+    };
+  });
+  if (hits.length === 0 && !page.querySelector(".no-results, .result--no-result")) {
+    throw new Error(`its page holds no list of results; perhaps ${CHALLENGE}`);
+  }
+  return hits;
+}
+
+export const ENGINES: Record<EngineName, Engine> = {
+  tavily: {
+    request: (query, count) => ({ json: { query, max_results: Math.min(count, 20), search_depth: "basic" } }),
+    read: readJson,
+  },
+  exa: {
+    request: (query, count) => ({
+      json: {
+        query,
+        numResults: Math.min(count, 100),
+        type: "auto",
+        contents: { highlights: { maxCharacters: SNIPPET_CHARS } },
+      },
+      keyHeader: "x-api-key",
+    }),
+    read: readJson,
+  },
+  searxng: {
+    request: (q) => ({
+      query: { q, format: "json" },
+      advice: { 403: "add json to search.formats in its settings.yml" },
+    }),
+    read: readJson,
+  },
+  duckduckgo: {
+    request: (q) => ({ form: { q }, advice: { 202: CHALLENGE, 403: CHALLENGE } }),
+    read: readDuckDuckGo,
+  },
+};

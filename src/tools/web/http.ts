@@ -1,0 +1,67 @@
+import { pipeline, Readable, type Transform } from "node:stream";
+import { createBrotliDecompress, createUnzip, createZstdDecompress } from "node:zlib";
+
+export const MAX_BYTES = 10_000_000;
+export const USER_AGENT = "Mozilla/5.0 (compatible; cjh)";
+
+const DECOMPRESSORS = new Map<string, () => Transform>([
+  ["gzip", createUnzip],
+  ["deflate", createUnzip],
+  ["br", createBrotliDecompress],
+  ["zstd", createZstdDecompress],
+]);
+
+export interface Body {
+  bytes: Buffer;
+  /** There was more. */
+  isCut: boolean;
+}
+
+export interface Reply extends Body {
+  status: number;
+  contentType: string;
+  location?: string;
+}
+
+export function isRedirect({ status, location }: Pick<Reply, "status" | "location">): boolean {
+  return !!location && [301, 302, 303, 307, 308].includes(status);
+}
+
+export function isMedia(contentType: string): boolean {
+  return /^(image\/(?!svg)|audio\/|video\/|font\/|application\/(pdf|zip|gzip|wasm)\b)/i.test(contentType);
+}
+
+export async function readUpToLimit(chunks: AsyncIterable<Uint8Array>): Promise<Body> {
+  const read: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    read.push(chunk);
+    size += chunk.length;
+    if (size > MAX_BYTES) break;
+  }
+  return { bytes: Buffer.concat(read, Math.min(size, MAX_BYTES)), isCut: size > MAX_BYTES };
+}
+
+/** One request, with no redirect followed. */
+export async function send(url: URL, init: BunFetchRequestInit & { headers: Record<string, string> }): Promise<Reply> {
+  const headers = { "user-agent": USER_AGENT, "accept-encoding": "gzip, br", ...init.headers };
+  // Decompressed here, a piece at a time, so that the limit on size is a limit on memory too.
+  const response = await fetch(url, { ...init, headers, redirect: "manual", decompress: false, timeout: false });
+  const header = (name: string): string => response.headers.get(name) ?? "";
+  // A header's bytes arrive as Latin-1, and servers put raw UTF-8 or GBK in this one.
+  const location = header("location").replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
+  const head = { status: response.status, contentType: header("content-type"), location };
+  if (!response.body || isRedirect(head) || isMedia(head.contentType)) {
+    await response.body?.cancel();
+    return { ...head, bytes: Buffer.alloc(0), isCut: false };
+  }
+  const decompressor = DECOMPRESSORS.get(header("content-encoding").toLowerCase())?.();
+  const chunks = decompressor ? pipeline(Readable.from(response.body), decompressor, () => {}) : response.body;
+  return { ...head, ...(await readUpToLimit(chunks)) };
+}
+
+/** The runtime's message, without its advice to programmers. */
+export function causeOf(error: unknown): string {
+  const message = error instanceof Error ? error.message : String(error);
+  return message.replace(/\s*For more information, pass `verbose.*/s, "").replace(/\.$/, "");
+}

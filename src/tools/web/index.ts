@@ -1,0 +1,54 @@
+import * as v from "valibot";
+import type { Config } from "../../config/load.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { Tool, ToolContext } from "../../core/tool.ts";
+import { defineTool } from "../define.ts";
+import { searchEngines } from "./services.ts";
+import { hostOf, pageUrl } from "./url.ts";
+
+export { configuredHosts, webKeys } from "./services.ts";
+
+/** Throws unless the call may go on to `host`, which it had not declared. */
+type Permit = (call: { tool: string; args: JsonObject }, host: string, context: ToolContext) => Promise<void>;
+
+export function webTools(config: Config, permit: Permit): Tool[] {
+  const lastGoodKeys = new Map<string, string>();
+  const errand = (tool: string, args: JsonObject, declared: string[], context: ToolContext) => {
+    const permitted = new Set(declared);
+    const reach = async (url: URL): Promise<void> => {
+      if (!permitted.has(hostOf(url))) await permit({ tool, args }, hostOf(url), context);
+      permitted.add(hostOf(url));
+    };
+    return { config, lastGoodKeys, reach, signal: context.signal };
+  };
+  const firstEngine = (): string[] =>
+    searchEngines(config)
+      .flatMap(({ url }) => (url ? [hostOf(url)] : []))
+      .slice(0, 1);
+
+  const webSearch = defineTool({
+    name: "web_search",
+    description: "Search the web.",
+    unlisted: true,
+    input: { query: v.pipe(v.string(), v.trim(), v.nonEmpty("it is empty"), v.maxLength(2000)) },
+    access: () => ({ hosts: firstEngine() }),
+    async run(args, context) {
+      const { search } = await import("./search.ts");
+      return search(args.query, errand("web_search", args, firstEngine(), context));
+    },
+  });
+  const webFetch = defineTool({
+    name: "web_fetch",
+    description: "Fetch a web page or URL as Markdown.",
+    unlisted: true,
+    input: { url: v.string(), whole: v.optional(v.boolean()), encoding: v.optional(v.string()) },
+    undocumented: ["whole", "encoding"],
+    access: ({ url }) => ({ hosts: [hostOf(pageUrl(url))] }),
+    async run(args, context) {
+      const { fetchPage } = await import("./fetch.ts");
+      const url = pageUrl(args.url);
+      return fetchPage(url, args, errand("web_fetch", args, [hostOf(url)], context));
+    },
+  });
+  return [webSearch, webFetch];
+}

@@ -1,0 +1,97 @@
+import type { Element, Node } from "@mixmark-io/domino";
+import Turndown from "turndown";
+import { all, childrenOf } from "./dom.ts";
+import { layOutTable } from "./table.ts";
+
+const block = (text: string): string => `\n\n${text}\n\n`;
+
+/** Markdown for a model to read: nothing is escaped or padded, and links are absolute. */
+export function toMarkdown(root: Element, base: URL, page: URL): string {
+  for (const pre of all(root, "pre")) flattenCode(pre);
+  for (const list of all(root, "ol")) number(list);
+  for (const table of all(root, "table")) markLayout(table);
+  const turndown = new Turndown({ headingStyle: "atx", hr: "---", br: "", emDelimiter: "*" });
+  turndown.escape = (text) => text;
+  const rule = (tags: string, replacement: (content: string, node: Element) => string): void =>
+    turndown.addRule(tags, { filter: tags.split(" "), replacement });
+  const target = (href: string | null): URL | undefined => {
+    const url = href ? URL.parse(href, base.href) : null;
+    return url && !/^(javascript|data|blob):$/.test(url.protocol) ? url : undefined;
+  };
+
+  rule("a", (content, node) => {
+    const url = target(node.getAttribute("href"));
+    const label = content.trim().replace(/\n+/g, " ");
+    if (!url || !label) return content;
+    // A link within the page leads to nothing that the model lacks.
+    if (url.href.split("#")[0] === page.href.split("#")[0]) return /^[#¶§🔗\u200b]$/u.test(label) ? "" : content;
+    const link = label === url.href ? label : `[${label}](${url.href})`;
+    return content.includes("\n\n") ? block(link) : link;
+  });
+  rule("img", (_, node) => {
+    const [alt, url] = [node.getAttribute("alt")?.trim(), target(node.getAttribute("src"))];
+    return alt ? `![${alt}]${url ? `(${url.href})` : ""}` : "";
+  });
+  rule("pre", (_, node) => {
+    const code = node.textContent.replace(/\n$/, "");
+    const fence = (code.match(/`{3,}/g) ?? []).reduce(
+      (own, run) => (run.length < own.length ? own : `${run}\``),
+      "```",
+    );
+    return block(`${fence}${node.getAttribute("lang")}\n${code}\n${fence}`);
+  });
+  rule("li", (content, node) => {
+    const marker = node.parentNode?.nodeName === "OL" ? `${node.getAttribute("value")}. ` : "- ";
+    return `${marker}${content.trim().replace(/\n(?=.)/g, `\n${" ".repeat(marker.length)}`)}\n`;
+  });
+  rule("math", (content, node) => {
+    const tex = node.getAttribute("alttext") ?? node.querySelector("annotation")?.textContent;
+    return tex ? `$${tex.trim()}$` : content;
+  });
+  rule("del s strike", (content) => `~~${content}~~`);
+  rule("sup", (content) => (/^[\w+−-]+$/.test(content) ? `^${content}` : content));
+  rule("button option label", (content) => `${content} `);
+  rule("summary", block);
+
+  const cells = new Map<Element, string>();
+  rule("td th caption", (content, node) => {
+    cells.set(node, content);
+    return block(content);
+  });
+  rule("table", (content, node) =>
+    block(node.getAttribute("role") === "presentation" ? content : layOutTable(node, cells)),
+  );
+  return turndown.turndown(root);
+}
+
+/** Highlighters write a line break as `<br>`, or a line as a `<div>`, and name the language in a class nearby. */
+function flattenCode(pre: Element): void {
+  const near = [pre.querySelector("code"), pre, pre.parentNode, pre.parentNode?.parentNode];
+  const classes = near.map((element) => element?.getAttribute?.("class") ?? "").join(" ");
+  pre.setAttribute("lang", classes.match(/\b(?:language|lang|highlight(?:-source)?)-([\w+#]+)/)?.[1] ?? "");
+  const pieces: string[] = [];
+  const gather = (parent: Node): void => {
+    for (let node = parent.firstChild; node; node = node.nextSibling) {
+      if (node.nodeName === "#text") pieces.push(node.textContent);
+      gather(node);
+      const endsLine = /^(DIV|P|LI)$/.test(node.nodeName) && !pieces.at(-1)?.endsWith("\n");
+      if (node.nodeName === "BR" || (endsLine && !node.nextSibling?.textContent.startsWith("\n"))) pieces.push("\n");
+    }
+  };
+  gather(pre);
+  pre.textContent = pieces.join("");
+}
+
+function number(list: Element): void {
+  let next = Number.parseInt(list.getAttribute("start") ?? "", 10) || 1;
+  for (const item of childrenOf(list)) {
+    if (item.nodeName !== "LI") continue;
+    next = Number.parseInt(item.getAttribute("value") ?? "", 10) || next;
+    item.setAttribute("value", String(next++));
+  }
+}
+
+/** A table that holds blocks only arranges them, and a row of Markdown could not hold them. */
+function markLayout(table: Element): void {
+  if (table.querySelector("table, pre, h1, h2, h3")) table.setAttribute("role", "presentation");
+}

@@ -1,0 +1,50 @@
+import type { Element } from "@mixmark-io/domino";
+import { oneLine } from "../../core/text.ts";
+import type { Content } from "./content.ts";
+import { all, parseHtml, TooDeep } from "./dom.ts";
+import { removeFurniture } from "./furniture.ts";
+import { toMarkdown } from "./markdown.ts";
+import { httpUrl } from "./url.ts";
+
+const UNREADABLE = "head, title, script, style, template, svg, iframe, noembed, noframes, .katex-html, pre button";
+/** With less text than this, a page that has scripts is taken to be drawn by them. */
+const SHELL_CHARS = 100;
+
+export async function readPage(html: string, url: URL, whole: boolean, signal: AbortSignal): Promise<Content> {
+  let root: Element;
+  try {
+    // cjh runs no scripts, so what a page offers in their place is content. The parser would keep it as raw text.
+    root = await parseHtml(html.replace(/<(\/?)noscript\b/gi, "<$1no-script"), signal);
+  } catch (error) {
+    if (error instanceof TooDeep) return { text: html, notes: [`${error.message}, so this is its HTML`] };
+    throw error;
+  }
+  const title = oneLine(
+    all(root, "title").find(({ parentNode }) => parentNode?.nodeName !== "svg")?.textContent ?? "",
+    300,
+  );
+  const base = httpUrl(root.querySelector("base[href]")?.getAttribute("href") ?? "", url) ?? url;
+  const hasScripts = !!root.querySelector("script");
+  const notes = onwardUrls(root, base).map((onward) => `The page leads on to ${onward}`);
+  for (const element of all(root, UNREADABLE)) element.remove();
+  if (!whole && removeFurniture(root)) notes.push("Navigation left out; whole:true keeps it");
+
+  const markdown = toMarkdown(root, base, url);
+  const needsBrowser = hasScripts && markdown.length < SHELL_CHARS;
+  if (needsBrowser) notes.push("The page may draw its content with scripts, which are not run");
+  const heading = root.querySelector("h1")?.textContent.trim();
+  const isTitled = !title || (heading && title.includes(heading));
+  return { text: isTitled ? markdown : `# ${title}\n\n${markdown}`.trim(), notes, needsBrowser };
+}
+
+/** Where a browser would go by itself. */
+function onwardUrls(root: Element, base: URL): string[] {
+  const refreshes = all(root, "meta[http-equiv]").filter((meta) =>
+    /^refresh$/i.test(meta.getAttribute("http-equiv") ?? ""),
+  );
+  const targets = [
+    ...refreshes.map((meta) => meta.getAttribute("content")?.match(/url\s*=\s*['"]?([^'"]+)/i)?.[1]),
+    ...all(root, "frame").map((frame) => frame.getAttribute("src")),
+  ];
+  return targets.flatMap((target) => (target && httpUrl(target, base)?.href.slice(0, 2000)) || []).slice(0, 5);
+}

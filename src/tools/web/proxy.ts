@@ -1,0 +1,30 @@
+import type { Environment } from "../../config/folder.ts";
+import { isInBlock, isLoopbackName, kindOfAddress } from "../../guard/addresses.ts";
+import { hostOf } from "./url.ts";
+
+/**
+ * The proxy that the environment names for `url`, by the runtime's own rules. The runtime cannot be left to choose: it
+ * would see the pinned address in place of the name.
+ */
+export function proxyFor(url: URL, env: Environment): string | undefined {
+  const variable = (name: string): string => (env[name] || env[name.toUpperCase()] || "").trim();
+  const proxy = variable(`${url.protocol.slice(0, -1)}_proxy`) || variable("all_proxy");
+  const host = hostOf(url);
+  if (!proxy || isLoopbackName(host) || kindOfAddress(host) === "loopback") return undefined;
+  const withPort = `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
+  const covers = (entry: string): boolean => {
+    const suffix = `.${entry.replace(/^\*?\./, "")}`;
+    return (
+      entry === "*" ||
+      isInBlock(host, entry) ||
+      [host, url.hostname, withPort].some((own) => `.${own}`.endsWith(suffix))
+    );
+  };
+  const exempt = variable("no_proxy")
+    .toLowerCase()
+    .match(/[^\s,]+/g);
+  if (exempt?.some(covers)) return undefined;
+  return proxy.includes("://") ? proxy : `http://${proxy}`;
+}
+
+export const isHttpProxy = (proxy: string): boolean => /^https?:/i.test(proxy);

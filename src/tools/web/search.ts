@@ -1,0 +1,35 @@
+import { messageOf } from "../../core/errors.ts";
+import { oneLine } from "../../core/text.ts";
+import type { ToolOutput } from "../../core/tool.ts";
+import { callService } from "./api.ts";
+import { ENGINES, type Hit, SNIPPET_CHARS } from "./engines.ts";
+import type { Errand } from "./errand.ts";
+import { searchEngines } from "./services.ts";
+
+const DEFAULT_RESULTS = 5;
+
+/** The results of the first engine that answers. */
+export async function search(query: string, errand: Errand): Promise<ToolOutput> {
+  const count = errand.config.settings.web_search?.max_results ?? DEFAULT_RESULTS;
+  const failures: string[] = [];
+  for (const engine of searchEngines(errand.config)) {
+    const { request, read } = ENGINES[engine.name];
+    try {
+      const hits = await read(await callService(engine, errand, request(query, count)), errand.signal);
+      const distinct = [...Map.groupBy(hits, ({ url }) => url)].flatMap(([url, [hit]]) => (url && hit) || []);
+      return {
+        content: distinct.slice(0, count).map(describe).join("\n\n") || "No results. Try other words.",
+        footer: failures.length > 0 ? `[From ${engine.name}. ${failures.join(". ")}]` : undefined,
+      };
+    } catch (error) {
+      errand.signal.throwIfAborted();
+      failures.push(`${engine.name}: ${messageOf(error)}`);
+    }
+  }
+  throw new Error(`No search engine answered.\n${failures.join("\n")}`);
+}
+
+function describe({ title, url, snippet, date }: Hit): string {
+  const heading = [oneLine(title, 200), date && `(${date})`].filter(Boolean).join(" ");
+  return [heading, url.replace(/\s/g, encodeURIComponent), oneLine(snippet, SNIPPET_CHARS)].filter(Boolean).join("\n");
+}

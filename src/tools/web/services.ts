@@ -1,0 +1,85 @@
+import { storedKey } from "../../config/keys.ts";
+import type { Config } from "../../config/load.ts";
+import { hostOf, httpUrl } from "./url.ts";
+
+const ENGINES = ["tavily", "exa", "searxng", "duckduckgo"] as const;
+
+export type EngineName = (typeof ENGINES)[number];
+type Name = EngineName | "firecrawl";
+
+const SERVICES: Record<Name, { base: string; path: string; needsKey?: true }> = {
+  tavily: { base: "https://api.tavily.com", path: "/search", needsKey: true },
+  exa: { base: "https://api.exa.ai", path: "/search", needsKey: true },
+  searxng: { base: "", path: "/search" },
+  duckduckgo: { base: "https://html.duckduckgo.com", path: "/html/" },
+  firecrawl: { base: "https://api.firecrawl.dev", path: "/v2/scrape", needsKey: true },
+};
+
+export interface Service<N extends Name = Name> {
+  name: N;
+  /** The endpoint. Absent where the service cannot be used as it is set up. */
+  url?: URL;
+  keys: string[];
+  /** The user chose it, by a key, a URL or `provider`. */
+  configured: boolean;
+  /** The settings that set it up, for a message. */
+  setting: string;
+}
+
+const split = (keys: (string | undefined)[]): string[] =>
+  keys.flatMap((each) => each?.split(/[\s,，]+/) ?? []).filter(Boolean);
+
+function keysOf(config: Config, name: Name): { listed: string[]; vendor: string[] } {
+  const { web_search, web_fetch } = config.settings;
+  const lists: Partial<Record<Name, string[]>> = {
+    tavily: web_search?.tavily_api_keys,
+    exa: web_search?.exa_api_keys,
+    firecrawl: web_fetch?.firecrawl_api_keys,
+  };
+  const variable = `${name.toUpperCase()}_API_KEY`;
+  const vendor = SERVICES[name].needsKey ? [config.env[variable], storedKey(config, variable)] : [];
+  return { listed: split(lists[name] ?? []), vendor: split(vendor) };
+}
+
+export function service<N extends Name>(config: Config, name: N): Service<N> {
+  const { web_search, web_fetch } = config.settings;
+  const { base, path, needsKey } = SERVICES[name];
+  const known: Name = name;
+  const own = (known === "firecrawl" ? web_fetch?.firecrawl_url : web_search?.[`${known}_url`])?.trim();
+  const url = httpUrl(own || base);
+  if (url) url.pathname = url.pathname.replace(/\/$/, "").replace(new RegExp(`(${path}?|/v2)?$`), path);
+  const { listed, vendor } = keysOf(config, name);
+  // As with a model's, a vendor's key goes to that vendor alone.
+  const keys = [...new Set([...(url?.origin === base ? vendor : []), ...listed])];
+  return {
+    name,
+    url: needsKey && !own && keys.length === 0 ? undefined : url,
+    keys,
+    configured: !!own || keys.length > 0 || web_search?.provider === name,
+    setting: `web_${name === "firecrawl" ? "fetch" : "search"}.${name}_${needsKey && (url || !own) ? "api_keys" : "url"}`,
+  };
+}
+
+/** In the order in which they are tried. */
+export function searchEngines(config: Config): Service<EngineName>[] {
+  const first = ENGINES.filter((name) => name === config.settings.web_search?.provider);
+  return [...new Set([...first, ...ENGINES])]
+    .map((name) => service(config, name))
+    .filter(({ url, configured }) => url || configured);
+}
+
+/** Host names, or globs of them, that the user has chosen. */
+export function configuredHosts(config: Config): string[] {
+  const allowed = (config.settings.web_fetch?.allowed_hosts ?? []).map((typed) => {
+    const entry = typed.trim().toLowerCase();
+    const url = httpUrl(entry.includes("://") ? entry : `https://${entry}`);
+    return url ? hostOf(url) : entry;
+  });
+  const services = [...searchEngines(config), service(config, "firecrawl")];
+  return [...allowed, ...services.flatMap(({ url, configured }) => (url && configured ? [hostOf(url)] : []))];
+}
+
+/** Every key of a web service that cjh has been given, in use or not. */
+export function webKeys(config: Config): string[] {
+  return (["tavily", "exa", "firecrawl"] as const).flatMap((name) => Object.values(keysOf(config, name)).flat());
+}

@@ -1,0 +1,70 @@
+import type { Environment } from "../../config/folder.ts";
+import { isAddress } from "../../guard/addresses.ts";
+import { type Reply, readUpToLimit, send } from "./http.ts";
+import { isHttpProxy } from "./proxy.ts";
+import type { Route } from "./route.ts";
+import { hostOf } from "./url.ts";
+
+const ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.8";
+/** Not the user's PATH: that may lead into the workspace, where a sandboxed command could leave a `curl`. */
+const SYSTEM_PATH =
+  process.platform === "win32"
+    ? `${process.env.SystemRoot}\\System32`
+    : "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin";
+
+interface Attempt {
+  route: Route;
+  /** Where to connect, whatever the URL's name resolves to by now. */
+  address: string | undefined;
+  env: Environment;
+  signal: AbortSignal;
+}
+
+export interface Transport {
+  name: string;
+  get(attempt: Attempt): Promise<Reply>;
+}
+
+const bracketed = (address: string): string => (address.includes(":") ? `[${address}]` : address);
+
+function direct({ route: { url, proxy }, address, signal }: Attempt): Promise<Reply> {
+  const host = address ? bracketed(address) : url.hostname;
+  const target = new URL(`${url.protocol}//${host}:${url.port}${url.pathname}${url.search}`);
+  return send(target, {
+    signal,
+    headers: { host: url.host, accept: ACCEPT },
+    tls: isAddress(hostOf(url)) ? undefined : { serverName: hostOf(url) },
+    proxy: proxy ? { url: proxy, respectNoProxy: false } : false,
+  });
+}
+
+async function curl({ route: { url, proxy }, address, env, signal }: Attempt): Promise<Reply> {
+  const program = Bun.which("curl", { PATH: SYSTEM_PATH });
+  if (!program) throw new Error("it is not installed");
+  // --disable, which skips .curlrc, counts only in first place.
+  const flags = ["--disable", "--silent", "--globoff", "--compressed", "--proto", "=http,https"];
+  const pin = address ? ["--connect-to", `::${bracketed(address)}:`, "--proxytunnel"] : [];
+  const report = ["--write-out", "%{stderr}\n%{http_code}\n%{content_type}\n%{redirect_url}"];
+  const { SystemRoot, CURL_CA_BUNDLE, SSL_CERT_FILE, SSL_CERT_DIR } = env;
+  const child = Bun.spawn(
+    [program, ...flags, ...pin, ...report, "--show-error", "--header", `accept: ${ACCEPT}`, "--url", url.href],
+    {
+      // A proxy's URL may hold a password, which other users could read in the arguments.
+      env: { SystemRoot, CURL_CA_BUNDLE, SSL_CERT_FILE, SSL_CERT_DIR, all_proxy: proxy },
+      stdio: ["ignore", "pipe", "pipe"],
+      signal,
+    },
+  );
+  // Past the limit its output is closed, so it stops and still reports the status.
+  const [body, said, code] = await Promise.all([readUpToLimit(child.stdout), child.stderr.text(), child.exited]);
+  const lines = said.split("\n");
+  if (code !== 0 && !body.isCut) throw new Error(lines[0]?.replace(/^curl: /, "") || `exit code ${code}`);
+  const [status, contentType = "", location] = lines.slice(-3);
+  return { ...body, status: Number(status), contentType, location };
+}
+
+/** In the order in which they are tried. The runtime speaks no SOCKS, and cannot tunnel plain http to an address. */
+export function transportsFor({ proxy, addresses }: Route): Transport[] {
+  const needsCurl = proxy && (!isHttpProxy(proxy) || addresses.length > 0);
+  return [...(needsCurl ? [] : [{ name: "direct", get: direct }]), { name: "curl", get: curl }];
+}
