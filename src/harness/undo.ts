@@ -1,28 +1,72 @@
+import { existsSync, readFileSync } from "node:fs";
 import type { Middleware } from "../core/tool.ts";
+import { noteFile } from "../store/checkpoints/layout.ts";
+import type { Recorder } from "../store/checkpoints/recorder.ts";
 import type { Place } from "../workspace/paths.ts";
 
-export interface UndoOptions {
+/** Warming waits for this long a lull, so it takes only time that the model or a command is taking anyway. */
+const LULL_MS = 40;
+
+interface UndoOptions {
   place: Place;
   configFolder: string;
   sessionId: string;
+  /** Whether a command is plainly read-only. */
   onlyReads(command: string): Promise<boolean>;
   warn(text: string): void;
 }
 
 export interface Undo {
+  /** Goes after the guard. */
   middleware: Middleware;
   beginTurn(prompt: string): void;
+  /** For just after a turn's first request has left. */
   warm(): void;
+  /** What the user has undone or redone, for the briefing. */
   notes(): Promise<Record<string, string>>;
   close(): Promise<void>;
 }
 
-export function startUndo(_options: UndoOptions): Undo {
+export function startUndo({ place, configFolder, sessionId, onlyReads, warn }: UndoOptions): Undo {
+  let loading: Promise<Recorder> | undefined;
+  let unbegun: string | undefined;
+  let warming: Timer | undefined;
+  let lastActive = 0;
+  const isBusy = (): boolean => performance.now() - lastActive < LULL_MS;
+  const recorder = async (): Promise<Recorder> => {
+    loading ??= import("../store/checkpoints/recorder.ts").then(
+      ({ Recorder }) => new Recorder({ configFolder, place }, sessionId, warn),
+    );
+    const loaded = await loading;
+    if (unbegun !== undefined) loaded.beginTurn(unbegun);
+    unbegun = undefined;
+    return loaded;
+  };
+  const warm = (): void => {
+    clearTimeout(warming);
+    if (!place.root) return;
+    warming = setTimeout(async () => (isBusy() ? warm() : (await recorder()).warm(isBusy)), LULL_MS).unref();
+  };
   return {
-    middleware: (_action, _context, next) => next(),
-    beginTurn() {},
-    warm() {},
-    notes: async () => ({}),
-    close: async () => {},
+    async middleware({ access: { writes = [], command } }, { signal }, next) {
+      lastActive = performance.now();
+      const isCommand = command !== undefined && !(await onlyReads(command));
+      if (!isCommand && writes.length === 0) return next();
+      if (isCommand) clearTimeout(warming);
+      return (await recorder()).record(writes, isCommand, signal, next);
+    },
+    beginTurn(prompt) {
+      unbegun = prompt;
+    },
+    warm,
+    async notes(): Promise<Record<string, string>> {
+      const file = noteFile(configFolder, sessionId);
+      if (!existsSync(file)) return {};
+      return { undo: `${readFileSync(file, "utf8")}\nRead these files again before you rely on them.` };
+    },
+    async close() {
+      clearTimeout(warming);
+      await (await loading)?.close();
+    },
   };
 }

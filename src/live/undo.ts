@@ -1,9 +1,64 @@
-import type { Place } from "../workspace/paths.ts";
+import { sep } from "node:path";
+import { plural } from "../core/text.ts";
+import type { Change } from "../store/checkpoints/changes.ts";
+import { Checkpoints } from "../store/checkpoints/checkpoints.ts";
+import { nextMove, noteMove } from "../store/checkpoints/history.ts";
+import type { Direction } from "../store/checkpoints/journal.ts";
+import { isFolder, judge } from "../store/checkpoints/judge.ts";
+import { restore } from "../store/checkpoints/restore.ts";
+import { shown } from "../store/checkpoints/wording.ts";
+import { displayPath, type Place } from "../workspace/paths.ts";
 
-export async function planUndo(
-  _configFolder: string,
-  _place: Place,
-  direction: "undo" | "redo",
-): Promise<{ text: string; apply?: () => Promise<string> }> {
-  return { text: `There is nothing to ${direction}.` };
+const LISTED = 40;
+const SKIPS_LISTED = 200;
+
+export interface UndoPlan {
+  /** What it will do, or that there is nothing. */
+  text: string;
+  /** Does no more than the text says, and resolves to what came of it. */
+  apply?: () => Promise<string>;
+}
+
+export async function planUndo(configFolder: string, place: Place, direction: Direction): Promise<UndoPlan> {
+  const store = new Checkpoints({ configFolder, place });
+  const move = await nextMove(store, direction);
+  if (!move) return { text: `There is nothing to ${direction} in this folder.` };
+  const { turn } = move;
+  const { changes, skipped } = judge(move.changes);
+  const named = (path: string): string => shown(displayPath(place, path));
+  const row = (change: Change): string => {
+    const slash = isFolder(change.to ?? change.from) ? sep : "";
+    const partial = change.partial && direction === "undo" ? " (to your own change during the turn)" : "";
+    return `  ${verbOf(change).padEnd(7)} ${named(change.path)}${slash}${partial}`;
+  };
+  const skips = (whys: Map<string, string>): string[] =>
+    listed([...whys], SKIPS_LISTED, ([path, why]) => `  skip    ${named(path)} (${why})`);
+
+  const lines = [
+    `${direction === "undo" ? "Undo" : "Redo"} the turn "${turn.prompt}":`,
+    ...listed(changes, LISTED, row),
+    ...skips(skipped),
+  ];
+  if (changes.length === 0) lines.push(`No file would change. The next ${direction} passes over this turn.`);
+  if (turn.gaps) lines.push(`Not covered: ${turn.gaps}.`);
+  if (turn.steps.some((step) => step.recovered) && changes.some(({ from }) => !from) && direction === "undo")
+    lines.push("The turn was cut off, so a file that you have deleted since may be listed too.");
+
+  const apply = async (): Promise<string> => {
+    const done = restore(store.packs, changes);
+    const paths = done.changes.map(({ path }) => named(path));
+    noteMove(store, turn, direction, paths);
+    const left = skipped.size + done.skipped.size;
+    const count = `${plural(paths.length, "change")}${left ? `, ${left} skipped` : ""}`;
+    return [...skips(done.skipped), `${direction === "undo" ? "Undone" : "Redone"}: ${count}.`].join("\n");
+  };
+  return { text: lines.join("\n"), apply };
+}
+
+function verbOf({ from, to }: Change): string {
+  return !to ? "delete" : from ? "restore" : "create";
+}
+
+function listed<T>(items: readonly T[], most: number, row: (item: T) => string): string[] {
+  return [...items.slice(0, most).map(row), ...(items.length > most ? [`  and ${items.length - most} more`] : [])];
 }

@@ -1,0 +1,65 @@
+import { readdirSync } from "node:fs";
+import { sep } from "node:path";
+import { bytesOf } from "./entry.ts";
+import { inside, onDisk } from "./names.ts";
+
+/** Count as ignored also where there is no .gitignore to say so. */
+const INSTALLED = new Set(["node_modules", ".venv", "venv", ".tox", "__pycache__"]);
+
+interface Rule {
+  glob: Bun.Glob;
+  ignores: boolean;
+}
+
+/** The .gitignore files from a folder upwards, read when first asked. They only decide which size limit applies. */
+export class Ignores {
+  readonly #folder: string;
+  readonly #outer: Ignores | undefined;
+  #rules: Rule[] | undefined;
+
+  constructor(folder: string, outer?: Ignores) {
+    this.#folder = folder;
+    this.#outer = outer;
+  }
+
+  coversFolder(path: string, name: string): boolean {
+    if (INSTALLED.has(name)) return true;
+    this.#rules ??= rulesIn(this.#folder);
+    const relative = path.slice(this.#folder.length + 1).replaceAll(sep, "/");
+    const rule = this.#rules.findLast(({ glob }) => glob.match(relative));
+    return rule?.ignores ?? this.#outer?.coversFolder(path, name) ?? false;
+  }
+}
+
+function rulesIn(folder: string): Rule[] {
+  try {
+    const lines = new TextDecoder().decode(bytesOf(inside(folder, ".gitignore"))).split("\n");
+    return lines.filter((line) => /^[^#\s]/.test(line)).map(ruleOf);
+  } catch {
+    return [];
+  }
+}
+
+function ruleOf(line: string): Rule {
+  // `build/*` leaves nothing of build, so it counts as the folder itself.
+  const pattern = line.trimEnd().replace(/^!|\/$/g, "");
+  const anchored = pattern.includes("/") ? pattern.replace(/^\/|\/\*+$/g, "") : `**/${pattern}`;
+  return { glob: new Bun.Glob(anchored.replace(/[{}]/g, "\\$&")), ignores: !line.startsWith("!") };
+}
+
+/** Stops counting once it knows. */
+export function holdsMoreThan(limit: number, folder: string): boolean {
+  const waiting = [folder];
+  let count = 0;
+  for (const path of waiting) {
+    try {
+      const found = readdirSync(onDisk(path), { withFileTypes: true });
+      count += found.length;
+      if (count > limit) return true;
+      for (const each of found) if (each.isDirectory()) waiting.push(inside(path, each.name));
+    } catch {
+      // The scan itself reports what cannot be read.
+    }
+  }
+  return false;
+}

@@ -1,0 +1,72 @@
+import { closeSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseJson } from "../../core/json.ts";
+import { openPrivate } from "../private-files.ts";
+import type { Entry } from "./entry.ts";
+
+export type Direction = "undo" | "redo";
+
+/** One path, before and after one call. */
+export interface Step {
+  id: number;
+  path: string;
+  /** Only the folder itself counts, not what it holds. */
+  shallow?: boolean;
+  before?: Entry;
+  after?: Entry;
+  /** `after` has been taken. */
+  done?: boolean;
+  /** When the call ended, where `after` was taken later: a file changed past this is not the call's work. */
+  until?: number;
+  /** `after` was taken by a later process. */
+  recovered?: boolean;
+}
+
+export interface Turn {
+  id: string;
+  session: string;
+  prompt: string;
+  /** The process that ran it, and when that was last known to be at work. */
+  pid: number;
+  birth?: string;
+  seen: number;
+  steps: Step[];
+  /** What its snapshots did not cover, in words. */
+  gaps?: string;
+  /** It ran a call of which there is no snapshot. */
+  blind?: boolean;
+  moved?: { direction: Direction; at: number };
+}
+
+/** Each line adds to the turn, or to one of its steps. */
+export type Line = Partial<Omit<Turn, "steps">> & { step?: Partial<Step> & { id: number } };
+
+export function append(folder: string, id: string, line: Line): void {
+  const fd = openPrivate(join(folder, id), "a");
+  try {
+    // The newline comes first, to close a line that a crash has torn.
+    writeFileSync(fd, `\n${JSON.stringify(line)}`);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** The newest first. */
+export function idsIn(folder: string): string[] {
+  return existsSync(folder) ? readdirSync(folder).sort().reverse() : [];
+}
+
+export function readTurn(folder: string, id: string): Turn | undefined {
+  const path = join(folder, id);
+  const seen = statSync(path, { throwIfNoEntry: false })?.mtimeMs;
+  if (seen === undefined) return undefined;
+  const turn: Turn = { id, session: "", prompt: "", pid: 0, seen, steps: [] };
+  const steps = new Map<number, Partial<Step>>();
+  for (const text of readFileSync(path, "utf8").split("\n")) {
+    const { step, ...fields } = (parseJson(text) ?? {}) as Line;
+    Object.assign(turn, fields);
+    const known = step && steps.get(step.id);
+    if (step && !known?.done) steps.set(step.id, { ...known, ...step });
+  }
+  return { ...turn, steps: [...steps.values()].filter((step): step is Step => step.path !== undefined) };
+}

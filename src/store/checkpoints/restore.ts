@@ -1,0 +1,87 @@
+import * as fs from "node:fs";
+import { dirname } from "node:path";
+import { messageOf } from "../../core/errors.ts";
+import type { Change } from "./changes.ts";
+import { type Entry, statsOf } from "./entry.ts";
+import { isFolder, judge, type Verdict } from "./judge.ts";
+import { inside, onDisk } from "./names.ts";
+import { newId, type Packs } from "./packs.ts";
+
+const OWNER_ALL = 0o700;
+
+/** Makes the changes that still can be made. One that fails stops no other. */
+export function restore(packs: Packs, wanted: readonly Change[]): Verdict {
+  const { changes, skipped } = judge(wanted);
+  /** Folders stay open to their owner until all in them is done. */
+  const modes = new Map<string, number>();
+  const unmade = new Set<string>();
+  const attempt = ({ path }: Change, work: () => void): void => {
+    if (skipped.has(path)) return;
+    try {
+      const folder = dirname(path);
+      const stats = statsOf(folder);
+      // Had its folder not been made, what is there might be a link.
+      if (!stats?.isDirectory() || unmade.has(folder)) throw new Error("it has no folder");
+      if ((stats.mode & OWNER_ALL) !== OWNER_ALL) {
+        fs.chmodSync(onDisk(folder), stats.mode | OWNER_ALL);
+        if (!modes.has(folder)) modes.set(folder, stats.mode & 0o7777);
+      }
+      work();
+    } catch (error) {
+      unmade.add(path);
+      skipped.set(path, messageOf(error).replace(/, \w+ '.*/s, ""));
+    }
+  };
+
+  for (const change of changes.toReversed()) {
+    const { path, from, to } = change;
+    // A file or link that takes the place of another does so in one step.
+    if (!from || (to && isFolder(from) === isFolder(to))) continue;
+    attempt(change, () => {
+      (isFolder(from) ? fs.rmdirSync : fs.unlinkSync)(onDisk(path));
+      modes.delete(path);
+    });
+  }
+  for (const change of changes) {
+    const { path, from, to } = change;
+    if (!to) continue;
+    attempt(change, () => {
+      if (!isFolder(to)) return put(packs, path, to);
+      if (!isFolder(from)) {
+        fs.mkdirSync(onDisk(path), OWNER_ALL);
+        giveOwner(path, dirname(path));
+      }
+      modes.set(path, to.mode);
+    });
+  }
+  for (const [path, mode] of [...modes].sort(([one], [other]) => other.length - one.length)) {
+    try {
+      fs.chmodSync(onDisk(path), mode);
+    } catch (error) {
+      skipped.set(path, messageOf(error));
+    }
+  }
+  return { changes: changes.filter(({ path }) => !skipped.has(path)), skipped };
+}
+
+/** By a rename, which is whole or not at all, and writes through neither a link nor a hard link. */
+function put(packs: Packs, path: string, { stored, target = "", mode }: Entry): void {
+  const draft = inside(dirname(path), `.cjh-${newId()}.tmp`);
+  try {
+    if (stored) fs.writeFileSync(onDisk(draft), packs.get(stored), { flag: "wx", mode: 0o600 });
+    else fs.symlinkSync(onDisk(target), onDisk(draft));
+    // In this order: a change of owner clears the set-id bits.
+    giveOwner(draft, statsOf(path) ? path : dirname(path));
+    if (stored) fs.chmodSync(onDisk(draft), mode);
+    fs.renameSync(onDisk(draft), onDisk(path));
+  } catch (error) {
+    if (statsOf(draft)) fs.unlinkSync(onDisk(draft));
+    throw error;
+  }
+}
+
+/** The superuser, as in a container, must not leave its own files in another's project. */
+function giveOwner(path: string, like: string): void {
+  const owner = process.getuid?.() === 0 ? statsOf(like) : undefined;
+  if (owner?.uid) fs.lchownSync(onDisk(path), owner.uid, owner.gid);
+}

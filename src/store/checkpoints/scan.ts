@@ -1,0 +1,154 @@
+import type { Stats } from "node:fs";
+import { basename } from "node:path";
+import { bytesOf, type Entry, entriesIn, entryOf, isGone, isUntouched, statsOf, storeEntries } from "./entry.ts";
+import { holdsMoreThan, Ignores } from "./ignored.ts";
+import type { Limits } from "./limits.ts";
+import { inside, isGit, namesIn, targetOf } from "./names.ts";
+import type { Packs } from "./packs.ts";
+
+const SLICE_MS = 2;
+const UNREADABLE = "unreadable";
+const BULKY = "large and ignored";
+const NO_ROOM = "past the snapshot's size limit";
+
+export interface Snapshot {
+  root: Entry | undefined;
+  /** Why, by path. */
+  leftOut: Map<string, string>;
+  entries: number;
+}
+
+interface Scanning {
+  packs: Packs;
+  limits: Limits;
+  excluded: ReadonlySet<string>;
+  /** Lets other work run between slices. It ends the scan by throwing. */
+  pause(): Promise<unknown>;
+}
+
+/** Snapshots all at `path`, reading only what has been touched since `previous`. */
+export async function scan(scanning: Scanning, path: string, previous?: Entry): Promise<Snapshot> {
+  scanning.packs.survey();
+  const walk = new Walk(scanning);
+  const stats = statsOf(path);
+  const name = basename(path);
+  const root = stats?.isDirectory()
+    ? await walk.folder(path, name, stats, previous)
+    : stats && walk.leaf(path, name, stats, previous, false);
+  if (root?.leftOut) walk.leftOut.set(path, root.leftOut);
+  return { root, leftOut: walk.leftOut, entries: walk.entries };
+}
+
+class Walk {
+  readonly leftOut = new Map<string, string>();
+  entries = 0;
+  readonly #scanning: Scanning;
+  #bytes = 0;
+  #sliceEnd = performance.now() + SLICE_MS;
+
+  constructor(scanning: Scanning) {
+    this.#scanning = scanning;
+  }
+
+  async folder(
+    path: string,
+    name: string,
+    stats: Stats,
+    previous?: Entry,
+    outer?: Ignores | "ignored",
+  ): Promise<Entry | undefined> {
+    const { packs, limits, excluded, pause } = this.#scanning;
+    const old = previous?.kind === "folder" ? previous : undefined;
+    const untouched = old !== undefined && isUntouched(old, stats);
+    // Matching every folder at every scan would cost as much as the scan.
+    const ignored = old?.stored ? old.ignored : outer === "ignored" || outer?.coversFolder(path, name) || undefined;
+    const entry = untouched && old.stored ? old : ({ ...entryOf(name, stats), ignored } as Entry);
+    const without = (leftOut: string): Entry =>
+      untouched && old.leftOut === leftOut ? old : { ...entry, stored: undefined, leftOut };
+    if (ignored && (untouched ? old.leftOut === BULKY : holdsMoreThan(limits.ignoredFolderEntries, path)))
+      return without(BULKY);
+
+    const known = this.#entriesOf(old);
+    let names: string[];
+    try {
+      // A folder's own times move when a name comes or goes.
+      names =
+        untouched && known
+          ? known.map((each) => each.name)
+          : namesIn(path).filter((each) => !isGit(each) && !excluded.has(inside(path, each)));
+    } catch (error) {
+      return isGone(error) ? undefined : without(UNREADABLE);
+    }
+    if (this.entries + names.length > limits.entries) return without(NO_ROOM);
+    this.entries += names.length;
+
+    const byName = untouched ? undefined : new Map(known?.map((each) => [each.name, each]));
+    const ignores = ignored || outer === "ignored" ? "ignored" : new Ignores(path, outer);
+    const children: Entry[] = [];
+    let index = 0;
+    for (const childName of names) {
+      if (performance.now() > this.#sliceEnd) {
+        await pause();
+        this.#sliceEnd = performance.now() + SLICE_MS;
+      }
+      const childPath = inside(path, childName);
+      const before = byName ? byName.get(childName) : known?.[index++];
+      let now: Stats | undefined;
+      try {
+        now = statsOf(childPath);
+      } catch {
+        return without(UNREADABLE);
+      }
+      const child = now?.isDirectory()
+        ? await this.folder(childPath, childName, now, before, ignores)
+        : now && this.leaf(childPath, childName, now, before, ignores === "ignored");
+      if (child) children.push(child);
+      if (child?.leftOut) this.leftOut.set(childPath, child.leftOut);
+    }
+    const same = known?.length === children.length && children.every((child, at) => child === known[at]);
+    const stored = same && old?.stored && packs.reuse(old.stored) ? old.stored : undefined;
+    if (stored && stored === entry.stored) return entry;
+    return { ...entry, stored: stored ?? storeEntries(packs, children) };
+  }
+
+  leaf(path: string, name: string, stats: Stats, old: Entry | undefined, ignored: boolean): Entry | undefined {
+    const { packs } = this.#scanning;
+    const untouched = old !== undefined && isUntouched(old, stats);
+    if (untouched && !old.leftOut && (!old.stored || packs.reuse(old.stored))) {
+      this.#bytes += old.size;
+      return old;
+    }
+    const entry = entryOf(name, stats);
+    if (!entry) return undefined;
+    const without = (leftOut: string): Entry => (untouched && old.leftOut === leftOut ? old : { ...entry, leftOut });
+    const refusal = entry.kind === "file" && this.#refusal(entry.size, ignored);
+    if (refusal) return without(refusal);
+    let bytes: Buffer;
+    try {
+      if (entry.kind === "link") return { ...entry, target: targetOf(path) };
+      bytes = bytesOf(path);
+    } catch (error) {
+      return isGone(error) ? undefined : without(UNREADABLE);
+    }
+    this.#bytes += bytes.length;
+    entry.stored = packs.put(bytes, old?.stored);
+    return entry;
+  }
+
+  #refusal(size: number, ignored: boolean): string | undefined {
+    const { limits, packs } = this.#scanning;
+    if (ignored && size > limits.ignoredFileBytes) return BULKY;
+    if (size > limits.fileBytes) return `over ${limits.fileBytes / 2 ** 20} MiB`;
+    const room = size > limits.smallFileBytes ? limits.snapshotBytes / 2 : limits.snapshotBytes;
+    return this.#bytes + size > room || packs.written + size > limits.turnBytes ? NO_ROOM : undefined;
+  }
+
+  #entriesOf(folder: Entry | undefined): readonly Entry[] | undefined {
+    try {
+      return folder?.stored && entriesIn(this.#scanning.packs, folder);
+    } catch {
+      // Pruned or damaged: the folder is read afresh.
+      return undefined;
+    }
+  }
+}

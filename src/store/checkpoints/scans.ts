@@ -1,0 +1,92 @@
+import type { Checkpoints } from "./checkpoints.ts";
+import { storeFolder } from "./layout.ts";
+import { prune } from "./prune.ts";
+import type { Snapshot } from "./scan.ts";
+
+/** With more entries than this, two scans a command would be felt. */
+const LARGE = 20_000;
+/** Any scan misses what is saved behind it as it goes, so one that began this lately is as good as a new one. */
+const FRESH_MS = 400;
+const GIVE_WAY_MS = 10;
+
+/** Decides when the workspace is scanned, one scan at a time. */
+export class Scans {
+  isLarge = false;
+  readonly #store: Checkpoints;
+  readonly #pause: () => Promise<void>;
+  #queue: Promise<unknown> = Promise.resolve();
+  /** The last one asked for, while it runs and no call has changed anything since. */
+  #current: { asked: number; snapshot: Promise<Snapshot> } | undefined;
+  #waitedFor = 0;
+  #tidied: Promise<void> | undefined;
+
+  constructor(store: Checkpoints, pause: () => Promise<void>) {
+    this.#store = store;
+    this.#pause = pause;
+  }
+
+  beginTurn(): void {
+    this.#tidied = undefined;
+  }
+
+  /** Once a turn, before its first snapshot. */
+  tidy(): Promise<void> {
+    const { site, limits, packs } = this.#store;
+    this.#tidied ??= (async () => {
+      prune(storeFolder(site.configFolder), limits, packs.written > limits.storeBytes / 32);
+      packs.beginTurn();
+      await this.#store.recover(this.#pause);
+    })().catch((error) => {
+      this.#tidied = undefined;
+      throw error;
+    });
+    return this.#tidied;
+  }
+
+  async warm(isBusy: () => boolean): Promise<void> {
+    if (!this.#store.site.place.root || this.#current) return;
+    await this.#scan(async () => {
+      while (this.#waitedFor === 0 && isBusy()) await Bun.sleep(GIVE_WAY_MS);
+      await this.#pause();
+    });
+  }
+
+  async beforeCommand(): Promise<Snapshot> {
+    const running = this.#current;
+    this.#waitedFor++;
+    try {
+      const joined = await running?.snapshot.catch(() => undefined);
+      const fresh = running && performance.now() - running.asked < FRESH_MS;
+      return joined && fresh && this.isLarge ? joined : await this.#scan(this.#pause);
+    } finally {
+      this.#waitedFor--;
+    }
+  }
+
+  afterCommand(): Promise<Snapshot> {
+    this.#waitedFor++;
+    return this.#scan(this.#pause).finally(() => this.#waitedFor--);
+  }
+
+  /** A call is changing files, so a scan that has begun cannot stand for what comes after. */
+  outdate(): void {
+    this.#current = undefined;
+  }
+
+  #scan(pause: () => Promise<void>): Promise<Snapshot> {
+    const { root, cwd } = this.#store.site.place;
+    const snapshot = this.#queue
+      .then(() => this.tidy())
+      .then(() => this.#store.snapshot(root ?? cwd, pause))
+      .then((taken) => {
+        this.isLarge = taken.entries > LARGE;
+        return taken;
+      })
+      .finally(() => {
+        if (this.#current?.snapshot === snapshot) this.outdate();
+      });
+    this.#current = { asked: performance.now(), snapshot };
+    this.#queue = snapshot.catch(() => {});
+    return snapshot;
+  }
+}

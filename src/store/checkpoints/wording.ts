@@ -1,0 +1,8 @@
+/** A name that would break its line, or is not text, is quoted. */
+export function shown(path: string): string {
+  return /[\p{Cc}\p{Surrogate}]/u.test(path) ? JSON.stringify(path) : path;
+}
+
+export function few(items: readonly string[], most: number): string {
+  return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
+}
