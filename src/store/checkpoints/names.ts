@@ -2,21 +2,20 @@ import { isUtf8 } from "node:buffer";
 import { readdirSync, readlinkSync } from "node:fs";
 import { sep } from "node:path";
 
-// A name need not be UTF-8: an old archive unpacks to GBK. Each high byte of such a name is held as a lone surrogate,
-// which no real text has, and which JSON carries.
-
-const ESCAPE = 0xdc00;
+// A name need not be UTF-8: an old archive unpacks to GBK. Each high byte of such a name is held as a NUL, which no
+// name has, and two hex digits.
 
 function fromBytes(bytes: Buffer): string {
-  return isUtf8(bytes) ? bytes.toString() : String.fromCharCode(...[...bytes].map((b) => (b < 0x80 ? b : ESCAPE + b)));
+  if (isUtf8(bytes)) return bytes.toString();
+  return bytes.toString("latin1").replace(/[\x80-\xff]/g, (byte) => `\0${byte.charCodeAt(0).toString(16)}`);
 }
 
 /** A path as the file system takes it. */
 export function onDisk(path: string): string | Buffer {
-  if (path.isWellFormed()) return path;
-  const bytesOf = (char: string): Buffer =>
-    char.isWellFormed() ? Buffer.from(char) : Buffer.of(char.charCodeAt(0) - ESCAPE);
-  return Buffer.concat([...path].map(bytesOf));
+  if (!path.includes("\0")) return path;
+  const [start = "", ...rest] = path.split("\0");
+  const tails = rest.flatMap((part) => [Buffer.from(part.slice(0, 2), "hex"), Buffer.from(part.slice(2))]);
+  return Buffer.concat([Buffer.from(start), ...tails]);
 }
 
 export function namesIn(folder: string): string[] {

@@ -1,6 +1,6 @@
 /** A name that would break its line, or is not text, is quoted. */
 export function shown(path: string): string {
-  return /[\p{Cc}\p{Surrogate}]/u.test(path) ? JSON.stringify(path) : path;
+  return /\p{Cc}/u.test(path) ? JSON.stringify(path).replaceAll("\\u0000", "\\x") : path;
 }
 
 export function few(items: readonly string[], most: number): string {

@@ -1,0 +1,290 @@
+import { expect, onTestFinished, setDefaultTimeout, test } from "bun:test";
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import fc from "fast-check";
+import { scratchFolder, writeFiles } from "../../../test/support/files.ts";
+import { planUndo } from "../../live/undo.ts";
+import { LIMITS } from "./limits.ts";
+import { Recorder } from "./recorder.ts";
+
+setDefaultTimeout(60_000);
+
+function treeOf(folder) {
+  const tree = {};
+  const walk = (path, key) => {
+    for (const name of fs.readdirSync(path, "buffer")) {
+      const [inner, innerKey] = [Buffer.concat([path, Buffer.from("/"), name]), `${key}/${name.toString("latin1")}`];
+      const stats = fs.lstatSync(inner);
+      tree[innerKey] = stats.isSymbolicLink()
+        ? `-> ${fs.readlinkSync(inner, "latin1")}`
+        : `${stats.mode.toString(8)} ${stats.isFile() ? fs.readFileSync(inner, "latin1") : ""}`;
+      if (stats.isDirectory()) walk(inner, innerKey);
+    }
+  };
+  walk(Buffer.from(folder), "");
+  return tree;
+}
+
+function desk(files = {}, { limits = {}, config = "config", workspace = true } = {}) {
+  const base = scratchFolder();
+  const [work, configFolder] = [join(base, "work"), join(base, config)];
+  fs.mkdirSync(work);
+  writeFiles(work, files);
+  const place = { cwd: work, root: workspace ? work : undefined };
+  const warnings = [];
+  const open = () => {
+    const site = { configFolder, place, limits: { ...LIMITS, ...limits } };
+    const recorder = new Recorder(site, "session", (text) => warnings.push(text));
+    onTestFinished(() => recorder.close());
+    return recorder;
+  };
+  const recorder = open();
+  const { signal } = new AbortController();
+  const sh = (command) => expect(Bun.spawnSync(["bash", "-ec", command], { cwd: work }).stderr.toString()).toBe("");
+  const command = (work, by = recorder) =>
+    by.record([], true, signal, async () => (typeof work === "string" ? sh(work) : work()));
+  const move = (direction) => async () => {
+    const { text, apply } = await planUndo(configFolder, place, direction);
+    return `${text}\n${(await apply?.()) ?? ""}`;
+  };
+  return {
+    ...{ base, work, place, configFolder, warnings, recorder, open, sh, command },
+    write: (path, text) => recorder.record([path], false, signal, async () => writeFiles("/", { [path]: text })),
+    turn(work, by = recorder) {
+      by.beginTurn("Do it.");
+      return command(work, by);
+    },
+    undo: move("undo"),
+    redo: move("redo"),
+    tree: () => treeOf(work),
+    text: (path) => fs.readFileSync(join(work, path), "utf8"),
+    has: (path) => fs.existsSync(join(work, path)),
+    stored: () => fs.readdirSync(configFolder, { recursive: true }).map((path) => join(configFolder, path)),
+  };
+}
+
+const name = fc.constantFrom("a", "b", "中 文", "-x\n'", "node_modules");
+const path = fc.array(name, { minLength: 1, maxLength: 3 }).map((names) => names.join("/"));
+const change = fc.record({
+  kind: fc.constantFrom("write", "write", "mkdir", "remove", "link", "chmod", "move"),
+  path,
+  other: path,
+  text: fc.constantFrom("", "one", "two", "三\r\n\0"),
+  mode: fc.constantFrom(0o700, 0o755, 0o750),
+});
+
+function make(root, { kind, path, other, text, mode }) {
+  const at = join(root, path);
+  const clear = () => {
+    let folder = root;
+    for (const part of path.split("/").slice(0, -1)) {
+      folder = join(folder, part);
+      if (!fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) fs.rmSync(folder, { force: true });
+      fs.mkdirSync(folder, { recursive: true });
+    }
+    if (kind !== "write" || !fs.lstatSync(at, { throwIfNoEntry: false })?.isFile())
+      fs.rmSync(at, { recursive: true, force: true });
+  };
+  try {
+    if (kind === "chmod") return fs.chmodSync(at, mode);
+    clear();
+    if (kind === "write") fs.writeFileSync(at, text);
+    else if (kind === "mkdir") fs.mkdirSync(at);
+    else if (kind === "link") fs.symlinkSync(other, at);
+    else if (kind === "move") fs.renameSync(join(root, other), at);
+  } catch (error) {
+    if (!["ENOENT", "ENOTDIR", "EINVAL", "ELOOP"].includes(error.code)) throw error;
+  }
+}
+
+test("after any turns, each undo gives the tree before and each redo the tree after", async () => {
+  const changes = fc.array(change, { maxLength: 6 });
+  const turns = fc.array(fc.array(changes, { minLength: 1, maxLength: 3 }), { minLength: 1, maxLength: 3 });
+  const property = fc.asyncProperty(changes, turns, async (start, turns) => {
+    const d = desk();
+    for (const each of start) make(d.work, each);
+    const trees = [d.tree()];
+    for (const calls of turns) {
+      d.recorder.beginTurn("Do it.");
+      for (const call of calls) await d.command(() => call.map((each) => make(d.work, each)));
+      if (!Bun.deepEquals(d.tree(), trees.at(-1))) trees.push(d.tree());
+    }
+    for (const tree of trees.slice(0, -1).reverse()) {
+      expect(await d.undo()).not.toContain("skip");
+      expect(d.tree()).toEqual(tree);
+    }
+    expect(await d.undo()).toContain("nothing to undo");
+    for (const tree of trees.slice(1)) {
+      await d.redo();
+      expect(d.tree()).toEqual(tree);
+    }
+    expect(await d.redo()).toContain("nothing to redo");
+  });
+  await fc.assert(property, { seed: 3, numRuns: 120 });
+});
+
+test("whatever the user changes after a turn is still there after its undo", async () => {
+  const changes = fc.array(change, { maxLength: 8 });
+  const property = fc.asyncProperty(changes, changes, changes, async (start, agent, user) => {
+    const d = desk();
+    for (const each of start) make(d.work, each);
+    await d.turn(() => agent.map((each) => make(d.work, each)));
+    const left = d.tree();
+    for (const each of user) make(d.work, each);
+    const theirs = Object.entries(d.tree()).filter(([path, state]) => left[path] !== state);
+    await d.undo();
+    expect(d.tree()).toMatchObject(Object.fromEntries(theirs));
+  });
+  await fc.assert(property, { seed: 4, numRuns: 120 });
+});
+
+test("a rewrite that keeps the size and the time, read-only folders, and names that are not UTF-8", async () => {
+  const d = desk({ "same.txt": "aaaa", "locked/in.txt": "in" });
+  d.sh("touch -d 2020-01-01 same.txt; chmod 555 locked");
+  if (process.platform === "linux")
+    d.sh("mkdir $'\\xd6\\xd0'; echo gbk > $'\\xd6\\xd0/\\xce\\xc4'; ln -s $'\\xd6\\xd0' link");
+  await Bun.sleep(30);
+  const before = d.tree();
+  await d.turn("printf bbbb > same.txt; touch -d 2020-01-01 same.txt; chmod 755 locked; rm -rf $(ls | grep -av same)");
+  await d.undo();
+  expect(d.tree()).toEqual(before);
+  await d.redo();
+  expect(Object.keys(d.tree())).toEqual(["/same.txt"]);
+});
+
+test("the user's edits between calls are not the agent's", async () => {
+  const d = desk({ "both.txt": "0\n", "mine.txt": "0\n", "its.txt": "0\n" });
+  await d.turn("echo 1 >> both.txt; echo 1 >> its.txt");
+  d.sh("echo user >> both.txt; echo user >> mine.txt; touch new.txt");
+  await d.command("echo 2 >> both.txt; echo 2 >> its.txt");
+  expect(await d.undo()).toContain("both.txt (to your own change");
+  expect(["both", "mine", "its", "new"].map((n) => d.text(`${n}.txt`))).toEqual([
+    "0\n1\nuser\n",
+    "0\nuser\n",
+    "0\n",
+    "",
+  ]);
+});
+
+test("nothing is written through a link or a hard link that has since appeared, even after the preview", async () => {
+  const d = desk({ "dir/a.txt": "old", "dir/gone.txt": "old", "b.txt": "old", "c.txt": "old" });
+  await d.turn("printf new | tee dir/a.txt b.txt c.txt; rm dir/gone.txt");
+  const { apply } = await planUndo(d.configFolder, d.place, "undo");
+  d.sh("mkdir ../out; mv dir b.txt ../out; ln -s ../out/dir dir; ln -s ../out/b.txt b.txt; ln c.txt ../out/c.txt");
+  const outside = treeOf(join(d.base, "out"));
+  expect(await apply()).toMatch(/b\.txt[\s\S]*dir\/a\.txt[\s\S]*dir\/gone\.txt[\s\S]*1 change, 3 skipped/);
+  expect(treeOf(join(d.base, "out"))).toEqual(outside);
+});
+
+test("no .git is written, at any depth", async () => {
+  const d = desk({ ".git/config": "old", "sub/.git": "old" });
+  await d.turn("printf new | tee .git/config sub/.git; mkdir -p clone/.git; touch clone/.git/HEAD clone/file");
+  await d.write(join(d.work, ".git/config"), "newer");
+  expect(await d.undo()).toMatch(/\.git\/config \(undo never[\s\S]*clone \(it holds other files/);
+  expect([d.text(".git/config"), d.text("sub/.git"), d.has("clone/.git/HEAD"), d.has("clone/file")]).toEqual([
+    ...["newer", "new", true, false],
+  ]);
+});
+
+test("small ignored files are covered, and what is too large is named once and never deleted", async () => {
+  const limits = { ignoredFolderEntries: 5, fileBytes: 2 ** 20 };
+  const d = desk({ ".gitignore": "\uFEFF.env\r\n/out/\r\ndist\r\n", ".env": "A=1", "dist/a.js": "a" }, { limits });
+  d.sh("mkdir node_modules out src; touch {node_modules,out,src}/{1..9}; head -c 2000000 /dev/zero > big.bin");
+  await d.turn("rm -r .env dist src out; echo >> big.bin; mkdir -p lib/node_modules; touch lib/node_modules/{1..9}");
+  expect(d.warnings[0]).toMatch(/^Undo does not cover .*node_modules \(large and ignored\)/);
+  const text = await d.undo();
+  for (const named of ["big.bin", "out", "lib/node_modules"]) expect(text).toContain(`skip    ${named} (not in the`);
+  expect([".env", "dist/a.js", "src/9", "big.bin", "lib/node_modules/9"].filter((path) => !d.has(path))).toEqual([]);
+  await d.turn("true", d.open());
+  expect(d.warnings).toHaveLength(2);
+});
+
+test("past the limits of a snapshot, the rest is named, and small files still fit", async () => {
+  const d = desk({ "small.txt": "s" }, { limits: { snapshotBytes: 100, smallFileBytes: 10, entries: 20 } });
+  d.sh("mkdir many; touch many/{1..30}; for n in 1 2; do head -c 40 /dev/zero > $n.bin; done");
+  await d.turn("rm -r ./*");
+  expect(await d.undo()).toMatch(/skip +\d\.bin .*size limit[\s\S]*skip +many .*size limit/);
+  expect(d.text("small.txt")).toBe("s");
+});
+
+test("with no workspace, declared writes are covered, with the folders made for them, and commands are not", async () => {
+  const d = desk({ "a.txt": "old" }, { workspace: false });
+  await d.turn("touch made");
+  const paths = [join(d.work, "a.txt"), join(d.base, "x/y/1"), join(d.base, "x/y/2")];
+  await Promise.all(paths.map((path) => d.write(path, "new")));
+  expect(await d.undo()).toContain("Not covered: what commands do here");
+  expect([d.text("a.txt"), d.has("../x"), d.has("made"), d.warnings.length]).toEqual(["old", false, true, 1]);
+  await d.redo();
+  expect(d.text("../x/y/2")).toBe("new");
+});
+
+test.each(["work/.cjh", "work"])("a store in %s is private and no part of its own snapshots", async (config) => {
+  const d = desk({ "a.txt": "old" }, { config });
+  await d.turn(`echo new > a.txt; mkdir -p ${d.configFolder}/sessions; touch ${d.configFolder}/sessions/log`);
+  expect(await d.undo()).toContain("Undone: 1 change.");
+  const open = d.stored().filter((path) => path.includes("checkpoints") && fs.statSync(path).mode & 0o077);
+  expect(open).toEqual([]);
+});
+
+test("new work ends redo", async () => {
+  const d = desk();
+  await d.turn("touch one");
+  await d.undo();
+  await d.turn("touch two");
+  expect(await d.redo()).toContain("nothing to redo");
+});
+
+test("what is old or too much is pruned, and the next snapshot is whole all the same", async () => {
+  const d = desk({ "a.txt": "0", "b.txt": "kept" }, { limits: { storeBytes: 10 } });
+  await d.turn("echo 1 > a.txt");
+  await d.turn("rm b.txt");
+  await d.undo();
+  expect(d.text("b.txt")).toBe("kept");
+  await expect(d.undo()).rejects.toThrow("no longer stored");
+
+  const old = d.stored().filter((path) => fs.statSync(path).isFile() && !path.endsWith("latest"));
+  for (const path of old) fs.utimesSync(path, new Date(0), new Date(0));
+  await d.turn("rm b.txt", d.open());
+  expect(old.filter((path) => fs.existsSync(path))).toEqual([join(d.configFolder, "checkpoints/pruned")]);
+  await d.undo();
+  expect(d.text("b.txt")).toBe("kept");
+});
+
+test("a damaged copy is named, not restored", async () => {
+  const d = desk({ "a.txt": "the original", "b.txt": "b" });
+  await d.turn("echo new | tee a.txt b.txt");
+  const pack = d.stored().find((path) => dirname(path).endsWith("packs"));
+  fs.writeFileSync(pack, fs.readFileSync(pack, "latin1").replace("the original", "the 0riginal"), "latin1");
+  expect(await d.undo()).toContain("a.txt (its snapshot is damaged)");
+  expect([d.text("a.txt"), d.text("b.txt"), Object.keys(d.tree()).length]).toEqual(["new\n", "b", 2]);
+});
+
+test("where no snapshot can be made the user is told once, and the call runs", async () => {
+  const d = desk();
+  writeFiles(d.configFolder, { checkpoints: "not a folder" });
+  await d.turn("touch one");
+  await d.command("touch two");
+  expect(d.has("two")).toBe(true);
+  expect(d.warnings).toEqual([expect.stringContaining("no snapshot could be made")]);
+});
+
+test("a cancel during the snapshot ends the call before it starts", async () => {
+  const d = desk({ "a.txt": "a" });
+  const canceller = new AbortController();
+  const call = d.recorder.record([], true, canceller.signal, async () => d.sh("rm a.txt"));
+  canceller.abort(new Error("Interrupted."));
+  await expect(call).rejects.toThrow("Interrupted.");
+  await d.turn("true");
+  expect([d.has("a.txt"), d.warnings]).toEqual([true, []]);
+});
+
+test("on a large tree, where the result does not wait for the snapshot after it", async () => {
+  const d = desk({ "a.txt": "0\n", "b.txt": "0\n" });
+  d.sh("mkdir many; cd many; seq 20001 | xargs touch");
+  await d.turn("echo 1 >> a.txt; rm many/7");
+  await d.command("echo 2 >> a.txt");
+  await d.write(join(d.work, "b.txt"), "1\n");
+  await d.command("echo 2 >> b.txt");
+  expect(await d.undo()).toContain("Undone: 3 changes.");
+  expect([d.text("a.txt"), d.text("b.txt"), d.has("many/7")]).toEqual(["0\n", "0\n", true]);
+});
