@@ -4,7 +4,8 @@ import { createIncrementalHTMLParser, type Element } from "@mixmark-io/domino";
 const MAX_DEPTH = 512;
 const STEPS_A_TURN = 5000;
 
-export class TooDeep extends Error {}
+/** A page that would take too long to convert. */
+export class TooComplex extends Error {}
 
 /** The `html` element. Parsed in turns, so that a large page holds up neither the screen nor a cancellation. */
 export async function parseHtml(html: string, signal: AbortSignal): Promise<Element> {
@@ -13,7 +14,7 @@ export async function parseHtml(html: string, signal: AbortSignal): Promise<Elem
   for (let steps = 0; ; ) {
     const hasMore = parser.process(() => ++steps % STEPS_A_TURN === 0);
     const root = parser.document().documentElement;
-    if (root && isTooDeep(root, hasMore)) throw new TooDeep(`The page nests more than ${MAX_DEPTH} elements deep`);
+    if (root && isTooDeep(root, hasMore)) throw new TooComplex(`The page nests more than ${MAX_DEPTH} elements deep`);
     if (root && !hasMore) return root;
     await new Promise(setImmediate);
     signal.throwIfAborted();

@@ -22,7 +22,7 @@ interface Weight {
  * a reader mode picks what stays and loses the code, tables and lists of links that reference pages are made of.
  */
 export function removeFurniture(root: Element): boolean {
-  const { chars, linkChars, furniture } = weigh(root, false);
+  const { chars, linkChars, furniture } = weigh(root, "page");
   const sum = (key: "chars" | "prose"): number => furniture.reduce((total, each) => total + each[key], 0);
   const left = chars - sum("chars");
   if ((left < LEAST_CHARS && left < chars / 2) || sum("prose") > (chars - linkChars) / 2) return false;
@@ -30,15 +30,16 @@ export function removeFurniture(root: Element): boolean {
   return sum("chars") > 0;
 }
 
-function weigh(element: Element, inContent: boolean): Weight {
+function weigh(element: Element, place: "page" | "margin" | "content"): Weight {
   const tag = element.nodeName.toLowerCase();
   const is = (kind: RegExp): boolean => kind.test(tag) || kind.test(element.getAttribute("role") ?? "");
-  const weight: Weight = { chars: 0, linkChars: 0, isContent: /^(pre|th|main)$/.test(tag), furniture: [] };
+  const weight: Weight = { chars: 0, linkChars: 0, isContent: /^(pre|th)$/.test(tag), furniture: [] };
   for (let node = element.firstChild; node; node = node.nextSibling) {
     if (node.nodeName === "#text") weight.chars += node.textContent.trim().length;
   }
+  const inner = place === "content" || is(CONTENT) ? "content" : is(MARGIN) ? "margin" : place;
   for (const child of childrenOf(element)) {
-    const { chars, linkChars, isContent, furniture } = weigh(child, inContent || is(CONTENT));
+    const { chars, linkChars, isContent, furniture } = weigh(child, inner);
     weight.chars += chars;
     weight.linkChars += linkChars;
     weight.isContent ||= isContent;
@@ -46,13 +47,13 @@ function weigh(element: Element, inContent: boolean): Weight {
   }
   if (tag === "a") weight.linkChars = weight.chars;
   const prose = weight.chars - weight.linkChars;
-  weight.isContent ||= is(/^main$/) || (tag === "h1" && prose > 0);
+  weight.isContent ||= is(CONTENT) || (tag === "h1" && prose > 0 && element.parentNode?.nodeName !== "A");
 
   const isLinks = weight.linkChars > prose;
   const name = `${element.getAttribute("id") ?? ""} ${element.getAttribute("class") ?? ""}`;
-  const isNamed = /^(div|ul|section)$/.test(tag) && FURNITURE_NAME.test(name);
+  const isNamed = /^(div|ul|section)$/.test(tag) && (place === "margin" || FURNITURE_NAME.test(name));
   const isMargin = (is(MARGIN) && (isLinks || prose < LEAST_CHARS)) || (isNamed && isLinks);
-  if (!weight.isContent && (is(NAVIGATION) || (isMargin && !inContent))) {
+  if (!weight.isContent && (is(NAVIGATION) || (isMargin && place !== "content"))) {
     weight.furniture = [{ element, chars: weight.chars, prose }];
   }
   return weight;

@@ -1,19 +1,27 @@
 import type { Element, Node } from "@mixmark-io/domino";
 import Turndown from "turndown";
-import { all, childrenOf } from "./dom.ts";
+import { all, childrenOf, TooComplex } from "./dom.ts";
 import { layOutTable } from "./table.ts";
+
+/** Nested quotes and lists, and a long base URL, can make a small page into gigabytes. */
+const MAX_WRITTEN_CHARS = 100_000_000;
+/** Conversion cannot pause, so it keeps its own time. */
+const MAX_MS = 20_000;
+const PREPARE: Record<string, (element: Element) => void> = { PRE: flattenCode, OL: number, TABLE: markLayout };
 
 const block = (text: string): string => `\n\n${text}\n\n`;
 
 /** Markdown for a model to read: nothing is escaped or padded, and links are absolute. */
 export function toMarkdown(root: Element, base: URL, page: URL): string {
-  for (const pre of all(root, "pre")) flattenCode(pre);
-  for (const list of all(root, "ol")) number(list);
-  for (const table of all(root, "table")) markLayout(table);
+  const spend = allowance();
+  for (const element of all(root, "pre, ol, table")) {
+    spend("");
+    PREPARE[element.nodeName]?.(element);
+  }
   const turndown = new Turndown({ headingStyle: "atx", hr: "---", br: "", emDelimiter: "*" });
-  turndown.escape = (text) => text;
-  const rule = (tags: string, replacement: (content: string, node: Element) => string): void =>
-    turndown.addRule(tags, { filter: tags.split(" "), replacement });
+  turndown.escape = spend;
+  const rule = (tags: string, replace: (content: string, node: Element) => string): void =>
+    turndown.addRule(tags, { filter: tags.split(" "), replacement: (content, node) => spend(replace(content, node)) });
   const target = (href: string | null): URL | undefined => {
     const url = href ? URL.parse(href, base.href) : null;
     return url && !/^(javascript|data|blob):$/.test(url.protocol) ? url : undefined;
@@ -25,6 +33,8 @@ export function toMarkdown(root: Element, base: URL, page: URL): string {
     if (!url || !label) return content;
     // A link within the page leads to nothing that the model lacks.
     if (url.href.split("#")[0] === page.href.split("#")[0]) return /^[#¶§🔗\u200b]$/u.test(label) ? "" : content;
+    // Headings and code cannot stand inside a link's brackets.
+    if (/\n(#|```)/.test(content)) return block(`${content.trim()}\n${url.href}`);
     const link = label === url.href ? label : `[${label}](${url.href})`;
     return content.includes("\n\n") ? block(link) : link;
   });
@@ -52,6 +62,7 @@ export function toMarkdown(root: Element, base: URL, page: URL): string {
   rule("sup", (content) => (/^[\w+−-]+$/.test(content) ? `^${content}` : content));
   rule("button option label", (content) => `${content} `);
   rule("summary", block);
+  rule("blockquote", (content) => block(content.trim().replace(/^/gm, "> ")));
 
   const cells = new Map<Element, string>();
   rule("td th caption", (content, node) => {
@@ -61,7 +72,27 @@ export function toMarkdown(root: Element, base: URL, page: URL): string {
   rule("table", (content, node) =>
     block(node.getAttribute("role") === "presentation" ? content : layOutTable(node, cells)),
   );
-  return turndown.turndown(root);
+
+  // Taken here, since the library trims its own result in time that grows with the square of any run of spaces.
+  let markdown = "";
+  rule("body", (content) => {
+    markdown = content;
+    return "";
+  });
+  turndown.turndown(root);
+  return markdown.trim();
+}
+
+/** Passes text through, until too much has been written or too long taken. */
+function allowance(): (text: string) => string {
+  const deadline = performance.now() + MAX_MS;
+  let written = 0;
+  return (text) => {
+    written += text.length;
+    if (written > MAX_WRITTEN_CHARS || performance.now() > deadline)
+      throw new TooComplex("The page is too large to convert");
+    return text;
+  };
 }
 
 /** Highlighters write a line break as `<br>`, or a line as a `<div>`, and name the language in a class nearby. */
@@ -74,7 +105,9 @@ function flattenCode(pre: Element): void {
     for (let node = parent.firstChild; node; node = node.nextSibling) {
       if (node.nodeName === "#text") pieces.push(node.textContent);
       gather(node);
-      const endsLine = /^(DIV|P|LI)$/.test(node.nodeName) && !pieces.at(-1)?.endsWith("\n");
+      const isLine =
+        /^(DIV|P|LI)$/.test(node.nodeName) || (node.nodeName === "CODE" && node.nextSibling?.nodeName === "CODE");
+      const endsLine = isLine && !pieces.at(-1)?.endsWith("\n");
       if (node.nodeName === "BR" || (endsLine && !node.nextSibling?.textContent.startsWith("\n"))) pieces.push("\n");
     }
   };

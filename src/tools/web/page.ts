@@ -1,7 +1,7 @@
 import type { Element } from "@mixmark-io/domino";
 import { oneLine } from "../../core/text.ts";
 import type { Content } from "./content.ts";
-import { all, parseHtml, TooDeep } from "./dom.ts";
+import { all, parseHtml, TooComplex } from "./dom.ts";
 import { removeFurniture } from "./furniture.ts";
 import { toMarkdown } from "./markdown.ts";
 import { httpUrl } from "./url.ts";
@@ -11,14 +11,16 @@ const UNREADABLE = "head, title, script, style, template, svg, iframe, noembed, 
 const SHELL_CHARS = 100;
 
 export async function readPage(html: string, url: URL, whole: boolean, signal: AbortSignal): Promise<Content> {
-  let root: Element;
   try {
     // cjh runs no scripts, so what a page offers in their place is content. The parser would keep it as raw text.
-    root = await parseHtml(html.replace(/<(\/?)noscript\b/gi, "<$1no-script"), signal);
+    return readTree(await parseHtml(html.replace(/<(\/?)noscript\b/gi, "<$1no-script"), signal), url, whole);
   } catch (error) {
-    if (error instanceof TooDeep) return { text: html, notes: [`${error.message}, so this is its HTML`] };
+    if (error instanceof TooComplex) return { text: html, notes: [`${error.message}, so this is its HTML`] };
     throw error;
   }
+}
+
+function readTree(root: Element, url: URL, whole: boolean): Content {
   const title = oneLine(
     all(root, "title").find(({ parentNode }) => parentNode?.nodeName !== "svg")?.textContent ?? "",
     300,
