@@ -2,7 +2,7 @@ import { pipeline, Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip, createZstdDecompress } from "node:zlib";
 
 export const MAX_BYTES = 10_000_000;
-export const USER_AGENT = "Mozilla/5.0 (compatible; cjh)";
+const USER_AGENT = "Mozilla/5.0 (compatible; cjh)";
 
 const DECOMPRESSORS = new Map<string, () => Transform>([
   ["gzip", createUnzip],

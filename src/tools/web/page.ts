@@ -34,7 +34,7 @@ function readTree(root: Element, url: URL, whole: boolean): Content {
   const markdown = toMarkdown(root, base, url);
   const needsBrowser = hasScripts && markdown.length < SHELL_CHARS;
   if (needsBrowser) notes.push("The page may draw its content with scripts, which are not run");
-  const heading = root.querySelector("h1")?.textContent.trim();
+  const heading = markdown.match(/^# (.+)/m)?.[1]?.trim();
   const isTitled = !title || (heading && title.includes(heading));
   return { text: isTitled ? markdown : `# ${title}\n\n${markdown}`.trim(), notes, needsBrowser };
 }

@@ -27,7 +27,7 @@ function engines(answers, settings = {}, permit = async () => {}) {
   const base = (name) => `http://${name === "exa" ? "localhost" : "127.0.0.1"}:${server.port}/${name}`;
   const urls = Object.fromEntries([...Object.keys(answers), "duckduckgo"].map((name) => [`${name}_url`, base(name)]));
   const call = caller(
-    webTools(configOf({ web_search: { ...urls, ...settings }, web_fetch: { timeout_seconds: 1 } }), permit),
+    webTools(configOf({ web_search: { ...urls, ...settings }, web_fetch: { timeout_seconds: 2 } }), permit),
   );
   return { seen, search: (query = "C++ & 仓颉 #1") => call("web_search", { query }) };
 }
