@@ -67,7 +67,9 @@ function explain(reply: Reply, { name, keys, setting }: Service, { advice = {} }
   const { status, contentType, bytes, location } = reply;
   // Following it would carry the key and the query to a host that nobody chose.
   if (isRedirect(reply)) return `it redirects to ${location?.split("?")[0]}; set ${name}_url to where it is`;
-  const said = contentType.includes("html") ? "" : oneLine(bytes.toString(), 200);
+  // Before it is clipped, since the rest of a key that was cut would not be known for one.
+  const masked = keys.reduce((text, key) => text.replaceAll(key, "…"), bytes.toString());
+  const said = contentType.includes("html") ? "" : oneLine(masked, 200);
   const usual =
     status === 429 || status >= 500
       ? "try again later"

@@ -111,7 +111,7 @@ test("DuckDuckGo's page is read without its advertisements or its redirector", a
 
 test("when all fail, each one's cause and next step is named", async () => {
   const answers = {
-    tavily: () => status(401, "bad key"),
+    tavily: () => status(401, "bad key k2"),
     exa: () => status(307, "", { location: "/elsewhere" }),
     searxng: () => status(403),
     duckduckgo: () => status(202),
@@ -119,7 +119,7 @@ test("when all fail, each one's cause and next step is named", async () => {
   const { content, isError } = await engines(answers, { tavily_api_keys: ["k1", "k2"] }).search();
   expect([isError, ...content.split("\n").slice(1)]).toEqual([
     true,
-    "tavily: HTTP 401 after 2 keys (bad key); check web_search.tavily_api_keys",
+    "tavily: HTTP 401 after 2 keys (bad key …); check web_search.tavily_api_keys",
     "exa: it redirects to /elsewhere; set exa_url to where it is",
     "searxng: HTTP 403; add json to search.formats in its settings.yml",
     expect.stringMatching(/^duckduckgo: HTTP 202.*another engine/),
