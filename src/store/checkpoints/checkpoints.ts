@@ -7,6 +7,7 @@ import { type Entry, entryOf, statsOf } from "./entry.ts";
 import { append, idsIn, type Line, readTurn, type Step, type Turn } from "./journal.ts";
 import { storeFolder } from "./layout.ts";
 import { LIMITS, type Limits } from "./limits.ts";
+import { Lookout } from "./lookout.ts";
 import { hashOf, newId, Packs } from "./packs.ts";
 import { type Snapshot, scan } from "./scan.ts";
 
@@ -31,6 +32,7 @@ export class Checkpoints {
   readonly packs: Packs;
   readonly folder: string;
   readonly turnsFolder: string;
+  readonly #lookout = new Lookout();
   #latest: Entry | undefined;
 
   constructor(site: Site) {
@@ -43,7 +45,13 @@ export class Checkpoints {
 
   /** A snapshot of the workspace builds on its last, whichever process took that. */
   async snapshot(path: string, pause: () => Promise<unknown> = breathe): Promise<Snapshot> {
-    const scanning = { packs: this.packs, limits: this.limits, excluded: this.#excluded(), pause };
+    const scanning = {
+      packs: this.packs,
+      limits: this.limits,
+      lookout: this.#lookout,
+      excluded: this.#excluded(),
+      pause,
+    };
     if (path !== this.site.place.root) return scan(scanning, path);
     const previous = this.#latest ?? this.load<Entry>("latest");
     const snapshot = await scan(scanning, path, previous);
@@ -88,6 +96,11 @@ export class Checkpoints {
       }
       if (!turn || open.length > 0 || birthOf(turn.pid) !== turn.birth) this.setOpen(id, false);
     }
+  }
+
+  close(): void {
+    this.packs.close();
+    this.#lookout.close();
   }
 
   load<T>(name: string): T | undefined {

@@ -15,7 +15,7 @@ export async function nextMove(
   store: Checkpoints,
   direction: Direction,
 ): Promise<{ turn: Turn; changes: Change[] } | undefined> {
-  await store.recover().finally(() => store.packs.close());
+  await store.recover().finally(() => store.close());
   const turns = store.turns();
   const running = turns.find(({ steps }) => steps.some(({ done }) => !done));
   if (running) {

@@ -86,7 +86,7 @@ export class Recorder {
   async close(): Promise<void> {
     await within(CLOSE_MS, this.#finishing);
     this.#closed = true;
-    this.#store.packs.close();
+    this.#store.close();
   }
 
   readonly #pause = async (): Promise<void> => {

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { bytesOf, type Entry, entriesIn, entryOf, isGone, isUntouched, statsOf, storeEntries } from "./entry.ts";
 import { holdsMoreThan, Ignores } from "./ignored.ts";
 import type { Limits } from "./limits.ts";
+import type { Listed, Lookout, Sightings } from "./lookout.ts";
 import { inside, isGit, namesIn, targetOf } from "./names.ts";
 import type { Packs } from "./packs.ts";
 
@@ -21,6 +22,7 @@ export interface Snapshot {
 interface Scanning {
   packs: Packs;
   limits: Limits;
+  lookout: Lookout;
   excluded: ReadonlySet<string>;
   /** Lets other work run between slices. It ends the scan by throwing. */
   pause(): Promise<unknown>;
@@ -30,6 +32,7 @@ interface Scanning {
 export async function scan(scanning: Scanning, path: string, previous?: Entry): Promise<Snapshot> {
   scanning.packs.survey();
   const walk = new Walk(scanning);
+  await walk.sendLookout(path, previous);
   const stats = statsOf(path);
   const name = basename(path);
   const root = stats?.isDirectory()
@@ -44,10 +47,25 @@ class Walk {
   entries = 0;
   readonly #scanning: Scanning;
   #bytes = 0;
+  #sightings: Sightings | undefined;
   #sliceEnd = performance.now() + SLICE_MS;
 
   constructor(scanning: Scanning) {
     this.#scanning = scanning;
+  }
+
+  async sendLookout(root: string, previous: Entry | undefined): Promise<void> {
+    const listed: Listed[] = [];
+    const waiting: [string, Entry | undefined][] = [[root, previous]];
+    for (let next = waiting.pop(); next; next = waiting.pop()) {
+      if (performance.now() > this.#sliceEnd) await this.#pause();
+      const [path, folder] = next;
+      const entries = this.#entriesOf(folder) ?? [];
+      if (entries.length > 0) listed.push([path, entries]);
+      for (const entry of entries.toReversed())
+        if (entry.kind === "folder") waiting.push([inside(path, entry.name), entry]);
+    }
+    this.#sightings = this.#scanning.lookout.send(listed);
   }
 
   async folder(
@@ -57,7 +75,7 @@ class Walk {
     previous?: Entry,
     outer?: Ignores | "ignored",
   ): Promise<Entry | undefined> {
-    const { packs, limits, excluded, pause } = this.#scanning;
+    const { packs, limits, excluded } = this.#scanning;
     const old = previous?.kind === "folder" ? previous : undefined;
     const untouched = old !== undefined && isUntouched(old, stats);
     // Matching every folder at every scan would cost as much as the scan.
@@ -82,17 +100,20 @@ class Walk {
     if (this.entries + names.length > limits.entries) return without(NO_ROOM);
     this.entries += names.length;
 
-    const byName = untouched ? undefined : new Map(known?.map((each) => [each.name, each]));
+    const byName = untouched ? undefined : new Map(known?.map((each, index) => [each.name, index]));
     const ignores = ignored || outer === "ignored" ? "ignored" : new Ignores(path, outer);
     const children: Entry[] = [];
-    let index = 0;
+    const wasSeen = known && this.#sightings?.(known);
+    let position = 0;
     for (const childName of names) {
-      if (performance.now() > this.#sliceEnd) {
-        await pause();
-        this.#sliceEnd = performance.now() + SLICE_MS;
+      if (performance.now() > this.#sliceEnd) await this.#pause();
+      const index = byName ? (byName.get(childName) ?? -1) : position++;
+      const before = known?.[index];
+      if (before && wasSeen?.(index, before) && before.kind === "file" && this.#reuse(before)) {
+        children.push(before);
+        continue;
       }
       const childPath = inside(path, childName);
-      const before = byName ? byName.get(childName) : known?.[index++];
       let now: Stats | undefined;
       try {
         now = statsOf(childPath);
@@ -114,10 +135,7 @@ class Walk {
   leaf(path: string, name: string, stats: Stats, old: Entry | undefined, ignored: boolean): Entry | undefined {
     const { packs } = this.#scanning;
     const untouched = old !== undefined && isUntouched(old, stats);
-    if (untouched && !old.leftOut && (!old.stored || packs.reuse(old.stored))) {
-      this.#bytes += old.size;
-      return old;
-    }
+    if (untouched && this.#reuse(old)) return old;
     const entry = entryOf(name, stats);
     if (!entry) return undefined;
     const without = (leftOut: string): Entry => (untouched && old.leftOut === leftOut ? old : { ...entry, leftOut });
@@ -133,6 +151,17 @@ class Walk {
     this.#bytes += bytes.length;
     entry.stored = packs.put(bytes, old?.stored);
     return entry;
+  }
+
+  #reuse({ leftOut, stored, size }: Entry): boolean {
+    if (leftOut || (stored && !this.#scanning.packs.reuse(stored))) return false;
+    this.#bytes += size;
+    return true;
+  }
+
+  async #pause(): Promise<void> {
+    await this.#scanning.pause();
+    this.#sliceEnd = performance.now() + SLICE_MS;
   }
 
   #refusal(size: number, ignored: boolean): string | undefined {
