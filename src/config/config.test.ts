@@ -6,7 +6,7 @@ import { loadConfig } from "./load.ts";
 async function load(content) {
   const warnings = [];
   const folder = scratchFolder({ "settings.json": content });
-  const { settings } = await loadConfig({ CJH_CONFIG_DIR: folder }, (text) => warnings.push(text));
+  const { settings } = await loadConfig({ CJH_CONFIG_DIR: folder }, undefined, (text) => warnings.push(text));
   return { settings, warnings };
 }
 

@@ -2,16 +2,8 @@ import { CjhError } from "../core/errors.ts";
 import { type Connection, hostOf } from "../models/connection.ts";
 import { COMPATIBLE, OPENAI, PRESETS, type Preset } from "../models/presets.ts";
 import { PROTOCOLS, type ProtocolName } from "../models/protocols/index.ts";
-import {
-  cleanKey,
-  isVendorHost,
-  keyVariable,
-  mayHaveVendorKey,
-  spareKeys,
-  storedKey,
-  vendorKey,
-  vendorVariable,
-} from "./keys.ts";
+import { cleanKey, keyVariable, mayHaveVendorKey, spareKeys, storedKey, vendorKey, vendorVariable } from "./keys.ts";
+import { checkedUrl, layered, presetOf } from "./layers.ts";
 import type { Config } from "./load.ts";
 import type { Choice } from "./schema.ts";
 
@@ -29,9 +21,9 @@ export function connectionFor(config: Config, flags: Choice): Connection {
     base_url: env.CJH_BASE_URL,
     model: env.CJH_MODEL,
   };
-  const chosen = [settings, variables, flags].reduce(overlay, {});
+  const chosen = [settings, variables, flags].reduce<Choice>(layered, {});
   const named = settings.models?.[chosen.model ?? ""];
-  const choice = named ? overlay(chosen, { model: chosen.model, ...named }) : chosen;
+  const choice = named ? layered(chosen, { model: chosen.model, ...named }) : chosen;
 
   const given = presetOf(choice) ?? (choice.base_url ? COMPATIBLE : undefined);
   const byKey = given ? undefined : presetByKey(config);
@@ -68,24 +60,6 @@ export function connectionFor(config: Config, flags: Choice): Connection {
   };
 }
 
-/** What was set for one provider does not carry over to another. */
-function overlay(lower: Choice, higher: Choice): Choice {
-  const given = Object.entries(higher).map(([key, value]) => [key, typeof value === "string" ? value.trim() : value]);
-  const set: Choice = Object.fromEntries(given.filter(([, value]) => value !== undefined && value !== ""));
-  const [before, after] = [presetOf(lower), presetOf(set)];
-  const { temperature, top_p, reasoning_effort } = lower;
-  return { ...(before && after && before !== after ? { temperature, top_p, reasoning_effort } : lower), ...set };
-}
-
-function presetOf({ provider, base_url }: Choice): Preset | undefined {
-  if (!provider) return base_url ? PRESETS.find((preset) => isVendorHost(preset, checkedUrl(base_url))) : undefined;
-  const wanted = provider.toLowerCase();
-  const found = [...PRESETS, COMPATIBLE].find(({ name, aliases }) => name === wanted || aliases?.includes(wanted));
-  if (found) return found;
-  const names = PRESETS.map(({ name }) => name).join(", ");
-  throw new CjhError("usage", `There is no provider ${provider}. Choose one of ${names}, or set only CJH_BASE_URL.`);
-}
-
 function presetByKey(config: Config): Preset | undefined {
   return (
     PRESETS.find((preset) => vendorVariable(config, preset, "API_KEY")) ??
@@ -97,11 +71,4 @@ function protocolNamed(typed: string): ProtocolName {
   const name = typed.toLowerCase().replace(/^openai$/, "chat");
   if (Object.hasOwn(PROTOCOLS, name)) return name as ProtocolName;
   throw new CjhError("usage", `There is no protocol ${typed}. Choose one of ${Object.keys(PROTOCOLS).join(", ")}.`);
-}
-
-/** In its normal form, so that the host that is judged is the host that is reached. */
-function checkedUrl(typed: string): string {
-  const url = URL.parse(typed);
-  if (url && /^https?:$/.test(url.protocol)) return url.href;
-  throw new CjhError("usage", `The base URL must start with http:// or https://, like http://localhost:8080/v1.`);
 }

@@ -17,8 +17,7 @@ interface Shape {
   item?: Shape;
 }
 
-export async function readText(path: string): Promise<string> {
-  const file = Bun.file(path);
+export async function readText(path: string, file: Blob = Bun.file(path)): Promise<string> {
   if (file.size > MAX_BYTES) throw new CjhError("usage", `${path} is larger than 1 MB. Is it the right file?`);
   const text = await file.text().catch((error) => {
     throw new CjhError("usage", `${path} cannot be read: ${messageOf(error)}`);

@@ -65,5 +65,8 @@ export function knownKeys(config: Config): string[] {
     ...spareKeys(config),
     ...Object.values(auth),
     ...choices.flatMap(({ api_key, fallback_api_keys = [] }) => [api_key, ...fallback_api_keys]),
-  ].flatMap((key) => key?.trim() || []);
+  ].flatMap((key = "") => (STAND_IN.test(key.trim()) ? [] : key.trim()));
 }
+
+/** What people give a server that wants no key, like `lm-studio`. Hiding such a word would garble ordinary text. */
+const STAND_IN = /^(?!sk-)([a-z]{1,12}(-[a-z]{1,8})?)?$/i;

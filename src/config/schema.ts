@@ -32,7 +32,7 @@ export const SETTINGS = v.object({
   compact_threshold: v.optional(whole(0)),
   compact_keep: v.optional(whole(0)),
   summary_model: text,
-  sandbox: v.optional(v.object({ enabled: flag, network: flag, writable: texts })),
+  sandbox: v.optional(v.object({ enabled: flag, network: flag, writable: texts, env: texts })),
   capability: v.optional(
     v.object({
       enabled: flag,
@@ -44,7 +44,9 @@ export const SETTINGS = v.object({
   ),
   web_search: v.optional(
     v.object({
-      provider: v.optional(v.pipe(v.string(), v.toLowerCase(), v.picklist(["auto", "tavily", "exa", "searxng", "duckduckgo"]))),
+      provider: v.optional(
+        v.pipe(v.string(), v.toLowerCase(), v.picklist(["auto", "tavily", "exa", "searxng", "duckduckgo"])),
+      ),
       tavily_api_keys: texts,
       exa_api_keys: texts,
       searxng_url: text,

@@ -37,6 +37,8 @@ export interface Question {
   tool: string;
   args: JsonObject;
   reason: string;
+  /** What an answer of "always" would allow in this project. Without it, that is not on offer. */
+  always?: string[];
   diff?: Diff;
 }
 

@@ -68,6 +68,8 @@ export class Session {
     this.#running = this.options.host.canceller();
     const result = await new Turn(this, this.#running).run(text);
     this.#running = undefined;
+    // What was said to a turn that has stopped must not follow the next message.
+    this.steering.length = 0;
     const { error, finishReason, summary } = result;
     if (error && finishReason !== "cancelled") {
       this.emit({ type: "error", message: error.message, code: error.code, retryable: error.retryable });

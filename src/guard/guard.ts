@@ -1,30 +1,153 @@
+import { existsSync } from "node:fs";
+import { readRecord, writeRecord } from "../config/project.ts";
+import { messageOf } from "../core/errors.ts";
 import type { Question } from "../core/events.ts";
-import type { Access, Middleware } from "../core/tool.ts";
-import { displayPath, isWithin, type Place } from "../workspace/paths.ts";
+import type { Access, Action, Middleware, ToolContext } from "../core/tool.ts";
+import type { Capability } from "./capability.ts";
+import { judgeCommand, type Reading, readCommand } from "./commands/judge.ts";
+import { smallFile } from "./git-folders.ts";
+import { judgeHosts, judgePaths } from "./policy.ts";
+import { REDACTED } from "./redact.ts";
+import type { Sandbox, Terms } from "./sandbox/sandbox.ts";
+import type { Territory } from "./territory.ts";
+import { type Concern, Denial } from "./verdict.ts";
 
 export interface Answer {
   allow: boolean;
+  /** And in this project from now on. */
+  always?: boolean;
   /** For the model, with a no. */
   message?: string;
 }
 
 export type Approver = (question: Question, signal: AbortSignal) => Promise<Answer>;
 
+export interface Post {
+  territory: Territory;
+  capability: Capability;
+  sandbox: Sandbox;
+  /** Hosts that the user has configured. */
+  hosts: readonly string[];
+  planning(): boolean;
+  shellFolder(): string;
+  approve: Approver;
+  warn(message: string): void;
+}
+
+type Request = Pick<Action, "tool" | "args" | "access" | "preview">;
+
 /** Decides for every tool, from what the call declares. */
-export function guard(place: Place, spillFolder: string, approve: Approver): Middleware {
-  const inside = (path: string): boolean => place.root !== undefined && isWithin(place.root, path);
-  const reasonToAsk = ({ reads = [], writes = [], command }: Access): string | undefined => {
-    if (command !== undefined) return "it runs a command";
-    const outside = [...writes, ...reads.filter((path) => !isWithin(spillFolder, path))].find((path) => !inside(path));
-    return outside && `${displayPath(place, outside)} is outside the workspace`;
-  };
-  return async (action, context, next) => {
-    const reason = reasonToAsk(action.access);
-    if (!reason) return next();
-    await context.confirmed;
-    const question = { tool: action.tool, args: action.args, reason, diff: await action.preview?.(context) };
-    const { allow, message } = await approve(question, context.signal);
-    if (!allow) throw new Error(`Not run: it needs approval, since ${reason}. ${message ?? "The user said no."}`);
+export class Guard {
+  readonly #post: Post;
+  /** Hosts that were allowed once, which holds until cjh ends. */
+  readonly #reached = new Set<string>();
+  readonly #terms = new WeakMap<ToolContext, Terms>();
+  /** One question at a time, since an answer may settle the next. */
+  #asking: Promise<unknown> = Promise.resolve();
+  #last: Reading | undefined;
+
+  constructor(post: Post) {
+    this.#post = post;
+  }
+
+  readonly middleware: Middleware = async (action, context, next) => {
+    await this.permit(action, context);
     return next();
   };
+
+  /** Throws unless the call may go on. */
+  async permit(request: Request, context: ToolContext): Promise<void> {
+    const { territory, capability, hosts, planning } = this.#post;
+    const { tool, access } = request;
+    if (!capability.allowsTool(tool)) throw new Denial(`the settings do not allow the tool ${tool} (capability.tools)`);
+    if (planning() && access.writes?.length) throw new Denial("plan mode allows no change");
+    const reading = access.command === undefined ? undefined : this.#read(access.command);
+    refuseMarks(request, reading);
+    const entry = capability.approvalFor(tool, access, reading);
+    const concerns = [
+      ...judgePaths(access, territory, capability),
+      ...judgeHosts(access, hosts, capability),
+      ...(reading ? await this.#judge(reading, access, context) : []),
+      ...(entry ? [{ reason: `the settings ask for approval of ${entry}` }] : []),
+    ];
+    if (concerns.length === 0) return;
+    await context.confirmed;
+    const asked = this.#asking.then(() => this.#ask(request, concerns, context));
+    this.#asking = asked.catch(() => {});
+    await asked;
+  }
+
+  /** What was made of a command that has been let through. */
+  readingOf(command: string): Reading {
+    return this.#last?.source === command ? this.#last : this.#read(command);
+  }
+
+  /** How a command that has been let through is to be confined. */
+  termsOf(context: ToolContext): Terms {
+    const terms = this.#terms.get(context);
+    if (!terms) throw new Error("The command has not passed the guard.");
+    return terms;
+  }
+
+  #read(command: string): Reading {
+    this.#last = readCommand(command, this.#post.shellFolder());
+    return this.#last;
+  }
+
+  async #judge(reading: Reading, { beyond }: Access, context: ToolContext): Promise<Concern[]> {
+    const { territory, capability, sandbox, planning } = this.#post;
+    const hasSandbox = await sandbox.isAvailable();
+    const plan = planning();
+    if (plan && (beyond || !(hasSandbox || reading.onlyReads)))
+      throw new Denial("plan mode allows no change, and this command could make one");
+    const { concerns, lifts } = judgeCommand(reading, {
+      territory,
+      capability,
+      beyond,
+      hasSandbox,
+      hasNetwork: sandbox.hasNetwork,
+    });
+    if (plan && lifts === "all") throw new Denial("plan mode allows no change");
+    this.#terms.set(context, {
+      beyond,
+      plan,
+      lifts: plan ? undefined : lifts,
+      onlyReads: reading.onlyReads,
+      named: reading.named,
+    });
+    return concerns;
+  }
+
+  async #ask({ tool, args, preview }: Request, concerns: Concern[], context: ToolContext): Promise<void> {
+    const { territory, approve, warn } = this.#post;
+    const { configFolder, place } = territory;
+    const record = readRecord(configFolder, place.root ?? place.cwd);
+    const isGranted = (rule: string): boolean => record.always.includes(rule) || this.#reached.has(rule);
+    const open = concerns.filter(({ rules }) => !rules?.length || !rules.every(isGranted));
+    if (open.length === 0) return;
+    const reason = [...new Set(open.map((concern) => concern.reason))].join(", and ");
+    const rules = [...new Set(open.flatMap((concern) => concern.rules ?? []))].filter((rule) => !isGranted(rule));
+    const always = open.every((concern) => concern.rules?.length) ? rules : undefined;
+    const answer = await approve({ tool, args, reason, always, diff: await preview?.(context) }, context.signal);
+    if (!answer.allow)
+      throw new Error(`Not run: it needs approval, because ${reason}. ${answer.message ?? "The user said no."}`);
+    for (const rule of rules) if (rule.startsWith("reach:")) this.#reached.add(rule);
+    if (!answer.always || !always) return;
+    try {
+      const latest = readRecord(configFolder, record.folder);
+      writeRecord(configFolder, { ...latest, always: [...latest.always, ...always] });
+    } catch (error) {
+      warn(`"Always" could not be saved, so this was allowed once: ${messageOf(error)}`);
+    }
+  }
+}
+
+/** Text that was read with a secret taken out must not be written back in place of the original. */
+function refuseMarks({ args, access: { writes = [] } }: Request, reading: Reading | undefined): void {
+  const changes = writes.length > 0 || reading?.onlyReads === false;
+  if (!changes || !JSON.stringify(args).includes(REDACTED)) return;
+  if (writes.some((path) => existsSync(path) && smallFile(path).includes(REDACTED))) return;
+  throw new Error(
+    `Not run: ${REDACTED} stands for a secret that you were not shown, and writing it would destroy that. Edit around it.`,
+  );
 }

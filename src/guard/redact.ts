@@ -1,3 +1,4 @@
+import type { Entry } from "../core/log.ts";
 import type { Middleware } from "../core/tool.ts";
 
 export const REDACTED = "[redacted by cjh]";
@@ -22,6 +23,22 @@ export class Redactor {
   readonly redact = (text: string): string =>
     this.#secrets.reduce((safe, secret) => safe.replaceAll(secret, REDACTED), text);
 
+  /** For the log. A result is redacted already, and what a provider has signed must stay as it is. */
+  redactEntry(entry: Entry): Entry {
+    if (entry.type === "setup" || entry.type === "result") return entry;
+    const text = this.redact(entry.text);
+    if (entry.type === "user") return { ...entry, text };
+    const safe = (args: string): string =>
+      JSON.stringify(JSON.parse(args), (_, value) => (typeof value === "string" ? this.redact(value) : value));
+    return {
+      ...entry,
+      text,
+      calls: entry.calls.map((call) =>
+        this.redact(call.args) === call.args ? call : { ...call, args: safe(call.args) },
+      ),
+    };
+  }
+
   /** For text in pieces: returns a function that holds back what may be the start of a secret, until `last`. */
   stream(): (piece: string, last?: boolean) => string {
     let held = "";
@@ -38,7 +55,7 @@ export class Redactor {
       throw error instanceof Error ? new Error(this.redact(error.message)) : error;
     });
     const diff = output.diff && { ...output.diff, unified_diff: this.redact(output.diff.unified_diff) };
-    return { ...output, content: this.redact(output.content), diff };
+    return { ...output, content: this.redact(output.content), footer: this.redact(output.footer ?? ""), diff };
   };
 }
 

@@ -2,34 +2,28 @@ import { connectionFor } from "../config/connection.ts";
 import { knownKeys } from "../config/keys.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Entry } from "../core/log.ts";
-import { Session } from "../core/session.ts";
+import { Session, type SessionOptions } from "../core/session.ts";
 import type { Middleware } from "../core/tool.ts";
-import { type Approver, guard } from "../guard/guard.ts";
+import { Capability } from "../guard/capability.ts";
+import type { Approver } from "../guard/guard.ts";
 import { Redactor } from "../guard/redact.ts";
 import { connect } from "../models/connect.ts";
 import { mockModel } from "../models/mock.ts";
 import { createHost } from "../platform/host.ts";
 import { debugLog } from "../store/debug-log.ts";
-import { newSessionId } from "../store/sessions/format.ts";
-import { LogWriter } from "../store/sessions/writer.ts";
+import type { LogWriter } from "../store/sessions/writer.ts";
 import { Spill } from "../store/spill.ts";
-import type { Commands } from "../tools/shell/commands.ts";
-import { findPlace, isWithin, type Place, realPath } from "../workspace/paths.ts";
+import { webKeys } from "../tools/web/index.ts";
+import { findPlace, type Place, realPath } from "../workspace/paths.ts";
 import { Instructions } from "./instructions.ts";
 import type { Launch } from "./launch.ts";
-import { surroundings, systemPrompt } from "./system-prompt.ts";
+import { type OpenLog, openLog } from "./open-log.ts";
+import { newShellNote, PLAN_NOTE, surroundings, systemPrompt } from "./system-prompt.ts";
 import { toolset } from "./toolset.ts";
+import { startUndo, type Undo } from "./undo.ts";
+import type { Parts, Workbench } from "./workbench.ts";
 
 const MAX_ROUNDS = 1000;
-
-export interface Agent {
-  session: Session;
-  place: Place;
-  config: Config;
-  /** Ends all that it started, and frees the session for another process. */
-  close(): Promise<void>;
-}
 
 /** How an agent reaches its user. */
 export interface User {
@@ -38,90 +32,138 @@ export interface User {
 }
 
 /** The composition root: settings in, an agent out. */
-export async function openAgent(launch: Launch, user: User): Promise<Agent> {
-  const config = await loadConfig(launch.env, user.warn);
-  const { folder, settings } = config;
-  const keys = knownKeys(config);
-  const redactor = new Redactor(keys);
-  const host = createHost(debugLog(folder, redactor.redact));
-  const model = launch.mock ? mockModel : connect(host, connectionFor(config, launch.choice));
+export class Agent {
+  readonly session: Session;
+  readonly place: Place;
+  readonly config: Config;
+  /** While set, nothing may be changed. The model hears of it at the next turn. */
+  planning: boolean;
+  readonly #writer: LogWriter;
+  readonly #parts: Parts;
+  readonly #undo: Undo;
+  readonly #instructions: Instructions;
+  #bench: Workbench | undefined;
+  #loading: Promise<Workbench> | undefined;
+  #warming: Timer | undefined;
 
-  const { writer, entries } = await openLog(folder, launch, user);
-  const { id, cwd } = writer.identity;
-  const place = findPlace(cwd);
-  const spill = new Spill(folder, id);
+  static async open(launch: Launch, user: User): Promise<Agent> {
+    const log = await openLog(launch, user.warn);
+    try {
+      const place = findPlace(log.writer.identity.cwd);
+      return new Agent(launch, user, log, place, await loadConfig(launch.env, place.root, user.warn));
+    } catch (error) {
+      log.writer.close();
+      throw error;
+    }
+  }
 
-  let commands: Commands | undefined;
-  const startCommands = async (): Promise<Commands> => {
-    const { Commands } = await import("../tools/shell/commands.ts");
-    const { commandEnvironment } = await import("../workspace/shell/environment.ts");
-    const open = { wrap: (program: string[]) => program, env: commandEnvironment(launch.env, keys), sandboxed: false };
-    commands ??= new Commands({
+  private constructor(launch: Launch, user: User, { writer, entries }: OpenLog, place: Place, config: Config) {
+    const { folder: configFolder, settings } = config;
+    const { id: sessionId } = writer.identity;
+    const { warn } = user;
+    const keys = [...knownKeys(config), ...webKeys(config)];
+    const redactor = new Redactor(keys);
+    const spill = new Spill(configFolder, sessionId);
+    const capability = new Capability(settings.capability, place);
+    const host = createHost(debugLog(configFolder, redactor.redact));
+    const approve: Approver = launch.yes ? async () => ({ allow: true }) : user.approve;
+    const planning = (): boolean => this.planning;
+    const onlyReads = async (command: string): Promise<boolean> =>
+      this.planning || this.#loaded.guard.readingOf(command).onlyReads;
+    this.place = place;
+    this.config = config;
+    this.planning = launch.plan === true;
+    this.#writer = writer;
+    this.#parts = {
+      config,
       place,
+      sessionId,
+      capability,
       spill,
       redactor,
-      confinement: async () => open,
-      maxChars: settings.tool_result_max_chars,
-    });
-    return commands;
-  };
-  let starting: Promise<Commands> | undefined;
-  const tools = launch.chat
-    ? []
-    : toolset({ place, commands: () => (starting ??= startCommands()), mayShow: () => true });
-  const mayShow = (path: string): boolean => isWithin(place.root ?? place.cwd, path);
-  const instructions = new Instructions({ place, configFolder: folder, mayShow, warn: user.warn });
-  const approve: Approver = launch.yes ? async () => ({ allow: true }) : user.approve;
-  const middleware: Middleware[] = [
-    guard(place, realPath(spill.folder), approve),
-    instructions.middleware(() => commands?.cwd),
-    redactor.middleware,
-  ];
+      keys,
+      noSandbox: launch.noSandbox,
+      planning,
+      approve,
+      warn,
+    };
+    this.#undo = startUndo({ place, configFolder, sessionId, onlyReads, warn });
+    this.#instructions = new Instructions({ place, configFolder, capability, warn });
 
-  const session = new Session(
-    id,
-    {
+    const options: SessionOptions = {
       host,
-      model,
-      tools,
-      middleware,
+      model: launch.mock ? mockModel : connect(host, connectionFor(config, launch.choice)),
+      tools: launch.chat ? [] : toolset({ config, place, capability, bench: () => this.#loaded }),
+      middleware: this.#middleware(),
       realPath,
-      brief: async (known) => ({
-        system: systemPrompt(tools, settings.system_prompt),
-        notes: { ...surroundings(place), ...(await instructions.standing(known)) },
-      }),
-      store: { append: (entry) => writer.append(entry), spill: (callId, text) => spill.save(callId, text) },
+      brief: (known) => this.#brief(known),
+      store: {
+        append: (entry) => writer.append(redactor.redactEntry(entry)),
+        spill: (callId, text) => spill.save(callId, text),
+      },
       resultChars: settings.tool_result_max_chars,
       limits: { ...launch.limits, rounds: launch.limits.rounds ?? settings.max_iterations ?? MAX_ROUNDS },
-    },
-    entries,
-  );
-  let warming: Timer | undefined;
-  session.subscribe(({ type }) => {
-    if (type !== "user_message" || launch.chat) return;
-    // Once the request is on its way, while the model thinks.
-    warming = setTimeout(() => {
-      starting ??= startCommands();
-      starting.then((each) => each.warm()).catch((error) => host.log(messageOf(error)));
-      host.log(`A turn began in session ${id}, with ${session.options.model.name}.`);
-    }, 1);
-  });
-  return {
-    session,
-    place,
-    config,
-    async close() {
-      clearTimeout(warming);
-      await (await starting)?.close();
-      writer.close();
-    },
-  };
-}
+    };
+    this.session = new Session(sessionId, options, entries);
+    this.session.note("shell", newShellNote(this.session.context.state.get("shell")));
+    let turn = "";
+    this.session.subscribe((event) => {
+      if (event.type !== "user_message" || event.turn_id === turn || launch.chat) return;
+      turn = event.turn_id;
+      this.#undo.beginTurn(redactor.redact(event.text));
+      this.#warming = setTimeout(() => this.#warm().catch((error) => host.log(messageOf(error))), 1);
+    });
+  }
 
-async function openLog(folder: string, launch: Launch, user: User): Promise<{ writer: LogWriter; entries: Entry[] }> {
-  const cwd = realPath(launch.cwd);
-  if (!launch.resume) return { writer: new LogWriter(folder, { id: newSessionId(), cwd }), entries: [] };
-  const { latestSession, resumeSession } = await import("../store/sessions/resume.ts");
-  const id = launch.resume === true ? await latestSession(folder, cwd) : launch.resume;
-  return resumeSession(folder, { id, fork: launch.fork, cwd }, user.warn);
+  /** Ends all that it started, and frees the session for another process. */
+  async close(): Promise<void> {
+    clearTimeout(this.#warming);
+    await (await this.#loading?.catch(() => {}))?.commands.close();
+    await this.#undo.close();
+    this.#parts.spill.tidy();
+    this.#writer.close();
+  }
+
+  /** The path that every call takes, the outermost first. */
+  #middleware(): Middleware[] {
+    return [
+      async (action, context, next) => (await this.#load()).guard.middleware(action, context, next),
+      this.#undo.middleware,
+      this.#instructions.middleware(() => this.#loaded.commands.cwd),
+      this.#parts.redactor.middleware,
+      (action, context, next) => this.#loaded.learnSecrets(action, context, next),
+    ];
+  }
+
+  async #brief(known: string[]): ReturnType<SessionOptions["brief"]> {
+    const tools = this.session.options.tools.filter(({ name }) => this.#parts.capability.allowsTool(name));
+    const notes = {
+      ...surroundings(this.place),
+      ...(await this.#instructions.standing(known)),
+      ...(await this.#undo.notes()),
+      "plan mode": this.planning ? PLAN_NOTE : "",
+    };
+    return { system: systemPrompt(tools, this.config.settings.system_prompt), notes };
+  }
+
+  /** For once a turn's first request is on its way. */
+  async #warm(): Promise<void> {
+    const { id, options } = this.session;
+    options.host.log(`A turn began in session ${id}, with ${options.model.name}.`);
+    if (!this.planning) this.#undo.warm();
+    await (await this.#load()).warm();
+  }
+
+  #load(): Promise<Workbench> {
+    this.#loading ??= import("./workbench.ts").then(({ Workbench }) => {
+      this.#bench = new Workbench(this.#parts);
+      return this.#bench;
+    });
+    return this.#loading;
+  }
+
+  get #loaded(): Workbench {
+    if (!this.#bench) throw new Error("A tool ran without passing the guard.");
+    return this.#bench;
+  }
 }

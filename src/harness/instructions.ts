@@ -3,6 +3,7 @@ import { join, sep } from "node:path";
 import { messageOf } from "../core/errors.ts";
 import { headOf } from "../core/text.ts";
 import type { Middleware } from "../core/tool.ts";
+import type { Capability } from "../guard/capability.ts";
 import { ancestorsOf, displayPath, isWithin, type Place, realPath } from "../workspace/paths.ts";
 import { codecOf, decoded, markOf } from "../workspace/text/encoding.ts";
 
@@ -13,8 +14,7 @@ const PREFIX = "instructions in ";
 interface Sources {
   place: Place;
   configFolder: string;
-  /** Whether a project's file, which may be a link to anywhere, may be shown to the model. */
-  mayShow(realPath: string): boolean;
+  capability: Capability;
   warn(message: string): void;
 }
 
@@ -74,11 +74,17 @@ export class Instructions {
   }
 
   async #quote(folder: string, path: string): Promise<string> {
-    const { place, configFolder, mayShow, warn } = this.#sources;
+    const { place, configFolder, capability, warn } = this.#sources;
     const name = displayPath(place, path);
+    // A project's file may be a link to anywhere.
+    const mayShow = (real: string): boolean =>
+      isWithin(place.root ?? place.cwd, real) &&
+      !/\/\.(git|ssh)\//.test(real) &&
+      /\.(mdc?|txt|rst)$|rules$/i.test(real);
     try {
+      if (folder !== configFolder && capability.excludes(realPath(path))) return "";
       if (folder !== configFolder && !mayShow(realPath(path)))
-        throw new Error("it is a link to outside the project, or to a secret");
+        throw new Error("it is a link to outside the project, or to a file that is not a document");
       const text = await textOf(path);
       if (text.length > MAX_CHARS)
         warn(`${name} is longer than ${MAX_CHARS} characters, so the model is sent only its start.`);

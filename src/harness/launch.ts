@@ -15,5 +15,8 @@ export interface Launch {
   chat?: boolean;
   /** Approve every call. */
   yes?: boolean;
+  /** Change nothing. */
+  plan?: boolean;
+  noSandbox?: boolean;
   limits: { rounds?: number; tokens?: number; ms?: number };
 }

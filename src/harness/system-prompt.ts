@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { Json } from "../core/json.ts";
 import type { Tool } from "../core/tool.ts";
 import { namesOf } from "../tools/discovery.ts";
 import type { Place } from "../workspace/paths.ts";
@@ -34,4 +35,14 @@ export function surroundings({ cwd, root }: Place): Record<string, string> {
     place: `Working folder: ${cwd}${git}, on ${process.platform}.`,
     date: `Today is ${new Date().toISOString().slice(0, 10)}.`,
   };
+}
+
+export const PLAN_NOTE =
+  "Plan mode is on: you can read and search, but change nothing. Investigate, then answer with a plan.";
+
+/** `lastChange` is the id of the last call that left the shell different, in an earlier run. */
+export function newShellNote(lastChange: Json | undefined): string {
+  return lastChange
+    ? `cjh was restarted after ${lastChange}: the shell is back in the working folder, with no variables or jobs.`
+    : "";
 }

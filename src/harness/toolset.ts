@@ -1,26 +1,32 @@
+import type { Config } from "../config/load.ts";
 import type { Tool } from "../core/tool.ts";
+import type { Capability } from "../guard/capability.ts";
 import { discoveryTools } from "../tools/discovery.ts";
 import { fileTools } from "../tools/files/index.ts";
 import { searchTools } from "../tools/search/index.ts";
-import type { Commands } from "../tools/shell/commands.ts";
 import { shellTools } from "../tools/shell/index.ts";
 import { todoWrite } from "../tools/todo-write.ts";
+import { webTools } from "../tools/web/index.ts";
 import type { Place } from "../workspace/paths.ts";
+import type { Workbench } from "./workbench.ts";
 
 interface Needs {
+  config: Config;
   place: Place;
-  commands(): Promise<Commands>;
-  mayShow(realPath: string): boolean;
+  capability: Capability;
+  /** There by the time that any tool runs. */
+  bench(): Workbench;
 }
 
 /** In a fixed order, since the list is the start of the cached prefix. */
-export function toolset({ place, commands, mayShow }: Needs): Tool[] {
+export function toolset({ config, place, capability, bench }: Needs): Tool[] {
   const tools: Tool[] = [
-    ...shellTools(commands),
+    ...shellTools(() => bench().commands),
     ...fileTools(place),
-    ...searchTools(place, mayShow),
+    ...searchTools(place, (path) => bench().mayShow(path)),
     todoWrite,
-    ...discoveryTools(() => tools),
-  ];
+    ...webTools(config, (call, host, context) => bench().guard.permit({ ...call, access: { hosts: [host] } }, context)),
+    ...discoveryTools(() => tools.filter(({ name }) => capability.allowsTool(name))),
+  ].map((tool) => (capability.allowsTool(tool.name) ? tool : { ...tool, unlisted: true }));
   return tools;
 }

@@ -1,13 +1,13 @@
 import type { SessionEvent } from "../core/events.ts";
 import type { TurnResult } from "../core/turn.ts";
 import type { Answer } from "../guard/guard.ts";
-import { type Agent, openAgent } from "../harness/agent.ts";
+import { Agent } from "../harness/agent.ts";
 import type { Launch } from "../harness/launch.ts";
 import { Approvals } from "./approvals.ts";
 
 const UNATTENDED: Answer = {
   allow: false,
-  message: "Nobody is there to ask. Do without it, or tell the user to run cjh again with --yes.",
+  message: "Nobody is there to ask. Do without it if you can; else tell the user, who can allow it with --yes.",
 };
 
 export interface Watcher {
@@ -28,7 +28,7 @@ export class LiveSession {
     let live: LiveSession | undefined;
     const warned = new Set<string>();
     const tell = (text: string): void => live?.agent.session.emit({ type: "notice", text });
-    const agent = await openAgent(launch, {
+    const agent = await Agent.open(launch, {
       approve: async (question, signal) =>
         watcher.attended && live ? live.approvals.ask(question, signal) : UNATTENDED,
       warn(text) {
@@ -74,7 +74,10 @@ export class LiveSession {
 
   /** Another session for the same watcher. This one is closed once that is open. */
   async replace(changes: Pick<Launch, "resume" | "fork">): Promise<LiveSession> {
-    const next = await LiveSession.open({ ...this.launch, resume: undefined, fork: false, ...changes }, this.#watcher);
+    const next = await LiveSession.open(
+      { ...this.launch, plan: this.agent.planning, resume: undefined, fork: false, ...changes },
+      this.#watcher,
+    );
     await this.close();
     return next;
   }

@@ -8,6 +8,8 @@ export interface Outcome {
   /** The session that the front end is in from now on. */
   next?: LiveSession;
   quit?: boolean;
+  /** To be run if the user agrees to what `text` says. */
+  onYes?: () => Promise<string>;
 }
 
 interface SlashCommand {
@@ -23,7 +25,7 @@ const COMMANDS: Record<string, SlashCommand> = {
   new: { summary: "Start a new session", run: async (live) => moved(await live.replace({}), "Started") },
   sessions: {
     summary: "List stored sessions",
-    run: async (live) => ({ text: await sessionList(live.agent.config.folder, 20) }),
+    run: async (live) => ({ text: await sessionList(live.agent.config.folder, { most: 20 }) }),
   },
   resume: {
     usage: "ID",
@@ -40,8 +42,23 @@ const COMMANDS: Record<string, SlashCommand> = {
       return moved(await live.replace({ resume: live.id, fork: true }), `Forked ${live.id} as`);
     },
   },
+  plan: {
+    usage: "[on|off]",
+    summary: "Allow no change, or allow it again",
+    async run({ agent }, argument) {
+      agent.planning = argument ? !/^off$/i.test(argument) : !agent.planning;
+      return { text: agent.planning ? "Plan mode is on: nothing can be changed." : "Plan mode is off." };
+    },
+  },
+  undo: { summary: "Take back the last turn's file changes", run: (live) => moveFiles(live, "undo") },
+  redo: { summary: "Bring back what was undone", run: (live) => moveFiles(live, "redo") },
   exit: { summary: "Leave; so does Ctrl+D", run: async () => ({ quit: true }) },
 };
+
+async function moveFiles({ agent }: LiveSession, direction: "undo" | "redo"): Promise<Outcome> {
+  const { text, apply } = await (await import("./undo.ts")).planUndo(agent.config.folder, agent.place, direction);
+  return { text, onYes: apply };
+}
 
 const ALIASES: Record<string, string> = { quit: "exit", clear: "new" };
 

@@ -80,12 +80,15 @@ export function failureOfStop(reason: string): CjhError | undefined {
 /** A failure of the transport, before or during the reply. */
 export function networkFailure(connection: Connection, error: unknown): CjhError {
   const host = hostOf(connection.baseUrl);
-  const reason = withoutKeys(connection, messageOf(error));
+  const reason = withoutKeys(connection, messageOf(error).replace(/ For more information, pass .*/, ""));
   if (/certificate|self.signed/i.test(reason)) {
     const advice = "For a private certificate authority, name its PEM file in NODE_EXTRA_CA_CERTS.";
     return new CjhError("bad_request", `The certificate of ${host} is not trusted: ${reason}\n${advice}`);
   }
-  return new CjhError("network", `No answer from ${host}: ${reason}\nCheck the base URL, the network and any proxy.`);
+  return new CjhError(
+    "network",
+    `The connection to ${host} failed: ${reason}\nCheck the base URL, the network and any proxy.`,
+  );
 }
 
 /** How long the headers of a refusal ask to wait. */

@@ -1,6 +1,12 @@
 import { writeSync } from "node:fs";
 
-const closed = new Set<number>();
+const closed = new Map<number, NodeJS.ErrnoException>();
+
+/** Why output was lost, unless its reader simply left. */
+export function writeFailure(fd: 1 | 2): string | undefined {
+  const error = closed.get(fd);
+  return error && !/^(EPIPE|EIO)$/.test(error.code ?? "") ? error.message : undefined;
+}
 
 /**
  * Writes all of `text` before it returns, which `process.stdout` does not, and without that stream's start-up cost.
@@ -13,7 +19,7 @@ export function write(fd: 1 | 2, text: string): boolean {
       at += writeSync(fd, bytes, at);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === "EAGAIN") Bun.sleepSync(1);
-      else closed.add(fd);
+      else closed.set(fd, error as NodeJS.ErrnoException);
     }
   }
   return !closed.has(fd);

@@ -1,3 +1,4 @@
+import { rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { writePrivate } from "./private-files.ts";
 
@@ -11,6 +12,15 @@ export class Spill {
 
   pathOf(callId: string): string {
     return join(this.folder, `${callId}.txt`);
+  }
+
+  /** A sandbox needs the folder to exist, whether or not anything is spilled. */
+  tidy(): void {
+    try {
+      rmdirSync(this.folder);
+    } catch {
+      // It holds something, or was never made.
+    }
   }
 
   save(callId: string, text: string): string {

@@ -31,11 +31,13 @@ function schemaOf(entries: v.ObjectEntries): Schema {
   );
 }
 
-/** Models write null for an argument that they leave out, and quote numbers, booleans and lists. */
+/** Models write null for an argument that they leave out, quote numbers, booleans and lists, and add remarks. */
 function tidy(args: JsonObject, { properties }: Schema): JsonObject {
   const unquote = (key: string, value: Json | undefined): Json | undefined =>
     typeof value === "string" && (properties[key]?.type ?? "string") !== "string" ? (parseJson(value) ?? value) : value;
-  const given = Object.entries(args).filter(([, value]) => value !== null);
+  const isRemark = (key: string): boolean =>
+    !properties[key] && /^(description|explanation|justification|reason)$/.test(key);
+  const given = Object.entries(args).filter(([key, value]) => value !== null && !isRemark(key));
   return Object.fromEntries(given.map(([key, value]) => [key, unquote(key, value)]));
 }
 

@@ -34,7 +34,8 @@ export function discoveryTools(all: () => readonly Tool[]): Tool[] {
     // The call becomes the named tool's own, so the scheduler and the guard see what that declares.
     prepare({ name, args: given, ...beside }) {
       const tool = all().find((candidate) => candidate.name === name && candidate !== useTool);
-      if (!tool) throw new Error(`There is no tool ${name}. Call use_tool(name, args) with one of: ${others()}.`);
+      if (!tool)
+        throw new Error(`There is no tool ${name} to use. Call use_tool(name, args) with one of: ${others()}.`);
       const args = typeof given === "string" ? parseJson(given) : (given ?? beside);
       if (!isObject(args)) throw new Error("args must be an object.");
       return tool.prepare(args);

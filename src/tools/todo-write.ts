@@ -3,10 +3,16 @@ import type { Task } from "../core/events.ts";
 import type { Tool } from "../core/tool.ts";
 import { defineTool } from "./define.ts";
 
+/** Models know other agents' words for two of them. */
+const status = v.fallback(v.picklist(["pending", "doing", "done"]), (dataset) => {
+  const typed = String(dataset?.value);
+  return /^complete/i.test(typed) ? "done" : /progress/i.test(typed) ? "doing" : "pending";
+});
+
 export const todoWrite: Tool = defineTool({
   name: "todo_write",
   description: "Replace the to-do list that the user sees. For jobs of many steps.",
-  input: { todos: v.array(v.object({ content: v.string(), status: v.picklist(["pending", "doing", "done"]) })) },
+  input: { todos: v.array(v.object({ content: v.string(), status })) },
   access: () => ({ exclusive: true }),
   async run({ todos }, context) {
     const tasks: Task[] = todos.map((todo, index) => ({ id: String(index + 1), ...todo }));

@@ -2,6 +2,7 @@ import { onAbort } from "../../core/cancel.ts";
 import { tailOf } from "../../core/text.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
 import type { Redactor } from "../../guard/redact.ts";
+import type { Placement } from "../../guard/sandbox/sandbox.ts";
 import type { Spill } from "../../store/spill.ts";
 import { displayPath, type Place } from "../../workspace/paths.ts";
 import type { Confinement } from "../../workspace/shell/keeper.ts";
@@ -18,7 +19,7 @@ export interface Workshop {
   place: Place;
   spill: Spill;
   redactor: Redactor;
-  confinement(): Promise<Confinement>;
+  placement(context: ToolContext, isJob: boolean): Promise<Placement>;
   /** The user's own limit on a result. */
   maxChars?: number;
 }
@@ -31,6 +32,7 @@ export interface Command {
 
 interface Tracked extends Job {
   capture: Capture;
+  explain: Placement["explain"];
   code?: number;
 }
 
@@ -49,8 +51,8 @@ export class Commands {
     return this.#shell.cwd;
   }
 
-  async warm(): Promise<void> {
-    this.#shell.warm(await this.#shop.confinement());
+  warm(confinement: Confinement): void {
+    this.#shell.warm(confinement);
   }
 
   close(): Promise<void> {
@@ -69,17 +71,23 @@ export class Commands {
     };
     const before = this.#shell.cwd;
     const late = redactor.redact(this.#shell.takeLateOutput()).trimEnd();
-    const confinement = await this.#shop.confinement();
+    const { confinement, explain, review } = await this.#shop.placement(context, false);
     const run = { confinement, timeoutMs: timeout * 1000, signal: context.signal, onText };
-    const { code, stopped } = await this.#shell.run(command, run).finally(live.stop);
+    const ending = await this.#shell.run(command, run).finally(live.stop);
+    const { code, stopped } = ending;
     onText("", true);
     const { cwd } = this.#shell;
-    return withFooter(capture.finish(this.#limit(max_chars)), code !== 0 || stopped !== undefined, [
+    const output = capture.finish(this.#limit(max_chars));
+    // A later run of cjh must tell the model that this is gone.
+    if (cwd !== before || /\b(export|source)\s|(^|[;&]\s*)\.\s/.test(command)) output.state = { shell: context.callId };
+    return withFooter(output, code !== 0 || stopped !== undefined, [
       late && `[Printed earlier, by something left in the background:\n${tailOf(late, MAX_LATE_CHARS)}]`,
       stopped === "timeout" &&
         `[Timed out after ${timeout} s: killed, with all that this shell started with &. Raise timeout, or use background.]`,
       stopped === "cancelled" && "[Interrupted: killed before it finished. It may have taken effect in part.]",
       !stopped && code !== 0 && `[exit ${code}]`,
+      explain(output.content),
+      review(ending),
       cwd !== before &&
         `[The shell is now in ${displayPath(place, cwd)}; other tools' paths still start at ${place.cwd}]`,
     ]);
@@ -94,14 +102,17 @@ export class Commands {
     const redact = this.#shop.redactor.stream();
     const first = new Capture(this.#shop.spill.pathOf(context.callId));
     const onText = (text: string): void => (this.#jobs.get(id)?.capture ?? first).push(redact(text));
-    const job = await this.#shell.background(command, { confinement: await this.#shop.confinement(), onText });
-    const tracked: Tracked = { ...job, capture: first };
+    const { confinement, isolated, explain } = await this.#shop.placement(context, true);
+    const job = await this.#shell.background(command, { confinement, onText });
+    const tracked: Tracked = { ...job, capture: first, explain };
     this.#jobs.set(id, tracked);
     void job.ended.then((code) => {
       tracked.capture.push(redact("", true));
       tracked.code = code;
     });
-    return { content: `Started ${id}. The job tool (id, wait?, kill?) gives its output.`, state: { jobs: number } };
+    const ports = isolated ? " Only commands can reach its ports; with network: true the user's browser could." : "";
+    const content = `Started ${id}, with no time limit. The job tool (id, wait?, kill?) gives its output.${ports}`;
+    return { content, state: { jobs: number, shell: context.callId } };
   }
 
   async check(
@@ -119,7 +130,7 @@ export class Commands {
     const output = job.capture.finish(this.#limit());
     job.capture = new Capture(this.#shop.spill.pathOf(`${context.callId}-later`));
     const status = killed ? "killed" : job.code === undefined ? "still running" : `ended, exit ${job.code}`;
-    return withFooter(output, !killed && Boolean(job.code), [`[${id}: ${status}]`]);
+    return withFooter(output, !killed && Boolean(job.code), [`[${id}: ${status}]`, job.explain(output.content)]);
   }
 
   #limit(asked?: number): number {
@@ -127,7 +138,7 @@ export class Commands {
   }
 }
 
-function withFooter(output: ToolOutput, isError: boolean, lines: (string | false)[]): ToolOutput {
+function withFooter(output: ToolOutput, isError: boolean, lines: (string | false | undefined)[]): ToolOutput {
   return { ...output, isError, footer: [output.footer, ...lines].filter(Boolean).join("\n") };
 }
 

@@ -11,21 +11,26 @@ const seconds = v.pipe(
   v.transform((value) => Math.min(value, MAX_SECONDS)),
 );
 
-export function shellTools(commands: () => Promise<Commands>): Tool[] {
+export function shellTools(commands: () => Commands): Tool[] {
   const bash = defineTool({
     name: "bash",
     description:
-      "Run a command in a shell that keeps its folder and variables. No stdin. background: for servers. Output past max_chars (2000) is cut and saved.",
+      "Run a command in a shell that keeps its folder and variables. No stdin. background: for servers. Output past max_chars (2000) is cut and saved. It is sandboxed: it writes only the workspace and temp, offline. network:true or sandbox:false asks the user.",
     input: {
       command: v.pipe(v.string(), v.maxLength(MAX_COMMAND_CHARS), v.excludes("\0", "a command cannot hold a NUL")),
       timeout: v.optional(described(seconds, "seconds (120)")),
       background: v.optional(v.boolean()),
       max_chars: v.optional(count),
+      network: v.optional(v.boolean()),
+      sandbox: v.optional(v.boolean()),
     },
-    access: ({ command }) => ({ command }),
+    access: ({ command, network, sandbox }) => ({
+      command,
+      beyond: sandbox === false ? "sandbox" : network ? "network" : undefined,
+    }),
     async run({ background, timeout, ...rest }, context) {
       const command = { ...rest, timeout: timeout || 120 };
-      return background ? (await commands()).start(command, context) : (await commands()).run(command, context);
+      return background ? commands().start(command, context) : commands().run(command, context);
     },
   });
   const job = defineTool({
@@ -35,7 +40,7 @@ export function shellTools(commands: () => Promise<Commands>): Tool[] {
     unlisted: true,
     input: { id: v.string(), wait: v.optional(seconds), kill: v.optional(v.boolean()) },
     access: () => ({ exclusive: true }),
-    run: async (args, context) => (await commands()).check(args, context),
+    run: (args, context) => commands().check(args, context),
   });
   return [bash, job];
 }

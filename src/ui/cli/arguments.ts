@@ -21,6 +21,9 @@ const OPTIONS = {
   provider: value,
   mock: flag,
   chat: flag,
+  plan: flag,
+  "no-sandbox": flag,
+  project: flag,
   yes: { ...flag, short: "y" },
   "max-rounds": value,
   timeout: value,
@@ -34,7 +37,12 @@ export interface Invocation {
   launch: Launch;
 }
 
-const parse = (args: string[]) => parseArgs({ args, options: OPTIONS, allowPositionals: true });
+/** "- fix this" is a prompt, though it starts with a dash. */
+const parse = (args: string[]) => {
+  const isProse = (arg: string): boolean => /^-+\s/.test(arg) && !args.includes("--");
+  const ordered = args.some(isProse) ? [...args.filter((arg) => !isProse(arg)), "--", ...args.filter(isProse)] : args;
+  return parseArgs({ args: ordered, options: OPTIONS, allowPositionals: true });
+};
 
 export function readArguments(args: string[]): Invocation {
   const { values: flags, positionals: words } = explained(() => parse(args));
@@ -61,6 +69,8 @@ export function readArguments(args: string[]): Invocation {
     mock: flags.mock || /^(1|true)$/i.test(env.CJH_MOCK ?? ""),
     chat: flags.chat,
     yes: flags.yes,
+    plan: flags.plan,
+    noSandbox: flags["no-sandbox"],
     limits: {
       rounds: positive("--max-rounds", flags["max-rounds"]),
       tokens: positive("--budget", flags.budget),

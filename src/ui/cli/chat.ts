@@ -1,11 +1,15 @@
+import { loadConfig } from "../../config/load.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { SessionEvent } from "../../core/events.ts";
+import type { Launch } from "../../harness/launch.ts";
 import { LiveSession } from "../../live/live-session.ts";
-import { isSlashCommand, runSlashCommand } from "../../live/slash-commands.ts";
+import { isSlashCommand, type Outcome, runSlashCommand } from "../../live/slash-commands.ts";
+import { trustProject, untrusted } from "../../live/trust.ts";
+import { findPlace } from "../../workspace/paths.ts";
 import type { Invocation } from "./arguments.ts";
 import { LineReader } from "./line-reader.ts";
 import { printer } from "./printer.ts";
-import { askUser } from "./question.ts";
+import { askUser, confirm } from "./question.ts";
 import { exitCodeOf } from "./report.ts";
 import { onStopSignal, stderr, stdout } from "./terminal.ts";
 
@@ -24,39 +28,47 @@ export async function chat({ words, launch }: Invocation): Promise<number> {
     } else if (event.type === "approval_request") {
       open.add(event.request_id);
       asking = asking.then(async () => {
-        if (open.has(event.request_id)) live.approvals.answer(event.request_id, await askUser(reader, event));
+        if (open.has(event.request_id)) live?.approvals.answer(event.request_id, await askUser(reader, event));
       });
     } else if (event.type === "approval_resolved") open.delete(event.request_id);
     else if (event.type === "done") reader.abandon();
   };
-  let live = await LiveSession.open(launch, { attended: true, onEvent });
-
+  let live: LiveSession | undefined;
   let code = 0;
   let stopped = false;
   const stop = (): void => {
     stopped = true;
-    live.cancel();
+    live?.cancel();
     reader.close();
   };
   const interrupt = (): void => {
-    if (live.busy && reader.isTerminal) live.cancel();
+    if (live?.busy && reader.isTerminal) live.cancel();
     else if (!reader.clearDraft()) stop();
   };
   const reader = new LineReader(interrupt);
   onStopSignal((signal) => (signal === "SIGINT" ? interrupt() : stop()));
   reader.onUnasked = (message) => {
-    const steers = reader.isTerminal && live.busy && !isSlashCommand(message);
-    if (steers && message.trim()) live.steer(message);
+    const steers = reader.isTerminal && live?.busy === true && !isSlashCommand(message);
+    if (steers && message.trim()) live?.steer(message);
     return steers;
   };
 
+  try {
+    await offerTrust(launch, reader);
+    live = await LiveSession.open(launch, { attended: true, onEvent });
+  } catch (error) {
+    reader.close();
+    throw error;
+  }
   if (reader.isTerminal)
     stdout.line(`cjh · ${live.agent.session.options.model.name} · session ${live.id} · /help`, "dim");
   for (let line: string | undefined = words.join(" "); line !== undefined && !stopped; line = await reader.read("> ")) {
     if (isSlashCommand(line)) {
-      const { text, next = live, quit } = await runSlashCommand(live, line).catch(complain);
+      const { text, next, quit, onYes }: Outcome = await runSlashCommand(live, line).catch(complain);
       if (text) stdout.line(text);
-      live = next;
+      if (onYes && (launch.yes || (await confirm(reader, "Go ahead?"))))
+        await onYes().then((done) => stdout.line(done), complain);
+      live = next ?? live;
       if (quit) break;
     } else if (line.trim()) code = exitCodeOf(await live.chat(line));
   }
@@ -65,7 +77,17 @@ export async function chat({ words, launch }: Invocation): Promise<number> {
   return stopped ? INTERRUPTED : code;
 }
 
-function complain(error: unknown): Record<string, undefined> {
+/** Piped lines are messages, and no answer to this. */
+async function offerTrust({ env, cwd }: Launch, reader: LineReader): Promise<void> {
+  const config = await loadConfig(env, findPlace(cwd).root, () => {});
+  const offer = untrusted(config);
+  if (!offer) return;
+  if (reader.isTerminal) stdout.line(offer, "yellow");
+  if (reader.isTerminal && (await confirm(reader, "Trust it?"))) trustProject(config);
+  else stderr.line("This project's .cjh is ignored until: cjh trust --project", "yellow");
+}
+
+function complain(error: unknown): Outcome {
   stderr.line(messageOf(error), "red");
   return {};
 }

@@ -6,6 +6,9 @@ Usage
   cjh -p "prompt"           One turn, printing the reply. Piped input is added to the prompt
   cjh --mode json "prompt"  One turn, printing one result object; jsonl prints every event
   cjh --list                List stored sessions
+  cjh undo, cjh redo        Take back the last turn's file changes, or bring them back
+  cjh trust --project       Use this project's .cjh as it is now; also untrust and trust-list
+  cjh doctor                What works on this machine, and how to mend the rest
 
 Sessions
   -c, --continue            Go on with this folder's latest session
@@ -19,7 +22,9 @@ Model
 
 Limits and approval
   --max-rounds N, --timeout SECONDS, --budget TOKENS
-  -y, --yes                 Approve every call
+  -y, --yes                 Approve every call; commands still start in the sandbox
+  --plan                    Allow no change
+  --no-sandbox              For containers. Commands then ask, unless --yes
 
   -h, --help    -v, --version
 

@@ -30,11 +30,13 @@ export class LineReader {
       if (!terminal) return this.#deliver(line.replace(/^\uFEFF/, ""));
       this.#pasted.push(line);
       clearTimeout(this.#timer);
-      this.#timer = setTimeout(() => this.#deliver(this.#pasted.splice(0).join("\n")), PASTE_MS);
+      // A paste that ends in mid line waits for Enter.
+      this.#timer = setTimeout(() => this.#lines.line || this.#deliver(this.#pasted.splice(0).join("\n")), PASTE_MS);
     });
     this.#lines.on("close", () => {
       this.#ended = true;
-      if (this.#pasted.length === 0) this.abandon();
+      if (this.#pasted.length > 0) this.#deliver(this.#pasted.splice(0).join("\n"));
+      this.abandon();
     });
   }
 
@@ -55,6 +57,7 @@ export class LineReader {
   /** Throws away what has been typed of a line, and says whether there was any. */
   clearDraft(): boolean {
     if (!this.isTerminal || this.#ended || !this.#lines.line) return false;
+    this.#pasted = [];
     this.#lines.write("", { ctrl: true, name: "e" });
     this.#lines.write("", { ctrl: true, name: "u" });
     return true;

@@ -30,6 +30,12 @@ export async function oneTurn({ words, launch }: Invocation, mode: Mode): Promis
         else if (event.type === "status") stderr.line(event.text, "dim");
       },
     });
+    if (session.agent.config.project?.trusted === false) {
+      session.agent.session.emit({
+        type: "notice",
+        text: "This project's .cjh is new or has changed, and is ignored until: cjh trust --project",
+      });
+    }
     return [session, prompt];
   };
   let result: TurnResult;

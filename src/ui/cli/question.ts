@@ -4,14 +4,24 @@ import type { LineReader } from "./line-reader.ts";
 import { printDiff } from "./printer.ts";
 import { stdout } from "./terminal.ts";
 
+const YES = /^(y|yes|是|好)$/i;
+
 /** Shows the whole of what a call would do, and reads the answer. */
-export async function askUser(reader: LineReader, { tool, args, reason, diff }: Question): Promise<Answer> {
+export async function askUser(reader: LineReader, { tool, args, reason, always, diff }: Question): Promise<Answer> {
   reader.clearDraft();
+  const { command } = args;
   stdout.line(`Allow ${tool}? It asks because ${reason}.`, "yellow");
   if (diff) printDiff(stdout, diff.unified_diff);
-  else
-    stdout.line(`  ${typeof args.command === "string" ? args.command.replaceAll("\n", "\n  ") : JSON.stringify(args)}`);
-  const typed = (await reader.read("y = yes, n = no, or say what to do instead: "))?.trim() ?? "";
-  if (/^(y|yes|是|好)$/i.test(typed)) return { allow: true };
-  return { allow: false, message: /^(n|no|否|不|)$/i.test(typed) ? undefined : `The user said no: ${typed}` };
+  else stdout.line(`  ${typeof command === "string" ? command.replaceAll("\n", "\n  ") : JSON.stringify(args)}`);
+  if (always) stdout.line(`a = always in this project (${always.join("; ")})`, "dim");
+  const typed = (await reader.read("y = once, n = no, or say what to do instead: "))?.trim() ?? "";
+  if (YES.test(typed)) return { allow: true };
+  if (always && /^(a|always|总是)$/i.test(typed)) return { allow: true, always: true };
+  return { allow: false, message: /^(n|no|否|不|a|)$/i.test(typed) ? undefined : `The user said no: ${typed}` };
+}
+
+export async function confirm(reader: LineReader, question: string): Promise<boolean> {
+  reader.clearDraft();
+  if (!reader.isTerminal) stdout.line(`${question} [y/N]`);
+  return YES.test((await reader.read(`${question} [y/N] `))?.trim() ?? "");
 }

@@ -2,14 +2,28 @@ import { isatty } from "node:tty";
 import { version } from "../../../package.json";
 import { configFolder } from "../../config/folder.ts";
 import { asCjhError } from "../../core/errors.ts";
+import { writeFailure } from "../../platform/output.ts";
 import { type Invocation, modeAsked, readArguments } from "./arguments.ts";
 import { exitCodeOf, Report, unbegun } from "./report.ts";
-import { printable, stdout } from "./terminal.ts";
+import { printable, stderr, stdout } from "./terminal.ts";
+
+/** Each is a command only as the one word on the line, so `cjh undo my last commit` is a prompt. */
+const COMMANDS = new Map<string, (invocation: Invocation) => Promise<number>>([
+  ["undo", async (invocation) => (await import("./undo.ts")).undo(invocation, "undo")],
+  ["redo", async (invocation) => (await import("./undo.ts")).undo(invocation, "redo")],
+  ["trust", async (invocation) => (await import("./trust.ts")).trust(invocation)],
+  ["untrust", async (invocation) => (await import("./trust.ts")).untrust(invocation)],
+  ["trust-list", async (invocation) => (await import("./trust.ts")).trustList(invocation)],
+  ["doctor", async (invocation) => (await import("./doctor.ts")).doctor(invocation)],
+]);
 
 /** Does what the command line says, and resolves to the exit code. */
 export async function run(args: string[]): Promise<number> {
   try {
-    return await dispatch(readArguments(args));
+    const code = await dispatch(readArguments(args));
+    const failure = writeFailure(1);
+    if (failure) stderr.line(`cjh: the output could not be written: ${failure}`);
+    return failure ? code || 1 : code;
   } catch (error) {
     const result = unbegun(asCjhError(error));
     new Report(modeAsked(args)).finish(result);
@@ -19,12 +33,14 @@ export async function run(args: string[]): Promise<number> {
 
 /** Each branch loads only its own code. */
 async function dispatch(invocation: Invocation): Promise<number> {
-  const { flags, mode, launch } = invocation;
+  const { flags, mode, words, launch } = invocation;
+  const command = words.length === 1 && !mode && !flags.cli ? COMMANDS.get(words[0] ?? "") : undefined;
   if (flags.help) stdout.write((await import("./help.ts")).HELP);
   else if (flags.version) stdout.line(`cjh ${version}`);
+  else if (command) return command(invocation);
   else if (flags.list) {
     const { sessionList } = await import("../../live/session-list.ts");
-    stdout.line(printable(await sessionList(configFolder(launch.env))));
+    stdout.line(printable(await sessionList(configFolder(launch.env), { json: mode === "json" })));
   } else if (flags.cli || (!mode && stdout.isTerminal && isatty(0)))
     return (await import("./chat.ts")).chat(invocation);
   else return (await import("./one-turn.ts")).oneTurn(invocation, mode ?? "text");

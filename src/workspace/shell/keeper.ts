@@ -12,6 +12,14 @@ const CLOSE_WITHIN_MS = 1000;
 
 /** Where a keeper's processes run. */
 export interface Confinement {
+  /** Commands of one kind share a keeper. */
+  kind: string;
+  /** A keeper of another version is replaced, unless something still runs under it. */
+  version: string;
+  /** Its keeper lasts for one command. */
+  passing?: boolean;
+  /** Variables that are the confinement's to set, whatever an earlier shell had. */
+  fixed: readonly string[];
   /** The command line that runs `program` so that it can still write to `folder`. */
   wrap(program: string[], folder: string): string[];
   env: Record<string, string>;
@@ -57,6 +65,10 @@ export class Keeper {
       this.#process.stdin.write(`${line}\0`);
       Promise.resolve(this.#process.stdin.flush()).catch(() => {});
     });
+  }
+
+  async isIdle(): Promise<boolean> {
+    return (await this.request('prune; echo $groups $(marked "$mark.")')) === "";
   }
 
   /** Opens a pipe that the keeper made. Commands can write this folder, so nothing else is accepted in its place. */

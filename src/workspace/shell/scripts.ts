@@ -52,7 +52,7 @@ while IFS= read -r -d '' request; do eval "$request"; done
  * Arguments: the stem of its files, its output pipe, and the mark that tells a report from output.
  */
 export const WORKER = bash`
-exec 208>"$2" 209<"$1.in";
+exec 8>"$2" 9<"$1.in";
 __cjh_state=$1.state __cjh_mark=$3 __cjh_id=%{1##*/};
 set --;
 shopt -s expand_aliases;
@@ -70,10 +70,10 @@ __cjh_save() {
   } >|"$__cjh_state";
 };
 __cjh_next() {
-  builtin printf '\0%s %s done %s %s\0' "$__cjh_mark" "$__cjh_id" $? "$PWD" >&208;
+  builtin printf '\0%s %s done %s %s\0' "$__cjh_mark" "$__cjh_id" $? "$PWD" >&8;
   __cjh_save;
-  IFS= builtin read -r -d '' -u 209 __cjh_command;
+  IFS= builtin read -r -d '' -u 9 __cjh_command;
 };
 trap '{ __cjh_save; } 2>/dev/null' EXIT;
-while __cjh_next; do builtin eval "$__cjh_command" </dev/null >&208 2>&1 208>&- 209<&-; done
+while __cjh_next; do builtin eval "$__cjh_command" </dev/null >&8 2>&1 8>&- 9<&-; done
 `.replaceAll("\n", " ");

@@ -2,7 +2,7 @@ import { onAbort } from "../../core/cancel.ts";
 import { tailOf } from "../../core/text.ts";
 import type { Channel } from "./channel.ts";
 import { type Confinement, Keeper } from "./keeper.ts";
-import { type State, spelledOut } from "./state.ts";
+import { restoring, type State, spelledOut } from "./state.ts";
 import { Worker } from "./worker.ts";
 
 const MAX_LATE_CHARS = 64 * 1024;
@@ -19,6 +19,8 @@ export interface Run {
 export interface Ending {
   code: number;
   stopped?: "timeout" | "cancelled";
+  /** It ran under an older version of its confinement, to share a loopback with what was still running there. */
+  lapsed: boolean;
 }
 
 export interface Job {
@@ -29,7 +31,7 @@ export interface Job {
 /** A session's shell. Its folder, variables and functions outlast `exit`, a timeout and a change of confinement. */
 export class Shell {
   readonly #home: string;
-  readonly #keepers = new Map<Confinement, Keeper>();
+  readonly #keepers = new Map<string, Keeper>();
   readonly #channels = new Map<Keeper, Channel>();
   /** The worker of the last command. Each use of it queues here. */
   #current: Promise<Worker | undefined> = Promise.resolve(undefined);
@@ -37,6 +39,7 @@ export class Shell {
   #setAside: State | undefined;
   #cwd: string;
   #late = "";
+  #version = "";
   #used = false;
   #closed = false;
 
@@ -78,7 +81,8 @@ export class Shell {
       clearTimeout(timer);
       if (/(?<![&>|])&(?![&>])|>\(/.test(command)) await Bun.sleep(DRAIN_MS);
       await stopping;
-      return { code, stopped };
+      if (confinement.passing) await worker.retire().then(() => worker.keeper.close());
+      return { code, stopped, lapsed: worker.keeper.confinement.version !== confinement.version };
     } finally {
       clearTimeout(timer);
       stopListening();
@@ -90,8 +94,10 @@ export class Shell {
   /** Runs a command in a copy of the shell. */
   async background(command: string, { confinement, onText }: Pick<Run, "confinement" | "onText">): Promise<Job> {
     this.#used = true;
-    const state = await this.#inherited(await this.#current, confinement, command);
-    const worker = await Worker.start(this.#keeperFor(confinement), state, this.#home);
+    const last = await this.#current;
+    const state = await this.#inherited(last, confinement, command);
+    if (this.#version !== confinement.version) await last?.retire();
+    const worker = await Worker.start(await this.#keeperFor(confinement), restoring(state, this.#home, confinement));
     worker.channel.onText = onText;
     void worker.keeper.ended.then(() => worker.channel.close());
     // The job lasts as long as what it puts in the background.
@@ -110,11 +116,13 @@ export class Shell {
   #workerFor(confinement: Confinement, command: string): Promise<Worker> {
     const previous = this.#current;
     const next = previous.then(async (last) => {
-      const keeper = this.#keeperFor(confinement);
-      if (last?.alive && last.keeper === keeper) return last;
+      const { kind, version } = confinement;
+      if (last?.alive && last.keeper.confinement.kind === kind && this.#version === version) return last;
       await last?.retire();
+      const keeper = await this.#keeperFor(confinement);
+      this.#version = version;
       const state = await this.#inherited(last, confinement, command);
-      const worker = await Worker.start(keeper, state, this.#home, this.#channels.get(keeper));
+      const worker = await Worker.start(keeper, restoring(state, this.#home, confinement), this.#channels.get(keeper));
       this.#channels.set(keeper, worker.channel);
       this.#listenLate(worker.channel);
       return worker;
@@ -131,12 +139,13 @@ export class Shell {
     return spelledOut(state, command);
   }
 
-  #keeperFor(confinement: Confinement): Keeper {
+  async #keeperFor(confinement: Confinement): Promise<Keeper> {
+    const known = this.#keepers.get(confinement.kind);
+    if (known?.alive && (known.confinement.version === confinement.version || !(await known.isIdle()))) return known;
+    void known?.close();
     if (this.#closed) throw new Error("The session has ended.");
-    const known = this.#keepers.get(confinement);
-    if (known?.alive) return known;
     const keeper = new Keeper(confinement);
-    this.#keepers.set(confinement, keeper);
+    this.#keepers.set(confinement.kind, keeper);
     void keeper.ended.then(() => {
       this.#channels.get(keeper)?.close();
       this.#channels.delete(keeper);

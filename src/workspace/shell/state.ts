@@ -1,3 +1,4 @@
+import type { Confinement } from "./keeper.ts";
 import { quote } from "./scripts.ts";
 
 /** What a worker hands on to another. */
@@ -24,11 +25,13 @@ export function parseState(saved: string): State | undefined {
   return { cwd, variables, definitions };
 }
 
-/** The command that puts a new worker, which began with the variables in `environment`, in `state`. */
-export function restoring({ cwd, variables, definitions }: State, home: string, environment: string[]): string {
-  const unset = environment.filter((name) => /^\w+$/.test(name) && !BASH_OWN.test(name) && !variables?.has(name));
+/** The command that puts a new worker in `state`. */
+export function restoring({ cwd, variables, definitions }: State, home: string, { env, fixed }: Confinement): string {
+  const unset = Object.keys(env).filter((name) => /^\w+$/.test(name) && !BASH_OWN.test(name) && !variables?.has(name));
   const lines = [`cd -- ${quote(cwd)} || cd -- ${quote(home)}`, ...(variables?.values() ?? [])];
   if (definitions !== undefined) lines.push(`unset ${unset.join(" ")}`, definitions);
+  for (const name of fixed)
+    lines.push(env[name] === undefined ? `unset ${name}` : `export ${name}=${quote(env[name])}`);
   return `eval ${quote(lines.join("\n"))} >/dev/null 2>&1`;
 }
 

@@ -2,7 +2,7 @@ import { closeSync, constants, fstatSync, openSync, readFileSync, writeSync } fr
 import { join } from "node:path";
 import { Channel } from "./channel.ts";
 import type { Keeper } from "./keeper.ts";
-import { parseState, restoring, type State } from "./state.ts";
+import { parseState, type State } from "./state.ts";
 
 const MAX_STATE_BYTES = 16 * 1024 * 1024;
 /** How long the last output of a stopped worker may take to arrive. */
@@ -15,28 +15,28 @@ let started = 0;
 export class Worker {
   readonly keeper: Keeper;
   readonly channel: Channel;
-  cwd: string;
+  cwd = "/";
   alive = true;
   readonly #id: string;
   readonly #pid: string;
   readonly #input: number;
+  #final: State | undefined;
   #waiting: ((code: number) => void)[] = [];
 
   /** It may share the `channel` of the one that it takes over from, whose children may still be writing there. */
-  static async start(keeper: Keeper, state: State, home: string, channel?: Channel): Promise<Worker> {
+  static async start(keeper: Keeper, setUp: string, channel?: Channel): Promise<Worker> {
     const id = String(++started);
     const pid = await keeper.request(`start ${id} ${channel?.name ?? id}`);
     if (!pid) throw new Error(`The shell did not start. ${keeper.alive ? "" : await keeper.ended}`.trim());
-    const worker = new Worker(keeper, id, pid, channel ?? new Channel(keeper, id), state.cwd);
+    const worker = new Worker(keeper, id, pid, channel ?? new Channel(keeper, id));
     await worker.#nextReport();
-    await worker.run(restoring(state, home, Object.keys(keeper.confinement.env)));
+    await worker.run(setUp);
     return worker;
   }
 
-  private constructor(keeper: Keeper, id: string, pid: string, channel: Channel, cwd: string) {
+  private constructor(keeper: Keeper, id: string, pid: string, channel: Channel) {
     this.keeper = keeper;
     this.channel = channel;
-    this.cwd = cwd;
     this.#id = id;
     this.#pid = pid;
     this.#input = keeper.openPipe(`${id}.in`);
@@ -76,7 +76,7 @@ export class Worker {
   async state(): Promise<State> {
     // A save follows each report, so one is whole only while the worker is busy with something else, or gone.
     if (this.alive) await this.run(`__cjh_state=$__cjh_state.next`);
-    const state = parseState(this.#saved()) ?? { cwd: this.cwd };
+    const state = this.#final ?? parseState(this.#saved()) ?? { cwd: this.cwd };
     if (this.alive) await this.run(`__cjh_state=\${__cjh_state%.next}`);
     return state;
   }
@@ -110,7 +110,8 @@ export class Worker {
     if (!this.alive) return;
     this.alive = false;
     closeSync(this.#input);
-    this.cwd = parseState(this.#saved())?.cwd ?? this.cwd;
+    this.#final = parseState(this.#saved());
+    this.cwd = this.#final?.cwd ?? this.cwd;
     for (const resolve of this.#waiting.splice(0)) resolve(code);
   }
 }

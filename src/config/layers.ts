@@ -1,0 +1,39 @@
+import { CjhError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { COMPATIBLE, PRESETS, type Preset } from "../models/presets.ts";
+import { isVendorHost } from "./keys.ts";
+import type { Choice } from "./schema.ts";
+
+/** What is set for one provider, and means nothing to another. */
+const BOUND =
+  /^(provider|provider_protocol|base_url|model|api_key|fallback_api_keys|extra_body|max_tokens|context_window)$/;
+
+/** `higher` over `lower`. A group of settings is merged key by key. */
+export function layered<T extends Choice>(lower: T, higher: T): T {
+  const given = Object.entries(higher).map(([key, value]) => [key, typeof value === "string" ? value.trim() : value]);
+  const set: Record<string, unknown> = Object.fromEntries(
+    given.filter(([, value]) => value !== undefined && value !== ""),
+  );
+  const [before, after] = [presetOf(lower), presetOf(set)];
+  const kept = Object.entries(lower).filter(([key]) => !(before && after && before !== after && BOUND.test(key)));
+  for (const [key, value] of kept)
+    set[key] = isObject(value) && isObject(set[key]) ? { ...value, ...set[key] } : (set[key] ?? value);
+  return set as T;
+}
+
+/** The provider that is named, or else the one whose host the base URL has. */
+export function presetOf({ provider, base_url }: Choice): Preset | undefined {
+  if (!provider) return base_url ? PRESETS.find((preset) => isVendorHost(preset, checkedUrl(base_url))) : undefined;
+  const wanted = provider.toLowerCase();
+  const found = [...PRESETS, COMPATIBLE].find(({ name, aliases }) => name === wanted || aliases?.includes(wanted));
+  if (found) return found;
+  const names = PRESETS.map(({ name }) => name).join(", ");
+  throw new CjhError("usage", `There is no provider ${provider}. Choose one of ${names}, or set only CJH_BASE_URL.`);
+}
+
+/** In its normal form, so that the host that is judged is the host that is reached. */
+export function checkedUrl(typed: string): string {
+  const url = URL.parse(typed);
+  if (url && /^https?:$/.test(url.protocol)) return url.href;
+  throw new CjhError("usage", "The base URL must start with http:// or https://, like http://localhost:8080/v1.");
+}

@@ -1,0 +1,80 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import * as v from "valibot";
+import { CjhError } from "../core/errors.ts";
+import { parseJson } from "../core/json.ts";
+
+const MAX_FILES = 2000;
+const MAX_BYTES = 64 * 1024 * 1024;
+
+/** What the user has decided about one project. It is kept on the user's side, where the project cannot change it. */
+const RECORD = v.object({ folder: v.string(), trusted: v.optional(v.string()), always: v.array(v.string()) });
+export type ProjectRecord = v.InferOutput<typeof RECORD>;
+
+/** Names a project's files in the config folder. */
+export function projectKey(folder: string): string {
+  return new Bun.CryptoHasher("sha256").update(folder).digest("hex").slice(0, 16);
+}
+
+const recordPath = (configFolder: string, folder: string): string =>
+  join(configFolder, "projects", `${projectKey(folder)}.json`);
+
+function recordAt(path: string): ProjectRecord | undefined {
+  const value = existsSync(path) ? parseJson(readFileSync(path, "utf8")) : undefined;
+  return v.is(RECORD, value) ? value : undefined;
+}
+
+export function readRecord(configFolder: string, folder: string): ProjectRecord {
+  return recordAt(recordPath(configFolder, folder)) ?? { folder, always: [] };
+}
+
+export function allRecords(configFolder: string): ProjectRecord[] {
+  const folder = join(configFolder, "projects");
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
+  return names.flatMap((name) => recordAt(join(folder, name)) ?? []);
+}
+
+export function writeRecord(configFolder: string, record: ProjectRecord): void {
+  replaceFile(recordPath(configFolder, record.folder), `${JSON.stringify(record, null, 2)}\n`);
+}
+
+/** Privately, and whole or not at all. */
+export function replaceFile(path: string, text: string): void {
+  const partial = `${path}.${process.pid}`;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(partial, text, { mode: 0o600 });
+  renameSync(partial, path);
+}
+
+/** A project's `.cjh/` as it is now. Trust goes to the very bytes in `files`, which are also what gets used. */
+export interface ProjectFiles {
+  folder: string;
+  files: Map<string, Buffer<ArrayBuffer>>;
+  digest: string;
+}
+
+export function projectFiles(folder: string): ProjectFiles {
+  const top = join(folder, ".cjh");
+  const files = new Map<string, Buffer<ArrayBuffer>>();
+  const hasher = new Bun.CryptoHasher("sha256");
+  const paths = [top];
+  let bytes = 0;
+  for (const path of paths) {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    bytes += stats?.size ?? 0;
+    if (paths.length > MAX_FILES || bytes > MAX_BYTES) {
+      throw new CjhError("usage", `${top} holds over ${MAX_FILES} files or 64 MB, which is too much to trust`);
+    }
+    if (stats?.isDirectory())
+      paths.push(
+        ...readdirSync(path)
+          .sort()
+          .map((name) => join(path, name)),
+      );
+    if (!stats?.isFile()) continue;
+    const content = readFileSync(path);
+    files.set(relative(top, path), content);
+    hasher.update(`${relative(top, path)}\0${content.length}\0`).update(content);
+  }
+  return { folder, files, digest: hasher.digest("hex") };
+}

@@ -1,0 +1,118 @@
+import { existsSync, lstatSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { isWithin } from "../../workspace/paths.ts";
+import { argumentsOf, expand, gitCall, hasFlag, type Part, pathFrom, programOf, type Word } from "./words.ts";
+
+export interface Ground {
+  /** The whole command line. */
+  source: string;
+  folders: readonly string[];
+  root: string | undefined;
+}
+
+const forced = (args: string[]): boolean => hasFlag(args, "f", "force");
+const MENTIONS_GIT = /(?<![\w-])\.git(?![\w-])|rev-parse/;
+const HISTORY = "a repository's history";
+
+/** What each git command, given these arguments, takes away for good. */
+const GIT = new Map<string, [lost: string, when: (args: string[]) => boolean]>([
+  [
+    "clean",
+    [
+      "ignored files",
+      (args) =>
+        (hasFlag(args, "xX") || /-\w*ff|-f .*-f/.test(args.join(" "))) &&
+        !args.includes("-n") &&
+        !args.includes("--dry-run"),
+    ],
+  ],
+  ["reset", ["staged and uncommitted work", (args) => hasFlag(args, "", "hard")]],
+  ["stash", ["a stash", (args) => /^(drop|clear)$/.test(args[0] ?? "")]],
+  ["branch", ["a branch", (args) => hasFlag(args, "DMC") || forced(args)]],
+  ["checkout", ["staged work or a branch", (args) => hasFlag(args, "B") || forced(args)]],
+  [
+    "switch",
+    ["staged work or a branch", (args) => hasFlag(args, "C", "discard-changes", "force-create") || forced(args)],
+  ],
+  ["tag", ["a tag", (args) => hasFlag(args, "d", "delete") || forced(args)]],
+  [
+    "push",
+    [
+      "commits on the remote",
+      (args) =>
+        hasFlag(args, "fd", "force-with-lease", "delete", "mirror", "prune") || args.some((arg) => /^[+:]/.test(arg)),
+    ],
+  ],
+  ["reflog", [HISTORY, (args) => /^(expire|delete|drop)$/.test(args[0] ?? "")]],
+  ["gc", [HISTORY, (args) => hasFlag(args, "", "prune")]],
+  ["worktree", ["a worktree's uncommitted work", (args) => args[0] === "remove" && forced(args)]],
+  ["submodule", ["a submodule's uncommitted work", (args) => args[0] === "deinit" && forced(args)]],
+  ...["prune", "filter-branch", "filter-repo", "update-ref"].map((name): [string, [string, () => boolean]] => [
+    name,
+    [HISTORY, () => true],
+  ]),
+]);
+
+/** What a part would destroy that undo cannot restore, if anything. */
+export function destroyedBy(part: Part, ground: Ground): string | undefined {
+  const program = programOf(part);
+  const unnamed = part.words[0]?.kind !== "exact";
+  if (program === "git" || unnamed) {
+    const { options, name, args } = gitCall(part);
+    const [lost, when] = GIT.get(name) ?? [];
+    if (when?.(args)) return lost;
+    if (options.some((option) => /^alias\./i.test(option))) return "what its alias hides";
+  }
+  return removed(program, part, ground).some((word) => holdsHistory(word, ground)) ? HISTORY : undefined;
+}
+
+/** The words that name what a part removes or empties. */
+function removed(program: string, part: Part, { source }: Ground): Word[] {
+  const args = argumentsOf(part);
+  const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
+  if (/^(rm|unlink|shred|truncate|rimraf|trash)$/.test(program)) return operands;
+  if (program === "mv")
+    return operands.slice(0, -1).filter(({ text }) => text.includes(".g") || !/^[\w/-]+$/.test(text));
+  if (program === "rsync") return args.some((arg) => arg.startsWith("--del")) ? operands.slice(-1) : [];
+  if (program === "find") return /(^| )(-delete|-exec(dir)? \S*rm)\b/.test(args.join(" ")) ? sweptBy(part) : [];
+  const isInterpreter = /^(python[\d.]*|node|bun|deno|perl|ruby|php)$/.test(program);
+  const removesGit = /(rmtree|rmSync|rm_rf?|rmdir|remove\w*|rm -\w+)\W[^\n]*(?<![\w-])\.git(?![\w-])/.test(source);
+  return isInterpreter && removesGit ? [{ text: "$code", kind: "unknown" }] : [];
+}
+
+/** The starting points of a `find` that deletes, unless its tests plainly spare git's files. */
+function sweptBy(part: Part): Word[] {
+  const args = argumentsOf(part);
+  const end = args.findIndex((arg) => /^[-(!]/.test(arg));
+  const starts: Word[] = end > 0 ? part.words.slice(1, end + 1) : [{ text: ".", kind: "exact" }];
+  const patterns = args
+    .filter((_, at) => /^-i?(name|path)$/.test(args[at - 1] ?? ""))
+    .map((text) => new Bun.Glob(basename(text)));
+  const spares =
+    !args.some((arg) => /^(!|-not)$/.test(arg)) &&
+    !patterns.some((glob) => [".git", "HEAD", "index", "x.pack"].some((name) => glob.match(name)));
+  return args.includes("-empty") || (patterns.length > 0 && spares) ? [] : starts;
+}
+
+function holdsHistory(word: Word, { source, folders, root }: Ground): boolean {
+  if (word.kind === "unknown" && /[$`]/.test(word.text)) return MENTIONS_GIT.test(source);
+  return folders.some((folder) =>
+    (expand(word, folder) ?? []).some((name) => {
+      if (name.endsWith("..") && word.kind !== "exact") return false;
+      // Removing a link leaves what it points to.
+      const isLink = isLinkIn(pathFrom(folder, dirname(name)), basename(name)) && !name.endsWith("/");
+      const path = isLink ? join(pathFrom(folder, dirname(name)), basename(name)) : pathFrom(folder, name);
+      if (/\/\.git(\/|$)/i.test(path)) return !path.endsWith(".lock");
+      const isOurs = root !== undefined && (isWithin(root, path) || isWithin(path, root));
+      return !isLink && isOurs && existsSync(join(isWithin(path, root) ? root : path, ".git"));
+    }),
+  );
+}
+
+function isLinkIn(folder: string, name: string): boolean {
+  try {
+    return lstatSync(join(folder, name)).isSymbolicLink();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,122 @@
+import { homedir } from "node:os";
+import {
+  type Command,
+  forEachChild,
+  parse,
+  type Redirect,
+  type SyntaxNode,
+  type Word as WordNode,
+  type WordPart,
+} from "unbash";
+import type { Part, Word } from "./words.ts";
+import { innerOf } from "./wrappers.ts";
+
+const MAX_NESTING = 8;
+const MAX_PARTS = 2000;
+
+/** All that a command line would run and open, as far as its text shows. */
+export interface Parsed {
+  /** Every simple command: those in substitutions, functions, `bash -c` and `xargs` too. */
+  parts: Part[];
+  /** The targets of redirections. */
+  reads: Word[];
+  writes: Word[];
+  /** Variables that it sets. */
+  assigned: string[];
+  /** It has a substitution, a loop, a function or an `&`. */
+  intricate: boolean;
+  /** It runs code that its text does not show. */
+  opaque: boolean;
+  error?: string;
+}
+
+const INTRICATE =
+  /^(CommandExpansion|ProcessSubstitution|Function|For|While|Case|Select|Coproc|TestCommand|FileDescriptorVariable)$/;
+
+export function parseCommand(source: string): Parsed {
+  const parsed: Parsed = { parts: [], reads: [], writes: [], assigned: [], intricate: false, opaque: false };
+  try {
+    visit(parse(source), parsed, 0);
+  } catch (error) {
+    parsed.error = error instanceof RangeError ? "it is nested too deep, or has too many parts" : String(error);
+  }
+  return parsed;
+}
+
+function visit(node: SyntaxNode, parsed: Parsed, depth: number): void {
+  if (node.type === "Script") parsed.error ??= node.errors?.[0]?.message;
+  else if (node.type === "Command") addPart(partOf(node), parsed, depth);
+  else if (node.type === "Redirect") addRedirect(node, parsed);
+  else if (node.type === "Assignment") parsed.assigned.push(node.name);
+  else if (node.type === "For" || node.type === "Select") parsed.assigned.push(node.name.value);
+  parsed.intricate ||= INTRICATE.test(node.type) || (node.type === "Statement" && node.background === true);
+  parsed.opaque ||= evaluatesText(node);
+  forEachChild(node, (child) => visit(child, parsed, depth));
+}
+
+/** Bash takes a variable in arithmetic, or a subscript, for an expression, which may hold a command. */
+function evaluatesText(node: SyntaxNode): boolean {
+  switch (node.type) {
+    case "ArithmeticWord":
+      return !/^\d+$/.test(node.value);
+    case "ArithmeticCommandExpansion":
+      return true;
+    case "ArithmeticExpansion":
+      return node.expression === undefined;
+    case "Assignment":
+      return node.index !== undefined || (node.value.type === "ArrayValue" && node.text.includes("["));
+    case "ParameterExpansion":
+      return (
+        node.prefix === "!" ||
+        node.index !== undefined ||
+        /^(Slice|Transform|Unknown)$/.test(node.operation?.type ?? "") ||
+        /^:?=$/.test(node.operation?.operator ?? "")
+      );
+    case "TestUnary":
+    case "TestBinary":
+      return /^-(v|eq|ne|[lg][te])$/.test(node.operator);
+    default:
+      return false;
+  }
+}
+
+function addPart(part: Part, parsed: Parsed, depth: number): void {
+  if (part.words.length === 0) return;
+  if (depth > MAX_NESTING || parsed.parts.length >= MAX_PARTS) throw new RangeError();
+  parsed.parts.push(part);
+  const { commands = [], script, assigned = [], unknown } = innerOf(part);
+  parsed.assigned.push(...assigned);
+  parsed.opaque ||= unknown === true || part.words[0]?.kind !== "exact";
+  for (const words of commands) addPart({ words, input: part.input }, parsed, depth + 1);
+  if (script !== undefined) visit(parse(script), parsed, depth + 1);
+}
+
+function partOf({ name, args, redirects }: Command): Part {
+  const words = [...(name ? [name] : []), ...args].map(
+    (arg): Word => (arg.type === "Word" ? wordOf(arg) : { text: arg.text, kind: "unknown" }),
+  );
+  const fed = redirects.findLast(({ type }) => type !== "Redirect");
+  return { words, input: fed && (fed.type === "HereDoc" ? fed.body.text : fed.target?.value) };
+}
+
+function addRedirect({ operator, target }: Redirect, parsed: Parsed): void {
+  const word: Word = target ? wordOf(target) : { text: "", kind: "unknown" };
+  const isDescriptor = operator.endsWith("&") && /^(\d+|-)$/.test(word.text);
+  if (word.kind === "exact" && (isDescriptor || /^\/dev\/(null|stdout|stderr)$/.test(word.text))) return;
+  (operator === "<" ? parsed.reads : parsed.writes).push(word);
+}
+
+function wordOf({ text, value, parts = [] }: WordNode): Word {
+  const pieces = parts.flatMap((part): readonly WordPart[] => (part.type === "DoubleQuoted" ? part.parts : [part]));
+  const isText = ({ type }: { type: string }): boolean => /^(Literal|SingleQuoted|AnsiCQuoted)$/.test(type);
+  const active = pieces.filter((piece) => !isText(piece));
+  const path = /^~(\/|$)/.test(text) ? homedir() + value.slice(1) : value;
+  if (active.length === 0 && !/^~[^/]|[=:]~/.test(text.replace(/["'].*/s, "")) && !/\\0|\\x0|\\u0/.test(text))
+    return { text: path, kind: "exact" };
+  const wildcards = active.length > 0 && active.every((piece) => piece.type === "Glob" && piece.kind !== "bracket");
+  if (wildcards && !/["'\\]|\*\*|^~[^/]/.test(text)) return { text: path, kind: "glob" };
+  return {
+    text: path.replace(/^\$(?:PWD\b|\{PWD\}|\(pwd\))/, ".").replace(/^\$(?:HOME\b|\{HOME\})/, homedir),
+    kind: "unknown",
+  };
+}

@@ -1,0 +1,95 @@
+import type { Parsed } from "./parse.ts";
+import { argumentsOf, expand, gitCall, hasFlag, type Part, programOf } from "./words.ts";
+
+type Check = (args: string[]) => boolean;
+
+const always: Check = () => true;
+const without =
+  (letters: string, ...long: string[]): Check =>
+  (args) =>
+    !hasFlag(args, letters, ...long);
+const operands = (args: string[]): string[] => args.filter((arg) => arg === "-" || !arg.startsWith("-"));
+const each = (names: string, check: Check): [string, Check][] => names.split(" ").map((name) => [name, check]);
+
+/** These open no file, whatever their arguments. */
+const INERT = new Set(
+  "true false : echo printf pwd sleep seq yes tr basename dirname whoami id uname nproc which type".split(" "),
+);
+
+/** Each with the check that rules out its ways to write, to run a program or to follow links out of a folder. */
+const READERS = new Map<string, Check>([
+  ...each("cat head tail stat cut nl tac rev cmp comm paste column od strings df jq realpath readlink test [", always),
+  ...each("md5sum sha1sum sha256sum shasum", without("c", "check")),
+  ...each("grep egrep fgrep", without("RS", "dereference-recursive")),
+  ...each("wc du ls", without("", "files0-from")),
+  ["rg", without("Lz", "pre", "hostname-bin", "follow", "search-zip")],
+  ["sort", without("oT", "output", "compress-program", "temporary-directory", "files0-from")],
+  ["diff", without("rl", "recursive", "paginate")],
+  ["file", without("Cfz", "compile", "files-from", "uncompress")],
+  ["tree", without("oRl")],
+  ["base64", without("o", "output")],
+  ["uniq", (args) => operands(args).length <= 1 && !args.includes("--")],
+  ["date", (args) => args.every((arg) => /^(\+|-[uIR]$)/.test(arg))],
+  ["cd", (args) => args.length === 1 && operands(args).length === 1 && args[0] !== "-"],
+  ["command", (args) => /^-[vV]$/.test(args[0] ?? "")],
+  ["find", (args) => !args.some((arg) => /^-(exec|ok|delete|fprint|fls|files0)/.test(arg))],
+  [
+    "sed",
+    (args) =>
+      args.every((arg) => /^(-[nEr]+$|[^-])/.test(arg)) &&
+      /^((\d+|\$|\/[^/\\[]*\/)(,(\+?\d+|\$|\/[^/\\[]*\/))?[pq];? ?)+$/.test(operands(args)[0] ?? ""),
+  ],
+]);
+
+const listing =
+  (flags: RegExp): Check =>
+  (args) =>
+    args.every((arg) => flags.test(arg));
+const GIT = new Map<string, Check>([
+  ...each(
+    "status diff log show blame grep shortlog describe ls-files ls-tree cat-file rev-parse rev-list merge-base",
+    without("O", "output", "ext-diff", "open-files-in-pager", "filters", "help"),
+  ),
+  ["branch", listing(/^(-[arv]+|--(all|list|show-current|remotes))$/)],
+  ["tag", listing(/^(-l|--list)$/)],
+  ["remote", listing(/^-v$/)],
+  ["stash", (args) => args.length === 1 && args[0] === "list"],
+  ["worktree", (args) => args.length === 1 && args[0] === "list"],
+]);
+
+export const opensNothing = (part: Part): boolean => INERT.has(programOf(part));
+
+/** Whether the whole line, as bash would expand it in any of `folders`, can change nothing. */
+export function onlyReads(parsed: Parsed, folders: readonly string[]): boolean {
+  return isSimple(parsed) && parsed.assigned.length === 0 && parsed.parts.every((part) => partOnlyReads(part, folders));
+}
+
+/** It is what its parts say, and no more. */
+export function isSimple({ error, opaque, intricate, reads, writes }: Parsed): boolean {
+  const isFile = reads.every(({ kind, text }) => kind === "exact" && !/^\/dev\/(tcp|udp)\//.test(text));
+  return !error && !opaque && !intricate && writes.length === 0 && isFile;
+}
+
+export function partOnlyReads(part: Part, folders: readonly string[]): boolean {
+  const [program, ...words] = part.words;
+  if (program?.kind !== "exact") return false;
+  if (INERT.has(program.text)) return true;
+  if (words.some(({ kind }) => kind === "unknown")) return false;
+  // A wildcard may match a file whose name is a flag.
+  return folders.every((folder) => {
+    const matches = words.map((word) => expand(word, folder));
+    if (matches.includes(undefined)) return false;
+    const expanded: Part = {
+      words: [program, ...matches.flat().map((text = "") => ({ text, kind: "exact" as const }))],
+    };
+    if (program.text === "git") return gitOnlyReads(expanded);
+    const literalOnly = program.text === "cd" && words[0]?.kind !== "exact";
+    return !literalOnly && READERS.get(program.text)?.(argumentsOf(expanded)) === true;
+  });
+}
+
+function gitOnlyReads(part: Part): boolean {
+  const { options, name, args } = gitCall(part);
+  const harmless = options.every((option, at) => /^(--no-pager|-P|-C)$/.test(option) || options[at - 1] === "-C");
+  return harmless && GIT.get(name)?.(args) === true;
+}

@@ -1,0 +1,63 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { isWithin, realPath } from "../workspace/paths.ts";
+
+const MAX_BYTES = 1024 * 1024;
+
+/** Empty where there is no such plain file. */
+export function smallFile(path: string): string {
+  try {
+    const stats = statSync(path);
+    return stats.isFile() && stats.size <= MAX_BYTES ? readFileSync(path, "utf8") : "";
+  } catch {
+    return "";
+  }
+}
+
+/**
+ * Where a repository keeps its data, the common folder first. A `.git` file may say anything, so the folder that it
+ * names counts only if that points back.
+ */
+export function gitFolders(root: string): string[] {
+  const own = join(root, ".git");
+  const named = /^gitdir: *(.+)/.exec(smallFile(own))?.[1];
+  if (!named) return existsSync(join(own, "HEAD")) && realPath(own) === own ? [own] : [];
+  const folder = realPath(resolve(root, named));
+  const from = (text: string): string => realPath(resolve(folder, text.trim()));
+  if (from(smallFile(join(folder, "gitdir"))) === own) {
+    const common = from(smallFile(join(folder, "commondir")));
+    return isWithin(common, folder) ? [common, folder] : [];
+  }
+  const worktree = /^\s*worktree *= *(.+)/m.exec(smallFile(join(folder, "config")))?.[1];
+  return worktree && from(worktree) === root ? [folder] : [];
+}
+
+/** The folders of a repository, its submodules and its worktrees, each of which git reads settings from. */
+export function settingsFolders(common: string): string[] {
+  const inside = (folder: string): string[] => {
+    try {
+      return readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+        entry.isDirectory() ? join(folder, entry.name) : [],
+      );
+    } catch {
+      return [];
+    }
+  };
+  const within = (folder: string): string[] =>
+    existsSync(join(folder, "HEAD")) ? settingsFolders(folder) : inside(folder).flatMap(within);
+  return [common, ...[...inside(join(common, "modules")), ...inside(join(common, "worktrees"))].flatMap(within)];
+}
+
+/** Where `core.hooksPath` has moved the hooks, if it has. */
+export function movedHooks(root: string, common: string): string[] {
+  const path = /^\s*hookspath *= *"?([^"\n]+)/im.exec(smallFile(join(common, "config")))?.[1];
+  const folder = path && realPath(resolve(root, path.trim()));
+  return folder && folder !== root && isWithin(root, folder) ? [folder] : [];
+}
+
+/** Settings that name no program to run and no file to include. */
+export function isHarmlessSetting(key: string, value = ""): boolean {
+  const harmless =
+    /^(user\.(name|email)|branch\..+\.(remote|pushremote|merge|rebase|description)|remote\..+\.(url|pushurl|fetch|push|prune|tagopt|promisor|partialclonefilter)|submodule\.(.+\.url|(.+\.)?active)|core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|quotepath)|(commit|tag)\.gpgsign|pull\.(rebase|ff)|push\.(default|autosetupremote)|init\.defaultbranch|advice\.\w+)$/i;
+  return harmless.test(key) && !/^-|::/.test(value);
+}

@@ -1,0 +1,52 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Access } from "../core/tool.ts";
+import { displayPath, isWithin } from "../workspace/paths.ts";
+import { type Capability, fits } from "./capability.ts";
+import type { Territory } from "./territory.ts";
+import { type Concern, Denial } from "./verdict.ts";
+
+/** Judges the paths that a call declares, which are real by now. */
+export function judgePaths(
+  { reads = [], writes = [] }: Access,
+  territory: Territory,
+  capability: Capability,
+): Concern[] {
+  const name = (path: string): string => displayPath(territory.place, path);
+  // A folder may be searched even where only some of its files are allowed: each is judged as it is met.
+  const mayRead = (path: string): boolean =>
+    capability.allowsPath(path) ||
+    territory.shown.some((own) => isWithin(own, path)) ||
+    (isFolder(path) && territory.isInWorkspace(path) && !capability.excludes(path));
+  const barred = reads.find((path) => !mayRead(path)) ?? writes.find((path) => !capability.allowsPath(path));
+  if (barred) throw new Denial(`the settings rule out ${name(barred)} (capability.resources.fs)`);
+
+  const secrets = [...reads, ...writes].filter(
+    (path) => territory.isSecret(path) && (existsSync(path) || isWithin(territory.configFolder, path)),
+  );
+  return [
+    ...secrets.map((path) => ({
+      reason: `${name(path)} holds secrets`,
+      rules: [`${writes.length > 0 ? "change" : "read"}: ${path}`],
+    })),
+    ...writes.flatMap((path): Concern[] => {
+      if (territory.runsLater(path) || isWithin(territory.configFolder, path))
+        return [{ reason: `what ${name(path)} holds later runs as you` }];
+      if (territory.isWritable(path)) return [];
+      // All of the home folder is too much to grant for one file's sake.
+      const rule = territory.holdsHome(dirname(path)) ? `change: ${path}` : `write in: ${dirname(path)}`;
+      return [{ reason: `${name(path)} is outside the workspace`, rules: [rule] }];
+    }),
+  ];
+}
+
+export function judgeHosts({ hosts = [] }: Access, configured: readonly string[], capability: Capability): Concern[] {
+  const barred = hosts.find((host) => !capability.allowsHost(host));
+  if (barred) throw new Denial(`the settings rule out ${barred} (capability.resources.net)`);
+  const unknown = hosts.filter((host) => !configured.some((pattern) => fits(pattern.toLowerCase(), host)));
+  return unknown.map((host) => ({ reason: `a request to ${host} can carry data out`, rules: [`reach: ${host}`] }));
+}
+
+function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}

@@ -1,0 +1,31 @@
+const WRITE =
+  /Read-only file system|EROFS|(Device or )?resource busy|EBUSY|unable to create temporary object|sandbox.*deny|Operation not permitted|EPERM/i;
+const NETWORK =
+  /not resolve|ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|name resolution|service not known|no such host|dial (tcp|udp)|failed to (lookup|download)|unable to access 'http|No matching distribution|fetch failed|UnknownHost|nodename nor servname/i;
+const LOOPBACK = /ECONNREFUSED|Connection refused|(Failed to|Couldn't|Could not) connect/i;
+const CREDENTIALS =
+  /docker(\.sock| daemon)|authentication agent|\(publickey|Host key verification|could not read Username|E401|ENEEDAUTH|locate credentials|connect to bus|No secret key|gpg failed|no new privileges|connect ENOENT/i;
+
+export interface Limits {
+  network: boolean;
+  plan: boolean;
+  /** A path in the command that the sandbox hides. */
+  hidden: string | undefined;
+}
+
+/** Says so where a command's output shows that it met the sandbox, and what the model can do. */
+export function explain(output: string, { network, plan, hidden }: Limits): string | undefined {
+  const leave = plan ? "" : " If the task needs it, run it again with sandbox: false, which asks the user.";
+  const connect = plan ? "" : " If the task needs it, run it again with network: true, which asks the user.";
+  if (hidden) return `[The sandbox hides ${hidden}.${leave}]`;
+  if (!network && NETWORK.test(output)) return `[The sandbox has no network.${connect}]`;
+  if (CREDENTIALS.test(output)) return `[The sandbox hides credentials and the host's sockets.${leave}]`;
+  if (WRITE.test(output)) {
+    return plan
+      ? "[Plan mode: the sandbox lets commands write only $TMPDIR.]"
+      : `[The sandbox lets commands write only the workspace and the temp folder, and not git's hooks or config.${leave}]`;
+  }
+  return !network && LOOPBACK.test(output)
+    ? `[The sandbox has its own localhost, with only the servers started in it.${connect}]`
+    : undefined;
+}

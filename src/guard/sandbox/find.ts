@@ -1,0 +1,36 @@
+import { delimiter, isAbsolute } from "node:path";
+import { messageOf } from "../../core/errors.ts";
+import { oneLine } from "../../core/text.ts";
+import { confiner } from "../../platform/confiner.ts";
+import type { Confiner } from "../../platform/profile.ts";
+import { realPath } from "../../workspace/paths.ts";
+import type { Territory } from "../territory.ts";
+
+export type Found = { confiner: Confiner; path: string };
+
+/** Finds the system's sandbox and sees it start. Gives the reason where it cannot. */
+export async function findSandbox(
+  territory: Territory,
+  env: Record<string, string | undefined>,
+): Promise<Found | string> {
+  const system = await confiner();
+  if (!system) return `cjh has none for ${process.platform}. Use WSL.`;
+  // Not a program that a command could have put there.
+  const trusted = (env.PATH ?? "")
+    .split(delimiter)
+    .filter((folder) => isAbsolute(folder) && !territory.isWritable(realPath(folder)));
+  const path = Bun.which(system.program, { PATH: trusted.join(delimiter) });
+  if (!path) return `${system.program} is not installed. ${system.advice}`;
+  try {
+    const probe = Bun.spawn([path, ...system.argumentsFor({ mounts: [], network: false }, ""), "/bin/sh", "-c", ":"], {
+      cwd: "/",
+      env: {},
+      stdio: ["ignore", "ignore", "pipe"],
+      timeout: 5000,
+    });
+    if ((await probe.exited) !== 0) throw new Error(await probe.stderr.text());
+    return { confiner: system, path };
+  } catch (error) {
+    return `${system.program} does not start (${oneLine(messageOf(error), 200)}). ${system.advice}`;
+  }
+}

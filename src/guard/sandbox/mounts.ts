@@ -1,0 +1,74 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import type { Mount } from "../../platform/profile.ts";
+import { isWithin, realPath } from "../../workspace/paths.ts";
+import { findEnvFiles } from "../env-files.ts";
+import { gitFolders, movedHooks, settingsFolders, smallFile } from "../git-folders.ts";
+import type { Territory } from "../territory.ts";
+
+const NEARBY_FOLDERS = 100;
+
+const all = (paths: readonly string[], as: Mount["as"]): Mount[] => paths.map((path) => ({ path, as }));
+
+/** The rules that hold for a whole session. */
+export function standingMounts(territory: Territory, plan: boolean): Mount[] {
+  const { place, hidden, shown, added, configFolder } = territory;
+  const { root } = place;
+  const home = realPath(homedir());
+  const temporary = [...new Set(["/tmp", tmpdir()].map((path) => realPath(path)))].filter(
+    (path) => path !== "/" && path !== home,
+  );
+  const nearby = new Set([home, dirname(root ?? home)].flatMap((top) => findEnvFiles(top, NEARBY_FOLDERS)));
+  // Hiding a file of the project's would make git commit it empty.
+  const secrets = [...hidden, ...[...nearby].map((path) => realPath(path))].filter(
+    (path) => path === configFolder || !territory.isWritable(path),
+  );
+  const outermost = secrets.filter((path) => !secrets.some((other) => other !== path && isWithin(other, path)));
+  return [
+    ...all(plan ? [] : temporary, "writable"),
+    ...all([home], "read-only"),
+    ...all([...(root ? [root] : []), ...added], plan ? "read-only" : "writable"),
+    ...outermost.map((path): Mount => ({ path, as: "hidden", content: withoutTokens(path) })),
+    ...all(
+      shown.filter((path) => basename(path) !== "caches"),
+      "read-only",
+    ),
+  ];
+}
+
+/** npm still needs the user's registry and proxy. */
+function withoutTokens(path: string): string {
+  if (basename(path) !== ".npmrc") return "";
+  return smallFile(path).replace(/^.*(_auth|_password|token|\bkey\s*=|:\/\/[^/\s]*@).*$/gim, "");
+}
+
+/** The repository's folders, and what in the workspace later runs as the user. These change during a session. */
+export function projectMounts(root: string, lifts: "config" | "all" | undefined): Mount[] {
+  const [common] = gitFolders(root);
+  if (lifts === "all") return all(common && !isWithin(root, common) ? [common] : [], "writable");
+  const folders = common ? settingsFolders(common) : [];
+  // A rule covers only a path that exists.
+  if (common) tryToMake(join(common, "hooks"));
+  const files = folders.flatMap((folder) => {
+    const settings = lifts === "config" && folder === common ? [] : ["config"];
+    return [...settings, "config.worktree", "commondir", "hooks"].map((name) => join(folder, name));
+  });
+  const gitFile = common === join(root, ".git") ? [] : [join(root, ".git")];
+  const guarded = [...files, ...gitFile, join(root, ".cjh"), ...(common ? movedHooks(root, common) : [])];
+  // One that is a link to elsewhere needs no rule, and a rule would uncover what it points to.
+  const isOurs = (path: string): boolean =>
+    [root, common ?? root].some((folder) => folder !== path && isWithin(folder, path));
+  return [
+    ...all(common ? [common] : [], "pinned"),
+    ...all(guarded.map((path) => realPath(path)).filter(isOurs), "read-only"),
+  ];
+}
+
+function tryToMake(folder: string): void {
+  try {
+    if (!existsSync(folder)) mkdirSync(folder);
+  } catch {
+    // Then no command can make it either.
+  }
+}

@@ -1,0 +1,178 @@
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { projectKey } from "../../config/project.ts";
+import type { Settings } from "../../config/schema.ts";
+import type { Access } from "../../core/tool.ts";
+import type { Mount } from "../../platform/profile.ts";
+import { displayPath, isWithin, realPath } from "../../workspace/paths.ts";
+import { type Confinement, PIPES_FOLDER } from "../../workspace/shell/keeper.ts";
+import type { Ending } from "../../workspace/shell/shell.ts";
+import type { Capability } from "../capability.ts";
+import { isSecretVariable } from "../secrets.ts";
+import type { Territory } from "../territory.ts";
+import { cacheVariables, prepareCaches } from "./caches.ts";
+import { explain } from "./explain.ts";
+import { type Found, findSandbox } from "./find.ts";
+import { watchGit } from "./git-watch.ts";
+import { projectMounts, standingMounts } from "./mounts.ts";
+
+/** What the guard has granted one command. */
+export interface Terms {
+  beyond?: Access["beyond"];
+  plan: boolean;
+  lifts?: "config" | "all";
+  onlyReads: boolean;
+  named: readonly string[];
+}
+
+/** Where one command runs. */
+export interface Placement {
+  confinement: Confinement;
+  /** A line for the model, where output shows that the command met the sandbox. */
+  explain(output: string): string | undefined;
+  /** For once it has ended: takes back what it should not have written, and says so. */
+  review(ending: Ending): string | undefined;
+  /** Its ports can be reached only from inside. */
+  isolated: boolean;
+}
+
+interface Site {
+  territory: Territory;
+  capability: Capability;
+  settings: NonNullable<Settings["sandbox"]>;
+  /** What commands get outside the sandbox. */
+  env: Record<string, string>;
+  warn(message: string): void;
+}
+
+/** Turns what the guard granted into a confinement for the shell. */
+export class Sandbox {
+  readonly hasNetwork: boolean;
+  readonly #site: Site;
+  readonly #open: Confinement;
+  readonly #caches: string;
+  readonly #standing = new Map<boolean, Mount[]>();
+  #last: Confinement | undefined;
+  #found: Promise<Found | undefined> | undefined;
+
+  constructor(site: Site) {
+    const { place, configFolder } = site.territory;
+    this.#site = site;
+    this.hasNetwork = site.settings.network === true && !site.capability.limitsHosts;
+    this.#open = { kind: "open", version: "", wrap: (program) => program, env: site.env, fixed: [], sandboxed: false };
+    this.#caches = join(configFolder, "caches", projectKey(place.root ?? place.cwd));
+  }
+
+  async isAvailable(): Promise<boolean> {
+    return (await this.#find()) !== undefined;
+  }
+
+  async place(terms: Terms, isJob = false): Promise<Placement> {
+    const found = await this.#find();
+    if (!found || terms.beyond === "sandbox")
+      return { confinement: this.#open, explain: () => undefined, review: () => undefined, isolated: false };
+    const { territory, warn } = this.#site;
+    const { plan, onlyReads } = terms;
+    const { root } = territory.place;
+    const network = !plan && (this.hasNetwork || terms.beyond === "network");
+    const lifts = isJob ? undefined : terms.lifts;
+    const kind = [network && "network", plan && "plan", lifts].filter(Boolean).join() || "usual";
+    // A command that only reads needs no fresh look at what must be protected.
+    const confinement =
+      onlyReads && this.#last?.kind === kind ? this.#last : this.#confine(found, kind, { network, plan, lifts });
+    this.#last = confinement;
+    const watching = root && !plan && !onlyReads && lifts !== "all";
+    const setAside = watching ? watchGit(root) : undefined;
+    const hidden = terms.named.find((path) => territory.isSecret(path) && !territory.isWritable(path));
+    const review = ({ lapsed }: Ending): string | undefined => {
+      const refused = (setAside?.(lifts === "config" || lapsed) ?? [])
+        .map((path) => displayPath(territory.place, path))
+        .join(", ");
+      if (!refused) return undefined;
+      warn(`A command wrote ${refused}, which would later run as you. Its version is set aside as .refused.`);
+      return `[The sandbox took back the change to ${refused}, which would run as the user. That needs sandbox: false.]`;
+    };
+    // A file that is only being printed may well speak of errors.
+    const explained = (output: string): string | undefined =>
+      explain(onlyReads ? "" : output, { network, plan, hidden });
+    return { confinement, explain: explained, review, isolated: !network };
+  }
+
+  #find(): Promise<Found | undefined> {
+    const { territory, settings, env, warn } = this.#site;
+    this.#found ??= (settings.enabled === false ? Promise.resolve(undefined) : findSandbox(territory, env)).then(
+      (found) => {
+        if (typeof found !== "string") return found;
+        warn(`There is no sandbox, so every command that may change something needs approval: ${found}`);
+        return undefined;
+      },
+    );
+    return this.#found;
+  }
+
+  #confine(
+    { confiner, path }: Found,
+    kind: string,
+    { network, plan, lifts }: Pick<Terms, "plan" | "lifts"> & { network: boolean },
+  ): Confinement {
+    const { territory, capability, settings, env } = this.#site;
+    const { root } = territory.place;
+    const standing = this.#standing.get(plan) ?? this.#prepare(plan);
+    const isHidden = (socket: string): boolean =>
+      standing.some((mount) => mount.as === "hidden" && isWithin(mount.path, socket));
+    const sockets = [...confiner.sockets(), env.SSH_AUTH_SOCK ?? "/run/"].filter(
+      (socket) => !socket.startsWith("/run/") && !isHidden(socket) && existsSync(socket),
+    );
+    const changing: Mount[] = [
+      ...(root && !plan ? projectMounts(root, lifts) : []),
+      ...[...new Set(sockets.map((socket) => realPath(socket)))].map((path): Mount => ({ path, as: "hidden" })),
+      ...capability.excludedFolders.map((path): Mount => ({ path, as: "closed" })),
+    ];
+    const own = cacheVariables(this.#caches, env, network);
+    const passed = Object.entries(env).filter(([name]) => !isSecretVariable(name) || settings.env?.includes(name));
+    const files = changing.map(({ path }) =>
+      confiner.lapses ? [path, statSync(path, { throwIfNoEntry: false })?.ino] : path,
+    );
+    const scratch: Record<string, string> = plan ? { TMPDIR: join(this.#caches, "tmp") } : {};
+    return {
+      kind,
+      version: JSON.stringify(files),
+      passing: lifts !== undefined,
+      sandboxed: true,
+      env: { ...Object.fromEntries(passed), ...own, ...scratch, ...localhostDirect(env) },
+      fixed: [
+        ...Object.keys(cacheVariables(this.#caches, env, true)),
+        ...Object.keys(cacheVariables(this.#caches, env, false)),
+        ...Object.keys(scratch),
+      ],
+      wrap(program, folder) {
+        const pipes: Mount[] = [
+          { path: realPath(PIPES_FOLDER), as: "hidden" },
+          { path: realPath(folder), as: "writable" },
+        ];
+        return [
+          path,
+          ...confiner.argumentsFor({ mounts: [...standing, ...changing, ...pipes], network }, folder),
+          ...program,
+        ];
+      },
+    };
+  }
+
+  #prepare(plan: boolean): Mount[] {
+    const { territory, env } = this.#site;
+    prepareCaches(this.#caches, env);
+    for (const folder of [territory.spillFolder, join(this.#caches, "tmp")])
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const mounts: Mount[] = [...standingMounts(territory, plan), { path: this.#caches, as: "writable" }];
+    this.#standing.set(plan, mounts);
+    return mounts;
+  }
+}
+
+/** A proxy cannot reach the sandbox's own servers. */
+function localhostDirect(env: Record<string, string>): Record<string, string> {
+  if (!Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name))) return {};
+  const list = [env.no_proxy ?? env.NO_PROXY, "localhost", "127.0.0.1", "::1"].filter(Boolean).join();
+  return { no_proxy: list, NO_PROXY: list };
+}

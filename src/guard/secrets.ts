@@ -1,0 +1,52 @@
+import { homedir } from "node:os";
+import { basename, isAbsolute, join } from "node:path";
+import type { Environment } from "../config/folder.ts";
+import { realPath } from "../workspace/paths.ts";
+
+const IN_HOME =
+  `.ssh .gnupg .aws .azure .kube .oci .aliyun .config/gcloud .config/doctl .config/gh .config/glab-cli .config/rclone
+  .config/op .docker/config.json .netrc .git-credentials .config/git/credentials .npmrc .pypirc .gem/credentials
+  .cargo/credentials .cargo/credentials.toml .terraform.d/credentials.tfrc.json .vault-token .pgpass .my.cnf .s3cfg
+  .password-store .local/share/keyrings Library/Keychains .cache/huggingface/token .bash_history .zsh_history .Xauthority
+  .mozilla .config/google-chrome .config/chromium .cjh .codex/auth.json .claude/.credentials.json .pi/agent/auth.json
+  .local/share/opencode/auth.json`.split(/\s+/);
+
+const NAMED_BY = ["AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG", "GNUPGHOME"];
+
+/** The real paths of the user's credentials, whether or not they exist. */
+export function credentialPaths(env: Environment): string[] {
+  const named = NAMED_BY.flatMap((name) => env[name]?.split(":") ?? []).filter(isAbsolute);
+  const paths = [...IN_HOME.map((path) => join(homedir(), path)), ...named, "/etc/shadow"];
+  return paths.flatMap((path) => {
+    try {
+      return realPath(path);
+    } catch {
+      return [];
+    }
+  });
+}
+
+const EXAMPLE = /[._-](example|sample|template|dist|defaults?|schema|tpl)\b/i;
+
+/** `.env`, `.env.local`, `prod.env`. */
+export function looksLikeEnvFile(path: string): boolean {
+  return /^\.env($|[._-])|\.env$|^\.envrc$/i.test(basename(path)) && !/\.([cm]?[jt]s|py|md)$/.test(path);
+}
+
+export function isEnvFile(path: string): boolean {
+  return looksLikeEnvFile(path) && !EXAMPLE.test(basename(path));
+}
+
+export function isSecretName(name: string): boolean {
+  const secret =
+    /SECRET|TOKEN(?!S|IZER)|PASS(W|PHRASE|$)|[A-Z]_PWD$|CREDENTIAL|(API|_|^)KEYS?(_|$)|SALT$|_DSN$|_AUTH$/i;
+  return secret.test(name) && !/PUBLIC|^GIT_|ASKPASS|_(URL|URI|PATH|FILE|DIR|HOST|NAME|TTL|TYPE)$/i.test(name);
+}
+
+/** Variables that hold a secret, or lead to one of the host's sockets. */
+export function isSecretVariable(name: string): boolean {
+  return (
+    isSecretName(name) ||
+    /^(SSH_AUTH_SOCK|SSH_AGENT_PID|DBUS_\w+|DOCKER_HOST|(WAYLAND_)?DISPLAY|XAUTHORITY|TMUX)$/.test(name)
+  );
+}

@@ -1,0 +1,72 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Environment } from "../config/folder.ts";
+import { isWithin, type Place, realPath } from "../workspace/paths.ts";
+import { gitFolders, movedHooks } from "./git-folders.ts";
+import { credentialPaths, isEnvFile } from "./secrets.ts";
+
+/** What each real path is to a session. */
+export class Territory {
+  readonly place: Place;
+  readonly configFolder: string;
+  readonly spillFolder: string;
+  /** Credentials, and the config folder. */
+  readonly hidden: readonly string[];
+  /** What is no secret, though it lies in the config folder. */
+  readonly shown: readonly string[];
+  /** Writable by the settings. */
+  readonly added: readonly string[];
+
+  constructor(
+    place: Place,
+    own: { configFolder: string; sessionId: string; env: Environment; writable: readonly string[] },
+  ) {
+    this.place = place;
+    this.configFolder = realPath(own.configFolder);
+    this.hidden = [...new Set([this.configFolder, ...credentialPaths(own.env)])];
+    this.spillFolder = join(this.configFolder, "spill", own.sessionId);
+    this.shown = [
+      this.spillFolder,
+      ...["skills", "plugins", "caches", "AGENTS.md"].map((name) => join(this.configFolder, name)),
+    ];
+    this.added = own.writable.map((path) => realPath(path));
+  }
+
+  isSecret(path: string): boolean {
+    if (isEnvFile(path) || /^\/proc\/.*\/(environ|mem|cmdline)$/.test(path)) return true;
+    return (
+      this.hidden.some((secret) => isWithin(secret.toLowerCase(), path.toLowerCase())) &&
+      !this.shown.some((open) => isWithin(open, path))
+    );
+  }
+
+  /** A folder that a recursive command should not be let into unasked. */
+  holdsSecret(folder: string): boolean {
+    return this.hidden.some((secret) => isWithin(folder, secret) && existsSync(secret));
+  }
+
+  holdsHome(folder: string): boolean {
+    return isWithin(folder, realPath(homedir()));
+  }
+
+  isInWorkspace(path: string): boolean {
+    return this.place.root !== undefined && isWithin(this.place.root, path);
+  }
+
+  isWritable(path: string): boolean {
+    return this.isInWorkspace(path) || this.added.some((folder) => isWithin(folder, path));
+  }
+
+  /** Whether it is, or steers, something that later runs as the user. Some file systems ignore letter case. */
+  runsLater(path: string): boolean {
+    const { root } = this.place;
+    if (root === undefined) return false;
+    if (isWithin(root, path) && /\/\.(git|cjh)(\/|$)/i.test(path.slice(root.length))) return true;
+    const [common] = gitFolders(root);
+    const linked = [".cjh", ".git", ".git/hooks"].map((name) => realPath(join(root, name)));
+    return [...linked, ...(common ? [common, ...movedHooks(root, common)] : [])].some((folder) =>
+      isWithin(folder, path),
+    );
+  }
+}

@@ -1,0 +1,99 @@
+import { accessSync, constants, existsSync } from "node:fs";
+import { connectionFor } from "../config/connection.ts";
+import { KEY_VARIABLES } from "../config/keys.ts";
+import { type Config, loadConfig } from "../config/load.ts";
+import { messageOf } from "../core/errors.ts";
+import { findSandbox } from "../guard/sandbox/find.ts";
+import { Territory } from "../guard/territory.ts";
+import { hostOf } from "../models/connection.ts";
+import { ancestorsOf, findPlace, type Place } from "../workspace/paths.ts";
+import type { Launch } from "./launch.ts";
+
+export interface Finding {
+  topic: string;
+  ok: boolean;
+  text: string;
+}
+
+const found = (topic: string, ok: boolean, text: string): Finding => ({ topic, ok, text });
+
+/** What works on this machine, and how to mend the rest. It never holds a key's value. */
+export async function examine(launch: Launch): Promise<Finding[]> {
+  const place = findPlace(launch.cwd);
+  const problems: Finding[] = [];
+  const complain = (text: string): void => void problems.push(found("settings", false, text));
+  const config = await loadConfig(launch.env, place.root, complain).catch((error) => complain(messageOf(error)));
+  return [
+    found(
+      "workspace",
+      place.root !== undefined,
+      place.root ?? "none in the home folder or above it, so every write asks",
+    ),
+    await sandbox(launch, place, config ?? undefined),
+    await program("bash", "Commands need it."),
+    await program("git", "Install it for the model to use version control."),
+    ...(config ? [model(config, launch), keys(config), storage(config), ...settings(config)] : []),
+    ...problems,
+  ];
+}
+
+async function sandbox({ env, noSandbox }: Launch, place: Place, config: Config | undefined): Promise<Finding> {
+  if (noSandbox || config?.settings.sandbox?.enabled === false)
+    return found("sandbox", false, "turned off, so commands ask");
+  const result = await findSandbox(new Territory(place, { configFolder: "/", sessionId: "", env, writable: [] }), env);
+  return typeof result === "string" ? found("sandbox", false, result) : found("sandbox", true, `${result.path} works`);
+}
+
+async function program(name: string, advice: string): Promise<Finding> {
+  if (!Bun.which(name)) return found(name, false, `not on the PATH. ${advice}`);
+  const [version = ""] = (await Bun.spawn([name, "--version"], { cwd: "/" }).stdout.text()).split("\n");
+  return found(name, true, version);
+}
+
+function model(config: Config, { choice }: Launch): Finding {
+  try {
+    const { model, protocol, baseUrl, keys } = connectionFor(config, choice);
+    return found(
+      "model",
+      true,
+      `${model} at ${hostOf(baseUrl)}, by the ${protocol} protocol, with ${keys.length > 0 ? "a key" : "no key"}`,
+    );
+  } catch (error) {
+    return found("model", false, messageOf(error));
+  }
+}
+
+function keys({ env, auth }: Config): Finding {
+  const names = [
+    ...KEY_VARIABLES.filter((name) => env[name]),
+    ...Object.keys(auth).map((name) => `${name} in auth.json`),
+  ];
+  return found("keys", true, names.join(", ") || "none found");
+}
+
+function storage({ folder }: Config): Finding {
+  try {
+    accessSync(ancestorsOf(folder).find(existsSync) ?? folder, constants.W_OK);
+    return found("config", true, folder);
+  } catch {
+    return found("config", false, `${folder} cannot be written. Point CJH_CONFIG_DIR at a folder that can.`);
+  }
+}
+
+function settings({ settings, project }: Config): Finding[] {
+  const masked = (key: string, value: unknown): unknown =>
+    /keys?$|token$|secret|password|authorization/i.test(key)
+      ? "(hidden)"
+      : typeof value === "string"
+        ? value.replace(/(?<=:\/\/)[^/]*(?=@)|(?<=:\/\/.*\?).+/g, "(hidden)")
+        : value;
+  const lines = Object.entries(settings).map(([key, value]) => `${key}: ${JSON.stringify(masked(key, value), masked)}`);
+  const trust =
+    project &&
+    found(
+      "project",
+      project.trusted,
+      project.trusted ? ".cjh is trusted" : ".cjh is ignored until: cjh trust --project",
+    );
+  return [found("settings", true, lines.join("\n") || "all defaults"), ...(trust ? [trust] : [])];
+}

@@ -1,0 +1,21 @@
+import { configFolder } from "../config/folder.ts";
+import type { Entry } from "../core/log.ts";
+import { newSessionId } from "../store/sessions/format.ts";
+import { LogWriter } from "../store/sessions/writer.ts";
+import { realPath } from "../workspace/paths.ts";
+import type { Launch } from "./launch.ts";
+
+export interface OpenLog {
+  writer: LogWriter;
+  entries: Entry[];
+}
+
+/** The log of a new session, or of the one to resume. */
+export async function openLog(launch: Launch, warn: (message: string) => void): Promise<OpenLog> {
+  const folder = configFolder(launch.env);
+  const cwd = realPath(launch.cwd);
+  if (!launch.resume) return { writer: new LogWriter(folder, { id: newSessionId(), cwd }), entries: [] };
+  const { latestSession, resumeSession } = await import("../store/sessions/resume.ts");
+  const id = launch.resume === true ? await latestSession(folder, cwd) : launch.resume;
+  return resumeSession(folder, { id, fork: launch.fork, cwd }, warn);
+}

@@ -1,0 +1,107 @@
+import { join } from "node:path";
+import type { Config } from "../config/load.ts";
+import type { Middleware } from "../core/tool.ts";
+import type { Capability } from "../guard/capability.ts";
+import { EnvSecrets, findEnvFiles } from "../guard/env-files.ts";
+import { type Approver, Guard } from "../guard/guard.ts";
+import type { Redactor } from "../guard/redact.ts";
+import { Sandbox } from "../guard/sandbox/sandbox.ts";
+import { isSecretName } from "../guard/secrets.ts";
+import { Territory } from "../guard/territory.ts";
+import type { Spill } from "../store/spill.ts";
+import { Commands } from "../tools/shell/commands.ts";
+import { configuredHosts } from "../tools/web/index.ts";
+import { absolutePath, type Place } from "../workspace/paths.ts";
+import { commandEnvironment } from "../workspace/shell/environment.ts";
+
+const SEARCHED_FOLDERS = 500;
+
+export interface Parts {
+  config: Config;
+  place: Place;
+  sessionId: string;
+  capability: Capability;
+  spill: Spill;
+  redactor: Redactor;
+  keys: readonly string[];
+  noSandbox?: boolean;
+  planning(): boolean;
+  approve: Approver;
+  warn(message: string): void;
+}
+
+/** What tool calls need and the first request does not, so it is loaded while the model thinks. */
+export class Workbench {
+  readonly guard: Guard;
+  readonly commands: Commands;
+  readonly #parts: Parts;
+  readonly #territory: Territory;
+  readonly #sandbox: Sandbox;
+  readonly #secrets: EnvSecrets;
+
+  constructor(parts: Parts) {
+    const { config, place, sessionId, capability, spill, redactor, planning, approve, warn } = parts;
+    const { folder: configFolder, env, settings } = config;
+    const writable = (settings.sandbox?.writable ?? []).map((path) =>
+      absolutePath({ ...place, cwd: place.root ?? place.cwd }, path),
+    );
+    const territory = new Territory(place, { configFolder, sessionId, env, writable });
+    const sandbox = new Sandbox({
+      territory,
+      capability,
+      settings: { ...settings.sandbox, ...(parts.noSandbox && { enabled: false }) },
+      env: commandEnvironment(env, parts.keys),
+      warn,
+    });
+    const shellFolder = (): string => this.commands.cwd;
+    this.guard = new Guard({
+      territory,
+      capability,
+      sandbox,
+      hosts: configuredHosts(config),
+      planning,
+      shellFolder,
+      approve,
+      warn,
+    });
+    this.commands = new Commands({
+      place,
+      spill,
+      redactor,
+      placement: (context, isJob) => sandbox.place(this.guard.termsOf(context), isJob),
+      maxChars: settings.tool_result_max_chars,
+    });
+    redactor.add(
+      Object.entries(env).flatMap(([name, value = ""]) =>
+        isSecretName(name) && /^[^/]\S{15,}$/.test(value) ? value : [],
+      ),
+    );
+    const found = place.root ? findEnvFiles(place.root, SEARCHED_FOLDERS) : [];
+    this.#secrets = new EnvSecrets(redactor, [
+      ...found,
+      join(place.root ?? place.cwd, ".env"),
+      join(place.cwd, ".env"),
+    ]);
+    this.#parts = parts;
+    this.#territory = territory;
+    this.#sandbox = sandbox;
+  }
+
+  /** Starts the shell ahead of its first command. */
+  async warm(): Promise<void> {
+    const { confinement } = await this.#sandbox.place({ plan: this.#parts.planning(), onlyReads: true, named: [] });
+    this.commands.warm(confinement);
+  }
+
+  /** Whether a search may show what is in a file that it meets. */
+  mayShow(path: string): boolean {
+    return !this.#territory.isSecret(path) && this.#parts.capability.allowsPath(path);
+  }
+
+  /** The secrets in a `.env` are learnt before a call can print them, and again in case it wrote them. */
+  readonly learnSecrets: Middleware = async ({ access: { reads = [], writes = [], command } }, _context, next) => {
+    const paths = [...reads, ...writes, ...(command === undefined ? [] : this.guard.readingOf(command).named)];
+    this.#secrets.learn(paths);
+    return next().finally(() => this.#secrets.learn());
+  };
+}

@@ -1,0 +1,21 @@
+import type { Config } from "../config/load.ts";
+import { readRecord, writeRecord } from "../config/project.ts";
+import { clip } from "../core/text.ts";
+
+const MAX_NAMED = 20;
+
+/** What trusting the project would switch on, where it is not trusted as it is now. */
+export function untrusted({ project }: Config): string | undefined {
+  if (!project || project.trusted) return undefined;
+  const names = [...project.files.keys()];
+  const listed =
+    names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? `, and ${names.length - MAX_NAMED} more` : "");
+  const settings = project.files.get("settings.json")?.toString().trim();
+  const summary = `${project.folder}/.cjh is new or has changed. Trusted, it can choose the server that gets your key, and lift the sandbox. It holds: ${listed}`;
+  return settings ? `${summary}\n${clip(settings, 4000)}` : summary;
+}
+
+/** Trusts the bytes that `config` was loaded with, and no later ones. */
+export function trustProject({ folder, project }: Config): void {
+  if (project) writeRecord(folder, { ...readRecord(folder, project.folder), trusted: project.digest });
+}

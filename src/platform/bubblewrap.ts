@@ -1,0 +1,67 @@
+import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Confiner, type Mount, outermostFirst } from "./profile.ts";
+
+const CAP_SYS_ADMIN = 1n << 21n;
+
+export const bubblewrap: Confiner = {
+  program: "bwrap",
+  advice: "Install bubblewrap (apt install bubblewrap, or dnf, pacman or apk likewise), and allow it user namespaces.",
+  lapses: true,
+
+  argumentsFor({ mounts, network }, scratch) {
+    const present = outermostFirst(mounts).filter(({ path }) => existsSync(path));
+    const masked = present.filter(({ path, as }) => as === "hidden" && statSync(path).isDirectory());
+    return [
+      ...privileges(mounts.some(({ as }) => as === "closed")),
+      ...["--unshare-pid", "--unshare-ipc", "--as-pid-1", ...(network ? [] : ["--unshare-net"])],
+      ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+      ...emptyRun(),
+      ...present.flatMap((mount, index) => argumentsOf(mount, join(scratch, `mask-${index}`))),
+      // Last, so that what is shown inside them could get its mount point.
+      ...masked.flatMap(({ path }) => ["--remount-ro", path]),
+      "--",
+    ];
+  },
+
+  sockets() {
+    const listed = readFileSync("/proc/net/unix", "utf8").matchAll(/^\S+(?: +\w+){6} (\/.*)$/gm);
+    return [...new Set(Array.from(listed, ([, path = ""]) => path))].filter(
+      (path) => !/^\/((var\/)?run|dev)\//.test(path),
+    );
+  },
+};
+
+function argumentsOf({ path, as, content = "" }: Mount, mask: string): string[] {
+  if (as === "writable" || as === "pinned") return ["--bind", path, path];
+  if (as === "read-only") return ["--ro-bind", path, path];
+  const isFolder = statSync(path).isDirectory();
+  if (as === "closed")
+    return isFolder ? ["--perms", "0000", "--tmpfs", path, "--remount-ro", path] : ["--ro-bind", "/dev/null", path];
+  if (isFolder) return ["--tmpfs", path];
+  writeFileSync(mask, content, { mode: 0o600 });
+  return ["--ro-bind", mask, path];
+}
+
+/** /run is where the host's services listen. Only what programs and name lookups need of it is put back. */
+function emptyRun(): string[] {
+  if (!existsSync("/run")) return [];
+  const links = ["/run/current-system", "/run/opengl-driver", ...(process.env.PATH ?? "").split(":")]
+    .filter((path) => path.startsWith("/run/") && existsSync(path) && !/^\/run\/current-system\/./.test(path))
+    .flatMap((path) => (realpathSync(path).startsWith("/run/") ? [] : [`${realpathSync(path)}\0${path}`]));
+  const resolver = existsSync("/etc/resolv.conf") ? realpathSync("/etc/resolv.conf") : "";
+  return [
+    ...["--tmpfs", "/run"],
+    ...[...new Set(links)].flatMap((pair) => ["--symlink", ...pair.split("\0")]),
+    ...(resolver.startsWith("/run/") ? ["--ro-bind", resolver, resolver] : []),
+  ];
+}
+
+/** Root keeps its say over other users' files, which it may need in the workspace, and loses its say over mounts. */
+function privileges(obeyModes: boolean): string[] {
+  if (process.getuid?.() !== 0) return [];
+  const held = BigInt(`0x${/CapEff:\s*(\w+)/.exec(readFileSync("/proc/self/status", "latin1"))?.[1] ?? 0}`);
+  if (!(held & CAP_SYS_ADMIN)) return ["--unshare-user", "--cap-drop", "ALL"];
+  const kept = obeyModes ? [] : ["CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN"];
+  return ["--cap-drop", "ALL", ...kept.flatMap((name) => ["--cap-add", name])];
+}

@@ -1,0 +1,66 @@
+import { type Confiner, type Mount, outermostFirst } from "./profile.ts";
+
+/** Without these, programs cannot look up a user, find their temp folder or log. */
+const SERVICES = [
+  "system.opendirectoryd.libinfo",
+  "system.opendirectoryd.membership",
+  "bsd.dirhelper",
+  "system.logger",
+  "logd",
+  "system.notification_center",
+  "FSEvents",
+];
+const NETWORK_SERVICES = [
+  "SystemConfiguration.DNSConfiguration",
+  "SystemConfiguration.configd",
+  "networkd",
+  "ocspd",
+  "trustd.agent",
+];
+
+const lookups = (names: string[]): string =>
+  `(allow mach-lookup ${names.map((name) => `(global-name "com.apple.${name}")`).join(" ")})`;
+
+const BASE = `(version 1)
+(deny default)
+(allow file-read* process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty system-socket)
+(allow signal process-info* (target same-sandbox))
+(allow file-write-data file-ioctl (regex #"^/dev/(null|zero|ptmx|fd/[0-9]+|ttys[0-9]+)$"))
+${lookups(SERVICES)}`;
+
+/** There is one loopback on macOS, so a command that can reach its own server can reach the host's too. */
+const LOOPBACK = `(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))`;
+
+const NETWORK = `(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+${lookups(NETWORK_SERVICES)}`;
+
+const RULES: Record<Mount["as"], (path: string) => string> = {
+  writable: (path) => `(allow file-read* file-write* (subpath ${path}))`,
+  pinned: (path) => `(allow file-read* file-write* (subpath ${path})) (deny file-write-unlink (literal ${path}))`,
+  "read-only": (path) => `(allow file-read* (subpath ${path})) (deny file-write* (subpath ${path}))`,
+  hidden: (path) => `(deny file-read* file-write* (subpath ${path})) (allow file-read-metadata (subpath ${path}))`,
+  closed: (path) => `(deny file-read* file-write* (subpath ${path}))`,
+};
+
+export const seatbelt: Confiner = {
+  program: "sandbox-exec",
+  advice: "It is part of macOS, in /usr/bin, and cannot start inside another sandbox.",
+  lapses: false,
+
+  // A later rule wins. Paths go in as parameters, so that none can be read as a rule.
+  argumentsFor({ mounts, network }) {
+    const ordered = outermostFirst(mounts);
+    const rules = ordered.map(({ as }, index) => RULES[as](`(param "P${index}")`));
+    return [
+      "-p",
+      [BASE, network ? NETWORK : LOOPBACK, ...rules].join("\n"),
+      ...ordered.map(({ path }, index) => `-DP${index}=${path}`),
+      "--",
+    ];
+  },
+
+  // The profile allows no connection to a socket file.
+  sockets: () => [],
+};
