@@ -38,7 +38,7 @@ describe("by default", () => {
     ]);
     expect(results[3]).toContain("TOKEN=");
     expect(s.sh(`cat ${s.config}/sessions/* ${s.config}/spill/*/*`)).not.toMatch(/tok-5c81e2|sk-test/);
-    const copyBack = ({ results }) => write("web/.env", results[0].replace(/^.*\n|^\d+:/gm, ""));
+    const copyBack = ({ results }) => write("web/.env", results[0].replace(/^.*#.*\n|^\d+:/gm, ""));
     expect((await s.turn([read("web/.env"), copyBack])).results[1]).toContain("secret");
     expect(s.text("web/.env")).toContain("tok-5c81e2");
   });
@@ -55,7 +55,10 @@ describe("by default", () => {
 });
 
 test("always holds for its prefix, in this project, until it is withdrawn", async () => {
-  const s = scene({ Makefile: "all one two:\n\ttouch $@$(X)\n", "../elsewhere/Makefile": "one:\n\ttouch $@\n" });
+  const s = scene({
+    Makefile: ".PHONY: one\none two:\n\ttouch $@$(X)\n",
+    "../elsewhere/Makefile": "one:\n\ttouch $@\n",
+  });
   const make = (command) => sh(command, { network: true });
   s.provider.script = [make("make one")];
   expect((await s.cjh(["--cli", "Go."], { stdin: "a\n" })).stdout).toContain("use the network: make one");

@@ -22,8 +22,7 @@ const GIT = new Map<string, [lost: string, when: (args: string[]) => boolean]>([
       "ignored files",
       (args) =>
         (hasFlag(args, "xX") || /-\w*ff|-f .*-f/.test(args.join(" "))) &&
-        !args.includes("-n") &&
-        !args.includes("--dry-run"),
+        !args.some((arg) => /^(-[dfxX]*n[dfxX]*|--dry-run)$/.test(arg)),
     ],
   ],
   ["reset", ["staged and uncommitted work", (args) => hasFlag(args, "", "hard")]],
