@@ -75,7 +75,7 @@ export class Lookout {
 }
 
 function start(): Worker {
-  const options: Bun.WorkerOptions = { ref: false, smol: true };
+  const options: Bun.WorkerOptions = { ref: false };
   const worker = new Worker(URL.createObjectURL(new Blob([WORKER], { type: "text/javascript" })), options);
   worker.onerror = () => {};
   return worker;

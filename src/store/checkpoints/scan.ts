@@ -71,16 +71,19 @@ class Walk {
   async folder(
     path: string,
     name: string,
-    stats: Stats,
+    stats: Stats | "untouched",
     previous?: Entry,
     outer?: Ignores | "ignored",
   ): Promise<Entry | undefined> {
     const { packs, limits, excluded } = this.#scanning;
     const old = previous?.kind === "folder" ? previous : undefined;
-    const untouched = old !== undefined && isUntouched(old, stats);
+    const untouched = old !== undefined && (stats === "untouched" || isUntouched(old, stats));
     // Matching every folder at every scan would cost as much as the scan.
     const ignored = old?.stored ? old.ignored : outer === "ignored" || outer?.coversFolder(path, name) || undefined;
-    const entry = untouched && old.stored ? old : ({ ...entryOf(name, stats), ignored } as Entry);
+    const entry =
+      stats === "untouched" || (untouched && old.stored)
+        ? (old as Entry)
+        : ({ ...entryOf(name, stats), ignored } as Entry);
     const without = (leftOut: string): Entry =>
       untouched && old.leftOut === leftOut ? old : { ...entry, stored: undefined, leftOut };
     if (ignored && (untouched ? old.leftOut === BULKY : holdsMoreThan(limits.ignoredFolderEntries, path)))
@@ -109,20 +112,22 @@ class Walk {
       if (performance.now() > this.#sliceEnd) await this.#pause();
       const index = byName ? (byName.get(childName) ?? -1) : position++;
       const before = known?.[index];
-      if (before && wasSeen?.(index, before) && before.kind === "file" && this.#reuse(before)) {
-        children.push(before);
+      const seen = before?.stored && wasSeen?.(index, before) ? before : undefined;
+      if (seen?.kind === "file" && this.#reuse(seen)) {
+        children.push(seen);
         continue;
       }
       const childPath = inside(path, childName);
       let now: Stats | undefined;
       try {
-        now = statsOf(childPath);
+        now = seen?.kind === "folder" ? undefined : statsOf(childPath);
       } catch {
         return without(UNREADABLE);
       }
-      const child = now?.isDirectory()
-        ? await this.folder(childPath, childName, now, before, ignores)
-        : now && this.leaf(childPath, childName, now, before, ignores === "ignored");
+      const child =
+        seen?.kind === "folder" || now?.isDirectory()
+          ? await this.folder(childPath, childName, now ?? "untouched", before, ignores)
+          : now && this.leaf(childPath, childName, now, before, ignores === "ignored");
       if (child) children.push(child);
       if (child?.leftOut) this.leftOut.set(childPath, child.leftOut);
     }
