@@ -1,6 +1,7 @@
 import type { Access, Diff, ToolContext, ToolOutput } from "../../core/tool.ts";
 import { absolutePath } from "../../workspace/paths.ts";
 import type { Change } from "../../workspace/text/change.ts";
+import { inTurn, isHardLinked } from "../../workspace/text/links.ts";
 import type { Desk, Target } from "../../workspace/text/target.ts";
 
 interface Changing<Args> {
@@ -19,9 +20,14 @@ export function changing<Args extends { path: string }>(
     return plan(targetOf(desk, args.path, context), args);
   };
   return {
-    access: ({ path }) => ({ writes: [absolutePath(desk.place, path)] }),
+    access(args) {
+      const path = absolutePath(desk.place, args.path);
+      // The file's other names are unknown, and a read of one could start before this call does.
+      return { writes: [path], ...(isHardLinked(path) && { exclusive: true }) };
+    },
     // A call that will be refused has no diff, and gives its reason when it runs.
     preview: async (args, context) => (await planned(args, context).catch(() => undefined))?.diff,
-    run: async (args, context) => (await planned(args, context)).apply(),
+    run: (args, context) =>
+      inTurn(absolutePath(desk.place, args.path), async () => (await planned(args, context)).apply()),
   };
 }

@@ -1,3 +1,4 @@
+import { dlopen } from "bun:ffi";
 import { describe, expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
@@ -223,6 +224,34 @@ describe("edit", () => {
     ],
     ["one line, too far left", "f:\n    a\n    c\n", "  a", "  a\n  b", "f:\n    a\n    b\n    c\n"],
     ["part of the indentation, on purpose", "f:\n    a\n", "  a", "  a\n    b", "f:\n    a\n    b\n"],
+    ["a deleted line, too far left", "  if a:\n    x\n  y\n", "  x\n", "", "  if a:\n  y\n"],
+    ["a deleted line, with no indentation", "  if a:\n    x\n  y\n", "x\n", "", "  if a:\n  y\n"],
+    ["a deleted line, inexact too", "  if a:\n    x()\n  y\n", "x( )\n", "", "  if a:\n  y\n"],
+    ["a deleted line, before one that stays", "  if a:\n    x\n  y\n", "  x\n  y\n", "  y\n", "  if a:\n  y\n"],
+    ["a line made blank", "f:\n    x\ny\n", "  x\n", "\n", "f:\n\ny\n"],
+    ["a deletion up to the next line's text", "f:\n  x\n  y\n", "x\n  ", "", "f:\n  y\n"],
+    ["a line wrapped, too far left", "f:\n    x\n", "  x\n", "  if a:\n    x\n", "f:\n    if a:\n        x\n"],
+    [
+      "two spaces for four, going deeper",
+      "def f():\n    x()\n",
+      "def f():\n  x()",
+      "def f():\n  x()\n  if a:\n    y()",
+      "def f():\n    x()\n    if a:\n        y()\n",
+    ],
+    [
+      "two spaces for four, coming out",
+      "if a:\n    x()\n    y()\n",
+      "if a:\n  x()\n  y()",
+      "if a:\n  x()\ny()",
+      "if a:\n    x()\ny()\n",
+    ],
+    [
+      "a block moved left, with an aligned line",
+      "f:\n    if a:\n        b\n",
+      "if a:\n    b",
+      "if a:\n    b = call_(1,\n              2)",
+      "f:\n    if a:\n        b = call_(1,\n                  2)\n",
+    ],
     ["no indentation at all", "f {\n  a\n    b\n  c\n}\n", "a\nb\nc", "a\nB\nc", "f {\n  a\n    B\n  c\n}\n"],
     ["trailing space and blank lines", "a  \n\nb\t\nc\n", "a\nb\nc", "a\nb\nC", "a  \n\nb\t\nC\n"],
     ["a final line end that is not there", "a\nb", "b\n", "b\nc\n", "a\nb\nc"],
@@ -293,6 +322,79 @@ describe("edit", () => {
       expect(s.text("a")).toBe(`top\n  ${changed(real)} \nend\n`);
     });
     await fc.assert(property, SEEDED);
+  });
+
+  test("whatever the two steps of indentation, new lines land at their level", async () => {
+    const s = session({});
+    const step = fc.constantFrom("  ", "    ", "\t");
+    const moves = fc.array(fc.constantFrom(-1, 0, 1), { minLength: 1, maxLength: 5 });
+    const property = fc.asyncProperty(step, step, fc.nat(2), moves, async (real, typed, base, moves) => {
+      fc.pre(real !== typed);
+      const levels = [0, 1];
+      for (const move of moves) levels.push(Math.max(0, levels.at(-1)! + move));
+      const block = (unit, from, list) => list.map((level, i) => `${unit.repeat(from + level)}w${i}`).join("\n");
+      const head = `top\n${real}in\n`;
+      s.put({ a: `${head}${block(real, base, [0, 1])}\n` });
+      fc.pre(real.repeat(base + 1) !== typed);
+      await s.edit("a", block(typed, 0, [0, 1]), block(typed, 0, levels));
+      expect(s.text("a")).toBe(`${head}${block(real, base, levels)}\n`);
+    });
+    await fc.assert(property, SEEDED);
+  });
+
+  test("replace_all deletes and adds whole lines at any depth", async () => {
+    const s = session({ a: "  x\n    x\nend\n" });
+    await s.edit("a", "  x\n", "  x\n  y\n", { replace_all: true });
+    expect(s.text("a")).toBe("  x\n  y\n    x\n    y\nend\n");
+    await s.edit("a", "x\n", "", { replace_all: true });
+    expect(s.text("a")).toBe("  y\n    y\nend\n");
+  });
+
+  test("shows the real lines where the file keeps a form that was not typed", async () => {
+    const s = session({ a: "top\nx = print(“a”)\n\ty\n" });
+    expect(await s.edit("a", 'print("a")', 'print("a")')).toMatch(/differs.*\n2:x = print\(“a”\)$/);
+    expect(await s.edit("a", "    y\n", "    y\n")).toMatch(/differs.*\n3:\ty$/);
+    expect(await s.edit("a", 'print("a")', "print(“a”)")).toContain("already has this text");
+    expect(await s.edit("a", "1:top", "1:top")).toContain("already has this text");
+    expect(await s.edit("a", 'print("a")', 'print("b")')).toMatch(/edited line 2 .*\n2:x = print\(“b”\)$/);
+  });
+
+  test("calls to the hard links of one file keep their order", async () => {
+    const s = session({ a: "1\n", plain: "1\n" });
+    fs.linkSync(s.at("a"), s.at("h"));
+    const calls = [s.edit("a", "1", "2"), s.read("h"), s.edit("h", "2", "3"), s.append("a", "4\n"), s.read("h")];
+    const [, first, , , last] = await Promise.all(calls);
+    expect([first, last]).toEqual([expect.stringMatching(/\n1:2$/), expect.stringMatching(/\n1:3\n2:4$/)]);
+    const accessTo = (path) => s.tools[1]!.prepare({ path, old_string: "", new_string: "" }).access;
+    expect([accessTo("h").exclusive, accessTo("plain").exclusive]).toEqual([true, undefined]);
+  });
+
+  test.if(process.platform === "linux")("keeps extended attributes and access lists, and gains none", async () => {
+    const s = session({ a: "old\n", plain: "old\n" });
+    const { getxattr, setxattr } = dlopen("libc.so.6", {
+      getxattr: { args: ["ptr", "ptr", "ptr", "usize"], returns: "i64" },
+      setxattr: { args: ["ptr", "ptr", "ptr", "usize", "i32"], returns: "i32" },
+    }).symbols;
+    const c = (text) => Buffer.from(`${text}\0`);
+    const set = (path, name, hex) =>
+      setxattr(c(s.at(path)), c(name), Buffer.from(`${hex}00`, "hex"), hex.length / 2, 0);
+    const get = (path, name, room = Buffer.alloc(99)) => {
+      const size = Number(getxattr(c(s.at(path)), c(name), room, room.length));
+      return size < 0 ? undefined : room.toString("hex", 0, size);
+    };
+    // user::rw-, user:ID:rw-, group::r--, mask::rw-, other::---
+    const list = (id) => `0200000001000600ffffffff02000600${id}00000004000400ffffffff10000600ffffffff20000000ffffffff`;
+    const kept = { "user.标签": "00ff", "user.empty": "", "system.posix_acl_access": list("07") };
+    for (const [name, hex] of Object.entries(kept)) expect(set("a", name, hex)).toBe(0);
+    expect(set(".", "system.posix_acl_default", list("08"))).toBe(0);
+    for (const path of ["a", "plain"]) {
+      const { ino, mode } = fs.statSync(s.at(path));
+      await s.edit(path, "old", "new");
+      expect(fs.statSync(s.at(path)).mode).toBe(mode);
+      expect(fs.statSync(s.at(path)).ino).not.toBe(ino);
+    }
+    for (const [name, hex] of Object.entries(kept))
+      expect([get("a", name), get("plain", name)]).toEqual([hex, undefined]);
   });
 
   test("answers in a line, with a diff that the preview foretold", async () => {
@@ -516,6 +618,41 @@ describe("write_file and append_file", () => {
       expect(await s.write("a", `// Prints a total.\nf(...rest)\n${comment}\n`)).toContain("edited");
     },
   );
+
+  test("a write that drops many lines that were never shown is refused, until it is repeated", async () => {
+    const s = session({ a: lines(1000), "b.ts": numbered(1000, (n) => `function f${n}() {}`) });
+    await s.read("a", { limit: 5 });
+    await s.read("b.ts");
+    expect(await s.write("b.ts", "x\n")).toContain("Refused");
+    expect(await s.write("a", lines(5))).toMatch(/^Refused: 1000 lines would become 5.* 995 .*offset 6.*same call/);
+    expect(await s.write("a", lines(6))).toContain("Refused");
+    expect(s.text("a")).toBe(lines(1000));
+    expect(await s.resumed().write("a", lines(6))).toEndWith("1000 lines became 6");
+  });
+
+  test("what was shown is followed through edits and a resume", async () => {
+    const s = session({ a: lines(1000) });
+    await s.read("a", { limit: 800 });
+    await s.edit("a", "line 1\nline 2\n", "");
+    await s.append("a", "end\n");
+    const later = s.resumed();
+    expect(await later.write("a", lines(800))).toMatch(/^Refused.*offset 799/);
+    await later.read("a", { offset: 799 });
+    expect(await later.write("a", "x\n")).toEndWith("999 lines became 1");
+  });
+
+  test.each([
+    ["after all pages, read together", 1000, [{ limit: 500 }, { offset: 501 }], lines(5)],
+    ["of a short file", 40, [{ limit: 1 }], "x\n"],
+    ["of similar length", 1000, [{ limit: 5 }], numbered(850, (n) => `other ${n}`)],
+    ["that keeps what was not shown", 1000, [{ limit: 900 }], numbered(100, (n) => `line ${n + 900}`)],
+  ])("a rewrite %s just works, and so does the next", async (_, count, pages, content) => {
+    const s = session({ a: lines(count) });
+    await Promise.all(pages.map((page) => s.read("a", page)));
+    expect(await s.write("a", content)).toContain(`${count} lines became`);
+    await s.write("a", "y\n");
+    expect(s.text("a")).toBe("y\n");
+  });
 
   test("a rewrite of thousands of lines has a whole diff", async () => {
     const s = session({ a: lines(3000) });

@@ -9,6 +9,6 @@ import { writeFile } from "./write-file.ts";
 
 /** The file tools of one session. */
 export function fileTools(place: Place): Tool[] {
-  const desk: Desk = { place, texts: new Map() };
+  const desk: Desk = { place, texts: new Map(), pages: new Map() };
   return [readFile, edit, hashlineEdit, writeFile, appendFile].map((tool) => tool(desk));
 }

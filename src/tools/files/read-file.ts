@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import type { Tool } from "../../core/tool.ts";
 import { absolutePath } from "../../workspace/paths.ts";
+import { inTurn } from "../../workspace/text/links.ts";
 import type { Desk } from "../../workspace/text/target.ts";
 import { count, defineTool } from "../define.ts";
 
@@ -12,9 +13,10 @@ export const readFile = (desk: Desk): Tool =>
     input: { path: v.string(), offset: v.optional(count), limit: v.optional(count), encoding: v.optional(v.string()) },
     undocumented: ["encoding"],
     access: ({ path }) => ({ reads: [absolutePath(desk.place, path)] }),
-    async run({ path, ...request }, context) {
-      const { targetOf } = await import("../../workspace/text/target.ts");
-      const { read } = await import("../../workspace/text/read.ts");
-      return { ...(await read(targetOf(desk, path, context), request)), maxChars: Infinity };
-    },
+    run: ({ path, ...request }, context) =>
+      inTurn(absolutePath(desk.place, path), async () => {
+        const { targetOf } = await import("../../workspace/text/target.ts");
+        const { read } = await import("../../workspace/text/read.ts");
+        return { ...(await read(targetOf(desk, path, context), request)), maxChars: Infinity };
+      }),
   });

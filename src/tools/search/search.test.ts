@@ -254,6 +254,39 @@ describe("ast_grep", () => {
     expect(result.replace(/^(\d+):.*/gm, "$1")).toBe([name, ...lines].join("\n"));
   });
 
+  test.each([
+    ["ts", "function $F($$$) { $$$ }", "function 中() {}\nfunction b(): 文 {}\nfunction c<T>(x): x is T {}"],
+    ["tsx", "export function $F($$$) { $$$ }", "export function a(): void {}"],
+    ["ts", "$F($$$) { $$$ }", "class A { a(): void {}\nprivate async b<T>() {}\noverride c() {} }"],
+    ["ts", "const $A = ($$$) => $B", "const a = (): number => 1\nconst b: F = () => 1"],
+    ["ts", "class $A { $$$ }", "class A<T> {}\nclass B extends A {}"],
+    ["js", "$F($$$) { $$$ }", "class A { static async a() {}\nasync() {} }"],
+    ["js", "class $A { $$$ }", "class B extends A {}"],
+    ["ts", "f($$$)", "'😀'; f<T>(1)\nf(1)"],
+    ["rs", "fn $F($$$) { $$$ }", "fn a() -> u8 { 1 }\npub async fn b<T>() where T: X {}"],
+    ["py", "def $F($$$): $$$", "def a() -> int: pass\nasync def b[T]() -> tuple[\n  int,\n]: pass"],
+    ["py", "class $A: $$$", "class A(B): pass"],
+    ["go", "func $F($$$) { $$$ }", "func a() int {}\nfunc b[T any]() (\n  int,\n) {}"],
+    ["kt", "fun $F($$$) { $$$ }", "fun a(): Int {}\nprivate fun <T> b(): T? {}"],
+    ["php", "function f($A) { $$$ }", "<?php function f($a): int { g(); }"],
+    ["java", "int $F($$$) { $$$ }", "class A { public int a() {}\n<T> int b() throws E {} }"],
+    ["cs", "int $F($$$) { $$$ }", "class A { public static int a() {}\nint b<T>() where T : X {} }"],
+    ["c", "int $F($$$) { $$$ }", "static int a() { return 1; }"],
+    ["rb", "class A\n  f($X)\nend", "class A < B\n  f(1)\nend"],
+    ["cpp", "int $F($$$) { $$$ }", "static int a() { return 1; }"],
+  ])("in %s, %s matches whatever it leaves out of a signature", async (lang, pattern, source) => {
+    const result = await searching({ [`a.${lang}`]: source }).text("ast_grep", { pattern, lang });
+    expect(result).toBe([`a.${lang}`, ...source.split("\n").map((line, i) => `${i + 1}:${line}`)].join("\n"));
+  });
+
+  test("what a pattern gives of a signature must match", async () => {
+    const { text } = searching({
+      "a.rs": "pub fn a() -> u8 {}\npub fn b() -> i8 {}\nfn c() -> u8 {}\npub fn d() {}\n",
+    });
+    const result = await text("ast_grep", { pattern: "pub fn $F() -> u8 { $$$ }", lang: "rs" });
+    expect(result).toBe("a.rs\n1:pub fn a() -> u8 {}");
+  });
+
   test("cuts a long match short, and names a file too large to parse", async () => {
     const { text } = searching({ "a.js": `f(\n${numbered(20, () => "1,")})`, "b.js": "f();".repeat(1_000_001) });
     const result = await text("ast_grep", { pattern: "f($$$)", lang: "js" });

@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import type { NapiConfig, SgNode } from "@ast-grep/napi";
 import { type Language, languageOf, languagesNamed } from "../syntax/languages.ts";
-import { MAX_SOURCE_LENGTH, parse } from "../syntax/parse.ts";
-import { METAVARIABLE, matcherFor } from "../syntax/pattern.ts";
+import { MAX_SOURCE_LENGTH } from "../syntax/parse.ts";
+import { type Match, type Matcher, METAVARIABLE, matcherFor, matchesIn } from "../syntax/pattern.ts";
 import { codecOf, markOf } from "../text/encoding.ts";
+import { occurrences } from "../text/lines.ts";
 import { grep } from "./grep.ts";
 import { Report, withNotes } from "./report.ts";
 import { Scope, type Target } from "./scope.ts";
@@ -23,7 +23,7 @@ export async function findStructure(target: Target, { pattern, lang, mayShow }: 
     const found = await grep(target, { pattern: regexFor(pattern), mayShow });
     return `[No grammar for ${lang}, so this fell back to grep: single lines in all files, comments too]\n${found}`;
   }
-  const matchers = new Map<Language | undefined, NapiConfig>();
+  const matchers = new Map<Language | undefined, Matcher>();
   for (const language of languages) {
     const matcher = await matcherFor(language, pattern);
     if (matcher) matchers.set(language, matcher);
@@ -49,9 +49,9 @@ export async function findStructure(target: Target, { pattern, lang, mayShow }: 
     if (!language || !matcher) continue;
     const file = Bun.file(join(scope.folder, name));
     const text = file.size > MAX_SOURCE_LENGTH ? undefined : await textOf(file);
-    const root = text === undefined ? undefined : await parse(language, text);
-    if (text === undefined || !root) unparsed.push(name);
-    else addMatches(report, scope.shown(name), text, root.findAll(matcher));
+    const matches = text === undefined ? undefined : await matchesIn(language, text, matcher);
+    if (text === undefined || !matches) unparsed.push(name);
+    else addMatches(report, scope.shown(name), text, matches);
     if (report.full) break;
   }
   const endings = languages.flatMap(({ extensions }) => extensions).join(" .");
@@ -67,17 +67,17 @@ async function textOf(file: Blob): Promise<string> {
   return (await codecOf(mark?.encoding ?? "utf-8")).decoder()(bytes.subarray(mark?.length));
 }
 
-function addMatches(report: Report, path: string, text: string, nodes: SgNode[]): void {
+function addMatches(report: Report, path: string, text: string, matches: Match[]): void {
   const lines = text.split("\n");
-  let next = 0;
-  for (const node of nodes) {
+  let [next, first, lineStart] = [0, 0, 0];
+  for (const { from, to } of matches) {
     if (report.full) return;
-    const { start, end } = node.range();
-    // A node that takes in its last line's end stops at the start of the next.
-    const endLine = end.column === 0 && end.line > start.line ? end.line - 1 : end.line;
-    const last = Math.min(endLine, start.line + LINES_A_MATCH - 1);
-    for (let line = Math.max(next, start.line); line <= last; line++) {
-      report.add(path, `${line + 1}:`, lines[line] ?? "", line === start.line ? start.column : 0);
+    while (lineStart + (lines[first]?.length ?? Infinity) < from) lineStart += `${lines[first++]}`.length + 1;
+    // A node may take in its last line's end.
+    const endLine = first + occurrences(text.slice(from, Math.max(from, to - 1)), "\n");
+    const last = Math.min(endLine, first + LINES_A_MATCH - 1);
+    for (let line = Math.max(next, first); line <= last; line++) {
+      report.add(path, `${line + 1}:`, lines[line] ?? "", line === first ? from - lineStart : 0);
     }
     if (last < endLine && last >= next) report.add(path, "", `… to line ${endLine + 1}`);
     next = Math.max(next, last + 1);

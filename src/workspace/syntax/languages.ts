@@ -17,7 +17,7 @@ export interface Language {
 }
 
 const words = (text: string): string[] => text.split(/\s+/);
-const kinds = (text: string): Rule => ({ any: words(text).map((kind) => ({ kind })) });
+export const kinds = (text: string): Rule => ({ any: words(text).map((kind) => ({ kind })) });
 const having = (text: string, field: string, value: Rule): Rule => ({ ...kinds(text), has: { field, ...value } });
 
 const FUNCTION = kinds("arrow_function function_expression generator_function class");

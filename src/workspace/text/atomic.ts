@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { copyAttributes } from "../../platform/attributes.ts";
 import { codeOf } from "./disk.ts";
 
 /** The folder takes no new file, the owner cannot be given back, or the file is mounted by itself. */
@@ -15,10 +16,10 @@ export function isReadOnly(path: string, stats: fs.Stats): boolean {
   }
 }
 
-function withFile(path: string, flags: string | number, mode: number, use: (file: number) => void): void {
+function withFile<T>(path: string, flags: string | number, mode: number, use: (file: number) => T): T {
   const file = fs.openSync(path, flags, mode);
   try {
-    use(file);
+    return use(file);
   } finally {
     fs.closeSync(file);
   }
@@ -69,14 +70,17 @@ export function replace(path: string, before: Uint8Array, after: Uint8Array): vo
 function swap(path: string, { uid, gid, mode }: fs.Stats, bytes: Uint8Array): boolean {
   const draft = join(dirname(path), `.cjh-${crypto.randomUUID()}.tmp`);
   try {
-    withFile(draft, "wx", 0o600, (file) => {
+    const alike = withFile(draft, "wx", 0o600, (file) => {
       writeAt(file, bytes, 0);
-      // In this order: a change of owner clears the set-id bits.
+      // In this order: a change of owner clears the set-id bits, and an access control list sets the mode.
       fs.fchownSync(file, uid, gid);
+      if (!withFile(path, "r", 0, (old) => copyAttributes(old, file))) return false;
       fs.fchmodSync(file, mode & 0o7777);
+      return true;
     });
-    fs.renameSync(draft, path);
-    return true;
+    if (alike) fs.renameSync(draft, path);
+    else fs.rmSync(draft);
+    return alike;
   } catch (error) {
     if (fs.existsSync(draft)) fs.rmSync(draft);
     if (CANNOT_SWAP.includes(codeOf(error))) return false;

@@ -8,15 +8,19 @@ import { bytesOf, codeOf } from "./disk.ts";
 import { refuseElision } from "./elision.ts";
 import type { TextFile } from "./file.ts";
 import { spanOf } from "./lines.ts";
+import { shownAfter } from "./shown.ts";
 import { type Splice, spliced } from "./splice.ts";
 import type { Target } from "./target.ts";
 import { announce, recordOf } from "./versions.ts";
 
 const MAX_ERRORS_SHOWN = 3;
+/** A file that gets this much shorter has both lengths in the answer. */
+const NOTABLE_LINES_LOST = 20;
 
 /** A change that is worked out and not yet made. */
 export interface Change {
-  diff: Diff;
+  /** None for a change that will be refused. */
+  diff?: Diff;
   apply(): Promise<ToolOutput>;
 }
 
@@ -35,8 +39,14 @@ export function saving({ name, context }: Target, write: () => void): void {
   }
 }
 
-/** `remark` joins the answer's one line. */
-export function planSplices(target: Target, before: TextFile, splices: Splice[], remark = ""): Change {
+interface Manner {
+  /** Joins the answer's first line. */
+  remark?: string;
+  /** The model gave all of the new text. */
+  whole?: boolean;
+}
+
+export function planSplices(target: Target, before: TextFile, splices: Splice[], manner: Manner = {}): Change {
   for (const { from, to, text } of splices) refuseElision(before.text.slice(from, to), text);
   const after = spliced(before, splices);
   const diff = diffOf(target.name, before.text, after.text);
@@ -50,7 +60,7 @@ export function planSplices(target: Target, before: TextFile, splices: Splice[],
         }
         replace(target.path, before.bytes, after.bytes);
       });
-      return { ...(await answer(target, before, after, remark)), diff };
+      return { ...(await answer(target, before, after, manner)), diff };
     },
   };
 }
@@ -60,9 +70,11 @@ export async function answer(
   target: Target,
   before: TextFile | undefined,
   after: TextFile,
-  remark = "",
+  { remark = "", whole }: Manner = {},
 ): Promise<ToolOutput> {
-  const { label, state } = announce(target, after, !before || recordOf(target).known === before.hash);
+  const { known, shown } = recordOf(target);
+  const stillShown = shown && before && !whole ? shownAfter(shown, before.text, after.text) : undefined;
+  const { label, state } = announce(target, after, !before || known === before.hash, stillShown);
   const summary = before ? summaryOf(before.text, after.text) : `created, ${plural(countLines(after.text), "line")}`;
   // The change is made by now, so nothing here may make it look as if it had failed.
   const errors = await newSyntaxErrors(target.path, before?.text ?? "", after.text).catch((error) => [
@@ -79,7 +91,9 @@ function summaryOf(before: string, after: string): string {
     ? `${removed ? "edited" : "added"} ${spanOf(above + 1, above + added)}`
     : `deleted ${spanOf(above + 1, above + removed)}`;
   const shifts = added !== removed && from + added < now.length;
-  return shifts ? `${what}; later lines ${added > removed ? "+" : ""}${added - removed}` : what;
+  const shift = shifts ? `; later lines ${added > removed ? "+" : ""}${added - removed}` : "";
+  const shrinks = removed - added >= NOTABLE_LINES_LOST;
+  return what + shift + (shrinks ? `; ${countLines(before)} lines became ${countLines(after)}` : "");
 }
 
 async function newSyntaxErrors(path: string, before: string, after: string): Promise<string[]> {

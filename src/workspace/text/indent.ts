@@ -15,6 +15,15 @@ function stepOf(indents: string[]): string | undefined {
   return " ".repeat(common % USUAL_STEP === 0 ? USUAL_STEP : 2);
 }
 
+/** The width of one typed level, where all matched lines are off by the same amount. */
+function shiftedStep(pairs: [string, string][], typed: string[], fileStep: string): number {
+  const [depth = 0, other] = new Set(pairs.map(([given]) => given.length));
+  // Two depths that are as far apart as in the file are in its style already. One depth shows nothing.
+  if (other !== undefined || fileStep === "\t") return fileStep.length;
+  const distances = new Set(typed.map(({ length }) => Math.abs(length - depth)));
+  return [2, USUAL_STEP].find((step) => distances.has(step)) ?? fileStep.length;
+}
+
 /**
  * Returns a function from an indentation in the model's style to the same in the file's.
  * `pairs` has each matched line's indentation as typed and as found, and `typed` those of the new lines.
@@ -23,9 +32,9 @@ export function reindenter(pairs: [string, string][], typed: string[], fileText:
   if (pairs.every(([given, found]) => given === found)) return (indent) => indent;
   const typedStep = stepOf([...pairs.map(([given]) => given), ...typed]) ?? "\t";
   const fileStep = stepOf(fileText.match(/^[ \t]+(?=\S)/gm) ?? []) ?? typedStep;
-  // Lines that are all off by the same amount are in the file's style already.
   const shifts = new Set(pairs.map(([given, found]) => found.length - given.length));
-  const scale = typedStep[0] === fileStep[0] && shifts.size === 1 ? 1 : fileStep.length / typedStep.length;
+  const shifted = typedStep[0] === fileStep[0] && shifts.size === 1;
+  const scale = fileStep.length / (shifted ? shiftedStep(pairs, typed, fileStep) : typedStep.length);
   const known = [...new Map(pairs.toReversed())];
   return (indent) => {
     const distance = ([given]: [string, string]): number => Math.abs(given.length - indent.length);

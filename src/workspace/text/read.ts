@@ -5,6 +5,7 @@ import type { ToolOutput } from "../../core/tool.ts";
 import { bytesOf, chunksOf, MIB, sizeOf, statOfExisting } from "./disk.ts";
 import { type Format, formatOf, MAX_EDIT_BYTES, notDecodable, SNIFF_BYTES, textFileOf } from "./file.ts";
 import { pageOf, type Range } from "./page.ts";
+import { shownWith } from "./shown.ts";
 import type { Target } from "./target.ts";
 import { announce, hashOf } from "./versions.ts";
 
@@ -43,8 +44,9 @@ export async function read(target: Target, { offset, limit, encoding }: Request)
 
   const total = countLines(file.text);
   const outline = ranged || total <= WHOLE_LINES ? undefined : await outlineOrNothing(path, file.text);
-  const { label, state } = announce(target, file, true);
-  return { content: `${label}\n${outline ?? (await pageOf([file.raw], range, total))}`, state };
+  const view = outline ?? (await pageOf([file.raw], range, total));
+  const { label, state } = announce(target, file, true, shownWith(target, file.hash, view, total));
+  return { content: `${label}\n${view}`, state };
 }
 
 /** Where the parser cannot load, the first page still serves. */
@@ -59,7 +61,7 @@ async function readStreamed(target: Target, stats: Stats, format: Format, range:
     stats.size > MAX_EDIT_BYTES || !stats.size ? [`${stats.size} ${stats.mtimeMs}`] : chunksOf(target.path),
   );
   const page = await pageOf(piecesOf(target, format), range);
-  const { label, state } = announce(target, { hash, chosen: format.chosen }, true);
+  const { label, state } = announce(target, { hash, chosen: format.chosen }, true, shownWith(target, hash, page));
   const warning = page.includes("\uFFFD")
     ? `\n[\uFFFD stands for bytes that are not valid ${format.codec.name}. If the file has another encoding, give it.]`
     : "";

@@ -1,7 +1,9 @@
 import { type Change, planSplices, refuseReadOnly } from "./change.ts";
 import { statOfExisting } from "./disk.ts";
 import { loadToEdit } from "./file.ts";
+import { NOT_EXACT, remarkOnKept } from "./kept.ts";
 import { lineAt, occurrences, withLf } from "./lines.ts";
+import { indentStart, isTooFarLeft, levelled, withWholeLines } from "./margin.ts";
 import { nearestRows } from "./nearest.ts";
 import { looseMatches, type Wanted } from "./slips.ts";
 import type { Splice } from "./splice.ts";
@@ -11,7 +13,6 @@ const MAX_PLACES = 100_000;
 const MAX_PLACES_NAMED = 10;
 /** Past this size, only an exact match is looked for. */
 const MAX_LOOSE_CHARS = 4_000_000;
-const NOT_EXACT = " (old_string was not exact)";
 const A_FEW: Wanted = { limit: MAX_PLACES_NAMED + 1 };
 const ROW_PREFIX = /^(\d+):/gm;
 
@@ -26,7 +27,7 @@ export async function planReplace(target: Target, replacement: Replacement): Pro
   refuseReadOnly(target, stats);
   const file = await loadToEdit(target, stats);
   const { splices, remark } = locate(target.name, file.text, replacement);
-  return planSplices(target, file, splices, remark);
+  return planSplices(target, file, withWholeLines(file.text, splices), { remark });
 }
 
 function locate(name: string, text: string, replacement: Replacement): { splices: Splice[]; remark?: string } {
@@ -43,14 +44,15 @@ function locate(name: string, text: string, replacement: Replacement): { splices
   if (only) return { splices: exact };
   if (exact.length > 1 && all) {
     if (exact.length > MAX_PLACES) throw new Error(`old_string is in over ${MAX_PLACES} places. Use bash.`);
-    return { splices: exact, remark: ` (${exact.length} places)` };
+    const splices = exact.map((match) => (isTooFarLeft(text, old, match) ? levelled(text, match) : match));
+    return { splices, remark: ` (${exact.length} places)` };
   }
   if (exact.length > 1) {
     throw new Error(`old_string is at ${linesAt(text, exact)} of ${name}. Add text around it, or set replace_all.`);
   }
   if (text.length > MAX_LOOSE_CHARS) throw new Error(`old_string is not in ${name}. Find the exact text with grep.`);
-  const loose = forgivingMatches(text, old, withLf(fresh));
-  if (loose.length === 1) return { splices: loose, remark: NOT_EXACT };
+  const { matches: loose, meant } = forgivingMatches(text, old, withLf(fresh));
+  if (loose[0] && loose.length === 1) return { splices: loose, remark: remarkOnKept(name, text, loose[0], meant) };
   if (loose.length > 1) {
     throw new Error(`old_string is not exactly in ${name}, but nearly at ${linesAt(text, loose)}. Copy it exactly.`);
   }
@@ -70,35 +72,22 @@ function exactMatches(text: string, old: string, fresh: string, { limit, startsA
   return matches;
 }
 
-/** Where the line starts, if only its indentation comes before `offset`. */
-function indentStart(text: string, offset: number): number | undefined {
-  let at = offset;
-  while (text[at - 1] === " " || text[at - 1] === "\t") at--;
-  return at === 0 || text[at - 1] === "\n" ? at : undefined;
-}
-
-/** One line typed with too little indentation still matches exactly, but new lines level with it would be misplaced. */
-function isTooFarLeft(text: string, old: string, { from, text: fresh }: Splice): boolean {
-  const indent = /^([ \t]+)\S.*\n?$/.exec(old)?.[1];
-  if (!indent || (indentStart(text, from) ?? from) === from) return false;
-  return fresh.match(/(?<=\n)[ \t]+(?=\S)/g)?.includes(indent) ?? false;
-}
-
-function forgivingMatches(text: string, old: string, fresh: string): Splice[] {
+/** `meant` is the new text, without any row numbers. */
+function forgivingMatches(text: string, old: string, fresh: string): { matches: Splice[]; meant: string } {
   const loose = looseMatches(text, old, fresh, A_FEW);
   const numbers = Array.from(old.matchAll(ROW_PREFIX), ([, number]) => Number(number));
   const [first] = numbers;
-  if (loose.length > 0 || first === undefined) return loose;
+  if (loose.length > 0 || first === undefined) return { matches: loose, meant: fresh };
   // Rows were copied with their numbers. In the new text, only numbers that those rows could have are prefixes.
   const last = (numbers.at(-1) ?? first) + occurrences(fresh, "\n");
   const bareOld = old.replace(ROW_PREFIX, "");
   const bareFresh = fresh.replace(ROW_PREFIX, (prefix, number) => (number >= first && number <= last ? "" : prefix));
-  if (bareOld.trim() === "") return [];
+  if (bareOld.trim() === "") return { matches: [], meant: fresh };
   // A row starts a line. Otherwise `1: a`, meant as it stands, would be found in `2: a`.
   const startsRow = /^\d+:/.test(old);
   const rows: Wanted = { ...A_FEW, startsAt: (offset) => !startsRow || indentStart(text, offset) !== undefined };
   const exact = exactMatches(text, bareOld, bareFresh, rows);
-  return exact.length ? exact : looseMatches(text, bareOld, bareFresh, rows);
+  return { matches: exact.length ? exact : looseMatches(text, bareOld, bareFresh, rows), meant: bareFresh };
 }
 
 function linesAt(text: string, matches: Splice[]): string {

@@ -89,7 +89,10 @@ function merged(found: Pieces, old: Pieces, fresh: Pieces, fileText: string): st
     const startsLine = gap.includes("\n") || (i === 0 && gap !== "" && gap !== " ");
     return startsLine ? [[halves(gap)[1], halves(found.gaps[i])[1]]] : [];
   });
-  const typedIndents = fresh.gaps.filter((gap) => gap.includes("\n")).map((gap) => halves(gap)[1]);
+  const typedIndents = fresh.gaps
+    .slice(0, -1)
+    .filter((gap) => gap.includes("\n"))
+    .map((gap) => halves(gap)[1]);
   const reindent = reindenter(indents, typedIndents, fileText);
   const last = fresh.tokens.length;
 

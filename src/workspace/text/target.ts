@@ -1,11 +1,16 @@
 import type { ToolContext } from "../../core/tool.ts";
 import { absolutePath, displayPath, type Place, realPath } from "../paths.ts";
 
+/** Lines, counted from 0, without the one at `to`. */
+export type Span = [from: number, to: number];
+
 /** What the file tools of one session share. */
 export interface Desk {
   place: Place;
   /** The text of recent versions by their hash, the oldest first. */
   texts: Map<string, string>;
+  /** By real path, the lines shown of the version last read. */
+  pages: Map<string, { hash: string; shown: Span[] }>;
 }
 
 /** The file that one call is about. */

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
-import type { Target } from "./target.ts";
+import type { Span, Target } from "./target.ts";
 
 const MAX_KEPT_CHARS = 8_000_000;
 const MAX_KEPT_VERSIONS = 500;
@@ -9,6 +9,8 @@ const TAG_DIGITS = 4;
 interface FileRecord {
   /** The hash of the version that the model last read or wrote. */
   known?: string;
+  /** The lines of that version that the model was shown, unless it was shown all. */
+  shown?: Span[];
   /** The encoding that the model chose, and the hash of the last version that it was used for. */
   chosen?: { encoding: string; hash: string };
 }
@@ -58,13 +60,19 @@ function keep(texts: Map<string, string>, hash: string, text: string): void {
   }
 }
 
-/** Names a version for the model, as `path#tag`. It is `known` if the model can be said to have seen it. */
-export function announce(target: Target, version: Version, known: boolean): { label: string; state: JsonObject } {
+/** Names a version for the model, as `path#tag`. It is `known` if the model can be said to have seen it, or `shown` of it. */
+export function announce(
+  target: Target,
+  version: Version,
+  known: boolean,
+  shown?: Span[],
+): { label: string; state: JsonObject } {
   const { hash, text, chosen } = version;
   if (text !== undefined) keep(target.texts, hash, text);
   const tag = tagFor(target, hash);
   const record = {
     known: known ? hash : recordOf(target).known,
+    shown: known ? shown : recordOf(target).shown,
     chosen: chosen ? { encoding: chosen, hash } : undefined,
   } satisfies FileRecord;
   return { label: `${target.name}#${tag}`, state: { [recordKey(target)]: record, [tagKey(target, tag)]: hash } };

@@ -7,6 +7,7 @@ import { bytesOf, fileAbove, sizeOf, statOf, statOfExisting } from "./disk.ts";
 import { encoded, markOf, UTF8 } from "./encoding.ts";
 import { formatToEdit, loadToEdit, MAX_EDIT_BYTES, SNIFF_BYTES, type TextFile } from "./file.ts";
 import { lineEndOf, withLf } from "./lines.ts";
+import { unseenLoss } from "./shown.ts";
 import { spliced } from "./splice.ts";
 import type { Target } from "./target.ts";
 import { hashOf, recordOf } from "./versions.ts";
@@ -22,7 +23,18 @@ export async function planWrite(target: Target, content: string): Promise<Change
   const file = await loadToEdit(target, stats);
   refuseUnknown(target, file);
   const text = file.markLength ? withoutMark(content) : content;
-  return planSplices(target, file, [{ from: 0, to: file.text.length, text }]);
+  const change = planSplices(target, file, [{ from: 0, to: file.text.length, text }], { whole: true });
+  return refusalOfLoss(target, file, text) ?? change;
+}
+
+/** The refusal is stored with its result, so that the same call made again goes through. */
+function refusalOfLoss(target: Target, file: TextFile, text: string): Change | undefined {
+  const { shown } = recordOf(target);
+  const content = shown && unseenLoss(shown, file.text, text);
+  if (!content) return undefined;
+  const [key, call] = [`refused:${target.path}`, hashOf([file.hash, text])];
+  if (target.context.state(key) === call) return undefined;
+  return { apply: async () => ({ content, isError: true, state: { [key]: call } }) };
 }
 
 function planCreate(target: Target, content: string): Change {

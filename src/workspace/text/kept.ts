@@ -1,0 +1,37 @@
+// An inexact match keeps the file's form of all that the model left alone, which the model has then not seen.
+import { clip } from "../../core/text.ts";
+import { lineAt, linesOf, row } from "./lines.ts";
+import type { Splice } from "./splice.ts";
+
+const MAX_ROWS = 5;
+const ROW_CHARS = 400;
+
+export const NOT_EXACT = " (old_string was not exact)";
+
+/** The remark on an inexact match. Throws where it would change nothing, though the file does not hold `fresh`. */
+export function remarkOnKept(name: string, text: string, splice: Splice, fresh: string): string {
+  if (splice.text === fresh) return NOT_EXACT;
+  if (splice.text === text.slice(splice.from, splice.to)) {
+    throw new Error(
+      `Nothing changed: ${name} differs from your text in spacing or forms of characters. To change those, copy old_string exactly:\n${rowsUnlike(text, splice, fresh, (line) => line)}`,
+    );
+  }
+  const rows = rowsUnlike(text, splice, fresh, (line) => line.replace(/\s+/g, ""), false);
+  return rows ? ` (old_string was not exact, and the file's forms of characters stay)\n${rows}` : NOT_EXACT;
+}
+
+/** The whole rows of the spliced text whose `form` is that of no typed line. */
+function rowsUnlike(text: string, splice: Splice, typed: string, form: (line: string) => string, orAll = true): string {
+  const { from, to } = splice;
+  const start = from && text.lastIndexOf("\n", from - 1) + 1;
+  const end = text.indexOf("\n", to);
+  const whole = (text.slice(start, from) + splice.text + text.slice(to, end < 0 ? undefined : end)).split("\n");
+  const forms = new Set(["", ...linesOf(typed).map(form)]);
+  const lines = linesOf(splice.text).map((line, at) => ({ at, unlike: !forms.has(form(line)) }));
+  const unlike = lines.filter((line) => line.unlike);
+  const first = lineAt(text, from);
+  return (unlike.length === 0 && orAll ? lines : unlike)
+    .slice(0, MAX_ROWS)
+    .map(({ at }) => row(first + at, clip(whole[at] ?? "", ROW_CHARS)))
+    .join("\n");
+}

@@ -1,0 +1,45 @@
+// A match may start inside a line's indentation. The part before it then lands on whatever comes first in the new text.
+import type { Splice } from "./splice.ts";
+
+/** Where the line starts, if only its indentation comes before `offset`. */
+export function indentStart(text: string, offset: number): number | undefined {
+  let at = offset;
+  while (text[at - 1] === " " || text[at - 1] === "\t") at--;
+  return at === 0 || text[at - 1] === "\n" ? at : undefined;
+}
+
+const marginOf = (text: string, offset: number): string => text.slice(indentStart(text, offset) ?? offset, offset);
+
+/** One line typed with too little indentation still matches exactly, but new lines under it would be misplaced. */
+export function isTooFarLeft(text: string, old: string, { from, text: fresh }: Splice): boolean {
+  const indent = /^([ \t]+)\S.*\n?$/.exec(old)?.[1];
+  const margin = indent && marginOf(text, from);
+  if (!indent || !margin) return false;
+  // A block's body is deeper than the line that opens it.
+  const body = /^.*[:{([] *\n([ \t]+)\S/.exec(fresh)?.[1];
+  if (body && body.length > indent.length && body.length <= margin.length + indent.length) return true;
+  return fresh.match(/(?<=\n)[ \t]+(?=\S)/g)?.includes(indent) ?? false;
+}
+
+/** Gives each later line of the new text the indentation that the first gets. */
+export const levelled = (text: string, splice: Splice): Splice => ({
+  ...splice,
+  text: splice.text.replace(/\n(?=[ \t]*\S)/g, `\n${marginOf(text, splice.from)}`),
+});
+
+/** A line that is deleted takes all of its indentation with it. */
+export function withWholeLines(text: string, splices: Splice[]): Splice[] {
+  return splices.map((splice, i) => {
+    if (!dropsFirstLine(text.slice(splice.from, splice.to), splice.text)) return splice;
+    const from = indentStart(text, splice.from) ?? splice.from;
+    return from < (splices[i - 1]?.to ?? 0) ? splice : { ...splice, from };
+  });
+}
+
+function dropsFirstLine(old: string, fresh: string): boolean {
+  const [first = "", ...later] = old.split("\n");
+  if (first.trim() === "" || later.length === 0) return false;
+  if (fresh === "") return old.endsWith("\n");
+  const [opening = ""] = fresh.split(/\r?\n/, 1);
+  return opening === "" || (opening !== first && opening.trim() !== "" && later.includes(opening));
+}
