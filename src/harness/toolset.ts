@@ -23,7 +23,11 @@ export function toolset({ config, place, capability, bench }: Needs): Tool[] {
   const tools: Tool[] = [
     ...shellTools(() => bench().commands),
     ...fileTools(place),
-    ...searchTools(place, (path) => bench().mayShow(path)),
+    ...searchTools(
+      place,
+      (path) => bench().mayShow(path),
+      (path) => capability.allowsPath(path),
+    ),
     todoWrite,
     ...webTools(config, (call, host, context) => bench().guard.permit({ ...call, access: { hosts: [host] } }, context)),
     ...discoveryTools(() => tools.filter(({ name }) => capability.allowsTool(name))),

@@ -95,7 +95,7 @@ export class Workbench {
 
   /** Whether a search may show what is in a file that it meets. */
   mayShow(path: string): boolean {
-    return !this.#territory.isSecret(path) && this.#parts.capability.allowsPath(path);
+    return !this.#territory.isSecret(path);
   }
 
   /** The secrets in a `.env` are learnt before a call can print them, and again in case it wrote them. */

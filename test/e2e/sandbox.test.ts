@@ -135,7 +135,7 @@ describe("the sandbox stops", () => {
         .slice(2)
         .flatMap(({ results }) => results)
         .join(),
-    ).not.toContain("vault/");
+    ).not.toMatch(/vault\/\s*a\b/);
     expect(s.sh("git log -1 --format=%s --name-only")).toBe("next\n\napp/a\n");
   });
 });

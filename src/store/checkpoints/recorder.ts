@@ -24,6 +24,7 @@ interface Writing {
   steps: number;
   open: number;
   gaps: Set<string>;
+  warned?: boolean;
 }
 
 /** Takes snapshots around the calls of one session. */
@@ -156,10 +157,13 @@ export class Recorder {
     const named = (path: string): string => shown(path.startsWith(cwd + sep) ? relative(cwd, path) : path);
     const gaps = [...leftOut].map(([path, why]) => `${named(path)} (${why})`).filter((gap) => !turn.gaps.has(gap));
     if (gaps.length === 0) return;
+    const isFirst = !turn.warned;
     this.#addGaps(turn, gaps);
     const told = new Set(this.#store.load<string[]>("told"));
-    const news = gaps.filter((gap) => !told.has(gap));
+    // Each build makes new large files, and one warning a turn is enough.
+    const news = isFirst ? gaps.filter((gap) => !told.has(gap)) : [];
     if (news.length === 0) return;
+    turn.warned = true;
     this.#store.save("told", [...told, ...news]);
     this.#warn(`Undo does not cover ${few(news, 5)}.`);
   }

@@ -1,10 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "../../core/tool.ts";
 import { absolutePath, type Place } from "../../workspace/paths.ts";
+import type { Judge } from "../../workspace/search/scope.ts";
 import { defineTool } from "../define.ts";
 import { path, pattern } from "./arguments.ts";
 
-export function astGrepTool(place: Place, mayShow: (realPath: string) => boolean): Tool {
+export function astGrepTool(place: Place, mayShow: Judge, mayName: Judge): Tool {
   return defineTool({
     name: "ast_grep",
     description:
@@ -14,7 +15,7 @@ export function astGrepTool(place: Place, mayShow: (realPath: string) => boolean
     access: ({ path }) => ({ reads: [absolutePath(place, path)] }),
     async run({ path, ...query }, { signal }) {
       const { findStructure } = await import("../../workspace/search/structure.ts");
-      const target = { place, path: absolutePath(place, path), signal };
+      const target = { place, path: absolutePath(place, path), signal, mayName };
       return { content: await findStructure(target, { ...query, mayShow }) };
     },
   });

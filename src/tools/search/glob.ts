@@ -1,9 +1,10 @@
 import type { Tool } from "../../core/tool.ts";
 import { absolutePath, type Place } from "../../workspace/paths.ts";
+import type { Judge } from "../../workspace/search/scope.ts";
 import { defineTool } from "../define.ts";
 import { path, pattern } from "./arguments.ts";
 
-export function globTool(place: Place): Tool {
+export function globTool(place: Place, mayName: Judge): Tool {
   /** The plain folders that start a pattern are part of the path, which they may even leave. */
   function split(args: { pattern: string; path: string }): { path: string; pattern: string } {
     const [folders = ""] = /^[^*?[{!\\]*\//.exec(args.pattern) ?? [];
@@ -20,7 +21,7 @@ export function globTool(place: Place): Tool {
     async run(args, { signal }) {
       const { findFiles } = await import("../../workspace/search/glob.ts");
       const { path, pattern } = split(args);
-      return { content: await findFiles({ place, path, signal }, pattern) };
+      return { content: await findFiles({ place, path, signal, mayName }, pattern) };
     },
   });
 }

@@ -1,10 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "../../core/tool.ts";
 import { absolutePath, type Place } from "../../workspace/paths.ts";
+import type { Judge } from "../../workspace/search/scope.ts";
 import { count, defineTool } from "../define.ts";
 import { path, pattern } from "./arguments.ts";
 
-export function grepTool(place: Place, mayShow: (realPath: string) => boolean): Tool {
+export function grepTool(place: Place, mayShow: Judge, mayName: Judge): Tool {
   return defineTool({
     name: "grep",
     description: "Search file contents by regex; (?i) ignores case. context: lines around each match.",
@@ -12,7 +13,9 @@ export function grepTool(place: Place, mayShow: (realPath: string) => boolean): 
     access: ({ path }) => ({ reads: [absolutePath(place, path)] }),
     async run({ path, ...query }, { signal }) {
       const { grep } = await import("../../workspace/search/grep.ts");
-      return { content: await grep({ place, path: absolutePath(place, path), signal }, { ...query, mayShow }) };
+      return {
+        content: await grep({ place, path: absolutePath(place, path), signal, mayName }, { ...query, mayShow }),
+      };
     },
   });
 }

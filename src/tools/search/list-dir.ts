@@ -1,10 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "../../core/tool.ts";
 import { absolutePath, type Place } from "../../workspace/paths.ts";
+import type { Judge } from "../../workspace/search/scope.ts";
 import { count, defineTool } from "../define.ts";
 import { path } from "./arguments.ts";
 
-export function listDirTool(place: Place): Tool {
+export function listDirTool(place: Place, mayName: Judge): Tool {
   return defineTool({
     name: "list_dir",
     description: "List a folder, depth levels down (default 1).",
@@ -12,7 +13,7 @@ export function listDirTool(place: Place): Tool {
     access: ({ path }) => ({ reads: [absolutePath(place, path)] }),
     async run({ path, depth }, { signal }) {
       const { listTree } = await import("../../workspace/search/tree.ts");
-      const content = await listTree({ place, path: absolutePath(place, path), signal }, Math.max(1, depth));
+      const content = await listTree({ place, path: absolutePath(place, path), signal, mayName }, Math.max(1, depth));
       return { content, usualChars: 4000 };
     },
   });

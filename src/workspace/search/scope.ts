@@ -7,7 +7,10 @@ import { ripgrep } from "./ripgrep.ts";
 
 const MAX_FILES = 1_000_000;
 
+export type Judge = (realPath: string) => boolean;
+
 export interface Target {
+  mayName: Judge;
   place: Place;
   /** Absolute. */
   path: string;
@@ -44,6 +47,13 @@ export class Scope {
     return displayPath(place, this.file ? path : join(path, name));
   }
 
+  /** Whether the user's settings let the model know of a file. */
+  admits(name: string): boolean {
+    const admitted = this.#target.mayName(join(this.folder, name));
+    if (!admitted) this.notes.add("The settings exclude some files here");
+    return admitted;
+  }
+
   /** Runs ripgrep over all that is not ignored. It follows no links, so each file's real path is in `folder`. */
   walk(args: string[], onRecord: (record: string) => void): Promise<string[]> {
     const { folder, signal } = this;
@@ -65,7 +75,8 @@ export class Scope {
 
   async files(wanted: (name: string) => boolean): Promise<string[]> {
     const names: string[] = [];
-    const keep = (record: string): unknown => wanted(record.slice(2)) && names.push(record.slice(2));
+    const keep = (record: string): unknown =>
+      wanted(record.slice(2)) && this.admits(record.slice(2)) && names.push(record.slice(2));
     this.noteComplaints(await this.walk(["--files"], keep));
     return names.sort();
   }

@@ -22,7 +22,7 @@ export async function listTree(target: Target, depth: number): Promise<string> {
   async function entriesOf(folder: string, level: number): Promise<Entry[]> {
     scope.signal.throwIfAborted();
     const all = (await readdir(join(scope.folder, folder), { withFileTypes: true })).filter(
-      ({ name }) => name !== ".git",
+      (entry) => entry.name !== ".git" && (entry.isDirectory() || scope.admits(folder + entry.name)),
     );
     const kept = all.filter(({ name }) => !ignored.has(folder + name)).sort((a, b) => (a.name < b.name ? -1 : 1));
     skipped += all.length - kept.length;

@@ -48,6 +48,7 @@ while IFS= read -r -d '' request; do eval "$request"; done
 /**
  * Runs each command that it reads, then reports the exit code and the folder, and saves its variables for the worker
  * that takes over if this one is killed. Commands see neither of its descriptors, so `read` and `exec` cannot wedge it.
+ * A save overwrites the last without truncating it, which would wait for the disk.
  * It is one line, so that the line numbers in an error are the command's own.
  * Arguments: the stem of its files, its output pipe, and the mark that tells a report from output.
  */
@@ -60,14 +61,15 @@ __cjh_save() {
   builtin set +euxv +o pipefail;
   __cjh_command=;
   {
-    builtin printf '%s\0' "$PWD";
+    builtin printf '%s\0' $((++__cjh_saves)) "$PWD";
     builtin declare -p;
     builtin printf '\0';
     builtin shopt -p extglob globstar;
     builtin declare -f;
     builtin alias -p;
     builtin umask -p;
-  } >|"$__cjh_state";
+    builtin printf '\0%s\0' $__cjh_saves;
+  } 1<>"$__cjh_state";
 };
 __cjh_next() {
   builtin printf '\0%s %s done %s %s\0' "$__cjh_mark" "$__cjh_id" $? "$PWD" >&8;

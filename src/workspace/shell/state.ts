@@ -13,10 +13,10 @@ export interface State {
 const BASH_OWN =
   /^(BASH(_(?!ENV$)\w+|OPTS|PID)?|COMP_\w+|DIRSTACK|EPOCH\w+|E?UID|FUNCNAME|GROUPS|HISTCMD|LINENO|PIPESTATUS|PPID|PWD|S?RANDOM|SECONDS|SHELLOPTS|SHLVL|_|CJH_SHELL|__cjh_\w+)$/;
 
-/** Reads what a worker saved. A save that was cut short has no umask, and counts as none. */
+/** Reads what a worker saved. A save starts and ends with its number, so one that was cut short counts as none. */
 export function parseState(saved: string): State | undefined {
-  const [cwd = "", declared = "", definitions] = saved.split("\0");
-  if (!definitions || !/\numask \d+\n$/.test(definitions)) return undefined;
+  const [first, cwd = "", declared = "", definitions, last] = saved.split("\0");
+  if (first !== last) return undefined;
   const variables = new Map<string, string>();
   for (const line of declared.split(/\n(?=declare -[-\w]+ \w+(?:=|$))/m)) {
     const name = /^declare \S+ (\w+)/.exec(line)?.[1];
