@@ -76,6 +76,7 @@ __cjh_next() {
   __cjh_save;
   IFS= builtin read -r -d '' -u 9 __cjh_command;
 };
+readonly -f __cjh_save __cjh_next;
 trap '{ __cjh_save; } 2>/dev/null' EXIT;
 while __cjh_next; do builtin eval "$__cjh_command" </dev/null >&8 2>&1 8>&- 9<&-; done
 `.replaceAll("\n", " ");
