@@ -1,69 +1,100 @@
 import { CjhError } from "../core/errors.ts";
-import { type Connection, hostOf } from "../models/connection.ts";
+import type { Connection } from "../models/connection.ts";
 import { COMPATIBLE, OPENAI, PRESETS, type Preset } from "../models/presets.ts";
-import { PROTOCOLS, type ProtocolName } from "../models/protocols/index.ts";
-import { cleanKey, keyVariable, mayHaveVendorKey, spareKeys, storedKey, vendorKey, vendorVariable } from "./keys.ts";
-import { checkedUrl, layered, presetOf } from "./layers.ts";
+import { PROTOCOLS, type ProtocolName, protocolAt } from "../models/protocols/index.ts";
+import {
+  cleanKey,
+  isVendorHost,
+  keyVariable,
+  mayHaveVendorKey,
+  spareKeys,
+  storedKey,
+  vendorKey,
+  vendorVariable,
+} from "./keys.ts";
+import { checkedUrl, layered, presetOf, unbound } from "./layers.ts";
 import type { Config } from "./load.ts";
 import type { Choice } from "./schema.ts";
 
 const NO_MODEL = `No model is set up. Do one of these:
   set CJH_API_KEY, with CJH_PROVIDER (${PRESETS.map(({ name }) => name).join(", ")})
-  set CJH_BASE_URL and CJH_MODEL for a local or compatible server
+  set CJH_BASE_URL for a local or compatible server, or CJH_PROVIDER=ollama
   try the offline demo: cjh --mock`;
 
-/** Which model to ask, where, and with which keys. `flags` win over the environment, and that over the settings. */
-export function connectionFor(config: Config, flags: Choice): Connection {
-  const { env, settings } = config;
-  const variables: Choice = {
+export function chosenByVariables({ env }: Config): Choice {
+  return {
     provider: env.CJH_PROVIDER,
     provider_protocol: env.CJH_PROTOCOL,
     base_url: env.CJH_BASE_URL,
     model: env.CJH_MODEL,
   };
-  const chosen = [settings, variables, flags].reduce<Choice>(layered, {});
-  const named = settings.models?.[chosen.model ?? ""];
-  const choice = named ? layered(chosen, { model: chosen.model, ...named }) : chosen;
+}
+
+/**
+ * Which model to ask, where, and with which keys. `flags` win over the environment, and that over the settings.
+ * The model is empty where only the server can say.
+ */
+export function connectionFor(config: Config, flags: Choice): Connection {
+  const { env, settings } = config;
+  const general = layered<Choice>(settings, chosenByVariables(config));
+  const name = layered(general, flags).model ?? "";
+  const named = settings.models && Object.hasOwn(settings.models, name) ? settings.models[name] : undefined;
+  const top = named ? { ...flags, model: name, ...named } : flags;
+  // A server of its own is not the one that the general settings and keys were meant for.
+  const isApart = Boolean(top.base_url || (named?.provider && presetOf(named) !== presetOf(general)));
+  const choice = layered(isApart ? unbound(general) : general, top);
 
   const given = presetOf(choice) ?? (choice.base_url ? COMPATIBLE : undefined);
   const byKey = given ? undefined : presetByKey(config);
   const preset = given ?? byKey ?? OPENAI;
+  const asked = choice.provider_protocol ? protocolNamed(choice.provider_protocol) : undefined;
   const url = choice.base_url ?? vendorVariable(config, preset, "BASE_URL");
-  const baseUrl = checkedUrl(url ?? preset.baseUrl);
+  const baseUrl = checkedUrl(url ?? (asked === "anthropic" ? preset.anthropicUrl : undefined) ?? preset.baseUrl);
 
-  const vendor = PRESETS.find((each) => vendorKey(config, each) && mayHaveVendorKey(config, each, baseUrl));
+  const vendor = [preset, ...PRESETS].find(
+    (each) => vendorKey(config, each) && mayHaveVendorKey(config, each, baseUrl),
+  );
   const own = vendor && vendorKey(config, vendor);
-  // A named model with its own server is not the one that the general keys were meant for.
-  const general = named?.base_url ? [] : [env.CJH_API_KEY, own, storedKey(config, "api_key"), choice.api_key];
-  const key = [named?.api_key, byKey && own, ...general, own].find((each) => each?.trim());
+  // The general keys were set for the general provider, and a flag that names another prefers that one's own.
+  const prefersOwn = byKey !== undefined || presetOf(top) !== undefined;
+  const anyHost = isApart ? [] : [env.CJH_API_KEY, own, storedKey(config, "api_key"), choice.api_key];
+  const key = [top.api_key, prefersOwn ? own : undefined, ...anyHost, own].find((each) => each?.trim());
   if (!key && !url && preset.needsKey !== false) {
-    const missing = `There is no key for ${preset.name}. Set ${keyVariable(preset)} or CJH_API_KEY.`;
-    throw new CjhError("usage", given ? missing : NO_MODEL);
+    throw new CjhError(
+      "usage",
+      given ? `There is no key for ${preset.name}. Set ${keyVariable(preset)} or CJH_API_KEY.` : NO_MODEL,
+    );
   }
-  const spares = named?.base_url
-    ? named.fallback_api_keys
-    : [...spareKeys(config), ...(choice.fallback_api_keys ?? [])];
-  const model = choice.model ?? preset.model;
-  if (!model)
-    throw new CjhError("usage", `Say which model to use at ${hostOf(baseUrl)}: set CJH_MODEL, or pass --model.`);
+  const spares = [...(isApart ? [] : spareKeys(config)), ...(choice.fallback_api_keys ?? [])];
+  const seconds = settings.idle_timeout_seconds;
   return {
     preset,
-    protocol: choice.provider_protocol ? protocolNamed(choice.provider_protocol) : preset.protocol,
+    protocol:
+      asked ??
+      protocolAt(baseUrl) ??
+      (isVendorHost(preset, baseUrl) ? preset.ownProtocol : undefined) ??
+      preset.protocol,
     baseUrl,
-    model,
-    keys: [...new Set([...(key ? [key] : []), ...(spares ?? [])].map(cleanKey))],
+    model: choice.model ?? preset.model,
+    keys: [...new Set([...(key ? [key] : []), ...spares].map(cleanKey))],
+    window: choice.context_window,
+    vision: choice.vision,
     temperature: choice.temperature,
     topP: choice.top_p,
     maxTokens: choice.max_tokens,
-    reasoningEffort: choice.reasoning_effort,
+    reasoningEffort: choice.reasoning_effort?.toLowerCase(),
     extraBody: choice.extra_body,
+    maxRetries: settings.max_retries,
+    silenceMs: seconds && seconds * 1000,
+    stallMs: seconds && seconds * 4000,
   };
 }
 
 function presetByKey(config: Config): Preset | undefined {
+  const vendors = PRESETS.filter(({ needsKey }) => needsKey !== false);
   return (
-    PRESETS.find((preset) => vendorVariable(config, preset, "API_KEY")) ??
-    PRESETS.find((preset) => vendorKey(config, preset))
+    vendors.find((preset) => vendorVariable(config, preset, "API_KEY")) ??
+    vendors.find((preset) => vendorKey(config, preset))
   );
 }
 

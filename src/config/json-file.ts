@@ -49,7 +49,7 @@ export function parseTyped<T>(path: string, text: string, schema: v.GenericSchem
 export type Warn = (message: string) => void;
 
 /** `compactKeep`, `Compact-Keep` and `compact_keep` are one key. */
-function bareKey(key: string): string {
+export function bareKey(key: string): string {
   return key.toLowerCase().replace(/[\s_-]/g, "");
 }
 

@@ -1,12 +1,13 @@
 import { CjhError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
-import { COMPATIBLE, PRESETS, type Preset } from "../models/presets.ts";
+import { hostOf } from "../models/connection.ts";
+import { COMPATIBLE, OLLAMA, PRESETS, type Preset } from "../models/presets.ts";
 import { isVendorHost } from "./keys.ts";
 import type { Choice } from "./schema.ts";
 
 /** What is set for one provider, and means nothing to another. */
 const BOUND =
-  /^(provider|provider_protocol|base_url|model|api_key|fallback_api_keys|extra_body|max_tokens|context_window)$/;
+  /^(provider|provider_protocol|base_url|model|api_key|fallback_api_keys|extra_body|max_tokens|context_window|vision)$/;
 
 /** `higher` over `lower`. A group of settings is merged key by key. */
 export function layered<T extends Choice>(lower: T, higher: T): T {
@@ -15,15 +16,25 @@ export function layered<T extends Choice>(lower: T, higher: T): T {
     given.filter(([, value]) => value !== undefined && value !== ""),
   );
   const [before, after] = [presetOf(lower), presetOf(set)];
-  const kept = Object.entries(lower).filter(([key]) => !(before && after && before !== after && BOUND.test(key)));
+  const kept = Object.entries(before && after && before !== after ? unbound(lower) : lower);
   for (const [key, value] of kept)
     set[key] = isObject(value) && isObject(set[key]) ? { ...value, ...set[key] } : (set[key] ?? value);
   return set as T;
 }
 
+export function unbound(choice: Choice): Choice {
+  return Object.fromEntries(Object.entries(choice).filter(([key]) => !BOUND.test(key)));
+}
+
 /** The provider that is named, or else the one whose host the base URL has. */
 export function presetOf({ provider, base_url }: Choice): Preset | undefined {
-  if (!provider) return base_url ? PRESETS.find((preset) => isVendorHost(preset, checkedUrl(base_url))) : undefined;
+  const url = base_url ? checkedUrl(base_url) : "";
+  if (!provider)
+    return hostOf(url).endsWith(":11434")
+      ? OLLAMA
+      : url
+        ? PRESETS.find((preset) => isVendorHost(preset, url))
+        : undefined;
   const wanted = provider.toLowerCase();
   const found = [...PRESETS, COMPATIBLE].find(({ name, aliases }) => name === wanted || aliases?.includes(wanted));
   if (found) return found;

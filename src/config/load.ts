@@ -2,10 +2,14 @@ import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type * as v from "valibot";
 import { messageOf } from "../core/errors.ts";
+import { PRESETS } from "../models/presets.ts";
 import { configFolder, type Environment } from "./folder.ts";
 import type { Warn } from "./json-file.ts";
 import type { ProjectFiles } from "./project.ts";
 import { AUTH, type Auth, SETTINGS, type Settings } from "./schema.ts";
+
+const SERVICES = [...PRESETS.flatMap(({ name, aliases = [] }) => [name, ...aliases]), "tavily", "exa", "firecrawl"];
+const KNOWN_KEY = new RegExp(`^(${SERVICES.join("|")})?apikey$`, "i");
 
 export interface Config {
   folder: string;
@@ -22,6 +26,9 @@ export async function loadConfig(env: Environment, root: string | undefined, war
   const folder = configFolder(env);
   const settings = (await load(join(folder, "settings.json"), SETTINGS, warn)) ?? {};
   const auth = (await load(join(folder, "auth.json"), AUTH, warn)) ?? {};
+  for (const name of Object.keys(auth).filter((each) => !KNOWN_KEY.test(each.replaceAll("_", "")))) {
+    warn(`auth.json: ${name} is not used. Its names are api_key and <provider>_api_key, like deepseek_api_key.`);
+  }
   const project = root === undefined ? undefined : await projectIn(root, folder, warn);
   const bytes = project?.trusted ? project.files.get("settings.json") : undefined;
   if (!project || !bytes) return { folder, env, settings, auth, project };

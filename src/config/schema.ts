@@ -20,11 +20,15 @@ const choice = {
   reasoning_effort: text,
   extra_body: v.optional(v.record(v.string(), v.unknown()) as v.GenericSchema<JsonObject>),
   context_window: v.optional(whole(1)),
+  vision: flag,
 };
 
 export const SETTINGS = v.object({
   ...choice,
   models: v.optional(v.record(v.string(), v.object(choice))),
+  fallback_model: text,
+  max_retries: v.optional(whole(0)),
+  idle_timeout_seconds: v.optional(v.pipe(v.number(), v.gtValue(0))),
   system_prompt: text,
   max_iterations: v.optional(whole(1)),
   tool_result_max_chars: v.optional(whole(200)),

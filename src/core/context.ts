@@ -1,6 +1,7 @@
 import type { Json } from "./json.ts";
 import type { Fact, Setup } from "./log.ts";
 import type { AssistantMessage, Message, Prompt, ResultMessage } from "./model.ts";
+import { shed } from "./shed.ts";
 
 export const INTERRUPTED =
   "Interrupted before it finished. It may have taken effect in part: check before repeating it.";
@@ -32,6 +33,12 @@ export class Context {
         break;
       case "assistant":
         this.#reply(fact);
+        break;
+      case "shed":
+        this.#messages = this.#messages.map((message) => shed(message, fact.what));
+        break;
+      case "state":
+        for (const [key, value] of Object.entries(fact.state)) this.state.set(key, value);
         break;
       case "result": {
         const { state = {}, diff: _forTheScreen, ...result } = fact;

@@ -1,5 +1,6 @@
 import type { JsonObject } from "./json.ts";
 import type { AssistantMessage, ResultMessage, Usage, UserMessage } from "./model.ts";
+import type { Shed } from "./shed.ts";
 import type { Diff, ToolSpec } from "./tool.ts";
 
 /** The start of every request after it. */
@@ -13,7 +14,14 @@ export interface Setup {
 }
 
 export type Fact =
-  Setup | UserMessage | (AssistantMessage & { usage?: Usage }) | (ResultMessage & { state?: JsonObject; diff?: Diff });
+  | Setup
+  | UserMessage
+  | (AssistantMessage & { usage?: Usage; model?: string })
+  | (ResultMessage & { state?: JsonObject; diff?: Diff })
+  /** The provider refused this in the messages so far, so they go without it from now on. */
+  | { type: "shed"; what: Shed }
+  /** Values to keep with the session, which the model is not sent. */
+  | { type: "state"; state: JsonObject };
 
 /** One line of a session's log. Ids rise, and 0 is the parent of the first. */
 export type Entry = Fact & { id: number; parent: number; at: number };

@@ -1,5 +1,6 @@
 import type { Signal } from "./host.ts";
 import type { Json } from "./json.ts";
+import type { Shed } from "./shed.ts";
 import type { ToolSpec } from "./tool.ts";
 
 export interface Call {
@@ -11,9 +12,18 @@ export interface Call {
   extra?: Json;
 }
 
+/** An image or a PDF. */
+export interface Attachment {
+  name: string;
+  mime: string;
+  /** Base 64. */
+  data: string;
+}
+
 export interface UserMessage {
   type: "user";
   text: string;
+  files?: Attachment[];
   /** Set where cjh speaks and not the user: the key of the note. */
   note?: string;
 }
@@ -35,6 +45,7 @@ export interface ResultMessage {
   callId: string;
   name: string;
   text: string;
+  files?: Attachment[];
   isError?: boolean;
   /** The file that holds the whole, where `text` is an excerpt. */
   spill?: string;
@@ -70,19 +81,43 @@ export type Part =
   | { type: "call"; call: Call }
   /** All parts so far are void. */
   | { type: "discard" }
-  /** What the reply waits for. */
-  | { type: "status"; text: string };
+  /** What the reply waits for, or a warning. */
+  | { type: "status" | "notice"; text: string };
 
 export interface Reply {
   message: AssistantMessage;
   /** The output limit ended it. */
   cut: boolean;
   usage?: Usage;
+  /** What had to be left out of the history to get this reply. */
+  dropped?: Shed[];
+  /** The model that answered, where that is not the one that was asked. */
+  model?: string;
+}
+
+/** Dollars for a million tokens. */
+export interface Prices {
+  input: number;
+  cached: number;
+  /** Of input that is written to the cache, where that costs more. */
+  written?: number;
+  output: number;
+}
+
+export interface ModelFacts {
+  window?: number;
+  prices?: Prices;
+  /** How long an unused prefix stays cached, at the most. */
+  cacheMs?: number;
 }
 
 export interface Model {
   /** As the user knows it. Another name means another cache. */
   name: string;
+  /** As far as they are known yet. */
+  readonly facts: ModelFacts;
+  /** Starts to look for more facts. */
+  study?(): void;
   /** A reply has text or calls. Rejects with a `CjhError`, or with the signal's reason. */
   stream(request: ModelRequest, onPart: (part: Part) => void): Promise<Reply>;
 }

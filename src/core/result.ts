@@ -28,5 +28,5 @@ export function toResult(
   const shown = excerpt(content, maxChars);
   const lines = [whole || footer ? shown.replace(/\n$/, "") : shown, whole, footer].filter(Boolean);
   const text = wellFormed(lines.join("\n")) || "(no output)";
-  return { type: "result", callId: call.id, name: call.name, text, isError, spill };
+  return { type: "result", callId: call.id, name: call.name, text, files: output.files, isError, spill };
 }

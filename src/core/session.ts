@@ -3,7 +3,7 @@ import { CjhError, messageOf } from "./errors.ts";
 import type { AgentEvent, SessionEvent } from "./events.ts";
 import type { Canceller, Host } from "./host.ts";
 import { type Entry, type Fact, pathToHead, type Setup, type Store } from "./log.ts";
-import type { Model } from "./model.ts";
+import type { Attachment, Model } from "./model.ts";
 import { wellFormed } from "./text.ts";
 import type { Middleware, Tool } from "./tool.ts";
 import { Turn, type TurnResult } from "./turn.ts";
@@ -63,10 +63,10 @@ export class Session {
   }
 
   /** Runs one turn. However that ends, the result says so: this rejects only where a turn is running already. */
-  async send(text: string): Promise<TurnResult> {
+  async send(text: string, files?: Attachment[]): Promise<TurnResult> {
     if (this.#running) throw new CjhError("busy", "A turn is running in this session. Wait for it, or cancel it.");
     this.#running = this.options.host.canceller();
-    const result = await new Turn(this, this.#running).run(text);
+    const result = await new Turn(this, this.#running).run(text, files);
     this.#running = undefined;
     // What was said to a turn that has stopped must not follow the next message.
     this.steering.length = 0;

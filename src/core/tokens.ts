@@ -1,6 +1,8 @@
 import type { Message, Prompt } from "./model.ts";
 
 const PER_MESSAGE = 4;
+/** About what a screenshot or a page costs. */
+const PER_FILE = 1500;
 const sizes = new WeakMap<object, number>();
 
 /** Near enough for any tokenizer: four ASCII characters to a token, and three quarters of a token for any other. */
@@ -19,7 +21,8 @@ function remembered(key: object, measure: () => number): number {
 export function messageTokens(message: Message): number {
   return remembered(message, () => {
     const more = message.type === "assistant" ? [message.reasoning, ...message.calls.map((c) => c.name + c.args)] : [];
-    return PER_MESSAGE + textTokens(message.text + more.join(""));
+    const files = message.type === "assistant" ? 0 : (message.files?.length ?? 0);
+    return PER_MESSAGE + files * PER_FILE + textTokens(message.text + more.join(""));
   });
 }
 

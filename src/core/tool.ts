@@ -1,6 +1,7 @@
 import type { AgentEvent } from "./events.ts";
 import type { Signal } from "./host.ts";
 import type { Json, JsonObject } from "./json.ts";
+import type { Attachment } from "./model.ts";
 
 /** What the model is told of a tool. */
 export interface ToolSpec {
@@ -34,6 +35,7 @@ export interface ToolOutput {
   content: string;
   /** Follows the content, and is neither cut nor spilled with it: how a command ended, say. */
   footer?: string;
+  files?: Attachment[];
   isError?: boolean;
   /** For the screen. */
   diff?: Diff;

@@ -3,7 +3,7 @@ import { throwIfAborted, unlessAborted } from "./cancel.ts";
 import { asCjhError, CjhError } from "./errors.ts";
 import type { FinishReason, TurnSummary } from "./events.ts";
 import type { Canceller } from "./host.ts";
-import type { Part, Reply } from "./model.ts";
+import type { Attachment, Part, Reply } from "./model.ts";
 import type { Parallelism } from "./scheduler.ts";
 import type { Session } from "./session.ts";
 import { Tally } from "./tally.ts";
@@ -39,7 +39,7 @@ export class Turn {
     this.#tally = new Tally(session.options.host);
   }
 
-  async run(text: string): Promise<TurnResult> {
+  async run(text: string, files?: Attachment[]): Promise<TurnResult> {
     const { host, limits } = this.#session.options;
     const { ms } = limits;
     const timeUp = (): void =>
@@ -48,7 +48,7 @@ export class Turn {
     let error: CjhError | undefined;
     try {
       await this.#session.brief();
-      this.#hear(text);
+      this.#hear(text, files);
       while (await this.#round());
     } catch (thrown) {
       error = asCjhError(thrown);
@@ -61,9 +61,9 @@ export class Turn {
     return { reply: this.#reply, finishReason: finishReasonOf(error), error, summary, parallel };
   }
 
-  #hear(text: string): void {
+  #hear(text: string, files?: Attachment[]): void {
     const message_id = `m${this.#session.nextId}`;
-    this.#session.append({ type: "user", text: wellFormed(text) });
+    this.#session.append({ type: "user", text: wellFormed(text), files: files?.length ? files : undefined });
     this.#session.emit({ type: "user_message", text, turn_id: this.#id, message_id });
   }
 
@@ -100,7 +100,7 @@ export class Turn {
     const onPart = (part: Part): void => {
       if (signal.aborted) return;
       if (part.type === "call") batch.add(part.call);
-      else if (part.type === "status") session.emit(part);
+      else if (part.type === "status" || part.type === "notice") session.emit({ type: part.type, text: part.text });
       else if (part.type === "discard") {
         batch.discard();
         session.emit({ type: "discard", message_id });
@@ -126,7 +126,10 @@ export class Turn {
       const usage = reply.usage ?? { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) };
       this.#tally.countRound(usage);
       const text = wellFormed(message.text);
-      session.append({ ...message, text, calls: batch.calls, usage });
+      for (const what of reply.dropped ?? []) session.append({ type: "shed", what });
+      if (reply.dropped?.includes("files"))
+        session.emit({ type: "notice", text: `${model.name} refused an image or a PDF, and got a note instead.` });
+      session.append({ ...message, text, calls: batch.calls, usage, model: reply.model });
       this.#reply = this.#cuts > 0 ? this.#reply + text : text;
       return { reply, batch };
     } catch (error) {

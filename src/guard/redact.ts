@@ -25,7 +25,7 @@ export class Redactor {
 
   /** For the log. A result is redacted already, and what a provider has signed must stay as it is. */
   redactEntry(entry: Entry): Entry {
-    if (entry.type === "setup" || entry.type === "result") return entry;
+    if (entry.type !== "user" && entry.type !== "assistant") return entry;
     const text = this.redact(entry.text);
     if (entry.type === "user") return { ...entry, text };
     const safe = (args: string): string =>

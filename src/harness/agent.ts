@@ -1,13 +1,15 @@
-import { connectionFor } from "../config/connection.ts";
+import { chosenByVariables } from "../config/connection.ts";
 import { knownKeys } from "../config/keys.ts";
 import { type Config, loadConfig } from "../config/load.ts";
+import type { Choice } from "../config/schema.ts";
 import { messageOf } from "../core/errors.ts";
+import type { Host } from "../core/host.ts";
+import type { Model } from "../core/model.ts";
 import { Session, type SessionOptions } from "../core/session.ts";
 import type { Middleware } from "../core/tool.ts";
 import { Capability } from "../guard/capability.ts";
 import type { Approver } from "../guard/guard.ts";
 import { Redactor } from "../guard/redact.ts";
-import { connect } from "../models/connect.ts";
 import { mockModel } from "../models/mock.ts";
 import { createHost } from "../platform/host.ts";
 import { debugLog } from "../store/debug-log.ts";
@@ -17,7 +19,8 @@ import { webKeys } from "../tools/web/index.ts";
 import { findPlace, type Place, realPath } from "../workspace/paths.ts";
 import { Instructions } from "./instructions.ts";
 import type { Launch } from "./launch.ts";
-import { type OpenLog, openLog } from "./open-log.ts";
+import { modelFor } from "./models.ts";
+import { type OpenLog, openLog, rememberedChoice } from "./open-log.ts";
 import { newShellNote, PLAN_NOTE, surroundings, systemPrompt } from "./system-prompt.ts";
 import { toolset } from "./toolset.ts";
 import { startUndo, type Undo } from "./undo.ts";
@@ -31,11 +34,24 @@ export interface User {
   warn(message: string): void;
 }
 
+interface Opened extends OpenLog {
+  place: Place;
+  config: Config;
+  keys: string[];
+  redactor: Redactor;
+  host: Host;
+  choice: Choice;
+  model: Model;
+}
+
 /** The composition root: settings in, an agent out. */
 export class Agent {
   readonly session: Session;
   readonly place: Place;
   readonly config: Config;
+  readonly redactor: Redactor;
+  /** What picks the model, over the environment and the settings. */
+  choice: Choice;
   /** While set, nothing may be changed. The model hears of it at the next turn. */
   planning: boolean;
   readonly #writer: LogWriter;
@@ -50,28 +66,35 @@ export class Agent {
     const log = await openLog(launch, user.warn);
     try {
       const place = findPlace(log.writer.identity.cwd);
-      return new Agent(launch, user, log, place, await loadConfig(launch.env, place.root, user.warn));
+      const config = await loadConfig(launch.env, place.root, user.warn);
+      const keys = [...knownKeys(config), ...webKeys(config)];
+      const redactor = new Redactor(keys);
+      const host = createHost(debugLog(config.folder, redactor.redact));
+      const isChosen = [launch.choice, chosenByVariables(config)].flatMap(Object.values).some(Boolean);
+      const choice = (isChosen ? undefined : rememberedChoice(log)) ?? launch.choice;
+      const model = launch.mock ? mockModel : await modelFor(host, config, choice);
+      return new Agent(launch, user, { ...log, place, config, keys, redactor, host, choice, model });
     } catch (error) {
       log.writer.close();
       throw error;
     }
   }
 
-  private constructor(launch: Launch, user: User, { writer, entries }: OpenLog, place: Place, config: Config) {
+  private constructor(launch: Launch, user: User, opened: Opened) {
+    const { writer, entries, place, config, keys, redactor, host, choice, model } = opened;
     const { folder: configFolder, settings } = config;
     const { id: sessionId } = writer.identity;
     const { warn } = user;
-    const keys = [...knownKeys(config), ...webKeys(config)];
-    const redactor = new Redactor(keys);
     const spill = new Spill(configFolder, sessionId);
     const capability = new Capability(settings.capability, place);
-    const host = createHost(debugLog(configFolder, redactor.redact));
     const approve: Approver = launch.yes ? async () => ({ allow: true }) : user.approve;
     const planning = (): boolean => this.planning;
     const onlyReads = async (command: string): Promise<boolean> =>
       this.planning || this.#loaded.guard.readingOf(command).onlyReads;
     this.place = place;
     this.config = config;
+    this.redactor = redactor;
+    this.choice = choice;
     this.planning = launch.plan === true;
     this.#writer = writer;
     this.#parts = {
@@ -92,7 +115,7 @@ export class Agent {
 
     const options: SessionOptions = {
       host,
-      model: launch.mock ? mockModel : connect(host, connectionFor(config, launch.choice)),
+      model,
       tools: launch.chat ? [] : toolset({ config, place, capability, bench: () => this.#loaded }),
       middleware: this.#middleware(),
       realPath,
@@ -106,6 +129,7 @@ export class Agent {
     };
     this.session = new Session(sessionId, options, entries);
     this.session.note("shell", newShellNote(this.session.context.state.get("shell")));
+    this.#remember();
     let turn = "";
     this.session.subscribe((event) => {
       if (event.type !== "user_message" || event.turn_id === turn || launch.chat) return;
@@ -115,6 +139,14 @@ export class Agent {
     });
   }
 
+  /** Goes on with another model, from the next turn. */
+  async use(choice: Choice): Promise<void> {
+    const { options } = this.session;
+    this.session.options = { ...options, model: await modelFor(options.host, this.config, choice) };
+    this.choice = choice;
+    this.#remember();
+  }
+
   /** Ends all that it started, and frees the session for another process. */
   async close(): Promise<void> {
     clearTimeout(this.#warming);
@@ -122,6 +154,14 @@ export class Agent {
     await this.#undo.close();
     this.#parts.spill.tidy();
     this.#writer.close();
+  }
+
+  /** A resumed session keeps its model. Names are stored, and no key. */
+  #remember(): void {
+    const { provider, model, base_url } = this.choice;
+    const choice = { provider, model, base_url };
+    if (JSON.stringify(choice) !== JSON.stringify(this.session.context.state.get("choice") ?? {}))
+      this.session.append({ type: "state", state: { choice } });
   }
 
   /** The path that every call takes, the outermost first. */

@@ -56,7 +56,7 @@ function model(config: Config, { choice }: Launch): Finding {
     return found(
       "model",
       true,
-      `${model} at ${hostOf(baseUrl)}, by the ${protocol} protocol, with ${keys.length > 0 ? "a key" : "no key"}`,
+      `${model || "the one model"} at ${hostOf(baseUrl)}, by the ${protocol} protocol, with ${keys.length > 0 ? "a key" : "no key"}`,
     );
   } catch (error) {
     return found("model", false, messageOf(error));

@@ -1,4 +1,6 @@
 import { configFolder } from "../config/folder.ts";
+import type { Choice } from "../config/schema.ts";
+import { isObject } from "../core/json.ts";
 import type { Entry } from "../core/log.ts";
 import { newSessionId } from "../store/sessions/format.ts";
 import { LogWriter } from "../store/sessions/writer.ts";
@@ -18,4 +20,10 @@ export async function openLog(launch: Launch, warn: (message: string) => void): 
   const { latestSession, resumeSession } = await import("../store/sessions/resume.ts");
   const id = launch.resume === true ? await latestSession(folder, cwd) : launch.resume;
   return resumeSession(folder, { id, fork: launch.fork, cwd }, warn);
+}
+
+/** What chose the session's model when it last ran. */
+export function rememberedChoice({ entries }: OpenLog): Choice | undefined {
+  const last = entries.findLast((entry) => entry.type === "state" && isObject(entry.state.choice));
+  return last?.type === "state" ? (last.state.choice as Choice) : undefined;
 }

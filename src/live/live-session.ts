@@ -1,4 +1,5 @@
 import type { SessionEvent } from "../core/events.ts";
+import type { Attachment } from "../core/model.ts";
 import type { TurnResult } from "../core/turn.ts";
 import type { Answer } from "../guard/guard.ts";
 import { Agent } from "../harness/agent.ts";
@@ -57,8 +58,8 @@ export class LiveSession {
     return this.agent.session.busy;
   }
 
-  chat(message: string): Promise<TurnResult> {
-    const turn = this.agent.session.send(message);
+  chat(message: string, files?: Attachment[]): Promise<TurnResult> {
+    const turn = this.agent.session.send(message, files);
     this.#turn = Promise.allSettled([this.#turn, turn]);
     return turn;
   }
@@ -75,7 +76,15 @@ export class LiveSession {
   /** Another session for the same watcher. This one is closed once that is open. */
   async replace(changes: Pick<Launch, "resume" | "fork">): Promise<LiveSession> {
     const next = await LiveSession.open(
-      { ...this.launch, plan: this.agent.planning, resume: undefined, fork: false, ...changes },
+      {
+        ...this.launch,
+        mock: this.agent.session.options.model.name === "mock",
+        choice: this.agent.choice,
+        plan: this.agent.planning,
+        resume: undefined,
+        fork: false,
+        ...changes,
+      },
       this.#watcher,
     );
     await this.close();

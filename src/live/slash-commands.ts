@@ -42,6 +42,16 @@ const COMMANDS: Record<string, SlashCommand> = {
       return moved(await live.replace({ resume: live.id, fork: true }), `Forked ${live.id} as`);
     },
   },
+  model: {
+    usage: "[NAME]",
+    summary: "Go on with another model",
+    run: async ({ agent }, name) => ({ text: await (await import("./switching.ts")).switchModel(agent, name) }),
+  },
+  provider: {
+    usage: "[NAME] [KEY]",
+    summary: "Go on with another provider; a key is saved",
+    run: async ({ agent }, words) => ({ text: await (await import("./switching.ts")).switchProvider(agent, words) }),
+  },
   plan: {
     usage: "[on|off]",
     summary: "Allow no change, or allow it again",
@@ -64,7 +74,12 @@ const ALIASES: Record<string, string> = { quit: "exit", clear: "new" };
 
 /** A line that starts with a path, like `/etc/hosts is wrong`, is a message. */
 export function isSlashCommand(line: string): boolean {
-  return /^\/[\w-]+(\s|$)/.test(line);
+  return /^\/[\w-]+(\s|$)/.test(line.trimStart());
+}
+
+/** A line that may hold a key, however its command is spelled, is kept in no history. */
+export function mayHoldKey(line: string): boolean {
+  return /^\/\S+\s+(\S+\s+\S|\S{20})/.test(line.trim());
 }
 
 export async function runSlashCommand(live: LiveSession, line: string): Promise<Outcome> {
@@ -80,7 +95,7 @@ export async function runSlashCommand(live: LiveSession, line: string): Promise<
 
 function help(): string {
   const rows = Object.entries(COMMANDS).map(
-    ([name, { usage = "", summary }]) => `/${`${name} ${usage}`.padEnd(22)}${summary}`,
+    ([name, { usage = "", summary }]) => `/${`${name} ${usage}`.padEnd(24)}${summary}`,
   );
   return rows.join("\n");
 }

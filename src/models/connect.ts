@@ -1,33 +1,56 @@
 import type { Host } from "../core/host.ts";
-import type { Model } from "../core/model.ts";
+import type { Model, Reply } from "../core/model.ts";
+import { type Shed, shed } from "../core/shed.ts";
+import { concessionTo } from "./concessions.ts";
 import type { Connection } from "./connection.ts";
 import { exchange } from "./exchange.ts";
-import { PROTOCOLS } from "./protocols/index.ts";
+import { Refusal } from "./failures.ts";
+import { endpointOf, PROTOCOLS } from "./protocols/index.ts";
+import { ollamaWindow } from "./protocols/ollama.ts";
 import { Retrier } from "./retry.ts";
 
 /** The `Model` at the other end of a connection. */
-export function connect(host: Host, connection: Connection): Model {
-  const protocol = PROTOCOLS[connection.protocol];
-  const url = endpointOf(connection.baseUrl, protocol.path);
-  const write = protocol.writer(connection);
-  const retrier = new Retrier(host, connection);
+export function connect(host: Host, given: Connection): Model {
+  const protocol = PROTOCOLS[given.protocol];
+  const url = endpointOf(given.baseUrl, given.protocol);
+  const retrier = new Retrier(host, given);
+  const { cacheMinutes, blind } = given.preset;
+  // What the server turns out to refuse is left out from then on.
+  let connection = given;
+  let write = protocol.writer(connection);
   return {
-    name: connection.model,
+    name: given.model,
+    facts: {
+      window: given.protocol === "ollama" ? ollamaWindow(given) : given.window,
+      cacheMs: cacheMinutes && cacheMinutes * 60_000,
+    },
     stream(request, onPart) {
       const { signal, purpose } = request;
-      const body = write(request);
-      const attempt = (key: string | undefined): ReturnType<Model["stream"]> => {
+      const dropped: Shed[] = [];
+      let { messages } = request;
+      if (!(given.vision ?? !blind?.test(given.model))) messages = messages.map((message) => shed(message, "files"));
+      const attempt = async (key: string | undefined): Promise<Reply> => {
         const headers = { "content-type": "application/json", "x-cjh-purpose": purpose, ...protocol.headers(key) };
-        return exchange(host, connection, { method: "POST", url, headers, body, signal }, onPart);
+        const body = write({ ...request, messages });
+        try {
+          return {
+            ...(await exchange(host, connection, { method: "POST", url, headers, body, signal }, onPart)),
+            dropped,
+          };
+        } catch (error) {
+          const concession = error instanceof Refusal ? concessionTo(error, connection, body, messages) : undefined;
+          if (!concession) throw error;
+          host.log(`Asking again with less: ${(error as Refusal).message}`);
+          onPart({ type: "discard" });
+          const { shed: what } = concession;
+          if (what) messages = messages.map((message) => shed(message, what));
+          if (what) dropped.push(what);
+          connection = concession.connection ?? connection;
+          write = protocol.writer(connection);
+          return attempt(key);
+        }
       };
       return retrier.run(attempt, signal, onPart);
     },
   };
-}
-
-/** A bare host gets `/v1`, a base gets the path, and a whole endpoint stays as it is. */
-export function endpointOf(baseUrl: string, path: string): string {
-  const [, origin = "", base = "", query = ""] =
-    /^(\w+:\/\/[^/?#]*)([^?#]*?)\/*(\?[^#]*)?(?:#.*)?$/.exec(baseUrl) ?? [];
-  return origin + (base.endsWith(path) ? base : (base || "/v1") + path) + query;
 }

@@ -1,18 +1,13 @@
-import { createParser } from "eventsource-parser";
 import { onAbort } from "../core/cancel.ts";
 import { CjhError } from "../core/errors.ts";
 import type { Host, HttpRequest, HttpResponse } from "../core/host.ts";
-import { isObject, type JsonObject, parseJson } from "../core/json.ts";
 import type { Part, Reply } from "../core/model.ts";
-import { oneLine } from "../core/text.ts";
-import { type Connection, hostOf, originOf } from "./connection.ts";
+import { type Connection, originOf } from "./connection.ts";
 import { Draft } from "./draft.ts";
 import { classify, networkFailure, retryAfter } from "./failures.ts";
-import { PROTOCOLS } from "./protocols/index.ts";
+import { eventReader } from "./framing.ts";
 import { Watchdog } from "./watchdog.ts";
 
-/** Far above any model's output limit. */
-const MAX_REPLY_CHARS = 256 * 1024 * 1024;
 const MAX_ERROR_CHARS = 64 * 1024;
 /** How long the usage and the end of the stream may trail the finish reason. */
 const TRAILER_MS = 2000;
@@ -88,51 +83,4 @@ async function refusalIn(response: HttpResponse, connection: Connection, host: H
     if (body.length > MAX_ERROR_CHARS) break;
   }
   return classify(connection, response.status, body, retryAfter(response.header, host.now()));
-}
-
-/** Hands the events of a body to the protocol. `close` throws unless they made a whole reply. */
-function eventReader(connection: Connection, draft: Draft): { feed(chunk: string): void; close(): void } {
-  const read = PROTOCOLS[connection.protocol].reader(draft);
-  const server = hostOf(connection.baseUrl);
-  /** The body so far, until an event shows that it is a stream. */
-  let unframed: string | undefined = "";
-  let size = 0;
-  const take = (event: JsonObject, text: string): void => {
-    if (event.error || event.type === "error") throw classify(connection, 200, text);
-    read(event);
-  };
-  const parser = createParser({
-    onEvent({ event: name, data }) {
-      unframed = undefined;
-      if (draft.ended || !data) return;
-      if (name === "error") throw classify(connection, 200, data);
-      const event = parseJson(data);
-      if (isObject(event)) take(event, data);
-      else if (data.trim() === "[DONE]") draft.end();
-      else if (data.startsWith("{")) throw new CjhError("incomplete", `${server} sent a damaged event.`);
-    },
-  });
-  return {
-    feed(chunk) {
-      size += chunk.length;
-      if (size > MAX_REPLY_CHARS) throw new CjhError("not_a_model", `${server} sent over 256 MB for one reply.`);
-      if (unframed !== undefined) unframed += chunk;
-      parser.feed(chunk);
-    },
-    close() {
-      const body = unframed?.replace(/^(:|data:|event:).*/gm, "").trim();
-      if (body) {
-        const whole = parseJson(body);
-        if (isObject(whole)) take(whole, body);
-        if (draft.stopped) return;
-        const advice = "Check the base URL, and whether a proxy or a sign-in page is in the way.";
-        throw new CjhError(
-          "not_a_model",
-          `What ${server} sent is not a model's reply: ${oneLine(body, 120)}\n${advice}`,
-        );
-      }
-      parser.feed("\n\n");
-      if (!draft.stopped) throw new CjhError("incomplete", `${server} ended the stream before the reply was complete.`);
-    },
-  };
 }

@@ -6,13 +6,15 @@ import { type Connection, hostOf } from "./connection.ts";
 /** What a provider refused, and what may be done about it. */
 export class Refusal extends CjhError {
   waitMs?: number;
+  status = 200;
+  body = "";
 }
 
 const RATE_LIMIT = /rate.?limit|too many requests|per.min|\b[TR]PM\b|slow_down|throttl|"(1302|1303|1305|1312)"/i;
 const NO_CREDIT =
   /insufficient.(quota|balance|credit|funds)|credit.balance|spend.limit|billing.hard|usage limits|arrear|余额不足|欠费|"(1113|1304|1308|1309|1310)"/i;
 const TOO_LONG =
-  /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|"1261"/i;
+  /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|exceed context limit|"1261"/i;
 const BAD_KEY = /authentication|unauthorized|(invalid|incorrect).{0,3}api.?key|api key not valid/i;
 
 const ADVICE: Partial<Record<ErrorCode, string>> = {
@@ -24,8 +26,7 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
 export function classify(connection: Connection, status: number, body: string, waitMs?: number): Refusal {
   const code = codeOf(connection, status, body);
   const from = hostOf(connection.baseUrl) + (status === 200 ? " reported" : ` answered ${status}`);
-  const advice =
-    status === 404 || status === 405 ? `Check the base URL, and the model name ${connection.model}.` : ADVICE[code];
+  const advice = status === 404 || status === 405 ? notFound(connection) : ADVICE[code];
   const reason = oneLine(
     reasonIn(parseJson(body)) ?? body.replace(/<(script|style)[\s\S]*?<\/\1>|<[^>]*>/gi, " "),
     500,
@@ -34,13 +35,19 @@ export function classify(connection: Connection, status: number, body: string, w
     code,
     withoutKeys(connection, [reason ? `${from}: ${reason}` : from, advice].filter(Boolean).join("\n")),
   );
-  refusal.waitMs = waitMs;
-  return refusal;
+  return Object.assign(refusal, { waitMs, status, body });
+}
+
+function notFound({ protocol, model }: Connection): string {
+  const pull = protocol === "ollama" ? `, and ollama pull ${model} fetches that one` : "";
+  return `Check the base URL and the model's name: cjh models lists those on offer${pull}.`;
 }
 
 function codeOf({ preset }: Connection, status: number, body: string): ErrorCode {
-  // DashScope words its limit a minute as others word an empty account.
-  if (status === 429 && preset.name === "dashscope") return "rate_limit";
+  // DashScope and Gemini word a limit a minute as others word an empty account.
+  const isPerMinute =
+    preset.name === "gemini" ? !/per.?day/i.test(body) : preset.name === "dashscope" && !/arrear/i.test(body);
+  if (status === 429 && isPerMinute) return "rate_limit";
   if (status === 402 || NO_CREDIT.test(body)) return "quota";
   if (status === 429 || (status !== 401 && RATE_LIMIT.test(body))) return "rate_limit";
   if (status === 413 || TOO_LONG.test(body)) return "overflow";
@@ -53,7 +60,9 @@ function codeOf({ preset }: Connection, status: number, body: string): ErrorCode
 function reasonIn(value: Json | undefined): string | undefined {
   if (typeof value === "string") return value;
   if (Array.isArray(value)) return reasonIn(value[0]);
-  return isObject(value) ? reasonIn(value.error ?? value.message ?? value.detail ?? value.msg) : undefined;
+  return isObject(value)
+    ? reasonIn(value.error ?? value.message ?? value.detail ?? value.msg ?? value.response)
+    : undefined;
 }
 
 /** Some providers quote the key that they refuse. */

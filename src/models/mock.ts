@@ -4,6 +4,7 @@ import { clip, countLines, oneLine } from "../core/text.ts";
 /** An offline demo. It has no wit, but the tools that it calls are real, and they only read. */
 export const mockModel: Model = {
   name: "mock",
+  facts: {},
   async stream({ messages, tools }, onPart) {
     const { text, calls } = nextStep(messages, tools.length > 0);
     for (const word of text.split(/(?<=\s)/)) onPart({ type: "text", text: word });

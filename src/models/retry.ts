@@ -2,6 +2,7 @@ import { sleep } from "../core/cancel.ts";
 import { CjhError } from "../core/errors.ts";
 import type { Host, Signal } from "../core/host.ts";
 import type { Part, Reply } from "../core/model.ts";
+import { plural } from "../core/text.ts";
 import type { Connection } from "./connection.ts";
 import { Refusal } from "./failures.ts";
 
@@ -67,10 +68,10 @@ export class Retrier {
   #waitBefore(error: CjhError, retry: number): number {
     if (!error.retryable || retry > (this.#connection.maxRetries ?? this.#patience(error))) throw error;
     const asked = error instanceof Refusal ? (error.waitMs ?? 0) : 0;
-    if (asked > LONGEST_WAIT_MS) {
+    if (asked > (this.#connection.maxWaitMs ?? LONGEST_WAIT_MS)) {
       throw new CjhError(
         error.code,
-        `${error.message}\nIt asks for a wait of ${Math.ceil(asked / 60_000)} minutes. Continue the session then.`,
+        `${error.message}\nIt asks for a wait of ${plural(Math.ceil(asked / 60_000), "minute")}. Continue the session then.`,
       );
     }
     const backoff = Math.min(LONGEST_BACKOFF_MS, FIRST_WAIT_MS * 2 ** (retry - 1));

@@ -18,6 +18,7 @@ export function memorySession(answer, options = {}, entries = []) {
   const spilled = new Map();
   const model = {
     name: "scripted",
+    facts: {},
     async stream(request) {
       const reply = await answer(request, requests.push(request) - 1);
       const calls = Array.isArray(reply)

@@ -39,7 +39,8 @@ const lines = (text) => text.trim().split(/\n\s*/);
 describe("in the sandbox", () => {
   test.each(
     lines(`npm test && git add -A && git commit -m "rm -rf .git; git reset --hard"
-    rm -rf src node_modules src/* "$tmp" .git/index.lock
+    rm -rf src node_modules src/* "$tmp"; npm test
+    rm -f .git/index.lock
     git clean -fd; git clean -ndx; git reset HEAD~; git branch -d old; git stash pop; git checkout -b new
     git config user.name "A B"; git push -u origin main
     find . -name '*.pyc' -delete

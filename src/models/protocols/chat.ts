@@ -1,9 +1,11 @@
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
-import type { AssistantMessage, Message, Usage } from "../../core/model.ts";
+import type { AssistantMessage, Attachment, Message, Usage } from "../../core/model.ts";
 import { originOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
+import type { Dialect } from "../presets.ts";
 import { ThinkTags } from "../think-tags.ts";
-import { bearer, once, type Protocol, withList } from "./protocol.ts";
+import { bearer, bodyOf, dataUrl, filesOf, isImage, isOff, once, type Protocol } from "./protocol.ts";
+import { toolWriter } from "./schemas.ts";
 
 interface CallDelta {
   index?: number;
@@ -17,6 +19,8 @@ interface Delta {
   refusal?: string;
   reasoning_content?: string;
   reasoning?: string;
+  reasoning_details?: JsonObject[];
+  extra_content?: Json;
   tool_calls?: CallDelta[];
 }
 
@@ -37,32 +41,53 @@ interface Chunk {
 
 /** OpenAI's Chat Completions, which most servers speak. */
 export const chat: Protocol = {
+  root: (typed) => typed || "/v1",
   path: "/chat/completions",
   headers: bearer,
 
   writer(connection) {
+    const { model, temperature, topP, maxTokens, reasoningEffort: effort, preset } = connection;
+    const { chat: dialect = {} } = preset;
     const origin = originOf(connection);
-    const write = once((message) => JSON.stringify(wireMessage(message, origin)));
+    const write = once((message) => JSON.stringify(wireMessage(message, origin, dialect)));
+    const toolsOf = toolWriter(connection, (spec) => ({ type: "function", function: spec }));
+    const reasoning = isOff(effort)
+      ? (dialect.off ?? { reasoning_effort: "none" })
+      : effort && { ...dialect.on, reasoning_effort: effort };
+    const fields = {
+      model,
+      stream: true,
+      stream_options: { include_usage: true },
+      temperature,
+      top_p: topP,
+      [dialect.completionTokens ? "max_completion_tokens" : "max_tokens"]: maxTokens,
+      ...dialect.body,
+      ...(reasoning || {}),
+    };
     return ({ system, tools, messages }) => {
-      const fields = {
-        model: connection.model,
-        stream: true,
-        stream_options: { include_usage: true },
-        temperature: connection.temperature,
-        top_p: connection.topP,
-        max_tokens: connection.maxTokens,
-        reasoning_effort: connection.reasoningEffort,
-        ...connection.extraBody,
-        tools: tools.length > 0 ? tools.map((spec) => ({ type: "function", function: spec })) : undefined,
-      };
-      const first = system ? [JSON.stringify({ role: "system", content: system })] : [];
-      return withList(fields, "messages", first.concat(messages.map(write)));
+      const list = system ? [JSON.stringify({ role: "system", content: system })] : [];
+      let files: Attachment[] = [];
+      for (const [index, message] of messages.entries()) {
+        list.push(write(message));
+        // A result cannot hold an image, and nothing may come between results.
+        if (message.type === "result" && message.files) files.push(...message.files);
+        if (files.length === 0 || messages[index + 1]?.type === "result") continue;
+        list.push(
+          JSON.stringify(userMessage(`From the results above: ${files.map(({ name }) => name).join(", ")}`, files)),
+        );
+        files = [];
+      }
+      return bodyOf(connection, fields, { tools: toolsOf(tools), messages: list });
     };
   },
 
   reader(draft) {
     const tags = new ThinkTags(draft);
     const byIndex = new Map<number, DraftCall>();
+    const details: JsonObject[] = [];
+    const attach = (more: JsonObject): void => {
+      draft.extra = { ...(isObject(draft.extra) && draft.extra), ...more };
+    };
     return (event) => {
       const { choices, usage } = event as Chunk;
       if (usage) draft.usage = usageOf(usage);
@@ -72,8 +97,11 @@ export const chat: Protocol = {
       const field = delta.reasoning_content ? "reasoning_content" : "reasoning";
       if (typeof delta[field] === "string" && delta[field]) {
         draft.think(delta[field]);
-        draft.extra = { field };
+        attach({ field });
       }
+      for (const detail of delta.reasoning_details ?? []) addDetail(details, detail);
+      if (details.length > 0) attach({ reasoning_details: details });
+      if (delta.extra_content) attach({ extra_content: delta.extra_content });
       const content = Array.isArray(delta.content) ? delta.content.map(({ text }) => text).join("") : delta.content;
       tags.push(content || delta.refusal || "");
       for (const call of delta.tool_calls ?? []) readCall(draft, byIndex, call);
@@ -83,29 +111,50 @@ export const chat: Protocol = {
   },
 };
 
-function wireMessage(message: Message, origin: string): JsonObject {
-  if (message.type === "user") return { role: "user", content: message.text };
+function userMessage(text: string, files: readonly Attachment[]): JsonObject {
+  const parts = files.map((file) =>
+    isImage(file)
+      ? { type: "image_url", image_url: { url: dataUrl(file) } }
+      : { type: "file", file: { filename: file.name, file_data: dataUrl(file) } },
+  );
+  return { role: "user", content: parts.length > 0 ? [{ type: "text", text }, ...parts] : text };
+}
+
+function wireMessage(message: Message, origin: string, { wantsReasoning, unsigned }: Dialect): JsonObject {
+  if (message.type === "user") return userMessage(message.text, filesOf(message));
   if (message.type === "result") return { role: "tool", tool_call_id: message.callId, content: message.text };
   const own = message.origin === origin;
-  const calls = message.calls.map(({ id, name, args, extra }) => ({
+  const calls = message.calls.map(({ id, name, args, extra }, index) => ({
     id,
     type: "function",
     function: { name, arguments: args },
-    extra_content: own ? extra : undefined,
+    extra_content: (own ? extra : undefined) ?? (index === 0 ? unsigned : undefined),
   }));
   return {
     role: "assistant",
     content: message.text || null,
     tool_calls: calls.length > 0 ? calls : undefined,
+    reasoning_content: wantsReasoning ? "" : undefined,
     ...(own ? reasoningFields(message) : {}),
   };
 }
 
 /** Reasoning goes back the way that it came. */
 function reasoningFields({ extra, reasoning, text }: AssistantMessage): JsonObject {
-  const field = isObject(extra) ? extra.field : undefined;
-  if (field === "content") return { content: `<think>${reasoning}</think>${text}` };
-  return typeof field === "string" ? { [field]: reasoning } : {};
+  const { field, ...attached } = isObject(extra) ? extra : {};
+  if (field === "content") return { ...attached, content: `<think>${reasoning}</think>${text}` };
+  return typeof field === "string" ? { ...attached, [field]: reasoning } : attached;
+}
+
+/** A block of reasoning is streamed in pieces, and must go back whole, with its signature. */
+function addDetail(details: JsonObject[], piece: JsonObject): void {
+  const last = details.at(-1);
+  if (!last || last.type !== piece.type || last.index !== piece.index || "data" in piece) details.push({ ...piece });
+  else {
+    for (const [name, value] of Object.entries(piece)) {
+      last[name] = /^(text|summary)$/.test(name) ? `${last[name] ?? ""}${value ?? ""}` : value || last[name] || value;
+    }
+  }
 }
 
 /** A new id opens a new call; otherwise the index says which call this is; otherwise it is the last. */

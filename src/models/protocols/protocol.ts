@@ -1,12 +1,15 @@
-import type { JsonObject } from "../../core/json.ts";
-import type { Message, ModelRequest } from "../../core/model.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import type { Attachment, Message, ModelRequest } from "../../core/model.ts";
 import type { Connection } from "../connection.ts";
 import type { Draft } from "../draft.ts";
 
 /** A wire format. Transport, clocks, failures and retries are the same for all, and live elsewhere. */
 export interface Protocol {
-  /** What follows the base URL. */
+  /** The URL's path up to the endpoint's name, given the path that the user typed. */
+  root(typed: string): string;
   path: string;
+  /** Its events are lines of JSON, and not server-sent events. */
+  lines?: boolean;
   headers(key: string | undefined): Record<string, string>;
   /** Returns the function that writes this connection's request bodies. */
   writer(connection: Connection): (request: ModelRequest) => string;
@@ -15,20 +18,39 @@ export interface Protocol {
 }
 
 /** Each request repeats the last, so a message is turned into its wire form only once. */
-export function once<T>(write: (message: Message) => T): (message: Message) => T {
-  const written = new WeakMap<Message, T>();
-  return (message) => {
-    const form = written.get(message) ?? write(message);
-    written.set(message, form);
+export function once<K extends object = Message, T = string>(write: (key: K) => T): (key: K) => T {
+  const written = new WeakMap<K, T>();
+  return (key) => {
+    const form = written.get(key) ?? write(key);
+    written.set(key, form);
     return form;
   };
 }
 
-/** `fields` as JSON, with one more field that holds a list of `items` that are JSON already. */
-export function withList(fields: object, name: string, items: readonly string[]): string {
-  return `${JSON.stringify(fields).slice(0, -1)},"${name}":[${items.join()}]}`;
+/** A body of `fields` less those that the server has refused, under the user's own, and lists that are JSON already. */
+export function bodyOf(
+  { refused, extraBody }: Connection,
+  fields: JsonObject,
+  lists: Record<string, readonly string[] | undefined>,
+): string {
+  const kept = Object.fromEntries(Object.entries(fields).filter(([name]) => !refused?.includes(name)));
+  for (const [name, value] of Object.entries(extraBody ?? {})) {
+    const ours = kept[name];
+    // Another `type` has other fields.
+    const merges = isObject(ours) && isObject(value) && (value.type ?? ours.type) === ours.type;
+    kept[name] = merges ? { ...ours, ...value } : (value ?? undefined);
+  }
+  const filled = Object.entries(lists).filter(([, items]) => items?.length);
+  for (const [name] of filled) kept[name] = undefined;
+  return `${JSON.stringify(kept).slice(0, -1)}${filled.map(([name, items]) => `,"${name}":[${items?.join()}]`).join("")}}`;
 }
 
 export function bearer(key: string | undefined): Record<string, string> {
   return key ? { authorization: `Bearer ${key}` } : {};
 }
+
+export const dataUrl = ({ mime, data }: Attachment): string => `data:${mime};base64,${data}`;
+export const isImage = ({ mime }: Attachment): boolean => mime.startsWith("image/");
+export const filesOf = (message: Message): readonly Attachment[] =>
+  message.type === "assistant" ? [] : (message.files ?? []);
+export const isOff = (effort: string | undefined): boolean => /^(none|off)$/i.test(effort ?? "");

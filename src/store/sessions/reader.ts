@@ -27,6 +27,8 @@ const ENTRY = v.variant("type", [
     notes: v.record(text, text),
   }),
   v.object({ ...link, type: v.literal("user"), text }),
+  v.object({ ...link, type: v.literal("shed"), what: v.picklist(["attached", "files"]) }),
+  v.object({ ...link, type: v.literal("state"), state: v.record(text, v.unknown()) }),
   v.object({
     ...link,
     type: v.literal("assistant"),

@@ -9,7 +9,7 @@ export const readFile = (desk: Desk): Tool =>
   defineTool({
     name: "read_file",
     description:
-      "Read a file: `path#tag`, then rows `N:text`. Past 400 lines it gives an outline: ask for lines by offset (from 1) and limit.",
+      "Read a file or see an image: `path#tag`, then rows `N:text`. Past 400 lines it gives an outline: ask for lines by offset (from 1) and limit.",
     input: { path: v.string(), offset: v.optional(count), limit: v.optional(count), encoding: v.optional(v.string()) },
     undocumented: ["encoding"],
     access: ({ path }) => ({ reads: [absolutePath(desk.place, path)] }),

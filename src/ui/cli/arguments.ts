@@ -19,6 +19,7 @@ const OPTIONS = {
   fork: flag,
   model: value,
   provider: value,
+  file: { ...value, multiple: true },
   mock: flag,
   chat: flag,
   plan: flag,

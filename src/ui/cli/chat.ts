@@ -2,6 +2,7 @@ import { loadConfig } from "../../config/load.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { SessionEvent } from "../../core/events.ts";
 import type { Launch } from "../../harness/launch.ts";
+import { type Attached, attachedFiles } from "../../live/attached-files.ts";
 import { LiveSession } from "../../live/live-session.ts";
 import { isSlashCommand, type Outcome, runSlashCommand } from "../../live/slash-commands.ts";
 import { trustProject, untrusted } from "../../live/trust.ts";
@@ -16,7 +17,8 @@ import { onStopSignal, stderr, stdout } from "./terminal.ts";
 const INTERRUPTED = 130;
 
 /** Line-by-line chat. Resolves to the exit code, which is the last turn's. */
-export async function chat({ words, launch }: Invocation): Promise<number> {
+export async function chat({ flags, words, launch }: Invocation): Promise<number> {
+  let attached: Attached | undefined = await attachedFiles(flags.file ?? [], launch.cwd);
   const draw = printer(stdout, stdout);
   const open = new Set<string>();
   let asking = Promise.resolve();
@@ -70,7 +72,10 @@ export async function chat({ words, launch }: Invocation): Promise<number> {
         await onYes().then((done) => stdout.line(done), complain);
       live = next ?? live;
       if (quit) break;
-    } else if (line.trim()) code = exitCodeOf(await live.chat(line));
+    } else if (line.trim()) {
+      code = exitCodeOf(await live.chat(line + (attached?.text ?? ""), attached?.files));
+      attached = undefined;
+    }
   }
   reader.close();
   await live.close();

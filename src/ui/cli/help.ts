@@ -8,6 +8,7 @@ Usage
   cjh --list                List stored sessions
   cjh undo, cjh redo        Take back the last turn's file changes, or bring them back
   cjh trust --project       Use this project's .cjh as it is now; also untrust and trust-list
+  cjh models                List what the provider offers
   cjh doctor                What works on this machine, and how to mend the rest
 
 Sessions
@@ -17,6 +18,7 @@ Sessions
 
 Model
   --provider NAME, --model NAME
+  --file PATH|URL           Attach an image, a PDF or a text file; may be repeated
   --mock                    An offline demo: no key, and tools that only read
   --chat                    No tools
 

@@ -1,5 +1,6 @@
 import { createInterface, type Interface } from "node:readline";
 import { isatty } from "node:tty";
+import { mayHoldKey } from "../../live/slash-commands.ts";
 import { stdout } from "./terminal.ts";
 
 /** Lines that arrive closer together than this were pasted, and are one message. */
@@ -25,6 +26,7 @@ export class LineReader {
       terminal,
       crlfDelay: Infinity,
     });
+    this.#lines.on("history", (history) => mayHoldKey(history[0] ?? "") && history.shift());
     this.#lines.on("SIGINT", onInterrupt);
     this.#lines.on("line", (line) => {
       if (!terminal) return this.#deliver(line.replace(/^\uFEFF/, ""));

@@ -1,4 +1,5 @@
 import { asCjhError, CjhError } from "../../core/errors.ts";
+import type { Attachment } from "../../core/model.ts";
 import type { TurnResult } from "../../core/turn.ts";
 import { LiveSession } from "../../live/live-session.ts";
 import { type Invocation, type Mode, usage } from "./arguments.ts";
@@ -7,7 +8,7 @@ import { exitCodeOf, Report, unbegun } from "./report.ts";
 import { onStopSignal, stderr, stdout } from "./terminal.ts";
 
 /** Runs one turn with nobody to ask, and resolves to the exit code. */
-export async function oneTurn({ words, launch }: Invocation, mode: Mode): Promise<number> {
+export async function oneTurn({ flags, words, launch }: Invocation, mode: Mode): Promise<number> {
   const report = new Report(mode);
   const watched = mode === "text" && stdout.isTerminal;
   const draw = watched ? (await import("./printer.ts")).printer(stdout, stderr) : undefined;
@@ -19,9 +20,11 @@ export async function oneTurn({ words, launch }: Invocation, mode: Mode): Promis
   };
   onStopSignal(stop);
 
-  const open = async (): Promise<[LiveSession, string]> => {
+  const open = async (): Promise<[LiveSession, string, Attachment[]?]> => {
     const prompt = [words.join(" "), await pipedInput()].filter((part) => part.trim()).join("\n\n");
     if (!prompt) throw usage('There is no prompt. Give one, like: cjh -p "fix the failing test"');
+    const attached =
+      flags.file && (await (await import("../../live/attached-files.ts")).attachedFiles(flags.file, launch.cwd));
     const session = await LiveSession.open(launch, {
       attended: false,
       onEvent(event) {
@@ -36,14 +39,14 @@ export async function oneTurn({ words, launch }: Invocation, mode: Mode): Promis
         text: "This project's .cjh is new or has changed, and is ignored until: cjh trust --project",
       });
     }
-    return [session, prompt];
+    return [session, prompt + (attached?.text ?? ""), attached?.files];
   };
   let result: TurnResult;
   try {
-    const [session, prompt] = await Promise.race([open(), stopped.promise]);
+    const [session, prompt, files] = await Promise.race([open(), stopped.promise]);
     live = session;
     report.sessionId = live.id;
-    result = await live.chat(prompt);
+    result = await live.chat(prompt, files);
   } catch (error) {
     result = unbegun(asCjhError(error));
   }

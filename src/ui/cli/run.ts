@@ -14,6 +14,7 @@ const COMMANDS = new Map<string, (invocation: Invocation) => Promise<number>>([
   ["trust", async (invocation) => (await import("./trust.ts")).trust(invocation)],
   ["untrust", async (invocation) => (await import("./trust.ts")).untrust(invocation)],
   ["trust-list", async (invocation) => (await import("./trust.ts")).trustList(invocation)],
+  ["models", async (invocation) => (await import("./models.ts")).models(invocation)],
   ["doctor", async (invocation) => (await import("./doctor.ts")).doctor(invocation)],
 ]);
 

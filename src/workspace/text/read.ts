@@ -2,6 +2,7 @@ import type { Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { countLines } from "../../core/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
+import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../attachment.ts";
 import { bytesOf, chunksOf, MIB, sizeOf, statOfExisting } from "./disk.ts";
 import { type Format, formatOf, MAX_EDIT_BYTES, notDecodable, SNIFF_BYTES, textFileOf } from "./file.ts";
 import { pageOf, type Range } from "./page.ts";
@@ -29,6 +30,13 @@ export async function read(target: Target, { offset, limit, encoding }: Request)
   if (bytes.toString("latin1", 0, SQLITE_HEADER.length) === SQLITE_HEADER) {
     const { sqliteView } = await import("./sqlite.ts");
     return { content: `${name}: ${sqliteView(path, stats.size)}` };
+  }
+  const mime = mimeOf(bytes);
+  if (mime?.startsWith("image/")) {
+    if (stats.size > MAX_ATTACHED_BYTES)
+      throw new Error(`${name} is an image of ${sizeOf(stats.size)}. Scale it down to under 20 MB.`);
+    const { file, label } = await attach(name, mime, bytesOf(path, MAX_ATTACHED_BYTES));
+    return { content: label, files: [file] };
   }
   const format = await formatOf(target, bytes, encoding);
   if (!format)

@@ -1,0 +1,37 @@
+import { calcPrice, findProvider, type ModelPrice, type PriceOptions } from "@pydantic/genai-prices";
+import type { Prices } from "../core/model.ts";
+import type { Offered } from "../models/listing.ts";
+
+// The catalogue is 600 KB of data: import this file only once a request is on its way.
+
+function lookUp(model: string, options: PriceOptions): ReturnType<typeof calcPrice> {
+  try {
+    return calcPrice({}, model, options);
+  } catch {
+    return null;
+  }
+}
+
+/** A price holds only at the vendor's own host. A window holds wherever the model is served, as far as is known. */
+export function catalogued(host: string, model: string, at = new Date()): Offered {
+  const own = lookUp(model, { providerApiUrl: `https://${host}`, timestamp: at });
+  const isOwn = own !== null && findProvider({ providerApiUrl: `https://${host}` }) !== undefined;
+  const anywhere = own ?? lookUp(model, {}) ?? lookUp(`qwen/${model}`, { providerId: "openrouter" });
+  return { id: model, window: anywhere?.model.context_window, prices: isOwn ? pricesIn(own.model_price) : undefined };
+}
+
+export function cataloguedAt(host: string): string[] {
+  const models = findProvider({ providerApiUrl: `https://${host}` })?.models ?? [];
+  return models.filter(({ deprecated }) => !deprecated).map(({ id }) => id);
+}
+
+function pricesIn(price: ModelPrice): Prices | undefined {
+  const rate = (name: string): number | undefined => {
+    const value = price[`${name}_mtok`];
+    return typeof value === "object" ? value.base : value;
+  };
+  const [input, output] = [rate("input"), rate("output")];
+  return input && output
+    ? { input, output, cached: rate("cache_read") ?? input, written: rate("cache_write") }
+    : undefined;
+}

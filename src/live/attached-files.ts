@@ -1,0 +1,77 @@
+import { statSync } from "node:fs";
+import { CjhError, messageOf } from "../core/errors.ts";
+import type { Attachment } from "../core/model.ts";
+import { proxyOption } from "../platform/host.ts";
+import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../workspace/attachment.ts";
+import { absolutePath } from "../workspace/paths.ts";
+import { codecOf, decoded, markOf } from "../workspace/text/encoding.ts";
+
+const TIMEOUT_MS = 60_000;
+const TOO_LARGE = "it is over 20 MB";
+
+export interface Attached {
+  /** To follow the message. */
+  text: string;
+  files: Attachment[];
+}
+
+/** The files that the user has named, by path or URL: text goes into the message, and an image or a PDF beside it. */
+export async function attachedFiles(names: readonly string[], cwd: string): Promise<Attached> {
+  const all = await Promise.all(
+    names.map((name) =>
+      attachedFile(name, cwd).catch((error) => {
+        throw new CjhError("usage", `${shortened(name)} cannot be attached: ${messageOf(error)}.`);
+      }),
+    ),
+  );
+  return { text: all.map(({ text }) => `\n\n${text}`).join(""), files: all.flatMap(({ files }) => files) };
+}
+
+const isUrl = (name: string): boolean => /^https?:\/\//i.test(name);
+/** A link's password and query may be secrets. */
+const shortened = (name: string): string => (isUrl(name) ? name.replace(/(?<=:\/\/)[^/]*@|\?.*/g, "") : name);
+
+async function attachedFile(typed: string, cwd: string): Promise<Attached> {
+  const name = shortened(typed);
+  const bytes = await gathered(isUrl(typed) ? await download(typed) : opened(absolutePath({ cwd, root: cwd }, typed)));
+  const mime = mimeOf(bytes);
+  if (mime) {
+    const { file, label } = await attach(name, mime, bytes);
+    return { text: `[${label}]`, files: [file] };
+  }
+  const mark = markOf(bytes);
+  const text = decoded(await codecOf(mark?.encoding ?? "utf-8"), bytes.subarray(mark?.length));
+  if (text === undefined || text.includes("\0")) {
+    throw new Error(
+      "it is not PNG, JPEG, GIF, WebP, PDF or UTF-8 text. Convert it, or name it in the prompt for the model to open",
+    );
+  }
+  return {
+    text: `<file name=${JSON.stringify(name)}>\n${text.replaceAll("\r\n", "\n").trimEnd()}\n</file>`,
+    files: [],
+  };
+}
+
+function opened(path: string): ReadableStream<Uint8Array> {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats || stats.isDirectory()) throw new Error(stats ? "it is a folder" : "there is no such file");
+  if (stats.size > MAX_ATTACHED_BYTES) throw new Error(TOO_LARGE);
+  return Bun.file(path).stream();
+}
+
+async function download(url: string): Promise<ReadableStream<Uint8Array>> {
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS), ...proxyOption(url) });
+  if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
+  return response.body;
+}
+
+async function gathered(stream: ReadableStream<Uint8Array>): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > MAX_ATTACHED_BYTES) throw new Error(TOO_LARGE);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,55 @@
+import { chosenByVariables, connectionFor } from "../config/connection.ts";
+import { cleanKey, keyVariable, vendorKey, vendorVariable } from "../config/keys.ts";
+import { layered, presetOf } from "../config/layers.ts";
+import { saveKey } from "../config/save.ts";
+import type { Choice } from "../config/schema.ts";
+import { CjhError } from "../core/errors.ts";
+import type { Agent } from "../harness/agent.ts";
+import { sibling } from "../harness/models.ts";
+import { hostOf } from "../models/connection.ts";
+import { PRESETS } from "../models/presets.ts";
+
+function inUse({ config, choice, session }: Agent): string {
+  const { name } = session.options.model;
+  if (name === "mock") return "The offline demo is answering.";
+  const { preset, baseUrl } = connectionFor(config, choice);
+  return `Using ${name}, from ${preset.name} at ${hostOf(baseUrl)}.`;
+}
+
+/** `/model [name]` */
+export async function switchModel(agent: Agent, name: string): Promise<string> {
+  if (name) await agent.use(sibling(agent.config, agent.choice, name));
+  const named = Object.keys(agent.config.settings.models ?? {}).join(", ");
+  return name
+    ? inUse(agent)
+    : `${inUse(agent)} /model NAME takes any that cjh models lists${named && `, or ${named}`}.`;
+}
+
+/** `/provider [name] [key]` */
+export async function switchProvider(agent: Agent, argument: string): Promise<string> {
+  const [name = "", typed, ...more] = argument.split(/\s+/);
+  const { config } = agent;
+  const preset = PRESETS.find((each) => [each.name, ...(each.aliases ?? [])].includes(name.toLowerCase()));
+  const usage = `/provider NAME [KEY] takes ${PRESETS.map((each) => each.name).join(", ")}.`;
+  if (!name) return `${inUse(agent)} ${usage}`;
+  // What was typed is not repeated, since it may be a key.
+  if (!preset || more.length > 0) throw new CjhError("usage", usage);
+  const api_key = typed && cleanKey(typed);
+  if (api_key) {
+    agent.redactor.add([api_key]);
+    await saveKey(config, keyVariable(preset).toLowerCase(), api_key);
+  }
+  const general = layered<Choice>(config.settings, chosenByVariables(config));
+  const ownUrl = vendorVariable(config, preset, "BASE_URL");
+  const hasOwn = Boolean(ownUrl ?? vendorKey(config, preset)) || preset.needsKey === false;
+  // A gateway that belongs to no provider goes on serving one of which nothing else is known.
+  const staysAtGeneral = presetOf(general) === preset || (!hasOwn && general.base_url && !presetOf(general));
+  if (!staysAtGeneral && !hasOwn)
+    throw new CjhError("usage", `There is no key for ${preset.name}. Give one: /provider ${preset.name} KEY`);
+  await agent.use({
+    provider: preset.name,
+    api_key,
+    base_url: staysAtGeneral ? undefined : (ownUrl ?? preset.baseUrl),
+  });
+  return inUse(agent) + (api_key ? " The key is saved in auth.json." : "");
+}

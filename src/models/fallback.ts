@@ -1,0 +1,40 @@
+import { CjhError } from "../core/errors.ts";
+import type { Host } from "../core/host.ts";
+import type { Model } from "../core/model.ts";
+
+/** Going back and forth would lose both caches, so a change of model holds for a while. */
+const HOLD_MS = 10 * 60_000;
+
+/** `primary`, and `spare` wherever that fails in a way that another model may not. */
+export function withFallback(host: Host, primary: Model, spare: Model): Model {
+  let failedAt = -Infinity;
+  const isDown = (): boolean => host.now() - failedAt < HOLD_MS;
+  return {
+    name: primary.name,
+    get facts() {
+      return (isDown() ? spare : primary).facts;
+    },
+    study: () => (isDown() ? spare : primary).study?.(),
+    async stream(request, onPart) {
+      let problem = "";
+      try {
+        if (!isDown()) return await primary.stream(request, onPart);
+      } catch (error) {
+        if (request.signal.aborted || !(error instanceof CjhError) || /^(overflow|limit|refused)$/.test(error.code))
+          throw error;
+        [problem = ""] = error.message.split("\n");
+        failedAt = host.now();
+        onPart({ type: "discard" });
+        onPart({ type: "notice", text: `Going on with ${spare.name}, since ${primary.name} failed: ${problem}` });
+      }
+      try {
+        return { ...(await spare.stream(request, onPart)), model: spare.name };
+      } catch (error) {
+        if (error instanceof CjhError && error.code !== "overflow") failedAt = -Infinity;
+        if (error instanceof CjhError && problem && !request.signal.aborted)
+          error.message += `\nBefore that, ${primary.name} failed: ${problem}`;
+        throw error;
+      }
+    },
+  };
+}

@@ -1,0 +1,77 @@
+import { createParser } from "eventsource-parser";
+import { CjhError } from "../core/errors.ts";
+import { isObject, type JsonObject, parseJson } from "../core/json.ts";
+import { oneLine } from "../core/text.ts";
+import { type Connection, hostOf } from "./connection.ts";
+import type { Draft } from "./draft.ts";
+import { classify } from "./failures.ts";
+import { PROTOCOLS } from "./protocols/index.ts";
+
+/** Far above any model's output limit. */
+const MAX_REPLY_CHARS = 256 * 1024 * 1024;
+
+type OnEvent = (event: { event?: string; data: string }) => void;
+
+/** Hands the events of a body to the protocol. `close` throws unless they made a whole reply. */
+export function eventReader(connection: Connection, draft: Draft): { feed(chunk: string): void; close(): void } {
+  const protocol = PROTOCOLS[connection.protocol];
+  const read = protocol.reader(draft);
+  const server = hostOf(connection.baseUrl);
+  const notAModel = (body: string): CjhError => {
+    const advice = "Check the base URL and the protocol, and whether a proxy or a sign-in page is in the way.";
+    return new CjhError("not_a_model", `What ${server} sent is not a model's reply: ${oneLine(body, 120)}\n${advice}`);
+  };
+  /** The body so far, until an event shows that it is a stream. */
+  let unframed: string | undefined = "";
+  let size = 0;
+  const take = (event: JsonObject, text: string): void => {
+    const failure = event.error ?? (isObject(event.response) ? event.response.error : undefined);
+    if (failure || event.type === "error")
+      throw classify(connection, 200, failure ? JSON.stringify({ error: failure }) : text);
+    read(event);
+  };
+  const onEvent: OnEvent = ({ event: name, data }) => {
+    unframed = undefined;
+    if (draft.ended || !data) return;
+    if (name === "error") throw classify(connection, 200, data);
+    const event = parseJson(data);
+    if (isObject(event)) take(event, data);
+    // Only Chat Completions ends so. After any other it would hide a missing end.
+    else if (data.trim() === "[DONE]" && connection.protocol === "chat") draft.end();
+    else if (data.startsWith("{")) throw new CjhError("incomplete", `${server} sent a damaged event.`);
+  };
+  const parser = protocol.lines ? lineParser(onEvent) : createParser({ onEvent });
+  return {
+    feed(chunk) {
+      size += chunk.length;
+      if (size > MAX_REPLY_CHARS) throw new CjhError("not_a_model", `${server} sent over 256 MB for one reply.`);
+      if (unframed !== undefined) unframed += chunk;
+      // A page may never end.
+      if (/^\s*<(!doctype|html)/i.test(unframed?.slice(0, 200) ?? "")) throw notAModel(unframed ?? "");
+      parser.feed(chunk);
+    },
+    close() {
+      const body = unframed?.replace(/^(:|data:|event:).*/gm, "").trim();
+      const whole = parseJson(body ?? "");
+      if (isObject(whole)) take(whole, body ?? "");
+      else parser.feed("\n\n");
+      if (draft.stopped) return;
+      const wasCut = !body || draft.progress > 0 || (protocol.lines && body.startsWith('{"model"'));
+      throw wasCut
+        ? new CjhError("incomplete", `${server} ended the stream before the reply was complete.`)
+        : notAModel(body);
+    },
+  };
+}
+
+function lineParser(onEvent: OnEvent): { feed(chunk: string): void } {
+  let partial = "";
+  return {
+    feed(chunk) {
+      const lines = chunk.split("\n");
+      lines[0] = partial + lines[0];
+      partial = lines.pop() ?? "";
+      for (const data of lines) if (/^\{"/.test(data)) onEvent({ data });
+    },
+  };
+}

@@ -1,0 +1,200 @@
+import { CjhError } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { Attachment, Message } from "../../core/model.ts";
+import { type Connection, originOf } from "../connection.ts";
+import type { Draft, DraftCall } from "../draft.ts";
+import { type Piece, piecesOf, type Slot } from "./layout.ts";
+import { bodyOf, filesOf, isImage, isOff, once, type Protocol } from "./protocol.ts";
+import { toolWriter } from "./schemas.ts";
+
+const MAX_TOKENS = 32_000;
+/** Of the output limit, for models that take a budget in place of an effort. */
+const THINKING_SHARES: Record<string, number> = { minimal: 0.05, low: 0.125, medium: 0.3 };
+/** These think by default, and show nothing of it unless asked. */
+const THINKS = /claude-[a-z]+-[5-9]/;
+
+type Block = JsonObject & {
+  type: string;
+  id?: string;
+  name?: string;
+  text?: string;
+  thinking?: string;
+  signature?: string;
+};
+type Counts = Partial<Record<`${"input" | "output" | "cache_read_input" | "cache_creation_input"}_tokens`, number>>;
+
+interface Event {
+  type?: string;
+  index?: number;
+  content_block?: Block;
+  content?: Block[];
+  stop_reason?: string;
+  delta?: { text?: string; thinking?: string; signature?: string; partial_json?: string; stop_reason?: string };
+  message?: { usage?: Counts };
+  usage?: Counts;
+}
+
+/** Anthropic's Messages. */
+export const anthropic: Protocol = {
+  root: (typed) => (/\/v\d+$/.test(typed) ? typed : `${typed}/v1`),
+  path: "/messages",
+  headers: (key) => ({ "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) }),
+
+  writer(connection) {
+    const origin = originOf(connection);
+    const blocksOf = once((message: Message) => wireBlocks(message, origin).map((block) => JSON.stringify(block)));
+    const toolsOf = toolWriter(connection, ({ parameters, ...spec }) => ({ ...spec, input_schema: parameters }));
+    const mark = (block = ""): string =>
+      connection.refused?.includes("cache_control")
+        ? block
+        : `${block.slice(0, -1)},"cache_control":{"type":"ephemeral"}}`;
+    return ({ system, tools, messages }) => {
+      const turns: { role: string; blocks: string[] }[] = [];
+      for (const message of messages) {
+        const role = message.type === "assistant" ? "assistant" : "user";
+        if (turns.length === 0 && role !== "user")
+          turns.push({ role: "user", blocks: ['{"type":"text","text":"Go on."}'] });
+        if (turns.at(-1)?.role !== role) turns.push({ role, blocks: [] });
+        turns.at(-1)?.blocks.push(...blocksOf(message));
+      }
+      // A mark looks back only 20 blocks for the last one, and a round of many calls is longer. So that one is repeated.
+      for (const { blocks } of turns.filter(({ role }) => role === "user").slice(-2)) blocks.push(mark(blocks.pop()));
+      const fields = {
+        model: connection.model,
+        stream: true,
+        temperature: connection.temperature,
+        top_p: connection.topP,
+        ...thinkingOf(connection),
+      };
+      return bodyOf(connection, fields, {
+        system: system ? [mark(JSON.stringify({ type: "text", text: system }))] : undefined,
+        tools: toolsOf(tools),
+        messages: turns.map(({ role, blocks }) => `{"role":"${role}","content":[${blocks.join()}]}`),
+      });
+    };
+  },
+
+  reader(draft) {
+    const open = new Map<number | undefined, { slot: Slot; call?: DraftCall; input?: string }>();
+    const slots: Slot[] = [];
+    const counts: Counts = {};
+    const start = (block: Block, index?: number): void => {
+      const call = block.type === "tool_use" ? draft.openCall(block.id, block.name) : undefined;
+      const isThought = /^(redacted_)?thinking$/.test(block.type);
+      const slot: Slot = isThought ? { opaque: block } : call ? { call: true } : { chars: block.text?.length ?? 0 };
+      slots.push(slot);
+      open.set(index, { slot, call, input: JSON.stringify(block.input) });
+      draft.say(block.text ?? "");
+      draft.think(block.thinking ?? "");
+      if (isThought) Object.assign(draft, { extra: { slots }, bound: true });
+    };
+    const close = (index?: number): void => {
+      const { call, input } = open.get(index) ?? {};
+      if (call && !call.args && input && input !== "{}") draft.addArguments(call, input);
+      open.delete(index);
+    };
+    const stop = (reason: string): void => {
+      if (reason !== "max_tokens" && [...open.values()].some(({ call }) => call)) {
+        throw new CjhError("incomplete", "The provider ended the reply in the middle of a tool call.");
+      }
+      open.clear();
+      draft.stop(reason === "pause_turn" ? "length" : reason);
+    };
+    return (json) => {
+      const event = json as Event;
+      const { type, index, content_block: block, delta = {} } = event;
+      count(draft, counts, event.usage ?? event.message?.usage);
+      if (type === "content_block_start" && block) start(block, index);
+      else if (type === "content_block_delta") extend(draft, open.get(index), delta);
+      else if (type === "content_block_stop") close(index);
+      else if (type === "message_delta" && delta.stop_reason) stop(delta.stop_reason);
+      else if (type === "message_stop" || type === "message") {
+        for (const whole of event.content ?? []) {
+          start(whole);
+          close();
+        }
+        if (!draft.stopped) stop(event.stop_reason ?? "");
+        draft.end();
+      }
+    };
+  },
+};
+
+function extend(
+  draft: Draft,
+  block: { slot: Slot; call?: DraftCall } | undefined,
+  delta: NonNullable<Event["delta"]>,
+): void {
+  const { slot, call } = block ?? {};
+  if (call) draft.addArguments(call, delta.partial_json ?? "");
+  else if (slot?.opaque) {
+    draft.think(delta.thinking ?? "");
+    if (delta.thinking) slot.opaque.thinking = `${slot.opaque.thinking ?? ""}${delta.thinking}`;
+    if (delta.signature) slot.opaque.signature = `${slot.opaque.signature ?? ""}${delta.signature}`;
+  } else if (delta.text) {
+    draft.say(delta.text);
+    if (slot) slot.chars = (slot.chars ?? 0) + delta.text.length;
+  }
+}
+
+/** A later count replaces an earlier one. The three kinds of input add up. */
+function count(draft: Draft, counts: Counts, news: Counts = {}): void {
+  Object.assign(counts, Object.fromEntries(Object.entries(news ?? {}).filter(([, value]) => value)));
+  const {
+    input_tokens = 0,
+    cache_read_input_tokens: cached = 0,
+    cache_creation_input_tokens: written,
+    output_tokens = 0,
+  } = counts;
+  draft.usage = { prompt: input_tokens + cached + (written ?? 0), cached, written, completion: output_tokens };
+}
+
+function thinkingOf({
+  model,
+  reasoningEffort: effort,
+  maxTokens: max_tokens = MAX_TOKENS,
+  refused,
+}: Connection): JsonObject {
+  if (isOff(effort)) return { max_tokens, thinking: { type: "disabled" } };
+  if (!effort && !THINKS.test(model)) return { max_tokens };
+  if (!refused?.includes("adaptive")) {
+    return {
+      max_tokens,
+      thinking: { type: "adaptive", display: "summarized" },
+      output_config: effort ? { effort } : undefined,
+    };
+  }
+  const budget_tokens = Math.max(1024, Math.floor(max_tokens * (THINKING_SHARES[effort ?? ""] ?? 0.6)));
+  return { max_tokens, thinking: effort ? { type: "enabled", budget_tokens } : undefined };
+}
+
+function wireBlocks(message: Message, origin: string): JsonObject[] {
+  if (message.type === "assistant") return piecesOf(message, origin).map(wirePiece);
+  const content = [
+    ...filesOf(message).map(wireFile),
+    { type: "text", text: message.text.trim() ? message.text : "(blank)" },
+  ];
+  if (message.type === "user") return content;
+  const { callId: tool_use_id, isError } = message;
+  return [
+    {
+      type: "tool_result",
+      tool_use_id,
+      content: content.length > 1 ? content : message.text,
+      is_error: isError || undefined,
+    },
+  ];
+}
+
+function wirePiece(piece: Piece): JsonObject {
+  if ("opaque" in piece) return piece.opaque;
+  if ("text" in piece) return { type: "text", text: piece.text };
+  return { type: "tool_use", id: piece.call.id, name: piece.call.name, input: JSON.parse(piece.call.args) };
+}
+
+function wireFile(file: Attachment): JsonObject {
+  return {
+    type: isImage(file) ? "image" : "document",
+    source: { type: "base64", media_type: file.mime, data: file.data },
+  };
+}

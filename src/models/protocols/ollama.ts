@@ -1,0 +1,101 @@
+import { CjhError } from "../../core/errors.ts";
+import type { Json, JsonObject } from "../../core/json.ts";
+import type { Message } from "../../core/model.ts";
+import { promptTokens } from "../../core/tokens.ts";
+import { type Connection, originOf } from "../connection.ts";
+import { ThinkTags } from "../think-tags.ts";
+import { bearer, bodyOf, filesOf, isImage, isOff, once, type Protocol } from "./protocol.ts";
+import { toolWriter } from "./schemas.ts";
+
+/** Ollama's own default can be 4,096, which no agent fits in. It lowers this to what the model was trained for. */
+const WINDOW = 32_768;
+
+interface Line {
+  message?: {
+    content?: string;
+    thinking?: string;
+    tool_calls?: { id?: string; function?: { name?: string; arguments?: Json } }[];
+  };
+  done?: boolean;
+  done_reason?: string;
+  prompt_eval_count?: number;
+  prompt_eval_cached_count?: number;
+  eval_count?: number;
+}
+
+export function ollamaWindow({ window, extraBody }: Connection): number {
+  return Number((extraBody?.options as JsonObject | undefined)?.num_ctx) || (window ?? WINDOW);
+}
+
+/** Ollama's own API, the only one of its APIs that can set the window and refuse to truncate. */
+export const ollama: Protocol = {
+  root: (typed) => typed.replace(/\/(v1|api)$/, ""),
+  path: "/api/chat",
+  lines: true,
+  headers: bearer,
+
+  writer(connection) {
+    const { model, temperature, topP, maxTokens, reasoningEffort: effort } = connection;
+    const origin = originOf(connection);
+    const write = once((message) => JSON.stringify(wireMessage(message, origin)));
+    const toolsOf = toolWriter(connection, (spec) => ({ type: "function", function: spec }));
+    const num_ctx = ollamaWindow(connection);
+    const options = { num_ctx, temperature, top_p: topP, num_predict: maxTokens };
+    const think = isOff(effort) ? false : effort && (/^(low|medium|high)$/.test(effort) ? effort : true);
+    return (request) => {
+      const { system, tools, messages } = request;
+      // Older versions ignore `truncate`, and drop the start of the conversation without a word.
+      if (promptTokens(request) > num_ctx) {
+        throw new CjhError(
+          "overflow",
+          `The conversation is longer than Ollama's context window of ${num_ctx} tokens. Raise context_window.`,
+        );
+      }
+      const first = system ? [JSON.stringify({ role: "system", content: system })] : [];
+      const fields = { model, stream: true, truncate: false, shift: false, think, options };
+      return bodyOf(connection, fields, { tools: toolsOf(tools), messages: first.concat(messages.map(write)) });
+    };
+  },
+
+  reader(draft) {
+    const tags = new ThinkTags(draft);
+    return (json) => {
+      const {
+        message,
+        done,
+        done_reason = "stop",
+        prompt_eval_count = 0,
+        prompt_eval_cached_count: cached = 0,
+        eval_count = 0,
+      } = json as Line;
+      draft.think(message?.thinking ?? "");
+      tags.push(message?.content ?? "");
+      for (const { id, function: { name, arguments: args = {} } = {} } of message?.tool_calls ?? []) {
+        draft.addArguments(draft.openCall(id, name), typeof args === "string" ? args : JSON.stringify(args));
+      }
+      if (!done) return;
+      draft.usage = { prompt: Math.max(prompt_eval_count, cached), cached, completion: eval_count };
+      draft.stop(done_reason);
+      draft.end();
+    };
+  },
+};
+
+function wireMessage(message: Message, origin: string): JsonObject {
+  if (message.type === "assistant") {
+    const calls = message.calls.map(({ id, name, args }) => ({ id, function: { name, arguments: JSON.parse(args) } }));
+    const thinking = message.origin === origin ? message.reasoning : undefined;
+    return { role: "assistant", content: message.text, thinking, tool_calls: calls.length > 0 ? calls : undefined };
+  }
+  const images = filesOf(message)
+    .filter(isImage)
+    .map(({ data }) => data);
+  const unsent = filesOf(message)
+    .filter((file) => !isImage(file))
+    .map(({ name }) => `\n[${name} is not shown: Ollama takes no PDF.]`);
+  const from =
+    message.type === "user"
+      ? { role: "user" }
+      : { role: "tool", tool_name: message.name, tool_call_id: message.callId };
+  return { ...from, content: message.text + unsent.join(""), images: images.length > 0 ? images : undefined };
+}

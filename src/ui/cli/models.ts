@@ -1,0 +1,46 @@
+import { catalogued, cataloguedAt } from "../../config/catalogue.ts";
+import { connectionFor } from "../../config/connection.ts";
+import { loadConfig } from "../../config/load.ts";
+import { messageOf } from "../../core/errors.ts";
+import { shortCount } from "../../live/summary-line.ts";
+import { hostOf, isLoopback } from "../../models/connection.ts";
+import { listModels, type Offered } from "../../models/listing.ts";
+import { createHost } from "../../platform/host.ts";
+import { findPlace } from "../../workspace/paths.ts";
+import type { Invocation } from "./arguments.ts";
+import { printable, stderr, stdout } from "./terminal.ts";
+
+/** `cjh models`: what the provider offers. */
+export async function models({ launch }: Invocation): Promise<number> {
+  const config = await loadConfig(launch.env, findPlace(launch.cwd).root, (text) => stderr.line(text));
+  const connection = connectionFor(config, launch.choice);
+  const host = hostOf(connection.baseUrl);
+  const offered = await listModels(
+    createHost(() => {}),
+    connection,
+  ).catch((error): Offered[] => {
+    const known = cataloguedAt(host);
+    if (known.length === 0) throw error;
+    stderr.line(`${messageOf(error)}\nThese are from the catalogue that came with cjh.`, "yellow");
+    return known.map((id) => ({ id }));
+  });
+  const width = Math.max(0, ...offered.map(({ id }) => id.length));
+  for (const { id, ...listed } of offered.toSorted((one, other) => one.id.localeCompare(other.id))) {
+    const known = isLoopback(connection.baseUrl) ? undefined : catalogued(host, id);
+    const [window, prices] = [listed.window ?? known?.window, listed.prices ?? known?.prices];
+    const dollars = (price: number): string => `$${Number(price.toPrecision(3))}`;
+    const cost =
+      prices &&
+      `${dollars(prices.input)} in, ${dollars(prices.cached)} cached, ${dollars(prices.output)} out, per million`;
+    const row = [
+      `${id === connection.model ? "*" : " "} ${id.padEnd(width)}`,
+      window && `${shortCount(window)} window`,
+      cost,
+    ];
+    stdout.line(printable(row.filter(Boolean).join("  ").trimEnd()));
+  }
+  if (offered.length === 0) stdout.line(`${host} offers no model.`);
+  for (const [name, { model = name }] of Object.entries(config.settings.models ?? {}))
+    stdout.line(printable(`  ${name}: ${model}, from the settings`));
+  return 0;
+}

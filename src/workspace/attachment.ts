@@ -1,0 +1,41 @@
+import { messageOf } from "../core/errors.ts";
+import type { Attachment } from "../core/model.ts";
+
+export const MAX_ATTACHED_BYTES = 20 * 1024 * 1024;
+/** Providers refuse a longer side once a request has many images, and scale down to less anyway. */
+const MAX_SIDE = 2000;
+/** 5 MB in base 64. */
+const MAX_IMAGE_BYTES = 3_700_000;
+const MAX_PIXELS = 100_000_000;
+
+const MAGIC: [mime: string, start: RegExp][] = [
+  ["image/png", /^\x89PNG\r\n/],
+  ["image/jpeg", /^\xff\xd8\xff/],
+  ["image/gif", /^GIF8[79]a/],
+  ["image/webp", /^RIFF.{4}WEBP/s],
+  ["application/pdf", /^%PDF-\d/],
+];
+
+/** By its first bytes, whatever its name says. */
+export function mimeOf(bytes: Buffer): string | undefined {
+  return MAGIC.find(([, start]) => start.test(bytes.toString("latin1", 0, 12)))?.[0];
+}
+
+/** A file in a form that providers take, and a line that says what it is. */
+export async function attach(name: string, mime: string, bytes: Buffer): Promise<{ file: Attachment; label: string }> {
+  const file = { name, mime, data: bytes.toString("base64") };
+  if (!mime.startsWith("image/")) return { file, label: `${name}: a PDF` };
+  try {
+    const image = (): Bun.Image => new Bun.Image(bytes, { maxPixels: MAX_PIXELS });
+    const { width, height } = await image().metadata();
+    const label = `${name}: an image of ${width}×${height}`;
+    if (Math.max(width, height) <= MAX_SIDE && bytes.length <= MAX_IMAGE_BYTES) return { file, label };
+    const smaller = (): Bun.Image => image().resize(MAX_SIDE, MAX_SIDE, { fit: "inside", withoutEnlargement: true });
+    const png = mime === "image/jpeg" ? undefined : await smaller().png().buffer();
+    const fits = png !== undefined && png.length <= MAX_IMAGE_BYTES;
+    const data = (fits ? png : await smaller().jpeg({ quality: 85 }).buffer()).toString("base64");
+    return { file: { name, mime: fits ? "image/png" : "image/jpeg", data }, label: `${label}, scaled down` };
+  } catch (error) {
+    throw new Error(`${name} starts like an image, but is damaged or over 100 megapixels: ${messageOf(error)}`);
+  }
+}
