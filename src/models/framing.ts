@@ -10,6 +10,9 @@ import { PROTOCOLS } from "./protocols/index.ts";
 /** Far above any model's output limit. */
 const MAX_REPLY_CHARS = 256 * 1024 * 1024;
 
+/** How the first event of a stream begins. */
+const OPENINGS = ["data:", "event:", '{"model":'];
+
 type OnEvent = (event: { event?: string; data: string }) => void;
 
 /** Hands the events of a body to the protocol. `close` throws unless they made a whole reply. */
@@ -56,7 +59,8 @@ export function eventReader(connection: Connection, draft: Draft): { feed(chunk:
       if (isObject(whole)) take(whole, body ?? "");
       else parser.feed("\n\n");
       if (draft.stopped) return;
-      const wasCut = !body || draft.progress > 0 || (protocol.lines && body.startsWith('{"model"'));
+      const wasCut =
+        !body || draft.progress > 0 || OPENINGS.some((start) => start.startsWith(body.slice(0, start.length)));
       throw wasCut
         ? new CjhError("incomplete", `${server} ended the stream before the reply was complete.`)
         : notAModel(body);

@@ -39,7 +39,7 @@ export class Retrier {
         if (signal.aborted || !(error instanceof CjhError)) throw error;
         const [problem] = error.message.split("\n");
         this.#host.log(`A request failed: ${error.code}: ${problem}`);
-        const spare = this.#nextKey(error, ++keysTried);
+        const spare = this.#nextKey(error, error.code === "rate_limit" ? ++keysTried : keysTried);
         const wait = spare ? 0 : this.#waitBefore(error, ++retries);
         onPart({ type: "discard" });
         const next = spare ? "Trying the next key" : `Retry ${retries} in ${(wait / 1000).toFixed(1)} s`;

@@ -48,6 +48,6 @@ export class Watchdog {
       return;
     }
     if (waited >= TELL_EVERY_MS) this.#tell(`Waiting for the model: nothing new for ${seconds} s`);
-    this.#callOff = this.#host.after(Math.min(left, TELL_EVERY_MS), () => this.#check());
+    this.#callOff = this.#host.after(Math.min(Math.ceil(left), TELL_EVERY_MS), () => this.#check());
   }
 }
