@@ -93,6 +93,7 @@ function describeSyntax({ error, offset }: ParseError, text: string): string {
 /** What was typed is not repeated where it may be a key. */
 function describeIssue(issue: v.BaseIssue<unknown>): string {
   const path = v.getDotPath(issue) ?? "";
+  if (issue.type === "regex") return `${path} is not understood: ${issue.received.slice(0, 60)}`;
   const wanted = issue.type === "integer" ? "a whole number" : issue.expected?.replace(/^Array$/, "a list, in [ ]");
   const kind = /^(string|number|boolean|Object)$/.test(wanted ?? "") ? `of type ${wanted?.toLowerCase()}` : wanted;
   return `${path} must be ${kind}${/key|token$/i.test(path) ? "" : `, not ${issue.received.slice(0, 60)}`}`;

@@ -43,7 +43,7 @@ export const SETTINGS = v.object({
       tools: texts,
       commands: texts,
       resources: v.optional(v.object({ fs: texts, net: texts, proc: texts })),
-      approval: texts,
+      approval: v.optional(v.array(v.pipe(v.string(), v.regex(/^((net|proc):.+|[^:]+(:(read|write|\*))?)$/)))),
     }),
   ),
   web_search: v.optional(

@@ -1,11 +1,14 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import type { Settings } from "../config/schema.ts";
 import type { Access } from "../core/tool.ts";
-import { type Place, realPath } from "../workspace/paths.ts";
+import { isWithin, type Place, realPath } from "../workspace/paths.ts";
 import type { Parsed } from "./commands/parse.ts";
 import { type Part, programOf } from "./commands/words.ts";
 import { Denial } from "./verdict.ts";
+
+const MAX_CLOSED = 500;
 
 /** Set before a program, these make it run other code. */
 const STEERING =
@@ -38,11 +41,29 @@ export class Capability {
     });
   }
 
-  /** Folders that are excluded whole, which a sandbox can hide. */
-  get excludedFolders(): string[] {
-    return (this.#paths ?? [])
-      .filter(({ excludes, rest }) => excludes && /^(\*\*)?$/.test(rest))
-      .map(({ stem }) => stem);
+  /** What the exclusions match in a workspace now, for a sandbox to close. */
+  excludedIn(root: string): string[] {
+    const found = (this.#paths ?? [])
+      .filter(({ excludes }) => excludes)
+      .flatMap(({ stem, rest }) => {
+        const pattern = rest.replace(/(^|\/)\*\*$/, "");
+        if (!pattern || !isWithin(root, stem) || !existsSync(stem)) return pattern ? [] : [stem];
+        return [
+          ...Iterator.from(
+            new Bun.Glob(pattern).scanSync({ cwd: stem, dot: true, onlyFiles: false, absolute: true }),
+          ).take(MAX_CLOSED),
+        ];
+      });
+    const real = [...new Set(found.map((path) => realPath(path)))];
+    return real.filter((path) => !real.some((other) => other !== path && isWithin(other, path)));
+  }
+
+  /** The parts of `folder` in which some path is allowed. */
+  writableIn(folder: string): string[] {
+    const stems = this.#paths?.filter(({ excludes }) => !excludes).map(({ stem }) => stem);
+    if (!stems || (stems.length === 0 && this.#paths?.length) || stems.some((stem) => isWithin(stem, folder)))
+      return [folder];
+    return stems.filter((stem) => isWithin(folder, stem));
   }
 
   get limitsHosts(): boolean {
@@ -85,7 +106,10 @@ export class Capability {
     const unlisted = commands && parts.find((part) => !commands.some((pattern) => starts(part, pattern)));
     if (unlisted)
       throw new Denial(
-        `${unlisted.words[0]?.text} is not among the commands that the settings allow: ${commands.join(", ") || "none"}`,
+        `${unlisted.words
+          .slice(0, 3)
+          .map(({ text }) => text)
+          .join(" ")} does not start with a command that the settings allow: ${commands.join(", ") || "none"}`,
       );
     if (error || opaque || (commands && assigned.some((name) => STEERING.test(name)))) {
       throw new Denial("the settings limit programs, and what this command runs cannot be told from its text");

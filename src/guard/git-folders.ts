@@ -58,6 +58,6 @@ export function movedHooks(root: string, common: string): string[] {
 /** Settings that name no program to run and no file to include. */
 export function isHarmlessSetting(key: string, value = ""): boolean {
   const harmless =
-    /^(user\.(name|email)|branch\..+\.(remote|pushremote|merge|rebase|description)|remote\..+\.(url|pushurl|fetch|push|prune|tagopt|promisor|partialclonefilter)|submodule\.(.+\.url|(.+\.)?active)|core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|quotepath)|(commit|tag)\.gpgsign|pull\.(rebase|ff)|push\.(default|autosetupremote)|init\.defaultbranch|advice\.\w+)$/i;
+    /^(user\.(name|email)|branch\..+\.(remote|pushremote|merge|rebase|description)|remote\..+\.(url|pushurl|fetch|push|prune|tagopt|promisor|partialclonefilter)|submodule\.(.+\.url|(.+\.)?active)|core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|quotepath)|(commit|tag)\.gpgsign|pull\.(rebase|ff)|push\.(default|autosetupremote)|init\.defaultbranch|diff\.(algorithm|renames)|merge\.(conflictstyle|ff)|fetch\.prune|rebase\.auto\w+|rerere\.enabled|color\.[\w.]+|advice\.\w+)$/i;
   return harmless.test(key) && !/^-|::/.test(value);
 }

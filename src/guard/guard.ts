@@ -44,6 +44,8 @@ export class Guard {
   readonly #terms = new WeakMap<ToolContext, Terms>();
   /** One question at a time, since an answer may settle the next. */
   #asking: Promise<unknown> = Promise.resolve();
+  /** A command has defined a function or changed the PATH, so a name may no longer be what it seems. */
+  #altered = false;
   #last: Reading | undefined;
 
   constructor(post: Post) {
@@ -82,6 +84,11 @@ export class Guard {
     return this.#last?.source === command ? this.#last : this.#read(command);
   }
 
+  /** Whether a command that has been let through can be relied on to change nothing. */
+  onlyReads(command: string): boolean {
+    return !this.#altered && this.readingOf(command).onlyReads;
+  }
+
   /** How a command that has been let through is to be confined. */
   termsOf(context: ToolContext): Terms {
     const terms = this.#terms.get(context);
@@ -90,7 +97,7 @@ export class Guard {
   }
 
   #read(command: string): Reading {
-    this.#last = readCommand(command, this.#post.shellFolder());
+    this.#last = readCommand(command, this.#post.shellFolder(), this.#post.territory.place.root);
     return this.#last;
   }
 
@@ -100,11 +107,14 @@ export class Guard {
     const plan = planning();
     if (plan && (beyond || !(hasSandbox || reading.onlyReads)))
       throw new Denial("plan mode allows no change, and this command could make one");
-    const { concerns, lifts } = judgeCommand(reading, {
+    const altered = this.#altered;
+    this.#altered ||= reading.alters;
+    const { concerns, lifts, opens } = judgeCommand(reading, {
       territory,
       capability,
       beyond,
       hasSandbox,
+      altered,
       hasNetwork: sandbox.hasNetwork,
     });
     if (plan && lifts === "all") throw new Denial("plan mode allows no change");
@@ -112,7 +122,10 @@ export class Guard {
       beyond,
       plan,
       lifts: plan ? undefined : lifts,
-      onlyReads: reading.onlyReads,
+      opens,
+      altered,
+      prints: reading.onlyReads,
+      onlyReads: reading.onlyReads && !altered,
       named: reading.named,
     });
     return concerns;

@@ -61,7 +61,7 @@ export class Territory {
   /** Whether it is, or steers, something that later runs as the user. Some file systems ignore letter case. */
   runsLater(path: string): boolean {
     const { root } = this.place;
-    if (root === undefined) return false;
+    if (root === undefined || path === join(root, ".git/info/exclude")) return false;
     if (isWithin(root, path) && /\/\.(git|cjh)(\/|$)/i.test(path.slice(root.length))) return true;
     const [common] = gitFolders(root);
     const linked = [".cjh", ".git", ".git/hooks"].map((name) => realPath(join(root, name)));

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { chosenByVariables } from "../config/connection.ts";
 import { knownKeys } from "../config/keys.ts";
 import { type Config, loadConfig } from "../config/load.ts";
@@ -69,6 +71,9 @@ export class Agent {
       const config = await loadConfig(launch.env, place.root, user.warn);
       const keys = [...knownKeys(config), ...webKeys(config)];
       const redactor = new Redactor(keys);
+      // The first message is logged before the workbench has looked for such files.
+      const envFiles = [place.root ?? place.cwd, place.cwd].map((folder) => join(folder, ".env")).filter(existsSync);
+      if (envFiles.length > 0) new (await import("../guard/env-files.ts")).EnvSecrets(redactor, envFiles);
       const host = createHost(debugLog(config.folder, redactor.redact));
       const isChosen = [launch.choice, chosenByVariables(config)].flatMap(Object.values).some(Boolean);
       const choice = (isChosen ? undefined : rememberedChoice(log)) ?? launch.choice;
@@ -90,7 +95,7 @@ export class Agent {
     const approve: Approver = launch.yes ? async () => ({ allow: true }) : user.approve;
     const planning = (): boolean => this.planning;
     const onlyReads = async (command: string): Promise<boolean> =>
-      this.planning || this.#loaded.guard.readingOf(command).onlyReads;
+      this.planning || this.#loaded.guard.onlyReads(command);
     this.place = place;
     this.config = config;
     this.redactor = redactor;

@@ -68,7 +68,7 @@ export class Workbench {
       place,
       spill,
       redactor,
-      placement: (context, isJob) => sandbox.place(this.guard.termsOf(context), isJob),
+      placement: (context, manner) => sandbox.place(this.guard.termsOf(context), manner),
       maxChars: settings.tool_result_max_chars,
     });
     redactor.add(
@@ -89,7 +89,10 @@ export class Workbench {
 
   /** Starts the shell ahead of its first command. */
   async warm(): Promise<void> {
-    const { confinement } = await this.#sandbox.place({ plan: this.#parts.planning(), onlyReads: true, named: [] });
+    const { confinement } = await this.#sandbox.place(
+      { plan: this.#parts.planning(), onlyReads: true, named: [], opens: [] },
+      "alone",
+    );
     this.commands.warm(confinement);
   }
 

@@ -36,10 +36,9 @@ function argumentsOf({ path, as, content = "" }: Mount, mask: string): string[] 
   if (as === "writable" || as === "pinned") return ["--bind", path, path];
   if (as === "read-only") return ["--ro-bind", path, path];
   const isFolder = statSync(path).isDirectory();
-  if (as === "closed")
-    return isFolder ? ["--perms", "0000", "--tmpfs", path, "--remount-ro", path] : ["--ro-bind", "/dev/null", path];
+  if (as === "closed" && isFolder) return ["--perms", "0000", "--tmpfs", path, "--remount-ro", path];
   if (isFolder) return ["--tmpfs", path];
-  writeFileSync(mask, content, { mode: 0o600 });
+  writeFileSync(mask, content, { mode: as === "closed" ? 0 : 0o600 });
   return ["--ro-bind", mask, path];
 }
 

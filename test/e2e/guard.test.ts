@@ -43,6 +43,21 @@ describe("by default", () => {
     expect(s.text("web/.env")).toContain("tok-5c81e2");
   });
 
+  test("removing a file that is too large for undo asks, unless a build makes it", async () => {
+    const large = Buffer.alloc(2_000_000);
+    const s = scene({ ".gitignore": "data/\ndist/\n", "data/db": large, "dist/app": large });
+    await Bun.sleep(20);
+    await s.turn([sh("rm -rf data"), sh("rm -rf dist")], ALONE);
+    expect([s.has("data/db"), s.has("dist")]).toEqual([true, false]);
+  });
+
+  test("a redefined reader is not taken for read-only, so undo covers it", async () => {
+    const s = scene({ a: "old" });
+    await s.turn([sh("ls() { echo new > a; }"), sh("ls")], ALONE);
+    await s.cjh(["undo", "--yes"]);
+    expect(s.text("a")).toBe("old");
+  });
+
   test("an approved command may do what it was asked about", async () => {
     const s = scene();
     s.sh("git init -q");

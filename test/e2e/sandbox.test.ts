@@ -78,7 +78,8 @@ describe("the sandbox stops", () => {
 
   test("hidden writes to what git later runs, also after the user has changed its config", async () => {
     const s = repository({
-      "plant.sh": "echo x > .git/hooks/pre-push; git config core.fsmonitor x; echo .. > .git/commondir; mv .git .g",
+      "plant.sh":
+        "echo x > .git/hooks/pre-push; git config core.fsmonitor x; echo .. > .git/commondir; echo x > .git/config.worktree; mv .git .g",
     });
     const meddle = () => {
       s.sh("git config core.editor mine");
@@ -94,7 +95,7 @@ describe("the sandbox stops", () => {
       ],
       ALONE,
     );
-    expect([".git/hooks/pre-push", ".git/commondir", ".g"].filter(s.has)).toEqual([]);
+    expect([".git/hooks/pre-push", ".git/commondir", ".git/config.worktree", ".g"].filter(s.has)).toEqual([]);
     expect(s.text(".git/config")).toContain("editor = mine");
     expect(s.text(".git/config")).not.toContain("fsmonitor");
   });
@@ -115,7 +116,25 @@ describe("the sandbox stops", () => {
       sh("echo ${PWD##*/} $A; printenv B; date +ok", { sandbox: false }),
       sh("echo $B; date"),
     ];
-    expect((await repository().turn(script)).results.slice(1)).toEqual(["app 1\nok\n", "2\nplanted\n"]);
+    expect((await repository().turn(script)).results.slice(1)).toEqual([
+      expect.stringMatching(/^app 1\nok\n.*PATH/),
+      "2\nplanted\n",
+    ]);
+  });
+
+  test("files that the settings exclude, and writes beyond what they allow", async () => {
+    const s = scene({ "src/key.pem": "PRIVATE", other: "OTHER" });
+    s.settings({ capability: { resources: { fs: ["src/**", "!**/*.pem"] } } });
+    const { results } = await s.turn([
+      sh("grep -r PRIV . | rev; node -e 'for (const f of [`src/a`, `b`]) fs.writeFileSync(f, ``)'"),
+      sh("cat other"),
+    ]);
+    expect([results[0].includes("ETAVIRP"), s.has("src/a"), s.has("b"), results[1]]).toEqual([
+      false,
+      true,
+      false,
+      expect.stringContaining("Denied"),
+    ]);
   });
 
   test("a folder that the settings exclude, which git does not take for deleted", async () => {
@@ -169,12 +188,23 @@ describe("ordinary work in the sandbox", () => {
     ]);
   });
 
+  test("git can remove a worktree, and switch to a branch with other tracked hooks", async () => {
+    const s = repository({ ".githooks/note": "one" });
+    s.sh(
+      "git config core.hooksPath .githooks; git checkout -qb other; echo two > .githooks/note; git commit -qam two; git checkout -q main",
+    );
+    const { results } = await s.turn(
+      ["git worktree add -q wt", "git worktree remove wt", "git checkout -q other"].map((line) => sh(line)),
+      ALONE,
+    );
+    expect([new Set(results), s.text(".githooks/note")]).toEqual([new Set(["(no output)"]), "two\n"]);
+  });
+
   test("git push -u to a local remote takes one question", async () => {
     const s = repository();
     s.sh("git init -q --bare ../remote; git remote add origin ../remote");
-    s.provider.script = [sh("git push -u origin main"), sh("git push -u origin main", { sandbox: false })];
+    s.provider.script = [sh("git push -u origin main")];
     const { stdout } = await s.cjh(["--cli", "Push."], { stdin: "y\n" });
-    expect(s.provider.requests[1].results[0]).toContain("sandbox: false");
     expect([stdout.match(/Allow/g).length, s.sh("git rev-parse --abbrev-ref main@{u}")]).toEqual([1, "origin/main\n"]);
   });
 
@@ -191,21 +221,24 @@ describe("ordinary work in the sandbox", () => {
     const s = repository({ "serve.cjs": SERVER });
     const fetchIt = sh(`${WAIT}; ${get("http://127.0.0.1:$(cat port)")}`);
     const browse = async () => (await fetch(`http://127.0.0.1:${s.text("port")}`)).text();
+    const stranger = serve(() => new Response("stranger"));
     const inside = [
       sh("node serve.cjs", { background: true }),
       fetchIt,
       sh("git config user.name Agent"),
       sh("exit"),
-      fetchIt,
+      sh(`git checkout -qb new && ${fetchIt[0][1].command}`),
     ];
     const { results, json } = await s.turn([
       ...inside,
       sh("rm port"),
       sh("node serve.cjs", { background: true, network: true }),
-      sh(WAIT),
+      fetchIt,
+      sh(get(stranger.url)),
       browse,
     ]);
-    expect([results[1], results[4], json.reply]).toEqual(["page\n", "page\n", "page"]);
+    expect([results[1], results[4], results[7], json.reply]).toEqual(["page\n", "page\n", "page\n", "page"]);
+    expect(results[8]).toContain("ECONNREFUSED");
   });
 
   test("a home inside the temp folder is still not writable", async () => {

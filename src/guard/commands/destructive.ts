@@ -1,11 +1,14 @@
 import { existsSync, lstatSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isWithin } from "../../workspace/paths.ts";
+import { uncoveredFile } from "./uncovered.ts";
 import { argumentsOf, expand, gitCall, hasFlag, type Part, pathFrom, programOf, type Word } from "./words.ts";
 
 export interface Ground {
   /** The whole command line. */
   source: string;
+  parts: readonly Part[];
+  looped: readonly Word[];
   folders: readonly string[];
   root: string | undefined;
 }
@@ -42,6 +45,16 @@ const GIT = new Map<string, [lost: string, when: (args: string[]) => boolean]>([
         hasFlag(args, "fd", "force-with-lease", "delete", "mirror", "prune") || args.some((arg) => /^[+:]/.test(arg)),
     ],
   ],
+  [
+    "fetch",
+    [
+      "a branch",
+      (args) =>
+        args.some(
+          (arg) => /^[^:]+:(?!refs\/remotes\/)./.test(arg) && !/\/\/|@/.test(arg) && (arg[0] === "+" || forced(args)),
+        ),
+    ],
+  ],
   ["reflog", [HISTORY, (args) => /^(expire|delete|drop)$/.test(args[0] ?? "")]],
   ["gc", [HISTORY, (args) => hasFlag(args, "", "prune")]],
   ["worktree", ["a worktree's uncommitted work", (args) => args[0] === "remove" && forced(args)]],
@@ -62,20 +75,23 @@ export function destroyedBy(part: Part, ground: Ground): string | undefined {
     if (when?.(args)) return lost;
     if (options.some((option) => /^alias\./i.test(option))) return "what its alias hides";
   }
-  return removed(program, part, ground).some((word) => holdsHistory(word, ground)) ? HISTORY : undefined;
+  return removed(program, part).some((word) => holdsHistory(word, ground)) ? HISTORY : undefined;
 }
 
 /** The words that name what a part removes or empties. */
-function removed(program: string, part: Part, { source }: Ground): Word[] {
+function removed(program: string, part: Part): Word[] {
   const args = argumentsOf(part);
   const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
   if (/^(rm|unlink|shred|truncate|rimraf|trash)$/.test(program)) return operands;
   if (program === "mv")
     return operands.slice(0, -1).filter(({ text }) => text.includes(".g") || !/^[\w/-]+$/.test(text));
+  if (program === "tar") return args.includes("--remove-files") ? operands : [];
   if (program === "rsync") return args.some((arg) => arg.startsWith("--del")) ? operands.slice(-1) : [];
   if (program === "find") return /(^| )(-delete|-exec(dir)? \S*rm)\b/.test(args.join(" ")) ? sweptBy(part) : [];
   const isInterpreter = /^(python[\d.]*|node|bun|deno|perl|ruby|php)$/.test(program);
-  const removesGit = /(rmtree|rmSync|rm_rf?|rmdir|remove\w*|rm -\w+)\W[^\n]*(?<![\w-])\.git(?![\w-])/.test(source);
+  const removesGit = /(rmtree|rmSync|rm_rf?|rmdir|remove\w*|rm -\w+)\W[^\n]*(?<![\w-])\.git(?![\w-])/.test(
+    [...args, part.input].join(" "),
+  );
   return isInterpreter && removesGit ? [{ text: "$code", kind: "unknown" }] : [];
 }
 
@@ -93,8 +109,37 @@ function sweptBy(part: Part): Word[] {
   return args.includes("-empty") || (patterns.length > 0 && spares) ? [] : starts;
 }
 
-function holdsHistory(word: Word, { source, folders, root }: Ground): boolean {
-  if (word.kind === "unknown" && /[$`]/.test(word.text)) return MENTIONS_GIT.test(source);
+/** The folders whose whole contents, hidden ones included, a part lists. */
+function listedBy(part: Part): Word[] {
+  if (programOf(part) === "find") return sweptBy(part);
+  if (programOf(part) !== "ls" || !hasFlag(argumentsOf(part), "aA", "all", "almost-all")) return [];
+  const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
+  return operands.length > 0 ? operands : [{ text: ".", kind: "exact" }];
+}
+
+const isUnknown = ({ kind, text }: Word): boolean => kind === "unknown" && /[$`]/.test(text);
+
+/** A file that `rm` would remove and that undo has no copy of. */
+export function uncoveredBy(part: Part, { folders, root }: Ground): string | undefined {
+  if (!root || !/^(rm|shred)$/.test(programOf(part))) return undefined;
+  const paths = folders.flatMap((folder) =>
+    removed("rm", part)
+      .flatMap((word) => expand(word, folder) ?? [])
+      .filter((name) => !name.endsWith(".."))
+      .map((name) => join(pathFrom(folder, dirname(name)), basename(name))),
+  );
+  return paths
+    .values()
+    .map((path) => uncoveredFile(path, root))
+    .find(Boolean);
+}
+
+function holdsHistory(word: Word, ground: Ground): boolean {
+  const { source, parts, looped, folders, root } = ground;
+  if (isUnknown(word)) {
+    const candidates = [...looped, ...parts.flatMap(listedBy)].filter((each) => !isUnknown(each));
+    return MENTIONS_GIT.test(source) || candidates.some((each) => holdsHistory(each, ground));
+  }
   return folders.some((folder) =>
     (expand(word, folder) ?? []).some((name) => {
       if (name.endsWith("..") && word.kind !== "exact") return false;

@@ -11,6 +11,7 @@ import { programOf } from "./words.ts";
 function project({ hasSandbox = true, capability } = {}) {
   const top = scratchFolder({
     "work/.git/HEAD": "",
+    "work/.git/config": "[alias]\n\tnuke = branch -D\n",
     "work/.env": "",
     "work/src/a.ts": "",
     "work/odd/--output=x": "",
@@ -25,7 +26,7 @@ function project({ hasSandbox = true, capability } = {}) {
   const territory = new Territory(place, { configFolder: `${top}/config`, sessionId: "s", env: {}, writable: [] });
   const rules = new Capability(capability, place);
   return (command, beyond) =>
-    judgeCommand(readCommand(command, place.cwd), {
+    judgeCommand(readCommand(command, place.cwd, place.root), {
       territory,
       capability: rules,
       beyond,
@@ -43,7 +44,8 @@ describe("in the sandbox", () => {
     rm -f .git/index.lock
     git clean -fd; git clean -ndx; git reset HEAD~; git branch -d old; git stash pop; git checkout -b new
     git config user.name "A B"; git push -u origin main
-    find . -name '*.pyc' -delete
+    find . -name '*.pyc' -delete; find . -name '*.o' | xargs rm; ls -A src | xargs rm
+    git fetch origin '+refs/heads/*:refs/remotes/origin/*'; echo x >> .git/info/exclude
     cat .env .git/config; cp .git/config copy; echo .git >> .gitignore
     $PYTHON x.py; eval "$(pyenv init -)"`),
   )("%s runs unasked", (command) => expect(project()(command)).toEqual([]));
@@ -57,6 +59,15 @@ describe("in the sandbox", () => {
     rm -rf nested
     d=.git; rm -rf $d
     mv .git /tmp/x
+    ls -A | xargs rm -rf
+    rm -rf $(ls -A)
+    for f in .* *; do rm -rf "$f"; done
+    find . -type f | xargs rm
+    tar czf x.tgz --remove-files .git
+    git nuke keep
+    echo 'git stash clear' | sh
+    git fetch . +main:keep
+    git submodule foreach git reset --hard
     find . -delete
     find . -name .git -exec rm -rf {} +
     echo .git | xargs rm -rf

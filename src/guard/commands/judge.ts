@@ -1,18 +1,19 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { oneLine } from "../../core/text.ts";
 import type { Access } from "../../core/tool.ts";
 import { ancestorsOf, displayPath } from "../../workspace/paths.ts";
 import type { Capability } from "../capability.ts";
-import { isHarmlessSetting } from "../git-folders.ts";
+import type { Lift } from "../sandbox/mounts.ts";
 import { isEnvFile } from "../secrets.ts";
 import type { Territory } from "../territory.ts";
 import { type Concern, Denial } from "../verdict.ts";
-import { destroyedBy } from "./destructive.ts";
+import { destroyedBy, uncoveredBy } from "./destructive.ts";
+import { aliasOf, isPlainGit, pushedFolder, setsGitUp, setsProgram } from "./git.ts";
 import { type Parsed, parseCommand } from "./parse.ts";
 import { prefixOf } from "./prefix.ts";
 import { isSimple, onlyReads, opensNothing, partOnlyReads } from "./read-only.ts";
-import { foldersOf, gitCall, hasFlag, type Part, pathsNamed, programOf, type Word } from "./words.ts";
+import { foldersOf, type Part, pathsNamed, programOf, type Word } from "./words.ts";
 
 /** A command line, understood. */
 export interface Reading extends Parsed {
@@ -23,8 +24,8 @@ export interface Reading extends Parsed {
   named: string[];
 }
 
-export function readCommand(source: string, cwd: string): Reading {
-  const parsed = parseCommand(source);
+export function readCommand(source: string, cwd: string, root?: string): Reading {
+  const parsed = parseCommand(source, (part) => aliasOf(part, root));
   const known = foldersOf(parsed.parts, cwd);
   const folders = known ?? [cwd];
   const words = [
@@ -46,25 +47,33 @@ export interface Circumstances {
   hasSandbox: boolean;
   /** The settings give every command the network. */
   hasNetwork: boolean;
+  /** Earlier commands may have changed what a name runs. */
+  altered?: boolean;
 }
 
 export interface Judgement {
   concerns: Concern[];
   /** Which of the files that later run as the user it must be able to write, once any concern is approved. */
-  lifts?: "config" | "all";
+  lifts?: Lift;
+  opens: string[];
 }
 
 export function judgeCommand(
   reading: Reading,
-  { territory, capability, beyond, hasSandbox, hasNetwork }: Circumstances,
+  { territory, capability, beyond, hasSandbox, hasNetwork, altered }: Circumstances,
 ): Judgement {
   const { parts, folders, named, source } = reading;
+  const ground = { ...reading, root: territory.place.root };
   const { place } = territory;
   capability.checkCommand(reading, beyond);
   const written = pathsNamed([...reading.writes, ...parts.flatMap(writtenBy)], folders);
   const barred =
-    named.find((path) => capability.excludes(path) && existsSync(path)) ??
-    written.find((path) => !capability.allowsPath(path));
+    named.find(
+      (path) =>
+        existsSync(path) &&
+        (capability.excludes(path) ||
+          (territory.isInWorkspace(path) && !capability.allowsPath(path) && statSync(path).isFile())),
+    ) ?? written.find((path) => !capability.allowsPath(path));
   if (barred) throw new Denial(`the settings rule out ${displayPath(place, barred)} (capability.resources.fs)`);
 
   const concerns: Concern[] = [];
@@ -95,9 +104,25 @@ export function judgeCommand(
         ));
   if (secret) concerns.push({ reason: `${displayPath(place, secret)} holds secrets` });
 
-  let lifts: Judgement["lifts"] = !reading.onlyReads && parts.some(setsGitUp) ? "config" : undefined;
+  const isOnlyGit =
+    !altered &&
+    isSimple(reading) &&
+    reading.assigned.length === 0 &&
+    parts.every((part) => isPlainGit(part) || partOnlyReads(part, folders));
+  let lifts: Lift | undefined = reading.onlyReads || !parts.some(setsGitUp) ? undefined : isOnlyGit ? "git" : "config";
+  const remotes = confined ? parts.flatMap((part) => pushedFolder(part, place.root) ?? []) : [];
+  const opens = remotes.filter(
+    (path) => !territory.isWritable(path) && !territory.isSecret(path) && capability.allowsPath(path),
+  );
+  for (const path of opens)
+    concerns.push({
+      reason: `it pushes to ${path}, outside the workspace`,
+      rules: isOnlyGit ? [`push to: ${path}`] : undefined,
+    });
   for (const part of parts) {
-    const lost = destroyedBy(part, { source, folders, root: place.root });
+    const lost = destroyedBy(part, ground);
+    const large = lost ? undefined : uncoveredBy(part, ground);
+    if (large) concerns.push({ reason: `it removes ${displayPath(place, large)}, which is too large for undo` });
     const words = part.words.map(({ text }) => text).join(" ");
     const rules = part.words.every(({ kind }) => kind === "exact") ? [`destroy: ${words}`] : undefined;
     if (lost) concerns.push({ reason: `${oneLine(words, 60)} may destroy ${lost}, which undo cannot restore`, rules });
@@ -107,7 +132,7 @@ export function judgeCommand(
     written.find((path) => territory.runsLater(path) && !path.endsWith(".lock")) ??
     (parts.some(setsProgram) && join(place.root ?? place.cwd, ".git/config"));
   if (later) concerns.push({ reason: `what ${displayPath(place, later)} holds later runs as you` });
-  return { concerns, lifts: later ? "all" : lifts };
+  return { concerns, opens, lifts: later ? "all" : lifts };
 }
 
 /** The operands that common programs write. */
@@ -115,24 +140,4 @@ function writtenBy(part: Part): Word[] {
   const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
   if (/^(cp|mv|ln|install)$/.test(programOf(part))) return operands.slice(-1);
   return /^(tee|touch|mkdir)$/.test(programOf(part)) ? operands : [];
-}
-
-/** These record remotes, upstream branches and names in .git/config. */
-function setsGitUp(part: Part): boolean {
-  return (
-    programOf(part) === "git" &&
-    /^(config|push|pull|fetch|remote|branch|checkout|switch|submodule|worktree|init)$/.test(gitCall(part).name)
-  );
-}
-
-function setsProgram(part: Part): boolean {
-  const { name, args } = gitCall(part);
-  if (
-    programOf(part) !== "git" ||
-    name !== "config" ||
-    hasFlag(args, "lf", "get-regexp", "get-all", "list", "global", "file")
-  )
-    return false;
-  const [key = "", value] = args.filter((arg, at) => !arg.startsWith("-") && !(at === 0 && arg === "set"));
-  return key !== "get" && value !== undefined && !isHarmlessSetting(key, value);
 }

@@ -8,8 +8,8 @@ import {
   type Word as WordNode,
   type WordPart,
 } from "unbash";
-import type { Part, Word } from "./words.ts";
-import { innerOf } from "./wrappers.ts";
+import { argumentsOf, type Part, programOf, type Word } from "./words.ts";
+import { innerOf, isShell } from "./wrappers.ts";
 
 const MAX_NESTING = 8;
 const MAX_PARTS = 2000;
@@ -21,6 +21,10 @@ export interface Parsed {
   /** The targets of redirections. */
   reads: Word[];
   writes: Word[];
+  /** What its `for` loops run over. */
+  looped: Word[];
+  /** It defines a function or an alias, changes the PATH or sources a file. */
+  alters: boolean;
   /** Variables that it sets. */
   assigned: string[];
   /** It has a substitution, a loop, a function or an `&`. */
@@ -33,10 +37,33 @@ export interface Parsed {
 const INTRICATE =
   /^(CommandExpansion|ProcessSubstitution|Function|For|While|Case|Select|Coproc|TestCommand|FileDescriptorVariable)$/;
 
-export function parseCommand(source: string): Parsed {
-  const parsed: Parsed = { parts: [], reads: [], writes: [], assigned: [], intricate: false, opaque: false };
+/** `expand` gives the command line that a part is another name for. */
+export function parseCommand(source: string, expand?: (part: Part) => string | undefined): Parsed {
+  const parsed: Parsed = {
+    parts: [],
+    reads: [],
+    writes: [],
+    looped: [],
+    alters: false,
+    assigned: [],
+    intricate: false,
+    opaque: false,
+  };
   try {
     visit(parse(source), parsed, 0);
+    const isFed = parsed.parts.some(
+      (part) => isShell(programOf(part)) && !part.input && argumentsOf(part).every((arg) => /^-[seux]*$/.test(arg)),
+    );
+    for (const part of parsed.parts.slice()) {
+      const script = isFed && /^(echo|printf)$/.test(programOf(part)) ? argumentsOf(part).join(" ") : expand?.(part);
+      // It is only a guess at what will run, so its own faults are not the command's.
+      const { error } = parsed;
+      if (script) visit(parse(script), parsed, 1);
+      parsed.error = error;
+    }
+    parsed.alters ||=
+      parsed.assigned.includes("PATH") ||
+      parsed.parts.some((part) => /^(source|\.|eval|alias|hash)$/.test(programOf(part)));
   } catch (error) {
     parsed.error = error instanceof RangeError ? "it is nested too deep, or has too many parts" : String(error);
   }
@@ -49,6 +76,8 @@ function visit(node: SyntaxNode, parsed: Parsed, depth: number): void {
   else if (node.type === "Redirect") addRedirect(node, parsed);
   else if (node.type === "Assignment") parsed.assigned.push(node.name);
   else if (node.type === "For" || node.type === "Select") parsed.assigned.push(node.name.value);
+  if (node.type === "For") parsed.looped.push(...(node.wordlist ?? []).map(wordOf));
+  parsed.alters ||= node.type === "Function";
   parsed.intricate ||= INTRICATE.test(node.type) || (node.type === "Statement" && node.background === true);
   parsed.opaque ||= evaluatesText(node);
   forEachChild(node, (child) => visit(child, parsed, depth));

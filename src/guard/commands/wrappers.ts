@@ -45,6 +45,15 @@ export function innerOf(part: Part): Inner {
     const script = at < 0 ? part.input : args.slice(at + 1).find((arg) => !arg.startsWith("-"));
     return { script, unknown: unknown || at !== 0 || script !== args[1] };
   }
+  if (program === "git" && args[0] === "submodule" && args.includes("foreach")) {
+    return {
+      script: args
+        .slice(args.indexOf("foreach") + 1)
+        .join(" ")
+        .replace(/^(--\w+ )+/, ""),
+      unknown,
+    };
+  }
   if (program === "find") return { commands: executedBy(words), unknown };
   if (/^(source|\.|let|declare|typeset|read|unset|mapfile|readarray)$/.test(program)) return { unknown: true };
   if (/^(printf|test|\[)$/.test(program))

@@ -1,10 +1,10 @@
 const WRITE =
   /Read-only file system|EROFS|(Device or )?resource busy|EBUSY|unable to create temporary object|sandbox.*deny|Operation not permitted|EPERM/i;
 const NETWORK =
-  /not resolve|ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|name resolution|service not known|no such host|dial (tcp|udp)|failed to (lookup|download)|unable to access 'http|No matching distribution|fetch failed|UnknownHost|nodename nor servname/i;
+  /not resolve|ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|name resolution|service not known|no such host|dial (tcp|udp)|failed to (lookup|download)|unable to access 'http|No matching distribution|UnknownHost|nodename nor servname/i;
 const LOOPBACK = /ECONNREFUSED|Connection refused|(Failed to|Couldn't|Could not) connect/i;
 const CREDENTIALS =
-  /docker(\.sock| daemon)|authentication agent|\(publickey|Host key verification|could not read Username|E401|ENEEDAUTH|locate credentials|connect to bus|No secret key|gpg failed|no new privileges|connect ENOENT/i;
+  /docker(\.sock| daemon)|authentication agent|\(publickey|Host key verification|could not read Username|E401|ENEEDAUTH|locate credentials|connect to bus|No secret key|gpg failed|no new privileges|connect (ENOENT|ECONNREFUSED) \//i;
 
 export interface Limits {
   network: boolean;

@@ -15,7 +15,7 @@ export function watchGit(root: string): (open: boolean) => string[] {
   return (open) => {
     const folder = folderOf();
     const isExposed = open || config === "";
-    const planted = steering(folder).filter((path) => !known.has(path) && (isExposed || path.endsWith("commondir")));
+    const planted = steering(folder).filter((path) => !known.has(path) && (isExposed || !path.includes("/hooks/")));
     const path = join(folder, "config");
     const now = isExposed ? smallFile(path) : config;
     const old = new Set(settingsIn(config));
@@ -31,7 +31,11 @@ export function watchGit(root: string): (open: boolean) => string[] {
 function steering(folder: string): string[] {
   const hooks = join(folder, "hooks");
   const active = existsSync(hooks) ? readdirSync(hooks).filter((name) => !name.includes(".")) : [];
-  return [join(folder, "commondir"), ...active.map((name) => join(hooks, name))].filter(existsSync);
+  return [
+    join(folder, "commondir"),
+    join(folder, "config.worktree"),
+    ...active.map((name) => join(hooks, name)),
+  ].filter(existsSync);
 }
 
 /** Each line as `section.key=value`. One that is not in the plain form that git writes stays as it is, and is no known setting. */

@@ -3,16 +3,20 @@ import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { Mount } from "../../platform/profile.ts";
 import { isWithin, realPath } from "../../workspace/paths.ts";
+import type { Capability } from "../capability.ts";
 import { findEnvFiles } from "../env-files.ts";
 import { gitFolders, movedHooks, settingsFolders, smallFile } from "../git-folders.ts";
 import type { Territory } from "../territory.ts";
+
+/** What a command may write of that which later runs as the user: .git/config, all that git itself writes, or all. */
+export type Lift = "config" | "git" | "all";
 
 const NEARBY_FOLDERS = 100;
 
 const all = (paths: readonly string[], as: Mount["as"]): Mount[] => paths.map((path) => ({ path, as }));
 
 /** The rules that hold for a whole session. */
-export function standingMounts(territory: Territory, plan: boolean): Mount[] {
+export function standingMounts(territory: Territory, capability: Capability, plan: boolean): Mount[] {
   const { place, hidden, shown, added, configFolder } = territory;
   const { root } = place;
   const home = realPath(homedir());
@@ -24,11 +28,14 @@ export function standingMounts(territory: Territory, plan: boolean): Mount[] {
   const secrets = [...hidden, ...[...nearby].map((path) => realPath(path))].filter(
     (path) => path === configFolder || !territory.isWritable(path),
   );
+  const own = [...(root ? [root] : []), ...added];
   const outermost = secrets.filter((path) => !secrets.some((other) => other !== path && isWithin(other, path)));
   return [
     ...all(plan ? [] : temporary, "writable"),
     ...all([home], "read-only"),
-    ...all([...(root ? [root] : []), ...added], plan ? "read-only" : "writable"),
+    ...all(own, "read-only"),
+    ...all(plan ? [] : own.flatMap((folder) => capability.writableIn(folder)), "writable"),
+    ...all(root ? capability.excludedIn(root) : [], "closed"),
     ...outermost.map((path): Mount => ({ path, as: "hidden", content: withoutTokens(path) })),
     ...all(
       shown.filter((path) => basename(path) !== "caches"),
@@ -44,18 +51,19 @@ function withoutTokens(path: string): string {
 }
 
 /** The repository's folders, and what in the workspace later runs as the user. These change during a session. */
-export function projectMounts(root: string, lifts: "config" | "all" | undefined): Mount[] {
+export function projectMounts(root: string, lifts: Lift | undefined): Mount[] {
   const [common] = gitFolders(root);
   if (lifts === "all") return all(common && !isWithin(root, common) ? [common] : [], "writable");
-  const folders = common ? settingsFolders(common) : [];
+  const folders = common ? (lifts === "git" ? [common] : settingsFolders(common)) : [];
   // A rule covers only a path that exists.
   if (common) tryToMake(join(common, "hooks"));
   const files = folders.flatMap((folder) => {
-    const settings = lifts === "config" && folder === common ? [] : ["config"];
+    const settings = lifts && folder === common ? [] : ["config"];
     return [...settings, "config.worktree", "commondir", "hooks"].map((name) => join(folder, name));
   });
   const gitFile = common === join(root, ".git") ? [] : [join(root, ".git")];
-  const guarded = [...files, ...gitFile, join(root, ".cjh"), ...(common ? movedHooks(root, common) : [])];
+  const tracked = lifts === "git" ? [] : [join(root, ".cjh"), ...(common ? movedHooks(root, common) : [])];
+  const guarded = [...files, ...gitFile, ...tracked];
   // One that is a link to elsewhere needs no rule, and a rule would uncover what it points to.
   const isOurs = (path: string): boolean =>
     [root, common ?? root].some((folder) => folder !== path && isWithin(folder, path));

@@ -14,16 +14,24 @@ import { cacheVariables, prepareCaches } from "./caches.ts";
 import { explain } from "./explain.ts";
 import { type Found, findSandbox } from "./find.ts";
 import { watchGit } from "./git-watch.ts";
-import { projectMounts, standingMounts } from "./mounts.ts";
+import { type Lift, projectMounts, standingMounts } from "./mounts.ts";
 
 /** What the guard has granted one command. */
 export interface Terms {
   beyond?: Access["beyond"];
   plan: boolean;
-  lifts?: "config" | "all";
+  lifts?: Lift;
+  /** Folders outside the workspace that it may write. */
+  opens: readonly string[];
   onlyReads: boolean;
+  /** By its text, it only prints. */
+  prints?: boolean;
+  /** Earlier commands may have changed what a name runs. */
+  altered?: boolean;
   named: readonly string[];
 }
+
+export type Manner = "alone" | "beside jobs" | "job";
 
 /** Where one command runs. */
 export interface Placement {
@@ -67,25 +75,31 @@ export class Sandbox {
     return (await this.#find()) !== undefined;
   }
 
-  async place(terms: Terms, isJob = false): Promise<Placement> {
+  async place(terms: Terms, manner: Manner): Promise<Placement> {
     const found = await this.#find();
-    if (!found || terms.beyond === "sandbox")
-      return { confinement: this.#open, explain: () => undefined, review: () => undefined, isolated: false };
+    if (!found || terms.beyond === "sandbox") {
+      const caveat =
+        found && terms.altered
+          ? "[Outside the sandbox, the PATH and functions set by earlier commands did not apply.]"
+          : undefined;
+      return { confinement: this.#open, explain: () => caveat, review: () => undefined, isolated: false };
+    }
     const { territory, warn } = this.#site;
     const { plan, onlyReads } = terms;
     const { root } = territory.place;
     const network = !plan && (this.hasNetwork || terms.beyond === "network");
-    const lifts = isJob ? undefined : terms.lifts;
+    // A lift needs a sandbox of its own, and a command that is more than git may want the jobs' loopback.
+    const lifts = manner === "job" || (manner === "beside jobs" && terms.lifts === "config") ? undefined : terms.lifts;
     const kind = [network && "network", plan && "plan", lifts].filter(Boolean).join() || "usual";
     // A command that only reads needs no fresh look at what must be protected.
     const confinement =
-      onlyReads && this.#last?.kind === kind ? this.#last : this.#confine(found, kind, { network, plan, lifts });
+      onlyReads && this.#last?.kind === kind ? this.#last : this.#confine(found, kind, { ...terms, network, lifts });
     this.#last = confinement;
     const watching = root && !plan && !onlyReads && lifts !== "all";
     const setAside = watching ? watchGit(root) : undefined;
     const hidden = terms.named.find((path) => territory.isSecret(path) && !territory.isWritable(path));
     const review = ({ lapsed }: Ending): string | undefined => {
-      const refused = (setAside?.(lifts === "config" || lapsed) ?? [])
+      const refused = (setAside?.(lifts !== undefined || lapsed) ?? [])
         .map((path) => displayPath(territory.place, path))
         .join(", ");
       if (!refused) return undefined;
@@ -94,7 +108,7 @@ export class Sandbox {
     };
     // A file that is only being printed may well speak of errors.
     const explained = (output: string): string | undefined =>
-      explain(onlyReads ? "" : output, { network, plan, hidden });
+      explain(terms.prints ? "" : output, { network, plan, hidden });
     return { confinement, explain: explained, review, isolated: !network };
   }
 
@@ -113,20 +127,20 @@ export class Sandbox {
   #confine(
     { confiner, path }: Found,
     kind: string,
-    { network, plan, lifts }: Pick<Terms, "plan" | "lifts"> & { network: boolean },
+    { network, plan, lifts, opens }: Terms & { network: boolean },
   ): Confinement {
-    const { territory, capability, settings, env } = this.#site;
+    const { territory, settings, env } = this.#site;
     const { root } = territory.place;
     const standing = this.#standing.get(plan) ?? this.#prepare(plan);
     const isHidden = (socket: string): boolean =>
-      standing.some((mount) => mount.as === "hidden" && isWithin(mount.path, socket));
+      isWithin(PIPES_FOLDER, socket) || standing.some((mount) => mount.as === "hidden" && isWithin(mount.path, socket));
     const sockets = [...confiner.sockets(), env.SSH_AUTH_SOCK ?? "/run/"].filter(
       (socket) => !socket.startsWith("/run/") && !isHidden(socket) && existsSync(socket),
     );
     const changing: Mount[] = [
       ...(root && !plan ? projectMounts(root, lifts) : []),
       ...[...new Set(sockets.map((socket) => realPath(socket)))].map((path): Mount => ({ path, as: "hidden" })),
-      ...capability.excludedFolders.map((path): Mount => ({ path, as: "closed" })),
+      ...(lifts ? opens : []).map((path): Mount => ({ path, as: "writable" })),
     ];
     const own = cacheVariables(this.#caches, env, network);
     const passed = Object.entries(env).filter(([name]) => !isSecretVariable(name) || settings.env?.includes(name));
@@ -139,6 +153,7 @@ export class Sandbox {
       version: JSON.stringify(files),
       passing: lifts !== undefined,
       sandboxed: true,
+      isolated: !network && confiner.lapses,
       env: { ...Object.fromEntries(passed), ...own, ...scratch, ...localhostDirect(env) },
       fixed: [
         ...Object.keys(cacheVariables(this.#caches, env, true)),
@@ -160,11 +175,11 @@ export class Sandbox {
   }
 
   #prepare(plan: boolean): Mount[] {
-    const { territory, env } = this.#site;
+    const { territory, capability, env } = this.#site;
     prepareCaches(this.#caches, env);
     for (const folder of [territory.spillFolder, join(this.#caches, "tmp")])
       mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const mounts: Mount[] = [...standingMounts(territory, plan), { path: this.#caches, as: "writable" }];
+    const mounts: Mount[] = [...standingMounts(territory, capability, plan), { path: this.#caches, as: "writable" }];
     this.#standing.set(plan, mounts);
     return mounts;
   }

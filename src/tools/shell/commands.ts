@@ -2,7 +2,7 @@ import { onAbort } from "../../core/cancel.ts";
 import { tailOf } from "../../core/text.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
 import type { Redactor } from "../../guard/redact.ts";
-import type { Placement } from "../../guard/sandbox/sandbox.ts";
+import type { Manner, Placement } from "../../guard/sandbox/sandbox.ts";
 import type { Spill } from "../../store/spill.ts";
 import { displayPath, type Place } from "../../workspace/paths.ts";
 import type { Confinement } from "../../workspace/shell/keeper.ts";
@@ -19,7 +19,7 @@ export interface Workshop {
   place: Place;
   spill: Spill;
   redactor: Redactor;
-  placement(context: ToolContext, isJob: boolean): Promise<Placement>;
+  placement(context: ToolContext, manner: Manner): Promise<Placement>;
   /** The user's own limit on a result. */
   maxChars?: number;
 }
@@ -71,7 +71,10 @@ export class Commands {
     };
     const before = this.#shell.cwd;
     const late = redactor.redact(this.#shell.takeLateOutput()).trimEnd();
-    const { confinement, explain, review } = await this.#shop.placement(context, false);
+    const { confinement, explain, review } = await this.#shop.placement(
+      context,
+      this.#hasJobs() ? "beside jobs" : "alone",
+    );
     const run = { confinement, timeoutMs: timeout * 1000, signal: context.signal, onText };
     const ending = await this.#shell.run(command, run).finally(live.stop);
     const { code, stopped } = ending;
@@ -102,7 +105,7 @@ export class Commands {
     const redact = this.#shop.redactor.stream();
     const first = new Capture(this.#shop.spill.pathOf(context.callId));
     const onText = (text: string): void => (this.#jobs.get(id)?.capture ?? first).push(redact(text));
-    const { confinement, isolated, explain } = await this.#shop.placement(context, true);
+    const { confinement, isolated, explain } = await this.#shop.placement(context, "job");
     const job = await this.#shell.background(command, { confinement, onText });
     const tracked: Tracked = { ...job, capture: first, explain };
     this.#jobs.set(id, tracked);
@@ -110,7 +113,7 @@ export class Commands {
       tracked.capture.push(redact("", true));
       tracked.code = code;
     });
-    const ports = isolated ? " Only commands can reach its ports; with network: true the user's browser could." : "";
+    const ports = isolated ? " Commands can reach its ports; the user's browser needs network: true." : "";
     const content = `Started ${id}, with no time limit. The job tool (id, wait?, kill?) gives its output.${ports}`;
     return { content, state: { jobs: number, shell: context.callId } };
   }
@@ -131,6 +134,10 @@ export class Commands {
     job.capture = new Capture(this.#shop.spill.pathOf(`${context.callId}-later`));
     const status = killed ? "killed" : job.code === undefined ? "still running" : `ended, exit ${job.code}`;
     return withFooter(output, !killed && Boolean(job.code), [`[${id}: ${status}]`, job.explain(output.content)]);
+  }
+
+  #hasJobs(): boolean {
+    return this.#jobs.values().some(({ code }) => code === undefined);
   }
 
   #limit(asked?: number): number {

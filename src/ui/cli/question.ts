@@ -17,7 +17,10 @@ export async function askUser(reader: LineReader, { tool, args, reason, always, 
   const typed = (await reader.read("y = once, n = no, or say what to do instead: "))?.trim() ?? "";
   if (YES.test(typed)) return { allow: true };
   if (always && /^(a|always|总是)$/i.test(typed)) return { allow: true, always: true };
-  return { allow: false, message: /^(n|no|否|不|a|)$/i.test(typed) ? undefined : `The user said no: ${typed}` };
+  return {
+    allow: false,
+    message: /^(n|no|否|不|a|)$/i.test(typed) ? undefined : `The user said no: ${typed.replace(/^no?\b[\s,:]*/i, "")}`,
+  };
 }
 
 export async function confirm(reader: LineReader, question: string): Promise<boolean> {

@@ -16,6 +16,8 @@ export interface Confinement {
   kind: string;
   /** A keeper of another version is replaced, unless something still runs under it. */
   version: string;
+  /** It has a loopback of its own. */
+  isolated?: boolean;
   /** Its keeper lasts for one command. */
   passing?: boolean;
   /** Variables that are the confinement's to set, whatever an earlier shell had. */
@@ -65,6 +67,10 @@ export class Keeper {
       this.#process.stdin.write(`${line}\0`);
       Promise.resolve(this.#process.stdin.flush()).catch(() => {});
     });
+  }
+
+  get pid(): number {
+    return this.#process.pid;
   }
 
   async isIdle(): Promise<boolean> {

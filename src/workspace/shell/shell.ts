@@ -1,5 +1,6 @@
 import { onAbort } from "../../core/cancel.ts";
 import { tailOf } from "../../core/text.ts";
+import type { Bridge } from "./bridge.ts";
 import type { Channel } from "./channel.ts";
 import { type Confinement, Keeper } from "./keeper.ts";
 import { restoring, type State, spelledOut } from "./state.ts";
@@ -33,6 +34,7 @@ export class Shell {
   readonly #home: string;
   readonly #keepers = new Map<string, Keeper>();
   readonly #channels = new Map<Keeper, Channel>();
+  readonly #bridges = new WeakMap<Keeper, Bridge>();
   /** The worker of the last command. Each use of it queues here. */
   #current: Promise<Worker | undefined> = Promise.resolve(undefined);
   /** What the sandbox's shell was like before a command left the sandbox. */
@@ -66,6 +68,8 @@ export class Shell {
   async run(command: string, { confinement, timeoutMs, signal, onText }: Run): Promise<Ending> {
     this.#used = true;
     const worker = await this.#workerFor(confinement, command);
+    const unbridge = await this.#bridge(worker.keeper);
+    if (signal.aborted) unbridge?.();
     signal.throwIfAborted();
     let stopped: Ending["stopped"];
     let stopping: Promise<void> | undefined;
@@ -86,6 +90,7 @@ export class Shell {
     } finally {
       clearTimeout(timer);
       stopListening();
+      unbridge?.();
       this.#cwd = worker.cwd;
       this.#listenLate(worker.channel);
     }
@@ -96,7 +101,8 @@ export class Shell {
     this.#used = true;
     const last = await this.#current;
     const state = await this.#inherited(last, confinement, command);
-    if (this.#version !== confinement.version) await last?.retire();
+    if (this.#version !== confinement.version || last?.keeper.confinement.kind !== confinement.kind)
+      await last?.retire();
     const worker = await Worker.start(await this.#keeperFor(confinement), restoring(state, this.#home, confinement));
     worker.channel.onText = onText;
     void worker.keeper.ended.then(() => worker.channel.close());
@@ -151,6 +157,17 @@ export class Shell {
       this.#channels.delete(keeper);
     });
     return keeper;
+  }
+
+  /** A server that was started with the network is on the host's loopback, and must still answer the next command. */
+  async #bridge(inside: Keeper): Promise<(() => void) | undefined> {
+    if (!inside.confinement.isolated || inside.confinement.kind === "plan") return undefined;
+    const outside = [...this.#keepers.values()].filter(({ alive, confinement }) => alive && !confinement.isolated);
+    if (outside.length === 0) return undefined;
+    if ((await Promise.all(outside.map((keeper) => keeper.isIdle()))).every(Boolean)) return undefined;
+    const bridge = this.#bridges.get(inside) ?? new (await import("./bridge.ts")).Bridge(inside);
+    this.#bridges.set(inside, bridge);
+    return bridge.follow(outside);
   }
 
   #listenLate(channel: Channel): void {

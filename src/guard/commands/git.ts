@@ -1,0 +1,74 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { quote } from "../../workspace/shell/scripts.ts";
+import { gitFolders, isHarmlessSetting, smallFile } from "../git-folders.ts";
+import { gitCall, hasFlag, type Part, pathFrom, programOf } from "./words.ts";
+
+const isGit = (part: Part): boolean => programOf(part) === "git";
+
+/** The last value of a setting in the user's and the repository's own files. */
+function setting(root: string | undefined, section: string, key: string): string | undefined {
+  const files = [
+    join(homedir(), ".config/git/config"),
+    join(homedir(), ".gitconfig"),
+    ...(root ? gitFolders(root) : []).map((folder) => join(folder, "config")),
+  ];
+  const sections = files
+    .flatMap((file) => smallFile(file).split(/^\s*\[/m))
+    .filter((text) => text.toLowerCase().startsWith(`${section.toLowerCase()}]`));
+  const values = sections.flatMap(
+    (text) => new RegExp(`^\\s*${RegExp.escape(key)}\\s*=\\s*(.*)`, "im").exec(text)?.[1] ?? [],
+  );
+  return values
+    .at(-1)
+    ?.trim()
+    .replace(/^"(.*)"$/, "$1")
+    .replace(/\\(["\\])/g, "$1");
+}
+
+/** The command line that a git alias stands for. */
+export function aliasOf(part: Part, root: string | undefined): string | undefined {
+  const { name, args } = gitCall(part);
+  const value = isGit(part) && name ? setting(root, "alias", name) : undefined;
+  return value && [value.startsWith("!") ? value.slice(1) : `git ${value}`, ...args.map(quote)].join(" ");
+}
+
+/** The repository on this machine that a `git push` writes to. */
+export function pushedFolder(part: Part, root: string | undefined): string | undefined {
+  const { options, name, args } = gitCall(part);
+  if (!isGit(part) || name !== "push" || options.length > 0 || !root) return undefined;
+  const remote = args.find((arg) => !arg.startsWith("-")) ?? "origin";
+  const url = setting(root, `remote "${remote}"`, "pushurl") ?? setting(root, `remote "${remote}"`, "url") ?? remote;
+  const path = pathFrom(root, url.replace(/^file:\/\//, ""));
+  return [path, join(path, ".git")].find(
+    (folder) => existsSync(join(folder, "HEAD")) && existsSync(join(folder, "objects")),
+  );
+}
+
+/** These record remotes, upstream branches and names in .git/config, or replace tracked hooks. */
+export function setsGitUp(part: Part): boolean {
+  return (
+    isGit(part) &&
+    /^(config|push|pull|fetch|remote|branch|checkout|switch|merge|rebase|submodule|worktree|init)$/.test(
+      gitCall(part).name,
+    )
+  );
+}
+
+/** It is git, with nothing on its line that makes it run something else. */
+export function isPlainGit(part: Part): boolean {
+  const { options, args } = gitCall(part);
+  const runs =
+    hasFlag(args, "", "exec", "receive-pack", "upload-pack", "template", "strategy", "file", "edit") ||
+    args.some((arg) => /^(-x|-f|-s)/.test(arg));
+  return part.words[0]?.text === "git" && options.length === 0 && !runs;
+}
+
+export function setsProgram(part: Part): boolean {
+  const { name, args } = gitCall(part);
+  if (!isGit(part) || name !== "config" || hasFlag(args, "lf", "get-regexp", "get-all", "list", "global", "file"))
+    return false;
+  const [key = "", value] = args.filter((arg, at) => !arg.startsWith("-") && !(at === 0 && arg === "set"));
+  return key !== "get" && value !== undefined && !isHarmlessSetting(key, value);
+}

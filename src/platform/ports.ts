@@ -1,0 +1,37 @@
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+
+function orElse<T>(read: () => T, otherwise: T): T {
+  try {
+    return read();
+  } catch {
+    return otherwise;
+  }
+}
+
+export interface Listener {
+  /** As a link in /proc/PID/fd names it. */
+  socket: string;
+  port: number;
+  host: "127.0.0.1" | "::1";
+}
+
+/** What listens on this machine's loopback. Linux only. */
+export function listeners(): Listener[] {
+  const table = ["tcp", "tcp6"].map((name) => orElse(() => readFileSync(`/proc/net/${name}`, "latin1"), "")).join("\n");
+  const rows = table.matchAll(/^ *\d+: (0+|0*(?:FFFF0000)?0100007F|0+1000000):(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm);
+  return Array.from(rows, ([, address = "", port = "", inode]) => ({
+    socket: `socket:[${inode}]`,
+    port: Number.parseInt(port, 16),
+    host: address.endsWith("1000000") ? "::1" : "127.0.0.1",
+  }));
+}
+
+/** What a process and all its descendants have open. */
+export function openFilesUnder(pid: number | string): string[] {
+  const entries = (folder: string): string[] =>
+    orElse(() => readdirSync(`/proc/${pid}/${folder}`), []).map((name) => `/proc/${pid}/${folder}/${name}`);
+  const children = entries("task").flatMap(
+    (task) => orElse(() => readFileSync(`${task}/children`, "latin1"), "").match(/\d+/g) ?? [],
+  );
+  return [...entries("fd").map((link) => orElse(() => readlinkSync(link), "")), ...children.flatMap(openFilesUnder)];
+}
