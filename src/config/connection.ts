@@ -79,6 +79,7 @@ export function connectionFor(config: Config, flags: Choice): Connection {
     keys: [...new Set([...(key ? [key] : []), ...spares].map(cleanKey))],
     window: choice.context_window,
     vision: choice.vision,
+    prices: choice.prices,
     temperature: choice.temperature,
     topP: choice.top_p,
     maxTokens: choice.max_tokens,

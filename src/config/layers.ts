@@ -7,7 +7,7 @@ import type { Choice } from "./schema.ts";
 
 /** What is set for one provider, and means nothing to another. */
 const BOUND =
-  /^(provider|provider_protocol|base_url|model|api_key|fallback_api_keys|extra_body|max_tokens|context_window|vision)$/;
+  /^(provider|provider_protocol|base_url|model|api_key|fallback_api_keys|extra_body|max_tokens|context_window|vision|prices)$/;
 
 /** `higher` over `lower`. A group of settings is merged key by key. */
 export function layered<T extends Choice>(lower: T, higher: T): T {

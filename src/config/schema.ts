@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { JsonObject } from "../core/json.ts";
 
 const text = v.optional(v.string());
+const price = v.pipe(v.number(), v.minValue(0));
 const flag = v.optional(v.boolean());
 const texts = v.optional(v.array(v.string()));
 const whole = (least: number): v.GenericSchema<number> => v.pipe(v.number(), v.integer(), v.minValue(least));
@@ -21,6 +22,7 @@ const choice = {
   extra_body: v.optional(v.record(v.string(), v.unknown()) as v.GenericSchema<JsonObject>),
   context_window: v.optional(whole(1)),
   vision: flag,
+  prices: v.optional(v.object({ input: price, cached: price, written: v.optional(price), output: price })),
 };
 
 export const SETTINGS = v.object({
@@ -29,6 +31,7 @@ export const SETTINGS = v.object({
   fallback_model: text,
   max_retries: v.optional(whole(0)),
   idle_timeout_seconds: v.optional(v.pipe(v.number(), v.gtValue(0))),
+  edit_tool: v.optional(v.picklist(["edit", "hashline_edit", "both"])),
   system_prompt: text,
   max_iterations: v.optional(whole(1)),
   tool_result_max_chars: v.optional(whole(200)),

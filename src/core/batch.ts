@@ -101,7 +101,7 @@ export class Batch {
     if (!changesNothing(action.access)) await this.#confirmed;
     context.emit({ type: "tool_start", name, call_id, message_id: this.#messageId, args });
     const output = await this.#run(action, access, context);
-    const result = toResult(call, output, this.#session.options);
+    const result = toResult(call, output, this.#session.options, this.#session.context.messages);
     const { diff, state } = output;
     context.emit({ type: "tool_result", name, call_id, content: result.text, is_error: !!result.isError, diff });
     await this.#confirmed;

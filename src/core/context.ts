@@ -1,10 +1,24 @@
 import type { Json } from "./json.ts";
-import type { Fact, Setup } from "./log.ts";
-import type { AssistantMessage, Message, Prompt, ResultMessage } from "./model.ts";
+import type { Entry, Fold, Setup } from "./log.ts";
+import type { AssistantMessage, Message, Prompt, ResultMessage, Usage } from "./model.ts";
 import { shed } from "./shed.ts";
+import { messageTokens, promptTokens } from "./tokens.ts";
 
 export const INTERRUPTED =
   "Interrupted before it finished. It may have taken effect in part: check before repeating it.";
+
+/** The key of the note that stands for earlier work. */
+export const SUMMARY = "earlier work";
+
+/** The last request that was answered. */
+export interface Answered {
+  usage: Usage;
+  /** What the estimate made of the same prompt. */
+  estimate: number;
+  at: number;
+  /** What has changed that prompt since, other than adding to it. */
+  rewrite?: "model" | "setup" | "history";
+}
 
 /** The prompt as a function of the log: apply the same entries, and the next request has the same bytes. */
 export class Context {
@@ -13,8 +27,12 @@ export class Context {
   notes = new Map<string, string>();
   readonly state = new Map<string, Json | undefined>();
   readonly callIds = new Set<string>();
+  /** The paths of the files that tools have changed. */
+  readonly changed = new Set<string>();
+  answered: Answered | undefined;
   #system = "";
   #messages: Message[] = [];
+  #estimate: number | undefined;
   /** Where the result of each unanswered call goes. */
   #open = new Map<string, number>();
 
@@ -22,34 +40,68 @@ export class Context {
     return { system: this.#system, tools: this.setup.tools, messages: this.#messages.slice() };
   }
 
-  apply(fact: Fact): void {
-    switch (fact.type) {
+  get messages(): readonly Message[] {
+    return this.#messages;
+  }
+
+  /** The prompt's tokens, by estimate alone. */
+  get estimate(): number {
+    this.#estimate ??= promptTokens(this.prompt);
+    return this.#estimate;
+  }
+
+  /** The provider's tokens for each estimated one. */
+  get scale(): number {
+    return this.answered ? Math.max(0.5, this.answered.usage.prompt / this.answered.estimate) : 1;
+  }
+
+  /** The prompt's tokens: the provider's last count, and an estimate of what has changed since. */
+  get tokens(): number {
+    const { estimate = 0 } = this.answered ?? {};
+    const added = Math.max(0, this.estimate - estimate);
+    return Math.round((this.estimate - added) * this.scale + added * Math.min(2, Math.max(1, this.scale)));
+  }
+
+  apply(entry: Entry): void {
+    switch (entry.type) {
       case "setup":
-        this.#renew(fact);
+        this.#renew(entry);
         break;
       case "user":
-        if (fact.note !== undefined) this.notes.set(fact.note, fact.text);
-        this.#messages.push(fact);
+        if (entry.note !== undefined) this.notes.set(entry.note, entry.text);
+        this.#push(entry);
         break;
       case "assistant":
-        this.#reply(fact);
-        break;
-      case "shed":
-        this.#messages = this.#messages.map((message) => shed(message, fact.what));
-        break;
-      case "state":
-        for (const [key, value] of Object.entries(fact.state)) this.state.set(key, value);
+        if (entry.usage) this.answered = { usage: entry.usage, estimate: this.estimate || 1, at: entry.at };
+        this.#reply(entry);
         break;
       case "result": {
-        const { state = {}, diff: _forTheScreen, ...result } = fact;
+        const { state = {}, diff, ...result } = entry;
         for (const [key, value] of Object.entries(state)) this.state.set(key, value);
+        if (diff) this.changed.add(diff.path);
         this.#answer(result);
         break;
       }
+      case "state":
+        for (const [key, value] of Object.entries(entry.state)) this.state.set(key, value);
+        break;
+      case "shed":
+        this.#rewrite(this.#messages.map((message) => shed(message, entry.what)));
+        break;
+      case "fold":
+        this.#rewrite(
+          this.#messages.map((message) => folded(message, entry)),
+          new Set(Object.keys(entry.results)),
+        );
+        break;
+      case "summary":
+        this.#summarise(entry.from, entry.text);
+        break;
     }
   }
 
   #renew(setup: Setup): void {
+    if (this.answered) this.answered.rewrite = setup.model === this.setup.model ? "setup" : "model";
     this.setup = setup;
     this.notes = new Map(Object.entries(setup.notes));
     for (const message of this.#messages) {
@@ -57,24 +109,89 @@ export class Context {
     }
     this.#system = [setup.system, ...Object.values(setup.notes)].filter(Boolean).join("\n\n");
     this.#messages = this.#messages.map(unbind);
+    this.#estimate = undefined;
+  }
+
+  #push(message: Message): void {
+    this.#messages.push(message);
+    if (this.#estimate !== undefined) this.#estimate += messageTokens(message);
   }
 
   /** Each call is answered as interrupted until its result arrives, so the history is valid wherever the log ends. */
   #reply(message: AssistantMessage): void {
-    this.#messages.push(message);
+    this.#push(message);
     this.#open = new Map();
     for (const { id, name } of message.calls) {
       this.callIds.add(id);
       this.#open.set(id, this.#messages.length);
-      this.#messages.push({ type: "result", callId: id, name, text: INTERRUPTED, isError: true });
+      this.#push({ type: "result", callId: id, name, text: INTERRUPTED, isError: true });
     }
   }
 
   #answer(result: ResultMessage): void {
-    const index = this.#open.get(result.callId);
-    if (index !== undefined) this.#messages[index] = result;
+    const index = this.#open.get(result.callId) ?? -1;
+    const waiting = this.#messages[index];
+    if (!waiting) return;
+    this.#messages[index] = result;
     this.#open.delete(result.callId);
+    if (this.#estimate !== undefined) this.#estimate += messageTokens(result) - messageTokens(waiting);
   }
+
+  /** The user's messages, and each note that is still in force, outlast the work around them. */
+  #summarise(from: number, text: string): void {
+    const at = this.#messages.findIndex((message) => message.type !== "result" && (message.id ?? 0) >= from);
+    const cut = at < 0 ? this.#messages.length : at;
+    const kept = this.#messages.slice(0, cut).filter((message) => outlasts(message, this.notes));
+    this.#rewrite([...kept, { type: "user", text, note: SUMMARY }, ...this.#messages.slice(cut)]);
+  }
+
+  #rewrite(messages: Message[], stubbed = new Set<string>()): void {
+    const before = this.#messages;
+    const after = revived(before, messages, stubbed);
+    const first = after.findIndex((message, index) => message !== before[index]);
+    if (first < 0) return;
+    this.#messages = after.map((message, index) => (index >= first ? unbind(message) : message));
+    this.#estimate = undefined;
+    this.#open = new Map();
+    if (this.answered) this.answered.rewrite ??= "history";
+  }
+}
+
+export function outlasts(message: Message, notes: ReadonlyMap<string, string>): boolean {
+  if (message.type !== "user") return false;
+  return (
+    message.note === undefined ||
+    (!/^(cut|imported|earlier work)$/.test(message.note) && notes.get(message.note) === message.text)
+  );
+}
+
+function folded(message: Message, { results, calls, users }: Fold): Message {
+  const own = (texts: Record<string, string>, key: string): string | undefined =>
+    Object.hasOwn(texts, key) ? texts[key] : undefined;
+  if (message.type === "assistant") {
+    if (!message.calls.some(({ id }) => own(calls, id))) return message;
+    return { ...message, calls: message.calls.map((call) => ({ ...call, args: own(calls, call.id) ?? call.args })) };
+  }
+  const text = message.type === "user" ? own(users, String(message.id)) : own(results, message.callId);
+  if (text === undefined) return message;
+  return message.type === "user"
+    ? { ...message, text, files: undefined }
+    : { type: "result", callId: message.callId, name: message.name, isError: message.isError, text, folded: true };
+}
+
+/** A result that only points to an earlier one takes over its text when that one goes. */
+function revived(before: readonly Message[], after: Message[], stubbed: ReadonlySet<string>): Message[] {
+  const resultIn = (messages: readonly Message[], id: string): ResultMessage | undefined =>
+    messages.find((message): message is ResultMessage => message.type === "result" && message.callId === id);
+  return after.map((message) => {
+    if (
+      message.type !== "result" ||
+      !message.sameAs ||
+      (resultIn(after, message.sameAs) && !stubbed.has(message.sameAs))
+    )
+      return message;
+    return { ...message, text: resultIn(before, message.sameAs)?.text ?? message.text, sameAs: undefined };
+  });
 }
 
 function unbind(message: Message): Message {

@@ -13,10 +13,30 @@ export interface Setup {
   notes: Record<string, string>;
 }
 
+/** Shorter texts for results and for calls' arguments, by call id, and for the user's messages, by entry id. */
+export interface Fold {
+  type: "fold";
+  results: Record<string, string>;
+  calls: Record<string, string>;
+  users: Record<string, string>;
+}
+
+/** `model` is set where that is not the session's, and `cost` where its prices were known. */
+interface Spending {
+  usage?: Usage;
+  model?: string;
+  cost?: number;
+}
+
 export type Fact =
   | Setup
   | UserMessage
-  | (AssistantMessage & { usage?: Usage; model?: string })
+  | (AssistantMessage & Spending)
+  | Fold
+  /** `text` stands for the work before the entry `from`. */
+  | { type: "summary"; from: number; text: string }
+  /** A request that is no part of the conversation. */
+  | ({ type: "spent"; origin?: string } & Spending)
   | (ResultMessage & { state?: JsonObject; diff?: Diff })
   /** The provider refused this in the messages so far, so they go without it from now on. */
   | { type: "shed"; what: Shed }

@@ -22,6 +22,8 @@ export interface Attachment {
 
 export interface UserMessage {
   type: "user";
+  /** Its entry in the log. */
+  id?: number;
   text: string;
   files?: Attachment[];
   /** Set where cjh speaks and not the user: the key of the note. */
@@ -30,6 +32,7 @@ export interface UserMessage {
 
 export interface AssistantMessage {
   type: "assistant";
+  id?: number;
   text: string;
   calls: Call[];
   reasoning?: string;
@@ -49,6 +52,16 @@ export interface ResultMessage {
   isError?: boolean;
   /** The file that holds the whole, where `text` is an excerpt. */
   spill?: string;
+  view?: View;
+  /** The call whose result holds what this one would have. */
+  sameAs?: string;
+  folded?: boolean;
+}
+
+/** The file that a call and its result show the model, and whether they show all of it. */
+export interface View {
+  path: string;
+  whole?: boolean;
 }
 
 /** Never changed once made, so a protocol may cache its wire form by identity. */
@@ -102,6 +115,16 @@ export interface Prices {
   /** Of input that is written to the cache, where that costs more. */
   written?: number;
   output: number;
+}
+
+export function costOf(
+  { prompt, cached, written = 0, completion }: Usage,
+  prices: Prices | undefined,
+): number | undefined {
+  if (!prices) return undefined;
+  const input =
+    (prompt - cached - written) * prices.input + written * (prices.written ?? prices.input) + cached * prices.cached;
+  return (input + completion * prices.output) / 1e6;
 }
 
 export interface ModelFacts {

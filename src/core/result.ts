@@ -1,7 +1,7 @@
 import { messageOf } from "./errors.ts";
 import { excerpt } from "./excerpt.ts";
 import type { Store } from "./log.ts";
-import type { Call, ResultMessage } from "./model.ts";
+import type { Call, Message, ResultMessage } from "./model.ts";
 import { wellFormed } from "./text.ts";
 import type { ToolOutput } from "./tool.ts";
 
@@ -12,9 +12,13 @@ export function toResult(
   call: Call,
   output: ToolOutput,
   limits: { resultChars?: number; store?: Store },
+  history: readonly Message[],
 ): ResultMessage {
   const { content, footer, isError } = output;
   const maxChars = output.maxChars ?? limits.resultChars ?? output.usualChars ?? DEFAULT_CHARS;
+  const base = { type: "result", callId: call.id, name: call.name, view: output.view } as const;
+  const known = output.ifKnown && content.length > 2 * output.ifKnown.length ? holderOf(output, history) : undefined;
+  if (known) return { ...base, text: output.ifKnown ?? "", sameAs: known.callId };
   let { spill } = output;
   let whole = spill && `[Whole: ${spill}]`;
   if (!spill && content.length > maxChars && limits.store) {
@@ -25,8 +29,19 @@ export function toResult(
       whole = `[The whole could not be saved: ${messageOf(error)}]`;
     }
   }
-  const shown = excerpt(content, maxChars);
+  const shown = content.length > maxChars && output.shorten ? output.shorten(content) : excerpt(content, maxChars);
   const lines = [whole || footer ? shown.replace(/\n$/, "") : shown, whole, footer].filter(Boolean);
   const text = wellFormed(lines.join("\n")) || "(no output)";
-  return { type: "result", callId: call.id, name: call.name, text, files: output.files, isError, spill };
+  return { ...base, text, files: output.files, isError, spill };
+}
+
+/** An earlier result with the same first line, which names a version of a file, and all of the other lines. */
+function holderOf({ content, view }: ToolOutput, history: readonly Message[]): ResultMessage | undefined {
+  const end = content.indexOf("\n");
+  const [label, rows] = [content.slice(0, end + 1), `${content.slice(end).replace(/\n\[Of \d+ lines.*$/, "")}\n`];
+  const holds = (text: string): boolean => text.startsWith(label) && `${text}\n`.includes(rows);
+  return history.find(
+    (message): message is ResultMessage =>
+      message.type === "result" && message.view?.path === view?.path && !message.sameAs && holds(message.text),
+  );
 }

@@ -1,9 +1,10 @@
+import { type Compaction, Compactor } from "./compaction/compactor.ts";
 import { Context } from "./context.ts";
 import { CjhError, messageOf } from "./errors.ts";
 import type { AgentEvent, SessionEvent } from "./events.ts";
 import type { Canceller, Host } from "./host.ts";
 import { type Entry, type Fact, pathToHead, type Setup, type Store } from "./log.ts";
-import type { Attachment, Model } from "./model.ts";
+import { type Attachment, costOf, type Model, type Usage } from "./model.ts";
 import { wellFormed } from "./text.ts";
 import type { Middleware, Tool } from "./tool.ts";
 import { Turn, type TurnResult } from "./turn.ts";
@@ -27,6 +28,8 @@ export interface SessionOptions {
   store?: Store;
   /** Where a result is cut, unless its tool says otherwise. */
   resultChars?: number;
+  /** Without it, the prompt only grows. */
+  compaction?: Compaction;
   /** Of one turn. */
   limits: { rounds: number; tokens?: number; ms?: number };
 }
@@ -37,6 +40,7 @@ export class Session {
   /** May be replaced between rounds, to change the model for one. */
   options: SessionOptions;
   readonly context = new Context();
+  readonly compactor = new Compactor(this);
   /** What the user has said since the running turn began. It goes in at the next round. */
   readonly steering: string[] = [];
   readonly #listeners = new Set<(event: SessionEvent) => void>();
@@ -44,6 +48,7 @@ export class Session {
   #lastId = 0;
   #seq = 0;
   #running: Canceller | undefined;
+  #turn: Turn | undefined;
 
   constructor(id: string, options: SessionOptions, entries: readonly Entry[] = []) {
     this.id = id;
@@ -64,10 +69,9 @@ export class Session {
 
   /** Runs one turn. However that ends, the result says so: this rejects only where a turn is running already. */
   async send(text: string, files?: Attachment[]): Promise<TurnResult> {
-    if (this.#running) throw new CjhError("busy", "A turn is running in this session. Wait for it, or cancel it.");
-    this.#running = this.options.host.canceller();
-    const result = await new Turn(this, this.#running).run(text, files);
-    this.#running = undefined;
+    this.#turn = new Turn(this, this.#occupy());
+    const result = await this.#turn.run(text, files);
+    this.#running = this.#turn = undefined;
     // What was said to a turn that has stopped must not follow the next message.
     this.steering.length = 0;
     const { error, finishReason, summary } = result;
@@ -78,7 +82,25 @@ export class Session {
     return result;
   }
 
+  /** Summarises earlier work now, and says what came of it. */
+  async compact(): Promise<string> {
+    const { signal } = this.#occupy();
+    try {
+      if (this.context.messages.length > 0) await this.brief();
+      return await this.compactor.compact(signal);
+    } finally {
+      this.#running = undefined;
+    }
+  }
+
+  /** Records a request that is no part of the conversation. */
+  spend({ name, facts }: Model, usage: Usage, origin?: string): void {
+    this.#turn?.tally.countTokens(usage);
+    this.append({ type: "spent", usage, origin, model: name, cost: costOf(usage, facts.prices) });
+  }
+
   cancel(): void {
+    if (this.#running) this.compactor.cancel();
     this.#running?.abort(new CjhError("cancelled", "Interrupted."));
   }
 
@@ -121,6 +143,12 @@ export class Session {
     const setup: Setup = { type: "setup", model: model.name, system: wellFormed(system), tools: specs, notes };
     if (prefixOf(setup) !== prefixOf(this.context.setup)) this.append(setup);
     for (const [key, text] of Object.entries(notes)) this.note(key, text);
+  }
+
+  #occupy(): Canceller {
+    if (this.#running) throw new CjhError("busy", "A turn is running in this session. Wait for it, or cancel it.");
+    this.#running = this.options.host.canceller();
+    return this.#running;
   }
 }
 

@@ -24,8 +24,12 @@ export class Tally {
     return { ...this.#spent, duration_ms: Math.round(this.#host.now() - this.#began) };
   }
 
-  countRound({ prompt, cached, completion }: Usage): void {
+  countRound(usage: Usage): void {
     this.#spent.rounds++;
+    this.countTokens(usage);
+  }
+
+  countTokens({ prompt, cached, completion }: Usage): void {
     this.#spent.tokens += prompt + completion;
     this.#spent.prompt_tokens += prompt;
     this.#spent.cached += cached;
@@ -47,7 +51,7 @@ export class Tally {
   }
 
   /** Throws where another round must not be asked for. */
-  checkLimits({ rounds, tokens }: { rounds: number; tokens?: number }): void {
+  checkLimits({ rounds }: { rounds: number }): void {
     const { times, label } = this.#failure;
     if (times >= MAX_SAME_FAILURES) {
       throw new CjhError("stuck", `Stopped: the same call failed the same way ${times} times running. ${label}`);
@@ -55,11 +59,15 @@ export class Tally {
     if (this.#spent.rounds >= rounds) {
       throw new CjhError("limit", `Stopped at the limit of ${plural(rounds, "round")}. Continue the session to go on.`);
     }
-    if (tokens !== undefined && this.#spent.tokens >= tokens) {
-      throw new CjhError(
-        "limit",
-        `Stopped at the budget of ${plural(tokens, "token")}. Continue the session to go on.`,
-      );
-    }
+  }
+
+  /** Throws where the next request's prompt alone would overrun the budget. */
+  checkBudget(budget: number | undefined, next: number): void {
+    const { tokens } = this.#spent;
+    if (budget === undefined || tokens + next <= budget) return;
+    throw new CjhError(
+      "limit",
+      `Stopped at the budget of ${plural(budget, "token")}: ${tokens} are spent, and the next request needs about ${next}.`,
+    );
   }
 }

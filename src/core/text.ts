@@ -33,3 +33,8 @@ export function countLines(text: string): number {
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
   return count;
 }
+
+export function shortCount(count: number): string {
+  if (count < 1000) return String(count);
+  return count < 999_500 ? `${(count / 1e3).toPrecision(3)}K` : `${(count / 1e6).toFixed(2)}M`;
+}

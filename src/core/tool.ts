@@ -1,7 +1,7 @@
 import type { AgentEvent } from "./events.ts";
 import type { Signal } from "./host.ts";
 import type { Json, JsonObject } from "./json.ts";
-import type { Attachment } from "./model.ts";
+import type { Attachment, View } from "./model.ts";
 
 /** What the model is told of a tool. */
 export interface ToolSpec {
@@ -23,6 +23,8 @@ export interface Access {
   hosts?: readonly string[];
   /** It changes something that has no path, so it keeps its place among all other calls. */
   exclusive?: boolean;
+  /** And that change outlasts the session. */
+  lasting?: boolean;
 }
 
 export interface Diff {
@@ -45,6 +47,11 @@ export interface ToolOutput {
   maxChars?: number;
   /** The same, but only where the user has set no limit. */
   usualChars?: number;
+  /** Cuts content that is too long, in place of keeping its ends. */
+  shorten?(content: string): string;
+  view?: View;
+  /** What to say instead where the prompt already holds the content. */
+  ifKnown?: string;
   /** The whole, where the tool has saved it itself and `content` is already an excerpt. */
   spill?: string;
 }

@@ -1,9 +1,10 @@
 import { Batch } from "./batch.ts";
 import { throwIfAborted, unlessAborted } from "./cancel.ts";
+import { cacheMiss } from "./compaction/cache-miss.ts";
 import { asCjhError, CjhError } from "./errors.ts";
 import type { FinishReason, TurnSummary } from "./events.ts";
 import type { Canceller } from "./host.ts";
-import type { Attachment, Part, Reply } from "./model.ts";
+import { type Attachment, costOf, type Part, type Reply } from "./model.ts";
 import type { Parallelism } from "./scheduler.ts";
 import type { Session } from "./session.ts";
 import { Tally } from "./tally.ts";
@@ -27,7 +28,7 @@ export class Turn {
   readonly #session: Session;
   readonly #canceller: Canceller;
   readonly #id: string;
-  readonly #tally: Tally;
+  readonly tally: Tally;
   #reply = "";
   /** How many replies running were cut off in their text. */
   #cuts = 0;
@@ -36,7 +37,7 @@ export class Turn {
     this.#session = session;
     this.#canceller = canceller;
     this.#id = `t${session.nextId}`;
-    this.#tally = new Tally(session.options.host);
+    this.tally = new Tally(session.options.host);
   }
 
   async run(text: string, files?: Attachment[]): Promise<TurnResult> {
@@ -48,8 +49,10 @@ export class Turn {
     let error: CjhError | undefined;
     try {
       await this.#session.brief();
+      this.#session.compactor.beforeTurn();
       this.#hear(text, files);
       while (await this.#round());
+      this.#session.compactor.afterTurn();
     } catch (thrown) {
       error = asCjhError(thrown);
       host.log(
@@ -57,7 +60,7 @@ export class Turn {
       );
     }
     callOff?.();
-    const { summary, parallel } = this.#tally;
+    const { summary, parallel } = this.tally;
     return { reply: this.#reply, finishReason: finishReasonOf(error), error, summary, parallel };
   }
 
@@ -71,10 +74,15 @@ export class Turn {
   async #round(): Promise<boolean> {
     const session = this.#session;
     for (const text of session.steering.splice(0)) this.#hear(text);
-    this.#tally.checkLimits(session.options.limits);
-    const { reply, batch } = await this.#ask();
+    const { limits } = session.options;
+    this.tally.checkLimits(limits);
+    await session.compactor.beforeRound(
+      this.#canceller.signal,
+      (limits.tokens ?? Infinity) - this.tally.summary.tokens,
+    );
+    const { reply, batch } = await this.#askUntilItFits();
     const { results, width, savedMs } = await batch.finish();
-    this.#tally.countCalls(batch.calls, results, width, savedMs);
+    this.tally.countCalls(batch.calls, results, width, savedMs);
     if (results.length > 0) throwIfAborted(this.#canceller.signal);
     this.#cuts = reply.cut && results.length === 0 ? this.#cuts + 1 : 0;
     if (this.#cuts > MAX_CONTINUATIONS) {
@@ -87,12 +95,26 @@ export class Turn {
     return results.length > 0 || this.#cuts > 0 || session.steering.length > 0;
   }
 
+  async #askUntilItFits(): Promise<{ reply: Reply; batch: Batch }> {
+    const { compactor, context, options } = this.#session;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        this.tally.checkBudget(options.limits.tokens, context.tokens);
+        return await this.#ask();
+      } catch (error) {
+        if (!(error instanceof CjhError) || error.code !== "overflow") throw error;
+        await compactor.afterOverflow(error, attempt, this.#canceller.signal);
+      }
+    }
+  }
+
   /** Streams one reply into the log. Its calls are in the batch, where those that only read may have begun. */
   async #ask(): Promise<{ reply: Reply; batch: Batch }> {
     const session = this.#session;
     const { host, model } = session.options;
     const { signal } = this.#canceller;
     const { prompt } = session.context;
+    const sentAt = host.now();
     let attempt = 0;
     let message_id = `m${session.nextId}`;
     let batch = new Batch(session, message_id, signal);
@@ -124,12 +146,23 @@ export class Turn {
       const { message, cut } = reply;
       for (const call of message.calls.slice(batch.calls.length)) batch.add(call, cut && call === message.calls.at(-1));
       const usage = reply.usage ?? { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) };
-      this.#tally.countRound(usage);
+      this.tally.countRound(usage);
+      session.compactor.afterAnswer();
+      const miss =
+        reply.usage && !reply.model && !reply.dropped?.length && cacheMiss(session.context.answered, usage, sentAt);
+      if (miss) session.emit({ type: "notice", text: miss });
       const text = wellFormed(message.text);
       for (const what of reply.dropped ?? []) session.append({ type: "shed", what });
       if (reply.dropped?.includes("files"))
         session.emit({ type: "notice", text: `${model.name} refused an image or a PDF, and got a note instead.` });
-      session.append({ ...message, text, calls: batch.calls, usage, model: reply.model });
+      session.append({
+        ...message,
+        text,
+        calls: batch.calls,
+        usage,
+        model: reply.model,
+        cost: costOf(usage, model.facts.prices),
+      });
       this.#reply = this.#cuts > 0 ? this.#reply + text : text;
       return { reply, batch };
     } catch (error) {

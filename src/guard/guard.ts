@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { readRecord, writeRecord } from "../config/project.ts";
+import { STUB } from "../core/compaction/stubs.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Question } from "../core/events.ts";
 import type { Access, Action, Middleware, ToolContext } from "../core/tool.ts";
@@ -62,7 +63,7 @@ export class Guard {
     const { territory, capability, hosts, planning } = this.#post;
     const { tool, access } = request;
     if (!capability.allowsTool(tool)) throw new Denial(`the settings do not allow the tool ${tool} (capability.tools)`);
-    if (planning() && access.writes?.length) throw new Denial("plan mode allows no change");
+    if (planning() && (access.writes?.length || access.lasting)) throw new Denial("plan mode allows no change");
     const reading = access.command === undefined ? undefined : this.#read(access.command);
     refuseMarks(request, reading);
     const entry = capability.approvalFor(tool, access, reading);
@@ -155,12 +156,15 @@ export class Guard {
   }
 }
 
-/** Text that was read with a secret taken out must not be written back in place of the original. */
+/** A mark that stands for text which the model does not have must not be written in place of that text. */
 function refuseMarks({ args, access: { writes = [] } }: Request, reading: Reading | undefined): void {
-  const changes = writes.length > 0 || reading?.onlyReads === false;
-  if (!changes || !JSON.stringify(args).includes(REDACTED)) return;
-  if (writes.some((path) => existsSync(path) && smallFile(path).includes(REDACTED))) return;
+  if (writes.length === 0 && reading?.onlyReads !== false) return;
+  const text = JSON.stringify(args);
+  const mark = text.includes(REDACTED) ? REDACTED : STUB.exec(text)?.[0];
+  if (!mark || writes.some((path) => existsSync(path) && smallFile(path).includes(mark))) return;
   throw new Error(
-    `Not run: ${REDACTED} stands for a secret that you were not shown, and writing it would destroy that. Edit around it.`,
+    mark === REDACTED
+      ? `Not run: ${mark} stands for a secret that you were not shown, and writing it would destroy that. Edit around it.`
+      : `Not run: ${mark} is a stub for text that was taken out of the prompt. Read the file again, and send the real text.`,
   );
 }

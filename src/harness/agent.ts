@@ -15,16 +15,17 @@ import { Redactor } from "../guard/redact.ts";
 import { mockModel } from "../models/mock.ts";
 import { createHost } from "../platform/host.ts";
 import { debugLog } from "../store/debug-log.ts";
+import type { Memory } from "../store/memory.ts";
 import type { LogWriter } from "../store/sessions/writer.ts";
 import { Spill } from "../store/spill.ts";
 import { webKeys } from "../tools/web/index.ts";
 import { findPlace, type Place, realPath } from "../workspace/paths.ts";
 import { Instructions } from "./instructions.ts";
 import type { Launch } from "./launch.ts";
-import { modelFor } from "./models.ts";
+import { modelFor, summaryModel } from "./models.ts";
 import { type OpenLog, openLog, rememberedChoice } from "./open-log.ts";
 import { newShellNote, PLAN_NOTE, surroundings, systemPrompt } from "./system-prompt.ts";
-import { toolset } from "./toolset.ts";
+import { listEditTool, toolset } from "./toolset.ts";
 import { startUndo, type Undo } from "./undo.ts";
 import type { Parts, Workbench } from "./workbench.ts";
 
@@ -121,13 +122,28 @@ export class Agent {
     const options: SessionOptions = {
       host,
       model,
-      tools: launch.chat ? [] : toolset({ config, place, capability, bench: () => this.#loaded }),
+      tools: launch.chat
+        ? []
+        : toolset({
+            config,
+            place,
+            capability,
+            memory: () => this.#memory(),
+            redact: redactor.redact,
+            bench: () => this.#loaded,
+          }),
       middleware: this.#middleware(),
       realPath,
       brief: (known) => this.#brief(known),
       store: {
         append: (entry) => writer.append(redactor.redactEntry(entry)),
         spill: (callId, text) => spill.save(callId, text),
+      },
+      compaction: {
+        tokens: settings.compact_token_threshold,
+        messages: settings.compact_threshold,
+        keep: settings.compact_keep,
+        model: launch.mock ? undefined : summaryModel(host, config, choice),
       },
       resultChars: settings.tool_result_max_chars,
       limits: { ...launch.limits, rounds: launch.limits.rounds ?? settings.max_iterations ?? MAX_ROUNDS },
@@ -147,7 +163,12 @@ export class Agent {
   /** Goes on with another model, from the next turn. */
   async use(choice: Choice): Promise<void> {
     const { options } = this.session;
-    this.session.options = { ...options, model: await modelFor(options.host, this.config, choice) };
+    const model = await modelFor(options.host, this.config, choice);
+    this.session.options = {
+      ...options,
+      model,
+      compaction: { ...options.compaction, model: summaryModel(options.host, this.config, choice) },
+    };
     this.choice = choice;
     this.#remember();
   }
@@ -155,6 +176,7 @@ export class Agent {
   /** Ends all that it started, and frees the session for another process. */
   async close(): Promise<void> {
     clearTimeout(this.#warming);
+    this.session.compactor.cancel(true);
     await (await this.#loading?.catch(() => {}))?.commands.close();
     await this.#undo.close();
     this.#parts.spill.tidy();
@@ -181,14 +203,30 @@ export class Agent {
   }
 
   async #brief(known: string[]): ReturnType<SessionOptions["brief"]> {
+    listEditTool(this.session.options.tools, this.session.options.model.name, this.config, this.#parts.capability);
     const tools = this.session.options.tools.filter(({ name }) => this.#parts.capability.allowsTool(name));
     const notes = {
       ...surroundings(this.place),
       ...(await this.#instructions.standing(known)),
       ...(await this.#undo.notes()),
+      memory: await this.#digest(),
       "plan mode": this.planning ? PLAN_NOTE : "",
     };
     return { system: systemPrompt(tools, this.config.settings.system_prompt), notes };
+  }
+
+  /** Notes saved during a session are in its history already, so the digest stays as the session began with it. */
+  async #digest(): Promise<string> {
+    const known = this.session.context.notes.get("memory");
+    if (known !== undefined || !existsSync(join(this.config.folder, "memory"))) return known ?? "";
+    return (await this.#memory()).digest().catch((error) => {
+      this.#parts.warn(messageOf(error));
+      return "";
+    });
+  }
+
+  async #memory(): Promise<Memory> {
+    return new (await import("../store/memory.ts")).Memory(this.config.folder, this.place.root ?? this.place.cwd);
   }
 
   /** For once a turn's first request is on its way. */

@@ -26,6 +26,11 @@ export async function modelFor(host: Host, config: Config, choice: Choice): Prom
   );
 }
 
+export function summaryModel(host: Host, config: Config, choice: Choice): Model | undefined {
+  const name = config.settings.summary_model;
+  return name ? studied(host, connectionFor(config, sibling(config, choice, name))) : undefined;
+}
+
 /** Another model: a named one wherever it is, and else at the same provider. */
 export function sibling({ settings }: Config, choice: Choice, model: string): Choice {
   const isNamed = (name = ""): boolean => Object.hasOwn(settings.models ?? {}, name);
@@ -34,7 +39,7 @@ export function sibling({ settings }: Config, choice: Choice, model: string): Ch
 }
 
 /** Its window and prices are looked up when they begin to matter. */
-export function studied(host: Host, connection: Connection): Model {
+function studied(host: Host, connection: Connection): Model {
   const model = connect(host, connection);
   const study = async (): Promise<void> => {
     const { baseUrl, protocol, preset } = connection;
@@ -51,7 +56,7 @@ export function studied(host: Host, connection: Connection): Model {
     const { facts } = model;
     facts.window =
       protocol === "ollama" ? Math.min(facts.window ?? Infinity, listed?.window ?? Infinity) : (facts.window ?? window);
-    facts.prices = listed?.prices ?? known?.prices;
+    facts.prices ??= listed?.prices ?? known?.prices;
   };
   model.study = () => {
     model.study = undefined;

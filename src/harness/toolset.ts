@@ -1,8 +1,11 @@
 import type { Config } from "../config/load.ts";
 import type { Tool } from "../core/tool.ts";
 import type { Capability } from "../guard/capability.ts";
+import { EDIT_TOOLS } from "../models/presets.ts";
+import type { Memory } from "../store/memory.ts";
 import { discoveryTools } from "../tools/discovery.ts";
 import { fileTools } from "../tools/files/index.ts";
+import { memoryTools } from "../tools/memory.ts";
 import { searchTools } from "../tools/search/index.ts";
 import { shellTools } from "../tools/shell/index.ts";
 import { todoWrite } from "../tools/todo-write.ts";
@@ -14,12 +17,14 @@ interface Needs {
   config: Config;
   place: Place;
   capability: Capability;
+  memory(): Promise<Memory>;
+  redact(text: string): string;
   /** There by the time that any tool runs. */
   bench(): Workbench;
 }
 
 /** In a fixed order, since the list is the start of the cached prefix. */
-export function toolset({ config, place, capability, bench }: Needs): Tool[] {
+export function toolset({ config, place, capability, memory, redact, bench }: Needs): Tool[] {
   const tools: Tool[] = [
     ...shellTools(() => bench().commands),
     ...fileTools(place),
@@ -29,8 +34,21 @@ export function toolset({ config, place, capability, bench }: Needs): Tool[] {
       (path) => capability.allowsPath(path),
     ),
     todoWrite,
+    ...memoryTools(memory, redact),
     ...webTools(config, (call, host, context) => bench().guard.permit({ ...call, access: { hosts: [host] } }, context)),
     ...discoveryTools(() => tools.filter(({ name }) => capability.allowsTool(name))),
   ].map((tool) => (capability.allowsTool(tool.name) ? tool : { ...tool, unlisted: true }));
   return tools;
+}
+
+/** Lists the edit tool that suits `model`. The other still works by its name. */
+export function listEditTool(
+  tools: readonly Tool[],
+  model: string,
+  { settings }: Config,
+  capability: Capability,
+): void {
+  const suited = settings.edit_tool ?? EDIT_TOOLS.find(([family]) => family.test(model))?.[1] ?? "both";
+  const editors = tools.filter(({ name }) => /^(hashline_)?edit$/.test(name) && capability.allowsTool(name));
+  for (const tool of editors) tool.unlisted = editors.length > 1 && suited !== "both" && suited !== tool.name;
 }

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Config } from "../config/load.ts";
 import type { Middleware } from "../core/tool.ts";
 import type { Capability } from "../guard/capability.ts";
+import { printingOf } from "../guard/commands/printing.ts";
 import { EnvSecrets, findEnvFiles } from "../guard/env-files.ts";
 import { type Approver, Guard } from "../guard/guard.ts";
 import type { Redactor } from "../guard/redact.ts";
@@ -69,6 +70,7 @@ export class Workbench {
       spill,
       redactor,
       placement: (context, manner) => sandbox.place(this.guard.termsOf(context), manner),
+      printing: (command) => printingOf(this.guard.readingOf(command)),
       maxChars: settings.tool_result_max_chars,
     });
     redactor.add(

@@ -1,5 +1,7 @@
 import { closest } from "fastest-levenshtein";
+import { breakdown } from "../core/compaction/breakdown.ts";
 import { CjhError } from "../core/errors.ts";
+import { shortCount } from "../core/text.ts";
 import type { LiveSession } from "./live-session.ts";
 import { sessionList } from "./session-list.ts";
 
@@ -52,6 +54,11 @@ const COMMANDS: Record<string, SlashCommand> = {
     summary: "Go on with another provider; a key is saved",
     run: async ({ agent }, words) => ({ text: await (await import("./switching.ts")).switchProvider(agent, words) }),
   },
+  context: { summary: "Show what fills the context window", run: async (live) => ({ text: await contextView(live) }) },
+  compact: {
+    summary: "Summarise earlier work now",
+    run: async ({ agent }) => ({ text: await agent.session.compact() }),
+  },
   plan: {
     usage: "[on|off]",
     summary: "Allow no change, or allow it again",
@@ -64,6 +71,17 @@ const COMMANDS: Record<string, SlashCommand> = {
   redo: { summary: "Bring back what was undone", run: (live) => moveFiles(live, "redo") },
   exit: { summary: "Leave; so does Ctrl+D", run: async () => ({ quit: true }) },
 };
+
+async function contextView({ agent: { session } }: LiveSession): Promise<string> {
+  const { context, compactor } = session;
+  if (!session.busy) await session.brief();
+  const share = (tokens: number, of: number): string => `${Math.round((100 * tokens) / of)}%`;
+  const rows = breakdown(context).map(
+    ([name, tokens]) => `${shortCount(tokens).padStart(8)} ${share(tokens, context.tokens).padStart(4)}  ${name}`,
+  );
+  const total = `${shortCount(context.tokens)} tokens, ${share(context.tokens, compactor.window)} of a window of ${shortCount(compactor.window)}.`;
+  return [`${total} It is made smaller past ${shortCount(compactor.threshold)}.`, ...rows].join("\n");
+}
 
 async function moveFiles({ agent }: LiveSession, direction: "undo" | "redo"): Promise<Outcome> {
   const { text, apply } = await (await import("./undo.ts")).planUndo(agent.config.folder, agent.place, direction);

@@ -1,5 +1,5 @@
 import type { FinishReason, TurnSummary } from "../core/events.ts";
-import { plural } from "../core/text.ts";
+import { plural, shortCount } from "../core/text.ts";
 
 const MARKS: Record<FinishReason, string> = {
   stop: "✓",
@@ -21,9 +21,4 @@ export function summaryLine(
     `${Math.floor((100 * cached) / (prompt_tokens || 1))}% cached`,
   ];
   return `${MARKS[reason]} ${parts.join(" · ")}`;
-}
-
-export function shortCount(count: number): string {
-  if (count < 1000) return String(count);
-  return count < 999_500 ? `${(count / 1e3).toPrecision(3)}K` : `${(count / 1e6).toFixed(2)}M`;
 }

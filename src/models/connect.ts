@@ -22,6 +22,7 @@ export function connect(host: Host, given: Connection): Model {
     name: given.model,
     facts: {
       window: given.protocol === "ollama" ? ollamaWindow(given) : given.window,
+      prices: given.prices,
       cacheMs: cacheMinutes && cacheMinutes * 60_000,
     },
     stream(request, onPart) {

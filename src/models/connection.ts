@@ -1,4 +1,5 @@
 import type { JsonObject } from "../core/json.ts";
+import type { Prices } from "../core/model.ts";
 import type { Preset } from "./presets.ts";
 import type { ProtocolName } from "./protocols/index.ts";
 
@@ -13,6 +14,7 @@ export interface Connection {
   keys: readonly string[];
   window?: number;
   vision?: boolean;
+  prices?: Prices;
   temperature?: number;
   topP?: number;
   maxTokens?: number;

@@ -8,6 +8,8 @@ export class Refusal extends CjhError {
   waitMs?: number;
   status = 200;
   body = "";
+  /** The context window, where the refusal states it. */
+  window?: number;
 }
 
 const RATE_LIMIT = /rate.?limit|too many requests|per.min|\b[TR]PM\b|slow_down|throttl|"(1302|1303|1305|1312)"/i;
@@ -15,6 +17,8 @@ const NO_CREDIT =
   /insufficient.(quota|balance|credit|funds)|credit.balance|spend.limit|billing.hard|usage limits|arrear|余额不足|欠费|"(1113|1304|1308|1309|1310)"/i;
 const TOO_LONG =
   /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|exceed context limit|"1261"/i;
+const WINDOW =
+  /(?:context (?:length|window|size)(?: is| of| \()? ?|tokens > |should be \[1, ?|token limit: )(\d[\d,]{2,}\d)/i;
 const BAD_KEY = /authentication|unauthorized|(invalid|incorrect).{0,3}api.?key|api key not valid/i;
 
 const ADVICE: Partial<Record<ErrorCode, string>> = {
@@ -35,7 +39,12 @@ export function classify(connection: Connection, status: number, body: string, w
     code,
     withoutKeys(connection, [reason ? `${from}: ${reason}` : from, advice].filter(Boolean).join("\n")),
   );
-  return Object.assign(refusal, { waitMs, status, body });
+  return Object.assign(refusal, {
+    waitMs,
+    status,
+    body,
+    window: Number(WINDOW.exec(body)?.[1]?.replaceAll(",", "")) || undefined,
+  });
 }
 
 function notFound({ protocol, model }: Connection): string {

@@ -58,6 +58,12 @@ export const OLLAMA: Preset = {
   needsKey: false,
 };
 
+/** The edit tool that suits each family of models, by name, wherever it is served. Any other is given both. */
+export const EDIT_TOOLS: readonly [family: RegExp, tool: "edit" | "hashline_edit"][] = [
+  [/deepseek|kimi|moonshot|minimax/i, "edit"],
+  [/claude|gpt-[5-9]|gemini|glm-[5-9]/i, "hashline_edit"],
+];
+
 const THINKING_OFF = { thinking: { type: "disabled" } };
 
 export const PRESETS: readonly Preset[] = [
@@ -69,6 +75,7 @@ export const PRESETS: readonly Preset[] = [
     anthropicUrl: "https://api.deepseek.com/anthropic",
     model: "deepseek-flash",
     blind: /^deepseek-(v3|v4-pro|v4-flash$|chat|reasoner)/,
+    cacheMinutes: 12 * 60,
     chat: { off: THINKING_OFF, wantsReasoning: true },
   },
   {

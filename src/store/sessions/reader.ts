@@ -16,6 +16,7 @@ export interface Stored {
 }
 
 const text = v.string();
+const texts = v.record(text, text);
 const link = { id: v.number(), parent: v.number(), at: v.number() };
 const ENTRY = v.variant("type", [
   v.object({
@@ -24,9 +25,12 @@ const ENTRY = v.variant("type", [
     model: text,
     system: text,
     tools: v.array(v.object({ name: text })),
-    notes: v.record(text, text),
+    notes: texts,
   }),
   v.object({ ...link, type: v.literal("user"), text }),
+  v.object({ ...link, type: v.literal("fold"), results: texts, calls: texts, users: texts }),
+  v.object({ ...link, type: v.literal("summary"), from: v.number(), text }),
+  v.object({ ...link, type: v.literal("spent") }),
   v.object({ ...link, type: v.literal("shed"), what: v.picklist(["attached", "files"]) }),
   v.object({ ...link, type: v.literal("state"), state: v.record(text, v.unknown()) }),
   v.object({

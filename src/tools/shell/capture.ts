@@ -3,17 +3,33 @@ import { messageOf } from "../../core/errors.ts";
 import { excerpt } from "../../core/excerpt.ts";
 import { countLines, headOf, tailOf } from "../../core/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
+import type { Printing } from "../../guard/commands/printing.ts";
 import { openPrivate } from "../../store/private-files.ts";
+import { asShown, type Line, numbered, withoutRepeats } from "./clean.ts";
+import { digest } from "./digest.ts";
+import { FAILURE } from "./failures.ts";
 
-const MAX_HELD_CHARS = 1024 * 1024;
+const MAX_HELD_CHARS = 2 * 1024 * 1024;
 const MAX_SAVED_BYTES = 64 * 1024 * 1024;
+const MAX_MIDDLE_LINES = 5000;
 /** Of the head, and of the tail. */
 export const MAX_SHOWN_CHARS = 100_000;
+
+const ANY_FAILURE = new RegExp(FAILURE.source, "m");
+const SUSPECT = /fail|error|fatal|panic|not ok|exception|[✗✘×✕✖❌错失]/i;
+
+export interface Showing {
+  maxChars: number;
+  printing: Printing;
+  failed: boolean;
+}
 
 /** A command's output, in bounded memory: past a size it goes to the spill file as it comes. */
 export class Capture {
   readonly #path: string;
   #head = "";
+  /** The lines around failures in what is not held. */
+  readonly #middle: Line[] = [];
   #tail: string[] | undefined;
   #tailChars = 0;
   #chars = 0;
@@ -38,23 +54,27 @@ export class Capture {
     }
   }
 
-  finish(maxChars: number): ToolOutput {
-    if (!this.#tail) return { content: this.#head, maxChars };
+  finish(showing: Showing): ToolOutput {
+    if (!this.#tail) return held(this.#head, showing);
     const tail = tailOf(this.#tail.join(""), MAX_SHOWN_CHARS);
     const lost = this.#chars - this.#saved - tail.length;
     if (lost > 0) this.#save(`\n[… ${lost} characters were not saved …]\n${tail}`);
     else if (this.#saved < this.#chars) this.#save(tailOf(tail, this.#chars - this.#saved));
     if (this.#fd !== undefined) closeSync(this.#fd);
-    const shown = excerpt(this.#head + tail, maxChars, this.#lineEnds + (tail.endsWith("\n") ? 0 : 1));
+
+    const total = this.#lineEnds + (tail.endsWith("\n") ? 0 : 1);
+    const whole = (lines: Line[], from: number, to?: number): Line[] =>
+      lines.length > 1 ? lines.slice(from, to) : lines;
+    const [first, last] = [whole(numbered(this.#head), 0, -1), whole(numbered(tail, total - countLines(tail) + 1), 1)];
+    const middle = this.#middle.filter(({ number }) => number > first.length && number < (last[0]?.number ?? 0));
+    const isSource = showing.printing === "only" && !showing.failed;
+    const tidy = (lines: Line[]): Line[] =>
+      isSource ? lines : withoutRepeats(lines.map((line) => ({ ...line, text: asShown(line.text) })));
+    const content = digest([...tidy(first), ...middle, ...tidy(last)], showing.maxChars, showing.failed);
     const warning = this.#failure
       ? `[The whole could not be saved: ${this.#failure}]`
       : lost > 0 && `[${this.#chars} characters in all: the file holds the first 64 MB and the end]`;
-    return {
-      content: shown,
-      maxChars: Infinity,
-      spill: this.#failure ? undefined : this.#path,
-      footer: warning || undefined,
-    };
+    return { content, maxChars: Infinity, spill: this.#failure ? undefined : this.#path, footer: warning || undefined };
   }
 
   #overflow(tail: string[], text: string): void {
@@ -62,12 +82,27 @@ export class Capture {
       this.#save(text);
       this.#saved += text.length;
       this.#savedBytes += Buffer.byteLength(text);
+      if (this.#middle.length < MAX_MIDDLE_LINES && SUSPECT.test(text)) this.#keepFailures(text);
     }
     this.#chars += text.length;
     this.#lineEnds += countLines(`${text}\n`) - 1;
     tail.push(text);
     this.#tailChars += text.length;
     while (this.#tailChars - (tail[0]?.length ?? 0) > MAX_SHOWN_CHARS) this.#tailChars -= tail.shift()?.length ?? 0;
+  }
+
+  #keepFailures(text: string): void {
+    const plain = Bun.stripANSI(text);
+    if (!ANY_FAILURE.test(plain)) return;
+    const lines = numbered(plain, this.#lineEnds + 1);
+    for (const [at, line] of lines.entries()) {
+      if (this.#middle.length >= MAX_MIDDLE_LINES || !FAILURE.test(line.text.slice(0, 500))) continue;
+      const near = lines
+        .slice(Math.max(0, at - 2), at + 9)
+        .filter(({ number }) => number > (this.#middle.at(-1)?.number ?? 0));
+      // A copy, or each line would hold on to the whole chunk.
+      this.#middle.push(...near.map((each) => ({ ...each, text: Buffer.from(headOf(each.text, 1000)).toString() })));
+    }
   }
 
   #save(text: string): void {
@@ -79,4 +114,31 @@ export class Capture {
       this.#failure = messageOf(error);
     }
   }
+}
+
+function held(raw: string, { maxChars, printing, failed }: Showing): ToolOutput {
+  if (printing === "only" && !failed) {
+    const shorten = (text: string): string =>
+      isLog(text) ? digest(numbered(asShown(text)), maxChars, false) : excerpt(text, maxChars);
+    return { content: raw, maxChars, shorten };
+  }
+  const mayBeSource = printing !== "none" || /^@@ -\d/m.test(raw);
+  // In a diff, a carriage return at a line's end is the file's own.
+  const content = mayBeSource && !/\r(?!\n)|\x1b/.test(raw) ? raw : asShown(raw);
+  const shorten = (text: string): string => digest(withoutRepeats(numbered(text)), maxChars, failed);
+  if (content.length > maxChars || mayBeSource) return { content, maxChars, shorten };
+  const lines = withoutRepeats(numbered(content));
+  return {
+    content: lines.some(({ count }) => count > 1) ? lines.map(({ text }) => text).join("\n") : content,
+    maxChars,
+  };
+}
+
+/** A file that is printed may be a saved log, whose failures matter more than its ends. */
+function isLog(text: string): boolean {
+  return (
+    /^\W{0,3}(FAIL|not ok|ERROR\b|error(\[\w+\])?:|Traceback|panic:)|^\s*[✗✘✕] |^\S+:\d+.* error\b[ :]|^[\d[][^\n]{5,40}\b(ERROR|FATAL)\b/m.test(
+      text,
+    ) && !/^@@ -\d/m.test(text)
+  );
 }

@@ -1,6 +1,7 @@
 import { onAbort } from "../../core/cancel.ts";
 import { tailOf } from "../../core/text.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
+import type { Printing } from "../../guard/commands/printing.ts";
 import type { Redactor } from "../../guard/redact.ts";
 import type { Manner, Placement } from "../../guard/sandbox/sandbox.ts";
 import type { Spill } from "../../store/spill.ts";
@@ -9,7 +10,10 @@ import type { Confinement } from "../../workspace/shell/keeper.ts";
 import { type Job, Shell } from "../../workspace/shell/shell.ts";
 import { Capture, MAX_SHOWN_CHARS } from "./capture.ts";
 
+import { asShown } from "./clean.ts";
+
 const DEFAULT_CHARS = 2000;
+const SOURCE_CHARS = 6000;
 const MAX_LATE_CHARS = 600;
 const MAX_RUNNING_JOBS = 32;
 const LIVE_EVERY_MS = 100;
@@ -20,6 +24,7 @@ export interface Workshop {
   spill: Spill;
   redactor: Redactor;
   placement(context: ToolContext, manner: Manner): Promise<Placement>;
+  printing(command: string): Printing;
   /** The user's own limit on a result. */
   maxChars?: number;
 }
@@ -70,7 +75,7 @@ export class Commands {
       live.push(text);
     };
     const before = this.#shell.cwd;
-    const late = redactor.redact(this.#shell.takeLateOutput()).trimEnd();
+    const late = asShown(redactor.redact(this.#shell.takeLateOutput())).trimEnd();
     const { confinement, explain, review } = await this.#shop.placement(
       context,
       this.#hasJobs() ? "beside jobs" : "alone",
@@ -80,7 +85,11 @@ export class Commands {
     const { code, stopped } = ending;
     onText("", true);
     const { cwd } = this.#shell;
-    const output = capture.finish(this.#limit(max_chars));
+    const printing = this.#shop.printing(command);
+    // For diff and grep, 1 is an answer.
+    const failed = stopped !== undefined || code > (printing === "only" && /\b(diff|grep|rg)\b/.test(command) ? 1 : 0);
+    const usual = printing === "only" && !failed ? SOURCE_CHARS : DEFAULT_CHARS;
+    const output = capture.finish({ maxChars: this.#limit(max_chars, usual), printing, failed });
     // A later run of cjh must tell the model that this is gone.
     if (cwd !== before || /\b(export|source)\s|(^|[;&]\s*)\.\s/.test(command)) output.state = { shell: context.callId };
     return withFooter(output, code !== 0 || stopped !== undefined, [
@@ -89,7 +98,7 @@ export class Commands {
         `[Timed out after ${timeout} s: killed, with all that this shell started with &. Raise timeout, or use background.]`,
       stopped === "cancelled" && "[Interrupted: killed before it finished. It may have taken effect in part.]",
       !stopped && code !== 0 && `[exit ${code}]`,
-      explain(output.content),
+      explain(tailOf(output.content, MAX_SHOWN_CHARS)),
       review(ending),
       cwd !== before &&
         `[The shell is now in ${displayPath(place, cwd)}; other tools' paths still start at ${place.cwd}]`,
@@ -130,7 +139,7 @@ export class Commands {
     if (wait) await endOrTimeout(job, wait * 1000, context.signal);
     const killed = kill && job.code === undefined;
     if (kill) await job.stop();
-    const output = job.capture.finish(this.#limit());
+    const output = job.capture.finish({ maxChars: this.#limit(), printing: "none", failed: Boolean(job.code) });
     job.capture = new Capture(this.#shop.spill.pathOf(`${context.callId}-later`));
     const status = killed ? "killed" : job.code === undefined ? "still running" : `ended, exit ${job.code}`;
     return withFooter(output, !killed && Boolean(job.code), [`[${id}: ${status}]`, job.explain(output.content)]);
@@ -140,8 +149,8 @@ export class Commands {
     return this.#jobs.values().some(({ code }) => code === undefined);
   }
 
-  #limit(asked?: number): number {
-    return Math.min(asked || (this.#shop.maxChars ?? DEFAULT_CHARS), MAX_SHOWN_CHARS);
+  #limit(asked?: number, usual = DEFAULT_CHARS): number {
+    return Math.min(asked || (this.#shop.maxChars ?? usual), MAX_SHOWN_CHARS);
   }
 }
 

@@ -15,7 +15,7 @@ export function shellTools(commands: () => Commands): Tool[] {
   const bash = defineTool({
     name: "bash",
     description:
-      "Run a command in a shell that keeps its folder and variables. No stdin. background: for servers. Output past max_chars (2000) is cut and saved. It is sandboxed: it writes only the workspace and temp, offline. network:true or sandbox:false asks the user.",
+      "Run a command in a shell that keeps its folder and variables. No stdin. background: for servers. Output past max_chars (2000; 6000 for source) is cut and saved. It is sandboxed: it writes only the workspace and temp, offline. network:true or sandbox:false asks the user.",
     input: {
       command: v.pipe(v.string(), v.maxLength(MAX_COMMAND_CHARS), v.excludes("\0", "a command cannot hold a NUL")),
       timeout: v.optional(described(seconds, "seconds (120)")),

@@ -14,6 +14,7 @@ const OPTIONS = {
   mode: value,
   cli: flag,
   list: flag,
+  json: flag,
   resume: value,
   continue: { ...flag, short: "c" },
   fork: flag,

@@ -9,6 +9,7 @@ Usage
   cjh undo, cjh redo        Take back the last turn's file changes, or bring them back
   cjh trust --project       Use this project's .cjh as it is now; also untrust and trust-list
   cjh models                List what the provider offers
+  cjh stats [--json]        Tokens, cache rate and money by day, model and session
   cjh doctor                What works on this machine, and how to mend the rest
 
 Sessions

@@ -2,7 +2,7 @@ import { catalogued, cataloguedAt } from "../../config/catalogue.ts";
 import { connectionFor } from "../../config/connection.ts";
 import { loadConfig } from "../../config/load.ts";
 import { messageOf } from "../../core/errors.ts";
-import { shortCount } from "../../live/summary-line.ts";
+import { shortCount } from "../../core/text.ts";
 import { hostOf, isLoopback } from "../../models/connection.ts";
 import { listModels, type Offered } from "../../models/listing.ts";
 import { createHost } from "../../platform/host.ts";

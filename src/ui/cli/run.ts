@@ -15,6 +15,7 @@ const COMMANDS = new Map<string, (invocation: Invocation) => Promise<number>>([
   ["untrust", async (invocation) => (await import("./trust.ts")).untrust(invocation)],
   ["trust-list", async (invocation) => (await import("./trust.ts")).trustList(invocation)],
   ["models", async (invocation) => (await import("./models.ts")).models(invocation)],
+  ["stats", async (invocation) => (await import("./stats.ts")).stats(invocation)],
   ["doctor", async (invocation) => (await import("./doctor.ts")).doctor(invocation)],
 ]);
 
@@ -41,7 +42,7 @@ async function dispatch(invocation: Invocation): Promise<number> {
   else if (command) return command(invocation);
   else if (flags.list) {
     const { sessionList } = await import("../../live/session-list.ts");
-    stdout.line(printable(await sessionList(configFolder(launch.env), { json: mode === "json" })));
+    stdout.line(printable(await sessionList(configFolder(launch.env), { json: flags.json || mode === "json" })));
   } else if (flags.cli || (!mode && stdout.isTerminal && isatty(0)))
     return (await import("./chat.ts")).chat(invocation);
   else return (await import("./one-turn.ts")).oneTurn(invocation, mode ?? "text");

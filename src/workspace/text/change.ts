@@ -80,7 +80,11 @@ export async function answer(
   const errors = await newSyntaxErrors(target.path, before?.text ?? "", after.text).catch((error) => [
     `Syntax was not checked: ${messageOf(error)}`,
   ]);
-  return { content: [`${label} ${summary}${remark}`, ...errors].join("\n"), state };
+  return {
+    content: [`${label} ${summary}${remark}`, ...errors].join("\n"),
+    state,
+    view: { path: target.name, whole: whole || !before || undefined },
+  };
 }
 
 function summaryOf(before: string, after: string): string {

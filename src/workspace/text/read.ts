@@ -54,7 +54,12 @@ export async function read(target: Target, { offset, limit, encoding }: Request)
   const outline = ranged || total <= WHOLE_LINES ? undefined : await outlineOrNothing(path, file.text);
   const view = outline ?? (await pageOf([file.raw], range, total));
   const { label, state } = announce(target, file, true, shownWith(target, file.hash, view, total));
-  return { content: `${label}\n${view}`, state };
+  return { ...shownAs(target, label, view, !outline && range.offset === 1 && !view.endsWith(".]")), state };
+}
+
+function shownAs({ name }: Target, label: string, rows: string, whole: boolean): ToolOutput {
+  const ifKnown = `${label} is unchanged: an earlier read, above, has these lines.`;
+  return { content: `${label}\n${rows}`, view: { path: name, whole: whole || undefined }, ifKnown };
 }
 
 /** Where the parser cannot load, the first page still serves. */
@@ -73,7 +78,7 @@ async function readStreamed(target: Target, stats: Stats, format: Format, range:
   const warning = page.includes("\uFFFD")
     ? `\n[\uFFFD stands for bytes that are not valid ${format.codec.name}. If the file has another encoding, give it.]`
     : "";
-  return { content: `${label}\n${page}${warning}`, state };
+  return { ...shownAs(target, label, page + warning, false), state };
 }
 
 async function* piecesOf({ path, context }: Target, { codec, markLength }: Format): AsyncGenerator<string> {

@@ -1,0 +1,43 @@
+import { type Context, SUMMARY } from "../context.ts";
+import type { Message } from "../model.ts";
+import { shortCount } from "../text.ts";
+import { messageTokens, textTokens } from "../tokens.ts";
+
+function sharesOf(message: Message): [name: string, tokens: number][] {
+  const tokens = messageTokens(message);
+  if (message.type === "result") return [[message.folded ? "folded results" : `${message.name} results`, tokens]];
+  if (message.type === "user")
+    return [
+      [
+        message.note === undefined ? "your messages" : message.note === SUMMARY ? "summary" : "instructions and notes",
+        tokens,
+      ],
+    ];
+  const [said, thought] = [textTokens(message.text), textTokens(message.reasoning ?? "")];
+  return [
+    ["replies", said],
+    ["reasoning", thought],
+    ["tool calls", tokens - said - thought],
+  ];
+}
+
+/** What fills the prompt, the largest first. The parts are estimates, scaled to the provider's count. */
+export function breakdown(context: Context): [name: string, tokens: number][] {
+  const { system, tools, notes } = context.setup;
+  const parts = new Map([
+    ["system prompt", textTokens(system)],
+    ["tool list", textTokens(JSON.stringify(tools))],
+    ["instructions and notes", textTokens(Object.values(notes).join("\n\n"))],
+  ]);
+  for (const [name, tokens] of context.messages.flatMap(sharesOf)) parts.set(name, (parts.get(name) ?? 0) + tokens);
+  const scale = context.tokens / (context.estimate || 1);
+  return [...parts]
+    .map(([name, tokens]): [string, number] => [name, Math.round(tokens * scale)])
+    .filter(([, tokens]) => tokens > 1)
+    .sort(([, one], [, other]) => other - one);
+}
+
+export function whatFills(context: Context): string {
+  const parts = breakdown(context).slice(0, 4);
+  return `The prompt has about ${shortCount(context.tokens)} tokens: ${parts.map(([name, tokens]) => `${name} ${shortCount(tokens)}`).join(", ")}.`;
+}

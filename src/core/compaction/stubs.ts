@@ -1,0 +1,55 @@
+import { excerpt } from "../excerpt.ts";
+import { isObject, type JsonObject, parseJson } from "../json.ts";
+import type { Fold, Store } from "../log.ts";
+import type { Call, ResultMessage, UserMessage } from "../model.ts";
+import { countLines, oneLine, plural } from "../text.ts";
+
+/** An argument shorter than this says what the call was about, and stays. */
+const BULKY_CHARS = 160;
+
+/** Matches any stub or cut, so that one that a model copies is not written to a file. */
+export const STUB = /\[Folded(: [^\]\n]*)?\]|\[… (lines \d+-\d+|\d+ characters) cut …\]/;
+
+export const emptyFold = (): Fold => ({ type: "fold", results: {}, calls: {}, users: {} });
+
+export function argumentsOf({ args }: Call): JsonObject {
+  const value = parseJson(args);
+  return isObject(value) ? value : {};
+}
+
+/** By name, with those of a call that is passed on to another tool. */
+export function bulkyIn(args: JsonObject): [name: string, text: string][] {
+  return Object.entries(args).flatMap(([name, value]): [string, string][] => {
+    if (isObject(value)) return bulkyIn(value);
+    return typeof value === "string" && value.length >= BULKY_CHARS && name !== "path" ? [[name, value]] : [];
+  });
+}
+
+export function resultStub(result: ResultMessage, store: Store): string {
+  const { name, text, isError, spill, callId, view } = result;
+  const what = [view ? `${name} ${view.path}` : name, isError && "failed"].filter(Boolean).join(", ");
+  return `[Folded: ${what}${spill ? "" : `, ${plural(countLines(text), "line")}`}. Whole: ${spill ?? store.spill(callId, text)}]`;
+}
+
+export function callStub(call: Call, store: Store): string {
+  const args = argumentsOf(call);
+  const bulky = bulkyIn(args);
+  const whole =
+    bulky.length === 1 ? bulky.map(([, text]) => text) : bulky.map(([name, text]) => `=== ${name}\n${text}`);
+  let place = `. Whole: ${store.spill(`${call.id}-args`, whole.join("\n"))}`;
+  return JSON.stringify(args, (name, value) => {
+    if (!bulky.some(([each, text]) => each === name && text === value)) return value;
+    const stub = `${name === "command" ? `${oneLine(value, 60)} ` : ""}[Folded: ${plural(countLines(value), "line")}${place}]`;
+    place = "";
+    return stub;
+  });
+}
+
+/** The ends of a text that is too long to stay, and the path of the whole. */
+export function cutDown(message: UserMessage | ResultMessage, maxChars: number, store: Store): string {
+  const path =
+    message.type === "user"
+      ? store.spill(`message-${message.id}`, message.text)
+      : (message.spill ?? store.spill(message.callId, message.text));
+  return `${excerpt(message.text, maxChars)}\n[Whole: ${path}]`;
+}

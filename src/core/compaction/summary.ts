@@ -1,0 +1,109 @@
+import { type Context, outlasts, SUMMARY } from "../context.ts";
+import type { Task } from "../events.ts";
+import { excerpt } from "../excerpt.ts";
+import type { Store } from "../log.ts";
+import type { Message, Prompt } from "../model.ts";
+import { oneLine, tailOf } from "../text.ts";
+import { messageTokens, textTokens } from "../tokens.ts";
+import { RECENT_ROUNDS } from "./folding.ts";
+
+const ASK = `Write a summary of the work so far, for yourself to go on from once the messages above are gone. Call no tool.
+The user's messages, the instructions, the to-do list and the list of edited files are kept, so do not repeat them.
+Give, tersely, with exact names, paths, commands and errors:
+- what is done, and how it was checked; files that commands changed
+- what you learnt of the code, decisions and their reasons, and what was tried and failed
+- what is under way, and the next steps`;
+
+const MAX_FILES_NAMED = 500;
+
+/** Where the messages that stay begin: at least `keep`, and of the recent rounds what fits `spare` tokens. */
+export function cutIn(messages: readonly Message[], keep: number, spare: number): number {
+  let [cut, tokens, rounds] = [messages.length, 0, 0];
+  for (let index = messages.length - 1; index >= 0; index--) {
+    const message = messages[index] as Message;
+    tokens += messageTokens(message);
+    // A result stays with its call.
+    if (message.type === "result") continue;
+    if (message.type === "assistant") rounds++;
+    // The model has not seen the newest results yet.
+    const isOwed = messages.length - cut < keep || (cut === messages.length && messages.at(-1)?.type !== "assistant");
+    if (!isOwed && (tokens > spare || rounds > RECENT_ROUNDS)) break;
+    cut = index;
+  }
+  return cut;
+}
+
+/** The estimated tokens that a summary up to `cut` would replace. */
+export function replaceable({ messages, notes }: Context, cut: number): number {
+  const gone = messages.slice(0, cut).filter((message) => !outlasts(message, notes));
+  return gone.some(({ type }) => type !== "user") ? gone.reduce((sum, message) => sum + messageTokens(message), 0) : 0;
+}
+
+/** The session's own prompt and one more message, so that it is nearly all cached. */
+export function askingInPlace({ system, tools, messages }: Prompt): Prompt {
+  return { system, tools, messages: [...messages, { type: "user", text: ASK }] };
+}
+
+/** For another model, or a history that is too long to send as it is. The longest messages give way first. */
+export function askingApart(messages: readonly Message[], maxTokens: number): Prompt {
+  let text = transcriptOf(messages);
+  for (let most = 4000; most >= 250 && textTokens(text) > maxTokens; most /= 2) text = transcriptOf(messages, most);
+  text = excerpt(text, Math.floor((text.length * maxTokens) / textTokens(text)));
+  return {
+    system: "You are a coding agent. This is the record of your work.",
+    tools: [],
+    messages: [{ type: "user", text: `${text}\n\n${ASK}` }],
+  };
+}
+
+function transcriptOf(messages: readonly Message[], maxChars = Infinity): string {
+  const parts = messages.map((message) => {
+    const calls = message.type === "assistant" ? message.calls.map(({ name, args }) => `\n${name} ${args}`) : [];
+    const isSummary = message.type === "user" && message.note === SUMMARY;
+    return `## ${message.type}\n${excerpt(message.text + calls.join(""), isSummary ? Infinity : maxChars)}`;
+  });
+  return parts.join("\n\n");
+}
+
+/** A summary that needs no model: the last one, and then a line for each step. */
+export function digestOf(messages: readonly Message[], maxChars: number): string {
+  const failed = new Set(
+    messages.flatMap((message) => (message.type === "result" && message.isError ? [message.callId] : [])),
+  );
+  const steps = messages.flatMap((message) => {
+    if (message.type !== "assistant") return [];
+    const calls = message.calls.map(
+      ({ id, name, args }) => `- ${name} ${oneLine(args, 120)}${failed.has(id) ? " (failed)" : ""}`,
+    );
+    return [oneLine(message.text, 400), ...calls].filter(Boolean);
+  });
+  const last =
+    messages
+      .find((message) => message.type === "user" && message.note === SUMMARY)
+      ?.text.split("\n\nEdited files:")[0] ?? "";
+  const earlier = excerpt(last, Math.floor(maxChars / 2));
+  return [earlier, `The last steps:\n${tailOf(steps.join("\n"), maxChars - earlier.length)}`]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** The note that takes the place of `gone`. They are saved, so that nothing is out of reach. */
+export function summaryNote(
+  summary: string,
+  gone: readonly Message[],
+  context: Context,
+  store: Store | undefined,
+  name: string,
+): string {
+  const whole = store && ` (whole: ${store.spill(name, transcriptOf(gone))})`;
+  const tasks = (context.state.get("tasks") ?? []) as Task[];
+  const files = [...context.changed].slice(-MAX_FILES_NAMED);
+  const more = context.changed.size > files.length ? `, and ${context.changed.size - files.length} earlier` : "";
+  return [
+    `Your work so far${whole ?? ""}:\n${summary.trim()}`,
+    files.length > 0 && `Edited files: ${files.join(", ")}${more}`,
+    tasks.length > 0 && `To-do list:\n${tasks.map(({ status, content }) => `- [${status}] ${content}`).join("\n")}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}

@@ -1,0 +1,31 @@
+import type { Parsed } from "./parse.ts";
+import { argumentsOf, gitCall, type Part, programOf } from "./words.ts";
+
+/** Whether a command's output is source text, a diff or matches: none of it, some, or all. */
+export type Printing = "none" | "some" | "only";
+
+const PRINTERS = /^(cat|bat|nl|head|tail|diff|sed|awk|jq|[ef]?grep|rg)$/;
+/** They take a script or a pattern before any file. */
+const SCRIPTED = /^(sed|awk|jq|[ef]?grep)$/;
+const COMPANIONS = /^(cd|echo|printf|true|ls|wc|pwd|find|xargs|sort|uniq|cut|tr|column)$/;
+
+function printsFiles(part: Part): boolean {
+  const program = programOf(part);
+  if (program === "git") return /^(diff|show|blame|grep|log|cat-file|range-diff)$/.test(gitCall(part).name);
+  const args = argumentsOf(part);
+  const operands = args.filter((arg) => !/^(-|[+\d]+$)/.test(arg));
+  const files = operands.slice(SCRIPTED.test(program) ? 1 : 0);
+  const searchesFolder = program === "rg" || (program.endsWith("grep") && args.some((arg) => /^-\w*r/i.test(arg)));
+  return PRINTERS.test(program) && (searchesFolder || files.some((file) => !/\.(log|out)$/.test(file)));
+}
+
+export function printingOf({ parts, reads }: Parsed): Printing {
+  if (!parts.some(printsFiles) && !(reads.length > 0 && parts.some((part) => PRINTERS.test(programOf(part)))))
+    return "none";
+  const isQuiet = (part: Part): boolean =>
+    printsFiles(part) ||
+    PRINTERS.test(programOf(part)) ||
+    COMPANIONS.test(programOf(part)) ||
+    (programOf(part) === "git" && gitCall(part).name === "status");
+  return parts.every(isQuiet) ? "only" : "some";
+}

@@ -1,0 +1,81 @@
+import { catalogued } from "../config/catalogue.ts";
+import { costOf, type Prices } from "../core/model.ts";
+import { listSessions } from "../store/sessions/catalogue.ts";
+import { readSession } from "../store/sessions/reader.ts";
+
+export interface Spent {
+  name: string;
+  requests: number;
+  prompt_tokens: number;
+  cached_tokens: number;
+  completion_tokens: number;
+  /** Dollars, for the requests whose price is known. */
+  cost: number;
+  unpriced: number;
+}
+
+export type Spending = Record<"days" | "models" | "sessions" | "total", Spent[]>;
+
+/** What every stored session has spent. */
+export async function spending(configFolder: string): Promise<Spending> {
+  const groups = {
+    days: new Map<string, Spent>(),
+    models: new Map<string, Spent>(),
+    sessions: new Map<string, Spent>(),
+    total: new Map<string, Spent>(),
+  };
+  const prices = new Map<string, Prices | undefined>();
+  const counted = new Set<string>();
+  const dayOf = new Intl.DateTimeFormat("sv-SE");
+  // A fork starts with a copy of its parent, which is counted there.
+  const sessions = (await Array.fromAsync(listSessions(configFolder))).sort((one, other) =>
+    one.id < other.id ? -1 : 1,
+  );
+  for (const { id, title } of sessions.toSorted((one, other) => Number(!!one.parent) - Number(!!other.parent))) {
+    let current = "";
+    for (const entry of (await readSession(configFolder, id).catch(() => undefined))?.entries ?? []) {
+      if (entry.type === "setup") current = entry.model;
+      if ((entry.type !== "assistant" && entry.type !== "spent") || !entry.usage) continue;
+      const { usage, at, origin = "", model = current } = entry;
+      const key = `${entry.id} ${at} ${usage.prompt}`;
+      if (counted.has(key) || model === "mock") continue;
+      counted.add(key);
+      const host = origin.split(" ")[1] ?? "";
+      const when = `${host} ${model} ${Math.floor(at / 3_600_000)}`;
+      if (!prices.has(when)) prices.set(when, catalogued(host, model, new Date(at)).prices);
+      const cost = entry.cost ?? costOf(usage, prices.get(when));
+      for (const [group, name] of [
+        [groups.days, dayOf.format(at)],
+        [groups.models, model],
+        [groups.sessions, `${id} ${title}`],
+        [groups.total, "all"],
+      ] as const) {
+        const sum = group.get(name) ?? {
+          name,
+          requests: 0,
+          prompt_tokens: 0,
+          cached_tokens: 0,
+          completion_tokens: 0,
+          cost: 0,
+          unpriced: 0,
+        };
+        sum.requests++;
+        sum.prompt_tokens += usage.prompt;
+        sum.cached_tokens += usage.cached;
+        sum.completion_tokens += usage.completion;
+        sum.cost += cost ?? 0;
+        sum.unpriced += Number(cost === undefined);
+        group.set(name, sum);
+      }
+    }
+  }
+  const newestFirst = (group: Map<string, Spent>): Spent[] =>
+    [...group.values()].sort((one, other) => (one.name < other.name ? 1 : -1));
+  const models = [...groups.models.values()].sort((one, other) => other.prompt_tokens - one.prompt_tokens);
+  return {
+    days: newestFirst(groups.days),
+    models,
+    sessions: newestFirst(groups.sessions),
+    total: [...groups.total.values()],
+  };
+}

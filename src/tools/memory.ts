@@ -1,0 +1,38 @@
+import * as v from "valibot";
+import type { Tool } from "../core/tool.ts";
+import type { Memory } from "../store/memory.ts";
+import { defineTool } from "./define.ts";
+
+const text = v.pipe(
+  v.string(),
+  v.trim(),
+  v.nonEmpty("it is empty"),
+  v.maxLength(2000, "keep it under 2,000 characters"),
+);
+
+export function memoryTools(memory: () => Promise<Memory>, redact: (text: string) => string): Tool[] {
+  const remember = defineTool({
+    name: "remember",
+    description: "Save a short, lasting fact about this project or its user, for later sessions.",
+    unlisted: true,
+    input: { text },
+    access: () => ({ exclusive: true, lasting: true }),
+    async run(args) {
+      const notes = await memory();
+      const isNew = await notes.remember(redact(args.text.toWellFormed().replace(/[\0\uFFFD]/g, "")));
+      return { content: `${isNew ? "Saved" : "Already"} in ${notes.path}` };
+    },
+  });
+  const recall = defineTool({
+    name: "recall",
+    description: "Search the facts saved with remember, by keywords.",
+    unlisted: true,
+    input: { query: text },
+    access: () => ({}),
+    async run({ query }) {
+      const found = await (await memory()).recall(query);
+      return { content: found.map((note) => `- ${note}`).join("\n") || "No note has those words." };
+    },
+  });
+  return [remember, recall];
+}

@@ -1,0 +1,63 @@
+const LEAST_REPEATS = 4;
+
+/** Output as a terminal would have left it: with no colours, and only the last state of what was redrawn. */
+export function asShown(text: string): string {
+  if (!/[\r\b\x1b]/.test(text)) return text;
+  const lines: string[] = [];
+  for (const raw of text.split("\n")) {
+    // Moving up rewrites the lines above.
+    for (const [, count] of raw.matchAll(/\x1b\[(\d*)[AF]/g))
+      lines.length = Math.max(0, lines.length - Number(count || 1));
+    const frames = raw.split(/\r|\x1b\[[01]?G/).map((frame) => withoutBackspaces(Bun.stripANSI(frame)));
+    const last = frames.findLastIndex((frame) => frame.trim());
+    // A failure that a progress bar drew over is still news.
+    const lost = frames
+      .slice(0, Math.max(0, last))
+      .filter((frame) => /\b(error|fatal|fail(ed|ure))\b\S*:|错误|失败/i.test(frame) && !/\d+%|\d+\/\d+/.test(frame));
+    lines.push(...new Set(lost), frames[last] ?? "");
+  }
+  return lines.join("\n");
+}
+
+function withoutBackspaces(frame: string): string {
+  if (!frame.includes("\b")) return frame;
+  const kept: string[] = [];
+  for (const char of frame) char === "\b" ? kept.pop() : kept.push(char);
+  return kept.join("");
+}
+
+export interface Line {
+  /** In the whole output, from 1. */
+  number: number;
+  text: string;
+  /** How many lines it stands for. */
+  count: number;
+}
+
+export function numbered(text: string, first = 1): Line[] {
+  return text
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((each, index) => ({ number: first + index, text: each, count: 1 }));
+}
+
+/** A run of one line, or of a few in turn, becomes its first round and a count. */
+export function withoutRepeats(lines: readonly Line[]): Line[] {
+  const kept: Line[] = [];
+  for (let at = 0; at < lines.length; ) {
+    const rounds = (period: number): number => {
+      let end = at + period;
+      while (end < lines.length && lines[end]?.text === lines[end - period]?.text) end++;
+      return Math.floor((end - at) / period);
+    };
+    const period = [1, 2, 3, 4].find((each) => rounds(each) >= LEAST_REPEATS);
+    const round = lines.slice(at, at + (period ?? 1));
+    const more = period ? rounds(period) - 1 : 0;
+    const text = `[${period === 1 ? "the line" : `the ${period} lines`} above: ${more + 1} times in all]`;
+    const pays = more * round.reduce((sum, line) => sum + line.text.length + 1, 0) > text.length;
+    kept.push(...round);
+    if (pays) kept.push({ number: (round.at(-1)?.number ?? 0) + 1, text, count: more * round.length });
+    at += round.length * (pays ? more + 1 : 1);
+  }
+  return kept;
+}

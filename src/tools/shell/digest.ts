@@ -1,0 +1,79 @@
+import { excerpt } from "../../core/excerpt.ts";
+import { clip, plural } from "../../core/text.ts";
+import type { Line } from "./clean.ts";
+import { FAILURE, failuresIn, isPassing } from "./failures.ts";
+
+const MAX_LINE_CHARS = 400;
+const GAP_CHARS = 30;
+/** After so many passing tests in a row, more say nothing. */
+const ENOUGH_PASSES = 3;
+
+/** The head and the tail of a log, and the failures between them, in about `maxChars`. */
+export function digest(lines: readonly Line[], maxChars: number, failed: boolean): string {
+  const whole = lines.map(({ text }) => text).join("\n");
+  const isWhole = lines.every((_, at) => gapBefore(lines, at) === 0);
+  if (whole.length <= maxChars && isWhole) return whole;
+  const failures = failuresIn(lines, failed);
+  const last = lines.at(-1);
+  const hasLongEnd = [lines[0], last].some((line) => (line?.text.length ?? 0) > MAX_LINE_CHARS);
+  if (lines.length < 4 || (failures.length === 0 && hasLongEnd))
+    return excerpt(whole, maxChars, last && last.number + last.count - 1);
+
+  const shown = new Map<number, string>();
+  let used = 0;
+  const take = (at: number, share: number): boolean => {
+    const line = lines[at];
+    if (!line || shown.has(at)) return line !== undefined;
+    const text = clipped(line.text);
+    const cost = text.length + 1 + GAP_CHARS * (1 - Number(shown.has(at - 1)) - Number(shown.has(at + 1)));
+    if (used + cost > maxChars * share) return false;
+    shown.set(at, text);
+    used += cost;
+    return true;
+  };
+  const grow = (from: number, step: number, share: number): void => {
+    for (let at = from, passes = 0; passes < ENOUGH_PASSES && take(at, share); at += step) {
+      passes = isPassing(lines[at] as Line) ? passes + 1 : 0;
+    }
+  };
+  take(0, 1);
+  take(lines.length - 1, 1);
+  grow(lines.length - 1, -1, used / maxChars + 0.12);
+  // The first failure is often the cause of the rest, so it is explained before they are all listed.
+  const [first] = failures;
+  for (const at of first ? [first.at, ...first.around.slice(0, 6)] : []) take(at, 0.6);
+  const listed = failures.filter(({ at, isPlain }) => take(at, isPlain ? 0.75 : 0.5));
+  for (let depth = 0; depth < 15; depth++) for (const { around } of listed) take(around[depth] ?? -1, 0.92);
+  grow(0, 1, used / maxChars + 0.4 * (1 - used / maxChars));
+  grow(lines.length - 1, -1, 1);
+
+  const unseen = failures.filter(({ at, isPlain }) => isPlain && !shown.has(at)).length;
+  const rows = [...shown]
+    .sort(([one], [other]) => one - other)
+    .flatMap(([at, text], index, all) => {
+      const [before, line] = [lines[all[index - 1]?.[0] ?? -1], lines[at] as Line];
+      const next = before ? before.number + before.count : line.number;
+      return next < line.number ? [`[… lines ${next}-${line.number - 1} cut …]`, text] : [text];
+    });
+  return [
+    ...rows,
+    ...(unseen > 0
+      ? [
+          `[${plural(unseen, "more line")}${failures.length === 1000 ? " or more" : ""} that look like failures are cut]`,
+        ]
+      : []),
+  ].join("\n");
+}
+
+function gapBefore(lines: readonly Line[], at: number): number {
+  const [before, line] = [lines[at - 1], lines[at]];
+  return before && line ? line.number - before.number - before.count : 0;
+}
+
+/** Around its failure, where that is far in. */
+function clipped(text: string): string {
+  const at = text.length > MAX_LINE_CHARS ? text.search(FAILURE) : 0;
+  return at > MAX_LINE_CHARS / 2
+    ? `…${clip(text.slice(at - 40).toWellFormed(), MAX_LINE_CHARS)}`
+    : clip(text, MAX_LINE_CHARS);
+}
