@@ -26,11 +26,11 @@ export async function program(name) {
   return join(folder, "env/bin", name);
 }
 
-/** What a command prints, or an error with all that it said. */
-export async function run(command, options = {}) {
+/** What a command prints, or, unless it ends with `status`, an error with all that it said. */
+export async function run(command, { status: wanted = 0, ...options } = {}) {
   const child = Bun.spawn(command, { stdio: ["ignore", "pipe", "pipe"], ...options });
   const [stdout, stderr, status] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
-  if (status !== 0) throw new Error(`${command.join(" ")} ended with ${status}:\n${stdout}${stderr}`);
+  if (status !== wanted) throw new Error(`${command.join(" ")} ended with ${status}:\n${stdout}${stderr}`);
   return stdout;
 }
 

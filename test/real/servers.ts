@@ -6,7 +6,7 @@ import { goTemplate, jinjaTemplate } from "./templates.ts";
 import { weights } from "./weights.ts";
 
 export const MODEL = "smollm2";
-const WINDOW = 8192;
+export const WINDOW = 8192;
 // Threads spin while they wait for each other, so on a busy machine two are several times slower than one.
 const THREADS = 1;
 

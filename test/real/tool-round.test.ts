@@ -1,49 +1,23 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { join, resolve } from "node:path";
-import { scratchFolder } from "../support/files.ts";
-import { run } from "./programs.ts";
-import { chat } from "./protocols.ts";
-import { recordingRelay } from "./relay.ts";
-import { MODEL, startLlamaServer, startOllama } from "./servers.ts";
+import { project, SET_UP_MS, TURN_MS } from "./project.ts";
+import { anthropic, chat, ollama, responses } from "./protocols.ts";
+import { startLlamaServer, startOllama } from "./servers.ts";
 import { askToRead } from "./templates.ts";
 
 const SERVERS = [
-  { name: "llama-server", start: startLlamaServer, protocols: [chat], countsCachedTokens: true },
-  { name: "ollama", start: startOllama, protocols: [chat], countsCachedTokens: false },
+  { name: "llama-server", start: startLlamaServer, protocols: [chat, responses, anthropic], countsCachedTokens: true },
+  { name: "ollama", start: startOllama, protocols: [chat, responses, anthropic, ollama], countsCachedTokens: false },
 ];
 
-const EXECUTABLE = resolve(process.env.CJH_BIN || join(import.meta.dir, "../../dist/cjh"));
 const FILES = { "notes.txt": "The kettle is on the stove.\n水开了。\n", "todo.txt": "Buy more tea.\n" };
-const SET_UP_MS = 1_800_000;
-const TURN_MS = 300_000;
+const LINES = {
+  "cat.txt": "The cat is asleep.",
+  "door.txt": "The door is open.",
+  "rain.txt": "It rains on Friday.",
+  "train.txt": "The train is late.",
+};
 
-/** A repository and a config folder, where cjh reaches the server through a relay. */
-async function project(server, protocol) {
-  const { url, exchanges } = recordingRelay(server.url);
-  const cwd = scratchFolder(FILES);
-  const home = scratchFolder({ "config/settings.json": protocol.settings });
-  const env = {
-    PATH: process.env.PATH,
-    HOME: home,
-    CJH_CONFIG_DIR: join(home, "config"),
-    CJH_BASE_URL: url,
-    CJH_PROTOCOL: protocol.name,
-    CJH_MODEL: MODEL,
-  };
-  const git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"];
-  for (const args of ["init", "add .", "commit --message=Start"]) await run([...git, ...args.split(" ")], { cwd, env });
-
-  const cjh = (...args) => run([EXECUTABLE, "--max-rounds", "4", ...args], { cwd, env, timeout: TURN_MS });
-  const rounds = () =>
-    exchanges
-      .filter(({ path }) => path === protocol.path)
-      .map(({ request, status, response }) => {
-        expect(status, response).toBe(200);
-        return { sent: protocol.sent(request), received: protocol.received(response) };
-      });
-  return { cjh, rounds };
-}
-
+const quoted = (text) => JSON.stringify(text.trim()).slice(1, -1);
 const sum = (rounds, field) => rounds.reduce((total, { received }) => total + received[field], 0);
 
 function expectEachToExtendTheLast(rounds) {
@@ -65,15 +39,17 @@ describe.each(SERVERS)("$name", ({ start, protocols, countsCachedTokens }) => {
     test(
       "the model calls a tool and gets its result, in a new session and in a resumed one",
       async () => {
-        const { cjh, rounds } = await project(server, protocol);
+        const { cjh, rounds } = await project(server, FILES);
 
-        const result = JSON.parse(await cjh("--mode", "json", askToRead("notes.txt")));
+        const result = JSON.parse(await cjh(protocol, ["--mode", "json", askToRead("notes.txt")]));
         const first = rounds();
         const [call] = first[0].received.calls;
-        expect(first[0].sent.tools).toContain("read_file");
+        expect(first[0].sent.tools.map(({ name }) => name)).toContain("read_file");
         expect(call).toMatchObject({ name: "read_file", args: { path: expect.stringContaining("notes.txt") } });
         expect(result.tool_calls[0].result).toContain("1:The kettle is on the stove.\n2:水开了。");
         expect(first[1].sent.results).toEqual([{ id: call.id, text: result.tool_calls[0].result }]);
+        expect(first[0].received.reasoning).toContain("notes.txt");
+        expect(JSON.stringify(first[1].sent.history)).toContain(quoted(first[0].received.reasoning));
         expect(result.finish_reason).toBe("stop");
         expect(result.reply.trim()).toBe(first.at(-1).received.text.trim());
         expect(result.reply.trim()).not.toBe("");
@@ -85,7 +61,7 @@ describe.each(SERVERS)("$name", ({ start, protocols, countsCachedTokens }) => {
         });
         expect(result.usage.completion_tokens).toBeGreaterThan(0);
 
-        const output = await cjh("--mode", "jsonl", "--continue", askToRead("todo.txt"));
+        const output = await cjh(protocol, ["--mode", "jsonl", "--continue", askToRead("todo.txt")]);
         const all = rounds();
         const second = all.slice(first.length);
         const events = Bun.JSONL.parse(output);
@@ -118,4 +94,36 @@ describe.each(SERVERS)("$name", ({ start, protocols, countsCachedTokens }) => {
       2 * TURN_MS,
     );
   });
+
+  test(
+    "one session moves across the protocols, and each is sent every earlier call and result",
+    async () => {
+      const { cjh, rounds } = await project(server, LINES);
+      const turns = [];
+      for (const [i, protocol] of protocols.entries()) {
+        const [path, line] = Object.entries(LINES)[i];
+        const before = rounds();
+        const turn = JSON.parse(await cjh(protocol, ["--mode", "json", ...(i > 0 ? ["-c"] : []), askToRead(path)]));
+        turns.push(turn);
+        expect(turn).toMatchObject({ finish_reason: "stop", session_id: turns[0].session_id });
+        expect(turn.tool_calls[0]?.result, turn.reply).toContain(`1:${line}`);
+
+        const all = rounds();
+        for (const round of all.slice(before.length)) expect(round.protocol).toBe(protocol.name);
+        const { sent } = all.at(-1);
+        const ids = all.flatMap(({ received }) => received.calls).map(({ id }) => id);
+        const results = turns.flatMap(({ tool_calls }) => tool_calls).map(({ result }) => result);
+        expect(sent.calls).toEqual(ids);
+        expect(sent.results).toEqual(ids.map((id, k) => ({ id, text: results[k] })));
+        const history = JSON.stringify(sent.history);
+        for (const { reply } of turns.slice(0, -1)) expect(history).toContain(quoted(reply));
+        // Reasoning goes back only over the protocol that it came by.
+        expect(history).toContain(quoted(all[before.length].received.reasoning));
+        for (const { received } of before.filter(({ received }) => received.calls.length > 0)) {
+          expect(history).not.toContain(quoted(received.reasoning));
+        }
+      }
+    },
+    protocols.length * TURN_MS,
+  );
 });
