@@ -58,10 +58,10 @@ export interface ResultMessage {
   folded?: boolean;
 }
 
-/** The file that a call and its result show the model, and whether they show all of it. */
+/** The file that a call and its result show the model, and the first and last line where they show a stretch. */
 export interface View {
   path: string;
-  whole?: boolean;
+  lines?: [number, number];
 }
 
 /** Never changed once made, so a protocol may cache its wire form by identity. */

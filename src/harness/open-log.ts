@@ -16,7 +16,7 @@ export interface OpenLog {
 export async function openLog(launch: Launch, warn: (message: string) => void): Promise<OpenLog> {
   const folder = configFolder(launch.env);
   const cwd = realPath(launch.cwd);
-  if (!launch.resume) return { writer: new LogWriter(folder, { id: newSessionId(), cwd }), entries: [] };
+  if (!launch.resume) return { writer: new LogWriter(folder, { id: newSessionId(folder), cwd }), entries: [] };
   const { latestSession, resumeSession } = await import("../store/sessions/resume.ts");
   const id = launch.resume === true ? await latestSession(folder, cwd) : launch.resume;
   return resumeSession(folder, { id, fork: launch.fork, cwd }, warn);

@@ -1,13 +1,13 @@
 import type { Fold, Store } from "../log.ts";
-import type { Call, Message, Prices, ResultMessage } from "../model.ts";
+import type { Call, Message, Prices, ResultMessage, View } from "../model.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
-import { argumentsOf, bulkyIn, callStub, emptyFold, resultStub } from "./stubs.ts";
+import { argumentsOf, bulkyIn, callStub, emptyFold, LONG_CALL_CHARS, resultStub } from "./stubs.ts";
 
 /** The results of so many of the newest rounds stay whole, unless there is no room. */
 export const RECENT_ROUNDS = 10;
 /** About what a stub takes, with its path. */
-const STUB_TOKENS = 45;
-const LEAST_SAVING = 30;
+const STUB_TOKENS = 35;
+const LEAST_SAVING = 15;
 /** What most providers charge, where this model's prices are not known. */
 const USUAL_PRICES: Prices = { input: 1, cached: 0.1, output: 4 };
 
@@ -23,47 +23,53 @@ export interface Foldable {
   inUse: boolean;
 }
 
-const bulks = new WeakMap<Call, number>();
+const savings = new WeakMap<Call, number>();
 
-function bulkOf(call: Call): number {
-  if (call.args.length < 4 * (STUB_TOKENS + LEAST_SAVING)) return 0;
-  const bulk =
-    bulks.get(call) ?? bulkyIn(argumentsOf(call)).reduce((sum, [, text]) => sum + textTokens(JSON.stringify(text)), 0);
-  bulks.set(call, bulk);
-  return bulk;
+function savingOfCall(call: Call): number {
+  const bulk = (): number =>
+    bulkyIn(argumentsOf(call)).reduce((sum, [, text]) => sum + textTokens(JSON.stringify(text)), 0);
+  // A command keeps its start.
+  const saving =
+    savings.get(call) ??
+    bulk() - (call.name === "bash" || call.args.length >= LONG_CALL_CHARS ? STUB_TOKENS : STUB_TOKENS / 2);
+  savings.set(call, saving);
+  return saving;
 }
 
-/** All that could be folded, the oldest first. Views that are in use may take up `viewTokens` in all. */
+/** All that could be folded, the oldest first. Old views of files in use may take up `viewTokens` in all. */
 export function foldablesIn(messages: readonly Message[], viewTokens: number): Foldable[] {
   const found: Foldable[] = [];
-  const worked = new Set<string>();
-  /** Files of which a newer message holds the whole. */
-  const covered = new Set<string>();
+  /** For each file that a recent round touched, the stretches that newer messages show. */
+  const worked = new Map<string, View[]>();
+  const current = new Set<string>();
   const pointedTo = new Set<string>();
-  const views = new Map<string, string>();
   let [age, room] = [0, viewTokens];
-  const add = (subject: Foldable["subject"], index: number, bulk: number, id: string): void => {
-    const saves = bulk - STUB_TOKENS;
+  const add = (subject: Foldable["subject"], index: number, saves: number, id: string): void => {
     if (saves < LEAST_SAVING) return;
-    const inUse = pointedTo.has(id) || (age >= RECENT_ROUNDS && worked.has(views.get(id) ?? "") && bulk <= room);
-    if (inUse) room -= bulk;
+    const inUse = pointedTo.has(id) || (age >= RECENT_ROUNDS && current.has(id) && saves <= room);
+    if (inUse) room -= saves;
     found.push({ subject, index, age, saves, inUse });
   };
   for (let index = messages.length - 1; index >= 0; index--) {
     const message = messages[index];
     if (message?.type === "assistant") {
-      for (const call of message.calls) add(call, index, bulkOf(call), call.id);
+      for (const call of message.calls) add(call, index, savingOfCall(call), call.id);
       age++;
     } else if (message?.type === "result" && !message.folded) {
       const { view, sameAs, callId } = message;
       if (sameAs && age < RECENT_ROUNDS) pointedTo.add(sameAs);
-      if (view && age < RECENT_ROUNDS) worked.add(view.path);
-      if (view && !covered.has(view.path)) views.set(callId, view.path);
-      if (view?.whole && !sameAs) covered.add(view.path);
-      add(message, index, messageTokens(message), callId);
+      if (view && age < RECENT_ROUNDS && !worked.has(view.path)) worked.set(view.path, []);
+      const newer = view && worked.get(view.path);
+      if (view && newer?.every((other) => !covers(other, view))) current.add(callId);
+      if (view?.lines && !sameAs) newer?.push(view);
+      add(message, index, messageTokens(message) - STUB_TOKENS, callId);
     }
   }
   return found.reverse();
+}
+
+function covers({ lines: [from, to] = [0, 0] }: View, older: View): boolean {
+  return older.lines !== undefined && from <= older.lines[0] && to >= older.lines[1];
 }
 
 export const savingOf = (foldables: readonly Foldable[]): number =>

@@ -2,13 +2,15 @@ import { excerpt } from "../excerpt.ts";
 import { isObject, type JsonObject, parseJson } from "../json.ts";
 import type { Fold, Store } from "../log.ts";
 import type { Call, ResultMessage, UserMessage } from "../model.ts";
-import { countLines, oneLine, plural } from "../text.ts";
+import { oneLine } from "../text.ts";
 
 /** An argument shorter than this says what the call was about, and stays. */
-const BULKY_CHARS = 160;
+const BULKY_CHARS = 80;
+
+export const LONG_CALL_CHARS = 1000;
 
 /** Matches any stub or cut, so that one that a model copies is not written to a file. */
-export const STUB = /\[Folded(: [^\]\n]*)?\]|\[… (lines \d+-\d+|\d+ characters) cut …\]/;
+export const STUB = /\[Folded([\w ,-]*: [^\]\n]*\.txt)?\]|\[… (lines \d+-\d+|\d+ characters) cut …\]/;
 
 export const emptyFold = (): Fold => ({ type: "fold", results: {}, calls: {}, users: {} });
 
@@ -21,14 +23,15 @@ export function argumentsOf({ args }: Call): JsonObject {
 export function bulkyIn(args: JsonObject): [name: string, text: string][] {
   return Object.entries(args).flatMap(([name, value]): [string, string][] => {
     if (isObject(value)) return bulkyIn(value);
-    return typeof value === "string" && value.length >= BULKY_CHARS && name !== "path" ? [[name, value]] : [];
+    return typeof value === "string" && value.length >= BULKY_CHARS && name !== "path" && !STUB.test(value)
+      ? [[name, value]]
+      : [];
   });
 }
 
-export function resultStub(result: ResultMessage, store: Store): string {
-  const { name, text, isError, spill, callId, view } = result;
-  const what = [view ? `${name} ${view.path}` : name, isError && "failed"].filter(Boolean).join(", ");
-  return `[Folded: ${what}${spill ? "" : `, ${plural(countLines(text), "line")}`}. Whole: ${spill ?? store.spill(callId, text)}]`;
+/** The call just above it says what it was about. */
+export function resultStub({ name, text, isError, spill, callId }: ResultMessage, store: Store): string {
+  return `[Folded ${name}${isError ? " failure" : ""}: ${spill ?? store.spill(callId, text)}]`;
 }
 
 export function callStub(call: Call, store: Store): string {
@@ -36,10 +39,12 @@ export function callStub(call: Call, store: Store): string {
   const bulky = bulkyIn(args);
   const whole =
     bulky.length === 1 ? bulky.map(([, text]) => text) : bulky.map(([name, text]) => `=== ${name}\n${text}`);
-  let place = `. Whole: ${store.spill(`${call.id}-args`, whole.join("\n"))}`;
+  const path = store.spill(`${call.id}-args`, whole.join("\n"));
+  // The whole path is as long as a small edit, and the stubs around it name the same folder.
+  let place = `: ${call.args.length >= LONG_CALL_CHARS ? path : path.replace(/.*(?=[\\/])/, "…")}`;
   return JSON.stringify(args, (name, value) => {
     if (!bulky.some(([each, text]) => each === name && text === value)) return value;
-    const stub = `${name === "command" ? `${oneLine(value, 60)} ` : ""}[Folded: ${plural(countLines(value), "line")}${place}]`;
+    const stub = `${name === "command" ? `${oneLine(value, 60)} ` : ""}[Folded${place}]`;
     place = "";
     return stub;
   });

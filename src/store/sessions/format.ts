@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CjhError } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
@@ -26,10 +27,11 @@ export function unknownSession(id: string): CjhError {
   return new CjhError("usage", `There is no session ${oneLine(id, 80)}. cjh --list shows those there are.`);
 }
 
-/** Sorts by time, and is short enough to type. */
-export function newSessionId(): string {
-  const random = Buffer.from(crypto.getRandomValues(new Uint8Array(3))).toString("hex");
-  return Math.floor(Date.now() / 1000).toString(36) + random;
+/** The date and six random digits. Every stub in a prompt repeats it, and digits take half the tokens of letters. */
+export function newSessionId(configFolder: string): string {
+  const [random = 0] = crypto.getRandomValues(new Uint32Array(1));
+  const id = new Date().toISOString().slice(2, 10).replaceAll("-", "") + String(random % 1e6).padStart(6, "0");
+  return existsSync(logPath(configFolder, id)) ? newSessionId(configFolder) : id;
 }
 
 export function titleOf(firstMessage: string): string {

@@ -22,7 +22,7 @@ export async function resumeSession(
 ): Promise<{ writer: LogWriter; entries: Entry[] }> {
   const path = logPath(configFolder, id);
   if (!existsSync(path) && !existsSync(path.slice(0, -1))) throw unknownSession(id);
-  const ownId = fork ? newSessionId() : id;
+  const ownId = fork ? newSessionId(configFolder) : id;
   const unlock = lock(configFolder, ownId);
   try {
     const { header, entries, damaged, imported } = await readSession(configFolder, id);

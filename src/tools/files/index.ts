@@ -9,6 +9,7 @@ import { writeFile } from "./write-file.ts";
 
 /** The file tools of one session. */
 export function fileTools(place: Place): Tool[] {
-  const desk: Desk = { place, texts: new Map(), pages: new Map() };
-  return [readFile, edit, hashlineEdit, writeFile, appendFile].map((tool) => tool(desk));
+  const desk: Desk = { place, offersRanges: () => !ranges.unlisted, texts: new Map(), pages: new Map() };
+  const ranges = hashlineEdit(desk);
+  return [readFile(desk), edit(desk), ranges, writeFile(desk), appendFile(desk)];
 }

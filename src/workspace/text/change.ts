@@ -1,5 +1,6 @@
 import type { Stats } from "node:fs";
 import { messageOf } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/json.ts";
 import { clip, countLines, plural } from "../../core/text.ts";
 import type { Diff, ToolOutput } from "../../core/tool.ts";
 import { isReadOnly, replace } from "./atomic.ts";
@@ -44,6 +45,8 @@ interface Manner {
   remark?: string;
   /** The model gave all of the new text. */
   whole?: boolean;
+  /** To store with the result. */
+  state?: JsonObject;
 }
 
 export function planSplices(target: Target, before: TextFile, splices: Splice[], manner: Manner = {}): Change {
@@ -70,7 +73,7 @@ export async function answer(
   target: Target,
   before: TextFile | undefined,
   after: TextFile,
-  { remark = "", whole }: Manner = {},
+  { remark = "", whole, state: more }: Manner = {},
 ): Promise<ToolOutput> {
   const { known, shown } = recordOf(target);
   const stillShown = shown && before && !whole ? shownAfter(shown, before.text, after.text) : undefined;
@@ -82,8 +85,8 @@ export async function answer(
   ]);
   return {
     content: [`${label} ${summary}${remark}`, ...errors].join("\n"),
-    state,
-    view: { path: target.name, whole: whole || !before || undefined },
+    state: { ...state, ...more },
+    view: { path: target.name, lines: whole || !before ? [1, countLines(after.text)] : undefined },
   };
 }
 

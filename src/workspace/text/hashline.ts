@@ -3,12 +3,16 @@ import { statOfExisting } from "./disk.ts";
 import { loadToEdit } from "./file.ts";
 import { follow } from "./follow.ts";
 import { linesOf } from "./lines.ts";
+import { mustRenumber } from "./numbering.ts";
 import { inOrder, parsePatch, type Step } from "./patch.ts";
 import type { Splice } from "./splice.ts";
 import type { Target } from "./target.ts";
 import { hashTagged } from "./versions.ts";
 
 export async function planPatch(target: Target, typedTag: string, patch: string): Promise<Change> {
+  const state = { "range edits": true };
+  const content = mustRenumber(target.context);
+  if (content) return { apply: async () => ({ content, isError: true, state }) };
   const stats = await statOfExisting(target, " write_file creates a file.");
   refuseReadOnly(target, stats);
   const file = await loadToEdit(target, stats);
@@ -22,7 +26,7 @@ export async function planPatch(target: Target, typedTag: string, patch: string)
   const [before, now] = [linesOf(tagged), linesOf(file.text)];
   const steps = inOrder(parsePatch(patch, before.length));
   const placed = tagged === file.text ? steps : inOrder(steps.map((step) => moved(step, before, now, label)));
-  return planSplices(target, file, splicesOf(placed, file.text, now));
+  return planSplices(target, file, splicesOf(placed, file.text, now), { state });
 }
 
 function moved(step: Step, before: string[], now: string[], label: string): Step {

@@ -1,10 +1,12 @@
 import type { Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import type { View } from "../../core/model.ts";
 import { countLines } from "../../core/text.ts";
 import type { ToolOutput } from "../../core/tool.ts";
 import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../attachment.ts";
 import { bytesOf, chunksOf, MIB, sizeOf, statOfExisting } from "./disk.ts";
 import { type Format, formatOf, MAX_EDIT_BYTES, notDecodable, SNIFF_BYTES, textFileOf } from "./file.ts";
+import { thinned } from "./numbering.ts";
 import { pageOf, type Range } from "./page.ts";
 import { shownWith } from "./shown.ts";
 import type { Target } from "./target.ts";
@@ -54,12 +56,15 @@ export async function read(target: Target, { offset, limit, encoding }: Request)
   const outline = ranged || total <= WHOLE_LINES ? undefined : await outlineOrNothing(path, file.text);
   const view = outline ?? (await pageOf([file.raw], range, total));
   const { label, state } = announce(target, file, true, shownWith(target, file.hash, view, total));
-  return { ...shownAs(target, label, view, !outline && range.offset === 1 && !view.endsWith(".]")), state };
+  const rows = outline ?? thinned(target, view);
+  const last = view.match(/^\d+(?=:)/gm)?.at(-1);
+  const lines: View["lines"] = outline || !last ? undefined : [range.offset, Number(last)];
+  return { ...shownAs(target, label, rows, lines), state: rows === view ? state : { ...state, thinned: true } };
 }
 
-function shownAs({ name }: Target, label: string, rows: string, whole: boolean): ToolOutput {
+function shownAs({ name }: Target, label: string, rows: string, lines?: View["lines"]): ToolOutput {
   const ifKnown = `${label} is unchanged: an earlier read, above, has these lines.`;
-  return { content: `${label}\n${rows}`, view: { path: name, whole: whole || undefined }, ifKnown };
+  return { content: `${label}\n${rows}`, view: { path: name, lines }, ifKnown };
 }
 
 /** Where the parser cannot load, the first page still serves. */
@@ -78,7 +83,7 @@ async function readStreamed(target: Target, stats: Stats, format: Format, range:
   const warning = page.includes("\uFFFD")
     ? `\n[\uFFFD stands for bytes that are not valid ${format.codec.name}. If the file has another encoding, give it.]`
     : "";
-  return { ...shownAs(target, label, page + warning, false), state };
+  return { ...shownAs(target, label, page + warning), state };
 }
 
 async function* piecesOf({ path, context }: Target, { codec, markLength }: Format): AsyncGenerator<string> {

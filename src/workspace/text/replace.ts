@@ -5,6 +5,7 @@ import { NOT_EXACT, remarkOnKept } from "./kept.ts";
 import { lineAt, occurrences, withLf } from "./lines.ts";
 import { indentStart, isTooFarLeft, levelled, withWholeLines } from "./margin.ts";
 import { nearestRows } from "./nearest.ts";
+import { countStringEdit } from "./numbering.ts";
 import { looseMatches, type Wanted } from "./slips.ts";
 import type { Splice } from "./splice.ts";
 import type { Target } from "./target.ts";
@@ -27,7 +28,10 @@ export async function planReplace(target: Target, replacement: Replacement): Pro
   refuseReadOnly(target, stats);
   const file = await loadToEdit(target, stats);
   const { splices, remark } = locate(target.name, file.text, replacement);
-  return planSplices(target, file, withWholeLines(file.text, splices), { remark });
+  return planSplices(target, file, withWholeLines(file.text, splices), {
+    remark,
+    state: countStringEdit(target.context),
+  });
 }
 
 function locate(name: string, text: string, replacement: Replacement): { splices: Splice[]; remark?: string } {

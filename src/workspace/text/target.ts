@@ -7,6 +7,8 @@ export type Span = [from: number, to: number];
 /** What the file tools of one session share. */
 export interface Desk {
   place: Place;
+  /** Whether the model is offered range edits. */
+  offersRanges(): boolean;
   /** The text of recent versions by their hash, the oldest first. */
   texts: Map<string, string>;
   /** By real path, the lines shown of the version last read. */
