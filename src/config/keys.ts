@@ -47,9 +47,10 @@ export function spareKeys({ env }: Config): string[] {
   return env.CJH_FALLBACK_KEYS?.split(/[\s,，]+/).filter(Boolean) ?? [];
 }
 
-/** Without the white space that a paste brings. */
+/** Without the white space and quotes that a paste brings. */
 export function cleanKey(key: string): string {
-  if (/^[\x21-\x7e]+$/.test(key.trim())) return key.trim();
+  const bare = key.trim().replace(/^["'“](.*)["'”]$/, "$1");
+  if (/^[\x21-\x7e]+$/.test(bare)) return bare;
   throw new CjhError(
     "usage",
     "An API key holds a space, a line break or a character that is not ASCII. Paste it again.",

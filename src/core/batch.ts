@@ -55,7 +55,10 @@ export class Batch {
     }
     const name = sent.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
     // Valid arguments go back as they came, since a provider's cache holds its own output too.
-    const text = isObject(parseJson(sent.args)) ? wellFormed(sent.args) : JSON.stringify(args);
+    const isValid = isObject(parseJson(sent.args)) && !/\\ud[89a-f]/i.test(sent.args);
+    const text = isValid
+      ? wellFormed(sent.args)
+      : JSON.stringify(args, (_, value) => (typeof value === "string" ? wellFormed(value) : value));
     const call = { ...sent, id: this.#uniqueId(sent.id), name, args: text };
     this.calls.push(call);
     this.#results.push(this.#scheduler.schedule(action.access, (access) => this.#answer(call, args, action, access)));

@@ -86,7 +86,7 @@ export class Context {
         for (const [key, value] of Object.entries(entry.state)) this.state.set(key, value);
         break;
       case "shed":
-        this.#rewrite(this.#messages.map((message) => shed(message, entry.what)));
+        this.#rewrite(this.#messages.map((message) => shed(message, "attached")));
         break;
       case "fold":
         this.#rewrite(

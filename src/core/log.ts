@@ -1,6 +1,5 @@
 import type { JsonObject } from "./json.ts";
 import type { AssistantMessage, ResultMessage, Usage, UserMessage } from "./model.ts";
-import type { Shed } from "./shed.ts";
 import type { Diff, ToolSpec } from "./tool.ts";
 
 /** The start of every request after it. */
@@ -38,8 +37,8 @@ export type Fact =
   /** A request that is no part of the conversation. */
   | ({ type: "spent"; origin?: string } & Spending)
   | (ResultMessage & { state?: JsonObject; diff?: Diff })
-  /** The provider refused this in the messages so far, so they go without it from now on. */
-  | { type: "shed"; what: Shed }
+  /** The provider refused what was attached to the replies so far, so they go without it from now on. */
+  | { type: "shed" }
   /** Values to keep with the session, which the model is not sent. */
   | { type: "state"; state: JsonObject };
 

@@ -92,6 +92,8 @@ export type Part =
   | { type: "text" | "reasoning"; text: string }
   /** The reply's next call, once its arguments are whole. Optional: `Reply.calls` has them all. */
   | { type: "call"; call: Call }
+  /** An attempt that came to nothing was still billed. */
+  | { type: "spent"; usage: Usage }
   /** All parts so far are void. */
   | { type: "discard" }
   /** What the reply waits for, or a warning. */

@@ -73,7 +73,8 @@ export class Session {
     const result = await this.#turn.run(text, files);
     this.#running = this.#turn = undefined;
     // What was said to a turn that has stopped must not follow the next message.
-    this.steering.length = 0;
+    for (const text of this.steering.splice(0))
+      this.emit({ type: "notice", text: `Not sent, since the turn ended: ${text}` });
     const { error, finishReason, summary } = result;
     if (error && finishReason !== "cancelled") {
       this.emit({ type: "error", message: error.message, code: error.code, retryable: error.retryable });

@@ -123,6 +123,7 @@ export class Turn {
       if (signal.aborted) return;
       if (part.type === "call") batch.add(part.call);
       else if (part.type === "status" || part.type === "notice") session.emit({ type: part.type, text: part.text });
+      else if (part.type === "spent") session.spend(model, part.usage);
       else if (part.type === "discard") {
         batch.discard();
         session.emit({ type: "discard", message_id });
@@ -152,7 +153,8 @@ export class Turn {
         reply.usage && !reply.model && !reply.dropped?.length && cacheMiss(session.context.answered, usage, sentAt);
       if (miss) session.emit({ type: "notice", text: miss });
       const text = wellFormed(message.text);
-      for (const what of reply.dropped ?? []) session.append({ type: "shed", what });
+      // Images stay in the log, for a model that can see them.
+      if (reply.dropped?.includes("attached")) session.append({ type: "shed" });
       if (reply.dropped?.includes("files"))
         session.emit({ type: "notice", text: `${model.name} refused an image or a PDF, and got a note instead.` });
       session.append({

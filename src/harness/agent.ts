@@ -22,7 +22,7 @@ import { webKeys } from "../tools/web/index.ts";
 import { findPlace, type Place, realPath } from "../workspace/paths.ts";
 import { Instructions } from "./instructions.ts";
 import type { Launch } from "./launch.ts";
-import { modelFor, summaryModel } from "./models.ts";
+import { modelFor, secondModel } from "./models.ts";
 import { type OpenLog, openLog, rememberedChoice } from "./open-log.ts";
 import { newShellNote, PLAN_NOTE, surroundings, systemPrompt } from "./system-prompt.ts";
 import { listEditTool, toolset } from "./toolset.ts";
@@ -78,7 +78,7 @@ export class Agent {
       const host = createHost(debugLog(config.folder, redactor.redact));
       const isChosen = [launch.choice, chosenByVariables(config)].flatMap(Object.values).some(Boolean);
       const choice = (isChosen ? undefined : rememberedChoice(log)) ?? launch.choice;
-      const model = launch.mock ? mockModel : await modelFor(host, config, choice);
+      const model = launch.mock ? mockModel : await modelFor(host, config, choice, user.warn);
       return new Agent(launch, user, { ...log, place, config, keys, redactor, host, choice, model });
     } catch (error) {
       log.writer.close();
@@ -143,7 +143,7 @@ export class Agent {
         tokens: settings.compact_token_threshold,
         messages: settings.compact_threshold,
         keep: settings.compact_keep,
-        model: launch.mock ? undefined : summaryModel(host, config, choice),
+        model: launch.mock ? undefined : secondModel(host, config, choice, "summary_model", warn),
       },
       resultChars: settings.tool_result_max_chars,
       limits: { ...launch.limits, rounds: launch.limits.rounds ?? settings.max_iterations ?? MAX_ROUNDS },
@@ -163,11 +163,14 @@ export class Agent {
   /** Goes on with another model, from the next turn. */
   async use(choice: Choice): Promise<void> {
     const { options } = this.session;
-    const model = await modelFor(options.host, this.config, choice);
+    const model = await modelFor(options.host, this.config, choice, this.#parts.warn);
     this.session.options = {
       ...options,
       model,
-      compaction: { ...options.compaction, model: summaryModel(options.host, this.config, choice) },
+      compaction: {
+        ...options.compaction,
+        model: secondModel(options.host, this.config, choice, "summary_model", this.#parts.warn),
+      },
     };
     this.choice = choice;
     this.#remember();

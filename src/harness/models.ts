@@ -13,12 +13,16 @@ const IMPATIENT = { maxRetries: 2, maxWaitMs: 10_000 };
 const MAX_NAMED = 12;
 
 /** The model that `choice` comes to, with its fallback. */
-export async function modelFor(host: Host, config: Config, choice: Choice): Promise<Model> {
+export async function modelFor(
+  host: Host,
+  config: Config,
+  choice: Choice,
+  warn: (text: string) => void,
+): Promise<Model> {
   const connection = connectionFor(config, choice);
   connection.model ||= await soleModel(host, connection);
-  const { fallback_model } = config.settings;
-  if (!fallback_model) return studied(host, connection);
-  const spare = studied(host, connectionFor(config, sibling(config, choice, fallback_model)));
+  const spare = secondModel(host, config, choice, "fallback_model", warn);
+  if (!spare) return studied(host, connection);
   return withFallback(
     host,
     studied(host, { ...connection, ...IMPATIENT, maxRetries: connection.maxRetries ?? IMPATIENT.maxRetries }),
@@ -26,9 +30,21 @@ export async function modelFor(host: Host, config: Config, choice: Choice): Prom
   );
 }
 
-export function summaryModel(host: Host, config: Config, choice: Choice): Model | undefined {
-  const name = config.settings.summary_model;
-  return name ? studied(host, connectionFor(config, sibling(config, choice, name))) : undefined;
+/** One that is wrongly set up is no reason to stop the first. */
+export function secondModel(
+  host: Host,
+  config: Config,
+  choice: Choice,
+  setting: "fallback_model" | "summary_model",
+  warn: (text: string) => void,
+): Model | undefined {
+  const name = config.settings[setting];
+  try {
+    return name ? studied(host, connectionFor(config, sibling(config, choice, name))) : undefined;
+  } catch (error) {
+    warn(`${setting} is not used: ${messageOf(error)}`);
+    return undefined;
+  }
 }
 
 /** Another model: a named one wherever it is, and else at the same provider. */

@@ -92,16 +92,16 @@ const ALIASES: Record<string, string> = { quit: "exit", clear: "new" };
 
 /** A line that starts with a path, like `/etc/hosts is wrong`, is a message. */
 export function isSlashCommand(line: string): boolean {
-  return /^\/[\w-]+(\s|$)/.test(line.trimStart());
+  return /^[/／][\w-]+(\s|$)/.test(line.trimStart());
 }
 
 /** A line that may hold a key, however its command is spelled, is kept in no history. */
 export function mayHoldKey(line: string): boolean {
-  return /^\/\S+\s+(\S+\s+\S|\S{20})/.test(line.trim());
+  return /^[/／]\S+\s+(\S+\s+\S|\S{20})/.test(line.trim());
 }
 
 export async function runSlashCommand(live: LiveSession, line: string): Promise<Outcome> {
-  const [, typed = "", argument = ""] = /^\/(\S+)\s*(.*)$/s.exec(line.trim()) ?? [];
+  const [, typed = "", argument = ""] = /^[/／](\S+)\s*(.*)$/s.exec(line.trim()) ?? [];
   const name = typed.toLowerCase();
   const command = Object.entries(COMMANDS).find(([known]) => known === name || known === ALIASES[name])?.[1];
   if (command) return command.run(live, argument);

@@ -30,8 +30,9 @@ export async function switchProvider(agent: Agent, argument: string): Promise<st
   const [name = "", typed, ...more] = argument.split(/\s+/);
   const { config } = agent;
   const preset = PRESETS.find((each) => [each.name, ...(each.aliases ?? [])].includes(name.toLowerCase()));
-  const usage = `/provider NAME [KEY] takes ${PRESETS.map((each) => each.name).join(", ")}.`;
+  const usage = `/provider NAME [KEY] takes ${PRESETS.map((each) => each.name).join(", ")}, or default.`;
   if (!name) return `${inUse(agent)} ${usage}`;
+  if (/^(compatible|default)$/i.test(name) && !typed) return agent.use({}).then(() => inUse(agent));
   // What was typed is not repeated, since it may be a key.
   if (!preset || more.length > 0) throw new CjhError("usage", usage);
   const api_key = typed && cleanKey(typed);

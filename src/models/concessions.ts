@@ -2,6 +2,7 @@ import type { Message } from "../core/model.ts";
 import { type Shed, shed } from "../core/shed.ts";
 import type { Connection } from "./connection.ts";
 import type { Refusal } from "./failures.ts";
+import { isOff } from "./protocols/protocol.ts";
 
 /** What cjh adds to a request unasked, and can do without. */
 const OPTIONAL = [
@@ -15,14 +16,18 @@ const OPTIONAL = [
   "reasoning",
   "thinking",
 ];
+/** The user's own, which some models take no value for. */
+const SAMPLING = ["temperature", "top_p"];
 const ABOUT_ATTACHED =
-  /signature|thinking.{0,20}block|bound to a different|encrypted|reasoning[_ ](content|details|item)|\brs_|'reasoning'|extra_content/i;
-const ABOUT_FILES = /image|vision|multimodal|mmproj|media.type|pdf|图片/i;
+  /signature|thinking.{0,20}block|bound to a different|encrypted|reasoning[_ ](content|details|item)|\brs_|['.]reasoning[':]|extra_content/i;
+const CANNOT_SEE =
+  /mmproj|\b(images?|vision|multimodal)\b.{0,30}not supported|(not support|missing data required for|failed to (load|process)).{0,30}\b(images?|vision)\b/i;
 
 /** A change to a refused request that may get it through. */
 export interface Concession {
   connection?: Connection;
   shed?: Shed;
+  notice?: string;
 }
 
 /** Each changes the request, so that they run out. */
@@ -33,8 +38,10 @@ export function concessionTo(
   messages: readonly Message[],
 ): Concession | undefined {
   const has = (what: Shed): boolean => messages.some((message) => shed(message, what) !== message);
-  if (has("files") && (status === 413 || (/^(bad_request|server)$/.test(code) && ABOUT_FILES.test(said))))
+  if (has("files") && (status === 413 || (/^(bad_request|server)$/.test(code) && CANNOT_SEE.test(said))))
     return { shed: "files" };
+  if (has("attached") && code === "server" && /thought.signature|thinking.{0,20}block|encrypted.content/i.test(said))
+    return { shed: "attached" };
   if (code !== "bad_request") return undefined;
 
   const { preset, refused = [], maxTokens } = connection;
@@ -51,23 +58,32 @@ export function concessionTo(
     });
     return { connection: { ...renamed, refused: [...refused, "limit name"] } };
   }
-  if (/reasoning_content.*(passed back|missing)|missing.*reasoning_content/i.test(said) && !preset.chat?.wantsReasoning)
-    return dialect({ wantsReasoning: true });
+  if (
+    /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i.test(said) &&
+    preset.chat?.noReasoning !== " "
+  ) {
+    return dialect({ noReasoning: preset.chat?.noReasoning === undefined ? "" : " " });
+  }
   const allowed = Number(/max_tokens.*?(?:> |\[1, ?|or equal to |at most )(\d{4,})/.exec(said)?.[1]);
   if (allowed && maxTokens === undefined && sent.includes('"max_tokens"'))
     return { connection: { ...connection, maxTokens: allowed } };
   if (has("attached") && ABOUT_ATTACHED.test(said)) return { shed: "attached" };
 
   const isOurs = (name: string): boolean =>
-    !refused.includes(name) && !(/^(reasoning|thinking)$/.test(name) && connection.reasoningEffort);
+    !refused.includes(name) &&
+    !(/^(reasoning|thinking)$/.test(name) && connection.reasoningEffort && !isOff(connection.reasoningEffort));
   const fields = sent.slice(0, sent.search(/,"(system|tools|messages|input)":\[/));
-  const named = OPTIONAL.find(
+  const named = [...OPTIONAL, ...SAMPLING].find(
     (name) =>
       isOurs(name) &&
       new RegExp(`\\b${name}\\b`).test(said) &&
       (name === "cache_control" ? sent : fields).includes(`"${name}"`),
   );
-  if (named) return { connection: { ...connection, refused: [...refused, named] } };
+  const notice =
+    named && SAMPLING.includes(named)
+      ? `${connection.model} refused the ${named} that is set, so it is left out.`
+      : undefined;
+  if (named) return { connection: { ...connection, refused: [...refused, named] }, notice };
   // Many servers say only that the request is wrong.
   return has("files") ? { shed: "files" } : undefined;
 }

@@ -1,6 +1,8 @@
 import { CjhError } from "../core/errors.ts";
 import { isObject, type Json, parseJson } from "../core/json.ts";
 import type { Call, Part, Reply, Usage } from "../core/model.ts";
+import { wellFormed } from "../core/text.ts";
+import { textTokens } from "../core/tokens.ts";
 import { failureOfStop } from "./failures.ts";
 
 export interface DraftCall extends Call {
@@ -63,10 +65,12 @@ export class Draft {
   }
 
   addArguments(call: DraftCall, more: string): void {
-    this.progress++;
-    if (call.whole && !/[^\s}]/.test(more)) return;
+    if (more) this.progress++;
+    // What trails whole arguments may be a stray brace, or a tag of the server's template.
+    if (call.whole && /^[\s}]*(<[^>]*>?\s*)*$/.test(more)) return;
     // Some gateways send an empty object before the real arguments.
     if (call.args === "{}" && more.startsWith("{")) call.args = "";
+    if (call.whole && more.trim() === call.args.trim()) return;
     if (call.whole) throw new CjhError("incomplete", "The provider went on with a tool call that was complete.");
     call.args += more;
     const mayBeWhole = call.args.length > 2 && call.args.length <= MAX_EARLY_CHARS && /}\s*$/.test(more);
@@ -80,7 +84,10 @@ export class Draft {
   stop(reason: string): void {
     const failure = failureOfStop(reason);
     if (failure) throw failure;
-    this.#cut = /^(length|max_(output_)?tokens)$/i.test(reason);
+    this.#cut = /^((model_)?length|max_(output_)?tokens)$/i.test(reason);
+    if (/^(tool_calls|tool_use)$/.test(reason) && this.#calls.length === 0) {
+      throw new CjhError("incomplete", "The provider said that the reply has tool calls, and sent none.");
+    }
     this.stopped = true;
   }
 
@@ -92,19 +99,32 @@ export class Draft {
     this.flush();
     const calls = this.#calls.filter((call) => (call.name || call.args) && this.#isNew(call)).map(plain);
     const text = this.text.trim() ? this.text : "";
+    const usage = this.#counted(calls);
     if (!text && calls.length === 0) {
+      if (usage) this.#onPart({ type: "spent", usage });
       throw this.#cut
         ? new CjhError("limit", "The output limit ended the reply before it said anything. Raise max_tokens.")
         : new CjhError("empty", "The model's reply was empty.");
     }
-    const { reasoning, extra, bound, usage } = this;
-    const attached = { reasoning: reasoning || undefined, origin, extra, bound: bound || undefined };
-    // A server that does not count reports zeros.
+    const { reasoning, extra, bound } = this;
+    const attached = { reasoning: wellFormed(reasoning) || undefined, origin, extra, bound: bound || undefined };
     return {
       message: { type: "assistant", text, calls, ...attached },
       cut: this.#cut,
-      usage: usage?.prompt ? usage : undefined,
+      usage,
     };
+  }
+
+  /** A server that does not count reports zeros, and some send numbers as text. */
+  #counted(calls: readonly Call[]): Usage | undefined {
+    const [prompt, cached, written, completion] = (["prompt", "cached", "written", "completion"] as const).map(
+      (name) => Number(this.usage?.[name]) || 0,
+    );
+    const estimate = (): number =>
+      textTokens(this.reasoning + this.text + calls.map(({ name, args }) => name + args).join(""));
+    return prompt
+      ? { prompt, cached: cached ?? 0, written: written || undefined, completion: completion || estimate() }
+      : undefined;
   }
 
   #show(type: "text" | "reasoning", text: string): void {
@@ -113,10 +133,12 @@ export class Draft {
     this.#onPart({ type, text });
   }
 
-  /** A stream may repeat a call. */
+  /** A stream may repeat a call, whole or by its name alone. */
   #isNew(call: DraftCall): boolean {
-    const { id, name, args } = call;
-    return !id || this.#calls.find((other) => other.id === id && other.name === name && other.args === args) === call;
+    const meaning = (args: string): string => JSON.stringify(parseJson(args) ?? args);
+    const earlier = this.#calls.slice(0, this.#calls.indexOf(call)).filter(({ name }) => name === call.name);
+    if (!call.args) return !earlier.some(({ id, args }) => (call.id ? id === call.id : args));
+    return !call.id || !earlier.some(({ id, args }) => id === call.id && meaning(args) === meaning(call.args));
   }
 }
 

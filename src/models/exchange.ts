@@ -54,8 +54,9 @@ export function exchange(
         events.feed(chunk);
         watchdog.heard(draft.progress > before);
         if (draft.ended) finish();
-        if (draft.stopped) {
-          hangUp ??= host.after(TRAILER_MS, () => {
+        if (draft.stopped && (!hangUp || draft.progress > before)) {
+          hangUp?.();
+          hangUp = host.after(TRAILER_MS, () => {
             finish();
             canceller.abort();
           });

@@ -34,6 +34,13 @@ test.each([
   [refusal(529, "Overloaded"), "server"],
   [{ status: 502, body: "<html>Bad gateway</html>" }, "server"],
   [delta({ content: "Par" }) + event({ error: { message: "Overloaded" } }), "server"],
+  [delta({ content: "Par" }) + event({ object: "error", message: "Engine died" }) + ending(), "server"],
+  [`${delta({ content: "Par" })}error: {"code":404}\n\n${ending()}`, "bad_request"],
+  [delta({ content: "I will" }) + ending("tool_calls"), "incomplete"],
+  [delta({ content: "a" }) + ending("function_call_filter: MALFORMED_FUNCTION_CALL"), "server"],
+  [refusal(503, "Authentication service is being provisioned"), "server"],
+  ['{"code":1302,"msg":"慢一点"}', "rate_limit"],
+  [refusal(429, { code: 1113 }), "quota"],
   [ending(), "empty"],
   [delta({ reasoning_content: "hm" }) + ending("length"), "limit"],
   [delta({ content: "a" }) + ending("content_filter"), "refused"],
@@ -43,7 +50,7 @@ test.each([
   const preset = PRESETS.find(({ name }) => name === more[0]);
   const { ask, requests } = fakeModel(() => answer, preset && { preset });
   expect(await codeOf(ask())).toBe(code);
-  expect(requests.length > 1).toBe(["rate_limit", "server", "empty"].includes(code));
+  expect(requests.length > 1).toBe(["rate_limit", "server", "empty", "incomplete"].includes(code));
 });
 
 describe("retries", () => {
@@ -105,6 +112,8 @@ describe("what a server refuses is left out", () => {
   test.each([
     ["chat", {}, '"stream_options"', "Unknown field: stream_options"],
     ["chat", { maxTokens: 9 }, '"max_tokens"', "Use 'max_completion_tokens' instead of 'max_tokens'"],
+    ["anthropic", { temperature: 0 }, '"temperature"', "temperature is deprecated for this model"],
+    ["anthropic", { reasoningEffort: "none" }, '"disabled"', "thinking.type.disabled is not supported"],
     ["responses", {}, '"summary"', "Your organization must be verified: reasoning.summary"],
     ["anthropic", { reasoningEffort: "high" }, '"adaptive"', "adaptive thinking is not supported on this model"],
     ["anthropic", {}, '"max_tokens":32000', "max_tokens: 32000 > 8192, which is the maximum"],
@@ -120,7 +129,6 @@ describe("what a server refuses is left out", () => {
   test.each([
     ["anthropic", "SEAL", "The thinking block is bound to a different conversation"],
     ["responses", "SEAL", "The encrypted content could not be verified"],
-    ["chat", "base64", "Invalid request"],
   ])("for good, over %s, also after a resume", async (protocol, mark, complaint) => {
     const first = fakeModel(() => WIRES[protocol].stream({ reasoning: "r", text: "one" }), { protocol });
     const { session, log } = memorySession(undefined, { model: first.model });
@@ -133,6 +141,21 @@ describe("what a server refuses is left out", () => {
     await session.send("Again");
     expect((await memorySession(undefined, { model }, log).session.send("And again")).reply).toBe("two");
     expect(requests).toHaveLength(3);
+  });
+
+  test("an image, by that model alone", async () => {
+    const blind = fakeModel(({ text }) => (text.includes("base64") ? refusal(400, "Invalid request") : OK));
+    const seeing = fakeModel(() => OK, { model: "seeing" });
+    const { session } = memorySession(undefined, { model: blind.model });
+    await session.send("Look", [{ name: "a.png", mime: "image/png", data: "AAAA" }]);
+    await session.send("Again");
+    session.options.model = seeing.model;
+    await session.send("And you?");
+    expect([blind.requests.length, blind.requests[2].text, seeing.requests[0].text]).toEqual([
+      3,
+      expect.stringContaining("cannot see"),
+      expect.stringContaining("base64"),
+    ]);
   });
 
   test("but a refusal that nothing mends ends the turn, and costs the history nothing", async () => {
@@ -157,6 +180,11 @@ describe("a reply that is cut off", () => {
     const whole = await turn([cut, OK]);
     expect([whole.reply, whole.summary.tokens > 0]).toEqual(["Halfok", true]);
     expect((await turn([cut])).finishReason).toBe("limit");
+  });
+
+  test("before it has said anything is still paid for", async () => {
+    const usage = event({ usage: { prompt_tokens: "50", completion_tokens: 900 } });
+    expect((await turn([delta({ reasoning_content: "hm" }) + usage + ending("length")])).summary.tokens).toBe(950);
   });
 
   test("in a call is never run, and its repeats are capped", async () => {

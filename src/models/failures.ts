@@ -12,11 +12,12 @@ export class Refusal extends CjhError {
   window?: number;
 }
 
-const RATE_LIMIT = /rate.?limit|too many requests|per.min|\b[TR]PM\b|slow_down|throttl|"(1302|1303|1305|1312)"/i;
+const RATE_LIMIT =
+  /rate.?limit(?!s\b)|too many requests|per.min|\b[TR]PM\b|slow_down|throttl|"code": ?"?(1302|1303|1305|1312)\b/i;
 const NO_CREDIT =
-  /insufficient.(quota|balance|credit|funds)|credit.balance|spend.limit|billing.hard|usage limits|arrear|余额不足|欠费|"(1113|1304|1308|1309|1310)"/i;
+  /insufficient.(quota|balance|credit|funds)|exceeded_current_quota|credit.balance|spend.limit|billing.hard|usage limits|arrear|余额不足|欠费|"code": ?"?(1113|1304|1308|1309|1310)\b/i;
 const TOO_LONG =
-  /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|exceed context limit|"1261"/i;
+  /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|exceed context limit|"code": ?"?1261\b|no user query/i;
 const WINDOW =
   /(?:context (?:length|window|size)(?: is| of| \()? ?|tokens > |should be \[1, ?|token limit: )(\d[\d,]{2,}\d)/i;
 const BAD_KEY = /authentication|unauthorized|(invalid|incorrect).{0,3}api.?key|api key not valid/i;
@@ -28,7 +29,12 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
 
 /** Judges an HTTP error, or one inside a stream, where `status` is 200. */
 export function classify(connection: Connection, status: number, body: string, waitMs?: number): Refusal {
-  const code = codeOf(connection, status, body);
+  // An error inside a stream may carry the status that it would have had.
+  const code = codeOf(
+    connection,
+    status === 200 ? Number(/"(?:code|status)": ?"?([45]\d\d)\b/.exec(body)?.[1] ?? 200) : status,
+    body,
+  );
   const from = hostOf(connection.baseUrl) + (status === 200 ? " reported" : ` answered ${status}`);
   const advice = status === 404 || status === 405 ? notFound(connection) : ADVICE[code];
   const reason = oneLine(
@@ -56,13 +62,16 @@ function codeOf({ preset }: Connection, status: number, body: string): ErrorCode
   // DashScope and Gemini word a limit a minute as others word an empty account.
   const isPerMinute =
     preset.name === "gemini" ? !/per.?day/i.test(body) : preset.name === "dashscope" && !/arrear/i.test(body);
-  if (status === 429 && isPerMinute) return "rate_limit";
+  if ((status === 429 || (status === 200 && /quota/i.test(body))) && isPerMinute) return "rate_limit";
   if (status === 402 || NO_CREDIT.test(body)) return "quota";
   if (status === 429 || (status !== 401 && RATE_LIMIT.test(body))) return "rate_limit";
   if (status === 413 || TOO_LONG.test(body)) return "overflow";
-  if (status === 401 || status === 403 || BAD_KEY.test(body)) return "auth";
+  if (status === 401 || status === 403 || (status < 500 && BAD_KEY.test(body))) return "auth";
+  if (/requires more (system )?memory/.test(body)) return "bad_request";
   if (status === 200)
-    return /invalid.?(request|param|prompt)|content.filter|"1301"/i.test(body) ? "bad_request" : "server";
+    return /invalid.?(request|param|prompt)|content.filter|data_inspection|\b1301\b/i.test(body)
+      ? "bad_request"
+      : "server";
   return status === 408 || status === 409 || (status >= 500 && status !== 501) ? "server" : "bad_request";
 }
 
@@ -83,13 +92,13 @@ function withoutKeys({ keys }: Connection, text: string): string {
 export function failureOfStop(reason: string): CjhError | undefined {
   if (TOO_LONG.test(reason))
     return new CjhError("overflow", "The conversation is longer than the model's context window.");
-  if (/^(content_filter|sensitive|refusal|safety)$/i.test(reason)) {
+  if (/^(content_filter|sensitive|refusal|safety|recitation|prohibited)/i.test(reason)) {
     return new CjhError(
       "refused",
       `The provider stopped the reply (${reason}). Reword the request, or use another model.`,
     );
   }
-  if (/error|insufficient_system_resource|abort/i.test(reason)) {
+  if (/error|insufficient_system_resource|abort|timeout|malformed/i.test(reason)) {
     return new CjhError("server", `The provider broke off the reply (${reason}).`);
   }
   return undefined;
@@ -99,6 +108,8 @@ export function failureOfStop(reason: string): CjhError | undefined {
 export function networkFailure(connection: Connection, error: unknown): CjhError {
   const host = hostOf(connection.baseUrl);
   const reason = withoutKeys(connection, messageOf(error).replace(/ For more information, pass .*/, ""));
+  if (/\b407\b/.test(reason))
+    return new CjhError("auth", `The proxy wants a password: ${reason}\nPut it in the proxy's URL.`);
   if (/certificate|self.signed/i.test(reason)) {
     const advice = "For a private certificate authority, name its PEM file in NODE_EXTRA_CA_CERTS.";
     return new CjhError("bad_request", `The certificate of ${host} is not trusted: ${reason}\n${advice}`);

@@ -1,4 +1,4 @@
-import { createParser } from "eventsource-parser";
+import { createParser, type ParseError } from "eventsource-parser";
 import { CjhError } from "../core/errors.ts";
 import { isObject, type JsonObject, parseJson } from "../core/json.ts";
 import { oneLine } from "../core/text.ts";
@@ -11,7 +11,7 @@ import { PROTOCOLS } from "./protocols/index.ts";
 const MAX_REPLY_CHARS = 256 * 1024 * 1024;
 
 /** How the first event of a stream begins. */
-const OPENINGS = ["data:", "event:", '{"model":'];
+const OPENINGS = ["data:", "event:", '{"model":', '{"id":'];
 
 type OnEvent = (event: { event?: string; data: string }) => void;
 
@@ -28,9 +28,13 @@ export function eventReader(connection: Connection, draft: Draft): { feed(chunk:
   let unframed: string | undefined = "";
   let size = 0;
   const take = (event: JsonObject, text: string): void => {
-    const failure = event.error ?? (isObject(event.response) ? event.response.error : undefined);
-    if (failure || event.type === "error")
-      throw classify(connection, 200, failure ? JSON.stringify({ error: failure }) : text);
+    const inner = event.response ?? (Array.isArray(event.choices) ? event.choices[0] : undefined);
+    const failure = event.error ?? (isObject(inner) ? inner.error : undefined);
+    const isFailure =
+      event.type === "error" ||
+      event.object === "error" ||
+      (event.code && (event.message ?? event.msg) && !event.choices);
+    if (failure || isFailure) throw classify(connection, 200, failure ? JSON.stringify({ error: failure }) : text);
     read(event);
   };
   const onEvent: OnEvent = ({ event: name, data }) => {
@@ -43,7 +47,11 @@ export function eventReader(connection: Connection, draft: Draft): { feed(chunk:
     else if (data.trim() === "[DONE]" && connection.protocol === "chat") draft.end();
     else if (data.startsWith("{")) throw new CjhError("incomplete", `${server} sent a damaged event.`);
   };
-  const parser = protocol.lines ? lineParser(onEvent) : createParser({ onEvent });
+  // Some servers send a failure as a field of its own.
+  const onError = ({ field, value = "" }: ParseError): void => {
+    if (field === "error") throw classify(connection, 200, value);
+  };
+  const parser = protocol.lines ? lineParser(onEvent) : createParser({ onEvent, onError });
   return {
     feed(chunk) {
       size += chunk.length;

@@ -31,8 +31,8 @@ export interface Dialect {
   on?: JsonObject;
   /** The output limit is `max_completion_tokens`. */
   completionTokens?: boolean;
-  /** Every assistant message needs a `reasoning_content`, if only an empty one. */
-  wantsReasoning?: boolean;
+  /** Where every assistant message needs a `reasoning_content`, that of one which has none. */
+  noReasoning?: string;
   /** What stands in for the signature of a call that another model made. */
   unsigned?: JsonObject;
 }
@@ -76,7 +76,7 @@ export const PRESETS: readonly Preset[] = [
     model: "deepseek-flash",
     blind: /^deepseek-(v3|v4-pro|v4-flash$|chat|reasoner)/,
     cacheMinutes: 12 * 60,
-    chat: { off: THINKING_OFF, wantsReasoning: true },
+    chat: { off: THINKING_OFF, noReasoning: "" },
   },
   {
     name: "glm",
@@ -121,7 +121,7 @@ export const PRESETS: readonly Preset[] = [
     anthropicUrl: "https://api.moonshot.cn/anthropic",
     hosts: ["api.moonshot.ai"],
     model: "kimi-k3",
-    chat: { off: THINKING_OFF, wantsReasoning: true },
+    chat: { off: THINKING_OFF, noReasoning: "" },
   },
   {
     name: "openrouter",

@@ -66,5 +66,5 @@ export class ThinkTags {
 
 /** Whether a closing tag after `before` is in code, or is a word in a sentence. */
 function onlyMentions(before: string): boolean {
-  return before.includes(OPEN) || before.split("`").length % 2 === 0 || /[ ("'“「（]$/.test(before);
+  return before.includes(OPEN) || before.split("`").length % 2 === 0 || /[ ("'“「（*_\p{sc=Han}]$/u.test(before);
 }

@@ -86,7 +86,7 @@ describe("the shell", () => {
     const [small, large] = [await flood(13 * 300_000), await flood(13 * 20_000_000)];
     const fileOf = ({ results }) => /Whole: (\S+)\]/.exec(results[0])[1];
     expect(s.text(fileOf(small))).toBe(`first\n${"一行日志\n".repeat(300_000)}\nlast\n`);
-    expect(large.results[0]).toMatch(/^first\n一行.*lines \d+-1999\d{4} cut.*last\n/s);
+    expect(large.results[0]).toMatch(/^first\n一行.*lines \d+-199\d{5} cut.*last\n/s);
     expect(large.results[0].length).toBeLessThan(2400);
     expect(s.sh(`tail -n 1 ${fileOf(large)}`)).toBe("last\n");
     expect(Bun.file(fileOf(large)).size).toBeLessThan(70 * 2 ** 20);

@@ -104,7 +104,7 @@ describe("a turn", () => {
 describe("an unfinished turn", () => {
   test.each([
     ["rounds", (_, n) => sh(`echo ${n}`), ["--max-rounds", "2"], 2],
-    ["tokens", (_, n) => sh(`echo ${n}`), ["--budget", "10"], 1],
+    ["tokens", (_, n) => sh(`echo ${n}`), ["--budget", "3500"], 2],
     ["time", () => streamed(delta({ content: "Hm" }), forever), ["--timeout", "0.3"], 1],
     ["repeated failures", tool.bind(null, "read_file", { path: "gone" }), [], 5],
   ])("stops at its limit of %s", async (_, script, args, requests) => {

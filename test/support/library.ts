@@ -24,7 +24,11 @@ export function memorySession(answer, options = {}, entries = []) {
       const calls = Array.isArray(reply)
         ? reply.map(([name, args]) => ({ id: "", name, args: JSON.stringify(args) }))
         : [];
-      return { message: { type: "assistant", text: calls.length > 0 ? "" : reply, calls }, cut: false };
+      return {
+        message: { type: "assistant", text: calls.length > 0 ? "" : reply, calls },
+        cut: false,
+        usage: options.usage?.(request),
+      };
     },
   };
   const defaults = {

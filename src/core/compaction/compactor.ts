@@ -301,6 +301,10 @@ export class Compactor {
           !(message.type === "user" && message.note),
       );
       if (long.length === 0 || (!isRefused && !options.model.facts.window)) continue;
+      session.emit({
+        type: "notice",
+        text: "A message or a result does not fit the context window. The model gets its start and end, and the path of the whole.",
+      });
       this.#record(() => {
         const fold = emptyFold();
         for (const message of long) {

@@ -7,7 +7,7 @@ import { argumentsOf, bulkyIn, callStub, emptyFold, LONG_CALL_CHARS, resultStub 
 export const RECENT_ROUNDS = 10;
 /** About what a stub takes, with its path. */
 const STUB_TOKENS = 35;
-const LEAST_SAVING = 15;
+const LEAST_SAVING = 40;
 /** What most providers charge, where this model's prices are not known. */
 const USUAL_PRICES: Prices = { input: 1, cached: 0.1, output: 4 };
 
@@ -92,7 +92,7 @@ export function worthFolding(
     const { index = 0, age = 0, saves = 0 } = old[at] ?? {};
     for (; next > index; next--) tail += messageTokens(messages[next - 1] as Message);
     tail -= saves;
-    paid += saves * (age - RECENT_ROUNDS) * prices.cached;
+    paid += saves * (age - RECENT_ROUNDS + 1) * prices.cached;
     const gain = paid - tail * rewritePrice;
     if (gain > best.gain) best = { from: at, gain };
   }

@@ -94,8 +94,8 @@ export const anthropic: Protocol = {
       open.delete(index);
     };
     const stop = (reason: string): void => {
-      if (reason !== "max_tokens" && [...open.values()].some(({ call }) => call)) {
-        throw new CjhError("incomplete", "The provider ended the reply in the middle of a tool call.");
+      if (reason !== "max_tokens" && [...open.values()].some(({ call }) => call || !reason)) {
+        throw new CjhError("incomplete", "The provider ended the reply in the middle of a block.");
       }
       open.clear();
       draft.stop(reason === "pause_turn" ? "length" : reason);
@@ -164,8 +164,9 @@ function thinkingOf({
       output_config: effort ? { effort } : undefined,
     };
   }
+  if (!effort || max_tokens <= 1024) return { max_tokens };
   const budget_tokens = Math.max(1024, Math.floor(max_tokens * (THINKING_SHARES[effort ?? ""] ?? 0.6)));
-  return { max_tokens, thinking: effort ? { type: "enabled", budget_tokens } : undefined };
+  return { max_tokens, thinking: { type: "enabled", budget_tokens } };
 }
 
 function wireBlocks(message: Message, origin: string): JsonObject[] {

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject, parseJson } from "../../core/json.ts";
 import type { AssistantMessage, Attachment, Message, Usage } from "../../core/model.ts";
 import { originOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
@@ -10,7 +10,7 @@ import { toolWriter } from "./schemas.ts";
 interface CallDelta {
   index?: number;
   id?: string;
-  function?: { name?: string; arguments?: Json };
+  function?: { name?: string; arguments?: Json } | null;
   extra_content?: Json;
 }
 
@@ -83,7 +83,7 @@ export const chat: Protocol = {
 
   reader(draft) {
     const tags = new ThinkTags(draft);
-    const byIndex = new Map<number, DraftCall>();
+    const known = new Map<number | string, DraftCall>();
     const details: JsonObject[] = [];
     const attach = (more: JsonObject): void => {
       draft.extra = { ...(isObject(draft.extra) && draft.extra), ...more };
@@ -93,7 +93,8 @@ export const chat: Protocol = {
       if (usage) draft.usage = usageOf(usage);
       const choice = choices?.[0];
       if (!choice) return;
-      const delta = choice.delta ?? choice.message ?? {};
+      // A whole message after a stream only repeats it.
+      const delta = choice.delta ?? (draft.progress > 0 ? undefined : choice.message) ?? {};
       const field = delta.reasoning_content ? "reasoning_content" : "reasoning";
       if (typeof delta[field] === "string" && delta[field]) {
         draft.think(delta[field]);
@@ -104,7 +105,7 @@ export const chat: Protocol = {
       if (delta.extra_content) attach({ extra_content: delta.extra_content });
       const content = Array.isArray(delta.content) ? delta.content.map(({ text }) => text).join("") : delta.content;
       tags.push(content || delta.refusal || "");
-      for (const call of delta.tool_calls ?? []) readCall(draft, byIndex, call);
+      for (const call of delta.tool_calls ?? []) readCall(draft, known, call);
       if (choice.finish_reason) draft.stop(choice.finish_reason);
       if (choice.message && !choice.delta) draft.end();
     };
@@ -120,7 +121,7 @@ function userMessage(text: string, files: readonly Attachment[]): JsonObject {
   return { role: "user", content: parts.length > 0 ? [{ type: "text", text }, ...parts] : text };
 }
 
-function wireMessage(message: Message, origin: string, { wantsReasoning, unsigned }: Dialect): JsonObject {
+function wireMessage(message: Message, origin: string, { noReasoning, unsigned }: Dialect): JsonObject {
   if (message.type === "user") return userMessage(message.text, filesOf(message));
   if (message.type === "result") return { role: "tool", tool_call_id: message.callId, content: message.text };
   const own = message.origin === origin;
@@ -134,7 +135,7 @@ function wireMessage(message: Message, origin: string, { wantsReasoning, unsigne
     role: "assistant",
     content: message.text || null,
     tool_calls: calls.length > 0 ? calls : undefined,
-    reasoning_content: wantsReasoning ? "" : undefined,
+    reasoning_content: noReasoning,
     ...(own ? reasoningFields(message) : {}),
   };
 }
@@ -157,17 +158,25 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
   }
 }
 
-/** A new id opens a new call; otherwise the index says which call this is; otherwise it is the last. */
-function readCall(draft: Draft, byIndex: Map<number, DraftCall>, delta: CallDelta): void {
-  const { id, index, function: { name, arguments: args } = {} } = delta;
-  let call = typeof index === "number" ? byIndex.get(index) : draft.lastCall;
-  const isAnother = (id && call?.id && id !== call.id && name) || (name && args && call?.whole);
-  if (!call || isAnother) call = draft.openCall();
-  if (typeof index === "number") byIndex.set(index, call);
+/** A known id, or else the index, says which call this is, or else it is the last. `known` holds both kinds of key. */
+function readCall(draft: Draft, known: Map<number | string, DraftCall>, delta: CallDelta): void {
+  const { id, index } = delta;
+  const { name, arguments: given } = delta.function ?? {};
+  const args = typeof given === "string" ? given : given ? JSON.stringify(given) : "";
+  let call = known.get(id || -1) ?? (typeof index === "number" ? known.get(index) : draft.lastCall);
+  // Some gateways repeat the name in every piece, and some make up a new id for each.
+  const isWhole = (): boolean =>
+    call?.whole === true ||
+    (/^\s*(\{|$)/.test(args) && (call?.args.length ?? 0) > 2 && isObject(parseJson(call?.args ?? "")));
+  const hasNewId = id && call?.id && id !== call.id;
+  if (!call || (hasNewId && (name || !args || isWhole())) || (name && call.name && (name !== call.name || isWhole())))
+    call = draft.openCall();
+  if (typeof index === "number") known.set(index, call);
+  if (id) known.set(id, call);
   call.id ||= id ?? "";
   call.name ||= name ?? "";
   call.extra ??= delta.extra_content;
-  draft.addArguments(call, typeof args === "string" ? args : args ? JSON.stringify(args) : "");
+  draft.addArguments(call, args);
 }
 
 function usageOf(usage: NonNullable<Chunk["usage"]>): Usage {

@@ -68,6 +68,8 @@ export const ollama: Protocol = {
         prompt_eval_cached_count: cached = 0,
         eval_count = 0,
       } = json as Line;
+      if (!message && done === undefined)
+        throw new CjhError("not_a_model", "The server's answer is not Ollama's. Check the base URL and the protocol.");
       draft.think(message?.thinking ?? "");
       tags.push(message?.content ?? "");
       for (const { id, function: { name, arguments: args = {} } = {} } of message?.tool_calls ?? []) {

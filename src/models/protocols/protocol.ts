@@ -40,9 +40,16 @@ export function bodyOf(
     const merges = isObject(ours) && isObject(value) && (value.type ?? ours.type) === ours.type;
     kept[name] = merges ? { ...ours, ...value } : (value ?? undefined);
   }
-  const filled = Object.entries(lists).filter(([, items]) => items?.length);
+  // The user's own list, of a server's built-in tools say, comes first.
+  const withOwn = ([name, items = []]: [string, readonly string[] | undefined]): [string, readonly string[]] => {
+    const own = kept[name];
+    return [name, Array.isArray(own) ? [...own.map((item) => JSON.stringify(item)), ...items] : items];
+  };
+  const filled = Object.entries(lists)
+    .map(withOwn)
+    .filter(([, items]) => items.length > 0);
   for (const [name] of filled) kept[name] = undefined;
-  return `${JSON.stringify(kept).slice(0, -1)}${filled.map(([name, items]) => `,"${name}":[${items?.join()}]`).join("")}}`;
+  return `${JSON.stringify(kept).slice(0, -1)}${filled.map(([name, items]) => `,"${name}":[${items.join()}]`).join("")}}`;
 }
 
 export function bearer(key: string | undefined): Record<string, string> {

@@ -92,6 +92,36 @@ describe("Chat Completions", () => {
       callDelta(0, "a", "f", "{") + callDelta(1, "b", "f", "[") + callDelta(0, "", "", "}") + callDelta(1, "", "", "]"),
       ["{}", "[]"],
     ],
+    ["a repeat in other spacing", whole("a", 0) + callDelta(1, "a", "f", '{ "n": "a" }'), ['{"n":"a"}']],
+    [
+      "a repeat in two pieces",
+      whole("a", 0) + callDelta(0, "a", "f", "") + callDelta(0, "", "", '{"n":"a"}'),
+      ['{"n":"a"}'],
+    ],
+    ["an echo of the name", whole("", 0) + callDelta(0, "", "f", ""), ['{"n":""}']],
+    [
+      "neither id nor index",
+      [1, 2].map((n) => callDelta(undefined, "", "f", "") + callDelta(undefined, "", "", `{"n":${n}}`)).join(""),
+      ['{"n":1}', '{"n":2}'],
+    ],
+    [
+      "an id that comes alone",
+      whole("a", 0) + part({ index: 0, id: "b", function: null }) + callDelta(0, "", "f", '{"n":2}'),
+      ['{"n":"a"}', '{"n":2}'],
+    ],
+    [
+      "interleaving by id",
+      [
+        ["a", "f", '{"n":'],
+        ["b", "f", '{"n":'],
+        ["a", "", "1}"],
+        ["b", "", "2}"],
+      ]
+        .map((each) => callDelta(undefined, ...each))
+        .join(""),
+      ['{"n":1}', '{"n":2}'],
+    ],
+    ["a trailing tag", whole("a", 0) + callDelta(0, "", "", "</tool_call>"), ['{"n":"a"}']],
     ["an object for arguments", part({ id: "a", function: { name: "f", arguments: { n: 1 } } }), ['{"n":1}']],
   ])("calls with %s", async (_, stream, args) => {
     expect((await fakeModel(() => stream + ending()).ask()).message.calls.map((each) => each.args)).toEqual(args);
@@ -100,6 +130,7 @@ describe("Chat Completions", () => {
   test.each([
     [["<thi", "nk>hm</th", "ink>\nYes"], "hm", "Yes"],
     [["hm\n</th", "ink>Yes"], "hm\n", "Yes"],
+    [["会输出</think>标签"], undefined, "会输出</think>标签"],
     [["Close it with `</think>`"], undefined, "Close it with `</think>`"],
   ])("tags in %j", async (contents, reasoning, text) => {
     const { message } = await fakeModel(() => contents.map((content) => delta({ content })).join("") + ending()).ask();
@@ -184,6 +215,14 @@ test("Responses: sealed reasoning, ids and the phase go back, and a failure insi
     response: { instructions: "rate limit", error: { code: "context_length_exceeded" } },
   });
   await expect(fakeModel(() => failed, { protocol: "responses" }).ask()).rejects.toMatchObject({ code: "overflow" });
+});
+
+test("Responses: a call's finished item wins over its deltas, and one that only the end lists still counts", async () => {
+  const stream = WIRES.responses.stream({ text: "t", calls: [{ id: "a", name: "f", args: '{"n":1}' }] });
+  const argsOf = async (changed) =>
+    (await fakeModel(() => changed, { protocol: "responses" }).ask()).message.calls.map(({ args }) => args);
+  expect(await argsOf(stream.replaceAll('\\":1}"', '\\":2}"'))).toEqual(['{"n":2}']);
+  expect(await argsOf(stream.replace(/event: \S+\ndata: [^\n]*"output_index":1.*\n\n/g, ""))).toEqual(['{"n":1}']);
 });
 
 test("Ollama is never sent more than its window", async () => {

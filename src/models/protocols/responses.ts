@@ -112,7 +112,9 @@ class Output {
       index === undefined ? [item.id, item.call_id].includes(item_id) : index === output_index,
     );
     const { call } = own ?? open.at(-1) ?? {};
-    if (call) this.#draft.addArguments(call, delta);
+    // The finished item has the last word, so nothing starts on these.
+    if (call) call.args += delta;
+    if (delta) this.#draft.progress++;
   }
 
   close(item: Item): void {
@@ -134,12 +136,14 @@ class Output {
     draft.extra = { slots: this.#slots };
   }
 
-  end({ status, output = [], incomplete_details, usage }: Outcome): void {
+  end({ status, output, incomplete_details, usage }: Outcome): void {
     const draft = this.#draft;
     const isOpen = this.#calls.some(({ closed }) => !closed);
     if (status !== "incomplete" && isOpen)
       throw new CjhError("incomplete", "The provider ended the reply in the middle of a tool call.");
-    if (this.#closed === 0 && !isOpen) for (const item of output) this.close(item);
+    const isNews = ({ type, call_id }: Item): boolean =>
+      type === "function_call" ? this.#calls.every(({ item }) => item.call_id !== call_id) : this.#closed === 0;
+    if (!isOpen) for (const item of output?.filter(isNews) ?? []) this.close(item);
     const { cached_tokens: cached = 0, cache_write_tokens: written } = usage?.input_tokens_details ?? {};
     draft.usage = { prompt: usage?.input_tokens ?? 0, cached, written, completion: usage?.output_tokens ?? 0 };
     const isFiltered = incomplete_details?.reason === "content_filter";
@@ -156,8 +160,9 @@ class Output {
     if (!own) return;
     own.closed = true;
     const { call } = own;
-    if (item.arguments?.startsWith(call.args)) this.#draft.addArguments(call, item.arguments.slice(call.args.length));
-    else if (item.arguments && !call.whole) call.args = item.arguments;
+    const args = item.arguments || call.args;
+    call.args = "";
+    this.#draft.addArguments(call, args);
     this.#slots.push({ call: true, fields: { id: item.id } });
   }
 }

@@ -31,7 +31,7 @@ const ENTRY = v.variant("type", [
   v.object({ ...link, type: v.literal("fold"), results: texts, calls: texts, users: texts }),
   v.object({ ...link, type: v.literal("summary"), from: v.number(), text }),
   v.object({ ...link, type: v.literal("spent") }),
-  v.object({ ...link, type: v.literal("shed"), what: v.picklist(["attached", "files"]) }),
+  v.object({ ...link, type: v.literal("shed") }),
   v.object({ ...link, type: v.literal("state"), state: v.record(text, v.unknown()) }),
   v.object({
     ...link,

@@ -5,8 +5,8 @@ import { FAILURE, failuresIn, isPassing } from "./failures.ts";
 
 const MAX_LINE_CHARS = 400;
 const GAP_CHARS = 30;
-/** After so many passing tests in a row, more say nothing. */
-const ENOUGH_PASSES = 3;
+/** After so many passing tests at an end, more say nothing. */
+const ENOUGH_PASSES = 4;
 
 /** The head and the tail of a log, and the failures between them, in about `maxChars`. */
 export function digest(lines: readonly Line[], maxChars: number, failed: boolean): string {
@@ -33,7 +33,7 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
   };
   const grow = (from: number, step: number, share: number): void => {
     for (let at = from, passes = 0; passes < ENOUGH_PASSES && take(at, share); at += step) {
-      passes = isPassing(lines[at] as Line) ? passes + 1 : 0;
+      passes += Number(isPassing(lines[at] as Line));
     }
   };
   take(0, 1);

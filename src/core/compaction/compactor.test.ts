@@ -1,0 +1,269 @@
+import { describe, expect, test } from "bun:test";
+import fc from "fast-check";
+import { host, memorySession } from "../../../test/support/library.ts";
+import { CjhError } from "../errors.ts";
+import { promptTokens } from "../tokens.ts";
+
+/** `out` is how many characters it prints. With a `path` it is a read, and with `content` a write. */
+const tool = {
+  name: "work",
+  description: "",
+  parameters: {},
+  prepare: (args) => ({
+    tool: "work",
+    args,
+    access: {},
+    async run() {
+      const { n, out = 0, path, content, tasks } = args;
+      const text = `${path ?? `step ${n}`}\n${"0123456789 abcdefgh\n".repeat(out / 20)}`.trimEnd();
+      const read = path && !content && { view: { path, lines: [1, out] }, ifKnown: "unchanged" };
+      return {
+        content: text,
+        maxChars: Infinity,
+        ...read,
+        diff: content && { path, unified_diff: "" },
+        state: tasks && { tasks },
+      };
+    },
+  }),
+};
+const work = (args) => [["work", args]];
+const textOf = ({ messages }) => JSON.stringify(messages);
+const breaksIn = (requests) =>
+  requests.filter((request, at) => at > 0 && !textOf(request).startsWith(textOf(requests[at - 1]).slice(0, -1))).length;
+
+function job(
+  rounds,
+  step,
+  { summarise = () => "SUMMARY", facts = {}, refuse = () => false, ...options } = {},
+  entries = [],
+) {
+  let round = 0;
+  const answer = (request) => {
+    if (refuse(request)) throw new CjhError("overflow", "Too long.");
+    return request.purpose === "summary" ? summarise(request) : round < rounds ? step(round++) : "Done.";
+  };
+  const made = memorySession(answer, { tools: [tool], compaction: {}, ...options }, entries);
+  Object.assign(made.session.options.model.facts, facts);
+  const notices = [];
+  made.session.subscribe(({ type, text }) => type === "notice" && notices.push(text));
+  const of = (purpose) => made.requests.filter((request) => request.purpose === purpose);
+  return { ...made, notices, turns: () => of("turn"), summaries: () => of("summary") };
+}
+const noisy = (n) => work({ n, out: 2000 });
+
+describe("folding", () => {
+  test("goes in batches, spares the newest ten rounds, and loses nothing", async () => {
+    const { session, turns, spilled, summaries } = job(100, (n) =>
+      work({ n, out: 2000, content: `body ${n} `.repeat(200) }),
+    );
+    await session.send("Go.");
+    for (const { messages } of turns()) expect(messages.slice(-20).filter(({ folded }) => folded)).toEqual([]);
+    const [, call, result] = turns().at(-1).messages;
+    const whole = (text) => spilled.get(/\/spill\/\S+\.txt/.exec(text)[0]);
+    expect([whole(result.text).length > 1990, whole(call.calls[0].args)]).toEqual([true, "body 0 ".repeat(200)]);
+    expect([breaksIn(turns()) < 8, summaries()]).toEqual([true, []]);
+  });
+
+  test("waits longer where the cache is cheaper, and not at all where it has expired", async () => {
+    const breaksAt = async (cached) => {
+      const { session, turns } = job(80, noisy, { facts: { prices: { input: 1, cached, output: 4 } } });
+      await session.send("Go.");
+      return breaksIn(turns());
+    };
+    expect(await breaksAt(0.02)).toBeLessThan(await breaksAt(0.2));
+    const first = job(13, noisy);
+    await first.session.send("Go.");
+    const foldedAfter = async (minutes) => {
+      const later = job(
+        0,
+        noisy,
+        { host: { ...host, now: () => host.now() + minutes * 60_000 }, facts: { cacheMs: 300_000 } },
+        first.log,
+      );
+      await later.session.send("More.");
+      return later.turns()[0].messages.filter(({ folded }) => folded).length;
+    };
+    expect([await foldedAfter(1), await foldedAfter(6)]).toEqual([0, 4]);
+  });
+
+  test("keeps the view of a file in use, and drops bound reasoning after the first stub", async () => {
+    const step = (n) =>
+      n < 2 ? work({ path: `file${n}`, out: 2000 }) : n % 5 ? noisy(n) : work({ path: "file0", out: 20 });
+    const { session, turns } = job(50, step);
+    const { stream } = session.options.model;
+    session.options.model.stream = async (request) => {
+      const reply = await stream(request);
+      return { ...reply, message: { ...reply.message, extra: "signed", bound: true } };
+    };
+    await session.send("Go.");
+    const folded = turns().find(({ messages }) => messages.some((message) => message.folded)).messages;
+    expect([folded[2].folded, folded[4].folded]).toEqual([undefined, true]);
+    expect(folded.flatMap(({ extra }, at) => (extra ? [at] : []))).toEqual([1, 3]);
+  });
+
+  test("leaves the prompt as it is where the whole cannot be saved", async () => {
+    const { session, turns } = job(50, noisy);
+    session.options.store.spill = () => {
+      throw new Error("Disk full");
+    };
+    expect([(await session.send("Go.")).finishReason, breaksIn(turns())]).toEqual(["stop", 0]);
+  });
+});
+
+describe("a summary", () => {
+  test.each([400, 2000, 6000])(
+    "and folding hold a 48-round job of %i-character results under 9,400 tokens",
+    async (out) => {
+      const say = (n) => work({ n, out, why: "a short reason ".repeat(4) });
+      const slowly = () => Bun.sleep(2).then(() => "A summary. ".repeat(200));
+      const { session, requests } = job(48, (n) => Bun.sleep(1).then(() => say(n)), {
+        compaction: { tokens: 8000 },
+        summarise: slowly,
+        brief: async () => ({ system: "rule ".repeat(1000), notes: {} }),
+      });
+      expect((await session.send("Go.")).summary.rounds).toBe(49);
+      expect(Math.max(...requests.map(promptTokens))).toBeLessThanOrEqual(9400);
+    },
+  );
+
+  test("keeps the user's words, the notes, the to-do list and the edited files, and a huge paste within reach", async () => {
+    const tasks = [{ status: "doing", content: "迁移表" }];
+    const first = (n) => [work({ path: "src/a.ts", content: "x" }), work({ n, tasks })][n] ?? work({ n, out: 100 });
+    const { session, turns, spilled, summaries } = job(30, first, { compaction: { messages: 20 } });
+    await session.brief();
+    session.note("rule", "Never touch vendor/.");
+    const { summary } = await session.send(`Start. ${"pasted ".repeat(6000)} End.`);
+    const last = textOf(turns().at(-1));
+    expect(last).toMatch(/Never touch vendor\/\..*Start\..*End\..*SUMMARY.*src\/a\.ts.*\[doing\] 迁移表/s);
+    expect([last.length < 30_000, [...spilled.values()].some((text) => text.length > 42_000)]).toEqual([true, true]);
+    expect(textOf(summaries()[0])).toStartWith(textOf(turns()[9]).slice(0, -1));
+    expect(summary.prompt_tokens).toBeGreaterThan(turns().reduce((sum, request) => sum + promptTokens(request), 0));
+  });
+
+  test("goes by the provider's count, and by summary_model where there is one", async () => {
+    const other = memorySession(() => "BY ANOTHER");
+    const usage = (request) => ({ prompt: 40 * promptTokens(request), cached: 0, completion: 1 });
+    const { session, turns } = job(40, (n) => work({ n, out: 160 }), {
+      usage,
+      compaction: { model: other.session.options.model },
+    });
+    await session.send("Go.");
+    expect([textOf(turns().at(-1)).includes("BY ANOTHER"), other.requests[0].tools]).toEqual([true, []]);
+  });
+
+  test.each([
+    ["fails", () => Promise.reject(new CjhError("bad_request", "No."))],
+    ["is longer than the work", () => "word ".repeat(5000)],
+  ])("that %s is tried twice, and loses nothing", async (_, summarise) => {
+    const { session, turns, summaries, notices } = job(40, (n) => work({ n }), {
+      compaction: { messages: 10 },
+      summarise,
+    });
+    await session.send("Go.");
+    expect([summaries().length, breaksIn(turns())]).toEqual([2, 0]);
+    expect(notices.at(-1)).toMatch(/No more summaries.*tokens: /);
+  });
+
+  test("is not asked for where the fixed part is past the threshold by itself", async () => {
+    const { session, summaries, notices } = job(10, noisy, {
+      compaction: { tokens: 1000 },
+      brief: async () => ({ system: "rule ".repeat(2000), notes: {} }),
+    });
+    await session.send("Go.");
+    expect([summaries(), notices]).toEqual([[], [expect.stringContaining("system prompt 2.50K")]]);
+  });
+
+  test("that hangs holds up neither the turn nor its end", async () => {
+    const { session } = job(30, (n) => work({ n }), {
+      compaction: { messages: 10 },
+      summarise: () => new Promise(() => {}),
+    });
+    expect((await session.send("Go.")).finishReason).toBe("stop");
+  });
+
+  test("on demand works on a history that is already over the window", async () => {
+    const long = job(9, (n) => work({ n, out: 6000 }));
+    await long.session.send("Go.");
+    const refuse = (request) => promptTokens(request) > 4000;
+    const { session } = job(0, noisy, { facts: { window: 4000 }, refuse }, long.log);
+    expect(await session.compact()).toContain("went from");
+    expect((await session.send("More.")).finishReason).toBe("stop");
+  });
+});
+
+describe("an overflow", () => {
+  test("teaches the window, which a resumed session knows, and needs no model to mend", async () => {
+    const options = {
+      refuse: (request) => promptTokens(request) > 5000,
+      summarise: () => Promise.reject(new Error("No.")),
+    };
+    const first = job(150, noisy, options);
+    expect((await first.session.send("Go.")).finishReason).toBe("stop");
+    const second = job(30, noisy, options, first.log);
+    await second.session.send("More.");
+    expect([first.turns().filter(options.refuse).length, second.turns().filter(options.refuse).length]).toEqual([1, 0]);
+  });
+
+  test("by one paste cuts the paste", async () => {
+    const { session, turns } = job(0, noisy, { refuse: (request) => promptTokens(request) > 5000 });
+    expect((await session.send(`Explain. ${"log line\n".repeat(30_000)}`)).finishReason).toBe("stop");
+    expect(turns().at(-1).messages[0].text).toMatch(/^Explain\..*Whole: \/spill/s);
+  });
+
+  test("that nothing can mend says what fills the window", async () => {
+    const { session, requests } = job(0, noisy, { refuse: () => true });
+    expect([(await session.send("Hi")).error.message, requests.length]).toEqual([
+      expect.stringContaining("your messages"),
+      1,
+    ]);
+  });
+});
+
+test("whatever is folded or summarised, calls stay paired, a pointer has its text, and the log gives the same prompt", async () => {
+  const call = fc.record({ path: fc.constantFrom(undefined, "a", "b"), out: fc.constantFrom(0, 400, 3000) });
+  const script = fc.array(fc.array(call, { minLength: 1, maxLength: 3 }), { minLength: 10, maxLength: 50 });
+  const compaction = fc.record({
+    tokens: fc.constantFrom(2000, 6000),
+    messages: fc.constantFrom(0, 12),
+    keep: fc.nat(7),
+  });
+  const property = fc.asyncProperty(script, compaction, async (rounds, settings) => {
+    const { session, turns, log } = job(rounds.length, (n) => rounds[n].flatMap((args) => work({ n, ...args })), {
+      compaction: settings,
+    });
+    expect((await session.send("Keep this.")).finishReason).toBe("stop");
+    for (const { messages } of turns()) {
+      const expected = messages.flatMap((m) =>
+        m.type === "result" ? [] : [m.type, ...(m.calls ?? []).map(({ id }) => id)],
+      );
+      expect(messages.map(({ type, callId }) => callId ?? type)).toEqual(expected);
+      expect([messages[0].text, messages.at(-1).folded]).toEqual(["Keep this.", undefined]);
+      for (const { sameAs } of messages.filter((m) => m.sameAs))
+        expect(messages.find(({ callId }) => callId === sameAs).text).toContain("0123");
+    }
+    expect(textOf(job(0, noisy, {}, log).session.context)).toBe(textOf(session.context));
+  });
+  await fc.assert(property, { seed: 5, numRuns: 60 });
+});
+
+test("a cache miss is reported with its cause, but not one that cjh chose or a provider that never caches", async () => {
+  const noticesWith = async (cachedAt) => {
+    let round = 0;
+    const usage = (request) => ({
+      prompt: 3000 + promptTokens(request),
+      cached: cachedAt(round++, 3000 + promptTokens(request)),
+      completion: 1,
+    });
+    const { session, notices } = job(5, (n) => work({ n }), { usage });
+    await session.send("Go.");
+    session.options.model = { ...session.options.model, name: "another" };
+    await session.send("More.");
+    return notices;
+  };
+  expect(await noticesWith(() => 0)).toEqual([]);
+  expect(await noticesWith((round, prompt) => (round % 3 ? prompt - 50 : 0))).toEqual([
+    expect.stringContaining("the provider dropped it"),
+    expect.stringContaining("the model changed"),
+  ]);
+});

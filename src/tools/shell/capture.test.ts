@@ -1,0 +1,94 @@
+import { describe, expect, test } from "bun:test";
+import fc from "fast-check";
+import { numbered, scratchFolder } from "../../../test/support/files.ts";
+import { parseCommand } from "../../guard/commands/parse.ts";
+import { printingOf } from "../../guard/commands/printing.ts";
+import { Capture } from "./capture.ts";
+
+function shown(text, { printing = "none", failed = true, maxChars = 2000, path = "" } = {}) {
+  const capture = new Capture(path);
+  for (let at = 0; at < text.length; at += 65_536) capture.push(text.slice(at, at + 65_536));
+  const { content, shorten } = capture.finish({ maxChars, printing, failed });
+  return content.length > maxChars && shorten ? shorten(content) : content;
+}
+
+test.each([
+  ["\x1b[32mok\x1b[0m \x1b]0;title\x07done\r\n", "ok done\n"],
+  ["10%\r50%\r\x1b[2K100%\r\n", "100%\n"],
+  ["a 1%\nb 1%\n\x1b[2Aa 9%\nb 9%\n", "a 9%\nb 9%\n"],
+  ["spin |\b/\b-\n", "spin -\n"],
+  ["error: no disk\r 50%\n", "error: no disk\n 50%\n"],
+  [`a\n${"connection retry\n".repeat(50)}b\n`, "a\nconnection retry\n[the line above: 50 times in all]\nb"],
+  ["  at f()\n  at g()\n".repeat(30), "  at f()\n  at g()\n[the 2 lines above: 30 times in all]"],
+  ["1\n1\n1\n1\n", "1\n1\n1\n1\n"],
+])("%j is shown as a terminal leaves it, less its repeats", (raw, clean) => expect(shown(raw)).toBe(clean));
+
+describe("in a long log", () => {
+  const backgrounds = [
+    (n) => `ok ${n} - reports an error when it failed`,
+    (n) => `src/m${n}.c:3:1: warning: ignoring error of call ${n}\n    3 | f(${n});\n      | ^`,
+    (n) => `2027-01-01 12:00:${n % 60} ERROR retry ${n} of the cache`,
+    (n) => `正在编译 模块${n}`,
+  ];
+  const failures = [
+    "--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 3, want 4",
+    "Traceback (most recent call last):\n  File \"a.py\", line 2, in f\n    g()\nKeyError: 'total'",
+    "error[E0308]: mismatched types\n --> src/main.rs:2:5",
+    "  ● cart › adds up\n\n    Expected: 90\n    Received: 99",
+    "测试失败：合计应为 90\n  实际为 99",
+    "Summe 90 statt 99\n  in Zeile 12",
+  ];
+
+  test.each(failures)("%j comes through whole, whatever is around it", (failure) => {
+    for (const line of backgrounds) {
+      const result = shown(`first\n${numbered(900, line)}${failure}\n${numbered(900, line)}last\n`);
+      expect(result).toMatch(/^first\n.*\nlast(\n\[.*cut\])?$/s);
+      expect(result).toContain(failure);
+      expect(result.length).toBeLessThan(2150);
+    }
+  });
+
+  test("a failure is found in output too large to hold, at its line", () => {
+    const half = numbered(200_000, (n) => `ok ${n} - passes`);
+    const result = shown(`${half}not ok 1 - total\n  got 99\n${half}`, { path: `${scratchFolder()}/whole` });
+    expect(result).toMatch(/-200000 cut …\]\nnot ok 1 - total\n {2}got 99\n\[… lines 200003-/);
+  });
+
+  test("failures that do not fit are counted", () => {
+    expect(shown(numbered(500, (n) => `FAIL case ${n.toString(26)}`))).toMatch(
+      /\[\d{3} more lines that look like failures are cut\]$/,
+    );
+  });
+
+  test("every line shown is the output's own, at the place that the gaps say", () => {
+    const line = fc.constantFrom("ok", "FAIL x", "warning: y", "  at z", "", "文字😀");
+    const property = fc.property(fc.array(line, { minLength: 300, maxLength: 600 }), (drawn) => {
+      const lines = drawn.map((text, at) => `${text} #${at + 1}`);
+      let next = 1;
+      for (const row of shown(lines.join("\n"))
+        .replace(/\n\[.*failures are cut\]$/, "")
+        .split("\n")) {
+        const gap = /^\[… lines (\d+)-(\d+) cut/.exec(row);
+        expect(gap ? Number(gap[1]) : row).toBe(gap ? next : lines[next - 1]);
+        next = gap ? Number(gap[2]) + 1 : next + 1;
+      }
+      expect(next).toBe(lines.length + 1);
+    });
+    fc.assert(property, { seed: 5, numRuns: 40 });
+  });
+});
+
+test.each([
+  [{ printing: "only", failed: false }, `\x1b[0m${"  0, 0, 0, 0, 0,\r\n".repeat(20)}`],
+  [{ printing: "some" }, "  0, 0, 0, 0, 0,\r\n".repeat(20)],
+  [{ printing: "none" }, `@@ -1 +1 @@\n${"+  0, 0, 0, 0, 0,\r\n".repeat(20)}`],
+])("source text and diffs are not altered, case %#", (showing, text) => expect(shown(text, showing)).toBe(text));
+
+test.each([
+  ["cd src && sed -n 1,90p a.ts | nl", "only"],
+  ["git status; git diff HEAD~", "only"],
+  ["rg -n x | head -50", "only"],
+  ["cat a.py && python a.py", "some"],
+  ["npm test 2>&1 | grep -v skip | tail -n 50", "none"],
+  ["cat build.log", "none"],
+])("%s prints source: %s", (command, printing) => expect(printingOf(parseCommand(command))).toBe(printing));
