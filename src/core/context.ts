@@ -55,11 +55,16 @@ export class Context {
     return this.answered ? Math.max(0.5, this.answered.usage.prompt / this.answered.estimate) : 1;
   }
 
+  /** The same, within what any tokenizer makes of text, for text that has not been counted yet. */
+  get plausibleScale(): number {
+    return Math.min(2, this.scale);
+  }
+
   /** The prompt's tokens: the provider's last count, and an estimate of what has changed since. */
   get tokens(): number {
     const { estimate = 0 } = this.answered ?? {};
     const added = Math.max(0, this.estimate - estimate);
-    return Math.round((this.estimate - added) * this.scale + added * Math.min(2, Math.max(1, this.scale)));
+    return Math.round((this.estimate - added) * this.scale + added * Math.max(1, this.plausibleScale));
   }
 
   apply(entry: Entry): void {

@@ -129,7 +129,7 @@ export function costOf(
   return (input + completion * prices.output) / 1e6;
 }
 
-export interface ModelFacts {
+interface ModelFacts {
   window?: number;
   prices?: Prices;
   /** How long an unused prefix stays cached, at the most. */

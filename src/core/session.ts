@@ -3,6 +3,7 @@ import { Context } from "./context.ts";
 import { CjhError, messageOf } from "./errors.ts";
 import type { AgentEvent, SessionEvent } from "./events.ts";
 import type { Canceller, Host } from "./host.ts";
+import type { Json } from "./json.ts";
 import { type Entry, type Fact, pathToHead, type Setup, type Store } from "./log.ts";
 import { type Attachment, costOf, type Model, type Usage } from "./model.ts";
 import { wellFormed } from "./text.ts";
@@ -92,6 +93,11 @@ export class Session {
     } finally {
       this.#running = undefined;
     }
+  }
+
+  /** Stores a value with the session. The model is not sent it. */
+  remember(key: string, value: Json): void {
+    this.append({ type: "state", state: { [key]: value } });
   }
 
   /** Records a request that is no part of the conversation. */

@@ -52,7 +52,7 @@ export class Turn {
       this.#session.compactor.beforeTurn();
       this.#hear(text, files);
       while (await this.#round());
-      this.#session.compactor.afterTurn();
+      this.#session.compactor.swapIn();
     } catch (thrown) {
       error = asCjhError(thrown);
       host.log(

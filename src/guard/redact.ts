@@ -25,6 +25,10 @@ export class Redactor {
 
   /** For the log. A result is redacted already, and what a provider has signed must stay as it is. */
   redactEntry(entry: Entry): Entry {
+    const redactAll = (texts: Record<string, string>): Record<string, string> =>
+      Object.fromEntries(Object.entries(texts).map(([id, text]) => [id, this.redact(text)]));
+    if (entry.type === "fold") return { ...entry, users: redactAll(entry.users), calls: redactAll(entry.calls) };
+    if (entry.type === "summary") return { ...entry, text: this.redact(entry.text) };
     if (entry.type !== "user" && entry.type !== "assistant") return entry;
     const text = this.redact(entry.text);
     if (entry.type === "user") return { ...entry, text };

@@ -2,7 +2,6 @@ import type { Config } from "../config/load.ts";
 import type { Tool } from "../core/tool.ts";
 import type { Capability } from "../guard/capability.ts";
 import { EDIT_TOOLS } from "../models/presets.ts";
-import type { Memory } from "../store/memory.ts";
 import { discoveryTools } from "../tools/discovery.ts";
 import { fileTools } from "../tools/files/index.ts";
 import { memoryTools } from "../tools/memory.ts";
@@ -10,21 +9,13 @@ import { searchTools } from "../tools/search/index.ts";
 import { shellTools } from "../tools/shell/index.ts";
 import { todoWrite } from "../tools/todo-write.ts";
 import { webTools } from "../tools/web/index.ts";
-import type { Place } from "../workspace/paths.ts";
+import type { Foundation } from "./foundation.ts";
+import { memoryOf } from "./memory.ts";
 import type { Workbench } from "./workbench.ts";
 
-interface Needs {
-  config: Config;
-  place: Place;
-  capability: Capability;
-  memory(): Promise<Memory>;
-  redact(text: string): string;
-  /** There by the time that any tool runs. */
-  bench(): Workbench;
-}
-
-/** In a fixed order, since the list is the start of the cached prefix. */
-export function toolset({ config, place, capability, memory, redact, bench }: Needs): Tool[] {
+/** In a fixed order, since the list is the start of the cached prefix. `bench` is there by the time that any tool runs. */
+export function toolset(base: Foundation, bench: () => Workbench): Tool[] {
+  const { config, place, capability, redactor } = base;
   const tools: Tool[] = [
     ...shellTools(() => bench().commands),
     ...fileTools(place),
@@ -34,7 +25,7 @@ export function toolset({ config, place, capability, memory, redact, bench }: Ne
       (path) => capability.allowsPath(path),
     ),
     todoWrite,
-    ...memoryTools(memory, redact),
+    ...memoryTools(() => memoryOf(base), redactor.redact),
     ...webTools(config, (call, host, context) => bench().guard.permit({ ...call, access: { hosts: [host] } }, context)),
     ...discoveryTools(() => tools.filter(({ name }) => capability.allowsTool(name))),
   ].map((tool) => (capability.allowsTool(tool.name) ? tool : { ...tool, unlisted: true }));

@@ -1,47 +1,30 @@
 import { join } from "node:path";
-import type { Config } from "../config/load.ts";
 import type { Middleware } from "../core/tool.ts";
-import type { Capability } from "../guard/capability.ts";
 import { printingOf } from "../guard/commands/printing.ts";
 import { EnvSecrets, findEnvFiles } from "../guard/env-files.ts";
-import { type Approver, Guard } from "../guard/guard.ts";
-import type { Redactor } from "../guard/redact.ts";
+import { Guard } from "../guard/guard.ts";
 import { Sandbox } from "../guard/sandbox/sandbox.ts";
 import { isSecretName } from "../guard/secrets.ts";
 import { Territory } from "../guard/territory.ts";
-import type { Spill } from "../store/spill.ts";
 import { Commands } from "../tools/shell/commands.ts";
 import { configuredHosts } from "../tools/web/index.ts";
-import { absolutePath, type Place } from "../workspace/paths.ts";
+import { absolutePath } from "../workspace/paths.ts";
 import { commandEnvironment } from "../workspace/shell/environment.ts";
+import type { Foundation } from "./foundation.ts";
 
 const SEARCHED_FOLDERS = 500;
-
-export interface Parts {
-  config: Config;
-  place: Place;
-  sessionId: string;
-  capability: Capability;
-  spill: Spill;
-  redactor: Redactor;
-  keys: readonly string[];
-  noSandbox?: boolean;
-  planning(): boolean;
-  approve: Approver;
-  warn(message: string): void;
-}
 
 /** What tool calls need and the first request does not, so it is loaded while the model thinks. */
 export class Workbench {
   readonly guard: Guard;
   readonly commands: Commands;
-  readonly #parts: Parts;
+  readonly #planning: () => boolean;
   readonly #territory: Territory;
   readonly #sandbox: Sandbox;
   readonly #secrets: EnvSecrets;
 
-  constructor(parts: Parts) {
-    const { config, place, sessionId, capability, spill, redactor, planning, approve, warn } = parts;
+  constructor(base: Foundation, planning: () => boolean) {
+    const { config, place, sessionId, capability, spill, redactor, approve, warn } = base;
     const { folder: configFolder, env, settings } = config;
     const writable = (settings.sandbox?.writable ?? []).map((path) =>
       absolutePath({ ...place, cwd: place.root ?? place.cwd }, path),
@@ -50,8 +33,8 @@ export class Workbench {
     const sandbox = new Sandbox({
       territory,
       capability,
-      settings: { ...settings.sandbox, ...(parts.noSandbox && { enabled: false }) },
-      env: commandEnvironment(env, parts.keys),
+      settings: { ...settings.sandbox, ...(base.launch.noSandbox && { enabled: false }) },
+      env: commandEnvironment(env, base.keys),
       warn,
     });
     const shellFolder = (): string => this.commands.cwd;
@@ -84,7 +67,7 @@ export class Workbench {
       join(place.root ?? place.cwd, ".env"),
       join(place.cwd, ".env"),
     ]);
-    this.#parts = parts;
+    this.#planning = planning;
     this.#territory = territory;
     this.#sandbox = sandbox;
   }
@@ -92,7 +75,7 @@ export class Workbench {
   /** Starts the shell ahead of its first command. */
   async warm(): Promise<void> {
     const { confinement } = await this.#sandbox.place(
-      { plan: this.#parts.planning(), onlyReads: true, named: [], opens: [] },
+      { plan: this.#planning(), onlyReads: true, named: [], opens: [] },
       "alone",
     );
     this.commands.warm(confinement);

@@ -8,7 +8,7 @@ export interface Mount {
 }
 
 /** Everything is readable and nothing is writable, but for `mounts`. */
-export interface Profile {
+interface Profile {
   mounts: Mount[];
   network: boolean;
 }

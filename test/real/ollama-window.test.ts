@@ -16,10 +16,10 @@ beforeAll(async () => {
 }, SET_UP_MS);
 afterAll(() => server?.stop());
 
-/** The statuses with which Ollama answered a turn that must fail for its length. */
+/** The statuses with which Ollama answered a turn that must fail for its length, having no tools to read a cut prompt with. */
 async function overflow(prompt, settings) {
   const { cjh, exchanges } = await project(server, FILES);
-  const result = JSON.parse(await cjh(ollama, ["--mode", "json", prompt], { settings, status: 1 }));
+  const result = JSON.parse(await cjh(ollama, ["--mode", "json", "--chat", prompt], { settings, status: 1 }));
   expect(result).toMatchObject({ finish_reason: "error", reply: "", error: expect.stringMatching(/context/) });
   return exchanges.filter(({ path }) => path === ollama.path).map(({ status }) => status);
 }

@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { scratchFolder, writeFiles } from "./files.ts";
 import { startProvider } from "./provider.ts";
 
-export const CJH = resolve(process.env.CJH_BIN ?? join(import.meta.dir, "../../dist/cjh"));
+const CJH = resolve(process.env.CJH_BIN ?? join(import.meta.dir, "../../dist/cjh"));
 export const KEY = "sk-test-81c3f0a95d27";
 const PATIENCE_MS = 15_000;
 

@@ -205,10 +205,11 @@ describe("an overflow", () => {
     expect([first.turns().filter(options.refuse).length, second.turns().filter(options.refuse).length]).toEqual([1, 0]);
   });
 
-  test("by one paste cuts the paste", async () => {
-    const { session, turns } = job(0, noisy, { refuse: (request) => promptTokens(request) > 5000 });
+  test("by one paste cuts the paste, and says so", async () => {
+    const { session, turns, notices } = job(0, noisy, { refuse: (request) => promptTokens(request) > 5000 });
     expect((await session.send(`Explain. ${"log line\n".repeat(30_000)}`)).finishReason).toBe("stop");
     expect(turns().at(-1).messages[0].text).toMatch(/^Explain\..*Whole: \/spill/s);
+    expect(notices[0]).toContain("does not fit");
   });
 
   test("that nothing can mend says what fills the window", async () => {

@@ -1,116 +1,100 @@
+import { messageOf } from "../errors.ts";
 import type { Fold, Store } from "../log.ts";
-import type { Call, Message, Prices, ResultMessage, View } from "../model.ts";
-import { messageTokens, textTokens } from "../tokens.ts";
-import { argumentsOf, bulkyIn, callStub, emptyFold, LONG_CALL_CHARS, resultStub } from "./stubs.ts";
+import type { Message } from "../model.ts";
+import type { Session } from "../session.ts";
+import { type Foldable, foldablesIn, foldOf, RECENT_ROUNDS, savingOf, worthFolding } from "./foldables.ts";
+import { cutDown, emptyFold } from "./stubs.ts";
 
-/** The results of so many of the newest rounds stay whole, unless there is no room. */
-export const RECENT_ROUNDS = 10;
-/** About what a stub takes, with its path. */
-const STUB_TOKENS = 35;
-const LEAST_SAVING = 40;
-/** What most providers charge, where this model's prices are not known. */
-const USUAL_PRICES: Prices = { input: 1, cached: 0.1, output: 4 };
+// The ways to fold a session. Each that returns a boolean says whether it did.
 
-/** A result, or a call's arguments, that a stub could stand for. */
-export interface Foldable {
-  subject: ResultMessage | Call;
-  /** Its message's place in the history. */
-  index: number;
-  /** The newest round is 0. */
-  age: number;
-  saves: number;
-  /** It is part of the current view of a file that is being worked on. */
-  inUse: boolean;
+const UNKNOWN_CACHE_MS = 60 * 60_000;
+const LEAST_CUT_CHARS = 500;
+const TOO_LONG =
+  "A message or a result does not fit the context window. The model gets its ends, and the path of the whole.";
+
+const isOld = ({ age }: Foldable): boolean => age >= RECENT_ROUNDS;
+const isIdle = (each: Foldable): boolean => isOld(each) && !each.inUse;
+
+function foldablesOf({ context, options, compactor }: Session): Foldable[] {
+  return options.store ? foldablesIn(context.messages, compactor.threshold / 4) : [];
 }
 
-const savings = new WeakMap<Call, number>();
-
-function savingOfCall(call: Call): number {
-  const bulk = (): number =>
-    bulkyIn(argumentsOf(call)).reduce((sum, [, text]) => sum + textTokens(JSON.stringify(text)), 0);
-  // A command keeps its start.
-  const saving =
-    savings.get(call) ??
-    bulk() - (call.name === "bash" || call.args.length >= LONG_CALL_CHARS ? STUB_TOKENS : STUB_TOKENS / 2);
-  savings.set(call, saving);
-  return saving;
+/** What has cost more to carry than folding will, or all that is old where the cache is lost anyway. */
+export function foldWhatPays(session: Session): void {
+  const { context, options } = session;
+  const idle = foldablesOf(session).filter(isIdle);
+  const { prices, cacheMs = UNKNOWN_CACHE_MS } = options.model.facts;
+  const { at = 0, rewrite } = context.answered ?? {};
+  const isCold = rewrite !== undefined || options.host.now() - at > cacheMs;
+  fold(session, isCold ? idle : worthFolding(idle, context.messages, prices));
 }
 
-/** All that could be folded, the oldest first. Old views of files in use may take up `viewTokens` in all. */
-export function foldablesIn(messages: readonly Message[], viewTokens: number): Foldable[] {
-  const found: Foldable[] = [];
-  /** For each file that a recent round touched, the stretches that newer messages show. */
-  const worked = new Map<string, View[]>();
-  const current = new Set<string>();
-  const pointedTo = new Set<string>();
-  let [age, room] = [0, viewTokens];
-  const add = (subject: Foldable["subject"], index: number, saves: number, id: string): void => {
-    if (saves < LEAST_SAVING) return;
-    const inUse = pointedTo.has(id) || (age >= RECENT_ROUNDS && current.has(id) && saves <= room);
-    if (inUse) room -= saves;
-    found.push({ subject, index, age, saves, inUse });
-  };
-  for (let index = messages.length - 1; index >= 0; index--) {
-    const message = messages[index];
-    if (message?.type === "assistant") {
-      for (const call of message.calls) add(call, index, savingOfCall(call), call.id);
-      age++;
-    } else if (message?.type === "result" && !message.folded) {
-      const { view, sameAs, callId } = message;
-      if (sameAs && age < RECENT_ROUNDS) pointedTo.add(sameAs);
-      if (view && age < RECENT_ROUNDS && !worked.has(view.path)) worked.set(view.path, []);
-      const newer = view && worked.get(view.path);
-      if (view && newer?.every((other) => !covers(other, view))) current.add(callId);
-      if (view?.lines && !sameAs) newer?.push(view);
-      add(message, index, messageTokens(message) - STUB_TOKENS, callId);
+/** Folds where that alone makes good room under `limit`. Recent results go only if they are most of the prompt. */
+export function foldToFit(session: Session, limit: number): boolean {
+  const { context } = session;
+  const all = foldablesOf(session);
+  const [old, seen] = [all.filter(isOld), all.filter(({ age }) => age > 0)];
+  const leaves = (folded: Foldable[]): number => context.tokens - savingOf(folded) * context.plausibleScale;
+  const enough = [all.filter(isIdle), old].find((each) => leaves(each) <= limit * 0.75);
+  if (enough) return fold(session, enough);
+  return leaves(old) - leaves(seen) > limit / 2 && leaves(seen) <= limit * 0.75 && foldDownTo(session, limit * 0.6);
+}
+
+/** All that is old, and then the oldest of what the model has seen, if that saves at least `least`. */
+export function foldDownTo(session: Session, target: number, least = 0): boolean {
+  const { tokens, plausibleScale } = session.context;
+  let saved = 0;
+  const chosen = foldablesOf(session).filter((each) => {
+    const goes = isOld(each) || (each.age > 0 && tokens - saved > target);
+    if (goes) saved += each.saves * plausibleScale;
+    return goes;
+  });
+  return saved >= least && fold(session, chosen);
+}
+
+/** The last resort: cuts the longest messages and results to their ends, though the model may not have seen them. */
+export function cutDownTo(session: Session, target: number): void {
+  const { context, options } = session;
+  // With no tools, the model could not read the rest.
+  if (options.tools.length === 0) return;
+  const before = context.estimate;
+  for (let most = Math.floor(target); most >= LEAST_CUT_CHARS && context.tokens > target; most = Math.floor(most / 2)) {
+    cut(
+      session,
+      context.messages.filter(({ text }) => text.length > most * 1.5),
+      most,
+    );
+  }
+  if (context.estimate < before) session.emit({ type: "notice", text: TOO_LONG });
+}
+
+/** Cuts the user's own messages and the results among `messages` to about `maxChars`. */
+export function cut(session: Session, messages: readonly Message[], maxChars: number): void {
+  const chosen = messages.filter((message) => message.type === "result" || (message.type === "user" && !message.note));
+  if (chosen.length === 0) return;
+  record(session, (store) => {
+    const entry = emptyFold();
+    for (const message of chosen) {
+      if (message.type === "user") entry.users[String(message.id)] = cutDown(message, maxChars, store);
+      if (message.type === "result") entry.results[message.callId] = cutDown(message, maxChars, store);
     }
-  }
-  return found.reverse();
+    return entry;
+  });
 }
 
-function covers({ lines: [from, to] = [0, 0] }: View, older: View): boolean {
-  return older.lines !== undefined && from <= older.lines[0] && to >= older.lines[1];
+function fold(session: Session, foldables: Foldable[]): boolean {
+  return foldables.length > 0 && record(session, (store) => foldOf(foldables, session.context.messages, store));
 }
 
-export const savingOf = (foldables: readonly Foldable[]): number =>
-  foldables.reduce((sum, { saves }) => sum + saves, 0);
-
-/**
- * Those of `old` that it now pays to fold. Carrying a token costs its cached price each round, and folding costs writing
- * all that follows to the cache again. Folding once the first has cost as much as the second is never worse than twice
- * the best that foresight could do.
- */
-export function worthFolding(
-  old: readonly Foldable[],
-  messages: readonly Message[],
-  prices = USUAL_PRICES,
-): Foldable[] {
-  const rewritePrice = (prices.written ?? prices.input) - prices.cached;
-  let [paid, tail, next] = [0, 0, messages.length];
-  let best = { from: old.length, gain: 0 };
-  for (let at = old.length - 1; at >= 0; at--) {
-    const { index = 0, age = 0, saves = 0 } = old[at] ?? {};
-    for (; next > index; next--) tail += messageTokens(messages[next - 1] as Message);
-    tail -= saves;
-    paid += saves * (age - RECENT_ROUNDS + 1) * prices.cached;
-    const gain = paid - tail * rewritePrice;
-    if (gain > best.gain) best = { from: at, gain };
+/** Nothing is folded whose whole could not be saved. */
+function record(session: Session, make: (store: Store) => Fold): boolean {
+  const { store, host } = session.options;
+  let entry: Fold | undefined;
+  try {
+    entry = store && make(store);
+  } catch (error) {
+    host.log(`Nothing was folded: ${messageOf(error)}`);
   }
-  return old.slice(best.from);
-}
-
-/** Saves the whole of each, and gives the entry that puts stubs in their place. */
-export function foldOf(foldables: readonly Foldable[], messages: readonly Message[], store: Store): Fold {
-  const fold = emptyFold();
-  for (const { subject } of foldables) {
-    if ("callId" in subject) fold.results[subject.callId] = resultStub(subject, store);
-    else fold.calls[subject.id] = callStub(subject, store);
-  }
-  // A pointer goes with its original, unless the model has yet to see it: then it takes the original's text.
-  const seen = messages.slice(0, messages.map(({ type }) => type).lastIndexOf("assistant"));
-  for (const message of seen) {
-    const stub = message.type === "result" && message.sameAs ? fold.results[message.sameAs] : undefined;
-    if (stub && message.type === "result") fold.results[message.callId] = stub;
-  }
-  return fold;
+  if (entry) session.append(entry);
+  return entry !== undefined;
 }

@@ -4,15 +4,18 @@ import type { Message, Model, Prompt } from "../model.ts";
 import type { Session } from "../session.ts";
 import { wellFormed } from "../text.ts";
 import { messageTokens, promptTokens, textTokens } from "../tokens.ts";
-import { cutDown, emptyFold } from "./stubs.ts";
+import { cut } from "./folding.ts";
 import { askingApart, askingInPlace, digestOf, replaceable, summaryNote } from "./summary.ts";
 
 const APART_TOKENS = 96_000;
 
+/** A longer message of the user's is a paste, which a summary cuts to its ends. */
+export const pasteChars = (threshold: number): number => Math.max(2000, Math.floor(threshold / 2));
+
 /** One summary, from its request to its entry in the log. The session may go on meanwhile. */
 export class Summariser {
   /** Never rejects. */
-  readonly written: Promise<void>;
+  written: Promise<void> = Promise.resolve();
   settled = false;
   failure: string | undefined;
   readonly #session: Session;
@@ -21,83 +24,86 @@ export class Summariser {
   readonly #from: number;
   #text: string | undefined;
 
-  /** With no `model`, only `digest` can give it a text. `inPlace` asks on the session's cached prompt. */
-  constructor(session: Session, cut: number, model?: Model, { inPlace = false, window = Infinity } = {}) {
-    const first = session.context.messages[cut];
+  /** It stands for the messages before the index `end`. */
+  constructor(session: Session, end: number) {
+    const first = session.context.messages[end];
     this.#session = session;
     this.#canceller = session.options.host.canceller();
     this.#from = (first?.type === "result" ? undefined : first?.id) ?? session.nextId;
-    this.written = (model ? this.#write(model, inPlace, window) : Promise.resolve())
+  }
+
+  /** Has a model write it. */
+  ask(): this {
+    this.written = this.#write()
       .catch((error) => {
         this.failure = messageOf(error).split("\n")[0];
       })
       .finally(() => {
         this.settled = true;
       });
+    return this;
+  }
+
+  /** Writes it with no model. */
+  digest(): this {
+    this.#text = digestOf(this.#gone(), Math.floor(this.#session.compactor.threshold / 2));
+    return this;
   }
 
   cancel(): void {
     this.#canceller.abort(new CjhError("cancelled", "Interrupted."));
   }
 
-  digest(maxChars: number): this {
-    this.#text = digestOf(this.#gone(), maxChars);
-    return this;
-  }
-
-  /** Swaps it in, unless that would not shrink the prompt. A user's message over `pasteChars` is cut as well. */
-  apply(pasteChars: number): boolean {
+  /** Swaps it in, unless that would not shrink the prompt. */
+  apply(): boolean {
     const session = this.#session;
-    const { context, options } = session;
+    const { context, options, compactor } = session;
     if (this.#text === undefined) return false;
     const gone = this.#gone();
     const text = summaryNote(this.#text, gone, context, options.store, `earlier-${session.nextId}`);
     if (textTokens(text) >= replaceable(context, gone.length)) {
-      this.failure = "it was no shorter than what it stood for";
+      this.failure = "It was no shorter than what it stood for.";
       return false;
     }
-    const pastes = emptyFold();
-    for (const message of gone) {
-      if (message.type === "user" && !message.note && message.text.length > pasteChars && options.store) {
-        pastes.users[String(message.id)] = cutDown(message, pasteChars / 2, options.store);
-      }
-    }
-    if (Object.keys(pastes.users).length > 0) session.append(pastes);
+    const most = pasteChars(compactor.threshold);
+    cut(
+      session,
+      gone.filter((message) => message.type === "user" && message.text.length > most),
+      most / 2,
+    );
     session.append({ type: "summary", from: this.#from, text });
     return true;
   }
 
   #gone(): readonly Message[] {
     const { messages } = this.#session.context;
-    const cut = messages.findIndex((message) => message.type !== "result" && (message.id ?? 0) >= this.#from);
-    return cut < 0 ? messages : messages.slice(0, cut);
+    const end = messages.findIndex((message) => message.type !== "result" && (message.id ?? 0) >= this.#from);
+    return end < 0 ? messages : messages.slice(0, end);
   }
 
-  async #write(model: Model, inPlace: boolean, window: number): Promise<void> {
-    const { context } = this.#session;
-    const room = Math.min(APART_TOKENS, (0.6 * window) / Math.min(2, context.scale));
-    const prompt = inPlace ? askingInPlace(context.prompt) : askingApart(this.#gone(), room);
-    const first = await this.#ask(model, prompt).catch((error) => {
+  async #write(): Promise<void> {
+    const { context, options, compactor } = this.#session;
+    const other = options.compaction?.model;
+    const window = other ? (other.facts.window ?? Infinity) : compactor.window;
+    const room = Math.min(APART_TOKENS, (0.6 * window) / context.plausibleScale);
+    const isInPlace = !other && context.tokens < window * 0.9;
+    const prompt = isInPlace ? askingInPlace(context.prompt) : askingApart(this.#gone(), room);
+    const ask = (asked: Prompt): Promise<string | undefined> => this.#request(other ?? options.model, asked);
+    const first = await ask(prompt).catch((error) => {
       if (!(error instanceof CjhError) || error.code !== "overflow") throw error;
     });
     // It was too long after all, or the model went on with the work instead.
-    this.#text = first ?? (await this.#ask(model, askingApart(this.#gone(), Math.min(room, promptTokens(prompt) / 2))));
-    if (this.#text === undefined) throw new Error("the model wrote none");
+    this.#text = first ?? (await ask(askingApart(this.#gone(), Math.min(room, promptTokens(prompt) / 2))));
+    if (this.#text === undefined) throw new Error("The model wrote none.");
   }
 
-  async #ask(model: Model, prompt: Prompt): Promise<string | undefined> {
+  async #request(model: Model, prompt: Prompt): Promise<string | undefined> {
     const session = this.#session;
     const { signal } = this.#canceller;
-    const { message, cut, usage } = await model.stream(
-      { ...prompt, sessionId: session.id, purpose: "summary", signal },
-      () => {},
-    );
+    const reply = await model.stream({ ...prompt, sessionId: session.id, purpose: "summary", signal }, () => {});
+    const { message, usage = { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) } } = reply;
     if (signal.aborted) throw signal.reason;
-    session.spend(
-      model,
-      usage ?? { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) },
-      message.origin,
-    );
-    return message.calls.length > 0 || cut ? undefined : wellFormed(message.text);
+    session.spend(model, usage, message.origin);
+    return message.calls.length > 0 || reply.cut ? undefined : wellFormed(message.text);
   }
 }

@@ -5,7 +5,7 @@ import type { Store } from "../log.ts";
 import type { Message, Prompt } from "../model.ts";
 import { oneLine, tailOf } from "../text.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
-import { RECENT_ROUNDS } from "./folding.ts";
+import { RECENT_ROUNDS } from "./foldables.ts";
 
 const ASK = `Write a summary of the work so far, for yourself to go on from once the messages above are gone. Call no tool.
 The user's messages, the instructions, the to-do list and the list of edited files are kept, so do not repeat them.
@@ -95,15 +95,24 @@ export function summaryNote(
   store: Store | undefined,
   name: string,
 ): string {
-  const whole = store && ` (whole: ${store.spill(name, transcriptOf(gone))})`;
+  const whole = saved(store, name, transcriptOf(gone));
   const tasks = (context.state.get("tasks") ?? []) as Task[];
   const files = [...context.changed].slice(-MAX_FILES_NAMED);
   const more = context.changed.size > files.length ? `, and ${context.changed.size - files.length} earlier` : "";
   return [
-    `Your work so far${whole ?? ""}:\n${summary.trim()}`,
+    `Your work so far${whole}:\n${summary.trim()}`,
     files.length > 0 && `Edited files: ${files.join(", ")}${more}`,
     tasks.length > 0 && `To-do list:\n${tasks.map(({ status, content }) => `- [${status}] ${content}`).join("\n")}`,
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+/** The log has it all in any case, so a summary can do without the file. */
+function saved(store: Store | undefined, name: string, text: string): string {
+  try {
+    return store ? ` (whole: ${store.spill(name, text)})` : "";
+  } catch {
+    return "";
+  }
 }

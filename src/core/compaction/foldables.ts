@@ -1,0 +1,116 @@
+import type { Fold, Store } from "../log.ts";
+import type { Call, Message, Prices, ResultMessage, View } from "../model.ts";
+import { messageTokens, textTokens } from "../tokens.ts";
+import { argumentsOf, bulkyIn, callStub, emptyFold, LONG_CALL_CHARS, resultStub } from "./stubs.ts";
+
+/** The results of so many of the newest rounds stay whole, unless there is no room. */
+export const RECENT_ROUNDS = 10;
+/** About what a stub takes, with its path. */
+const STUB_TOKENS = 35;
+const LEAST_SAVING = 40;
+/** What most providers charge, where this model's prices are not known. */
+const USUAL_PRICES: Prices = { input: 1, cached: 0.1, output: 4 };
+
+/** A result, or a call's arguments, that a stub could stand for. */
+export interface Foldable {
+  subject: ResultMessage | Call;
+  /** Its message's place in the history. */
+  index: number;
+  /** The newest round is 0. */
+  age: number;
+  saves: number;
+  /** It is part of the current view of a file that is being worked on. */
+  inUse: boolean;
+}
+
+const savings = new WeakMap<Call, number>();
+
+function savingOfCall(call: Call): number {
+  const bulk = (): number =>
+    bulkyIn(argumentsOf(call)).reduce((sum, [, text]) => sum + textTokens(JSON.stringify(text)), 0);
+  // A command keeps its start.
+  const saving =
+    savings.get(call) ??
+    bulk() - (call.name === "bash" || call.args.length >= LONG_CALL_CHARS ? STUB_TOKENS : STUB_TOKENS / 2);
+  savings.set(call, saving);
+  return saving;
+}
+
+/** All that could be folded, the oldest first. Old views of files in use may take up `viewTokens` in all. */
+export function foldablesIn(messages: readonly Message[], viewTokens: number): Foldable[] {
+  const found: Foldable[] = [];
+  /** For each file that a recent round touched, the stretches that newer messages show. */
+  const worked = new Map<string, View[]>();
+  const current = new Set<string>();
+  const pointedTo = new Set<string>();
+  let [age, room] = [0, viewTokens];
+  const add = (subject: Foldable["subject"], index: number, saves: number, id: string): void => {
+    if (saves < LEAST_SAVING) return;
+    const inUse = pointedTo.has(id) || (age >= RECENT_ROUNDS && current.has(id) && saves <= room);
+    if (inUse) room -= saves;
+    found.push({ subject, index, age, saves, inUse });
+  };
+  for (let index = messages.length - 1; index >= 0; index--) {
+    const message = messages[index];
+    if (message?.type === "assistant") {
+      for (const call of message.calls) add(call, index, savingOfCall(call), call.id);
+      age++;
+    } else if (message?.type === "result" && !message.folded) {
+      const { view, sameAs, callId } = message;
+      if (sameAs && age < RECENT_ROUNDS) pointedTo.add(sameAs);
+      if (view && age < RECENT_ROUNDS && !worked.has(view.path)) worked.set(view.path, []);
+      const newer = view && worked.get(view.path);
+      if (view && newer?.every((other) => !covers(other, view))) current.add(callId);
+      if (view?.lines && !sameAs) newer?.push(view);
+      add(message, index, messageTokens(message) - STUB_TOKENS, callId);
+    }
+  }
+  return found.reverse();
+}
+
+function covers({ lines: [from, to] = [0, 0] }: View, older: View): boolean {
+  return older.lines !== undefined && from <= older.lines[0] && to >= older.lines[1];
+}
+
+export const savingOf = (foldables: readonly Foldable[]): number =>
+  foldables.reduce((sum, { saves }) => sum + saves, 0);
+
+/**
+ * Those of `old` that it now pays to fold. Carrying a token costs its cached price each round, and folding costs writing
+ * all that follows to the cache again. Folding once the first has cost as much as the second is never worse than twice
+ * the best that foresight could do.
+ */
+export function worthFolding(
+  old: readonly Foldable[],
+  messages: readonly Message[],
+  prices = USUAL_PRICES,
+): Foldable[] {
+  const rewritePrice = (prices.written ?? prices.input) - prices.cached;
+  let [paid, tail, next] = [0, 0, messages.length];
+  let best = { from: old.length, gain: 0 };
+  for (let at = old.length - 1; at >= 0; at--) {
+    const { index = 0, age = 0, saves = 0 } = old[at] ?? {};
+    for (; next > index; next--) tail += messageTokens(messages[next - 1] as Message);
+    tail -= saves;
+    paid += saves * (age - RECENT_ROUNDS) * prices.cached;
+    const gain = paid - tail * rewritePrice;
+    if (gain > best.gain) best = { from: at, gain };
+  }
+  return old.slice(best.from);
+}
+
+/** Saves the whole of each, and gives the entry that puts stubs in their place. */
+export function foldOf(foldables: readonly Foldable[], messages: readonly Message[], store: Store): Fold {
+  const fold = emptyFold();
+  for (const { subject } of foldables) {
+    if ("callId" in subject) fold.results[subject.callId] = resultStub(subject, store);
+    else fold.calls[subject.id] = callStub(subject, store);
+  }
+  // A pointer goes with its original, unless the model has yet to see it: then it takes the original's text.
+  const seen = messages.slice(0, messages.map(({ type }) => type).lastIndexOf("assistant"));
+  for (const message of seen) {
+    const stub = message.type === "result" && message.sameAs ? fold.results[message.sameAs] : undefined;
+    if (stub && message.type === "result") fold.results[message.callId] = stub;
+  }
+  return fold;
+}

@@ -1,0 +1,72 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { chosenByVariables } from "../config/connection.ts";
+import { knownKeys } from "../config/keys.ts";
+import { type Config, loadConfig } from "../config/load.ts";
+import type { Choice } from "../config/schema.ts";
+import type { Host } from "../core/host.ts";
+import type { Model } from "../core/model.ts";
+import { Capability } from "../guard/capability.ts";
+import type { Approver } from "../guard/guard.ts";
+import { Redactor } from "../guard/redact.ts";
+import { mockModel } from "../models/mock.ts";
+import { createHost } from "../platform/host.ts";
+import { debugLog } from "../store/debug-log.ts";
+import { Spill } from "../store/spill.ts";
+import { webKeys } from "../tools/web/index.ts";
+import { findPlace, type Place } from "../workspace/paths.ts";
+import type { Launch } from "./launch.ts";
+import { modelFor } from "./models.ts";
+import { type OpenLog, rememberedChoice } from "./open-log.ts";
+
+/** How an agent reaches its user. */
+export interface User {
+  approve: Approver;
+  warn(message: string): void;
+}
+
+/** What all the parts of one agent are built on. */
+export interface Foundation extends User {
+  launch: Launch;
+  sessionId: string;
+  place: Place;
+  config: Config;
+  capability: Capability;
+  /** Every key that is known, in use or not. */
+  keys: readonly string[];
+  redactor: Redactor;
+  spill: Spill;
+  host: Host;
+}
+
+export async function layFoundation(launch: Launch, user: User, { writer }: OpenLog): Promise<Foundation> {
+  const { id: sessionId, cwd } = writer.identity;
+  const place = findPlace(cwd);
+  const config = await loadConfig(launch.env, place.root, user.warn);
+  const keys = [...knownKeys(config), ...webKeys(config)];
+  const redactor = new Redactor(keys);
+  // The first message is logged before the workbench has looked for such files.
+  const envFiles = [place.root ?? cwd, cwd].map((folder) => join(folder, ".env")).filter(existsSync);
+  if (envFiles.length > 0) new (await import("../guard/env-files.ts")).EnvSecrets(redactor, envFiles);
+  return {
+    launch,
+    sessionId,
+    place,
+    config,
+    capability: new Capability(config.settings.capability, place),
+    keys,
+    redactor,
+    spill: new Spill(config.folder, sessionId),
+    host: createHost(debugLog(config.folder, redactor.redact)),
+    approve: launch.yes ? async () => ({ allow: true }) : user.approve,
+    warn: user.warn,
+  };
+}
+
+/** A resumed session keeps its model, unless a flag or a variable chooses again. */
+export async function firstModel(base: Foundation, log: OpenLog): Promise<{ choice: Choice; model: Model }> {
+  const { launch, config, host, warn } = base;
+  const isChosen = [launch.choice, chosenByVariables(config)].flatMap(Object.values).some(Boolean);
+  const choice = (isChosen ? undefined : rememberedChoice(log)) ?? launch.choice;
+  return { choice, model: launch.mock ? mockModel : await modelFor(host, config, choice, warn) };
+}

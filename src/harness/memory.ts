@@ -1,0 +1,18 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../core/errors.ts";
+import type { Memory } from "../store/memory.ts";
+import type { Foundation } from "./foundation.ts";
+
+export async function memoryOf({ config, place }: Foundation): Promise<Memory> {
+  return new (await import("../store/memory.ts")).Memory(config.folder, place.root ?? place.cwd);
+}
+
+export async function memoryDigest(base: Foundation): Promise<string> {
+  try {
+    return existsSync(join(base.config.folder, "memory")) ? await (await memoryOf(base)).digest() : "";
+  } catch (error) {
+    base.warn(messageOf(error));
+    return "";
+  }
+}
