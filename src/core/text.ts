@@ -25,7 +25,7 @@ export function plural(count: number, noun: string): string {
 
 /** Providers refuse a request that holds half of a surrogate pair. */
 export function wellFormed(text: string): string {
-  return text.replace(/\p{Surrogate}/gu, "\uFFFD");
+  return text.replace(/[\uD800-\uDFFF]/gu, "\uFFFD");
 }
 
 export function countLines(text: string): number {

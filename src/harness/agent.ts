@@ -19,6 +19,8 @@ import { startUndo, type Undo } from "./undo.ts";
 import type { Workbench } from "./workbench.ts";
 
 const MAX_ROUNDS = 1000;
+/** Warming up would compete with the sending of the first request. */
+const SENDING_MS = 10;
 
 /** The composition root: settings in, an agent out. */
 export class Agent {
@@ -92,7 +94,7 @@ export class Agent {
       if (event.type !== "user_message" || event.turn_id === turn || launch.chat) return;
       turn = event.turn_id;
       this.#undo.beginTurn(redactor.redact(event.text));
-      this.#warming = setTimeout(() => this.#warm().catch((error) => host.log(messageOf(error))), 1);
+      this.#warming = setTimeout(() => this.#warm().catch((error) => host.log(messageOf(error))), SENDING_MS);
     });
   }
 

@@ -50,15 +50,22 @@ function describeIssue(issue: v.BaseIssue<unknown>): string {
 /** Gives a tool its JSON Schema, its validation and a corrective error, all from one schema. */
 export function defineTool<Entries extends v.ObjectEntries>(definition: Definition<Entries>): Tool {
   const { name, description, unlisted, input, undocumented = [], preview } = definition;
-  const schema = schemaOf(input);
-  const documented = Object.entries(schema.properties).filter(([key]) => !undocumented.includes(key));
+  // Only the listed tools' schemas are needed for the first request.
+  let made: Schema | undefined;
+  const schema = (): Schema => {
+    made ??= schemaOf(input);
+    return made;
+  };
   return {
     name,
     description,
     unlisted,
-    parameters: { ...schema, properties: Object.fromEntries(documented) },
+    get parameters() {
+      const documented = Object.entries(schema().properties).filter(([key]) => !undocumented.includes(key));
+      return { ...schema(), properties: Object.fromEntries(documented) };
+    },
     prepare(given) {
-      const args = tidy(given, schema);
+      const args = tidy(given, schema());
       const parsed = v.safeParse(v.strictObject(input), args);
       if (!parsed.success) {
         const signature = Object.entries(input).map(([key, entry]) => (entry.type === "optional" ? `${key}?` : key));
