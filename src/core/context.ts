@@ -180,7 +180,7 @@ function folded(message: Message, { results, calls, users }: Fold): Message {
   const text = message.type === "user" ? own(users, String(message.id)) : own(results, message.callId);
   if (text === undefined) return message;
   return message.type === "user"
-    ? { ...message, text, files: undefined }
+    ? { ...message, text, files: undefined, folded: true }
     : { type: "result", callId: message.callId, name: message.name, isError: message.isError, text, folded: true };
 }
 

@@ -28,6 +28,8 @@ export interface UserMessage {
   files?: Attachment[];
   /** Set where cjh speaks and not the user: the key of the note. */
   note?: string;
+  /** It has been cut to its ends. */
+  folded?: boolean;
 }
 
 export interface AssistantMessage {
@@ -86,6 +88,9 @@ export interface ModelRequest extends Prompt {
   sessionId: string;
   purpose: "turn" | "summary" | "task";
   signal: Signal;
+  /** The tokens that the window and the budget leave for the reply, where they set a bound. */
+  fits?: number;
+  affords?: number;
 }
 
 export type Part =

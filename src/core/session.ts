@@ -85,11 +85,11 @@ export class Session {
   }
 
   /** Summarises earlier work now, and says what came of it. */
-  async compact(): Promise<string> {
+  async compact(wish?: string): Promise<string> {
     const { signal } = this.#occupy();
     try {
       if (this.context.messages.length > 0) await this.brief();
-      return await this.compactor.compact(signal);
+      return await this.compactor.compact(signal, wish);
     } finally {
       this.#running = undefined;
     }

@@ -61,10 +61,11 @@ export class Tally {
     }
   }
 
-  /** Throws where the next request's prompt alone would overrun the budget. */
-  checkBudget(budget: number | undefined, next: number): void {
+  /** What the budget leaves for a reply once `next` is spent too. Throws where that is nothing. */
+  afford(budget: number | undefined, next: number): number | undefined {
     const { tokens } = this.#spent;
-    if (budget === undefined || tokens + next <= budget) return;
+    if (budget === undefined) return undefined;
+    if (tokens + next < budget) return budget - tokens - next;
     throw new CjhError(
       "limit",
       `Stopped at the budget of ${plural(budget, "token")}: ${tokens} are spent, and the next request needs about ${next}.`,

@@ -99,8 +99,7 @@ export class Turn {
     const { compactor, context, options } = this.#session;
     for (let attempt = 1; ; attempt++) {
       try {
-        this.tally.checkBudget(options.limits.tokens, context.tokens);
-        return await this.#ask();
+        return await this.#ask(this.tally.afford(options.limits.tokens, context.tokens + compactor.reserved));
       } catch (error) {
         if (!(error instanceof CjhError) || error.code !== "overflow") throw error;
         await compactor.afterOverflow(error, attempt, this.#canceller.signal);
@@ -109,7 +108,7 @@ export class Turn {
   }
 
   /** Streams one reply into the log. Its calls are in the batch, where those that only read may have begun. */
-  async #ask(): Promise<{ reply: Reply; batch: Batch }> {
+  async #ask(affords: number | undefined): Promise<{ reply: Reply; batch: Batch }> {
     const session = this.#session;
     const { host, model } = session.options;
     const { signal } = this.#canceller;
@@ -142,7 +141,14 @@ export class Turn {
     };
     try {
       throwIfAborted(signal);
-      const request = { ...prompt, sessionId: session.id, purpose: "turn", signal } as const;
+      const request = {
+        ...prompt,
+        sessionId: session.id,
+        purpose: "turn",
+        signal,
+        fits: session.compactor.fits,
+        affords,
+      } as const;
       const reply = await unlessAborted(host, signal, model.stream(request, onPart));
       const { message, cut } = reply;
       for (const call of message.calls.slice(batch.calls.length)) batch.add(call, cut && call === message.calls.at(-1));

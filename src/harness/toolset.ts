@@ -18,7 +18,7 @@ export function toolset(base: Foundation, bench: () => Workbench): Tool[] {
   const { config, place, capability, redactor } = base;
   const tools: Tool[] = [
     ...shellTools(() => bench().commands),
-    ...fileTools(place),
+    ...fileTools(place, base.spill.folder),
     ...searchTools(
       place,
       (path) => bench().mayShow(path),

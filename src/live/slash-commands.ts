@@ -56,8 +56,9 @@ const COMMANDS: Record<string, SlashCommand> = {
   },
   context: { summary: "Show what fills the context window", run: async (live) => ({ text: await contextView(live) }) },
   compact: {
+    usage: "[what to keep]",
     summary: "Summarise earlier work now",
-    run: async ({ agent }) => ({ text: await agent.session.compact() }),
+    run: async ({ agent }, wish) => ({ text: await agent.session.compact(wish) }),
   },
   plan: {
     usage: "[on|off]",

@@ -2,6 +2,7 @@ import type { Message } from "../core/model.ts";
 import { type Shed, shed } from "../core/shed.ts";
 import type { Connection } from "./connection.ts";
 import type { Refusal } from "./failures.ts";
+import { ownLimit, UNASKED_LIMIT } from "./output-limit.ts";
 import { isOff } from "./protocols/protocol.ts";
 
 /** What cjh adds to a request unasked, and can do without. */
@@ -30,9 +31,11 @@ export interface Concession {
   notice?: string;
 }
 
+const fieldsOf = (sent: string): string => sent.slice(0, sent.search(/,"(system|tools|messages|input)":\[/));
+
 /** Each changes the request, so that they run out. */
 export function concessionTo(
-  { code, status, body: said }: Refusal,
+  { code, status, body: said, window }: Refusal,
   connection: Connection,
   sent: string,
   messages: readonly Message[],
@@ -42,6 +45,11 @@ export function concessionTo(
     return { shed: "files" };
   if (has("attached") && code === "server" && /thought.signature|thinking.{0,20}block|encrypted.content/i.test(said))
     return { shed: "attached" };
+  const limit = Number(/"max_(?:completion_|output_)?tokens":(\d+)/.exec(fieldsOf(sent))?.[1]);
+  // The reply's room counts against the window, and may be all that overflows.
+  const share = Math.floor(window ? window / 4 : Math.max(1024, limit / 4));
+  if (code === "overflow" && limit > share && /max_\w*tokens|in the (completion|output)/.test(said))
+    return { connection: { ...connection, maxTokens: share } };
   if (code !== "bad_request") return undefined;
 
   const { preset, refused = [], maxTokens } = connection;
@@ -67,17 +75,18 @@ export function concessionTo(
   const allowed = Number(/max_tokens.*?(?:> |\[1, ?|or equal to |at most )(\d{4,})/.exec(said)?.[1]);
   if (allowed && maxTokens === undefined && sent.includes('"max_tokens"'))
     return { connection: { ...connection, maxTokens: allowed } };
+  if (limit && !ownLimit(connection) && /max_\w*tokens/.test(said) && !refused.includes(UNASKED_LIMIT))
+    return { connection: { ...connection, refused: [...refused, UNASKED_LIMIT] } };
   if (has("attached") && ABOUT_ATTACHED.test(said)) return { shed: "attached" };
 
   const isOurs = (name: string): boolean =>
     !refused.includes(name) &&
     !(/^(reasoning|thinking)$/.test(name) && connection.reasoningEffort && !isOff(connection.reasoningEffort));
-  const fields = sent.slice(0, sent.search(/,"(system|tools|messages|input)":\[/));
   const named = [...OPTIONAL, ...SAMPLING].find(
     (name) =>
       isOurs(name) &&
       new RegExp(`\\b${name}\\b`).test(said) &&
-      (name === "cache_control" ? sent : fields).includes(`"${name}"`),
+      (name === "cache_control" ? sent : fieldsOf(sent)).includes(`"${name}"`),
   );
   const notice =
     named && SAMPLING.includes(named)

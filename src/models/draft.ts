@@ -103,7 +103,10 @@ export class Draft {
     if (!text && calls.length === 0) {
       if (usage) this.#onPart({ type: "spent", usage });
       throw this.#cut
-        ? new CjhError("limit", "The output limit ended the reply before it said anything. Raise max_tokens.")
+        ? new CjhError(
+            "limit",
+            "The output limit ended the reply before it said anything. Raise max_tokens, or the budget.",
+          )
         : new CjhError("empty", "The model's reply was empty.");
     }
     const { reasoning, extra, bound } = this;

@@ -17,9 +17,9 @@ const RATE_LIMIT =
 const NO_CREDIT =
   /insufficient.(quota|balance|credit|funds)|exceeded_current_quota|credit.balance|spend.limit|billing.hard|usage limits|arrear|余额不足|欠费|"code": ?"?(1113|1304|1308|1309|1310)\b/i;
 const TOO_LONG =
-  /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|exceed context limit|"code": ?"?1261\b|no user query/i;
+  /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|exceed context limit|`max_new_tokens` must be <=|`inputs` must have less|"code": ?"?1261\b|no user query/i;
 const WINDOW =
-  /(?:context (?:length|window|size)(?: is| of| \()? ?|tokens > |should be \[1, ?|token limit: )(\d[\d,]{2,}\d)/i;
+  /(?:context (?:length|window|size)(?: is| of| \()? ?|tokens > |\d > |must be <= |must have less than |should be \[1, ?|token limit: )(\d[\d,]{2,}\d)/i;
 const BAD_KEY = /authentication|unauthorized|(invalid|incorrect).{0,3}api.?key|api key not valid/i;
 
 const ADVICE: Partial<Record<ErrorCode, string>> = {

@@ -202,7 +202,7 @@ describe("an overflow", () => {
     expect((await first.session.send("Go.")).finishReason).toBe("stop");
     const second = job(30, noisy, options, first.log);
     await second.session.send("More.");
-    expect([first.turns().filter(options.refuse).length, second.turns().filter(options.refuse).length]).toEqual([1, 0]);
+    expect([first.turns().filter(options.refuse).length, second.turns().filter(options.refuse).length]).toEqual([2, 0]);
   });
 
   test("by one paste cuts the paste, and says so", async () => {
@@ -267,4 +267,55 @@ test("a cache miss is reported with its cause, but not one that cjh chose or a p
     expect.stringContaining("the provider dropped it"),
     expect.stringContaining("the model changed"),
   ]);
+});
+
+describe("a paste", () => {
+  test("that is past the threshold by itself is cut once the work has begun, and then the cache holds", async () => {
+    const { session, turns } = job(30, (n) => work({ n, out: 200 }), { compaction: { tokens: 8000 } });
+    await session.send(`Explain. ${"log line\n".repeat(6000)}`);
+    expect(promptTokens(turns()[0])).toBeGreaterThan(12_000);
+    expect([promptTokens(turns()[12]) < 8000, breaksIn(turns()) < 3]).toEqual([true, true]);
+  });
+
+  test("is more than a long request, whatever the threshold", async () => {
+    const request = "Mind this rule. ".repeat(320);
+    const { session, turns, summaries } = job(40, noisy, { compaction: { tokens: 4000, messages: 12 } });
+    await session.send(request);
+    expect([summaries().length > 0, turns().at(-1).messages[0].text]).toEqual([true, request]);
+  });
+
+  test("that is cut again and again is still whole where its path leads", async () => {
+    const paste = `Explain. ${"日志一行\n".repeat(30_000)}`;
+    const { session, turns, spilled } = job(0, noisy, { refuse: (request) => promptTokens(request) > 20_000 });
+    await session.send(paste);
+    const [, path] = /\[Whole: (.*)\]$/.exec(turns().at(-1).messages[0].text);
+    expect([turns().length > 2, spilled.get(path) === paste]).toEqual([true, true]);
+  });
+});
+
+test("one false refusal does not shrink the window for good", async () => {
+  let asked = 0;
+  const { session, notices } = job(80, noisy, { refuse: () => ++asked === 8 });
+  await session.send("Go.");
+  expect([notices.join(), session.compactor.window]).toEqual([expect.stringContaining("for now"), 128_000]);
+});
+
+test("a budget covers the summary that is being written, and bounds each reply", async () => {
+  const tokens = 30_000;
+  const { session, requests } = job(60, noisy, {
+    compaction: { messages: 14 },
+    summarise: () => new Promise(() => {}),
+    limits: { rounds: 1000, tokens },
+  });
+  const { finishReason } = await session.send("Go.");
+  expect([finishReason, requests.some(({ purpose }) => purpose === "summary")]).toEqual(["limit", true]);
+  const sent = requests.reduce((sum, request) => sum + promptTokens(request), 0);
+  expect(sent + requests.at(-1).affords).toBeLessThanOrEqual(tokens);
+});
+
+test("a summary on demand heeds what the user asks of it", async () => {
+  const { session, summaries } = job(9, noisy);
+  await session.send("Go.");
+  await session.compact("keep the 接口 names");
+  expect(summaries()[0].messages.at(-1).text).toEndWith("keep the 接口 names");
 });

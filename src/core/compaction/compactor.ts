@@ -8,8 +8,9 @@ import { shortCount } from "../text.ts";
 import { messageTokens } from "../tokens.ts";
 import { whatFills } from "./breakdown.ts";
 import { cutDownTo, foldDownTo, foldToFit, foldWhatPays } from "./folding.ts";
-import { pasteChars, Summariser } from "./summariser.ts";
-import { cutIn, replaceable } from "./summary.ts";
+import { SUMMARY_TOKENS, Summariser } from "./summariser.ts";
+import { cutIn, isPaste, replaceable } from "./summary.ts";
+import { Window } from "./window.ts";
 
 export interface Compaction {
   /** The prompt's size, and its number of messages, past which it is made smaller. */
@@ -21,7 +22,6 @@ export interface Compaction {
   model?: Model;
 }
 
-const UNKNOWN_WINDOW = 128_000;
 const THRESHOLD = 64_000;
 const KEEP = 6;
 /** Below this size, no window or price would change what is done. */
@@ -36,20 +36,31 @@ const LOST = "summaries lost";
 /** Keeps a session's prompt small: by folding where that pays, and by a summary where that is not enough. */
 export class Compactor {
   readonly #session: Session;
+  readonly #window: Window;
   #pending: Summariser | undefined;
   #fruitless = 0;
   #warned = false;
-  /** A window that a refusal has suggested, until a request has fitted it. */
-  #suspected: number | undefined;
+  /** What the running turn may still spend. */
+  #spare = Infinity;
 
   constructor(session: Session) {
     this.#session = session;
+    this.#window = new Window(session);
   }
 
   get window(): number {
-    const { context, options } = this.#session;
-    const learnt = this.#suspected ?? Number(context.state.get(`window ${options.model.name}`) ?? Infinity);
-    return Math.min(options.model.facts.window ?? UNKNOWN_WINDOW, learnt);
+    return this.#window.tokens;
+  }
+
+  /** What the window leaves for a reply, where it is known. The prompt's size is partly an estimate. */
+  get fits(): number | undefined {
+    const { known } = this.#window;
+    return known < Infinity ? Math.floor(Math.max(known / 20, known * 0.95 - this.#session.context.tokens)) : undefined;
+  }
+
+  /** What a summary that is being written will cost. */
+  get reserved(): number {
+    return this.#pending?.reserved ?? 0;
   }
 
   get threshold(): number {
@@ -58,7 +69,7 @@ export class Compactor {
 
   beforeTurn(): void {
     this.#fruitless = 0;
-    this.#suspected = undefined;
+    this.#window.forget();
   }
 
   /** Resolves at once, unless the window is about to overflow. `spare` is what the turn may still spend. */
@@ -66,12 +77,13 @@ export class Compactor {
     const session = this.#session;
     const { context, options } = session;
     if (!options.compaction) return;
+    this.#spare = spare;
     if (context.tokens > STUDY_FROM) options.model.study?.();
     this.swapIn();
     const limit = this.#limit();
     if (!this.#pending) {
       const isOver = context.tokens > limit && !foldToFit(session, limit);
-      if ((isOver || this.#isLong()) && spare > 2 * context.tokens) this.#begin(this.#keep, isOver);
+      if (isOver || this.#isLong()) this.#begin(this.#keep, isOver);
     }
     if (!this.#pending) foldWhatPays(session);
     // A summary takes rounds to write, and the prompt must not run away meanwhile.
@@ -87,33 +99,33 @@ export class Compactor {
   /** Makes the prompt smaller after the provider found it too long, or throws where that cannot be done. */
   async afterOverflow(error: CjhError & { window?: number }, attempt: number, signal: Signal): Promise<void> {
     const { context, options } = this.#session;
-    const { estimate, tokens } = context;
-    const { window: stated = Infinity } = error;
-    this.#suspected = Math.floor(attempt > 1 ? tokens * 0.55 : stated < tokens ? stated : tokens * 0.85);
+    const { estimate } = context;
+    this.#window.refused(attempt, error.window);
     if (options.compaction && attempt <= MAX_OVERFLOWS) {
       await this.#squeeze(signal, this.threshold);
       cutDownTo(this.#session, this.window * 0.9);
     }
     if (context.estimate < estimate) return;
-    this.#suspected = undefined;
+    this.#window.forget();
     const advice = "Use a model with a larger context window, or shorten the largest part.";
     throw new CjhError("overflow", `${error.message}\n${whatFills(context)} ${advice}`);
   }
 
   afterAnswer(): void {
-    const session = this.#session;
-    if (this.#suspected) session.remember(`window ${session.options.model.name}`, this.#suspected);
-    this.#suspected = undefined;
+    this.#window.fitted();
   }
 
   /** A summary now, at the user's word. Resolves to what came of it. */
-  async compact(signal: Signal): Promise<string> {
+  async compact(signal: Signal, wish?: string): Promise<string> {
     const { context } = this.#session;
     const before = context.tokens;
     const cuts = [this.#keep, 0].map((keep) => cutIn(context.messages, keep, 0));
-    const cut = cuts.find((each, at) => replaceable(context, each) > (at === 0 ? context.estimate / 20 : 0));
+    const cut = cuts.find(
+      (each, at) => replaceable(context, each, this.threshold) > (at === 0 ? context.estimate / 20 : 0),
+    );
     if (cut === undefined) return "There is nothing to summarise yet.";
-    this.#pending ??= new Summariser(this.#session, cut).ask();
+    if (wish) this.cancel();
+    this.#pending ??= new Summariser(this.#session, cut).ask(wish);
     const pending = this.#pending;
     await this.#finish(signal);
     if (pending.failure && before > this.threshold) this.#digest();
@@ -157,9 +169,7 @@ export class Compactor {
     const { context } = this.#session;
     const { threshold } = this;
     if (context.tokens <= threshold) return threshold;
-    const movable = context.messages.filter(
-      (each) => !outlasts(each, context.notes) || each.text.length > pasteChars(threshold),
-    );
+    const movable = context.messages.filter((each) => !outlasts(each, context.notes) || isPaste(each, threshold));
     const fixed = movable.reduce((left, each) => left - messageTokens(each), context.estimate) * context.plausibleScale;
     if (fixed < threshold * 0.8) return threshold;
     this.#warn(`No summary can bring the prompt under ${shortCount(threshold)} tokens.`);
@@ -178,11 +188,14 @@ export class Compactor {
   #cut(keep: number, forSize: boolean): number | undefined {
     const { context } = this.#session;
     const cut = cutIn(context.messages, keep, forSize ? this.threshold / 4 / context.scale : 0);
-    return replaceable(context, cut) * context.scale > (forSize ? context.tokens / 10 : 0) ? cut : undefined;
+    return replaceable(context, cut, this.threshold) * context.scale > (forSize ? context.tokens / 10 : 0)
+      ? cut
+      : undefined;
   }
 
   #begin(keep: number, forSize: boolean): void {
-    const cut = this.#fruitless < MAX_FRUITLESS ? this.#cut(keep, forSize) : undefined;
+    const mayAsk = this.#fruitless < MAX_FRUITLESS && this.#spare > 2 * this.#session.context.tokens + SUMMARY_TOKENS;
+    const cut = mayAsk ? this.#cut(keep, forSize) : undefined;
     if (cut !== undefined) this.#pending = new Summariser(this.#session, cut).ask();
   }
 

@@ -10,7 +10,8 @@ const BULKY_CHARS = 80;
 export const LONG_CALL_CHARS = 1000;
 
 /** Matches any stub or cut, so that one that a model copies is not written to a file. */
-export const STUB = /\[Folded([\w ,-]*: [^\]\n]*\.txt)?\]|\[… (lines \d+-\d+|\d+ characters) cut …\]/;
+export const STUB =
+  /\[Folded[\w ,-]*: [^\]\n]*\.txt\]|(?<=":")\[Folded\](?=(\\n)?")|\[… (lines \d+-\d+|\d+ characters) cut …\]/;
 
 export const emptyFold = (): Fold => ({ type: "fold", results: {}, calls: {}, users: {} });
 
@@ -52,6 +53,8 @@ export function callStub(call: Call, store: Store): string {
 
 /** The ends of a text that is too long to stay, and the path of the whole. */
 export function cutDown(message: UserMessage | ResultMessage, maxChars: number, store: Store): string {
+  // What has been cut before ends with the path already, and must not be saved over its whole.
+  if (message.folded) return excerpt(message.text, maxChars, 0);
   const path =
     message.type === "user"
       ? store.spill(`message-${message.id}`, message.text)

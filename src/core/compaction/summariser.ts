@@ -5,12 +5,12 @@ import type { Session } from "../session.ts";
 import { wellFormed } from "../text.ts";
 import { messageTokens, promptTokens, textTokens } from "../tokens.ts";
 import { cut } from "./folding.ts";
-import { askingApart, askingInPlace, digestOf, replaceable, summaryNote } from "./summary.ts";
+import { askingApart, askingInPlace, digestOf, isPaste, pasteTokens, replaceable, summaryNote } from "./summary.ts";
 
 const APART_TOKENS = 96_000;
 
-/** A longer message of the user's is a paste, which a summary cuts to its ends. */
-export const pasteChars = (threshold: number): number => Math.max(2000, Math.floor(threshold / 2));
+/** What a budget sets aside for a summary's own words. */
+export const SUMMARY_TOKENS = 4000;
 
 /** One summary, from its request to its entry in the log. The session may go on meanwhile. */
 export class Summariser {
@@ -18,6 +18,8 @@ export class Summariser {
   written: Promise<void> = Promise.resolve();
   settled = false;
   failure: string | undefined;
+  /** The tokens that its request will cost, while that is under way. */
+  reserved = 0;
   readonly #session: Session;
   readonly #canceller: Canceller;
   /** The id of the first entry that stays. */
@@ -33,13 +35,14 @@ export class Summariser {
   }
 
   /** Has a model write it. */
-  ask(): this {
-    this.written = this.#write()
+  ask(wish?: string): this {
+    this.written = this.#write(wish)
       .catch((error) => {
         this.failure = messageOf(error).split("\n")[0];
       })
       .finally(() => {
         this.settled = true;
+        this.reserved = 0;
       });
     return this;
   }
@@ -61,16 +64,14 @@ export class Summariser {
     if (this.#text === undefined) return false;
     const gone = this.#gone();
     const text = summaryNote(this.#text, gone, context, options.store, `earlier-${session.nextId}`);
-    if (textTokens(text) >= replaceable(context, gone.length)) {
+    if (textTokens(text) >= replaceable(context, gone.length, compactor.threshold)) {
       this.failure = "It was no shorter than what it stood for.";
       return false;
     }
-    const most = pasteChars(compactor.threshold);
-    cut(
-      session,
-      gone.filter((message) => message.type === "user" && message.text.length > most),
-      most / 2,
-    );
+    for (const paste of gone.filter((message) => isPaste(message, compactor.threshold))) {
+      const share = pasteTokens(compactor.threshold) / textTokens(paste.text);
+      cut(session, [paste], Math.floor(paste.text.length * share));
+    }
     session.append({ type: "summary", from: this.#from, text });
     return true;
   }
@@ -81,26 +82,31 @@ export class Summariser {
     return end < 0 ? messages : messages.slice(0, end);
   }
 
-  async #write(): Promise<void> {
+  async #write(wish?: string): Promise<void> {
     const { context, options, compactor } = this.#session;
     const other = options.compaction?.model;
     const window = other ? (other.facts.window ?? Infinity) : compactor.window;
     const room = Math.min(APART_TOKENS, (0.6 * window) / context.plausibleScale);
     const isInPlace = !other && context.tokens < window * 0.9;
-    const prompt = isInPlace ? askingInPlace(context.prompt) : askingApart(this.#gone(), room);
+    const prompt = isInPlace ? askingInPlace(context.prompt, wish) : askingApart(this.#gone(), room, wish);
     const ask = (asked: Prompt): Promise<string | undefined> => this.#request(other ?? options.model, asked);
     const first = await ask(prompt).catch((error) => {
       if (!(error instanceof CjhError) || error.code !== "overflow") throw error;
     });
     // It was too long after all, or the model went on with the work instead.
-    this.#text = first ?? (await ask(askingApart(this.#gone(), Math.min(room, promptTokens(prompt) / 2))));
+    this.#text = first ?? (await ask(askingApart(this.#gone(), Math.min(room, promptTokens(prompt) / 2), wish)));
     if (this.#text === undefined) throw new Error("The model wrote none.");
   }
 
   async #request(model: Model, prompt: Prompt): Promise<string | undefined> {
     const session = this.#session;
     const { signal } = this.#canceller;
-    const reply = await model.stream({ ...prompt, sessionId: session.id, purpose: "summary", signal }, () => {});
+    const { options, context, compactor } = session;
+    this.reserved = Math.round(promptTokens(prompt) * context.scale) + SUMMARY_TOKENS;
+    const fits = model === options.model ? compactor.fits : undefined;
+    const affords = options.limits.tokens === undefined ? undefined : SUMMARY_TOKENS;
+    const request = { ...prompt, sessionId: session.id, purpose: "summary", signal, fits, affords } as const;
+    const reply = await model.stream(request, () => {});
     const { message, usage = { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) } } = reply;
     if (signal.aborted) throw signal.reason;
     session.spend(model, usage, message.origin);

@@ -33,26 +33,40 @@ export function cutIn(messages: readonly Message[], keep: number, spare: number)
   return cut;
 }
 
-/** The estimated tokens that a summary up to `cut` would replace. */
-export function replaceable({ messages, notes }: Context, cut: number): number {
-  const gone = messages.slice(0, cut).filter((message) => !outlasts(message, notes));
-  return gone.some(({ type }) => type !== "user") ? gone.reduce((sum, message) => sum + messageTokens(message), 0) : 0;
+/** What a summary leaves of a paste. */
+export const pasteTokens = (threshold: number): number => Math.max(1000, threshold / 16);
+
+/** A message of the user's that is too long to keep for good. */
+export function isPaste(message: Message, threshold: number): boolean {
+  return message.type === "user" && !message.note && textTokens(message.text) > 2 * pasteTokens(threshold);
 }
 
+/** The estimated tokens that a summary up to `cut` would replace. */
+export function replaceable({ messages, notes }: Context, cut: number, threshold: number): number {
+  const gone = messages.slice(0, cut);
+  const share = (message: Message): number => {
+    if (isPaste(message, threshold)) return textTokens(message.text) - pasteTokens(threshold);
+    return outlasts(message, notes) ? 0 : messageTokens(message);
+  };
+  return gone.some(({ type }) => type !== "user") ? gone.reduce((sum, message) => sum + share(message), 0) : 0;
+}
+
+const askWith = (wish?: string): string => (wish ? `${ASK}\nThe user asks of this summary: ${wish}` : ASK);
+
 /** The session's own prompt and one more message, so that it is nearly all cached. */
-export function askingInPlace({ system, tools, messages }: Prompt): Prompt {
-  return { system, tools, messages: [...messages, { type: "user", text: ASK }] };
+export function askingInPlace({ system, tools, messages }: Prompt, wish?: string): Prompt {
+  return { system, tools, messages: [...messages, { type: "user", text: askWith(wish) }] };
 }
 
 /** For another model, or a history that is too long to send as it is. The longest messages give way first. */
-export function askingApart(messages: readonly Message[], maxTokens: number): Prompt {
+export function askingApart(messages: readonly Message[], maxTokens: number, wish?: string): Prompt {
   let text = transcriptOf(messages);
   for (let most = 4000; most >= 250 && textTokens(text) > maxTokens; most /= 2) text = transcriptOf(messages, most);
   text = excerpt(text, Math.floor((text.length * maxTokens) / textTokens(text)));
   return {
     system: "You are a coding agent. This is the record of your work.",
     tools: [],
-    messages: [{ type: "user", text: `${text}\n\n${ASK}` }],
+    messages: [{ type: "user", text: `${text}\n\n${askWith(wish)}` }],
   };
 }
 

@@ -3,11 +3,11 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Attachment, Message } from "../../core/model.ts";
 import { type Connection, originOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
+import { outputLimit, USUAL_LIMIT } from "../output-limit.ts";
 import { type Piece, piecesOf, type Slot } from "./layout.ts";
 import { bodyOf, filesOf, isImage, isOff, once, type Protocol } from "./protocol.ts";
 import { toolWriter } from "./schemas.ts";
 
-const MAX_TOKENS = 32_000;
 /** Of the output limit, for models that take a budget in place of an effort. */
 const THINKING_SHARES: Record<string, number> = { minimal: 0.05, low: 0.125, medium: 0.3 };
 /** These think by default, and show nothing of it unless asked. */
@@ -48,7 +48,7 @@ export const anthropic: Protocol = {
       connection.refused?.includes("cache_control")
         ? block
         : `${block.slice(0, -1)},"cache_control":{"type":"ephemeral"}}`;
-    return ({ system, tools, messages }) => {
+    return ({ system, tools, messages, ...room }) => {
       const turns: { role: string; blocks: string[] }[] = [];
       for (const message of messages) {
         const role = message.type === "assistant" ? "assistant" : "user";
@@ -64,7 +64,7 @@ export const anthropic: Protocol = {
         stream: true,
         temperature: connection.temperature,
         top_p: connection.topP,
-        ...thinkingOf(connection),
+        ...thinkingOf(connection, outputLimit(connection, room)),
       };
       return bodyOf(connection, fields, {
         system: system ? [mark(JSON.stringify({ type: "text", text: system }))] : undefined,
@@ -149,12 +149,7 @@ function count(draft: Draft, counts: Counts, news: Counts = {}): void {
   draft.usage = { prompt: input_tokens + cached + (written ?? 0), cached, written, completion: output_tokens };
 }
 
-function thinkingOf({
-  model,
-  reasoningEffort: effort,
-  maxTokens: max_tokens = MAX_TOKENS,
-  refused,
-}: Connection): JsonObject {
+function thinkingOf({ model, reasoningEffort: effort, refused }: Connection, max_tokens = USUAL_LIMIT): JsonObject {
   if (isOff(effort)) return { max_tokens, thinking: { type: "disabled" } };
   if (!effort && !THINKS.test(model)) return { max_tokens };
   if (!refused?.includes("adaptive")) {

@@ -2,6 +2,7 @@ import { isObject, type Json, type JsonObject, parseJson } from "../../core/json
 import type { AssistantMessage, Attachment, Message, Usage } from "../../core/model.ts";
 import { originOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
+import { outputLimit } from "../output-limit.ts";
 import type { Dialect } from "../presets.ts";
 import { ThinkTags } from "../think-tags.ts";
 import { bearer, bodyOf, dataUrl, filesOf, isImage, isOff, once, type Protocol } from "./protocol.ts";
@@ -46,7 +47,7 @@ export const chat: Protocol = {
   headers: bearer,
 
   writer(connection) {
-    const { model, temperature, topP, maxTokens, reasoningEffort: effort, preset } = connection;
+    const { model, temperature, topP, reasoningEffort: effort, preset } = connection;
     const { chat: dialect = {} } = preset;
     const origin = originOf(connection);
     const write = once((message) => JSON.stringify(wireMessage(message, origin, dialect)));
@@ -60,11 +61,11 @@ export const chat: Protocol = {
       stream_options: { include_usage: true },
       temperature,
       top_p: topP,
-      [dialect.completionTokens ? "max_completion_tokens" : "max_tokens"]: maxTokens,
       ...dialect.body,
       ...(reasoning || {}),
     };
-    return ({ system, tools, messages }) => {
+    const limitName = dialect.completionTokens ? "max_completion_tokens" : "max_tokens";
+    return ({ system, tools, messages, ...room }) => {
       const list = system ? [JSON.stringify({ role: "system", content: system })] : [];
       let files: Attachment[] = [];
       for (const [index, message] of messages.entries()) {
@@ -77,7 +78,11 @@ export const chat: Protocol = {
         );
         files = [];
       }
-      return bodyOf(connection, fields, { tools: toolsOf(tools), messages: list });
+      return bodyOf(
+        connection,
+        { ...fields, [limitName]: outputLimit(connection, room) },
+        { tools: toolsOf(tools), messages: list },
+      );
     };
   },
 

@@ -3,6 +3,7 @@ import type { Json, JsonObject } from "../../core/json.ts";
 import type { Message } from "../../core/model.ts";
 import { promptTokens } from "../../core/tokens.ts";
 import { type Connection, originOf } from "../connection.ts";
+import { outputLimit } from "../output-limit.ts";
 import { ThinkTags } from "../think-tags.ts";
 import { bearer, bodyOf, filesOf, isImage, isOff, once, type Protocol } from "./protocol.ts";
 import { toolWriter } from "./schemas.ts";
@@ -35,12 +36,11 @@ export const ollama: Protocol = {
   headers: bearer,
 
   writer(connection) {
-    const { model, temperature, topP, maxTokens, reasoningEffort: effort } = connection;
+    const { model, temperature, topP, reasoningEffort: effort } = connection;
     const origin = originOf(connection);
     const write = once((message) => JSON.stringify(wireMessage(message, origin)));
     const toolsOf = toolWriter(connection, (spec) => ({ type: "function", function: spec }));
     const num_ctx = ollamaWindow(connection);
-    const options = { num_ctx, temperature, top_p: topP, num_predict: maxTokens };
     const think = isOff(effort) ? false : effort && (/^(low|medium|high)$/.test(effort) ? effort : true);
     return (request) => {
       const { system, tools, messages } = request;
@@ -52,6 +52,7 @@ export const ollama: Protocol = {
         );
       }
       const first = system ? [JSON.stringify({ role: "system", content: system })] : [];
+      const options = { num_ctx, temperature, top_p: topP, num_predict: outputLimit(connection, request) };
       const fields = { model, stream: true, truncate: false, shift: false, think, options };
       return bodyOf(connection, fields, { tools: toolsOf(tools), messages: first.concat(messages.map(write)) });
     };

@@ -3,6 +3,7 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Attachment, Message } from "../../core/model.ts";
 import { originOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
+import { outputLimit } from "../output-limit.ts";
 import { type Piece, piecesOf, type Slot } from "./layout.ts";
 import { bearer, bodyOf, dataUrl, filesOf, isImage, isOff, once, type Protocol } from "./protocol.ts";
 import { toolWriter } from "./schemas.ts";
@@ -47,13 +48,13 @@ export const responses: Protocol = {
   headers: bearer,
 
   writer(connection) {
-    const { model, temperature, topP, maxTokens, reasoningEffort: effort, refused } = connection;
+    const { model, temperature, topP, reasoningEffort: effort, refused } = connection;
     const origin = originOf(connection);
     const itemsOf = once((message: Message) => wireItems(message, origin).map((item) => JSON.stringify(item)));
     const toolsOf = toolWriter(connection, (spec) => ({ type: "function", ...spec, strict: false }));
     const summary = isOff(effort) || refused?.includes("summary") ? undefined : "auto";
     const reasoning = effort || summary ? { effort: isOff(effort) ? "none" : effort, summary } : undefined;
-    return ({ system, tools, messages, sessionId }) => {
+    return ({ system, tools, messages, sessionId, ...room }) => {
       const fields = {
         model,
         stream: true,
@@ -62,7 +63,7 @@ export const responses: Protocol = {
         prompt_cache_key: sessionId,
         temperature,
         top_p: topP,
-        max_output_tokens: maxTokens,
+        max_output_tokens: outputLimit(connection, room),
         reasoning,
         instructions: system || undefined,
       };

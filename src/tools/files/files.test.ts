@@ -15,7 +15,7 @@ const lines = (count) => numbered(count, (n) => `line ${n}`);
 const tagOf = (content) => /#([0-9a-f]{4})\b/.exec(content)![1];
 
 function session(files, cwd = scratchFolder(files), state = {}) {
-  const tools = fileTools({ cwd, root: cwd });
+  const tools = fileTools({ cwd, root: cwd }, join(cwd, "spill"));
   const call = caller(tools, state);
   const say = async (name, args) => (await call(name, args)).content;
   return {
@@ -36,6 +36,10 @@ function session(files, cwd = scratchFolder(files), state = {}) {
 }
 
 describe("read_file", () => {
+  test("follows the short path in a stub", async () => {
+    expect(await session({ "spill/call_1-args.txt": "整个" }).read("…/call_1-args.txt")).toEndWith("1:整个");
+  });
+
   test("gives the tag and numbered rows, without the mark or carriage returns", async () => {
     const s = session({ "a.txt": "\uFEFF一\r\n\r\n\tthree" });
     expect(await s.read("a.txt")).toMatch(/^a\.txt#[0-9a-f]{4}\n1:一\n2:\n3:\tthree$/);

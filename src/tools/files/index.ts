@@ -8,8 +8,8 @@ import { readFile } from "./read-file.ts";
 import { writeFile } from "./write-file.ts";
 
 /** The file tools of one session. */
-export function fileTools(place: Place): Tool[] {
+export function fileTools(place: Place, spillFolder: string): Tool[] {
   const desk: Desk = { place, offersRanges: () => !ranges.unlisted, texts: new Map(), pages: new Map() };
   const ranges = hashlineEdit(desk);
-  return [readFile(desk), edit(desk), ranges, writeFile(desk), appendFile(desk)];
+  return [readFile(desk, spillFolder), edit(desk), ranges, writeFile(desk), appendFile(desk)];
 }

@@ -5,12 +5,21 @@ import { inTurn } from "../../workspace/text/links.ts";
 import type { Desk } from "../../workspace/text/target.ts";
 import { count, defineTool } from "../define.ts";
 
-export const readFile = (desk: Desk): Tool =>
+export const readFile = (desk: Desk, spillFolder: string): Tool =>
   defineTool({
     name: "read_file",
     description:
       "Read a file or see an image: `path#tag`, then rows `N:text`. Past 400 lines it gives an outline: ask for lines by offset (from 1) and limit.",
-    input: { path: v.string(), offset: v.optional(count), limit: v.optional(count), encoding: v.optional(v.string()) },
+    input: {
+      // A short stub leaves out the spill folder.
+      path: v.pipe(
+        v.string(),
+        v.transform((path) => path.replace(/^…(?=[\\/])/, () => spillFolder)),
+      ),
+      offset: v.optional(count),
+      limit: v.optional(count),
+      encoding: v.optional(v.string()),
+    },
     undocumented: ["encoding"],
     access: ({ path }) => ({ reads: [absolutePath(desk.place, path)] }),
     run: ({ path, ...request }, context) =>
