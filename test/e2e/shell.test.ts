@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { sh, tool } from "../support/provider.ts";
+import { forever, sh, tool } from "../support/provider.ts";
 import { beSlow, KEY, scene, sleeper, until } from "../support/scene.ts";
 
 beSlow();
@@ -78,6 +78,31 @@ describe("the shell", () => {
     if (how === "SIGKILL") await until(() => !all.some(({ isRunning }) => isRunning()));
     else expect(code).toBe(how === "its end" ? 0 : 130);
     expect(all.filter(({ isRunning }) => isRunning())).toEqual([]);
+  });
+
+  test.each([
+    ["its end", []],
+    ["its end", ["--no-sandbox"]],
+    ["SIGKILL", []],
+    ["SIGKILL", ["--no-sandbox"]],
+  ])("a shell that is still starting does not outlive %s, with %j", async (how, args) => {
+    // This mkfifo holds the start up until cjh has gone, and tells the folder that all the shell's processes name.
+    const s = scene();
+    const wait = `until [ -e ${s.work}/gone ]; do sleep 0.01; done`;
+    s.put({ "bin/mkfifo": `#!/bin/sh\ndirname "$3" >${s.work}/folder\n${wait}\n${Bun.which("mkfifo")} "$@"` });
+    s.sh("chmod +x bin/mkfifo");
+    const folder = () => s.has("folder") && s.text("folder").trim();
+    const reply = () => until(folder).then(() => (how === "its end" ? "Done." : forever()));
+    const run = s.begin([reply], { args, env: { PATH: `${s.work}/bin:${process.env.PATH}` } });
+    await until(folder);
+    const pattern = folder();
+    const left = () => Bun.spawnSync(["pgrep", "-f", pattern]).stdout.toString().match(/\d+/g) ?? [];
+    expect(left()).not.toEqual([]);
+    if (how !== "its end") run.child.kill(how);
+    await run.child.exited;
+    s.put({ gone: "" });
+    await until(() => left().length === 0).catch(() => {});
+    expect(left().filter((pid) => process.kill(Number(pid), "SIGKILL"))).toEqual([]);
   });
 
   test("a flood is cut to its ends, with a capped file and bounded memory", async () => {

@@ -8,23 +8,27 @@ export function quote(text: string): string {
 /**
  * Starts and stops workers, and answers each request with a line. When its stdin closes, which kill -9 of cjh does too,
  * it ends all that it started. A process is known by its group or, if it has left that, by a mark in its environment.
+ * Opening one end of a pipe waits for the other, for good if cjh has gone, so `start` holds both while it opens them.
  * Arguments: its private folder, its mark, and the worker's script.
  */
 export const KEEPER = bash`
 folder=$1 mark=$2 worker=$3 groups=
-start() {
+pipes() {
   [ -p "$folder/$2.out" ] || set -- "$@" "$folder/$2.out"
-  mkfifo -m 600 "$folder/$1.in" "%{@:3}" || { echo; return; }
+  mkfifo -m 600 "$folder/$1.in" "%{@:3}" && echo made || echo
+}
+start() {
   local pid
   read -r pid < <(
+    exec 6<>"$folder/$1.in" 7<>"$folder/$2.out" 8>"$folder/$2.out" 9<"$folder/$1.in" 6<&- 7<&- || exit
     set -m
-    CJH_SHELL=$mark.$1. "$BASH" --noprofile --norc -c "$worker" bash "$folder/$1" "$folder/$2.out" "$mark" </dev/null >/dev/null &
+    CJH_SHELL=$mark.$1. "$BASH" --noprofile --norc -c "$worker" bash "$folder/$1" "$mark" </dev/null >/dev/null &
     echo $!
-    exec >"$folder/$2.out"
+    exec >&8 8>&- 9<&-
     wait $!
     printf '\0%s %s exit %s\0' "$mark" $1 $?
   )
-  groups="$groups -$pid"
+  groups="$groups %{pid:+-$pid}"
   echo $pid
 }
 marked() {
@@ -50,11 +54,10 @@ while IFS= read -r -d '' request; do eval "$request"; done
  * that takes over if this one is killed. Commands see neither of its descriptors, so `read` and `exec` cannot wedge it.
  * A save overwrites the last without truncating it, which would wait for the disk.
  * It is one line, so that the line numbers in an error are the command's own.
- * Arguments: the stem of its files, its output pipe, and the mark that tells a report from output.
+ * Arguments: the stem of its files, and the mark that tells a report from output. It reads from 9 and writes to 8.
  */
 export const WORKER = bash`
-exec 8>"$2" 9<"$1.in";
-__cjh_state=$1.state __cjh_mark=$3 __cjh_id=%{1##*/};
+__cjh_state=$1.state __cjh_mark=$2 __cjh_id=%{1##*/};
 set --;
 shopt -s expand_aliases;
 __cjh_save() {

@@ -18,27 +18,34 @@ export class Worker {
   cwd = "/";
   alive = true;
   readonly #id: string;
-  readonly #pid: string;
   readonly #input: number;
+  #pid = "";
   #final: State | undefined;
   #waiting: ((code: number) => void)[] = [];
 
   /** It may share the `channel` of the one that it takes over from, whose children may still be writing there. */
   static async start(keeper: Keeper, setUp: string, channel?: Channel): Promise<Worker> {
     const id = String(++started);
-    const pid = await keeper.request(`start ${id} ${channel?.name ?? id}`);
-    if (!pid) throw new Error(`The shell did not start. ${keeper.alive ? "" : await keeper.ended}`.trim());
-    const worker = new Worker(keeper, id, pid, channel ?? new Channel(keeper, id));
-    await worker.#nextReport();
+    const names = `${id} ${channel?.name ?? id}`;
+    if (!(await keeper.request(`pipes ${names}`))) throw await failureOf(keeper);
+    // This side of the pipes is opened first: a worker that finds nobody there ends.
+    const worker = new Worker(keeper, id, channel ?? new Channel(keeper, id));
+    const ready = worker.#nextReport();
+    worker.#pid = await keeper.request(`start ${names}`);
+    if (!worker.#pid) {
+      worker.#end(KILLED);
+      if (!channel) worker.channel.close();
+      throw await failureOf(keeper);
+    }
+    await ready;
     await worker.run(setUp);
     return worker;
   }
 
-  private constructor(keeper: Keeper, id: string, pid: string, channel: Channel) {
+  private constructor(keeper: Keeper, id: string, channel: Channel) {
     this.keeper = keeper;
     this.channel = channel;
     this.#id = id;
-    this.#pid = pid;
     this.#input = keeper.openPipe(`${id}.in`);
     channel.onReport = (words) => this.#hear(words);
     void keeper.ended.then(() => this.#end(KILLED));
@@ -114,4 +121,8 @@ export class Worker {
     this.cwd = this.#final?.cwd ?? this.cwd;
     for (const resolve of this.#waiting.splice(0)) resolve(code);
   }
+}
+
+async function failureOf(keeper: Keeper): Promise<Error> {
+  return new Error(`The shell did not start. ${keeper.alive ? "" : await keeper.ended}`.trim());
 }
