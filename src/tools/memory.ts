@@ -31,7 +31,7 @@ export function memoryTools(memory: () => Promise<Memory>, redact: (text: string
     access: () => ({}),
     async run({ query }) {
       const found = await (await memory()).recall(query);
-      return { content: found.map((note) => `- ${note}`).join("\n") || "No note has those words." };
+      return { content: found || "No note has those words." };
     },
   });
   return [remember, recall];

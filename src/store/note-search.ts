@@ -1,0 +1,46 @@
+import MiniSearch from "minisearch";
+import { stem } from "porter2";
+import type { Note } from "./notes.ts";
+
+/** Shorter than the lists made for prose, which drop `make`, `get`, `before` and `never`. */
+const STOP_WORDS = new Set(
+  `a about am an and any are as at be been but by can could did do does for from had has have how i if in into is it its
+  me my of on or our s should so t that the their them then there these they this those to us was we were what when
+  where which who why will with would you your`.split(/\s+/),
+);
+const RUN =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー]+|[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\d]+|\p{L}[\p{L}\p{M}]*/gu;
+/** Between the words of `parseHTTPHeader`, but not within `URLs`. */
+const HUMP = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
+
+/** By BM25, the best first. Stop words count only in a query that has no others. */
+export function searchNotes(notes: Note[], query: string): Note[] {
+  const index = new MiniSearch({
+    fields: ["text"],
+    tokenize: (text) => wordsOf(text, true),
+    processTerm: (word) => stem(word),
+  });
+  index.addAll(notes.map(({ section, text }, id) => ({ id, text: `${section} ${text}` })));
+  const words = wordsOf(query, false);
+  const telling = words.filter((word) => !STOP_WORDS.has(word));
+  const found = index.search(query, {
+    tokenize: () => (telling.length > 0 ? telling : words),
+    prefix: (term) => /^\w{4}/.test(term),
+  });
+  return found.flatMap(({ id }) => notes[id] ?? []);
+}
+
+/** Chinese, Japanese and Korean go by pairs of characters, which find any word, wherever a dictionary would split. */
+function wordsOf(text: string, withSingles: boolean): string[] {
+  // In other scripts, a mark makes another letter.
+  const folded = text
+    .normalize("NFKD")
+    .replace(/([\p{sc=Latin}\p{sc=Greek}])\p{M}+/gu, "$1")
+    .normalize("NFC");
+  return (folded.match(RUN) ?? []).flatMap((run) => {
+    const chars = [...run];
+    if ((run.codePointAt(0) ?? 0) < 0x2e80 || chars.length === 1)
+      return [...new Set([run, ...run.split(HUMP)])].map((word) => word.toLowerCase());
+    return [...chars.slice(1).map((char, at) => chars[at] + char), ...(withSingles ? chars : [])];
+  });
+}

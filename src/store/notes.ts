@@ -1,0 +1,133 @@
+import { clip } from "../core/text.ts";
+
+const MAX_HEADING_CHARS = 80;
+/** A heading that says nothing about what is under it. */
+const PLAIN_HEADING = "Notes";
+const ITEM = /^(?:[-*+]|\d+[.)])(?: +|\t|$)/;
+const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})/;
+/** Escapes and code spans are matched too, since no comment opens in them. */
+const INLINE = /\\.|`+[^`]*`+|<!--/g;
+
+export interface Note {
+  /** The headings that it stands under. */
+  section: string;
+  text: string;
+}
+
+/** Each list item or paragraph is a note, with the code blocks that follow it and without comments. */
+export function notesIn(markdown: string): Note[] {
+  const notes: Note[] = [];
+  const headings: string[] = [];
+  const lines = markdown.split(/\r\n?|\n/);
+  const uncommented = commentRemover(lines);
+  let section = "";
+  let note: Note | undefined;
+  let isItem = false;
+  /** What joins the next line to the note: a line break after code, and nothing once its paragraph has ended. */
+  let joint = "";
+
+  const enter = (level: number, title: string): void => {
+    headings.length = level - 1;
+    if (title !== PLAIN_HEADING) headings.push(clip(title, MAX_HEADING_CHARS));
+    section = headings.filter(Boolean).join(" > ");
+    note = undefined;
+  };
+
+  for (let at = 0; at < lines.length; at++) {
+    const line = uncommented(at).trimEnd();
+    const [, hashes, title = ""] = /^(#{1,6})(?:\s+(.*)|$)/s.exec(line) ?? [];
+    if (hashes) enter(hashes.length, title.replace(/\s#+$/, "").trim());
+    else if (/^(?:={3,}|-{3,}|\*{3,}|_{3,})$/.test(line)) {
+      if (note && !isItem && joint === " " && /^[=-]/.test(line))
+        enter(line[0] === "=" ? 1 : 2, notes.pop()?.text ?? "");
+      note = undefined;
+    } else if (line === "") joint = "";
+    else {
+      const marker = ITEM.exec(line)?.[0] ?? "";
+      const indent = marker.length || line.search(/\S/);
+      let text = line.slice(indent);
+      const fence = FENCE.exec(text)?.[1];
+      if (!note || marker || !(fence || joint === " " || (isItem && indent > 0))) {
+        note = { section, text: "" };
+        notes.push(note);
+        isItem = marker !== "";
+      }
+      if (fence) {
+        const code = codeFrom(lines, at + 1, fence, isItem ? indent : 0);
+        at += code.length;
+        text = [text, ...code].join("\n").trimEnd();
+      }
+      note.text += note.text ? (fence ? "\n" : joint || " ") + text : text;
+      joint = fence ? "\n" : " ";
+    }
+  }
+  return notes.filter(({ text }) => text !== "");
+}
+
+/** The lines of a code block, with its closing fence. One that is indented in a list item ends with the item. */
+function codeFrom(lines: string[], from: number, fence: string, indent: number): string[] {
+  const code: string[] = [];
+  for (let at = from; at < lines.length; at++) {
+    const line = lines[at] ?? "";
+    const closes = line.trim().startsWith(fence) && /^(?:`+|~+)$/.test(line.trim());
+    if (indent > 0 && !closes && /^\S/.test(line)) break;
+    code.push(line.slice(Math.min(indent, line.length - line.trimStart().length)));
+    if (closes) break;
+  }
+  return code;
+}
+
+/** Gives the lines, asked for in order, without comments. An opening in mid-line that nothing closes is text. */
+function commentRemover(lines: string[]): (at: number) => string {
+  const lastClosing = lines.findLastIndex((line) => line.includes("-->"));
+  const inline = new RegExp(INLINE);
+  let inComment = false;
+  return (at) => {
+    const line = lines[at] ?? "";
+    let kept = "";
+    for (let from = 0; ; inComment = true) {
+      if (inComment) {
+        const end = line.indexOf("-->", from);
+        if (end < 0) return kept;
+        from = end + 3;
+        inComment = false;
+      }
+      inline.lastIndex = from;
+      let match = inline.exec(line);
+      while (match && match[0] !== "<!--") match = inline.exec(line);
+      if (!match) return kept + line.slice(from);
+      const closed = at < lastClosing || line.includes("-->", match.index);
+      if (!closed && match.index > line.search(/\S/)) return kept + line.slice(from);
+      kept += line.slice(from, match.index);
+      from = match.index;
+    }
+  };
+}
+
+/** Any text as one line, which reads back whole as a list item. */
+export function asNote(text: string): string {
+  const line = text.trim().replace(/\s*[\r\n]\s*/g, " ");
+  return line.replace(INLINE, (match) => (match === "<!--" ? `\\${match}` : match));
+}
+
+/** What adds a note to `markdown`, under none of its headings. Nothing, where an open block would swallow it. */
+export function additionTo(markdown: string, note: string): string | undefined {
+  const newline = markdown.includes("\r\n") ? "\r\n" : "\n";
+  const start = markdown === "" || markdown.endsWith("\n") ? "" : newline;
+  return ["", `${newline}# ${PLAIN_HEADING}${newline}${newline}`]
+    .map((heading) => `${start}${heading}- ${note}${newline}`)
+    .find((addition) => {
+      const last = notesIn(markdown + addition).at(-1);
+      return last?.section === "" && last.text === note;
+    });
+}
+
+/** A list, in which neighbours share the line that names their section. */
+export function listOf(notes: Note[]): string {
+  const rows = notes.map(({ section, text }, at) => {
+    const indent = section ? "  " : "";
+    const label = section && section !== notes[at - 1]?.section ? `${section}:\n` : "";
+    return `${label}${indent}- ${text.replaceAll("\n", `\n${indent}  `)}`;
+  });
+  return rows.join("\n");
+}
