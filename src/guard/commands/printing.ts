@@ -11,7 +11,10 @@ const COMPANIONS = /^(cd|echo|printf|true|ls|wc|pwd|find|xargs|sort|uniq|cut|tr|
 
 function printsFiles(part: Part): boolean {
   const program = programOf(part);
-  if (program === "git") return /^(diff|show|blame|grep|log|cat-file|range-diff)$/.test(gitCall(part).name);
+  if (program === "git") {
+    const { name, args } = gitCall(part);
+    return /^(diff|show|blame|grep|log|cat-file|range-diff)$/.test(name) || (name === "stash" && args[0] === "show");
+  }
   const args = argumentsOf(part);
   const operands = args.filter((arg) => !/^(-|[+\d]+$)/.test(arg));
   const files = operands.slice(SCRIPTED.test(program) ? 1 : 0);

@@ -48,6 +48,93 @@ describe("in a long log", () => {
     }
   });
 
+  const prefixes = [
+    () => "@shop/web:test: ",
+    () => "web-1  | ",
+    (n) => `[12:00:${10 + (n % 50)}] `,
+    (n) => `#12 ${n}.1 `,
+    (n) => `api-1  | 2027-01-01T12:00:${10 + (n % 50)}.123Z `,
+  ];
+
+  test.each([...failures, "  × adds\n    → 99 is not 90", "x.go:9:2: undefined: total"])(
+    "%j comes through when every line has a prefix",
+    (failure) => {
+      for (const prefix of prefixes) {
+        for (const line of [...backgrounds, (n) => `  ✓ case ${n} throws Error: no`]) {
+          const lines = `${numbered(600, line)}${failure}\n${numbered(600, line)}last`.split("\n");
+          const prefixed = lines.map((text, at) => prefix(at) + text);
+          const from = lines.indexOf(failure.split("\n")[0]);
+          expect(shown(prefixed.join("\n"))).toContain(
+            prefixed.slice(from, from + failure.split("\n").length).join("\n"),
+          );
+        }
+      }
+    },
+  );
+
+  test("a failure is explained by its own source, whatever others print meanwhile", () => {
+    const other = numbered(40, (n) => `db-1   | checkpoint ${n}`).repeat(4);
+    expect(shown(`${other}web-1  | FAIL total\n${other}web-1  |   99 statt 90\n${other}`)).toContain("99 statt 90");
+  });
+
+  const passes = (n) => `ok ${n} - passes`;
+  const frames = numbered(40, (n) => `  File "m${n}.py", line 3, in f\n    g${n}()`);
+  const logs = numbered(30, (n) => `    a_test.go:12: closing ${n}`);
+  const unused = (n) => `warning: unused\n  --> a.rs:${n}:1\n   |\n${n} | let a = 1;\n   |     ^\n`;
+  const consoles = numbered(30, (n) => `  ${n}:1  warning  Unexpected console statement  no-console`);
+
+  test.each([
+    ["expected the status to be OK", passes, "    AssertionError: @"],
+    ["校验未通过", passes, "@"],
+    ["INFO job 300 FAILED: no disk", (n) => `INFO job ${n} done`, "@"],
+    ['level=error msg="db down"', (n) => `time=${n} level=info msg="request ${n}"`, "time=1 @"],
+    ['"level":"error"', (n) => `{"time":${n}, "level":"info"}`, '{"time":1, @}'],
+    ["a.c:3:1: Fehler: x nicht deklariert", (n) => `Kompiliere Modul m${n}`, "@"],
+    ["./x.go:9:2: undefined: total", (n) => `./f${n}.go:3:1: warning: shadowed`, "@"],
+    [
+      "/src/cart.js",
+      (n) => `\n/src/f${n}.js\n  1:1  warning  No  no-var`,
+      `\n@\n${consoles}  9:1  error  No x  no-undef`,
+    ],
+    [
+      "    g40()\nshop.DoesNotExist: no cart",
+      passes,
+      `Traceback (most recent call last):\n${frames}shop.DoesNotExist: no cart`,
+    ],
+    [
+      "a_test.go:9: total is 99",
+      (n) => `=== RUN   T${n}\n    a_test.go:${n}: set up\n--- PASS: T${n} (0.00s)`,
+      `=== RUN   TX\n${logs}    @\n${logs}--- FAIL: TX (0.00s)`,
+    ],
+    [
+      "22 | warn (s);\n   |       ^ moved\n   |\nnote: it is moved here",
+      unused,
+      "error[E0382]: moved\n  --> a.rs:22:1\n   |\n@",
+    ],
+  ])("%j is shown, whatever the exit status", (needle, line, failure) => {
+    for (const failed of [true, false]) {
+      const result = shown(`${numbered(300, line)}${failure.replace("@", needle)}\n${numbered(300, line)}`, { failed });
+      expect(result).toContain(needle);
+      expect(result.length).toBeLessThan(2150);
+    }
+  });
+
+  test("a prefixed failure is explained in output too large to hold", () => {
+    const half = numbered(100_000, (n) => `web:test:   ✓ case ${n}`);
+    const failure = "web:test:   × adds\nweb:test:     → 99 is not 90\n";
+    expect(shown(half + failure + half, { path: `${scratchFolder()}/whole` })).toContain(failure);
+  });
+
+  test("no gap is longer than what it stands for", () => {
+    const half = numbered(300, passes);
+    expect(shown(`${half}FAIL a\nok 1\nok 2\nFAIL b\n${half}`)).toContain("FAIL a\nok 1\nok 2\nFAIL b");
+  });
+
+  test("a count of repeats never follows a gap", () => {
+    const half = numbered(300, passes);
+    expect(shown(half + "warning: slow\n".repeat(50) + half)).not.toMatch(/cut …\]\n\[the line/);
+  });
+
   test("a failure is found in output too large to hold, at its line", () => {
     const half = numbered(200_000, (n) => `ok ${n} - passes`);
     const result = shown(`${half}not ok 1 - total\n  got 99\n${half}`, { path: `${scratchFolder()}/whole` });
@@ -85,6 +172,20 @@ test.each([
 ])("source text and diffs are not altered, case %#", (showing, text) => expect(shown(text, showing)).toBe(text));
 
 test.each([
+  ["some", "", 300],
+  ["some", "\x1b[32mdone\x1b[0m\n", 300],
+  ["none", "@@ -1 +1 @@\n", 300],
+  ["some", "", 200_000],
+])("source text over the limit is cut and not altered, case %#", (printing, start, count) => {
+  const source = ` \n${"  0, 0, 0, 0, 0,\r\n".repeat(count)}`;
+  const result = shown(start + source, { printing, path: `${scratchFolder()}/whole` });
+  expect(result).toContain(source.slice(0, 200));
+  expect(result).not.toContain("times in all");
+});
+
+test.each([
+  ["git stash show -p stash@{1}", "only"],
+  ["git stash pop", "none"],
   ["cd src && sed -n 1,90p a.ts | nl", "only"],
   ["git status; git diff HEAD~", "only"],
   ["rg -n x | head -50", "only"],

@@ -7,7 +7,9 @@ import type { Printing } from "../../guard/commands/printing.ts";
 import { openPrivate } from "../../store/private-files.ts";
 import { asShown, type Line, numbered, withoutRepeats } from "./clean.ts";
 import { digest } from "./digest.ts";
-import { FAILURE } from "./failures.ts";
+import { failuresIn } from "./failures.ts";
+import { withoutPrefix } from "./prefixes.ts";
+import { startOf, toneOf } from "./wording.ts";
 
 const MAX_HELD_CHARS = 2 * 1024 * 1024;
 const MAX_SAVED_BYTES = 64 * 1024 * 1024;
@@ -15,8 +17,8 @@ const MAX_MIDDLE_LINES = 5000;
 /** Of the head, and of the tail. */
 export const MAX_SHOWN_CHARS = 100_000;
 
-const ANY_FAILURE = new RegExp(FAILURE.source, "m");
-const SUSPECT = /fail|error|fatal|panic|not ok|exception|[✗✘×✕✖❌错失]/i;
+const HUNK = /^@@ -\d/m;
+const SUSPECT = /fail|error|fatal|panic|not ok|exception|traceback|undefined ref|fault\b|[✗✘×✕✖❌●错失]|[未不]通过/i;
 
 export interface Showing {
   maxChars: number;
@@ -68,8 +70,11 @@ export class Capture {
     const [first, last] = [whole(numbered(this.#head), 0, -1), whole(numbered(tail, total - countLines(tail) + 1), 1)];
     const middle = this.#middle.filter(({ number }) => number > first.length && number < (last[0]?.number ?? 0));
     const isSource = showing.printing === "only" && !showing.failed;
-    const tidy = (lines: Line[]): Line[] =>
-      isSource ? lines : withoutRepeats(lines.map((line) => ({ ...line, text: asShown(line.text) })));
+    const mayBeSource = showing.printing !== "none" || HUNK.test(this.#head) || HUNK.test(tail);
+    const tidy = (lines: Line[]): Line[] => {
+      const plain = isSource ? lines : lines.map((line) => ({ ...line, text: asShown(line.text, mayBeSource) }));
+      return mayBeSource ? plain : withoutRepeats(plain);
+    };
     const content = digest([...tidy(first), ...middle, ...tidy(last)], showing.maxChars, showing.failed);
     const warning = this.#failure
       ? `[The whole could not be saved: ${this.#failure}]`
@@ -92,17 +97,16 @@ export class Capture {
   }
 
   #keepFailures(text: string): void {
-    const plain = Bun.stripANSI(text);
-    if (!ANY_FAILURE.test(plain)) return;
-    const lines = numbered(plain, this.#lineEnds + 1);
-    for (const [at, line] of lines.entries()) {
-      if (this.#middle.length >= MAX_MIDDLE_LINES || !FAILURE.test(line.text.slice(0, 500))) continue;
-      const near = lines
-        .slice(Math.max(0, at - 2), at + 9)
-        .filter(({ number }) => number > (this.#middle.at(-1)?.number ?? 0));
-      // A copy, or each line would hold on to the whole chunk.
-      this.#middle.push(...near.map((each) => ({ ...each, text: Buffer.from(headOf(each.text, 1000)).toString() })));
-    }
+    const lines = numbered(Bun.stripANSI(text), this.#lineEnds + 1);
+    const fails = (line: Line): boolean =>
+      SUSPECT.test(line.text) && /failure|reported/.test(toneOf(withoutPrefix(startOf(line.text))));
+    if (!lines.some(fails)) return;
+    const near = new Set(failuresIn(lines, false).flatMap(({ at, around }) => [at, ...around]));
+    const after = this.#middle.at(-1)?.number ?? 0;
+    const kept = lines.filter(({ number }, at) => near.has(at) && number > after);
+    // A copy, or each line would hold on to the whole chunk.
+    for (const line of kept.slice(0, MAX_MIDDLE_LINES - this.#middle.length))
+      this.#middle.push({ ...line, text: Buffer.from(headOf(line.text, 1000)).toString() });
   }
 
   #save(text: string): void {
@@ -119,13 +123,13 @@ export class Capture {
 function held(raw: string, { maxChars, printing, failed }: Showing): ToolOutput {
   if (printing === "only" && !failed) {
     const shorten = (text: string): string =>
-      isLog(text) ? digest(numbered(asShown(text)), maxChars, false) : excerpt(text, maxChars);
+      isLog(text) ? digest(numbered(asShown(text, true)), maxChars, false) : excerpt(text, maxChars);
     return { content: raw, maxChars, shorten };
   }
-  const mayBeSource = printing !== "none" || /^@@ -\d/m.test(raw);
-  // In a diff, a carriage return at a line's end is the file's own.
-  const content = mayBeSource && !/\r(?!\n)|\x1b/.test(raw) ? raw : asShown(raw);
-  const shorten = (text: string): string => digest(withoutRepeats(numbered(text)), maxChars, failed);
+  const mayBeSource = printing !== "none" || HUNK.test(Bun.stripANSI(raw));
+  const content = asShown(raw, mayBeSource);
+  const shorten = (text: string): string =>
+    digest(mayBeSource ? numbered(text) : withoutRepeats(numbered(text)), maxChars, failed);
   if (content.length > maxChars || mayBeSource) return { content, maxChars, shorten };
   const lines = withoutRepeats(numbered(content));
   return {
@@ -139,6 +143,6 @@ function isLog(text: string): boolean {
   return (
     /^\W{0,3}(FAIL|not ok|ERROR\b|error(\[\w+\])?:|Traceback|panic:)|^\s*[✗✘✕] |^\S+:\d+.* error\b[ :]|^[\d[][^\n]{5,40}\b(ERROR|FATAL)\b/m.test(
       text,
-    ) && !/^@@ -\d/m.test(text)
+    ) && !HUNK.test(text)
   );
 }

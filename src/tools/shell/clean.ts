@@ -1,10 +1,17 @@
 const LEAST_REPEATS = 4;
 
-/** Output as a terminal would have left it: with no colours, and only the last state of what was redrawn. */
-export function asShown(text: string): string {
+/**
+ * Output as a terminal would have left it: with no colours, and only the last state of what was redrawn. In source
+ * text, a carriage return at a line's end is the file's own.
+ */
+export function asShown(text: string, mayBeSource = false): string {
   if (!/[\r\b\x1b]/.test(text)) return text;
   const lines: string[] = [];
   for (const raw of text.split("\n")) {
+    if (!(mayBeSource ? /\r(?!$)|\x1b/ : /[\r\b\x1b]/).test(raw)) {
+      lines.push(raw);
+      continue;
+    }
     // Moving up rewrites the lines above.
     for (const [, count] of raw.matchAll(/\x1b\[(\d*)[AF]/g))
       lines.length = Math.max(0, lines.length - Number(count || 1));
@@ -32,6 +39,8 @@ export interface Line {
   text: string;
   /** How many lines it stands for. */
   count: number;
+  /** Of a count of repeats: how many lines above it repeat. */
+  round?: number;
 }
 
 export function numbered(text: string, first = 1): Line[] {
@@ -56,7 +65,8 @@ export function withoutRepeats(lines: readonly Line[]): Line[] {
     const text = `[${period === 1 ? "the line" : `the ${period} lines`} above: ${more + 1} times in all]`;
     const pays = more * round.reduce((sum, line) => sum + line.text.length + 1, 0) > text.length;
     kept.push(...round);
-    if (pays) kept.push({ number: (round.at(-1)?.number ?? 0) + 1, text, count: more * round.length });
+    if (pays)
+      kept.push({ number: (round.at(-1)?.number ?? 0) + 1, text, count: more * round.length, round: round.length });
     at += round.length * (pays ? more + 1 : 1);
   }
   return kept;

@@ -1,10 +1,13 @@
 import { excerpt } from "../../core/excerpt.ts";
 import { clip, plural } from "../../core/text.ts";
 import type { Line } from "./clean.ts";
-import { FAILURE, failuresIn, isPassing } from "./failures.ts";
+import { failuresIn, MAX_FAILURES } from "./failures.ts";
+import { withoutPrefix } from "./prefixes.ts";
+import { FAILURE, isPassing, startOf } from "./wording.ts";
 
 const MAX_LINE_CHARS = 400;
 const GAP_CHARS = 30;
+const MAX_EXPLAINING = 24;
 /** After so many passing tests at an end, more say nothing. */
 const ENOUGH_PASSES = 4;
 
@@ -16,7 +19,7 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
   const failures = failuresIn(lines, failed);
   const last = lines.at(-1);
   const hasLongEnd = [lines[0], last].some((line) => (line?.text.length ?? 0) > MAX_LINE_CHARS);
-  if (lines.length < 4 || (failures.length === 0 && hasLongEnd))
+  if (lines.length < 4 || (hasLongEnd && !failures.some(({ isPlain }) => isPlain || failed)))
     return excerpt(whole, maxChars, last && last.number + last.count - 1);
 
   const shown = new Map<number, string>();
@@ -24,8 +27,13 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
   const take = (at: number, share: number): boolean => {
     const line = lines[at];
     if (!line || shown.has(at)) return line !== undefined;
+    // A count of repeats means nothing without the lines that it counts.
+    for (let above = line.round ?? 0; above > 0; above--) if (!take(at - above, share)) return false;
     const text = clipped(line.text);
-    const cost = text.length + 1 + GAP_CHARS * (1 - Number(shown.has(at - 1)) - Number(shown.has(at + 1)));
+    const joins =
+      Number(shown.has(at - 1) && gapBefore(lines, at) === 0) +
+      Number(shown.has(at + 1) && gapBefore(lines, at + 1) === 0);
+    const cost = text.length + 1 + GAP_CHARS * (1 - joins);
     if (used + cost > maxChars * share) return false;
     shown.set(at, text);
     used += cost;
@@ -33,7 +41,7 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
   };
   const grow = (from: number, step: number, share: number): void => {
     for (let at = from, passes = 0; passes < ENOUGH_PASSES && take(at, share); at += step) {
-      passes += Number(isPassing(lines[at] as Line));
+      passes += Number(isPassing(withoutPrefix(startOf(lines[at]?.text ?? ""))));
     }
   };
   take(0, 1);
@@ -43,9 +51,11 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
   const [first] = failures;
   for (const at of first ? [first.at, ...first.around.slice(0, 6)] : []) take(at, 0.6);
   const listed = failures.filter(({ at, isPlain }) => take(at, isPlain ? 0.75 : 0.5));
-  for (let depth = 0; depth < 15; depth++) for (const { around } of listed) take(around[depth] ?? -1, 0.92);
+  for (let depth = 0; depth < MAX_EXPLAINING; depth++) for (const { around } of listed) take(around[depth] ?? -1, 0.92);
   grow(0, 1, used / maxChars + 0.4 * (1 - used / maxChars));
   grow(lines.length - 1, -1, 1);
+
+  fillShortGaps(lines, shown);
 
   const unseen = failures.filter(({ at, isPlain }) => isPlain && !shown.has(at)).length;
   const rows = [...shown]
@@ -53,16 +63,35 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
     .flatMap(([at, text], index, all) => {
       const [before, line] = [lines[all[index - 1]?.[0] ?? -1], lines[at] as Line];
       const next = before ? before.number + before.count : line.number;
-      return next < line.number ? [`[… lines ${next}-${line.number - 1} cut …]`, text] : [text];
+      return next < line.number ? [gapMarker(next, line.number - 1), text] : [text];
     });
+  // The last line can be a count of lines that do not fit.
+  const end = lines[[...shown.keys()].reduce((one, other) => Math.max(one, other), -1)];
+  if (last && end && end !== last) rows.push(gapMarker(end.number + end.count, last.number + last.count - 1));
   return [
     ...rows,
     ...(unseen > 0
       ? [
-          `[${plural(unseen, "more line")}${failures.length === 1000 ? " or more" : ""} that look like failures are cut]`,
+          `[${plural(unseen, "more line")}${failures.length === MAX_FAILURES ? " or more" : ""} that look like failures are cut]`,
         ]
       : []),
   ].join("\n");
+}
+
+const gapMarker = (first: number, last: number): string => `[… lines ${first}-${last} cut …]`;
+
+/** Lines that take no more room than their marker would are shown. */
+function fillShortGaps(lines: readonly Line[], shown: Map<number, string>): void {
+  const places = [...shown.keys()].sort((one, other) => one - other);
+  for (const [index, to] of places.entries()) {
+    const from = (places[index - 1] ?? to) + 1;
+    if (from >= to || to - from > GAP_CHARS) continue;
+    const texts = lines.slice(from, to).map(({ text }) => text);
+    const isHeld = texts.every((_, n) => gapBefore(lines, from + n) === 0) && gapBefore(lines, to) === 0;
+    const marker = gapMarker(lines[from]?.number ?? 0, (lines[to]?.number ?? 0) - 1);
+    if (isHeld && texts.join("\n").length <= marker.length)
+      for (const [n, text] of texts.entries()) shown.set(from + n, text);
+  }
 }
 
 function gapBefore(lines: readonly Line[], at: number): number {

@@ -1,0 +1,85 @@
+import { DOUBT, NOTE, QUOTED, TEST_START, type Tone } from "./wording.ts";
+
+const MAX_AFTER = 12;
+const MAX_BEFORE = 3;
+const MAX_PICKED = 6;
+/** At each end of a block. */
+const MAX_SEARCHED = 100;
+
+export interface Row {
+  /** Without its prefix. */
+  text: string;
+  /** Its text, whatever the numbers in it. */
+  message: string;
+  tone: Tone;
+  /** Many lines begin as it does, in a log that is mostly such lines. */
+  isBackground: boolean;
+}
+
+export const isQuiet = ({ tone }: Row): boolean => tone === "passing" || tone === "warning";
+
+export function counted(keys: readonly string[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts;
+}
+
+/** By indentation: the line that each line is under, and the first that is no longer under it. A blank line ends all. */
+function outline(rows: readonly Row[]): { parents: number[]; ends: number[] } {
+  const ends = rows.map(() => rows.length);
+  const open: { at: number; depth: number }[] = [];
+  const parents = rows.map(({ text }, at) => {
+    const depth = QUOTED.test(text) ? Infinity : text.search(/\S/);
+    for (let top = open.at(-1); top && top.depth >= depth; top = open.at(-1)) {
+      ends[top.at] = at;
+      open.pop();
+    }
+    const parent = open.at(-1)?.at ?? -1;
+    if (text) open.push({ at, depth });
+    return parent;
+  });
+  return { parents, ends };
+}
+
+/** Gives the lines that explain a failure, the most telling first. All are indexes. */
+export function explainer(rows: readonly Row[]): (failure: number) => number[] {
+  const { parents, ends } = outline(rows);
+  const roots: number[] = [];
+  for (const [at, parent] of parents.entries()) roots.push(roots[parent] ?? at);
+  const says = (at: number, pattern: RegExp): boolean => pattern.test(rows[at]?.text ?? "");
+  const isTold = (at: number): boolean => {
+    const row = rows[at];
+    return row !== undefined && !isQuiet(row);
+  };
+  const explains = (at: number): boolean =>
+    isTold(at) && (!rows[at]?.isBackground || says(at, /^\s|^$/) || says(at, QUOTED));
+  const run = (from: number, step: number, most: number, goesOn: (at: number) => boolean): number[] =>
+    most > 0 && goesOn(from) ? [from, ...run(from + step, step, most - 1, goesOn)] : [];
+
+  /** The lines of a block that stand out in it. */
+  const picked = (from: number, to: number): number[] => {
+    const length = Math.max(0, Math.min(to - from, 2 * MAX_SEARCHED));
+    const block = Array.from({ length }, (_, n) => (n < MAX_SEARCHED ? from + n : to - length + n)).filter(isTold);
+    const counts = counted(block.map((at) => rows[at]?.message ?? ""));
+    return block
+      .map((at) => ({ at, dullness: (counts.get(rows[at]?.message ?? "") ?? 0) - Number(says(at, DOUBT)) }))
+      .sort((one, other) => one.dullness - other.dullness)
+      .slice(0, MAX_PICKED)
+      .map(({ at }) => at);
+  };
+
+  return (failure) => {
+    const [parent, end, above] = [parents[failure] ?? -1, ends[failure] ?? 0, roots[failure - 1] ?? -1];
+    const heading = isTold(parent) ? [parent] : [];
+    // A trace that is announced ends in its innermost call and then its cause.
+    const cause =
+      end > failure + 1 && says(failure, /:$/) && isTold(end) && says(end, /\S/) ? [end, end - 1, end - 2] : [];
+    const printed = says(above, TEST_START) ? picked(above + 1, failure) : [];
+    const after = run(failure + 1, 1, MAX_AFTER, (at) => explains(at) || says(at, NOTE));
+    const isWarnings = (at: number): boolean =>
+      roots[at] !== roots[failure] && rows[roots[at] ?? -1]?.tone === "warning";
+    const before = run(failure - 1, -1, MAX_BEFORE, (at) => explains(at) && !isWarnings(at));
+    const near = [...after.slice(0, 3), ...before.slice(0, 2), ...after.slice(3), ...before.slice(2)];
+    return [...new Set([...heading, ...cause, ...printed, ...near, ...picked(failure + 1 + after.length, end)])];
+  };
+}
