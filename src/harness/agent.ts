@@ -83,6 +83,7 @@ export class Agent {
         tokens: settings.compact_token_threshold,
         messages: settings.compact_threshold,
         keep: settings.compact_keep,
+        changed: this.#undo.changed,
       },
       resultChars: settings.tool_result_max_chars,
       limits: { ...launch.limits, rounds: launch.limits.rounds ?? settings.max_iterations ?? MAX_ROUNDS },

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import type { Middleware } from "../core/tool.ts";
 import { noteFile } from "../store/checkpoints/layout.ts";
 import type { Recorder } from "../store/checkpoints/recorder.ts";
-import type { Place } from "../workspace/paths.ts";
+import { displayPath, type Place } from "../workspace/paths.ts";
 
 /** Warming waits for this long a lull, so it takes only time that the model or a command is taking anyway. */
 const LULL_MS = 40;
@@ -24,6 +24,8 @@ export interface Undo {
   warm(): void;
   /** What the user has undone or redone, for the briefing. */
   notes(): Promise<Record<string, string>>;
+  /** The files that the session's calls have changed. */
+  changed(): Promise<string[]>;
   close(): Promise<void>;
 }
 
@@ -63,6 +65,10 @@ export function startUndo({ place, configFolder, sessionId, onlyReads, warn }: U
       const file = noteFile(configFolder, sessionId);
       if (!existsSync(file)) return {};
       return { undo: `${readFileSync(file, "utf8")}\nRead these files again before you rely on them.` };
+    },
+    async changed() {
+      const { changedIn } = await import("../store/checkpoints/changed.ts");
+      return changedIn({ configFolder, place }, sessionId, (path) => displayPath(place, path));
     },
     async close() {
       clearTimeout(warming);

@@ -48,6 +48,14 @@ test("a folded write can be read back, and its stub cannot be written", async ()
   ]);
 });
 
+test("a summary names the files that commands changed, and a build's by their folder", async () => {
+  const s = scene({ "a.ts": "1", "b.ts": "1" });
+  s.settings({ compact_threshold: 12 });
+  const build = "sed -i s/1/2/ a.ts; mkdir -p out/x; for n in $(seq 60); do echo > out/x/$n.js; done";
+  const { requests } = await s.turn((_, n) => (n === 0 ? sh(build) : n < 20 ? noise(n) : "Done."));
+  expect(/Edited files: ([^"]*)/.exec(requests.at(-1).text)[1]).toBe("a.ts, 60 files in out/x");
+});
+
 test("source that a command prints gets the larger limit, unless it failed", async () => {
   const { results } = await scene({ "a.ts": SOURCE }).turn([
     sh("cat a.ts"),

@@ -20,6 +20,8 @@ export interface Compaction {
   keep?: number;
   /** Writes summaries, in place of the session's model. */
   model?: Model;
+  /** The files that the session has changed, where more is known of that than its results say. */
+  changed?(): Promise<string[]>;
 }
 
 const THRESHOLD = 64_000;

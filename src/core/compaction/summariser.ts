@@ -25,6 +25,7 @@ export class Summariser {
   /** The id of the first entry that stays. */
   readonly #from: number;
   #text: string | undefined;
+  #changed: string[] = [];
 
   /** It stands for the messages before the index `end`. */
   constructor(session: Session, end: number) {
@@ -63,7 +64,7 @@ export class Summariser {
     const { context, options, compactor } = session;
     if (this.#text === undefined) return false;
     const gone = this.#gone();
-    const text = summaryNote(this.#text, gone, context, options.store, `earlier-${session.nextId}`);
+    const text = summaryNote(this.#text, gone, context, this.#changed, options.store, `earlier-${session.nextId}`);
     if (textTokens(text) >= replaceable(context, gone.length, compactor.threshold)) {
       this.failure = "It was no shorter than what it stood for.";
       return false;
@@ -96,6 +97,7 @@ export class Summariser {
     // It was too long after all, or the model went on with the work instead.
     this.#text = first ?? (await ask(askingApart(this.#gone(), Math.min(room, promptTokens(prompt) / 2), wish)));
     if (this.#text === undefined) throw new Error("The model wrote none.");
+    this.#changed = (await options.compaction?.changed?.().catch(() => [])) ?? [];
   }
 
   async #request(model: Model, prompt: Prompt): Promise<string | undefined> {

@@ -10,7 +10,7 @@ import { RECENT_ROUNDS } from "./foldables.ts";
 const ASK = `Write a summary of the work so far, for yourself to go on from once the messages above are gone. Call no tool.
 The user's messages, the instructions, the to-do list and the list of edited files are kept, so do not repeat them.
 Give, tersely, with exact names, paths, commands and errors:
-- what is done, and how it was checked; files that commands changed
+- what is done, and how it was checked
 - what you learnt of the code, decisions and their reasons, and what was tried and failed
 - what is under way, and the next steps`;
 
@@ -106,13 +106,15 @@ export function summaryNote(
   summary: string,
   gone: readonly Message[],
   context: Context,
+  alsoChanged: readonly string[],
   store: Store | undefined,
   name: string,
 ): string {
   const whole = saved(store, name, transcriptOf(gone));
   const tasks = (context.state.get("tasks") ?? []) as Task[];
-  const files = [...context.changed].slice(-MAX_FILES_NAMED);
-  const more = context.changed.size > files.length ? `, and ${context.changed.size - files.length} earlier` : "";
+  const changed = new Set([...alsoChanged, ...context.changed]);
+  const files = [...changed].slice(-MAX_FILES_NAMED);
+  const more = changed.size > files.length ? `, and ${changed.size - files.length} more` : "";
   return [
     `Your work so far${whole}:\n${summary.trim()}`,
     files.length > 0 && `Edited files: ${files.join(", ")}${more}`,
