@@ -125,6 +125,13 @@ describe("in a long log", () => {
     expect(shown(half + failure + half, { path: `${scratchFolder()}/whole` })).toContain(failure);
   });
 
+  test("the lines under warnings do not crowd out those under an error", () => {
+    const quoted = (n) =>
+      `warning: unused\n${" ".repeat(`${n}`.length)}--> a.rs:${n}:1\n${n} | let a = ${"1 + ".repeat(40)}1;\n`;
+    const failure = `error: moved\n${numbered(11, (n) => `   | ${"why ".repeat(20)}${n}`)}`;
+    expect(shown(`${numbered(99, quoted)}${failure}\n${numbered(2, quoted)}`)).toContain(failure);
+  });
+
   test("no gap is longer than what it stands for", () => {
     const half = numbered(300, passes);
     expect(shown(`${half}FAIL a\nok 1\nok 2\nFAIL b\n${half}`)).toContain("FAIL a\nok 1\nok 2\nFAIL b");

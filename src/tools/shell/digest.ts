@@ -52,6 +52,7 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
   for (const at of first ? [first.at, ...first.around.slice(0, 6)] : []) take(at, 0.6);
   const listed = failures.filter(({ at, isPlain }) => take(at, isPlain ? 0.75 : 0.5));
   for (let depth = 0; depth < MAX_EXPLAINING; depth++) for (const { around } of listed) take(around[depth] ?? -1, 0.92);
+  for (const { at, isPlain } of failures) if (isPlain) take(at, 1);
   grow(0, 1, used / maxChars + 0.4 * (1 - used / maxChars));
   grow(lines.length - 1, -1, 1);
 

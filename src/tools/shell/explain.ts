@@ -24,8 +24,15 @@ export function counted(keys: readonly string[]): Map<string, number> {
   return counts;
 }
 
-/** By indentation: the line that each line is under, and the first that is no longer under it. A blank line ends all. */
-function outline(rows: readonly Row[]): { parents: number[]; ends: number[] } {
+/** For each line, by indentation: the line that it is under, the outermost such, and the first that is not under it. */
+export interface Outline {
+  parents: number[];
+  roots: number[];
+  ends: number[];
+}
+
+/** A blank line ends every block. */
+export function outlineOf(rows: readonly Row[]): Outline {
   const ends = rows.map(() => rows.length);
   const open: { at: number; depth: number }[] = [];
   const parents = rows.map(({ text }, at) => {
@@ -38,14 +45,13 @@ function outline(rows: readonly Row[]): { parents: number[]; ends: number[] } {
     if (text) open.push({ at, depth });
     return parent;
   });
-  return { parents, ends };
+  const roots: number[] = [];
+  for (const [at, parent] of parents.entries()) roots.push(roots[parent] ?? at);
+  return { parents, roots, ends };
 }
 
 /** Gives the lines that explain a failure, the most telling first. All are indexes. */
-export function explainer(rows: readonly Row[]): (failure: number) => number[] {
-  const { parents, ends } = outline(rows);
-  const roots: number[] = [];
-  for (const [at, parent] of parents.entries()) roots.push(roots[parent] ?? at);
+export function explainer(rows: readonly Row[], { parents, roots, ends }: Outline): (failure: number) => number[] {
   const says = (at: number, pattern: RegExp): boolean => pattern.test(rows[at]?.text ?? "");
   const isTold = (at: number): boolean => {
     const row = rows[at];

@@ -1,5 +1,5 @@
 import type { Line } from "./clean.ts";
-import { counted, explainer, isQuiet, type Row } from "./explain.ts";
+import { counted, explainer, isQuiet, outlineOf, type Row } from "./explain.ts";
 import { withoutPrefixes } from "./prefixes.ts";
 import { DOUBT, startOf, toneOf } from "./wording.ts";
 
@@ -27,8 +27,10 @@ export function failuresIn(lines: readonly Line[], failed: boolean): Failure[] {
   const ordered = [...Map.groupBy(bare, ({ source }) => source).values()].flat();
   const placeOf = (row: number): number => ordered[row]?.at ?? -1;
   const { rows, hasBackground } = rowsOf(ordered.map(({ text }) => text));
+  const outline = outlineOf(rows);
+  const isWarnings = (at: number): boolean => rows[outline.roots[at] ?? at]?.tone === "warning";
 
-  const odd = rows.map((row) => hasBackground && !row.isBackground && row.text !== "");
+  const odd = rows.map((row, at) => hasBackground && !row.isBackground && row.text !== "" && !isWarnings(at));
   const oddCounts = failed || odd.filter(Boolean).length <= Math.max(COMMON, rows.length * LONE_SHARE);
   const weights = rows.map((row, at) => {
     if (isQuiet(row) || lines[placeOf(at)]?.round) return 0;
@@ -46,7 +48,7 @@ export function failuresIn(lines: readonly Line[], failed: boolean): Failure[] {
     (one, other) =>
       Number(isFirst.has(other)) - Number(isFirst.has(one)) || rank(other) - rank(one) || placeOf(one) - placeOf(other),
   );
-  const explain = explainer(rows);
+  const explain = explainer(rows, outline);
   return found
     .slice(0, MAX_FAILURES)
     .map((at) => ({ at: placeOf(at), around: explain(at).map(placeOf), isPlain: weights[at] === 3 }));

@@ -1,7 +1,7 @@
 import { FAILURE, WARNING } from "./wording.ts";
 
 const TIME =
-  /\[?(?:[A-Z][a-z]{2} +\d+ |\d+[/-]\d+[/-]\d+[T ])?\d\d?:\d\d:\d\d[\d.,:+-]*(?:Z| [AP]M)?\]?|\[[ \d]*\d[\d./%s]*\]/;
+  /\[?(?:[A-Z][a-z]{2} +\d+ |\d+[/-]\d+[/-]\d+[T ])?\d\d?:\d\d:\d\d[\d.,:+-]*(?:Z| [AP]M)?\]?|\[ *\d[\d./%s]*\]/;
 /** `web-1  |`, `web:test:`, `packages/web test:`, `[web]`, and a build step's number. */
 const SOURCE =
   /[A-Za-z][\w.-]* +\||@?[A-Za-z][\w./-]*(?::[A-Za-z][\w-]*)+:|[\w-]+\/[\w./-]+ [\w:-]+:|\[[\w@./:-]+\]|#\d+/;
