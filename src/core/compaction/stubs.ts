@@ -11,7 +11,7 @@ export const LONG_CALL_CHARS = 1000;
 
 /** Matches any stub or cut, so that one that a model copies is not written to a file. */
 export const STUB =
-  /\[Folded[\w ,-]*: [^\]\n]*\.txt\]|(?<=":")\[Folded\](?=(\\n)?")|\[… (lines \d+-\d+|\d+ characters) cut …\]/;
+  /\[Folded[\w ,-]*: [^\]\n]*\.txt\]|(?<=":")\[Folded\](?=(\\n)?")|\[… (lines \d+-\d+|\d+ characters) cut …\]|\[the (line|\d lines) above: \d+ times in all\]/;
 
 export const emptyFold = (): Fold => ({ type: "fold", results: {}, calls: {}, users: {} });
 
