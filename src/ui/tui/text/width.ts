@@ -1,0 +1,54 @@
+const TAB = "    ";
+/** Controls, line separators, and the marks that change the order of text. */
+const UNSAFE = /[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+/** No real grapheme is longer, and a pile of accents that is gets cut. */
+const MAX_GRAPHEME = 64;
+
+let segmenter: Intl.Segmenter | undefined;
+
+/** The cells that clean text takes on one row. */
+export function widthOf(text: string): number {
+  return Bun.stringWidth(text);
+}
+
+/** Text that is safe to paint: but for newlines, control characters are shown instead of obeyed. */
+export function clean(text: string): string {
+  return text
+    .toWellFormed()
+    .replaceAll("\r\n", "\n")
+    .replace(UNSAFE, (char) => (char === "\t" ? TAB : `\\u{${char.charCodeAt(0).toString(16)}}`));
+}
+
+/** Two of these never join, which spares Latin, Cyrillic and CJK text the cost of the segmenter. */
+function standsAlone(code: number): boolean {
+  return (
+    code < 0x300 ||
+    (code >= 0x370 && code <= 0x482) ||
+    (code >= 0x2010 && code <= 0x2027) ||
+    (code >= 0x2190 && code <= 0x3029 && (code < 0x2c00 || code >= 0x3000)) ||
+    (code >= 0x3041 && code <= 0x3096) ||
+    (code >= 0x30a0 && code <= 0x9fff) ||
+    (code >= 0xac00 && code <= 0xd7a3) ||
+    (code >= 0xff01 && code <= 0xff9d)
+  );
+}
+
+/** The grapheme that starts at `at`. */
+export function graphemeAt(text: string, at: number): string {
+  if (standsAlone(text.charCodeAt(at)) && standsAlone(text.charCodeAt(at + 1) || 0)) return text.charAt(at);
+  segmenter ??= new Intl.Segmenter();
+  return segmenter.segment(text.slice(at, at + MAX_GRAPHEME)).containing(0)?.segment ?? "";
+}
+
+/** The graphemes that start in the cells from `from` up to `to`, and end there. */
+export function sliceCells(text: string, from: number, to: number): string {
+  let [start, at, cell] = [0, 0, 0];
+  while (at < text.length) {
+    const grapheme = graphemeAt(text, at);
+    if (cell < from) start = at + grapheme.length;
+    cell += widthOf(grapheme);
+    if (cell > to) break;
+    at += grapheme.length;
+  }
+  return text.slice(start, at);
+}

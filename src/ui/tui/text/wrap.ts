@@ -1,0 +1,105 @@
+import { headOf } from "../../../core/text.ts";
+import type { Line, Span } from "./line.ts";
+import { clean, graphemeAt, sliceCells, widthOf } from "./width.ts";
+
+const CLOSING = new Set("，。、；：！？）］｝】》〉」』〕〗”’…‥·ー々～％,.;:!?)]}%");
+const OPENING = new Set("（［｛【《〈「『〔〖“‘([{");
+/** Enough for any row of real text, so that clipping never reads all of a huge one. */
+const MOST_UNITS_A_CELL = 16;
+
+interface Row {
+  end: number;
+  /** Where the next row starts. */
+  next: number;
+  joint?: Line["joint"];
+  /** Its one grapheme is wider than the row. */
+  overflows?: boolean;
+}
+
+/** Rows of at most `width` cells. The spans may hold newlines and raw text. */
+export function wrap(spans: Span[], width: number): Line[] {
+  const parts = spans.map((span) => ({ ...span, text: clean(span.text) }));
+  const text = parts.map((part) => part.text).join("");
+  const lines: Line[] = [];
+  let [index, offset] = [0, 0];
+  let joint: Line["joint"];
+  for (let start = 0; start <= text.length; ) {
+    const row = rowFrom(text, start, Math.max(1, width));
+    const line: Line = joint === undefined ? { spans: [] } : { spans: [], joint };
+    for (let part = parts[index]; part && offset < row.end; part = parts[++index]) {
+      const piece = part.text.slice(Math.max(0, start - offset), row.end - offset);
+      if (piece) line.spans.push({ ...part, text: piece });
+      if (offset + part.text.length > row.end) break;
+      offset += part.text.length;
+    }
+    if (row.overflows) line.spans = [{ ...line.spans[0], text: "…" }];
+    lines.push(line);
+    ({ next: start, joint } = row);
+  }
+  return lines;
+}
+
+function rowFrom(text: string, start: number, width: number): Row {
+  let best: Row | undefined;
+  let [cells, before, wasWide, hasInk] = [0, "", false, false];
+  for (let at = start; at < text.length; ) {
+    if (text[at] === "\n") return { end: at, next: at + 1 };
+    const grapheme = graphemeAt(text, at);
+    const size = grapheme.length === 1 && grapheme < "\x7f" ? 1 : widthOf(grapheme);
+    if (grapheme === " ") {
+      if (hasInk) best = { end: at, next: at + 1, joint: " " };
+    } else {
+      if ((size > 1 || wasWide) && before !== " " && hasInk && !CLOSING.has(grapheme) && !OPENING.has(before))
+        best = { end: at, next: at, joint: "" };
+      hasInk = true;
+    }
+    if (cells + size > width) {
+      if (at > start) return best ?? { end: at, next: at, joint: "" };
+      const end = at + grapheme.length;
+      const isLast = end === text.length || text[end] === "\n";
+      return isLast ? { end, next: end + 1, overflows: true } : { end, next: end, joint: "", overflows: true };
+    }
+    cells += size;
+    before = grapheme;
+    wasWide = size > 1;
+    at += grapheme.length;
+  }
+  return { end: text.length, next: text.length + 1 };
+}
+
+export function cellsOf(spans: readonly Span[]): number {
+  return spans.reduce((sum, span) => sum + widthOf(span.text), 0);
+}
+
+/** One row of at most `width` cells, which ends in … where it was cut. */
+export function clip(spans: Span[], width: number): Span[] {
+  if (width < 1) return [];
+  const most = (width + 1) * MOST_UNITS_A_CELL;
+  const parts = spans
+    .filter((span) => span.text)
+    .map((span) => ({ ...span, text: clean(headOf(span.text, most)).replaceAll("\n", " ") }));
+  if (cellsOf(parts) <= width) return parts;
+  const kept: Span[] = [];
+  let room = width - 1;
+  for (const part of parts) {
+    const text = sliceCells(part.text, 0, room);
+    if (text !== part.text) return [...kept, { ...part, text: `${text}…` }];
+    kept.push(part);
+    room -= widthOf(text);
+  }
+  return kept;
+}
+
+/**
+ * Lays out rows to the right of a margin: `first` on the first row, and `rest`, which is as wide, on the others.
+ * Where there is too little room for both, the text wins.
+ */
+export function beside(width: number, first: Span[], rest: Span[], layOut: (width: number) => Line[]): Line[] {
+  const margin = cellsOf(first);
+  if (width - margin < 2) return layOut(width);
+  return layOut(width - margin).map((line, row) => ({
+    ...line,
+    spans: [...(row === 0 ? first : rest), ...line.spans],
+    margin: margin + (line.margin ?? 0),
+  }));
+}
