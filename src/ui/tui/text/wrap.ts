@@ -103,3 +103,8 @@ export function beside(width: number, first: Span[], rest: Span[], layOut: (widt
     margin: margin + (line.margin ?? 0),
   }));
 }
+
+export function indented(width: number, layOut: (width: number) => Line[]): Line[] {
+  const indent = [{ text: "  " }];
+  return beside(width, indent, indent, layOut);
+}

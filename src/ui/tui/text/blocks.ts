@@ -1,0 +1,69 @@
+import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
+import { codeLines } from "./code.ts";
+import { cjkBold, inlineSpans } from "./inline.ts";
+import type { Line, Span } from "./line.ts";
+import { tableLines } from "./table.ts";
+import { beside, cellsOf, wrap } from "./wrap.ts";
+
+const BAR: Span[] = [{ text: "│ ", tone: "border" }];
+const marked = new Marked({ extensions: [cjkBold] });
+
+export function lexedLines(source: string, width: number, onChange: () => void): Line[] {
+  return blocksLines(marked.lexer(source), width, onChange, true);
+}
+
+/** Where they are not `spaced`, blocks have a blank row between them only if the source has. */
+function blocksLines(tokens: Token[], width: number, onChange: () => void, spaced: boolean): Line[] {
+  const lines: Line[] = [];
+  let gap = false;
+  for (const token of tokens as MarkedToken[]) {
+    if (token.type === "space") gap = true;
+    if (token.type === "space" || token.type === "checkbox") continue;
+    if (gap && lines.length > 0) lines.push({ spans: [] });
+    lines.push(...blockLines(token, width, onChange));
+    gap = spaced;
+  }
+  return lines.length > 0 ? lines : [{ spans: [] }];
+}
+
+function blockLines(token: MarkedToken, width: number, onChange: () => void): Line[] {
+  switch (token.type) {
+    case "heading": {
+      const tone = token.depth <= 2 ? "accent" : "text";
+      return wrap(inlineSpans(token.tokens, { tone, bold: true, underline: token.depth === 1 }), width);
+    }
+    case "paragraph":
+      return wrap(inlineSpans(token.tokens), width);
+    case "text":
+      return wrap(inlineSpans([token]), width);
+    case "code":
+      return codeLines(token.text, token.lang ?? "", width, onChange);
+    case "blockquote":
+      return beside(width, BAR, BAR, (room) => blocksLines(token.tokens, room, onChange, true));
+    case "list":
+      return token.items.flatMap((item, index) => {
+        const lines = itemLines(item, token.ordered ? `${Number(token.start) + index}. ` : "• ", width, onChange);
+        return token.loose && index > 0 ? [{ spans: [] }, ...lines] : lines;
+      });
+    case "table": {
+      const head = token.header.map((cell) => inlineSpans(cell.tokens, { bold: true }));
+      const rows = token.rows.map((row) => row.map((cell) => inlineSpans(cell.tokens)));
+      return tableLines(head, rows, token.align, width);
+    }
+    case "hr":
+      return [{ spans: [{ text: "─".repeat(width), tone: "border" }] }];
+    default:
+      return wrap([{ text: token.raw.trimEnd() }], width);
+  }
+}
+
+function itemLines(item: Tokens.ListItem, bullet: string, width: number, onChange: () => void): Line[] {
+  const box: Span = item.checked ? { text: "[x] ", tone: "good" } : { text: "[ ] ", tone: "muted" };
+  const number: Span[] = item.task && bullet === "• " ? [] : [{ text: bullet, tone: "accent" }];
+  const marker = item.task ? [...number, box] : number;
+  const cells = cellsOf(marker);
+  const hang = [{ text: " ".repeat(cells) }];
+  const lines = beside(width, marker, hang, (room) => blocksLines(item.tokens, room, onChange, false));
+  // A copy keeps the bullets and their nesting, and drops only the indent of a wrapped row.
+  return lines.map((line) => (line.joint === undefined && line.margin === cells ? { ...line, margin: 0 } : line));
+}

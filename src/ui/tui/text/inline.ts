@@ -1,0 +1,57 @@
+import type { MarkedToken, Token, TokenizerExtension } from "marked";
+import type { Look, Span } from "./line.ts";
+
+const CJK = /[\u3000-\u9fff\uac00-\ud7a3\uff00-\uffef]/;
+const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
+
+/** CommonMark wants a space beside a mark that touches punctuation, which Chinese never has: `**注意：**这里`. */
+export const cjkBold: TokenizerExtension = {
+  name: "strong",
+  level: "inline",
+  tokenizer(source) {
+    const [raw, text] = /^\*\*(?!\s)((?:[^*`\n]|`[^`\n]*`)+)(?<![\s\\])\*\*/.exec(source) ?? [];
+    if (!raw || !text || !CJK.test(source.slice(0, raw.length + 1))) return undefined;
+    return { type: "strong", raw, text, tokens: this.lexer.inlineTokens(text) };
+  },
+};
+
+export function inlineSpans(tokens: Token[], look: Look = {}): Span[] {
+  return (tokens as MarkedToken[]).flatMap((token): Span[] => {
+    switch (token.type) {
+      case "strong":
+        return inlineSpans(token.tokens, { ...look, bold: true });
+      case "em":
+        return inlineSpans(token.tokens, { ...look, italic: true });
+      case "del":
+        // One tilde is far more often "about" or a range than a deletion.
+        if (token.raw.startsWith("~~")) return inlineSpans(token.tokens, { ...look, strike: true });
+        return [{ ...look, text: "~" }, ...inlineSpans(token.tokens, look), { ...look, text: "~" }];
+      case "codespan":
+        return [{ ...look, text: token.text, tone: "name", back: "panel" }];
+      case "link":
+      case "image": {
+        const label = inlineSpans(token.tokens, { ...look, tone: "accent", underline: true });
+        const shown = label.map((span) => span.text).join("");
+        const isSame = ["", "mailto:", "http://"].some((scheme) => token.href === scheme + shown);
+        return isSame || !token.href ? label : [...label, { text: ` (${token.href})`, tone: "muted" }];
+      }
+      case "br":
+        return [{ text: "\n" }];
+      case "checkbox":
+        return [];
+      case "html":
+        return [{ ...look, text: /^<br ?\/?>$/i.test(token.raw) ? "\n" : token.raw }];
+      case "escape":
+        return [{ ...look, text: token.text }];
+      case "text":
+        if (token.tokens) return inlineSpans(token.tokens, look);
+        return [{ ...look, text: token.text.replace(/&([a-z]+);/g, decoded) }];
+      default:
+        return [{ ...look, text: token.raw }];
+    }
+  });
+}
+
+function decoded(entity: string, name: string): string {
+  return (Object.hasOwn(ENTITIES, name) && ENTITIES[name]) || entity;
+}

@@ -1,0 +1,120 @@
+import { headOf } from "../../../core/text.ts";
+
+/** A stretch of Markdown that is laid out by itself, so that a reply costs only what is in view or still growing. */
+export interface Piece {
+  source: string;
+  /** What follows the opening of the fence that it lies in. */
+  info?: string;
+  /** A blank row comes before it. */
+  gap?: boolean;
+  /** It goes on with a line that was too long for one piece. */
+  joined?: boolean;
+}
+
+/** Where reading stands after a line. */
+interface State {
+  piece?: Piece;
+  /** The blank lines since the last of the piece. The opening of a fence counts as one. */
+  blanks: number;
+  fence?: { mark: string; indent: number; info: string };
+  /** The line so far was cut at the limit. */
+  midLine?: boolean;
+}
+
+/** Past this, a piece ends at the next item of a list, or the next blank line of code. */
+const USUAL_CHARS = 800;
+/** Past this, it ends with its line, and a line that is longer is cut. */
+const MOST_CHARS = 4000;
+const FENCE = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})(.*)/;
+const ITEM = /^([-*+]|\d{1,9}[.)])[ \t]/;
+const HAS_ITEM = /^ {0,3}([-*+]|\d{1,9}[.)])[ \t]/m;
+const TABLE_HEAD = /^.*\|.*\n[ :|]*-[ :|-]*(?=\n)/m;
+/** The start of a line whose meaning its next characters will decide. */
+const UNDECIDED = /^[\s`~=|:#*+-]*$/;
+
+/** Cuts Markdown into pieces as it arrives. They depend on the text alone, and not on how it was delivered. */
+export class Pieces {
+  /** These never change again. */
+  readonly settled: Piece[] = [];
+  #state: State = { blanks: 0 };
+  #rest = "";
+
+  add(text: string): void {
+    const all = this.#rest + text;
+    let at = 0;
+    for (let end = all.indexOf("\n"); ; ) {
+      const isLong = (end < 0 ? all.length : end) - at > MOST_CHARS;
+      if (!isLong && end < 0) break;
+      const line = isLong ? headOf(all.slice(at, at + MOST_CHARS + 1), MOST_CHARS) : all.slice(at, end);
+      this.#state = { ...afterLine(this.#state, line, this.settled), midLine: isLong };
+      at += line.length + (isLong ? 0 : 1);
+      if (!isLong) end = all.indexOf("\n", at);
+    }
+    this.#rest = all.slice(at);
+  }
+
+  /** The pieces after the settled ones. While more is to come, marks that are still open do not show. */
+  open(isStreaming: boolean): Piece[] {
+    const pieces: Piece[] = [];
+    let [state, rest] = [this.#state, this.#rest];
+    if (isStreaming && UNDECIDED.test(rest)) rest = "";
+    else if (isStreaming && !state.fence && !FENCE.test(rest) && !isInInnerFence(state)) rest = withMarksClosed(rest);
+    if (rest) state = afterLine(state, rest, pieces);
+    return state.piece ? [...pieces, state.piece] : pieces;
+  }
+}
+
+const isOdd = (text: string, mark: string): boolean => text.split(mark).length % 2 === 0;
+const isInInnerFence = ({ piece }: State): boolean => isOdd(piece?.source ?? "", "```");
+
+function withMarksClosed(line: string): string {
+  let text = line;
+  if (isOdd(text, "`")) text = text.endsWith("`") ? text.slice(0, -1) : `${text}\``;
+  if (!isOdd(text.replace(/`[^`]*`/g, ""), "**")) return text;
+  text = text.trimEnd();
+  return text.endsWith("**") ? text.slice(0, -2) : `${text.replace(/\*$/, "")}**`;
+}
+
+/** Pushes any piece that the line ends on to `settled`. */
+function afterLine(state: State, raw: string, settled: Piece[]): State {
+  const { piece, blanks, fence, midLine } = state;
+  const line = raw.replace(/\r$/, "");
+  const begin = (next: Piece | undefined, within = fence): State => {
+    if (piece) settled.push(piece);
+    return { piece: next, blanks: 0, fence: within };
+  };
+  const extend = (last: Piece, text: string): State => ({
+    piece: { ...last, source: `${last.source}${"\n".repeat(blanks + 1)}${text}` },
+    blanks: 0,
+    fence,
+  });
+  if (midLine) return begin({ source: line, info: fence?.info, joined: true });
+  const [, indent = "", mark, info = ""] = FENCE.exec(line) ?? [];
+
+  if (fence) {
+    if (mark?.startsWith(fence.mark) && !info.trim()) return { piece, blanks: 0 };
+    const code = line.slice(Math.min(fence.indent, line.search(/[^ ]|$/)));
+    if (piece?.info === undefined || blanks) return begin({ source: code, info: fence.info, gap: !!piece });
+    return endsCode(piece.source) ? begin({ source: code, info: fence.info }) : extend(piece, code);
+  }
+  if (!line.trim()) return { piece, blanks: Math.min(blanks + 1, 2) };
+  const prose = piece?.info === undefined ? piece : undefined;
+  // An indented fence under a list is that item's own.
+  if (mark && !(indent && prose && HAS_ITEM.test(prose.source)))
+    return { piece, blanks: 1, fence: { mark, indent: indent.length, info } };
+  if (!prose) return begin({ source: line, gap: !!piece });
+
+  const size = prose.source.length;
+  const isBoundary = ITEM.test(line) ? size > USUAL_CHARS : blanks > 0 && /^\S/.test(line);
+  if (!isBoundary && size < MOST_CHARS) return extend(prose, line);
+  const head = !blanks && line.includes("|") && TABLE_HEAD.exec(prose.source)?.[0];
+  const repeats = head && head.length < USUAL_CHARS;
+  return begin(repeats ? { source: `${head}\n${line}`, gap: true } : { source: line, gap: blanks > 0 });
+}
+
+/** Each piece is highlighted alone, so it had better not end within a string or a comment. */
+function endsCode(code: string): boolean {
+  if (code.length > MOST_CHARS) return true;
+  if (code.length < USUAL_CHARS || !/\n\s{0,4}[})\]]*;?$/.test(code.slice(-12))) return false;
+  return !isOdd(code, '"""') && !isOdd(code, "`") && code.lastIndexOf("/*") <= code.lastIndexOf("*/");
+}

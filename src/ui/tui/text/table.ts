@@ -1,0 +1,61 @@
+import type { Line, Span } from "./line.ts";
+import { cellsOf, wrap } from "./wrap.ts";
+
+type Cell = Span[];
+type Align = "left" | "center" | "right" | null;
+
+const DIVIDER: Span = { text: " │ ", tone: "border" };
+/** A column squeezed below this is unreadable. */
+const LEAST_CELLS = 6;
+
+/** Columns whose cells wrap to fit. Where there is no room for columns, each row is a list of `heading: cell`. */
+export function tableLines(head: Cell[], rows: Cell[][], aligns: Align[], width: number): Line[] {
+  const laidOut = [head, ...rows].map((row) => row.map((cell) => wrap(cell, width)));
+  const widest = (lines: Line[] = []): number => Math.max(1, ...lines.map((line) => cellsOf(line.spans)));
+  const wanted = head.map((_, column) => Math.max(...laidOut.map((row) => widest(row[column]))));
+  const widths = shares(wanted, width - DIVIDER.text.length * (head.length - 1));
+  if (widths.some((given, column) => given < Math.min(LEAST_CELLS, wanted[column] ?? 0)))
+    return records(head, rows, width);
+
+  const [top = [], ...body] = [head, ...rows].map((row, index) => {
+    const cells = widths.map((given, column) =>
+      given === wanted[column] ? (laidOut[index]?.[column] ?? []) : wrap(row[column] ?? [], given),
+    );
+    return rowLines(cells, widths, aligns);
+  });
+  const rule: Line = { spans: [{ text: widths.map((given) => "─".repeat(given)).join("─┼─"), tone: "border" }] };
+  const isTall = body.some((lines) => lines.length > 1);
+  return [...top, rule, ...body.flatMap((lines, index) => (isTall && index > 0 ? [rule, ...lines] : lines))];
+}
+
+/** Narrow columns get all that they want, and the wide ones share the rest evenly. */
+function shares(wanted: number[], room: number): number[] {
+  const widths = [...wanted];
+  let left = room;
+  for (const [done, [column, want]] of [...wanted.entries()].sort((one, other) => one[1] - other[1]).entries()) {
+    const given = Math.min(want, Math.floor(left / (wanted.length - done)));
+    widths[column] = given;
+    left -= given;
+  }
+  return widths;
+}
+
+function rowLines(cells: Line[][], widths: number[], aligns: Align[]): Line[] {
+  return Array.from({ length: Math.max(...cells.map((lines) => lines.length)) }, (_, row) => ({
+    spans: cells.flatMap((lines, column) => {
+      const spans = lines[row]?.spans ?? [];
+      const spare = Math.max(0, (widths[column] ?? 0) - cellsOf(spans));
+      const before = aligns[column] === "right" ? spare : aligns[column] === "center" ? spare >> 1 : 0;
+      const after = column < cells.length - 1 ? [{ text: " ".repeat(spare - before) }, DIVIDER] : [];
+      return [{ text: " ".repeat(before) }, ...spans, ...after].filter((span) => span.text);
+    }),
+  }));
+}
+
+function records(head: Cell[], rows: Cell[][], width: number): Line[] {
+  if (rows.length === 0) return head.flatMap((cell) => wrap(cell, width));
+  return rows.flatMap((row, index) => [
+    ...(index > 0 ? [{ spans: [] }] : []),
+    ...row.flatMap((cell, column) => wrap([...(head[column] ?? []), { text: ": " }, ...cell], width)),
+  ]);
+}

@@ -1,0 +1,81 @@
+import { headOf, plural } from "../../../core/text.ts";
+import { librariesLoaded } from "../text/lazy.ts";
+import type { Line, Look } from "../text/line.ts";
+import { clip, indented, wrap } from "../text/wrap.ts";
+
+/** A stretch of a card that is short enough to lay out within a frame. */
+export type Part = (width: number) => Line[];
+
+const PART_CHARS = 4000;
+
+let made = 0;
+
+/** One thing that was said or done. */
+export abstract class Card {
+  /** Rises in the order of the transcript. */
+  readonly id = ++made;
+  /** The message whose withdrawal takes it away. */
+  messageId?: string;
+  #isOpen = false;
+  #parts?: Part[];
+
+  get canFold(): boolean {
+    return false;
+  }
+
+  get isOpen(): boolean {
+    return this.#isOpen;
+  }
+
+  set isOpen(isOpen: boolean) {
+    if (this.#isOpen !== isOpen) this.changed();
+    this.#isOpen = isOpen;
+  }
+
+  get parts(): Part[] {
+    this.#parts ??= this.divide();
+    return this.#parts;
+  }
+
+  /** Nothing more will come for it. */
+  end(): void {}
+
+  protected changed(): void {
+    this.#parts = undefined;
+  }
+
+  protected abstract divide(): Part[];
+}
+
+/** Keeps the rows for the last width. */
+export function part(layOut: Part): Part {
+  let kept: { width: number; libraries: number; lines: Line[] } | undefined;
+  return (width) => {
+    const libraries = librariesLoaded();
+    if (kept?.width !== width || kept.libraries !== libraries) kept = { width, libraries, lines: layOut(width) };
+    return kept.lines;
+  };
+}
+
+/** Plain text of any length, wrapped within a frame. */
+export function textParts(text: string, look: Look, frame = indented): Part[] {
+  const parts: Part[] = [];
+  for (let at = 0; at < text.length; ) {
+    let chunk = headOf(text.slice(at, at + PART_CHARS + 1), PART_CHARS);
+    const isJoined = at > 0 && text[at - 1] !== "\n";
+    if (at + chunk.length < text.length) chunk = chunk.slice(0, chunk.lastIndexOf("\n") + 1) || chunk;
+    at += chunk.length;
+    const layOut: Part = (room) => {
+      const lines = wrap([{ ...look, text: chunk.replace(/\r?\n$/, "") }], room);
+      if (isJoined && lines[0]) lines[0].joint = "";
+      return lines;
+    };
+    parts.push(part((width) => frame(width, layOut)));
+  }
+  return parts;
+}
+
+/** The row that stands for what is folded away. */
+export function moreLines(count: number, width: number): Line {
+  return { spans: clip([{ text: `… ${plural(count, "more line")}`, tone: "muted" }], width) };
+}

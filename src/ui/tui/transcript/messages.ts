@@ -1,0 +1,129 @@
+import { countLines, headOf, plural, shortCount, tailOf } from "../../../core/text.ts";
+import type { Line, Span, Tone } from "../text/line.ts";
+import { pieceLines } from "../text/markdown.ts";
+import { type Piece, Pieces } from "../text/pieces.ts";
+import { clean, sliceCells, widthOf } from "../text/width.ts";
+import { beside, clip, indented, wrap } from "../text/wrap.ts";
+import { Card, moreLines, type Part, part, textParts } from "./card.ts";
+
+const BAR: Span[] = [{ text: "▌ ", tone: "accent" }];
+const HUGE_LINES = 16;
+const HUGE_CHARS = 2000;
+const FOLDED_LINES = 6;
+const FOLDED_CHARS = 500;
+
+export class UserCard extends Card {
+  readonly #text: string;
+
+  constructor(text: string, fileNames: string[] = []) {
+    super();
+    this.#text = text.trim() ? text.trimEnd() : fileNames.join(", ");
+  }
+
+  override get canFold(): boolean {
+    return this.#text.length > HUGE_CHARS || countLines(this.#text) > HUGE_LINES;
+  }
+
+  protected divide(): Part[] {
+    const text = this.#text;
+    if (this.isOpen || !this.canFold) return textParts(text, {}, onPanel);
+    const start = headOf(text, FOLDED_CHARS).split("\n", FOLDED_LINES).join("\n");
+    const hidden = countLines(text) - countLines(start);
+    const characters: Span = { text: `… ${shortCount(text.length - start.length)} more characters`, tone: "muted" };
+    const layOut: Part = (room) => [
+      ...wrap([{ text: start.trimEnd() }], room),
+      hidden > 0 ? moreLines(hidden, room) : { spans: clip([characters], room) },
+    ];
+    return [part((width) => onPanel(width, layOut))];
+  }
+}
+
+function onPanel(width: number, layOut: Part): Line[] {
+  return beside(width, BAR, BAR, layOut).map((line) => ({ ...line, back: "panel" }));
+}
+
+export class NoteCard extends Card {
+  readonly #text: string;
+  readonly #tone: Tone;
+
+  constructor(text: string, tone: Tone) {
+    super();
+    this.#text = text;
+    this.#tone = tone;
+  }
+
+  protected divide(): Part[] {
+    return textParts(this.#text.trimEnd(), { tone: this.#tone });
+  }
+}
+
+/** Text that arrives bit by bit. */
+export abstract class StreamCard extends Card {
+  text: string;
+  protected isStreaming = false;
+
+  constructor(text = "") {
+    super();
+    this.text = text;
+  }
+
+  add(text: string): void {
+    this.text += text;
+    this.isStreaming = true;
+    this.changed();
+  }
+
+  override end(): void {
+    if (this.isStreaming) this.changed();
+    this.isStreaming = false;
+  }
+}
+
+export class ThinkingCard extends StreamCard {
+  override get canFold(): boolean {
+    return true;
+  }
+
+  protected divide(): Part[] {
+    const text = this.text.trim();
+    if (!text) return [];
+    const heading = part((width) => [{ spans: clip([{ text: this.#heading(text, width), tone: "muted" }], width) }]);
+    return this.isOpen ? [heading, ...textParts(text, { tone: "muted", italic: true })] : [heading];
+  }
+
+  #heading(text: string, width: number): string {
+    const mark = this.isOpen ? "▾" : "▸";
+    if (!this.isStreaming) return `${mark} Thought · ${plural(countLines(text), "line")}`;
+    const label = `${mark} Thinking… `;
+    if (this.isOpen) return label.trimEnd();
+    const words = clean(tailOf(text, width * 2).replace(/\s+/g, " "));
+    return label + sliceCells(words, widthOf(words) - (width - label.length), Infinity);
+  }
+}
+
+export class ReplyCard extends StreamCard {
+  readonly #onChange: () => void;
+  readonly #settled: Part[] = [];
+  #pieces?: Pieces;
+
+  constructor(onChange: () => void, text = "") {
+    super(text);
+    this.#onChange = onChange;
+  }
+
+  override add(text: string): void {
+    super.add(text);
+    this.#pieces?.add(text);
+  }
+
+  protected divide(): Part[] {
+    if (!this.#pieces) {
+      this.#pieces = new Pieces();
+      this.#pieces.add(this.text);
+    }
+    const partOf = (piece: Piece): Part =>
+      part((width) => indented(width, (room) => pieceLines(piece, room, this.#onChange)));
+    for (const piece of this.#pieces.settled.slice(this.#settled.length)) this.#settled.push(partOf(piece));
+    return this.#settled.concat(this.#pieces.open(this.isStreaming).map(partOf));
+  }
+}

@@ -1,0 +1,151 @@
+import type { AgentEvent } from "../../../core/events.ts";
+import type { Entry } from "../../../core/log.ts";
+import type { Line, Tone } from "../text/line.ts";
+import { Cards } from "./cards.ts";
+import { NoteCard, ReplyCard } from "./messages.ts";
+import { comparePlaces, END, type Place, type Row, rowsFrom, START } from "./rows.ts";
+
+export { comparePlaces, type Place };
+
+/** A session as rows, of which only those in view are ever laid out. */
+export class Transcript {
+  readonly #cards: Cards;
+  #width = 80;
+  #height = 0;
+  #shown: Row[] = [];
+  /** The first row of the view. While following, it holds only until the rows below it fill the view. */
+  #top?: Place;
+  #isFollowing = true;
+
+  /** `onChange` is for changes that come later by themselves, when a library has loaded. */
+  constructor(onChange: () => void) {
+    this.#cards = new Cards(onChange);
+  }
+
+  /** It holds nothing but notes. */
+  get isEmpty(): boolean {
+    return this.#cards.all.every((card) => card instanceof NoteCard);
+  }
+
+  /** The view is at the bottom, and moves with new text. */
+  get isFollowing(): boolean {
+    return this.#isFollowing;
+  }
+
+  /** Replaces everything with the path of a stored session. */
+  load(entries: readonly Entry[]): void {
+    this.#cards.load(entries);
+    this.#shown = [];
+    this.toBottom();
+  }
+
+  hear(event: AgentEvent): void {
+    this.#cards.hear(event);
+  }
+
+  note(text: string, tone: Tone = "text"): void {
+    this.#cards.add(new NoteCard(text, tone));
+  }
+
+  /** The Markdown of the last reply. */
+  lastReply(): string | undefined {
+    return this.#cards.all.findLast((card): card is ReplyCard => card instanceof ReplyCard && /\S/.test(card.text))
+      ?.text;
+  }
+
+  /** At most `height` rows of at most `width` cells. */
+  view(width: number, height: number): Line[] {
+    if (width < 1 || height < 1) return [];
+    const isResized = width !== this.#width || height !== this.#height;
+    if (this.#top && width !== this.#width) this.#top = this.#rewrapped(this.#top, width);
+    [this.#width, this.#height] = [width, height];
+
+    const below = this.#top ? this.#take(this.#top, 1, height + 1) : [];
+    if (below.length > height && !this.#isFollowing) this.#shown = below.slice(0, height);
+    else if (below.length > 0 && below.length <= height && !isResized) {
+      this.#shown = below;
+      this.#isFollowing = true;
+    } else {
+      this.toBottom();
+      this.#shown = this.#take(END, -1, height).reverse();
+    }
+    return this.#shown.map((row) => row.line);
+  }
+
+  /** Down, or up where `rows` is negative. */
+  scrollBy(rows: number): void {
+    if (rows === 0 || (rows > 0 && this.#isFollowing)) return;
+    const from = this.#top ?? this.#take(END, -1, this.#height).at(-1)?.place;
+    const top = from && this.#take(from, rows > 0 ? 1 : -1, Math.abs(rows) + 1).at(-1)?.place;
+    if (top) this.#scrollTo(top);
+  }
+
+  toTop(): void {
+    this.#scrollTo(START);
+  }
+
+  toBottom(): void {
+    this.#top = undefined;
+    this.#isFollowing = true;
+  }
+
+  /** Folds or unfolds the card on that row of the last view. Returns whether there was one to fold. */
+  toggleAt(row: number): boolean {
+    const [first, clicked] = [this.#shown[0], this.#shown[row]];
+    if (!first || !clicked || clicked.place.row < 0 || !clicked.card.canFold) return false;
+    const { card } = clicked;
+    card.isOpen = !card.isOpen;
+    const heading = { card: card.id, part: 0, row: 0 };
+    this.#top = comparePlaces(first.place, heading) < 0 ? first.place : heading;
+    this.#isFollowing = this.#showsEnd(this.#top);
+    return true;
+  }
+
+  /** Opens all cards, and those to come, or folds them all. */
+  toggleAll(): void {
+    const cards = this.#cards;
+    cards.areOpen = !cards.areOpen;
+    for (const card of cards.all) card.isOpen = cards.areOpen;
+    const first = this.#shown[0];
+    if (this.#isFollowing) this.toBottom();
+    else if (first?.card.canFold && first.place.row >= 0) this.#top = { card: first.card.id, part: 0, row: 0 };
+  }
+
+  /** Of that row of the last view. */
+  placeAt(row: number): Place | undefined {
+    return this.#shown[row]?.place;
+  }
+
+  /** With both ends, which may come in either order. */
+  linesBetween(from: Place, to: Place): Line[] {
+    if (comparePlaces(from, to) > 0) return this.linesBetween(to, from);
+    const lines: Line[] = [];
+    for (const { place, line } of rowsFrom(this.#cards.all, this.#width, from, 1)) {
+      if (comparePlaces(place, to) > 0) break;
+      lines.push(line);
+    }
+    return lines;
+  }
+
+  #scrollTo(top: Place): void {
+    this.#top = top;
+    this.#isFollowing = false;
+    if (this.#showsEnd(top)) this.toBottom();
+  }
+
+  #showsEnd(top: Place): boolean {
+    return this.#take(top, 1, this.#height + 1).length <= this.#height;
+  }
+
+  #take(from: Place, step: 1 | -1, count: number): Row[] {
+    return rowsFrom(this.#cards.all, this.#width, from, step).take(count).toArray();
+  }
+
+  /** The row that is as far through its part at the new width. */
+  #rewrapped(top: Place, width: number): Place {
+    const part = this.#cards.all.find((card) => card.id === top.card)?.parts[top.part];
+    if (!part || top.row <= 0) return top;
+    const share = top.row / Math.max(1, part(this.#width).length);
+    return { ...top, row: Math.round(share * part(width).length) };
+  }
+}
