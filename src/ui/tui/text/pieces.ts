@@ -21,11 +21,12 @@ interface State {
   midLine?: boolean;
 }
 
-/** Past this, a piece ends at the next item of a list, or the next blank line of code. */
+/** Past this, a piece ends at the next item of a list, or the next line of code that it can. */
 const USUAL_CHARS = 800;
 /** Past this, it ends with its line, and a line that is longer is cut. */
 const MOST_CHARS = 4000;
-const FENCE = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})(.*)/;
+const FENCE = /^( *)(`{3,}(?=[^`\n]*$)|~{3,})(.*)/;
+const FENCES = new RegExp(FENCE, "gm");
 const ITEM = /^([-*+]|\d{1,9}[.)])[ \t]/;
 const HAS_ITEM = /^ {0,3}([-*+]|\d{1,9}[.)])[ \t]/m;
 const TABLE_HEAD = /^.*\|.*\n[ :|]*-[ :|-]*(?=\n)/m;
@@ -58,14 +59,23 @@ export class Pieces {
     const pieces: Piece[] = [];
     let [state, rest] = [this.#state, this.#rest];
     if (isStreaming && UNDECIDED.test(rest)) rest = "";
-    else if (isStreaming && !state.fence && !FENCE.test(rest) && !isInInnerFence(state)) rest = withMarksClosed(rest);
+    else if (isStreaming && !state.fence && !FENCE.test(rest) && !openFence(state.piece)) rest = withMarksClosed(rest);
     if (rest) state = afterLine(state, rest, pieces);
     return state.piece ? [...pieces, state.piece] : pieces;
   }
 }
 
 const isOdd = (text: string, mark: string): boolean => text.split(mark).length % 2 === 0;
-const isInInnerFence = ({ piece }: State): boolean => isOdd(piece?.source ?? "", "```");
+
+/** The fence within a list that a piece of prose ends inside of. */
+function openFence(piece: Piece | undefined): State["fence"] {
+  if (piece?.info !== undefined) return undefined;
+  let fence: State["fence"];
+  for (const [, indent = "", mark = "", info = ""] of piece?.source.matchAll(FENCES) ?? [])
+    if (!fence) fence = { mark, indent: indent.length, info };
+    else if (mark.startsWith(fence.mark) && !info.trim()) fence = undefined;
+  return fence;
+}
 
 function withMarksClosed(line: string): string {
   let text = line;
@@ -92,7 +102,7 @@ function afterLine(state: State, raw: string, settled: Piece[]): State {
   const [, indent = "", mark, info = ""] = FENCE.exec(line) ?? [];
 
   if (fence) {
-    if (mark?.startsWith(fence.mark) && !info.trim()) return { piece, blanks: 0 };
+    if (mark?.startsWith(fence.mark) && !info.trim() && indent.length < fence.indent + 4) return { piece, blanks };
     const code = line.slice(Math.min(fence.indent, line.search(/[^ ]|$/)));
     if (piece?.info === undefined || blanks) return begin({ source: code, info: fence.info, gap: !!piece });
     return endsCode(piece.source) ? begin({ source: code, info: fence.info }) : extend(piece, code);
@@ -100,13 +110,18 @@ function afterLine(state: State, raw: string, settled: Piece[]): State {
   if (!line.trim()) return { piece, blanks: Math.min(blanks + 1, 2) };
   const prose = piece?.info === undefined ? piece : undefined;
   // An indented fence under a list is that item's own.
-  if (mark && !(indent && prose && HAS_ITEM.test(prose.source)))
+  if (mark && indent.length < 4 && !(indent && prose && HAS_ITEM.test(prose.source)))
     return { piece, blanks: 1, fence: { mark, indent: indent.length, info } };
   if (!prose) return begin({ source: line, gap: !!piece });
 
   const size = prose.source.length;
   const isBoundary = ITEM.test(line) ? size > USUAL_CHARS : blanks > 0 && /^\S/.test(line);
   if (!isBoundary && size < MOST_CHARS) return extend(prose, line);
+  const inner = isBoundary ? undefined : openFence(prose);
+  if (inner) {
+    settled.push(prose);
+    return afterLine({ blanks: 0, fence: inner }, line, settled);
+  }
   const head = !blanks && line.includes("|") && TABLE_HEAD.exec(prose.source)?.[0];
   const repeats = head && head.length < USUAL_CHARS;
   return begin(repeats ? { source: `${head}\n${line}`, gap: true } : { source: line, gap: blanks > 0 });
@@ -115,6 +130,6 @@ function afterLine(state: State, raw: string, settled: Piece[]): State {
 /** Each piece is highlighted alone, so it had better not end within a string or a comment. */
 function endsCode(code: string): boolean {
   if (code.length > MOST_CHARS) return true;
-  if (code.length < USUAL_CHARS || !/\n\s{0,4}[})\]]*;?$/.test(code.slice(-12))) return false;
+  if (code.length < USUAL_CHARS) return false;
   return !isOdd(code, '"""') && !isOdd(code, "`") && code.lastIndexOf("/*") <= code.lastIndexOf("*/");
 }

@@ -25,7 +25,8 @@ function standsAlone(code: number): boolean {
     code < 0x300 ||
     (code >= 0x370 && code <= 0x482) ||
     (code >= 0x2010 && code <= 0x2027) ||
-    (code >= 0x2190 && code <= 0x3029 && (code < 0x2c00 || code >= 0x3000)) ||
+    (code >= 0x2190 && code <= 0x2bff) ||
+    (code >= 0x3000 && code <= 0x3029) ||
     (code >= 0x3041 && code <= 0x3096) ||
     (code >= 0x30a0 && code <= 0x9fff) ||
     (code >= 0xac00 && code <= 0xd7a3) ||
