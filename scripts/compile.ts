@@ -1,5 +1,5 @@
 // Usage: bun scripts/compile.ts [OUTFILE] [ENTRY]
-import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { BunPlugin } from "bun";
 import { files } from "../src/platform/embedded-files.ts";
@@ -32,6 +32,8 @@ try {
     bytecode: true,
     minify: true,
     splitting: true,
+    // Without it, OpenTUI would want the native library for each C library.
+    define: { "process.env.OPENTUI_LIBC": JSON.stringify(existsSync("/etc/alpine-release") ? "musl" : "glibc") },
     // Left on, these would load the .env and run the bunfig.toml of whatever repository cjh is started in.
     compile: { outfile: join(staging, name), autoloadDotenv: false, autoloadBunfig: false },
   });

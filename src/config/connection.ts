@@ -16,7 +16,7 @@ import { checkedUrl, layered, presetOf, unbound } from "./layers.ts";
 import type { Config } from "./load.ts";
 import type { Choice } from "./schema.ts";
 
-const NO_MODEL = `No model is set up. Do one of these:
+export const NO_MODEL = `No model is set up. Do one of these:
   set CJH_API_KEY, with CJH_PROVIDER (${PRESETS.map(({ name }) => name).join(", ")})
   set CJH_BASE_URL for a local or compatible server, or CJH_PROVIDER=ollama
   try the offline demo: cjh --mock`;

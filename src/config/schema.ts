@@ -33,6 +33,7 @@ export const SETTINGS = v.object({
   idle_timeout_seconds: v.optional(v.pipe(v.number(), v.gtValue(0))),
   edit_tool: v.optional(v.picklist(["edit", "hashline_edit", "both"])),
   system_prompt: text,
+  theme: text,
   max_iterations: v.optional(whole(1)),
   tool_result_max_chars: v.optional(whole(200)),
   compact_token_threshold: v.optional(whole(0)),

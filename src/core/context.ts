@@ -29,6 +29,8 @@ export class Context {
   readonly callIds = new Set<string>();
   /** The paths of the files that tools have changed. */
   readonly changed = new Set<string>();
+  /** What all the requests so far came to. */
+  readonly spent = { prompt: 0, cached: 0, completion: 0 };
   answered: Answered | undefined;
   #system = "";
   #messages: Message[] = [];
@@ -68,6 +70,9 @@ export class Context {
   }
 
   apply(entry: Entry): void {
+    if ((entry.type === "assistant" || entry.type === "spent") && entry.usage) {
+      for (const name of ["prompt", "cached", "completion"] as const) this.spent[name] += entry.usage[name];
+    }
     switch (entry.type) {
       case "setup":
         this.#renew(entry);
@@ -166,7 +171,7 @@ export function outlasts(message: Message, notes: ReadonlyMap<string, string>): 
   if (message.type !== "user") return false;
   return (
     message.note === undefined ||
-    (!/^(cut|imported|earlier work)$/.test(message.note) && notes.get(message.note) === message.text)
+    (!/^(cut|imported|ran|earlier work)$/.test(message.note) && notes.get(message.note) === message.text)
   );
 }
 

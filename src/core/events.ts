@@ -12,6 +12,8 @@ export interface TurnSummary {
   tokens: number;
   prompt_tokens: number;
   cached: number;
+  /** Dollars, where the price of every request is known. */
+  cost?: number;
 }
 
 export type Task = { id: string; content: string; status: "pending" | "doing" | "done" };

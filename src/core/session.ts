@@ -1,14 +1,18 @@
+import { Batch } from "./batch.ts";
 import { type Compaction, Compactor } from "./compaction/compactor.ts";
 import { Context } from "./context.ts";
 import { CjhError, messageOf } from "./errors.ts";
 import type { AgentEvent, SessionEvent } from "./events.ts";
 import type { Canceller, Host } from "./host.ts";
-import type { Json } from "./json.ts";
+import type { Json, JsonObject } from "./json.ts";
 import { type Entry, type Fact, pathToHead, type Setup, type Store } from "./log.ts";
-import { type Attachment, costOf, type Model, type Usage } from "./model.ts";
+import { type Attachment, costOf, type Model, type ResultMessage, type Usage } from "./model.ts";
 import { wellFormed } from "./text.ts";
 import type { Middleware, Tool } from "./tool.ts";
 import { Turn, type TurnResult } from "./turn.ts";
+
+/** Starts the id of a call that the user made, and is also the id of its message. */
+export const USERS_CALL = "user_";
 
 /** What the model should know now. */
 interface Briefing {
@@ -95,6 +99,18 @@ export class Session {
     }
   }
 
+  /** Makes a call at the user's own word, by the path that the model's calls take. The model is not told. */
+  async perform(name: string, args: JsonObject): Promise<ResultMessage | undefined> {
+    const id = USERS_CALL + this.nextId;
+    const batch = new Batch(this, USERS_CALL, this.#occupy().signal);
+    try {
+      batch.add({ id, name, args: JSON.stringify(args) });
+      return (await batch.finish()).results[0];
+    } finally {
+      this.#running = undefined;
+    }
+  }
+
   /** Stores a value with the session. The model is not sent it. */
   remember(key: string, value: Json): void {
     this.append({ type: "state", state: { [key]: value } });
@@ -102,8 +118,9 @@ export class Session {
 
   /** Records a request that is no part of the conversation. */
   spend({ name, facts }: Model, usage: Usage, origin?: string): void {
-    this.#turn?.tally.countTokens(usage);
-    this.append({ type: "spent", usage, origin, model: name, cost: costOf(usage, facts.prices) });
+    const cost = costOf(usage, facts.prices);
+    this.#turn?.tally.countTokens(usage, cost);
+    this.append({ type: "spent", usage, origin, model: name, cost });
   }
 
   cancel(): void {

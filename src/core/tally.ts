@@ -13,6 +13,8 @@ export class Tally {
   readonly #host: Host;
   readonly #began: number;
   readonly #spent = { rounds: 0, tools: 0, tokens: 0, prompt_tokens: 0, cached: 0 };
+  /** Not a number once a price is unknown. */
+  #cost = 0;
   #failure = { key: "", times: 0, label: "" };
 
   constructor(host: Host) {
@@ -21,15 +23,17 @@ export class Tally {
   }
 
   get summary(): TurnSummary {
-    return { ...this.#spent, duration_ms: Math.round(this.#host.now() - this.#began) };
+    const duration_ms = Math.round(this.#host.now() - this.#began);
+    return { ...this.#spent, duration_ms, ...(this.#cost > 0 && { cost: this.#cost }) };
   }
 
-  countRound(usage: Usage): void {
+  countRound(usage: Usage, cost: number | undefined): void {
     this.#spent.rounds++;
-    this.countTokens(usage);
+    this.countTokens(usage, cost);
   }
 
-  countTokens({ prompt, cached, completion }: Usage): void {
+  countTokens({ prompt, cached, completion }: Usage, cost: number | undefined): void {
+    this.#cost += cost ?? Number.NaN;
     this.#spent.tokens += prompt + completion;
     this.#spent.prompt_tokens += prompt;
     this.#spent.cached += cached;

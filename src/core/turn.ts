@@ -153,7 +153,8 @@ export class Turn {
       const { message, cut } = reply;
       for (const call of message.calls.slice(batch.calls.length)) batch.add(call, cut && call === message.calls.at(-1));
       const usage = reply.usage ?? { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) };
-      this.tally.countRound(usage);
+      const cost = costOf(usage, model.facts.prices);
+      this.tally.countRound(usage, cost);
       session.compactor.afterAnswer();
       const miss =
         reply.usage && !reply.model && !reply.dropped?.length && cacheMiss(session.context.answered, usage, sentAt);
@@ -169,7 +170,7 @@ export class Turn {
         calls: batch.calls,
         usage,
         model: reply.model,
-        cost: costOf(usage, model.facts.prices),
+        cost,
       });
       this.#reply = this.#cuts > 0 ? this.#reply + text : text;
       return { reply, batch };

@@ -1,11 +1,14 @@
 import type { Config } from "../config/load.ts";
 import type { Choice } from "../config/schema.ts";
 import { messageOf } from "../core/errors.ts";
+import type { Entry } from "../core/log.ts";
 import type { Model } from "../core/model.ts";
 import { Session, type SessionOptions } from "../core/session.ts";
+import { wellFormed } from "../core/text.ts";
 import type { Middleware } from "../core/tool.ts";
 import type { Redactor } from "../guard/redact.ts";
 import type { LogWriter } from "../store/sessions/writer.ts";
+import type { JobState } from "../tools/shell/commands.ts";
 import { type Place, realPath } from "../workspace/paths.ts";
 import { type Foundation, firstModel, layFoundation, type User } from "./foundation.ts";
 import { Instructions } from "./instructions.ts";
@@ -19,6 +22,8 @@ import { startUndo, type Undo } from "./undo.ts";
 import type { Workbench } from "./workbench.ts";
 
 const MAX_ROUNDS = 1000;
+/** The user is watching, can interrupt it, and wants to read what it prints. */
+const USERS_TERMS = { sandbox: false, timeout: 24 * 60 * 60, max_chars: 12_000 };
 /** Warming up would compete with the sending of the first request. */
 const SENDING_MS = 10;
 
@@ -28,6 +33,8 @@ export class Agent {
   readonly place: Place;
   readonly config: Config;
   readonly redactor: Redactor;
+  /** What the log held when it was opened. */
+  readonly history: readonly Entry[];
   /** What picks the model, over the environment and the settings. */
   choice: Choice = {};
   /** While set, nothing may be changed. The model hears of it at the next turn. */
@@ -59,6 +66,7 @@ export class Agent {
     const { folder: configFolder, settings } = config;
     const onlyReads = async (command: string): Promise<boolean> =>
       this.planning || this.#loaded.guard.onlyReads(command);
+    this.history = entries;
     this.place = place;
     this.config = config;
     this.redactor = redactor;
@@ -97,6 +105,22 @@ export class Agent {
       this.#undo.beginTurn(redactor.redact(event.text));
       this.#warming = setTimeout(() => this.#warm().catch((error) => host.log(messageOf(error))), SENDING_MS);
     });
+  }
+
+  get jobs(): JobState[] {
+    return this.#bench?.commands.jobs ?? [];
+  }
+
+  async isSandboxed(): Promise<boolean> {
+    return (await this.#load()).isSandboxed();
+  }
+
+  /** Runs the user's own command outside the sandbox. The model sees it with the next message. */
+  async runForUser(command: string): Promise<void> {
+    this.#undo.beginTurn(this.redactor.redact(`!${command}`));
+    const result = await this.session.perform("bash", { command, ...USERS_TERMS });
+    const text = `The user ran this command:\n${command}\nIts result:\n${result?.text}`;
+    this.session.append({ type: "user", text: wellFormed(text), note: "ran" });
   }
 
   /** Goes on with another model, from the next turn. */

@@ -10,6 +10,8 @@ export interface Launch {
   resume?: string | true;
   /** Go on in a copy of the resumed session. */
   fork?: boolean;
+  /** The copy ends before the entry of this id. */
+  forkBefore?: number;
   mock?: boolean;
   /** No tools. */
   chat?: boolean;

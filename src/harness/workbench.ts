@@ -81,6 +81,10 @@ export class Workbench {
     this.commands.warm(confinement);
   }
 
+  isSandboxed(): Promise<boolean> {
+    return this.#sandbox.isAvailable();
+  }
+
   /** Whether a search may show what is in a file that it meets. */
   mayShow(path: string): boolean {
     return !this.#territory.isSecret(path);

@@ -1,3 +1,4 @@
+import { CjhError } from "../core/errors.ts";
 import type { SessionEvent } from "../core/events.ts";
 import type { Attachment } from "../core/model.ts";
 import type { TurnResult } from "../core/turn.ts";
@@ -24,14 +25,18 @@ export class LiveSession {
   readonly approvals: Approvals;
   readonly #watcher: Watcher;
   #turn: Promise<unknown> = Promise.resolve();
+  /** The only call that is running is one that the user typed. */
+  #isUsersCall = false;
 
   static async open(launch: Launch, watcher: Watcher): Promise<LiveSession> {
     let live: LiveSession | undefined;
     const warned = new Set<string>();
     const tell = (text: string): void => live?.agent.session.emit({ type: "notice", text });
     const agent = await Agent.open(launch, {
-      approve: async (question, signal) =>
-        watcher.attended && live ? live.approvals.ask(question, signal) : UNATTENDED,
+      async approve(question, signal) {
+        if (!watcher.attended || !live) return UNATTENDED;
+        return live.#isUsersCall ? { allow: true } : live.approvals.ask(question, signal);
+      },
       warn(text) {
         if (!warned.has(text)) tell(text);
         warned.add(text);
@@ -64,6 +69,17 @@ export class LiveSession {
     return turn;
   }
 
+  /** Runs a command that the user typed, unasked. */
+  async shell(command: string): Promise<void> {
+    if (this.busy) throw new CjhError("busy", "A turn is running. Wait for it, or interrupt it.");
+    this.#isUsersCall = true;
+    const run = this.agent.runForUser(command).finally(() => {
+      this.#isUsersCall = false;
+    });
+    this.#turn = Promise.allSettled([this.#turn, run]);
+    await run;
+  }
+
   /** Says something to a running turn, which hears it at its next round. */
   steer(message: string): void {
     this.agent.session.steering.push(message);
@@ -74,7 +90,7 @@ export class LiveSession {
   }
 
   /** Another session for the same watcher. This one is closed once that is open. */
-  async replace(changes: Pick<Launch, "resume" | "fork">): Promise<LiveSession> {
+  async replace(changes: Pick<Launch, "resume" | "fork" | "forkBefore">): Promise<LiveSession> {
     const next = await LiveSession.open(
       {
         ...this.launch,
@@ -83,6 +99,7 @@ export class LiveSession {
         plan: this.agent.planning,
         resume: undefined,
         fork: false,
+        forkBefore: undefined,
         ...changes,
       },
       this.#watcher,

@@ -1,5 +1,7 @@
 import { listSessions } from "../store/sessions/catalogue.ts";
 
+const LOOKED_AT = 200;
+
 /** A line for each stored session, the newest first. */
 export async function sessionList(configFolder: string, { most = Infinity, json = false }): Promise<string> {
   const lines: string[] = [];
@@ -10,4 +12,28 @@ export async function sessionList(configFolder: string, { most = Infinity, json 
     if (lines.length >= most) break;
   }
   return lines.join("\n") || "There are no sessions yet.";
+}
+
+/** The newest in one folder, of the newest few hundred anywhere. */
+export async function recentSessions(
+  configFolder: string,
+  cwd: string,
+  most: number,
+): Promise<{ title: string; when: string }[]> {
+  const recent = [];
+  let seen = 0;
+  for await (const session of listSessions(configFolder)) {
+    if (session.cwd === cwd) recent.push({ title: session.title, when: ago(session.at) });
+    if (recent.length === most || ++seen === LOOKED_AT) break;
+  }
+  return recent;
+}
+
+/** Like `5 min ago`, and the date from a week on. */
+export function ago(at: number): string {
+  const minutes = Math.floor((Date.now() - at) / 60_000);
+  if (minutes < 60) return minutes < 1 ? "just now" : `${minutes} min ago`;
+  const hours = Math.floor(minutes / 60);
+  if (hours < 24 * 7) return hours < 24 ? `${hours} h ago` : `${Math.floor(hours / 24)} d ago`;
+  return new Date(at).toLocaleDateString("sv-SE");
 }

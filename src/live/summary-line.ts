@@ -11,7 +11,7 @@ const MARKS: Record<FinishReason, string> = {
 /** Like `✓ 2 rounds · 3 tools · 42.6s · 1.53K tokens · 99% cached`. */
 export function summaryLine(
   reason: FinishReason,
-  { rounds, tools, duration_ms, tokens, prompt_tokens, cached }: TurnSummary,
+  { rounds, tools, duration_ms, tokens, prompt_tokens, cached, cost }: TurnSummary,
 ): string {
   const parts = [
     plural(rounds, "round"),
@@ -19,6 +19,7 @@ export function summaryLine(
     `${(duration_ms / 1000).toFixed(1)}s`,
     `${shortCount(tokens)} tokens`,
     `${Math.floor((100 * cached) / (prompt_tokens || 1))}% cached`,
+    ...(cost ? [`$${cost.toFixed(cost < 0.01 ? 4 : 2)}`] : []),
   ];
   return `${MARKS[reason]} ${parts.join(" · ")}`;
 }

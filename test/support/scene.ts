@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { scratchFolder, writeFiles } from "./files.ts";
 import { startProvider } from "./provider.ts";
 
-const CJH = resolve(process.env.CJH_BIN ?? join(import.meta.dir, "../../dist/cjh"));
+export const CJH = resolve(process.env.CJH_BIN ?? join(import.meta.dir, "../../dist/cjh"));
 export const KEY = "sk-test-81c3f0a95d27";
 const PATIENCE_MS = 15_000;
 
@@ -79,6 +79,7 @@ export function scene(files = {}) {
     home,
     config,
     provider,
+    spawn,
     start,
     begin,
     cjh: (args, options) => start(args, options).ended,

@@ -35,7 +35,15 @@ export interface Command {
   max_chars?: number;
 }
 
+export interface JobState {
+  id: string;
+  command: string;
+  /** Set once it has ended. */
+  code?: number;
+}
+
 interface Tracked extends Job {
+  command: string;
   capture: Capture;
   explain: Placement["explain"];
   code?: number;
@@ -54,6 +62,10 @@ export class Commands {
 
   get cwd(): string {
     return this.#shell.cwd;
+  }
+
+  get jobs(): JobState[] {
+    return [...this.#jobs].map(([id, { command, code }]) => ({ id, command, code }));
   }
 
   warm(confinement: Confinement): void {
@@ -116,7 +128,7 @@ export class Commands {
     const onText = (text: string): void => (this.#jobs.get(id)?.capture ?? first).push(redact(text));
     const { confinement, isolated, explain } = await this.#shop.placement(context, "job");
     const job = await this.#shell.background(command, { confinement, onText });
-    const tracked: Tracked = { ...job, capture: first, explain };
+    const tracked: Tracked = { ...job, command, capture: first, explain };
     this.#jobs.set(id, tracked);
     void job.ended.then((code) => {
       tracked.capture.push(redact("", true));

@@ -1,7 +1,7 @@
 export const HELP = `cjh: a coding agent
 
 Usage
-  cjh [prompt]              Chat in this folder; one turn where stdout is not a terminal
+  cjh [prompt]              The full-screen UI; one turn where stdout is not a terminal
   cjh --cli                 Chat line by line
   cjh -p "prompt"           One turn, printing the reply. Piped input is added to the prompt
   cjh --mode json "prompt"  One turn, printing one result object; jsonl prints every event

@@ -37,14 +37,16 @@ export async function run(args: string[]): Promise<number> {
 async function dispatch(invocation: Invocation): Promise<number> {
   const { flags, mode, words, launch } = invocation;
   const command = words.length === 1 && !mode && !flags.cli ? COMMANDS.get(words[0] ?? "") : undefined;
+  const isAttended = !mode && stdout.isTerminal && isatty(0);
   if (flags.help) stdout.write((await import("./help.ts")).HELP);
   else if (flags.version) stdout.line(`cjh ${version}`);
   else if (command) return command(invocation);
   else if (flags.list) {
     const { sessionList } = await import("../../live/session-list.ts");
     stdout.line(printable(await sessionList(configFolder(launch.env), { json: flags.json || mode === "json" })));
-  } else if (flags.cli || (!mode && stdout.isTerminal && isatty(0)))
+  } else if (flags.cli || (isAttended && launch.env.TERM === "dumb"))
     return (await import("./chat.ts")).chat(invocation);
+  else if (isAttended) return (await import("../tui/tui.ts")).tui(invocation);
   else return (await import("./one-turn.ts")).oneTurn(invocation, mode ?? "text");
   return 0;
 }

@@ -67,7 +67,7 @@ export class CallCard extends Card {
     const output = asShown(this.#output.replace(/\x1b(\[[\d;?]*)?$/, ""));
     if (this.isOpen)
       return parts.concat(
-        textParts(argumentsText(args), { tone: "muted" }),
+        name === "!" ? [] : textParts(argumentsText(args), { tone: "muted" }),
         wholeDiff(diff),
         textParts((result?.text ?? output).trimEnd(), {}, behindBar),
       );

@@ -1,5 +1,6 @@
 import type { AgentEvent } from "../../../core/events.ts";
 import type { Entry } from "../../../core/log.ts";
+import { USERS_CALL } from "../../../core/session.ts";
 import { summaryLine } from "../../../live/summary-line.ts";
 import { markdownLexer } from "../text/markdown.ts";
 import { CallCard } from "./call.ts";
@@ -39,6 +40,7 @@ export class Cards {
         if (entry.text.trim()) this.add(new ReplyCard(this.#onChange, entry.text));
         for (const { id, name, args } of entry.calls) this.#running.set(id, this.add(new CallCard(name, args)));
       } else if (entry.type === "result") this.#take(entry.callId)?.answer(entry);
+      else if (entry.type === "user" && entry.note === "ran") this.add(new NoteCard(entry.text, "muted"));
       else if (entry.type === "summary") this.add(new NoteCard("── Earlier work was summarised ──", "muted"));
     }
     this.#endTurn();
@@ -59,10 +61,14 @@ export class Cards {
         this.#endStream();
         this.all = this.all.filter((card) => card.messageId !== event.message_id);
         break;
-      case "tool_start":
+      case "tool_start": {
+        const isUsers = event.message_id === USERS_CALL;
+        const card = this.add(new CallCard(isUsers ? "!" : event.name, event.args), event.message_id);
+        card.isOpen ||= isUsers;
         this.#endStream();
-        this.#running.set(event.call_id, this.add(new CallCard(event.name, event.args), event.message_id));
+        this.#running.set(event.call_id, card);
         break;
+      }
       case "tool_output":
         this.#running.get(event.call_id)?.addOutput(event.text);
         break;

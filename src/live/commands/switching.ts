@@ -1,13 +1,14 @@
-import { chosenByVariables, connectionFor } from "../config/connection.ts";
-import { cleanKey, keyVariable, vendorKey, vendorVariable } from "../config/keys.ts";
-import { layered, presetOf } from "../config/layers.ts";
-import { saveKey } from "../config/save.ts";
-import type { Choice } from "../config/schema.ts";
-import { CjhError } from "../core/errors.ts";
-import type { Agent } from "../harness/agent.ts";
-import { sibling } from "../harness/models.ts";
-import { hostOf } from "../models/connection.ts";
-import { PRESETS } from "../models/presets.ts";
+import { chosenByVariables, connectionFor } from "../../config/connection.ts";
+import { cleanKey, keyVariable, vendorKey, vendorVariable } from "../../config/keys.ts";
+import { layered, presetOf } from "../../config/layers.ts";
+import { saveKey } from "../../config/save.ts";
+import type { Choice } from "../../config/schema.ts";
+import { CjhError } from "../../core/errors.ts";
+import type { Agent } from "../../harness/agent.ts";
+import { sibling } from "../../harness/models.ts";
+import { hostOf } from "../../models/connection.ts";
+import { PRESETS } from "../../models/presets.ts";
+import type { Menu, MenuItem } from "./menu.ts";
 
 function inUse({ config, choice, session }: Agent): string {
   const { name } = session.options.model;
@@ -23,6 +24,29 @@ export async function switchModel(agent: Agent, name: string): Promise<string> {
   return name
     ? inUse(agent)
     : `${inUse(agent)} /model NAME takes any that cjh models lists${named && `, or ${named}`}.`;
+}
+
+/** The named models, and those that the provider offers. */
+export async function modelMenu({ config, choice, session }: Agent): Promise<Menu> {
+  const { host, model } = session.options;
+  const { listModels } = await import("../../models/listing.ts");
+  const offered = model.name === "mock" ? [] : await listModels(host, connectionFor(config, choice)).catch(() => []);
+  const names = new Set([...Object.keys(config.settings.models ?? {}), model.name, ...offered.map(({ id }) => id)]);
+  names.delete("mock");
+  const items = [...names].map((label) => ({ label, line: `/model ${label}`, current: label === model.name }));
+  return {
+    title: "Model",
+    items: [...items, { label: "Another…", line: "/model", ask: { what: "The model's name" } }],
+  };
+}
+
+export function providerMenu({ config }: Agent): Menu {
+  const items = PRESETS.map((preset): MenuItem => {
+    const item = { label: preset.name, line: `/provider ${preset.name}` };
+    if (preset.needsKey === false || vendorKey(config, preset)) return { ...item, detail: preset.model };
+    return { ...item, detail: "asks for a key", ask: { what: `Your key for ${preset.name}`, secret: true } };
+  });
+  return { title: "Provider", items: [...items, { label: "default", line: "/provider default", detail: "as set up" }] };
 }
 
 /** `/provider [name] [key]` */

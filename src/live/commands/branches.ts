@@ -1,0 +1,90 @@
+import { CjhError } from "../../core/errors.ts";
+import { type Entry, pathToHead } from "../../core/log.ts";
+import { oneLine } from "../../core/text.ts";
+import { type Listed, listSessions } from "../../store/sessions/catalogue.ts";
+import { readSession } from "../../store/sessions/reader.ts";
+import type { LiveSession } from "../live-session.ts";
+import { ago } from "../session-list.ts";
+import type { Menu, MenuItem, Outcome } from "./menu.ts";
+
+const MAX_OFFERED = 500;
+
+type Said = Extract<Entry, { type: "user" }>;
+
+/** The user's own messages, as they were stored. A session in which nothing was said has no file. */
+async function saidIn({ agent }: LiveSession, id: string): Promise<Said[]> {
+  const { entries = [] } = (await readSession(agent.config.folder, id).catch(() => undefined)) ?? {};
+  return pathToHead(entries).filter((entry): entry is Said => entry.type === "user" && entry.note === undefined);
+}
+
+export async function resume(live: LiveSession, id: string): Promise<Outcome> {
+  if (!id) throw new CjhError("usage", "Say which: /resume ID. /sessions lists them.");
+  if (id === live.id) return { text: "This is that session." };
+  const next = await live.replace({ resume: id });
+  return { next, text: `Resumed session ${next.id}.` };
+}
+
+/** This folder's come first. */
+export async function sessionMenu({ agent: { config, place }, id: own }: LiveSession): Promise<Menu> {
+  const [here, elsewhere]: [MenuItem[], MenuItem[]] = [[], []];
+  for await (const { id, title, at, cwd, parent } of listSessions(config.folder)) {
+    const detail = [ago(at), parent && "fork", cwd !== place.cwd && cwd].filter(Boolean).join(" · ");
+    if (id !== own) (cwd === place.cwd ? here : elsewhere).push({ label: title || id, detail, line: `/resume ${id}` });
+    if (here.length + elsewhere.length >= MAX_OFFERED) break;
+  }
+  if (here.length + elsewhere.length === 0) throw new CjhError("usage", "There is no other session yet.");
+  return { title: "Resume a session", items: [...here, ...elsewhere] };
+}
+
+/** `where` is the number of the user's message that the copy ends before. */
+export async function fork(live: LiveSession, where: string): Promise<Outcome> {
+  const said = await saidIn(live, live.id);
+  if (said.length === 0) return { text: "There is nothing to fork yet." };
+  const from = said[Number(where) - 1];
+  if (!from && !/^(here|)$/i.test(where))
+    throw new CjhError("usage", `/fork takes the number of one of your messages, from 1 to ${said.length}.`);
+  const next = await live.replace({ resume: live.id, fork: true, forkBefore: from?.id });
+  const files = from ? " Files are as they were left: /undo takes changes back." : "";
+  return { next, text: `Forked ${live.id} as session ${next.id}.${files}`, draft: from?.text };
+}
+
+export async function forkMenu(live: LiveSession): Promise<Menu | undefined> {
+  const said = await saidIn(live, live.id);
+  const earlier = said.map(({ text, at }, index) => ({
+    label: `${index + 1}. ${oneLine(text, 200)}`,
+    detail: ago(at),
+    line: `/fork ${index + 1}`,
+  }));
+  const items = [{ label: "Here, with all the history", line: "/fork here" }, ...earlier.reverse()];
+  return said.length > 0 ? { title: "Fork here, or to say an earlier message anew", items } : undefined;
+}
+
+/** The session's family: the one that it was first forked from, and all forks under that, each by its last message. */
+export async function treeMenu(live: LiveSession): Promise<Menu> {
+  const all = await Array.fromAsync(listSessions(live.agent.config.folder));
+  const byId = new Map(all.map((each) => [each.id, each]));
+  const children = Map.groupBy(all.toReversed(), ({ parent }) => parent);
+  // Logs that were edited by hand may name each other.
+  const line = new Set<Listed>();
+  for (let at = byId.get(live.id); at && !line.has(at); at = byId.get(at.parent ?? "")) line.add(at);
+  const root = [...line].at(-1);
+  if (!root) throw new CjhError("usage", "Nothing has been said in this session yet, so it has no branches.");
+  const items: MenuItem[] = [];
+  const visit = async ({ id, at }: Listed, twig: string, stem: string): Promise<void> => {
+    const last = oneLine((await saidIn(live, id)).at(-1)?.text ?? "(no message yet)", 200);
+    items.push({ label: twig + last, detail: `${id} · ${ago(at)}`, line: `/resume ${id}`, current: id === live.id });
+    const forks = (children.get(id) ?? []).filter((each) => each !== root);
+    for (const each of forks) {
+      const isLast = each === forks.at(-1);
+      await visit(each, stem + (isLast ? "└─ " : "├─ "), stem + (isLast ? "   " : "│  "));
+    }
+  };
+  await visit(root, "", "");
+  return { title: "Branches", items };
+}
+
+export async function tree(live: LiveSession, id: string): Promise<Outcome> {
+  if (id) return resume(live, id);
+  const { items } = await treeMenu(live);
+  return { text: items.map(({ label, detail, current }) => `${current ? "*" : " "} ${label}  (${detail})`).join("\n") };
+}

@@ -1,0 +1,147 @@
+import { closest } from "fastest-levenshtein";
+import { CjhError } from "../../core/errors.ts";
+import type { LiveSession } from "../live-session.ts";
+import { sessionList } from "../session-list.ts";
+import { fork, forkMenu, resume, sessionMenu, tree, treeMenu } from "./branches.ts";
+import type { Menu, Outcome } from "./menu.ts";
+import { setTheme, settingsMenu, settingsView, themeMenu } from "./settings.ts";
+import { modelMenu, providerMenu, switchModel, switchProvider } from "./switching.ts";
+import { contextView, tasksView } from "./views.ts";
+
+export interface SlashCommand {
+  name: string;
+  aliases?: string[];
+  usage?: string;
+  summary: string;
+  /** It may be given while a turn runs. */
+  anyTime?: boolean;
+  run(live: LiveSession, argument: string): Promise<Outcome>;
+  menu?(live: LiveSession): Promise<Menu | undefined>;
+}
+
+export const COMMANDS: readonly SlashCommand[] = [
+  { name: "help", summary: "List these commands", anyTime: true, run: async () => ({ text: help() }) },
+  {
+    name: "new",
+    aliases: ["clear"],
+    summary: "Start a new session",
+    run: (live) => live.replace({}).then((next) => ({ next, text: `Started session ${next.id}.` })),
+  },
+  { name: "resume", usage: "[ID]", summary: "Go on with a stored session", run: resume, menu: sessionMenu },
+  {
+    name: "sessions",
+    summary: "List stored sessions",
+    run: async ({ agent }) => ({ text: await sessionList(agent.config.folder, { most: 20 }) }),
+    menu: sessionMenu,
+  },
+  { name: "fork", usage: "[N]", summary: "Go on in a copy, or from your Nth message", run: fork, menu: forkMenu },
+  { name: "tree", usage: "[ID]", summary: "Show this session's branches, or go to one", run: tree, menu: treeMenu },
+  {
+    name: "model",
+    usage: "[NAME]",
+    summary: "Go on with another model",
+    run: async ({ agent }, name) => ({ text: await switchModel(agent, name) }),
+    menu: ({ agent }) => modelMenu(agent),
+  },
+  {
+    name: "provider",
+    usage: "[NAME] [KEY]",
+    summary: "Go on with another provider; a key is saved",
+    run: async ({ agent }, words) => ({ text: await switchProvider(agent, words) }),
+    menu: async ({ agent }) => providerMenu(agent),
+  },
+  {
+    name: "context",
+    summary: "Show what fills the context window",
+    anyTime: true,
+    run: async ({ agent }) => ({ text: await contextView(agent) }),
+  },
+  {
+    name: "compact",
+    usage: "[WHAT TO KEEP]",
+    summary: "Summarise earlier work now",
+    run: async ({ agent }, wish) => ({ text: await agent.session.compact(wish) }),
+  },
+  {
+    name: "plan",
+    usage: "[on|off]",
+    summary: "Allow no change, or allow it again",
+    anyTime: true,
+    async run({ agent }, argument) {
+      agent.planning = argument ? !/^off$/i.test(argument) : !agent.planning;
+      return { text: agent.planning ? "Plan mode is on: nothing can be changed." : "Plan mode is off." };
+    },
+  },
+  { name: "undo", summary: "Take back the last turn's file changes", run: (live) => moveFiles(live, "undo") },
+  { name: "redo", summary: "Bring back what was undone", run: (live) => moveFiles(live, "redo") },
+  {
+    name: "task",
+    aliases: ["tasks"],
+    summary: "Show the to-do list and background jobs",
+    anyTime: true,
+    run: async ({ agent }) => ({ text: tasksView(agent), panel: "tasks" }),
+  },
+  {
+    name: "theme",
+    usage: "[NAME]",
+    summary: "Change the colours",
+    anyTime: true,
+    run: async ({ agent }, name) => ({ text: await setTheme(agent, name) }),
+    menu: async ({ agent }) => themeMenu(agent),
+  },
+  {
+    name: "settings",
+    summary: "Show what is set, and where",
+    anyTime: true,
+    run: async ({ agent }) => ({ text: settingsView(agent) }),
+    menu: async ({ agent }) => settingsMenu(agent),
+  },
+  {
+    name: "quit",
+    aliases: ["exit"],
+    summary: "Leave; so does Ctrl+D",
+    anyTime: true,
+    run: async () => ({ quit: true }),
+  },
+];
+
+async function moveFiles({ agent }: LiveSession, direction: "undo" | "redo"): Promise<Outcome> {
+  const { text, apply } = await (await import("../undo.ts")).planUndo(agent.config.folder, agent.place, direction);
+  return { text, onYes: apply };
+}
+
+/** A line that starts with a path, like `/etc/hosts is wrong`, is a message. */
+export function isSlashCommand(line: string): boolean {
+  return /^[/／][\w-]+(\s|$)/.test(line.trimStart());
+}
+
+/** A line that may hold a key, however its command is spelled, is kept in no history. */
+export function mayHoldKey(line: string): boolean {
+  return /^[/／][\w-]+\s+(\S+\s+\S|\S{20})/.test(line.trim());
+}
+
+/** Throws where there is no such command, or it must wait. */
+export function commandIn(live: LiveSession, line: string): { command: SlashCommand; argument: string } {
+  const [, typed = "", argument = ""] = /^[/／](\S+)\s*(.*)$/s.exec(line.trim()) ?? [];
+  const name = typed.toLowerCase();
+  const command = COMMANDS.find((each) => each.name === name || each.aliases?.includes(name));
+  if (!command) {
+    const nearest = closest(
+      name,
+      COMMANDS.map((each) => each.name),
+    );
+    throw new CjhError("usage", `There is no /${typed}. The nearest is /${nearest}; /help lists all.`);
+  }
+  if (live.busy && !command.anyTime)
+    throw new CjhError("busy", `/${command.name} must wait until the turn ends, or is interrupted.`);
+  return { command, argument };
+}
+
+export async function runSlashCommand(live: LiveSession, line: string): Promise<Outcome> {
+  const { command, argument } = commandIn(live, line);
+  return command.run(live, argument);
+}
+
+function help(): string {
+  return COMMANDS.map(({ name, usage = "", summary }) => `/${`${name} ${usage}`.padEnd(24)}${summary}`).join("\n");
+}

@@ -1,0 +1,33 @@
+import type { LiveSession } from "../live-session.ts";
+
+/** What came of a command. */
+export interface Outcome {
+  text?: string;
+  /** The session that the front end is in from now on. */
+  next?: LiveSession;
+  /** For the user to edit and send. */
+  draft?: string;
+  /** A front end that has a tasks panel shows or hides it, in place of `text`. */
+  panel?: "tasks";
+  quit?: boolean;
+  /** To be run if the user agrees to what `text` says. */
+  onYes?: () => Promise<string>;
+}
+
+/** The choices of a command that was given no argument, for a front end that can show a picker. */
+export interface Menu {
+  title: string;
+  items: MenuItem[];
+}
+
+export interface MenuItem {
+  label: string;
+  detail?: string;
+  /** The command line that picking it stands for. */
+  line: string;
+  /** A last word for that line, which the user must type. */
+  ask?: { what: string; secret?: boolean };
+  current?: boolean;
+  /** The theme to show while it is pointed at. */
+  theme?: string;
+}

@@ -1,0 +1,51 @@
+import { join } from "node:path";
+import { saveSetting } from "../../config/save.ts";
+import { THEME_NAMES, themeNamed } from "../../config/themes.ts";
+import { CjhError } from "../../core/errors.ts";
+import type { Agent } from "../../harness/agent.ts";
+import type { Menu } from "./menu.ts";
+
+export async function setTheme({ config }: Agent, typed: string): Promise<string> {
+  const choices = `/theme NAME takes ${THEME_NAMES.join(", ")}.`;
+  if (!typed) return `The theme is ${config.settings.theme ?? THEME_NAMES[0]}. ${choices}`;
+  const name = themeNamed(typed);
+  if (!name) throw new CjhError("usage", `There is no theme ${typed}. ${choices}`);
+  await saveSetting(config, "theme", name);
+  return `The theme is ${name}.`;
+}
+
+export function themeMenu({ config }: Agent): Menu {
+  const now = themeNamed(config.settings.theme);
+  const items = THEME_NAMES.map((name) => ({
+    label: name,
+    line: `/theme ${name}`,
+    theme: name,
+    current: name === now,
+  }));
+  return { title: "Theme", items };
+}
+
+/** What is set, with every value that may be a key or hold one left out. */
+export function settingsView({ config, redactor }: Agent): string {
+  const hide = (name: string, value: unknown): unknown => {
+    if (value !== undefined && /keys?$|token$|secret|password|authorization/i.test(name)) return "(hidden)";
+    return typeof value === "string" ? value.replace(/(?<=:\/\/)[^/]*@|(?<=:\/\/\S+)\?.*/g, "") : value;
+  };
+  const rows = Object.entries(config.settings)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `  ${name}: ${JSON.stringify(hide(name, value), hide)}`);
+  const project = config.project?.trusted ? ", under the project's .cjh/settings.json" : "";
+  const from = `Settings are read from ${join(config.folder, "settings.json")}${project}. /new reads them again.`;
+  return redactor.redact([from, ...(rows.length > 0 ? rows : ["  All are at their defaults."])].join("\n"));
+}
+
+export function settingsMenu({ config, session, planning }: Agent): Menu {
+  const items = [
+    { label: "Model", detail: session.options.model.name, line: "/model" },
+    { label: "Provider", line: "/provider" },
+    { label: "Theme", detail: config.settings.theme ?? THEME_NAMES[0], line: "/theme" },
+    { label: "Plan mode", detail: planning ? "on" : "off", line: "/plan" },
+    { label: "Show all that is set", detail: "settings.json", line: "/settings show" },
+  ];
+  return { title: "Settings", items };
+}

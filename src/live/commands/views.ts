@@ -1,0 +1,27 @@
+import { breakdown } from "../../core/compaction/breakdown.ts";
+import { oneLine, shortCount } from "../../core/text.ts";
+import type { Agent } from "../../harness/agent.ts";
+import { tasksOf } from "../status.ts";
+
+const MARKS = { pending: "[ ]", doing: "[>]", done: "[x]" };
+
+export async function contextView({ session }: Agent): Promise<string> {
+  const { context, compactor } = session;
+  if (!session.busy) await session.brief();
+  const share = (tokens: number, of: number): string => `${Math.round((100 * tokens) / of)}%`;
+  const rows = breakdown(context).map(
+    ([name, tokens]) => `${shortCount(tokens).padStart(8)} ${share(tokens, context.tokens).padStart(4)}  ${name}`,
+  );
+  const total = `${shortCount(context.tokens)} tokens, ${share(context.tokens, compactor.window)} of a window of ${shortCount(compactor.window)}.`;
+  return [`${total} It is made smaller past ${shortCount(compactor.threshold)}.`, ...rows].join("\n");
+}
+
+export function tasksView(agent: Agent): string {
+  const rows = [
+    ...tasksOf(agent).map(({ status, content }) => `${MARKS[status]} ${content}`),
+    ...agent.jobs.map(
+      ({ id, command, code }) => `${id} ${code === undefined ? "running" : `exit ${code}`}: ${oneLine(command, 100)}`,
+    ),
+  ];
+  return rows.join("\n") || "There is no to-do list, and no job.";
+}

@@ -1,0 +1,47 @@
+import { connectionFor, NO_MODEL } from "../config/connection.ts";
+import { cleanKey, keyVariable } from "../config/keys.ts";
+import type { Config } from "../config/load.ts";
+import { saveKey, saveSetting } from "../config/save.ts";
+import { CjhError, messageOf } from "../core/errors.ts";
+import { listModels } from "../models/listing.ts";
+import { PRESETS, type Preset } from "../models/presets.ts";
+import { createHost } from "../platform/host.ts";
+
+// What a guided set-up does, once the user has chosen.
+
+export interface LocalServer {
+  name: string;
+  url: string;
+  provider?: string;
+}
+
+export const VENDORS: readonly Preset[] = PRESETS.filter(({ needsKey }) => needsKey !== false);
+
+export const LOCAL_SERVERS: readonly LocalServer[] = [
+  { name: "Ollama", url: "http://localhost:11434", provider: "ollama" },
+  { name: "LM Studio", url: "http://localhost:1234/v1" },
+  { name: "llama.cpp", url: "http://localhost:8080/v1" },
+  { name: "Another compatible server", url: "http://" },
+];
+
+export const lacksModel = (error: unknown): boolean => messageOf(error) === NO_MODEL;
+
+export async function useKey(config: Config, vendor: Preset, key: string): Promise<void> {
+  await saveKey(config, keyVariable(vendor).toLowerCase(), cleanKey(key));
+  await saveSetting(config, "provider", vendor.name);
+}
+
+export async function modelsAt(config: Config, { url, provider }: LocalServer): Promise<string[]> {
+  const offered = await listModels(
+    createHost(() => {}),
+    connectionFor(config, { base_url: url, provider }),
+  );
+  if (offered.length === 0) throw new CjhError("usage", `${url} offers no model. Load one there, and try again.`);
+  return offered.map(({ id }) => id);
+}
+
+export async function useServer(config: Config, { url, provider }: LocalServer, model: string): Promise<void> {
+  await saveSetting(config, "provider", provider);
+  await saveSetting(config, "base_url", url);
+  await saveSetting(config, "model", model);
+}

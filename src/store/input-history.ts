@@ -1,0 +1,28 @@
+import { closeSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseJson } from "../core/json.ts";
+import { openPrivate, writePrivate } from "./private-files.ts";
+
+const KEPT = 500;
+const MAX_CHARS = 20_000;
+
+const fileIn = (configFolder: string): string => join(configFolder, "input-history.jsonl");
+
+/** What the user has sent, the oldest first. */
+export function readInputs(configFolder: string): string[] {
+  const path = fileIn(configFolder);
+  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : [];
+  const kept = lines.slice(-KEPT);
+  if (lines.length > 2 * KEPT) writePrivate(path, kept.join("\n"));
+  return kept.map(parseJson).filter((each) => typeof each === "string");
+}
+
+export function addInput(configFolder: string, text: string): void {
+  if (text.length > MAX_CHARS) return;
+  const fd = openPrivate(fileIn(configFolder), "a");
+  try {
+    writeFileSync(fd, `\n${JSON.stringify(text)}`);
+  } finally {
+    closeSync(fd);
+  }
+}

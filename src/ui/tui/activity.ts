@@ -1,0 +1,78 @@
+import type { AgentEvent } from "../../core/events.ts";
+import type { Span, Tone } from "./text/line.ts";
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const FRAME_MS = 120;
+const FLASH_MS = 2500;
+
+/** What cjh is doing or waiting for, in a few words. Its clock runs only while there is something. */
+export class Activity {
+  readonly #redraw: () => void;
+  readonly #calls = new Map<string, string>();
+  #doing: Span | undefined;
+  #began = 0;
+  #clock: Timer | undefined;
+  #flash: Span | undefined;
+  #flashTimer: Timer | undefined;
+
+  constructor(redraw: () => void) {
+    this.#redraw = redraw;
+  }
+
+  get isBusy(): boolean {
+    return this.#doing !== undefined;
+  }
+
+  get spans(): Span[] {
+    if (this.#flash || !this.#doing) return this.#flash ? [this.#flash] : [];
+    const ms = Date.now() - this.#began;
+    const seconds = Math.floor(ms / 1000);
+    const time = seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+    const spinner = SPINNER[Math.floor(ms / FRAME_MS) % SPINNER.length];
+    return [{ text: `${spinner} `, tone: "accent" }, this.#doing, { text: ` · ${time}`, tone: "muted" }];
+  }
+
+  /** Shows `text` while `work` runs. */
+  async during<T>(text: string, work: () => Promise<T>): Promise<T> {
+    if (this.#doing) return work();
+    this.#doing = { text };
+    this.#began = Date.now();
+    this.#clock = setInterval(this.#redraw, FRAME_MS);
+    try {
+      return await work();
+    } finally {
+      clearInterval(this.#clock);
+      this.#doing = undefined;
+      this.#calls.clear();
+      this.#redraw();
+    }
+  }
+
+  hear(event: AgentEvent): void {
+    if (!this.#doing) return;
+    if (event.type === "tool_start") this.#calls.set(event.call_id, event.name);
+    if (event.type === "tool_result") this.#calls.delete(event.call_id);
+    if (event.type === "discard") this.#calls.clear();
+    const running = [...new Set(this.#calls.values())].join(", ");
+    if (event.type === "status") this.#doing = { text: event.text, tone: "warning" };
+    else if (event.type === "delta" || event.type === "reasoning")
+      this.#doing = { text: event.type === "delta" ? "Writing" : "Thinking" };
+    else if (/^(tool_|user_)/.test(event.type))
+      this.#doing = { text: running ? `Running ${running}` : "Waiting for the model" };
+  }
+
+  endFlash(): void {
+    this.#flash = undefined;
+  }
+
+  /** Says something for a moment. */
+  flash(text: string, tone: Tone = "accent"): void {
+    clearTimeout(this.#flashTimer);
+    this.#flash = { text, tone };
+    this.#flashTimer = setTimeout(() => {
+      this.#flash = undefined;
+      this.#redraw();
+    }, FLASH_MS).unref();
+    this.#redraw();
+  }
+}

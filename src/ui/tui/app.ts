@@ -1,0 +1,133 @@
+import { version } from "../../../package.json";
+import { configFolder } from "../../config/folder.ts";
+import type { Launch } from "../../harness/launch.ts";
+import { fileNames } from "../../live/file-names.ts";
+import type { LiveSession } from "../../live/live-session.ts";
+import { tasksOf } from "../../live/status.ts";
+import { Activity } from "./activity.ts";
+import { Dialogs } from "./dialogs/dialog.ts";
+import { Composer } from "./input/composer.ts";
+import { layOut } from "./layout.ts";
+import type { Frame, Screen } from "./screen/screen.ts";
+import { Selection } from "./selection.ts";
+import type { Line } from "./text/line.ts";
+import { Transcript } from "./transcript/transcript.ts";
+import { type Facts, statusBar } from "./views/status-bar.ts";
+import { tasksPanel } from "./views/tasks-panel.ts";
+import { type Greeting, welcome } from "./views/welcome.ts";
+
+const JOBS_EVERY_MS = 1000;
+const WELCOME_ROWS = 14;
+
+/** All that is on the screen. `Conversation` and `Controls` change it. */
+export class App {
+  readonly screen: Screen;
+  readonly transcript: Transcript;
+  readonly selection: Selection;
+  readonly composer: Composer;
+  readonly dialogs: Dialogs;
+  readonly activity: Activity;
+  readonly facts: Facts = {};
+  live: LiveSession | undefined;
+  recent: Greeting["recent"] = [];
+  /** When the user last typed into the draft. */
+  typedAt = 0;
+  /** Where the transcript was last drawn. */
+  view = { x: 0, width: 0, rows: 0, height: 0 };
+  send = (_text: string): boolean => false;
+  readonly quit: (code: number) => void;
+  readonly #launch: Launch;
+  /** Unless the user has said, the panel is shown while something in it is unfinished. */
+  #showsTasks: boolean | undefined;
+  #jobsClock: Timer | undefined;
+
+  constructor(screen: Screen, launch: Launch, quit: (code: number) => void) {
+    this.screen = screen;
+    this.quit = quit;
+    this.#launch = launch;
+    this.transcript = new Transcript(this.redraw);
+    this.selection = new Selection(this.transcript);
+    this.dialogs = new Dialogs(this.redraw);
+    this.activity = new Activity(this.redraw);
+    this.composer = new Composer(screen, {
+      configFolder: configFolder(launch.env),
+      listFiles: async () => (this.live ? fileNames(this.live.agent.place) : []),
+      send: (text) => this.send(text),
+    });
+    screen.compose = (width, height) => this.#compose(width, height);
+  }
+
+  readonly redraw = (): void => this.screen.redraw();
+
+  toggleTasks(): void {
+    const isShown = !this.#hasTasksShown();
+    this.#showsTasks = isShown === this.#hasWork() ? undefined : isShown;
+  }
+
+  #hasWork(): boolean {
+    const { agent } = this.live ?? {};
+    return !!agent && (tasksOf(agent).some(({ status }) => status !== "done") || this.#hasJobs());
+  }
+
+  #hasJobs(): boolean {
+    return this.live?.agent.jobs.some(({ code }) => code === undefined) ?? false;
+  }
+
+  #hasTasksShown(): boolean {
+    return this.#showsTasks ?? this.#hasWork();
+  }
+
+  #compose(columns: number, rows: number): Frame {
+    const { agent } = this.live ?? {};
+    clearTimeout(this.#jobsClock);
+    if (this.#hasJobs()) this.#jobsClock = setTimeout(this.redraw, JOBS_EVERY_MS).unref();
+    const frame = layOut(
+      {
+        ink: this.screen.ink,
+        main: (width, height) => this.#main(width, height),
+        tasks:
+          agent && this.#hasTasksShown()
+            ? (width, height) => tasksPanel(tasksOf(agent), agent.jobs, width, height)
+            : undefined,
+        queued: agent?.session.steering ?? [],
+        activity: this.activity.spans,
+        hint: this.#hint(),
+        dialog: this.dialogs.shown,
+        composer: this.composer,
+        status: (width) => (agent ? statusBar(agent, this.#launch.yes === true, this.facts, width) : { spans: [] }),
+      },
+      columns,
+      rows,
+    );
+    this.view.x = frame.regions[0]?.x ?? 0;
+    return frame;
+  }
+
+  #main(width: number, height: number): Line[] {
+    const lines = this.transcript.view(width, height);
+    if (width !== this.view.width) this.selection.clear();
+    Object.assign(this.view, { width, height, rows: lines.length });
+    const room = height - lines.length - 1;
+    if (!this.transcript.isEmpty || (lines.length > 0 && room < WELCOME_ROWS)) return this.selection.over(lines);
+    const { agent } = this.live ?? {};
+    const model = agent?.session.options.model.name ?? "no model yet";
+    const folder = agent?.place.cwd ?? this.#launch.cwd;
+    const greeting = welcome({ version, model, folder, recent: this.recent }, width, height);
+    const start = greeting.findIndex(({ spans }) => spans.length > 0);
+    // Notes stay at the top, where the mouse expects them, and push the greeting only if they reach it.
+    const rest =
+      lines.length < start || lines.length === 0
+        ? greeting.slice(lines.length)
+        : [{ spans: [] }, ...greeting.slice(start)];
+    return [...this.selection.over(lines), ...rest].slice(0, height);
+  }
+
+  #hint(): string {
+    const hints = [
+      !this.transcript.isFollowing && "↓ Ctrl+End to the latest",
+      this.composer.isMultiline && "Multi-line: Alt+Enter sends",
+      this.activity.isBusy && "Esc interrupts",
+    ];
+    return hints.filter(Boolean).join(" · ");
+  }
+}

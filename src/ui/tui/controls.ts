@@ -1,0 +1,109 @@
+import type { MouseEvent } from "@opentui/core";
+import { plural } from "../../core/text.ts";
+import type { App } from "./app.ts";
+import type { Key, Listener } from "./input/keyboard.ts";
+
+const INTERRUPTED = 130;
+const TWICE_MS = 2500;
+const WHEEL_ROWS = 3;
+
+/** What keys and the mouse do. A dialog gets what has no meaning here, and the draft gets the rest. */
+export class Controls implements Listener {
+  readonly #app: App;
+  readonly #interrupt: () => void;
+  #leavingAt = 0;
+
+  constructor(app: App, interrupt: () => void) {
+    this.#app = app;
+    this.#interrupt = interrupt;
+  }
+
+  key(key: Key): void {
+    const app = this.#app;
+    app.activity.endFlash();
+    if (!/^page|ctrl\+y/.test(key.name)) app.selection.clear();
+    if (!this.#act(key.name) && !app.dialogs.shown?.key(key)) {
+      app.composer.key(key);
+      app.typedAt = app.composer.editor.isEmpty ? 0 : Date.now();
+    }
+    app.redraw();
+  }
+
+  paste(text: string): void {
+    const { dialogs, composer, redraw } = this.#app;
+    if (!dialogs.shown?.key({ name: "paste", text })) composer.paste(text);
+    redraw();
+  }
+
+  mouse({ type, button, x, y, scroll }: MouseEvent): void {
+    const { transcript, selection, view, redraw } = this.#app;
+    const cell = Math.max(0, x - view.x);
+    if (scroll)
+      this.#scroll(
+        scroll.direction === "up" ? -WHEEL_ROWS : scroll.direction === "down" ? WHEEL_ROWS : 0,
+        y >= view.height,
+      );
+    else if (button !== 0) return;
+    else if (type === "down") selection.begin(cell < view.width ? y : -1, cell);
+    else if (type === "drag") {
+      if (y <= 0 || y >= view.height) transcript.scrollBy(y <= 0 ? -1 : 1);
+      selection.extend(Math.min(y, view.rows - 1), y < view.rows ? cell : view.width);
+    } else if (type === "up" && !selection.isEmpty) this.#copy(selection.text());
+    else if (type === "up" && cell < view.width) transcript.toggleAt(y);
+    redraw();
+  }
+
+  /** Says whether the key had a meaning here. */
+  #act(name: string): boolean {
+    const app = this.#app;
+    const { transcript, composer, dialogs } = app;
+    const page = Math.max(1, Math.floor(app.view.height * 0.8));
+    if (name === "escape" || name === "ctrl+c") this.#back(name === "ctrl+c");
+    else if (name === "ctrl+d" && composer.editor.isEmpty && !dialogs.shown)
+      this.#leave("Ctrl+D", 0, app.activity.isBusy);
+    else if (name === "ctrl+z") void app.screen.suspend();
+    else if (name === "pageup" || name === "pagedown") this.#scroll(name === "pageup" ? -page : page, true);
+    else if (name === "ctrl+home") transcript.toTop();
+    else if (name === "ctrl+end") transcript.toBottom();
+    else if (name === "ctrl+o") transcript.toggleAll();
+    else if (name === "ctrl+t") app.toggleTasks();
+    else if (name === "ctrl+y") this.#copy(app.selection.text() || (transcript.lastReply() ?? ""));
+    else return false;
+    return true;
+  }
+
+  /** Esc and Ctrl+C each undo the innermost thing. */
+  #back(isCtrlC: boolean): void {
+    const { composer, dialogs, activity, transcript, live } = this.#app;
+    const { shown } = dialogs;
+    if (shown) {
+      if (shown.stopsTurn) this.#interrupt();
+      else dialogs.dismiss();
+    } else if (composer.completion.list && !isCtrlC) composer.completion.dismiss();
+    else if (live?.busy && (!isCtrlC || composer.editor.isEmpty)) this.#interrupt();
+    else if (!isCtrlC) transcript.toBottom();
+    else if (!composer.editor.isEmpty) {
+      composer.history.setAside(composer.editor.text);
+      composer.replace("");
+      activity.flash("Cleared: ↑ brings it back");
+    } else this.#leave("Ctrl+C", INTERRUPTED, true);
+  }
+
+  #leave(key: string, code: number, needsTwo: boolean): void {
+    if (!needsTwo || Date.now() - this.#leavingAt < TWICE_MS) this.#app.quit(code);
+    else this.#app.activity.flash(`${key} again to leave`);
+    this.#leavingAt = Date.now();
+  }
+
+  #scroll(rows: number, isOverDialog: boolean): void {
+    const { dialogs, transcript } = this.#app;
+    if (!(isOverDialog && dialogs.shown?.scroll?.(rows))) transcript.scrollBy(rows);
+  }
+
+  #copy(text: string): void {
+    const { screen, activity } = this.#app;
+    if (!text) return;
+    if (screen.copy(text)) activity.flash(`Copied ${plural([...text].length, "character")}`);
+    else activity.flash("This terminal takes no copy from cjh: hold Shift and drag", "warning");
+  }
+}

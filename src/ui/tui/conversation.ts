@@ -1,0 +1,182 @@
+import { THEME_NAMES, themeNamed } from "../../config/themes.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { SessionEvent } from "../../core/events.ts";
+import { pathToHead } from "../../core/log.ts";
+import type { Attached } from "../../live/attached-files.ts";
+import { commandIn, isSlashCommand, mayHoldKey } from "../../live/commands/index.ts";
+import type { Menu, MenuItem, Outcome } from "../../live/commands/menu.ts";
+import type { LiveSession } from "../../live/live-session.ts";
+import { recentSessions } from "../../live/session-list.ts";
+import { branchOf } from "../../live/status.ts";
+import type { App } from "./app.ts";
+import { askText } from "./dialogs/field.ts";
+import { pick } from "./dialogs/picker.ts";
+import { approve, confirm } from "./dialogs/questions.ts";
+
+/** A user may have turned to something else by now. */
+const LONG_MS = 10_000;
+/** What is not needed for the first frame waits for this long. */
+const LATER_MS = 100;
+const RECENT = 4;
+
+const KEYS = `Enter                    Send; while it works, the model gets it at the next round
+Shift+Enter, Ctrl+J      Start a line. After Ctrl+E, Enter does, and Alt+Enter sends
+Esc                      Interrupt
+PgUp, PgDn, the wheel    Scroll
+Ctrl+O, a click          Unfold all cards, or one
+Ctrl+Y, a drag           Copy the last reply, or what you select`;
+
+/** Takes what the user sends to the session, and the session's events to the screen. */
+export class Conversation {
+  readonly #app: App;
+  /** Goes with the first message. */
+  #attached: Attached | undefined;
+  /** From a session that is being opened. */
+  readonly #early: string[] = [];
+  readonly #questions = new Map<string, AbortController>();
+  #turnBegan: number | undefined;
+
+  constructor(app: App, attached?: Attached) {
+    this.#app = app;
+    this.#attached = attached;
+  }
+
+  adopt(live: LiveSession): void {
+    const { agent } = live;
+    const { transcript } = this.#app;
+    if (this.#app.live || agent.history.length > 0) transcript.load(pathToHead(agent.history));
+    for (const text of this.#early.splice(0)) transcript.note(text, "warning");
+    this.#app.live = live;
+    this.#app.facts.branch = branchOf(agent);
+    const { theme } = agent.config.settings;
+    if (!themeNamed(theme))
+      transcript.note(`There is no theme ${theme}. Set one of ${THEME_NAMES.join(", ")}.`, "warning");
+    if (agent.config.project?.trusted === false)
+      transcript.note("This project's .cjh is ignored until: cjh trust --project", "warning");
+    if (transcript.isEmpty) this.#attempt(this.#findRecent(live));
+    this.#showTheme();
+    setTimeout(async () => {
+      if (this.#app.live === live) this.#app.facts.isSandboxed = await agent.isSandboxed().catch(() => false);
+      this.#app.redraw();
+    }, LATER_MS).unref();
+  }
+
+  readonly onEvent = (event: SessionEvent): void => {
+    const { transcript, activity } = this.#app;
+    if (event.type === "notice" && event.session_id !== this.#app.live?.id) this.#early.push(event.text);
+    else transcript.hear(event);
+    activity.hear(event);
+    if (event.type === "approval_request") void this.#approve(event);
+    if (event.type === "approval_resolved") this.#questions.get(event.request_id)?.abort();
+    if (event.type === "tool_result" && this.#app.live) this.#app.facts.branch = branchOf(this.#app.live.agent);
+    if (event.type === "done" && event.finish_reason !== "cancelled") this.#alert("The turn has ended.");
+    this.#app.redraw();
+  };
+
+  /** Says whether it took the text. */
+  send(text: string): boolean {
+    const { live } = this.#app;
+    const { activity, transcript, composer } = this.#app;
+    if (!live) return false;
+    const command = /^[!！]\s*(\S.*)/s.exec(text)?.[1];
+    try {
+      if (isSlashCommand(text)) commandIn(live, text);
+      else if (activity.isBusy && (command || this.#turnBegan === undefined))
+        throw new Error("That must wait until this ends, or Esc interrupts it.");
+    } catch (error) {
+      transcript.note(messageOf(error), "warning");
+      transcript.toBottom();
+      return false;
+    }
+    if (!mayHoldKey(text)) composer.history.add(live.agent.redactor.redact(text));
+    transcript.toBottom();
+    if (isSlashCommand(text)) this.#attempt(this.#command(live, text));
+    else if (command) this.#attempt(activity.during("Running bash", () => live.shell(command)));
+    else if (live.busy) live.steer(text);
+    else this.#attempt(this.#chat(live, text));
+    return true;
+  }
+
+  /** What was queued goes back to the draft. */
+  interrupt(): void {
+    const queued = this.#app.live?.agent.session.steering.splice(0) ?? [];
+    if (queued.length > 0) this.#app.composer.restore(queued.join("\n"));
+    this.#app.live?.cancel();
+  }
+
+  async #findRecent({ agent: { config, place } }: LiveSession): Promise<void> {
+    this.#app.recent = await recentSessions(config.folder, place.cwd, RECENT);
+  }
+
+  async #chat(live: LiveSession, text: string): Promise<void> {
+    const attached = this.#attached;
+    this.#attached = undefined;
+    this.#turnBegan = Date.now();
+    this.#app.facts.branch = branchOf(live.agent);
+    // The status bar needs the window, and the summary line the prices.
+    setTimeout(() => live.agent.session.options.model.study?.(), LATER_MS).unref();
+    await this.#app.activity.during("Waiting for the model", () =>
+      live.chat(text + (attached?.text ?? ""), attached?.files),
+    );
+    this.#turnBegan = undefined;
+  }
+
+  async #command(live: LiveSession, line: string): Promise<void> {
+    const { activity } = this.#app;
+    const { command, argument } = commandIn(live, line);
+    const label = `/${command.name}`;
+    const menu = argument ? undefined : await activity.during(label, async () => command.menu?.(live));
+    if (menu) {
+      const picked = await this.#pick(menu);
+      if (picked) await this.#command(live, picked);
+      return;
+    }
+    const outcome = await activity.during(label, () => command.run(live, argument));
+    await this.#show(command.name === "help" ? { text: `${outcome.text}\n\n${KEYS}` } : outcome, live);
+  }
+
+  /** Resolves to a command line. */
+  async #pick({ title, items }: Menu): Promise<string | undefined> {
+    const { dialogs } = this.#app;
+    const item = await pick(dialogs, title, items, ({ theme }: MenuItem) => theme && this.#showTheme(theme));
+    if (!item) this.#showTheme();
+    if (!item?.ask) return item?.line;
+    const word = await askText(dialogs, item.ask.what, item.ask);
+    return word && `${item.line} ${word}`;
+  }
+
+  async #show({ text = "", next, draft, panel, quit, onYes }: Outcome, { launch }: LiveSession): Promise<void> {
+    const app = this.#app;
+    if (next) this.adopt(next);
+    if (draft) app.composer.restore(draft);
+    this.#showTheme();
+    if (quit) app.quit(0);
+    else if (panel) app.toggleTasks();
+    else if (!onYes) app.transcript.note(text);
+    else if (launch.yes || (await confirm(app.dialogs, "Go ahead?", text)))
+      app.transcript.note(`${text}\n${await onYes()}`);
+  }
+
+  async #approve(event: SessionEvent & { type: "approval_request" }): Promise<void> {
+    const { live } = this.#app;
+    const withdrawn = new AbortController();
+    this.#questions.set(event.request_id, withdrawn);
+    this.#alert("A call waits for your approval.");
+    const answer = await approve(this.#app.dialogs, event, this.#app.typedAt, withdrawn.signal);
+    this.#questions.delete(event.request_id);
+    live?.approvals.answer(event.request_id, answer);
+  }
+
+  #alert(message: string): void {
+    const { screen } = this.#app;
+    if (!screen.hasFocus || Date.now() - (this.#turnBegan ?? Infinity) > LONG_MS) screen.alert(message);
+  }
+
+  #showTheme(name = this.#app.live?.agent.config.settings.theme): void {
+    this.#app.screen.theme = themeNamed(name) ?? THEME_NAMES[0];
+  }
+
+  #attempt(work: Promise<unknown>): void {
+    work.catch((error) => this.#app.transcript.note(messageOf(error), "bad")).finally(() => this.#app.redraw());
+  }
+}

@@ -1,0 +1,111 @@
+import { plural } from "../../../core/text.ts";
+import type { Key } from "../input/keyboard.ts";
+import type { Line } from "../text/line.ts";
+import { clip } from "../text/wrap.ts";
+import type { Dialog, Dialogs } from "./dialog.ts";
+import { type Item, List } from "./list.ts";
+
+/** It takes no answer until it has been on the screen for this long, or for longer after a key that was not for it. */
+const SEEN_MS = 300;
+const PAUSE_MS = 1200;
+
+export interface Option<T> extends Item {
+  key: string;
+  value: T;
+  /** Its key only points at it, and Enter must follow. */
+  isGrave?: boolean;
+}
+
+export interface Matter<T> {
+  title: string;
+  body(width: number): Line[];
+  options: Option<T>[];
+  /** When the user last typed into the draft. */
+  typedAt?: number;
+  stopsTurn?: boolean;
+}
+
+/** Shows the whole of a matter, and takes only an answer that was meant for it. */
+class Decision<T> implements Dialog {
+  readonly title: string;
+  readonly tone = "warning";
+  readonly stopsTurn: boolean | undefined;
+  readonly #matter: Matter<T>;
+  readonly #list: List<Option<T>>;
+  readonly #answer: (value: T) => void;
+  readonly #redraw: () => void;
+  #body: { width: number; lines: Line[] } | undefined;
+  #top = 0;
+  /** The rows in view, where that is not all. */
+  #page = 0;
+  #isReady = false;
+  #timer: Timer | undefined;
+
+  constructor(matter: Matter<T>, answer: (value: T) => void, redraw: () => void) {
+    this.title = matter.title;
+    this.stopsTurn = matter.stopsTurn;
+    this.#matter = matter;
+    this.#list = new List(matter.options.map((each) => ({ ...each, label: `${each.key}  ${each.label}` })));
+    this.#answer = answer;
+    this.#redraw = redraw;
+  }
+
+  get hint(): string {
+    return this.#isReady
+      ? `A key, or ↑↓ and Enter · Esc ${this.stopsTurn ? "interrupts" : "closes"}`
+      : "Keys go to your draft until you pause";
+  }
+
+  draw(width: number, height: number): { lines: Line[] } {
+    if (!this.#timer) this.#wait(Math.max(SEEN_MS, (this.#matter.typedAt ?? 0) + PAUSE_MS - Date.now()));
+    if (this.#body?.width !== width) this.#body = { width, lines: this.#matter.body(width) };
+    const all = this.#body.lines;
+    const { items } = this.#list;
+    const isRoomy = height >= items.length + 5;
+    const options = this.#list.lines(width, isRoomy ? items.length : 1, !this.#isReady);
+    const room = Math.max(0, height - options.length - Number(isRoomy));
+    this.#top = Math.max(0, Math.min(this.#top, all.length - room));
+    const body = all.slice(this.#top, this.#top + room);
+    const unseen = `↕ ${plural(all.length - body.length, "more row")}: PgUp, PgDn`;
+    const gap: Line = { spans: all.length > room ? clip([{ text: unseen, tone: "warning" }], width) : [] };
+    const isCut = all.length > room;
+    this.#page = isCut ? room : 0;
+    if (!isRoomy && isCut)
+      options[0] = { spans: clip([{ text: "↕", tone: "warning" }, ...(options[0]?.spans ?? [])], width) };
+    return { lines: [...body, ...(isRoomy ? [gap] : []), ...options] };
+  }
+
+  scroll(rows: number): boolean {
+    // No row may be passed over.
+    this.#top += Math.sign(rows) * Math.min(Math.abs(rows), this.#page);
+    return this.#page > 0;
+  }
+
+  key({ name, text }: Key): boolean {
+    const list = this.#list;
+    const index = name === "text" ? list.items.findIndex(({ key }) => key === text.toLowerCase()) : -1;
+    if (this.#isReady && list.move(name)) return true;
+    if (this.#isReady && (index >= 0 || name === "return")) {
+      if (index >= 0) list.index = index;
+      if (list.chosen && (name === "return" || !list.chosen.isGrave)) this.#answer(list.chosen.value);
+      return true;
+    }
+    const isTyping = /^(text|paste|backspace)$/.test(name);
+    if (isTyping || (!this.#isReady && this.#timer)) this.#wait(PAUSE_MS);
+    return !isTyping;
+  }
+
+  #wait(ms: number): void {
+    clearTimeout(this.#timer);
+    this.#isReady = false;
+    this.#list.index = 0;
+    this.#timer = setTimeout(() => {
+      this.#isReady = true;
+      this.#redraw();
+    }, ms).unref();
+  }
+}
+
+export function decide<T>(dialogs: Dialogs, matter: Matter<T>, withdrawn?: AbortSignal): Promise<T | undefined> {
+  return dialogs.ask<T>((answer) => new Decision(matter, answer, dialogs.redraw), withdrawn);
+}

@@ -1,0 +1,50 @@
+import type { Key } from "../input/keyboard.ts";
+import type { Line, Tone } from "../text/line.ts";
+
+/** Takes the editor's place until it is answered. */
+export interface Dialog {
+  readonly title: string;
+  readonly hint: string;
+  readonly tone?: Tone;
+  /** Esc interrupts the turn that asked, and does not only close it. */
+  readonly stopsTurn?: boolean;
+  /** The caret is counted from the first row. */
+  draw(width: number, height: number): { lines: Line[]; cursor?: { x: number; y: number } };
+  /** Says whether it took the key. One that it leaves goes to the draft. A paste comes as a key named `paste`. */
+  key(key: Key): boolean;
+  /** Says whether it has anything to scroll. */
+  scroll?(rows: number): boolean;
+}
+
+/** The dialogs that wait for the user. The first is shown. */
+export class Dialogs {
+  readonly redraw: () => void;
+  readonly #waiting = new Map<Dialog, () => void>();
+
+  constructor(redraw: () => void) {
+    this.redraw = redraw;
+  }
+
+  get shown(): Dialog | undefined {
+    return this.#waiting.keys().next().value;
+  }
+
+  /** Resolves to its answer, or to nothing if it is dismissed or withdrawn. */
+  ask<T>(make: (answer: (value: T) => void) => Dialog, withdrawn?: AbortSignal): Promise<T | undefined> {
+    return new Promise((resolve) => {
+      const end = (value?: T): void => {
+        this.#waiting.delete(dialog);
+        this.redraw();
+        resolve(value);
+      };
+      const dialog = make(end);
+      this.#waiting.set(dialog, end);
+      withdrawn?.addEventListener("abort", () => end());
+      this.redraw();
+    });
+  }
+
+  dismiss(): void {
+    this.#waiting.values().next().value?.();
+  }
+}

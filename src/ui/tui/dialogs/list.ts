@@ -1,0 +1,54 @@
+import type { Line } from "../text/line.ts";
+import { widthOf } from "../text/width.ts";
+import { clip } from "../text/wrap.ts";
+
+export interface Item {
+  label: string;
+  detail?: string;
+  current?: boolean;
+}
+
+const STEPS: Record<string, number> = { up: -1, "ctrl+p": -1, down: 1, "ctrl+n": 1 };
+
+/** Items, and the one that is pointed at. */
+export class List<T extends Item> {
+  readonly items: readonly T[];
+  index: number;
+  #top = 0;
+
+  constructor(items: readonly T[]) {
+    this.items = items;
+    this.index = Math.max(
+      0,
+      items.findIndex(({ current }) => current),
+    );
+  }
+
+  get chosen(): T | undefined {
+    return this.items[this.index];
+  }
+
+  /** Says whether the key was one that moves. */
+  move(key: string): boolean {
+    const step = STEPS[key];
+    if (step && this.items.length > 0) this.index = (this.index + step + this.items.length) % this.items.length;
+    return step !== undefined;
+  }
+
+  lines(width: number, height: number, isDimmed = false): Line[] {
+    this.#top = Math.max(0, Math.min(this.index, Math.max(this.#top, this.index - height + 1)));
+    const shown = this.items.slice(this.#top, this.#top + height);
+    const widest = (part: "label" | "detail"): number => Math.max(0, ...shown.map((item) => widthOf(item[part] ?? "")));
+    const room = Math.min(widest("label"), Math.max(Math.floor(width * 0.6), width - widest("detail") - 6));
+    return shown.map(({ label, detail = "", current }, row) => {
+      const isChosen = this.#top + row === this.index && !isDimmed;
+      const tone = isDimmed ? "muted" : isChosen ? "accent" : "text";
+      const name = clip([{ text: label, tone, bold: isChosen }], detail ? room : width);
+      const gap = " ".repeat(Math.max(0, room - widthOf(name.map(({ text }) => text).join(""))) + 2);
+      const after = [current && "current", detail].filter(Boolean).join(" · ");
+      const spans = [{ text: isChosen ? "› " : "  ", tone } as const, ...name];
+      if (after) spans.push({ text: gap + after, tone: "muted" });
+      return { spans: clip(spans, width), back: isChosen ? "panel" : undefined };
+    });
+  }
+}

@@ -1,0 +1,47 @@
+import type { Line } from "../text/line.ts";
+import { clip } from "../text/wrap.ts";
+import type { Dialogs } from "./dialog.ts";
+import { Field } from "./field.ts";
+import { type Item, List } from "./list.ts";
+
+const MAX_ROWS = 12;
+
+/** Has the user choose one of `items`, which typing narrows. */
+export function pick<T extends Item>(
+  dialogs: Dialogs,
+  title: string,
+  items: readonly T[],
+  onPoint?: (item: T) => void,
+): Promise<T | undefined> {
+  const filter = new Field();
+  let list = new List(items);
+  const narrow = (): void => {
+    const words = filter.text.toLowerCase().split(" ");
+    const has = ({ label, detail }: T): boolean =>
+      words.every((word) => `${label} ${detail ?? ""}`.toLowerCase().includes(word));
+    list = new List(items.filter(has));
+  };
+  return dialogs.ask<T>((answer) => ({
+    title,
+    get hint() {
+      const place = list.items.length > MAX_ROWS ? `${list.index + 1} of ${list.items.length} · ` : "";
+      return `${place}↑↓ or type · Enter picks · Esc closes`;
+    },
+    draw(width, height) {
+      const rows = Math.max(1, Math.min(MAX_ROWS, items.length, height - 1));
+      const none: Line = { spans: clip([{ text: "  Nothing matches.", tone: "muted" }], width) };
+      const shown = list.items.length > 0 ? list.lines(width, rows) : [none];
+      const lines = Array.from({ length: rows }, (_, row) => shown[row] ?? { spans: [] });
+      const { line, x } = filter.draw(width);
+      return height > 1 ? { lines: [...lines, line], cursor: { x, y: rows } } : { lines };
+    },
+    key(key) {
+      const before = filter.text;
+      if (key.name === "return" && list.chosen) answer(list.chosen);
+      else if (!list.move(key.name)) filter.key(key);
+      if (filter.text !== before) narrow();
+      if (list.chosen && key.name !== "return") onPoint?.(list.chosen);
+      return true;
+    },
+  }));
+}

@@ -1,0 +1,53 @@
+import type { Question } from "../../../core/events.ts";
+import type { Answer } from "../../../guard/guard.ts";
+import { diffLines } from "../text/diff.ts";
+import type { Line } from "../text/line.ts";
+import { wrap } from "../text/wrap.ts";
+import { decide, type Option } from "./decision.ts";
+import type { Dialogs } from "./dialog.ts";
+import { askText } from "./field.ts";
+
+export async function confirm(dialogs: Dialogs, title: string, text: string): Promise<boolean> {
+  const options = [
+    { key: "n", label: "No", value: false },
+    { key: "y", label: "Yes", value: true },
+  ];
+  return (await decide(dialogs, { title, body: (width) => wrap([{ text }], width), options })) === true;
+}
+
+/** Shows the whole of what a call would do, and reads the answer. */
+export async function approve(
+  dialogs: Dialogs,
+  { tool, args, reason, always, diff }: Question,
+  typedAt: number,
+  withdrawn: AbortSignal,
+): Promise<Answer> {
+  const { command, path } = args;
+  const body = (width: number): Line[] => {
+    const what = typeof command === "string" ? `$ ${command}` : JSON.stringify(args, null, 2);
+    const shown = diff
+      ? [...wrap([{ text: String(path ?? diff.path), bold: true }], width), ...diffLines(diff.unified_diff, width)]
+      : wrap([{ text: what }], width).map((line): Line => ({ ...line, back: "panel" }));
+    return [...shown, ...wrap([{ text: `It asks because ${reason}.`, tone: "muted" }], width)];
+  };
+  const options: Option<Answer | "explain">[] = [
+    { key: "y", label: "Yes, once", value: { allow: true } },
+    ...(always
+      ? [
+          {
+            key: "a",
+            label: "Always in this project",
+            detail: always.join("; "),
+            value: { allow: true, always: true },
+            isGrave: true,
+          },
+        ]
+      : []),
+    { key: "n", label: "No", value: { allow: false } },
+    { key: "t", label: "No, and tell it what to do instead", value: "explain" },
+  ];
+  const answer = await decide(dialogs, { title: `Allow ${tool}?`, body, options, typedAt, stopsTurn: true }, withdrawn);
+  if (answer !== "explain") return answer ?? { allow: false };
+  const words = await askText(dialogs, "What should it do instead?");
+  return { allow: false, message: words && `The user said no: ${words}` };
+}

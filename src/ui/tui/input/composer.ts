@@ -1,0 +1,75 @@
+import type { Screen } from "../screen/screen.ts";
+import { Completion } from "./completion.ts";
+import { Editor } from "./editor.ts";
+import { History } from "./history.ts";
+import type { Key } from "./keyboard.ts";
+
+interface Surroundings {
+  configFolder: string;
+  listFiles(): Promise<string[]>;
+  /** Says whether it took the message. If not, the draft stays. */
+  send(text: string): boolean;
+}
+
+/** What keys do to the draft. */
+export class Composer {
+  readonly editor: Editor;
+  readonly completion: Completion;
+  readonly history: History;
+  /** Enter starts a new line. */
+  isMultiline = false;
+  readonly #send: Surroundings["send"];
+
+  constructor(screen: Screen, { configFolder, listFiles, send }: Surroundings) {
+    this.editor = new Editor(screen);
+    this.completion = new Completion(listFiles, () => screen.redraw());
+    this.history = new History(configFolder);
+    this.#send = send;
+  }
+
+  key(key: Key): void {
+    const { editor, completion } = this;
+    const { name } = key;
+    const direction = name === "up" ? -1 : name === "down" ? 1 : 0;
+    if (completion.list?.move(name)) return;
+    if (completion.list && (name === "tab" || name === "return")) this.#complete(name === "return");
+    else if (name === "ctrl+e") this.isMultiline = !this.isMultiline;
+    else if (name === "alt+return" || (name === "return" && !this.isMultiline)) this.#submit();
+    else if (/^(shift\+)?return$|^linefeed$|^ctrl\+j$/.test(name)) editor.insert("\n");
+    else if (direction && editor.isAtEdge(direction)) {
+      const text = this.history.step(direction, editor.text);
+      if (text !== undefined) this.replace(text);
+      return;
+    } else editor.edit(key);
+    completion.update(editor.beforeCaret);
+  }
+
+  paste(text: string): void {
+    this.editor.paste(text);
+    this.completion.update("");
+  }
+
+  replace(text: string): void {
+    this.editor.text = text;
+    this.completion.update("");
+  }
+
+  /** Gives text back to the user, before what has been typed since. */
+  restore(text: string): void {
+    this.replace([text, this.editor.text].filter(Boolean).join("\n"));
+  }
+
+  #complete(isEnter: boolean): void {
+    const { editor, completion } = this;
+    const { typed, isCommand, list } = completion;
+    const insert = list?.chosen?.insert ?? typed;
+    editor.erase(typed);
+    editor.insert(insert);
+    if (isEnter && (isCommand || insert.trim() === typed)) this.#submit();
+  }
+
+  #submit(): void {
+    const { text } = this.editor;
+    if (text.trim() && this.#send(text.trimEnd())) this.replace("");
+  }
+}

@@ -1,0 +1,108 @@
+import { TextareaRenderable } from "@opentui/core";
+import { countLines, plural } from "../../../core/text.ts";
+import type { Ink } from "../screen/ink.ts";
+import type { Screen } from "../screen/screen.ts";
+import type { Key } from "./keyboard.ts";
+
+const SHOWN_LINES = 10;
+const SHOWN_CHARS = 1000;
+const MARK = /\[Paste \d+: \d+ \w+\]/g;
+
+/** The draft. A large paste stands in it as a short mark. */
+export class Editor {
+  readonly #area: TextareaRenderable;
+  readonly #pastes = new Map<string, string>();
+  #placed = "";
+  #ink: Ink | undefined;
+
+  constructor({ renderer }: Screen) {
+    this.#area = new TextareaRenderable(renderer, {
+      position: "absolute",
+      wrapMode: "word",
+      scrollMargin: 0,
+      cursorStyle: { style: "default", blinking: false },
+      keyBindings: [
+        { name: "home", action: "line-home" },
+        { name: "end", action: "line-end" },
+      ],
+    });
+    renderer.root.add(this.#area);
+  }
+
+  get text(): string {
+    return this.#area.plainText.replace(MARK, (mark) => this.#pastes.get(mark) ?? mark);
+  }
+
+  set text(text: string) {
+    this.#area.setText("");
+    this.paste(text);
+  }
+
+  get isEmpty(): boolean {
+    return this.#area.plainText === "";
+  }
+
+  get beforeCaret(): string {
+    return this.#area.getTextRange(0, this.#area.cursorOffset);
+  }
+
+  /** Whether the caret is on the first row, for -1, or on the last. */
+  isAtEdge(direction: number): boolean {
+    const area = this.#area;
+    const row = area.scrollY + area.visualCursor.visualRow;
+    return direction < 0 ? row === 0 : row >= area.editorView.getTotalVirtualLineCount() - 1;
+  }
+
+  insert(text: string): void {
+    this.#area.insertText(text);
+  }
+
+  paste(text: string): void {
+    const lines = countLines(text);
+    const size = lines > 1 ? plural(lines, "line") : plural(text.length, "character");
+    const mark = `[Paste ${this.#pastes.size + 1}: ${size}]`;
+    // What the model was sent may hold anything, and comes back here by the history or a fork.
+    const isMarked = lines > SHOWN_LINES || text.length > SHOWN_CHARS || /[^\P{Cc}\n\t]/u.test(text);
+    if (isMarked) this.#pastes.set(mark, text);
+    this.insert(isMarked ? mark : text);
+  }
+
+  /** Takes out `typed`, which ends at the caret. */
+  erase(typed: string): void {
+    const left = this.beforeCaret.length - typed.length;
+    while (this.beforeCaret.length > Math.max(0, left)) this.#area.deleteCharBackward();
+  }
+
+  edit({ name, text, event }: Key): void {
+    const mark = name === "backspace" && this.beforeCaret.match(MARK)?.at(-1);
+    if (name === "text") this.insert(text);
+    else if (mark && this.#pastes.has(mark) && this.beforeCaret.endsWith(mark)) this.erase(mark);
+    else if (event) this.#area.handleKeyPress(event);
+  }
+
+  rowsAt(width: number): number {
+    return Math.max(1, this.#area.editorView.measureForDimensions(width, 1)?.lineCount ?? 1);
+  }
+
+  /** With no box it is hidden. */
+  place(ink: Ink, box?: { left: number; top: number; width: number; height: number }): void {
+    const area = this.#area;
+    if (ink !== this.#ink) {
+      const [fore, back] = [ink.fore(), ink.back()];
+      Object.assign(area, { textColor: fore, focusedTextColor: fore, cursorColor: ink.fore("accent") });
+      Object.assign(area, { backgroundColor: back, focusedBackgroundColor: back, selectionBg: ink.back("selection") });
+      this.#ink = ink;
+    }
+    if (JSON.stringify(box ?? {}) === this.#placed) return;
+    this.#placed = JSON.stringify(box ?? {});
+    Object.assign(area, box, { visible: box !== undefined });
+    if (!box) {
+      area.blur();
+      return;
+    }
+    // It has scrolled to keep the caret in view, and now has room for the rows above again.
+    const top = Math.max(0, Math.min(area.scrollY, this.rowsAt(box.width) - box.height));
+    area.editorView.setViewport(0, top, box.width, box.height, false);
+    area.focus();
+  }
+}

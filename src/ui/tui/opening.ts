@@ -1,0 +1,63 @@
+import { type Config, loadConfig } from "../../config/load.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Launch } from "../../harness/launch.ts";
+import { LOCAL_SERVERS, lacksModel, modelsAt, useKey, useServer, VENDORS } from "../../live/first-run.ts";
+import { LiveSession, type Watcher } from "../../live/live-session.ts";
+import { trustProject, untrusted } from "../../live/trust.ts";
+import { findPlace } from "../../workspace/paths.ts";
+import type { Dialogs } from "./dialogs/dialog.ts";
+import { askText } from "./dialogs/field.ts";
+import { pick } from "./dialogs/picker.ts";
+import { confirm } from "./dialogs/questions.ts";
+
+interface Front {
+  dialogs: Dialogs;
+  watcher: Watcher;
+  complain(text: string): void;
+}
+
+const WAYS = [
+  { label: "Paste a key", detail: VENDORS.map(({ name }) => name).join(", "), setUp: byKey },
+  { label: "Use a local server", detail: "Ollama, LM Studio, llama.cpp", setUp: byServer },
+  { label: "Try the demo", detail: "offline; it only reads", setUp: undefined },
+];
+
+/** Asks what must be asked before there can be a session. Resolves to none if the user leaves instead. */
+export async function openSession(launch: Launch, front: Front): Promise<LiveSession | undefined> {
+  const { dialogs, watcher, complain } = front;
+  const config = await loadConfig(launch.env, findPlace(launch.cwd).root, () => {});
+  const offer = untrusted(config);
+  if (offer && (await confirm(dialogs, "Trust this project's settings?", offer))) trustProject(config);
+  for (;;) {
+    try {
+      return await LiveSession.open(launch, watcher);
+    } catch (error) {
+      if (!lacksModel(error)) throw error;
+    }
+    const way = await pick(dialogs, "No model is set up yet", WAYS);
+    if (!way) return undefined;
+    if (!way.setUp) return LiveSession.open({ ...launch, mock: true }, watcher);
+    await way.setUp(config, dialogs).catch((error) => complain(messageOf(error)));
+  }
+}
+
+async function byKey(config: Config, dialogs: Dialogs): Promise<void> {
+  const vendors = VENDORS.map((vendor) => ({ label: vendor.name, detail: vendor.model, vendor }));
+  const { vendor } = (await pick(dialogs, "Whose key is it?", vendors)) ?? {};
+  const key = vendor && (await askText(dialogs, `Your key for ${vendor.name}, to keep in auth.json`, { secret: true }));
+  if (vendor && key) await useKey(config, vendor, key);
+}
+
+async function byServer(config: Config, dialogs: Dialogs): Promise<void> {
+  const kind = await pick(
+    dialogs,
+    "Which server?",
+    LOCAL_SERVERS.map((each) => ({ ...each, label: each.name })),
+  );
+  const url = kind && (await askText(dialogs, "Its address", { start: kind.url }));
+  if (!kind || !url) return;
+  const server = { ...kind, url };
+  const models = (await modelsAt(config, server)).map((label) => ({ label }));
+  const model = models.length === 1 ? models[0] : await pick(dialogs, "Which model?", models);
+  if (model) await useServer(config, server, model.label);
+}

@@ -1,0 +1,61 @@
+import { type OptimizedBuffer, RGBA, TextAttributes } from "@opentui/core";
+import type { ThemeName } from "../../../config/themes.ts";
+import { paletteOf } from "../../palettes.ts";
+import type { Line, Look, Tone } from "../text/line.ts";
+import { widthOf } from "../text/width.ts";
+
+/** Rows that are drawn from one corner. */
+export interface Region {
+  x: number;
+  y: number;
+  width: number;
+  lines: readonly Line[];
+}
+
+/** Turns tones into one theme's colours. With no theme, there is no colour and no style. */
+export class Ink {
+  readonly #colours: Record<Tone, RGBA> | undefined;
+  readonly #plain = { fore: RGBA.defaultForeground(), back: RGBA.defaultBackground() };
+
+  constructor(theme: ThemeName | undefined) {
+    if (!theme) return;
+    const palette = paletteOf(theme);
+    const tint = (hex: string, share: number): RGBA => {
+      const [page, other] = [RGBA.fromHex(palette.page), RGBA.fromHex(hex)];
+      const mix = (part: "r" | "g" | "b"): number => page[part] + (other[part] - page[part]) * share;
+      return RGBA.fromValues(mix("r"), mix("g"), mix("b"));
+    };
+    this.#colours = {
+      ...Object.fromEntries(Object.entries(palette).map(([tone, hex]) => [tone, RGBA.fromHex(hex)])),
+      added: tint(palette.good, 0.17),
+      removed: tint(palette.bad, 0.17),
+      selection: tint(palette.accent, 0.3),
+    } as Record<Tone, RGBA>;
+  }
+
+  fore(tone: Tone = "text"): RGBA {
+    return this.#colours?.[tone] ?? this.#plain.fore;
+  }
+
+  back(tone: Tone = "page"): RGBA {
+    return this.#colours?.[tone] ?? this.#plain.back;
+  }
+
+  paint(buffer: OptimizedBuffer, { x, y, width, lines }: Region): void {
+    for (const [row, line] of lines.entries()) {
+      let at = x;
+      if (line.back) buffer.fillRect(x, y + row, width, 1, this.back(line.back));
+      for (const span of line.spans) {
+        const back = this.back(span.back ?? line.back);
+        buffer.drawText(span.text, at, y + row, this.fore(span.tone), back, this.#style(span));
+        at += widthOf(span.text);
+      }
+    }
+  }
+
+  #style({ bold, italic, underline, strike }: Look): number {
+    if (!this.#colours) return TextAttributes.NONE;
+    const { BOLD, ITALIC, UNDERLINE, STRIKETHROUGH } = TextAttributes;
+    return (bold ? BOLD : 0) | (italic ? ITALIC : 0) | (underline ? UNDERLINE : 0) | (strike ? STRIKETHROUGH : 0);
+  }
+}

@@ -1,0 +1,117 @@
+import { type CliRenderer, createCliRenderer, type MouseEvent, type OptimizedBuffer, Renderable } from "@opentui/core";
+import type { ThemeName } from "../../../config/themes.ts";
+import { write } from "../../../platform/output.ts";
+import { Ink, type Region } from "./ink.ts";
+
+export interface Frame {
+  regions: Region[];
+  /** Where the caret is, if that is not in the editor. */
+  cursor?: { x: number; y: number };
+}
+
+/** Long enough for the stop to have taken effect, where there is a shell to come back from. */
+const STOPPING_MS = 50;
+
+class Canvas extends Renderable {
+  paint = (_buffer: OptimizedBuffer): void => {};
+
+  protected override renderSelf(buffer: OptimizedBuffer): void {
+    this.paint(buffer);
+  }
+}
+
+/** The terminal, for as long as cjh has it. OpenTUI sends only the cells that change, and restores it at any exit. */
+export class Screen {
+  readonly renderer: CliRenderer;
+  ink = new Ink(undefined);
+  hasFocus = true;
+  /** Is asked for each frame. */
+  compose = (_width: number, _height: number): Frame => ({ regions: [] });
+  onMouse = (_event: MouseEvent): void => {};
+  readonly #canvas: Canvas;
+  readonly #isPlain: boolean;
+  #frame: Frame = { regions: [] };
+  #isSuspended = false;
+
+  static async open(isPlain: boolean, onFailure: (error: unknown) => void): Promise<Screen> {
+    const renderer = await createCliRenderer({
+      exitOnCtrlC: false,
+      exitSignals: [],
+      autoFocus: false,
+      enableMouseMovement: false,
+      consoleMode: "disabled",
+      openConsoleOnError: false,
+      debounceDelay: 16,
+      maxFps: 120,
+    });
+    renderer.on("render:error", ({ error }) => onFailure(error));
+    return new Screen(renderer, isPlain);
+  }
+
+  private constructor(renderer: CliRenderer, isPlain: boolean) {
+    this.renderer = renderer;
+    this.#isPlain = isPlain;
+    const onMouse = (event: MouseEvent): void => this.onMouse(event);
+    this.#canvas = new Canvas(renderer, { position: "absolute", width: "100%", height: "100%", onMouse });
+    this.#canvas.paint = (buffer) => {
+      buffer.fillRect(0, 0, renderer.width, renderer.height, this.ink.back());
+      for (const region of this.#frame.regions) this.ink.paint(buffer, region);
+    };
+    renderer.root.add(this.#canvas);
+    renderer.setFrameCallback(async () => {
+      this.#frame = this.compose(renderer.width, renderer.height);
+      const { cursor } = this.#frame;
+      if (!renderer.currentFocusedEditor)
+        renderer.setCursorPosition((cursor?.x ?? 0) + 1, (cursor?.y ?? 0) + 1, !!cursor);
+    });
+    renderer.on("resize", () => this.redraw());
+    renderer.on("focus", () => Object.assign(this, { hasFocus: true }));
+    renderer.on("blur", () => Object.assign(this, { hasFocus: false }));
+    process.on("SIGTSTP", this.suspend);
+  }
+
+  set theme(name: ThemeName) {
+    this.ink = new Ink(this.#isPlain ? undefined : name);
+    this.renderer.setBackgroundColor(this.ink.back());
+    this.redraw();
+  }
+
+  redraw(): void {
+    if (!this.renderer.isDestroyed) this.#canvas.requestRender();
+  }
+
+  /** Says whether the terminal may have taken it. */
+  copy(text: string): boolean {
+    return this.renderer.copyToClipboardOSC52(text);
+  }
+
+  /** `message` is cjh's own words. */
+  alert(message: string): void {
+    if (!this.renderer.triggerNotification(message, "cjh")) write(1, "\x07");
+  }
+
+  /** Hands the terminal back to the shell, until `fg`. */
+  readonly suspend = async (): Promise<void> => {
+    if (this.#isSuspended) return;
+    this.#isSuspended = true;
+    await this.renderer.suspend();
+    process.off("SIGTSTP", this.suspend);
+    // The whole group, as the terminal would do: the launcher is in it.
+    process.kill(0, "SIGTSTP");
+    await Bun.sleep(STOPPING_MS);
+    process.on("SIGTSTP", this.suspend);
+    if (this.renderer.isDestroyed) return;
+    await this.renderer.resume();
+    this.#isSuspended = false;
+    // The window may have changed meanwhile.
+    process.kill(process.pid, "SIGWINCH");
+    this.redraw();
+  };
+
+  async close(): Promise<void> {
+    process.off("SIGTSTP", this.suspend);
+    this.renderer.destroy();
+    // A terminal that has gone cannot be restored.
+    await this.renderer.closed.catch(() => {});
+  }
+}

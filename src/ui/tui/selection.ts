@@ -1,0 +1,87 @@
+import type { Line, Span } from "./text/line.ts";
+import { sliceCells, widthOf } from "./text/width.ts";
+import { comparePlaces, type Place, type Transcript } from "./transcript/transcript.ts";
+
+interface Point {
+  place: Place;
+  cell: number;
+}
+
+/** Text in the transcript that the mouse has been dragged over. It stays with its text when that scrolls. */
+export class Selection {
+  readonly #transcript: Transcript;
+  #anchor: Point | undefined;
+  #head: Point | undefined;
+
+  constructor(transcript: Transcript) {
+    this.#transcript = transcript;
+  }
+
+  get isEmpty(): boolean {
+    return this.#head === undefined;
+  }
+
+  begin(row: number, cell: number): void {
+    this.clear();
+    this.#anchor = this.#pointAt(row, cell);
+  }
+
+  extend(row: number, cell: number): void {
+    if (this.#anchor) this.#head = this.#pointAt(row, cell) ?? this.#head;
+  }
+
+  clear(): void {
+    this.#anchor = this.#head = undefined;
+  }
+
+  /** Without margins, and with wrapped rows joined again. */
+  text(): string {
+    const [from, to] = this.#ends() ?? [];
+    if (!from || !to) return "";
+    const lines = this.#transcript.linesBetween(from.place, to.place);
+    const pieces = lines.map(({ spans, margin = 0, joint }, index) => {
+      const start = Math.max(margin, index === 0 ? from.cell : 0);
+      const end = index === lines.length - 1 ? to.cell + 1 : Infinity;
+      return (index === 0 ? "" : (joint ?? "\n")) + sliceCells(spans.map(({ text }) => text).join(""), start, end);
+    });
+    return pieces.join("");
+  }
+
+  /** The rows of the view, with what is selected marked. */
+  over(lines: Line[]): Line[] {
+    const [from, to] = this.#ends() ?? [];
+    if (!from || !to) return lines;
+    return lines.map((line, row) => {
+      const place = this.#transcript.placeAt(row);
+      if (!place) return line;
+      const [sinceStart, pastEnd] = [comparePlaces(place, from.place), comparePlaces(place, to.place)];
+      if (sinceStart < 0 || pastEnd > 0) return line;
+      const start = Math.max(line.margin ?? 0, sinceStart === 0 ? from.cell : 0);
+      return { ...line, spans: marked(line.spans, start, pastEnd === 0 ? to.cell + 1 : Infinity) };
+    });
+  }
+
+  #pointAt(row: number, cell: number): Point | undefined {
+    const place = this.#transcript.placeAt(row);
+    return place && { place, cell };
+  }
+
+  #ends(): [Point, Point] | undefined {
+    const [one, other] = [this.#anchor, this.#head];
+    if (!one || !other) return undefined;
+    return (comparePlaces(one.place, other.place) || one.cell - other.cell) <= 0 ? [one, other] : [other, one];
+  }
+}
+
+function marked(spans: readonly Span[], from: number, to: number): Span[] {
+  let at = 0;
+  return spans.flatMap((span) => {
+    const { text } = span;
+    const inside = sliceCells(text, Math.max(0, from - at), to - at);
+    // A wide character that the edge falls in is outside.
+    const before = text.length - sliceCells(text, Math.max(0, from - at), Infinity).length;
+    at += widthOf(text);
+    const parts = [text.slice(0, before), inside, text.slice(before + inside.length)];
+    return parts.map((part, index): Span => ({ ...span, text: part, ...(index === 1 && { back: "selection" }) }));
+  });
+}

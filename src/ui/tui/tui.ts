@@ -1,0 +1,51 @@
+import { THEME_NAMES } from "../../config/themes.ts";
+import type { Invocation } from "../cli/arguments.ts";
+import { onStopSignal, stderr } from "../cli/terminal.ts";
+import { App } from "./app.ts";
+import { Controls } from "./controls.ts";
+import { Conversation } from "./conversation.ts";
+import { listen } from "./input/keyboard.ts";
+import { openSession } from "./opening.ts";
+import { Screen } from "./screen/screen.ts";
+
+const INTERRUPTED = 130;
+
+/** The full-screen UI. Resolves to the exit code, and however it ends, gives the terminal back first. */
+export async function tui({ flags, words, launch }: Invocation): Promise<number> {
+  const attached =
+    flags.file && (await (await import("../../live/attached-files.ts")).attachedFiles(flags.file, launch.cwd));
+  const ended = Promise.withResolvers<number>();
+  process.on("uncaughtException", ended.reject).on("unhandledRejection", ended.reject);
+  onStopSignal(() => ended.resolve(INTERRUPTED));
+  const screen = await Screen.open(Boolean(launch.env.NO_COLOR), ended.reject);
+  const app = new App(screen, launch, ended.resolve);
+  const conversation = new Conversation(app, attached);
+  const controls = new Controls(app, () => conversation.interrupt());
+  app.send = (text) => conversation.send(text);
+  screen.onMouse = (event) => controls.mouse(event);
+  screen.theme = THEME_NAMES[0];
+  listen(screen.renderer.keyInput, controls);
+
+  const begin = async (): Promise<void> => {
+    const watcher = { attended: true, onEvent: conversation.onEvent };
+    const live = await openSession(launch, {
+      dialogs: app.dialogs,
+      watcher,
+      complain: (text) => app.transcript.note(text, "bad"),
+    });
+    if (!live) return app.quit(INTERRUPTED);
+    conversation.adopt(live);
+    const prompt = words.join(" ");
+    if (prompt.trim() && !conversation.send(prompt)) app.composer.restore(prompt);
+  };
+  begin().catch(ended.reject);
+  try {
+    return await ended.promise;
+  } finally {
+    await screen.close();
+    const { live } = app;
+    await live?.close();
+    if (live?.agent.session.context.messages.some((each) => each.type === "user" && !each.note))
+      stderr.line(`To go on: cjh --resume ${live.id}`, "dim");
+  }
+}

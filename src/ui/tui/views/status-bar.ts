@@ -1,0 +1,55 @@
+import { homedir } from "node:os";
+import { basename } from "node:path";
+import { shortCount } from "../../../core/text.ts";
+import type { Agent } from "../../../harness/agent.ts";
+import { isWithin } from "../../../workspace/paths.ts";
+import type { Line, Span, Tone } from "../text/line.ts";
+import { widthOf } from "../text/width.ts";
+import { cellsOf, clip } from "../text/wrap.ts";
+
+/** What is found out now and then, and not for each frame. */
+export interface Facts {
+  branch?: string;
+  isSandboxed?: boolean;
+}
+
+/** Its last part alone, where the whole is longer than `most`. */
+export function folderName(path: string, most: number): string {
+  const whole = isWithin(homedir(), path) ? `~${path.slice(homedir().length)}` : path;
+  return widthOf(whole) > most ? `…/${basename(path)}` : whole;
+}
+
+/** The parts that matter least give way first. */
+export function statusBar(agent: Agent, asksNothing: boolean, { branch, isSandboxed }: Facts, width: number): Line {
+  const { context, compactor, options } = agent.session;
+  const { prompt, cached, completion } = context.spent;
+  const full = context.messages.length > 0 ? context.tokens / compactor.window : 0;
+  const part = (rank: number, text: string | false | undefined, tone: Tone = "muted") =>
+    text ? [{ rank, text, tone }] : [];
+  const left = [
+    ...part(7, options.model.name, "accent"),
+    ...part(3, folderName(agent.place.cwd, width / 4)),
+    ...part(4, branch && `on ${branch}`),
+  ];
+  const right = [
+    ...part(9, agent.planning && "plan", "warning"),
+    ...part(8, asksNothing && "--yes", "warning"),
+    ...part(8, isSandboxed === false && "no sandbox", "warning"),
+    ...part(1, isSandboxed && "sandbox"),
+    ...part(6, `${Math.round(full * 100)}% context`, full > 0.7 ? "warning" : "muted"),
+    ...part(5, prompt > 0 && `${shortCount(prompt + completion)} tokens`),
+    ...part(2, prompt > 0 && `${Math.floor((100 * cached) / prompt)}% cached`),
+  ];
+  const joined = (parts: typeof left, least: number): Span[] =>
+    parts
+      .filter(({ rank }) => rank >= least)
+      .flatMap((span, index) => (index > 0 ? [{ text: " · ", tone: "border" } as const, span] : [span]));
+  let least = 1;
+  const gap = (): number => width - cellsOf(joined(left, least)) - cellsOf(joined(right, least));
+  while (least < 7 && gap() < 2) least++;
+  const end = joined(right, least);
+  const start = clip(joined(left, least), Math.max(0, width - cellsOf(end) - 1));
+  return {
+    spans: clip([...start, { text: " ".repeat(Math.max(0, width - cellsOf(start) - cellsOf(end))) }, ...end], width),
+  };
+}

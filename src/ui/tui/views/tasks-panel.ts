@@ -1,0 +1,47 @@
+import type { Task } from "../../../core/events.ts";
+import type { JobState } from "../../../tools/shell/commands.ts";
+import type { Line, Span, Tone } from "../text/line.ts";
+import { beside, clip, wrap } from "../text/wrap.ts";
+
+const MARKS: Record<Task["status"], [string, Tone]> = {
+  done: ["✓ ", "good"],
+  doing: ["● ", "accent"],
+  pending: ["○ ", "muted"],
+};
+const ENDED_JOBS = 3;
+
+/** Where all does not fit, each takes one row, and what is finished goes first. */
+export function tasksPanel(tasks: readonly Task[], jobs: readonly JobState[], width: number, height: number): Line[] {
+  const ended = jobs.filter(({ code }) => code !== undefined).slice(-ENDED_JOBS);
+  const todos = tasks.map(({ status, content }) => {
+    const [text, tone] = MARKS[status];
+    const isOver = status === "done";
+    return { mark: { text, tone }, words: [{ text: content, tone: isOver ? "muted" : "text" }] as Span[], isOver };
+  });
+  const runs = jobs
+    .filter((job) => job.code === undefined || ended.includes(job))
+    .map(({ id, command, code }) => {
+      const [text, tone] = code ? ["✗ ", "bad" as const] : MARKS[code === 0 ? "done" : "doing"];
+      const words: Span[] = [{ text: `${id} `, tone: "muted" }, { text: command }];
+      return { mark: { text, tone }, words: clip(words, width * 2 - 8), isOver: code !== undefined };
+    });
+  const done = tasks.filter(({ status }) => status === "done").length;
+  const count = tasks.length > 0 ? ` ${done}/${tasks.length}` : runs.length > 0 ? "" : " none yet";
+  const heading: Line = {
+    spans: clip(
+      [
+        { text: "Tasks", bold: true },
+        { text: count, tone: "muted" },
+      ],
+      width,
+    ),
+  };
+  const all = [...todos, ...runs];
+  const whole = all.flatMap(({ mark, words }) => beside(width, [mark], [{ text: "  " }], (room) => wrap(words, room)));
+  if (whole.length < height) return [heading, ...whole];
+  const ranked = all.toSorted((one, other) => Number(one.isOver) - Number(other.isOver)).slice(0, height - 1);
+  const rows = all
+    .filter((each) => ranked.includes(each))
+    .map(({ mark, words }) => ({ spans: clip([mark, ...words], width) }));
+  return [heading, ...rows].slice(0, height);
+}

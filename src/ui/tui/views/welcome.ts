@@ -1,0 +1,57 @@
+import type { Line, Span } from "../text/line.ts";
+import { cellsOf, clip } from "../text/wrap.ts";
+import { folderName } from "./status-bar.ts";
+
+const LOGO = ["       ▀ █    ", "▄▀▀▀   █ █▀▀▄ ", "█      █ █  █ ", " ▀▀▀ ▄▄▀ ▀  ▀ "];
+const TIPS = [
+  ["/", "commands"],
+  ["@", "name a file"],
+  ["!", "run a command yourself"],
+  ["Ctrl+E", "write many lines"],
+  ["Ctrl+O", "unfold all cards"],
+  ["Esc", "interrupt"],
+] as const;
+const LEFT = 30;
+const RIGHT = 46;
+
+export interface Greeting {
+  version: string;
+  model: string;
+  folder: string;
+  recent: readonly { title: string; when: string }[];
+}
+
+/** Two columns where there is room, and else what fits of one. */
+export function welcome({ version, model, folder, recent }: Greeting, width: number, height: number): Line[] {
+  const heading = (text: string): Span[] => [{ text, bold: true }];
+  const name: Span[] = [
+    { text: "cjh ", tone: "accent", bold: true },
+    { text: version, tone: "muted" },
+  ];
+  const about: Span[][] = [name, [{ text: model }], [{ text: folderName(folder, LEFT - 2), tone: "muted" }]];
+  const left = [...LOGO.map((text): Span[] => [{ text, tone: "accent" }]), [], ...about];
+  const sessions = recent.map(({ title, when }): Span[] => [{ text: when.padEnd(12), tone: "muted" }, { text: title }]);
+  const right: Span[][] = [
+    heading("Tips"),
+    ...TIPS.map(([key, text]): Span[] => [
+      { text: key.padEnd(12), tone: "accent" },
+      { text, tone: "muted" },
+    ]),
+    ...(sessions.length > 0
+      ? [[], [...heading("Recent"), { text: "      /resume", tone: "muted" } as const], ...sessions]
+      : []),
+  ];
+  if (width < LEFT + 36 || height < left.length) {
+    return [...about, [], ...right].slice(0, height).map((spans) => ({ spans: clip(spans, width) }));
+  }
+  const rows = Math.min(height, Math.max(left.length, right.length));
+  const indent = " ".repeat(Math.max(0, Math.floor((width - LEFT - RIGHT) / 2)));
+  const block = Array.from({ length: rows }, (_, row): Line => {
+    const first = clip(left[row] ?? [], LEFT - 2);
+    const rule: Span = { text: `${" ".repeat(LEFT - 2 - cellsOf(first))} │  `, tone: "border" };
+    return { spans: clip([{ text: indent }, ...first, rule, ...clip(right[row] ?? [], RIGHT)], width) };
+  });
+  // Where it stands does not depend on the sessions, which are found a moment later.
+  const above = Math.max(0, Math.min(height - rows, Math.floor((height - 13) / 2)));
+  return [...Array.from({ length: above }, () => ({ spans: [] })), ...block];
+}
