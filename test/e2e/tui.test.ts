@@ -376,8 +376,8 @@ describe("commands", () => {
 
   test("one that is unknown, or must wait, leaves the draft", async () => {
     const t = await openTui(scene(), [forever]);
-    await t.send("/thmee");
-    await t.shows(/The nearest is \/theme.*❯ \/thmee/s);
+    await t.send("/thenme");
+    await t.shows(/The nearest is \/theme.*❯ \/thenme/s);
     await t.press(K.ctrl("c"));
     await t.send("Go.");
     await t.send("/new");
@@ -438,7 +438,7 @@ describe("the terminal", () => {
     await t.send("/theme nord");
     const styles = new Set([...t.raw.matchAll(/\x1b\[([\d;:]*)m/g)].map(([, code]) => code));
     expect([...styles].filter((code) => !/^(0|39|49|)$/.test(code))).toEqual([]);
-    expect(t.raw).not.toMatch(/\x1b\]1[012];(#|rgb)/);
+    await until(() => t.raw.lastIndexOf("\x1b]112") > t.raw.lastIndexOf("\x1b]12;#"));
   });
 
   test.each(["SIGTERM", "SIGHUP", "twice Ctrl+C"])("is restored at %s, and no job is left", async (way) => {

@@ -40,7 +40,9 @@ export function emulated(spawn, cols = 100, rows = 30) {
     child,
     terminal,
     get rows() {
-      return Array.from({ length: terminal.rows }, (_, row) => lineAt(row).translateToString().trimEnd());
+      return Array.from({ length: terminal.rows }, (_, row) =>
+        lineAt(row).translateToString(false, 0, terminal.cols).trimEnd(),
+      );
     },
     get text() {
       return screen.rows.join("\n");

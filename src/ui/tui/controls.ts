@@ -57,12 +57,11 @@ export class Controls implements Listener {
   #act(name: string): boolean {
     const app = this.#app;
     const { transcript, composer, dialogs } = app;
-    const page = Math.max(1, Math.floor(app.view.height * 0.8));
     if (name === "escape" || name === "ctrl+c") this.#back(name === "ctrl+c");
     else if (name === "ctrl+d" && composer.editor.isEmpty && !dialogs.shown)
       this.#leave("Ctrl+D", 0, app.activity.isBusy);
     else if (name === "ctrl+z") void app.screen.suspend();
-    else if (name === "pageup" || name === "pagedown") this.#scroll(name === "pageup" ? -page : page, true);
+    else if (name === "pageup" || name === "pagedown") this.#page(name === "pageup" ? -1 : 1);
     else if (name === "ctrl+home") transcript.toTop();
     else if (name === "ctrl+end") transcript.toBottom();
     else if (name === "ctrl+o") transcript.toggleAll();
@@ -93,6 +92,11 @@ export class Controls implements Listener {
     if (!needsTwo || Date.now() - this.#leavingAt < TWICE_MS) this.#app.quit(code);
     else this.#app.activity.flash(`${key} again to leave`);
     this.#leavingAt = Date.now();
+  }
+
+  #page(direction: number): void {
+    const { dialogs, transcript, view } = this.#app;
+    if (!dialogs.shown?.scroll?.(direction * Infinity)) transcript.scrollBy(direction * Math.ceil(view.height * 0.8));
   }
 
   #scroll(rows: number, isOverDialog: boolean): void {

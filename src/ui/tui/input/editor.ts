@@ -88,9 +88,9 @@ export class Editor {
   place(ink: Ink, box?: { left: number; top: number; width: number; height: number }): void {
     const area = this.#area;
     if (ink !== this.#ink) {
-      const [fore, back] = [ink.fore(), ink.back()];
+      const fore = ink.fore();
       Object.assign(area, { textColor: fore, focusedTextColor: fore, cursorColor: ink.fore("accent") });
-      Object.assign(area, { backgroundColor: back, focusedBackgroundColor: back, selectionBg: ink.back("selection") });
+      area.selectionBg = ink.back("selection");
       this.#ink = ink;
     }
     if (JSON.stringify(box ?? {}) === this.#placed) return;

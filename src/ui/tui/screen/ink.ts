@@ -41,10 +41,15 @@ export class Ink {
     return this.#colours?.[tone] ?? this.#plain.back;
   }
 
+  /** A rectangle's fill would make the row's foreground white. */
+  fill(buffer: OptimizedBuffer, x: number, y: number, width: number, tone?: Tone): void {
+    buffer.drawText(" ".repeat(width), x, y, this.fore(), this.back(tone));
+  }
+
   paint(buffer: OptimizedBuffer, { x, y, width, lines }: Region): void {
     for (const [row, line] of lines.entries()) {
       let at = x;
-      if (line.back) buffer.fillRect(x, y + row, width, 1, this.back(line.back));
+      if (line.back) this.fill(buffer, x, y + row, width, line.back);
       for (const span of line.spans) {
         const back = this.back(span.back ?? line.back);
         buffer.drawText(span.text, at, y + row, this.fore(span.tone), back, this.#style(span));

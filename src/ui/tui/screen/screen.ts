@@ -11,6 +11,7 @@ export interface Frame {
 
 /** Long enough for the stop to have taken effect, where there is a shell to come back from. */
 const STOPPING_MS = 50;
+const SETTLING_MS = 30;
 
 class Canvas extends Renderable {
   paint = (_buffer: OptimizedBuffer): void => {};
@@ -42,7 +43,7 @@ export class Screen {
       consoleMode: "disabled",
       openConsoleOnError: false,
       debounceDelay: 16,
-      maxFps: 120,
+      maxFps: 240,
     });
     renderer.on("render:error", ({ error }) => onFailure(error));
     return new Screen(renderer, isPlain);
@@ -54,7 +55,7 @@ export class Screen {
     const onMouse = (event: MouseEvent): void => this.onMouse(event);
     this.#canvas = new Canvas(renderer, { position: "absolute", width: "100%", height: "100%", onMouse });
     this.#canvas.paint = (buffer) => {
-      buffer.fillRect(0, 0, renderer.width, renderer.height, this.ink.back());
+      for (let y = 0; y < renderer.height; y++) this.ink.fill(buffer, 0, y, renderer.width);
       for (const region of this.#frame.regions) this.ink.paint(buffer, region);
     };
     renderer.root.add(this.#canvas);
@@ -68,6 +69,9 @@ export class Screen {
     renderer.on("focus", () => Object.assign(this, { hasFocus: true }));
     renderer.on("blur", () => Object.assign(this, { hasFocus: false }));
     process.on("SIGTSTP", this.suspend);
+    // OpenTUI always gives the cursor a colour, which the terminal is told to forget.
+    const uncolour = isPlain && setTimeout(() => this.#write("\x1b]112\x07"), SETTLING_MS).unref();
+    if (uncolour) renderer.on("frame", () => uncolour.refresh());
   }
 
   set theme(name: ThemeName) {
@@ -87,7 +91,7 @@ export class Screen {
 
   /** `message` is cjh's own words. */
   alert(message: string): void {
-    if (!this.renderer.triggerNotification(message, "cjh")) write(1, "\x07");
+    if (!this.renderer.triggerNotification(message, "cjh")) this.#write("\x07");
   }
 
   /** Hands the terminal back to the shell, until `fg`. */
@@ -113,5 +117,10 @@ export class Screen {
     this.renderer.destroy();
     // A terminal that has gone cannot be restored.
     await this.renderer.closed.catch(() => {});
+  }
+
+  /** Between frames. */
+  #write(sequence: string): void {
+    void this.renderer.idle().then(() => write(1, sequence));
   }
 }
