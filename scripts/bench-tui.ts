@@ -140,8 +140,6 @@ async function timeStarts(name: string, command: string[], first: string): Promi
 
 try {
   mkdirSync(work);
-  const messages = Array.from({ length: MESSAGES / 4 }, (_, n) => exchange(n)).flat();
-  put(".cjh/sessions/long.json", { id: "long", cwd: work, messages });
   put(".cjh/settings.json", { context_window: 10_000_000, compact_token_threshold: 5_000_000 });
   const bench = { baseUrl: server.url.href, api: "openai-completions", apiKey: "none", models: [{ id: "bench" }] };
   put(".pi/agent/models.json", { providers: { bench } });
@@ -149,6 +147,8 @@ try {
   await timeStarts("Ready for typing", [CJH], "context");
   if (process.env.PI_BIN)
     await timeStarts("Ready for typing, pi", [process.env.PI_BIN, "--model", "bench/bench"], "bench");
+  const messages = Array.from({ length: MESSAGES / 4 }, (_, n) => exchange(n)).flat();
+  put(".cjh/sessions/long.json", { id: "long", cwd: work, messages });
   await timeStarts(`Resume ${MESSAGES} messages`, [CJH, "--resume", "long"], "context");
 
   const run = new Run([CJH, "--resume", "long"]);

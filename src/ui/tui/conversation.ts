@@ -53,8 +53,8 @@ export class Conversation {
       transcript.note(`There is no theme ${theme}. Set one of ${THEME_NAMES.join(", ")}.`, "warning");
     if (agent.config.project?.trusted === false)
       transcript.note("This project's .cjh is ignored until: cjh trust --project", "warning");
-    if (transcript.isEmpty) this.#attempt(this.#findRecent(live));
     this.#showTheme();
+    if (transcript.isEmpty) this.#attempt(this.#findRecent(live));
     setTimeout(async () => {
       if (this.#app.live === live) this.#app.facts.isSandboxed = await agent.isSandboxed().catch(() => false);
       this.#app.redraw();
@@ -105,6 +105,7 @@ export class Conversation {
   }
 
   async #findRecent({ agent: { config, place } }: LiveSession): Promise<void> {
+    await this.#app.screen.renderer.idle();
     this.#app.recent = await recentSessions(config.folder, place.cwd, RECENT);
   }
 

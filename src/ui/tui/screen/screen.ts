@@ -43,7 +43,7 @@ export class Screen {
       consoleMode: "disabled",
       openConsoleOnError: false,
       debounceDelay: 16,
-      maxFps: 240,
+      maxFps: 500,
     });
     renderer.on("render:error", ({ error }) => onFailure(error));
     return new Screen(renderer, isPlain);
