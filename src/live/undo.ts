@@ -19,7 +19,12 @@ export interface UndoPlan {
   apply?: () => Promise<string>;
 }
 
-export async function planUndo(configFolder: string, place: Place, direction: Direction): Promise<UndoPlan> {
+export async function planUndo(
+  configFolder: string,
+  place: Place,
+  direction: Direction,
+  session?: string,
+): Promise<UndoPlan> {
   const store = new Checkpoints({ configFolder, place });
   const move = await nextMove(store, direction);
   if (!move) return { text: `There is nothing to ${direction} in this folder.` };
@@ -34,8 +39,9 @@ export async function planUndo(configFolder: string, place: Place, direction: Di
   const skips = (whys: Map<string, string>): string[] =>
     listed([...whys], SKIPS_LISTED, ([path, why]) => `  skip    ${named(path)} (${why})`);
 
+  const whose = session && turn.session !== session ? `, of another session (${turn.session})` : "";
   const lines = [
-    `${direction === "undo" ? "Undo" : "Redo"} the turn "${turn.prompt}":`,
+    `${direction === "undo" ? "Undo" : "Redo"} the turn "${turn.prompt}"${whose}:`,
     ...listed(changes, LISTED, row),
     ...skips(skipped),
   ];

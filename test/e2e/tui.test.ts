@@ -1,4 +1,4 @@
-import { describe, expect, test } from "bun:test";
+import { describe, expect, onTestFinished, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { numbered } from "../support/files.ts";
@@ -142,17 +142,29 @@ describe("an approval", () => {
     held.open();
     await t.shows("Allow bash?");
     await t.press("a", "y", K.enter);
-    await t.shows(READY);
+    await t.shows("then Enter");
+    await t.press(K.enter, "y", "o");
     await t.press(K.esc);
-    await t.shows(/✗ interrupted.*❯ yay/s);
+    await t.shows(/✗ interrupted.*❯ yayyo/s);
     expect(s.has("one")).toBe(false);
+  });
+
+  test("comes back where the user thinks better of giving other words", async () => {
+    const s = scene();
+    const t = await openTui(s, [outside("one")]);
+    await t.send("Go.");
+    for (const keys of [["t", K.esc], ["y"]]) {
+      await t.shows(READY);
+      await t.press(...keys);
+    }
+    await until(() => s.has("one"));
   });
 
   test("shows a long diff in pages", async () => {
     const s = scene();
     const t = await openTui(s, [tool("write_file", { path: "../out.txt", content: numbered(30, (n) => `row ${n}.`) })]);
     await t.send("Go.");
-    await t.shows(/\+ row 1\..*more rows/s);
+    await t.shows(/\+ row 1\..*Rows 1-\d+ of 32/s);
     await t.press(K.pageDown, K.pageDown);
     await t.shows(new RegExp(`${READY}.*\\+ row 30\\.`, "s"));
     await t.press(K.enter);
@@ -199,6 +211,32 @@ describe("the draft", () => {
     await t.press("你好👍a世界", K.left, K.left, K.backspace);
     await t.shows("❯ 你好👍世界");
     expect(t.cursor).toEqual([3 + 6, t.rowOf("❯")]);
+  });
+
+  test.each([{}, { TMUX: "none,0,0", TERM: "tmux-256color" }])(
+    "moves and deletes by whole emoji and marks, with %j",
+    async (env) => {
+      const s = scene();
+      const t = await openTui(s, [], { env });
+      const log = "x\n".repeat(30);
+      await t.press("a🇨🇳b👍🏽👨‍👩‍👧", K.backspace, K.left, K.left, K.backspace, "\x1b[C", "\x1b[3~");
+      await t.press(K.paste(log), " ", K.ctrl("w"), K.paste(log), K.left, K.backspace, "/", K.enter);
+      await t.shows(ENDED);
+      expect(lastSaid(s)).toEqual([`a/${log.trimEnd()}`]);
+    },
+  );
+
+  test("is not lost to an edit in the history, and takes a tab, a path and a hasty Esc as meant", async () => {
+    const s = scene();
+    const t = await openTui(s, ["One.", forever]);
+    await t.send("/tmp is full");
+    await t.shows(ENDED);
+    await t.send("two");
+    await t.press(`${K.esc}no`);
+    await t.shows("✗ interrupted");
+    await t.press(" a\tb", K.up, K.backspace, K.up, K.down, K.down, K.enter);
+    await until(() => s.provider.requests.length === 3);
+    expect(lastSaid(s)).toEqual(["/tmp is full", "two", "no a\tb"]);
   });
 
   test("completes a file's name after Chinese, and a command", async () => {
@@ -267,6 +305,22 @@ describe("the transcript", () => {
     await t.press(K.mouse(0, 8, row), K.mouse(32, 12, row), K.mouse(32, 17, row), K.mouse(0, 17, row, "m"));
     await t.shows("Copied");
     expect(clipboard(t)).toBe("这些 words");
+  });
+
+  test("copies into tmux as it comes, with no setting", async () => {
+    const s = scene();
+    const tmux = (words) => s.sh(`tmux -u -f /dev/null -S '${s.root}/tmux' ${words}`);
+    tmux(`new -d "'${CJH}' --mock --chat 你好"`);
+    onTestFinished(() => void Bun.spawnSync(["tmux", "-S", `${s.root}/tmux`, "kill-server"]));
+    await until(() => ENDED.test(tmux("capture-pane -p")));
+    tmux("send-keys C-y");
+    await until(() => tmux("show-buffer || true").includes('"你好"'));
+    tmux("kill-server");
+  });
+
+  test("keeps the marks in sums and in Python's names", async () => {
+    const t = await openTui(scene(), ["So 2*3*4 is in __init__.py, *really*."], { args: ["Go."] });
+    await t.shows("So 2*3*4 is in __init__.py, really.");
   });
 
   test("and the draft survive any size", async () => {

@@ -1,4 +1,4 @@
-import { unlessAborted } from "../cancel.ts";
+import { throwIfAborted, unlessAborted } from "../cancel.ts";
 import { outlasts, SUMMARY } from "../context.ts";
 import { CjhError } from "../errors.ts";
 import type { Signal } from "../host.ts";
@@ -130,6 +130,7 @@ export class Compactor {
     this.#pending ??= new Summariser(this.#session, cut).ask(wish);
     const pending = this.#pending;
     await this.#finish(signal);
+    throwIfAborted(signal);
     if (pending.failure && before > this.threshold) this.#digest();
     if (context.tokens >= before) return `Nothing was changed, since the summary failed: ${pending.failure}`;
     return `The prompt went from ${shortCount(before)} to ${shortCount(context.tokens)} tokens.`;

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { closest } from "fastest-levenshtein";
 import { CjhError } from "../../core/errors.ts";
 import type { LiveSession } from "../live-session.ts";
@@ -106,13 +107,22 @@ export const COMMANDS: readonly SlashCommand[] = [
 ];
 
 async function moveFiles({ agent }: LiveSession, direction: "undo" | "redo"): Promise<Outcome> {
-  const { text, apply } = await (await import("../undo.ts")).planUndo(agent.config.folder, agent.place, direction);
+  const { text, apply } = await (await import("../undo.ts")).planUndo(
+    agent.config.folder,
+    agent.place,
+    direction,
+    agent.session.id,
+  );
   return { text, onYes: apply };
 }
 
-/** A line that starts with a path, like `/etc/hosts is wrong`, is a message. */
+const named = (name: string): SlashCommand | undefined =>
+  COMMANDS.find((each) => each.name === name || each.aliases?.includes(name));
+
+/** A line that starts with a path, like `/etc/hosts is wrong` or `/tmp is full`, is a message. */
 export function isSlashCommand(line: string): boolean {
-  return /^[/／][\w-]+(\s|$)/.test(line.trimStart());
+  const word = /^[/／]([\w-]+)(\s|$)/.exec(line.trimStart())?.[1];
+  return word !== undefined && (named(word.toLowerCase()) !== undefined || !existsSync(`/${word}`));
 }
 
 /** A line that may hold a key, however its command is spelled, is kept in no history. */
@@ -124,7 +134,7 @@ export function mayHoldKey(line: string): boolean {
 export function commandIn(live: LiveSession, line: string): { command: SlashCommand; argument: string } {
   const [, typed = "", argument = ""] = /^[/／](\S+)\s*(.*)$/s.exec(line.trim()) ?? [];
   const name = typed.toLowerCase();
-  const command = COMMANDS.find((each) => each.name === name || each.aliases?.includes(name));
+  const command = named(name);
   if (!command) {
     const nearest = closest(
       name,

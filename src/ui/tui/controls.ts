@@ -22,9 +22,14 @@ export class Controls implements Listener {
     const app = this.#app;
     app.activity.endFlash();
     if (!/^page|ctrl\+y/.test(key.name)) app.selection.clear();
-    if (!this.#act(key.name) && !app.dialogs.shown?.key(key)) {
+    // On a slow link, Esc and the letter after it arrive as Alt and that letter.
+    const letter = app.live?.busy && /^alt\+(shift\+)?[^abdef]$/.test(key.name) && key.event?.sequence.at(-1);
+    if (letter) {
+      this.#back(false);
+      app.composer.key({ name: "text", text: letter });
+    } else if (!this.#act(key.name) && !app.dialogs.shown?.key(key)) {
       app.composer.key(key);
-      app.typedAt = app.composer.editor.isEmpty ? 0 : Date.now();
+      app.typedAt = Date.now();
     }
     app.redraw();
   }

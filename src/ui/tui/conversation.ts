@@ -159,11 +159,11 @@ export class Conversation {
   }
 
   async #approve(event: SessionEvent & { type: "approval_request" }): Promise<void> {
-    const { live } = this.#app;
+    const { live, dialogs, composer, typedAt } = this.#app;
     const withdrawn = new AbortController();
     this.#questions.set(event.request_id, withdrawn);
     this.#alert("A call waits for your approval.");
-    const answer = await approve(this.#app.dialogs, event, this.#app.typedAt, withdrawn.signal);
+    const answer = await approve(dialogs, event, composer.editor.isEmpty ? undefined : typedAt, withdrawn.signal);
     this.#questions.delete(event.request_id);
     live?.approvals.answer(event.request_id, answer);
   }

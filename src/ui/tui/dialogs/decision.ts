@@ -1,4 +1,3 @@
-import { plural } from "../../../core/text.ts";
 import type { Key } from "../input/keyboard.ts";
 import type { Line } from "../text/line.ts";
 import { clip } from "../text/wrap.ts";
@@ -20,7 +19,7 @@ export interface Matter<T> {
   title: string;
   body(width: number): Line[];
   options: Option<T>[];
-  /** When the user last typed into the draft. */
+  /** When the user last typed into the draft, if there is one. */
   typedAt?: number;
   stopsTurn?: boolean;
 }
@@ -39,11 +38,16 @@ class Decision<T> implements Dialog {
   /** The rows in view, where that is not all. */
   #page = 0;
   #isReady = false;
+  /** With a draft under way, Enter and any letter may be meant for that. So an answer takes a key and then Enter. */
+  #isWary: boolean;
+  /** The letter that pointed at an option, and may yet be the start of a word. */
+  #letter = "";
   #timer: Timer | undefined;
 
   constructor(matter: Matter<T>, answer: (value: T) => void, redraw: () => void) {
     this.title = matter.title;
     this.stopsTurn = matter.stopsTurn;
+    this.#isWary = matter.typedAt !== undefined;
     this.#matter = matter;
     this.#list = new List(matter.options.map((each) => ({ ...each, label: `${each.key}  ${each.label}` })));
     this.#answer = answer;
@@ -52,7 +56,7 @@ class Decision<T> implements Dialog {
 
   get hint(): string {
     return this.#isReady
-      ? `A key, or ↑↓ and Enter · Esc ${this.stopsTurn ? "interrupts" : "closes"}`
+      ? `${this.#isWary ? "Its key, then Enter" : "A key, or ↑↓ and Enter"} · Esc ${this.stopsTurn ? "interrupts" : "closes"}`
       : "Keys go to your draft until you pause";
   }
 
@@ -66,7 +70,7 @@ class Decision<T> implements Dialog {
     const room = Math.max(0, height - options.length - Number(isRoomy));
     this.#top = Math.max(0, Math.min(this.#top, all.length - room));
     const body = all.slice(this.#top, this.#top + room);
-    const unseen = `↕ ${plural(all.length - body.length, "more row")}: PgUp, PgDn`;
+    const unseen = `↕ Rows ${this.#top + 1}-${this.#top + body.length} of ${all.length}: PgUp, PgDn`;
     const gap: Line = { spans: all.length > room ? clip([{ text: unseen, tone: "warning" }], width) : [] };
     const isCut = all.length > room;
     this.#page = isCut ? room : 0;
@@ -81,24 +85,30 @@ class Decision<T> implements Dialog {
     return this.#page > 0;
   }
 
-  key({ name, text }: Key): boolean {
+  key(key: Key): boolean {
+    const { name, text } = key;
     const list = this.#list;
-    const index = name === "text" ? list.items.findIndex(({ key }) => key === text.toLowerCase()) : -1;
-    if (this.#isReady && list.move(name)) return true;
+    const index =
+      name === "text" && !this.#letter ? list.items.findIndex((each) => each.key === text.toLowerCase()) : -1;
     if (this.#isReady && (index >= 0 || name === "return")) {
-      if (index >= 0) list.index = index;
-      if (list.chosen && (name === "return" || !list.chosen.isGrave)) this.#answer(list.chosen.value);
+      if (index >= 0) [list.index, this.#letter] = [index, text];
+      const isSure = name === "return" || !(this.#isWary || list.chosen?.isGrave);
+      if (list.chosen && isSure) this.#answer(list.chosen.value);
       return true;
     }
     const isTyping = /^(text|paste|backspace)$/.test(name);
+    if (name === "text") key.text = this.#letter + text;
+    this.#letter = "";
+    this.#isWary ||= isTyping;
     if (isTyping || (!this.#isReady && this.#timer)) this.#wait(PAUSE_MS);
+    else if (this.#isReady) list.move(name);
     return !isTyping;
   }
 
   #wait(ms: number): void {
     clearTimeout(this.#timer);
     this.#isReady = false;
-    this.#list.index = 0;
+    this.#list.index = this.#isWary ? -1 : 0;
     this.#timer = setTimeout(() => {
       this.#isReady = true;
       this.#redraw();

@@ -35,20 +35,23 @@ export class Field {
 export function askText(
   dialogs: Dialogs,
   title: string,
-  { secret = false, start = "" } = {},
+  { secret, start, withdrawn }: { secret?: boolean; start?: string; withdrawn?: AbortSignal } = {},
 ): Promise<string | undefined> {
   const field = new Field(start, secret);
-  return dialogs.ask<string>((answer) => ({
-    title,
-    hint: "Enter accepts · Esc goes back",
-    draw(width) {
-      const { line, x } = field.draw(width);
-      return { lines: [line], cursor: { x, y: 0 } };
-    },
-    key(key) {
-      if (key.name !== "return") field.key(key);
-      else if (field.text.trim()) answer(field.text.trim());
-      return true;
-    },
-  }));
+  return dialogs.ask<string>(
+    (answer) => ({
+      title,
+      hint: "Enter accepts · Esc goes back",
+      draw(width) {
+        const { line, x } = field.draw(width);
+        return { lines: [line], cursor: { x, y: 0 } };
+      },
+      key(key) {
+        if (key.name !== "return") field.key(key);
+        else if (field.text.trim()) answer(field.text.trim());
+        return true;
+      },
+    }),
+    withdrawn,
+  );
 }

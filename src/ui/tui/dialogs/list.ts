@@ -31,7 +31,8 @@ export class List<T extends Item> {
   /** Says whether the key was one that moves. */
   move(key: string): boolean {
     const step = STEPS[key];
-    if (step && this.items.length > 0) this.index = (this.index + step + this.items.length) % this.items.length;
+    if (step && this.items.length > 0)
+      this.index = (Math.max(this.index + step, -1) + this.items.length) % this.items.length;
     return step !== undefined;
   }
 

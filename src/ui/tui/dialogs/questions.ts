@@ -19,7 +19,7 @@ export async function confirm(dialogs: Dialogs, title: string, text: string): Pr
 export async function approve(
   dialogs: Dialogs,
   { tool, args, reason, always, diff }: Question,
-  typedAt: number,
+  typedAt: number | undefined,
   withdrawn: AbortSignal,
 ): Promise<Answer> {
   const { command, path } = args;
@@ -46,8 +46,15 @@ export async function approve(
     { key: "n", label: "No", value: { allow: false } },
     { key: "t", label: "No, and tell it what to do instead", value: "explain" },
   ];
-  const answer = await decide(dialogs, { title: `Allow ${tool}?`, body, options, typedAt, stopsTurn: true }, withdrawn);
-  if (answer !== "explain") return answer ?? { allow: false };
-  const words = await askText(dialogs, "What should it do instead?");
-  return { allow: false, message: words && `The user said no: ${words}` };
+  while (!withdrawn.aborted) {
+    const answer = await decide(
+      dialogs,
+      { title: `Allow ${tool}?`, body, options, typedAt, stopsTurn: true },
+      withdrawn,
+    );
+    if (answer !== "explain") return answer ?? { allow: false };
+    const words = await askText(dialogs, "What should it do instead?", { withdrawn });
+    if (words) return { allow: false, message: `The user said no: ${words}` };
+  }
+  return { allow: false };
 }

@@ -63,7 +63,7 @@ export class Composer {
     const { editor, completion } = this;
     const { typed, isCommand, list } = completion;
     const insert = list?.chosen?.insert ?? typed;
-    editor.erase(typed);
+    editor.erase(typed.length);
     editor.insert(insert);
     if (isEnter && (isCommand || insert.trim() === typed)) this.#submit();
   }

@@ -3,6 +3,7 @@ import { countLines, plural } from "../../../core/text.ts";
 import type { Ink } from "../screen/ink.ts";
 import type { Screen } from "../screen/screen.ts";
 import type { Key } from "./keyboard.ts";
+import { Steps } from "./steps.ts";
 
 const SHOWN_LINES = 10;
 const SHOWN_CHARS = 1000;
@@ -12,6 +13,7 @@ const MARK = /\[Paste \d+: \d+ \w+\]/g;
 export class Editor {
   readonly #area: TextareaRenderable;
   readonly #pastes = new Map<string, string>();
+  readonly #steps: Steps;
   #placed = "";
   #ink: Ink | undefined;
 
@@ -26,6 +28,7 @@ export class Editor {
         { name: "end", action: "line-end" },
       ],
     });
+    this.#steps = new Steps(this.#area, (text) => [...text.matchAll(MARK)].filter(([mark]) => this.#pastes.has(mark)));
     renderer.root.add(this.#area);
   }
 
@@ -43,7 +46,7 @@ export class Editor {
   }
 
   get beforeCaret(): string {
-    return this.#area.getTextRange(0, this.#area.cursorOffset);
+    return this.#steps.beforeCaret;
   }
 
   /** Whether the caret is on the first row, for -1, or on the last. */
@@ -67,17 +70,16 @@ export class Editor {
     this.insert(isMarked ? mark : text);
   }
 
-  /** Takes out `typed`, which ends at the caret. */
-  erase(typed: string): void {
-    const left = this.beforeCaret.length - typed.length;
-    while (this.beforeCaret.length > Math.max(0, left)) this.#area.deleteCharBackward();
+  /** Takes out so many code units before the caret. */
+  erase(length: number): void {
+    this.#steps.erase(length);
   }
 
   edit({ name, text, event }: Key): void {
-    const mark = name === "backspace" && this.beforeCaret.match(MARK)?.at(-1);
     if (name === "text") this.insert(text);
-    else if (mark && this.#pastes.has(mark) && this.beforeCaret.endsWith(mark)) this.erase(mark);
-    else if (event) this.#area.handleKeyPress(event);
+    else if (name === "ctrl+w")
+      this.#steps.whole(() => this.erase(/\S{0,200}\s*$/.exec(this.beforeCaret.slice(-400))?.[0].length ?? 0));
+    else if (event) this.#steps.whole(() => this.#area.handleKeyPress(event));
   }
 
   rowsAt(width: number): number {

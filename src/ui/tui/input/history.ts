@@ -5,9 +5,9 @@ export class History {
   readonly #configFolder: string;
   /** Read when first walked. */
   #inputs: string[] | undefined;
-  /** How far back the editor is, and the draft that it left. */
+  /** How far back the editor is, and what it held at each place that it left. The draft is at 0. */
   #back = 0;
-  #draft = "";
+  readonly #left = new Map<number, string>();
 
   constructor(configFolder: string) {
     this.#configFolder = configFolder;
@@ -17,6 +17,7 @@ export class History {
   setAside(text: string): boolean {
     const inputs = this.#all();
     this.#back = 0;
+    this.#left.clear();
     return inputs.at(-1) !== text && inputs.push(text) > 0;
   }
 
@@ -34,9 +35,9 @@ export class History {
     const inputs = this.#all();
     const back = this.#back - direction;
     if (back < 0 || back > inputs.length) return undefined;
-    if (this.#back === 0 || shown !== inputs.at(-this.#back)) this.#draft = shown;
+    this.#left.set(this.#back, shown);
     this.#back = back;
-    return back === 0 ? this.#draft : inputs.at(-back);
+    return this.#left.get(back) ?? inputs.at(-back);
   }
 
   #all(): string[] {

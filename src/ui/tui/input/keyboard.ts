@@ -42,7 +42,7 @@ export function listen(source: KeyHandler, listener: Listener): void {
     const [keys, whole] = [burst, text];
     [burst, text] = [[], ""];
     clearTimeout(timer);
-    if (whole.length > PASTE_CHARS || /[\r\n]./s.test(whole)) paste(whole);
+    if (whole.length > PASTE_CHARS || /[\r\n].|\t[^\r]/s.test(whole)) paste(whole);
     else for (const key of keys) listener.key(key);
   };
   source.on("keypress", (event) => {

@@ -12,6 +12,7 @@ export interface Frame {
 /** Long enough for the stop to have taken effect, where there is a shell to come back from. */
 const STOPPING_MS = 50;
 const SETTLING_MS = 30;
+const SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/run/current-system/sw/bin";
 
 class Canvas extends Renderable {
   paint = (_buffer: OptimizedBuffer): void => {};
@@ -86,7 +87,10 @@ export class Screen {
 
   /** Says whether the terminal may have taken it. */
   copy(text: string): boolean {
-    return this.renderer.copyToClipboardOSC52(text);
+    // By default tmux passes on no program's copy. The PATH may hold folders that commands can write.
+    const tmux = process.env.TMUX && Bun.which("tmux", { PATH: SYSTEM_PATH });
+    if (tmux) Bun.spawn([tmux, "load-buffer", "-w", "-"], { stdio: [new Blob([text]), "ignore", "ignore"] });
+    return this.renderer.copyToClipboardOSC52(text) || Boolean(tmux);
   }
 
   /** `message` is cjh's own words. */

@@ -16,7 +16,10 @@ export const cjkBold: TokenizerExtension = {
 };
 
 export function inlineSpans(tokens: Token[], look: Look = {}): Span[] {
-  return (tokens as MarkedToken[]).flatMap((token): Span[] => {
+  return (tokens as MarkedToken[]).flatMap((token, index): Span[] => {
+    // In a coder's words, `__init__` is a name and `2*3*4` a sum.
+    const isInWord = token.type === "em" && /\w$/.test(tokens[index - 1]?.raw ?? "");
+    if (isInWord || (token.type === "strong" && /^__\w+__$/.test(token.raw))) return [{ ...look, text: token.raw }];
     switch (token.type) {
       case "strong":
         return inlineSpans(token.tokens, { ...look, bold: true });

@@ -13,10 +13,14 @@ export function widthOf(text: string): number {
 
 /** Text that is safe to paint: but for newlines, control characters are shown instead of obeyed. */
 export function clean(text: string): string {
-  return text
-    .toWellFormed()
-    .replaceAll("\r\n", "\n")
-    .replace(UNSAFE, (char) => (char === "\t" ? TAB : `\\u{${char.charCodeAt(0).toString(16)}}`));
+  return (
+    text
+      .toWellFormed()
+      // A joiner with nothing to join would swallow the next cell in some terminals.
+      .replace(/\u200d+(?=[\0-\x7f]|$)/g, "")
+      .replaceAll("\r\n", "\n")
+      .replace(UNSAFE, (char) => (char === "\t" ? TAB : `\\u{${char.charCodeAt(0).toString(16)}}`))
+  );
 }
 
 /** Two of these never join, which spares Latin, Cyrillic and CJK text the cost of the segmenter. */

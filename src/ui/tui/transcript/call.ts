@@ -61,7 +61,8 @@ export class CallCard extends Card {
     const { name, args } = innerCall(this.#name, objectOf(this.#args));
     const result = this.#result;
     const diff = result?.diff ? diffRows(result.diff.unified_diff) : [];
-    const outcome = result ? outcomeOf(result, diff) : this.#hasEnded ? "interrupted" : "";
+    const isPlain = name === "!" && this.isOpen && !result?.isError;
+    const outcome = isPlain ? "" : result ? outcomeOf(result, diff) : this.#hasEnded ? "interrupted" : "";
     const parts = [part((width) => [headingOf(this.#mark(), name, gistOf(args), outcome, width)])];
     // An escape sequence that has only half arrived would show as text.
     const output = asShown(this.#output.replace(/\x1b(\[[\d;?]*)?$/, ""));
@@ -102,6 +103,8 @@ function gistOf(args: JsonObject): string {
 }
 
 function outcomeOf({ text, isError }: Result, diff: DiffRow[]): string {
+  if (isError && /^\[?Interrupted\b/m.test(tailOf(text, TAIL_CHARS))) return "interrupted";
+  if (isError && text.startsWith("Not run")) return "not run";
   if (isError) return EXIT.exec(tailOf(text, TAIL_CHARS))?.[0].trim().slice(1, -1) ?? "failed";
   const count = (sign: string): number => diff.filter((row) => row.sign === sign).length;
   if (diff.length > 0) return `+${count("+")} −${count("-")}`;
