@@ -422,6 +422,7 @@ describe("commands", () => {
     await t.send("/settings show");
     await t.shows('"api_key":"(hidden)"');
     await t.send("/settings");
+    await t.shows("Plan mode");
     await t.press(K.enter);
     await t.shows("Another…");
     await t.send("big");
@@ -451,7 +452,9 @@ describe("the first run", () => {
   test("saves a key that is never shown", async () => {
     const s = scene();
     const t = await openTui(s, [], { env: NO_MODEL, ready: "Paste a key" });
-    await t.press(K.enter, "deepseek", K.enter, K.paste("sk-typed-0123456789\n"), K.enter);
+    await t.press(K.enter, "deepseek", K.enter);
+    await t.shows("Your key for deepseek");
+    await t.press(K.paste("sk-typed-0123456789\n"), K.enter);
     await t.shows(/deepseek\S* · .*% context/);
     expect([JSON.parse(stored(s, "auth.json")), t.raw.includes("sk-typed")]).toEqual([
       { deepseek_api_key: "sk-typed-0123456789" },
@@ -518,10 +521,12 @@ describe("the terminal", () => {
 
   test("is restored after a crash", async () => {
     const s = scene({
-      "crash.ts": `setTimeout(() => { throw new Error("Bang") }, 1500); await import("${join(import.meta.dir, "../../src/main.ts")}");`,
+      "crash.ts": `process.on("SIGUSR2", () => setTimeout(() => { throw new Error("Bang") })); await import("${join(import.meta.dir, "../../src/main.ts")}");`,
     });
     const env = { PATH: process.env.PATH, HOME: s.home, CJH_MOCK: "1" };
     const t = emulated((terminal) => Bun.spawn([process.execPath, "crash.ts"], { cwd: s.work, env, terminal }));
+    await t.shows("% context");
+    t.child.kill("SIGUSR2");
     await t.shows("Bang");
     expect([await t.child.exited, t.raw.includes("\x1b[?1049h")]).toEqual([1, true]);
     await expectRestored(t);

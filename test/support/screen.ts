@@ -57,7 +57,10 @@ export function emulated(spawn, cols = 100, rows = 30) {
     /** With a pause after each, or they would be a paste. */
     async press(...keys) {
       for (const key of keys) {
+        const drawn = screen.raw.length;
         child.terminal.write(key);
+        // Some keys draw nothing.
+        for (let waits = 0; waits < 20 && screen.raw.length === drawn; waits++) await Bun.sleep(15);
         await Bun.sleep(80);
       }
     },
