@@ -1,18 +1,19 @@
 import type { Place } from "../workspace/paths.ts";
-import { ripgrep } from "../workspace/search/ripgrep.ts";
+import { Scope } from "../workspace/search/scope.ts";
 
 const MAX_NAMES = 200_000;
 const MAX_MS = 5000;
 
 /** The files under the working folder that are not ignored, for completion. A huge folder gives those found in time. */
-export async function fileNames({ cwd }: Place): Promise<string[]> {
+export async function fileNames(place: Place): Promise<string[]> {
   const names: string[] = [];
-  await ripgrep({
-    args: ["--files", "--hidden", "--glob=!.git", "--no-require-git", "--null"],
-    folder: cwd,
-    signal: AbortSignal.timeout(MAX_MS),
-    separator: "\0",
-    onRecord: (name) => names.push(name.toString()) < MAX_NAMES,
-  }).catch(() => {});
+  try {
+    const scope = new Scope({ place, path: place.cwd, signal: AbortSignal.timeout(MAX_MS), mayName: () => true });
+    await scope.walk(["--files"], (record) => {
+      if (names.push(record.slice("./".length)) === MAX_NAMES) throw new RangeError();
+    });
+  } catch {
+    // What was found by then is still worth offering.
+  }
   return names.sort();
 }

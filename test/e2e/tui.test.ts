@@ -1,4 +1,4 @@
-import { describe, expect, onTestFinished, test } from "bun:test";
+import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { numbered } from "../support/files.ts";
@@ -17,6 +17,8 @@ const lastSaid = ({ provider }) => saidIn(provider.requests.at(-1));
 const stored = ({ config }, name) => readFileSync(join(config, name), "utf8");
 const clipboard = ({ raw }) =>
   Buffer.from([...raw.matchAll(/\x1b\]52;\w*;([\w+/=]*)/g)].at(-1)?.[1] ?? "", "base64").toString();
+
+const bellsIn = ({ raw }) => raw.replace(/\x1b\][^\x07\x1b]*\x07/g, "").split("\x07").length - 1;
 
 function gate() {
   const { promise, resolve } = Promise.withResolvers();
@@ -79,12 +81,28 @@ describe("a turn", () => {
 
   test("rings when it ends behind another window, and only then", async () => {
     const t = await openTui(scene(), ["One.", "Two."]);
-    const bells = () => t.raw.replace(/\x1b\][^\x07\x1b]*\x07/g, "").split("\x07").length - 1;
+    const bells = () => bellsIn(t);
     await t.send("Go.");
     await t.shows(ENDED);
     expect(bells()).toBe(0);
     await t.press("Again.", "\x1b[O", K.enter);
     await until(() => bells() === 1);
+  });
+
+  test("rings when it was long, and shows thinking, folded until asked", async () => {
+    const reply = streamed(
+      delta({ reasoning_content: "First this.\nThen 那个." }),
+      () => Bun.sleep(10_100),
+      delta({ content: "Ready." }),
+      ending(),
+    );
+    const t = await openTui(scene(), [reply]);
+    await t.send("Go.");
+    await t.shows("▸ Thinking… First this. Then 那个.");
+    await t.shows(/▸ Thought · 2 lines\n\n +Ready\./);
+    await until(() => bellsIn(t) === 1);
+    await t.press(K.ctrl("o"));
+    await t.shows(/First this\.\n +Then 那个\./);
   });
 
   test("obeys no escape sequence from a model, a tool or a file's name", async () => {
@@ -147,6 +165,20 @@ describe("an approval", () => {
     await t.press(K.esc);
     await t.shows(/✗ interrupted.*❯ yayyo/s);
     expect(s.has("one")).toBe(false);
+  });
+
+  test("takes always only with Enter, and then asks no more", async () => {
+    const s = scene();
+    const write = (name) => tool("write_file", { path: `../out/${name}`, content: "x" });
+    const t = await openTui(s, [write("one"), write("two")]);
+    await t.send("Go.");
+    await t.shows(READY);
+    await t.press("a");
+    await t.shows("› a  Always");
+    expect(s.has("../out/one")).toBe(false);
+    await t.press(K.enter);
+    await t.shows(ENDED);
+    expect(s.has("../out/two")).toBe(true);
   });
 
   test("comes back where the user thinks better of giving other words", async () => {
@@ -249,6 +281,15 @@ describe("the draft", () => {
     await t.shows(/Plan mode is on.*plan · /s);
   });
 
+  test("completes the files that a search would find", async () => {
+    const s = scene({ "kept.ts": "", "built.ts": "", ".gitignore": "built.ts\n", "../.gitignore": "*\n" });
+    s.sh("git init -q");
+    const t = await openTui(s);
+    await t.press("@ts");
+    await t.shows("› kept.ts");
+    expect(t.text).not.toContain("built.ts");
+  });
+
   test("has a history that outlasts cjh, and holds no key", async () => {
     const s = scene();
     const first = await openTui(s);
@@ -292,6 +333,8 @@ describe("the transcript", () => {
     expect([t.rows.slice(0, 19), t.raw.slice(drawn).includes("item")]).toEqual([before, false]);
     await t.press(K.ctrlEnd);
     await t.shows("item 200.");
+    await t.press(K.mouse(64, 5, 5), K.mouse(64, 5, 5));
+    await t.lacks("item 200.");
   });
 
   test("unfolds a card at a click, and copies what is dragged over", async () => {
@@ -311,11 +354,13 @@ describe("the transcript", () => {
     const s = scene();
     const tmux = (words) => s.sh(`tmux -u -f /dev/null -S '${s.root}/tmux' ${words}`);
     tmux(`new -d "'${CJH}' --mock --chat 你好"`);
-    onTestFinished(() => void Bun.spawnSync(["tmux", "-S", `${s.root}/tmux`, "kill-server"]));
-    await until(() => ENDED.test(tmux("capture-pane -p")));
-    tmux("send-keys C-y");
-    await until(() => tmux("show-buffer || true").includes('"你好"'));
-    tmux("kill-server");
+    try {
+      await until(() => ENDED.test(tmux("capture-pane -p")));
+      tmux("send-keys C-y");
+      await until(() => tmux("show-buffer || true").includes('"你好"'));
+    } finally {
+      tmux("kill-server");
+    }
   });
 
   test("keeps the marks in sums and in Python's names", async () => {
@@ -413,6 +458,10 @@ describe("commands", () => {
     await t.press("y");
     await t.shows("Undone");
     expect(s.has("new.txt")).toBe(false);
+    await t.send("/redo");
+    await t.shows(new RegExp(`${READY}.*create +new\\.txt`, "s"));
+    await t.press("y");
+    await until(() => s.has("new.txt"));
   });
 
   test("/settings leads to the other pickers, and shows no key", async () => {
@@ -427,6 +476,59 @@ describe("commands", () => {
     await t.shows("Another…");
     await t.send("big");
     await t.shows(/^ big-1 · /m);
+  });
+
+  test("/help lists all, /context and /compact report, and /new starts afresh", async () => {
+    const s = scene();
+    const t = await openTui(s, [sh("seq 300"), sh("seq 301"), "Counted."], { size: [100, 50] });
+    await t.send("/help");
+    await t.shows("Shift+Enter");
+    const names = "new resume model provider theme compact context tree fork undo redo plan task settings quit";
+    expect(names.split(" ").filter((name) => !t.text.includes(`  /${name} `))).toEqual([]);
+    await t.send("Count.");
+    await t.shows(ENDED);
+    await t.send("/context");
+    await t.shows("bash results");
+    await t.send("/compact");
+    await t.shows("The prompt went from");
+    await t.send("/new");
+    await t.shows(/Started session.*Recent.*Count\./s);
+    await t.send("Again.");
+    await t.shows(ENDED);
+    expect(lastSaid(s)).toEqual(["Again."]);
+  });
+
+  test("/provider asks for a key that it never shows, and goes on with the history", async () => {
+    const s = scene();
+    const t = await openTui(s, ["One.", "Two."], { env: { DEEPSEEK_BASE_URL: `${s.provider.url}/v1` } });
+    await t.send("First.");
+    await t.shows(ENDED);
+    await t.send("/provider");
+    await t.shows("asks for a key");
+    await t.send("deepseek");
+    await t.shows("Your key for deepseek");
+    await t.send("sk-picked-0123456789");
+    await t.shows("The key is saved");
+    await t.send("Second.");
+    await t.shows("Two.");
+    expect([lastSaid(s), s.provider.requests[1].headers.authorization]).toEqual([
+      ["First.", "Second."],
+      "Bearer sk-picked-0123456789",
+    ]);
+    expect(t.raw + stored(s, "input-history.jsonl")).not.toContain("sk-picked");
+  });
+
+  test("/theme has ten, each with a page of its own", async () => {
+    const t = await openTui(scene());
+    const pages = new Set();
+    for (const name of "starfrost classic dracula nord gruvbox tokyo-night catppuccin rose-pine solarized monokai".split(
+      " ",
+    )) {
+      await t.send(`/theme ${name}`);
+      await t.shows(`The theme is ${name}.`);
+      pages.add(t.cell(0, 0).getBgColor());
+    }
+    expect(pages.size).toBe(10);
   });
 
   test("one that is unknown, or must wait, leaves the draft", async () => {
@@ -517,6 +619,18 @@ describe("the terminal", () => {
     const idle = await openTui(s);
     await idle.press(K.ctrl("d"));
     expect([await idle.child.exited, readdirSync(s.config).includes("sessions")]).toEqual([0, false]);
+  });
+
+  test("has no UI loaded for it by a headless turn", async () => {
+    const s = scene();
+    const hasUi = ({ pid }) =>
+      s
+        .sh(`cat /proc/${pid}/maps`)
+        .split("\n")
+        .some((line) => /opentui|\/\.[\w-]+\.so/.test(line));
+    const run = s.begin([forever]);
+    await until(() => s.provider.requests.length === 1);
+    expect([hasUi(run.child), hasUi((await openTui(s)).child)]).toEqual([false, true]);
   });
 
   test("is restored after a crash", async () => {
