@@ -1,6 +1,6 @@
 import { CjhError } from "../core/errors.ts";
 import type { Connection } from "../models/connection.ts";
-import { COMPATIBLE, OPENAI, PRESETS, type Preset } from "../models/presets.ts";
+import { COMPATIBLE, OPENAI, PRESETS, type Preset, VENDORS } from "../models/presets.ts";
 import { PROTOCOLS, type ProtocolName, protocolAt } from "../models/protocols/index.ts";
 import {
   cleanKey,
@@ -92,10 +92,9 @@ export function connectionFor(config: Config, flags: Choice): Connection {
 }
 
 function presetByKey(config: Config): Preset | undefined {
-  const vendors = PRESETS.filter(({ needsKey }) => needsKey !== false);
   return (
-    vendors.find((preset) => vendorVariable(config, preset, "API_KEY")) ??
-    vendors.find((preset) => vendorKey(config, preset))
+    VENDORS.find((preset) => vendorVariable(config, preset, "API_KEY")) ??
+    VENDORS.find((preset) => vendorKey(config, preset))
   );
 }
 

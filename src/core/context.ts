@@ -1,3 +1,4 @@
+import type { Task } from "./events.ts";
 import type { Json } from "./json.ts";
 import type { Entry, Fold, Setup } from "./log.ts";
 import type { AssistantMessage, Message, Prompt, ResultMessage, Usage } from "./model.ts";
@@ -44,6 +45,10 @@ export class Context {
 
   get messages(): readonly Message[] {
     return this.#messages;
+  }
+
+  get tasks(): Task[] {
+    return (this.state.get("tasks") ?? []) as Task[];
   }
 
   /** The prompt's tokens, by estimate alone. */

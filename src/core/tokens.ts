@@ -1,4 +1,4 @@
-import type { Message, Prompt } from "./model.ts";
+import type { Message, Prompt, Reply, Usage } from "./model.ts";
 
 const PER_MESSAGE = 4;
 /** About what a screenshot or a page costs. */
@@ -29,4 +29,9 @@ export function messageTokens(message: Message): number {
 export function promptTokens({ system, tools, messages }: Prompt): number {
   const fixed = textTokens(system) + remembered(tools, () => textTokens(JSON.stringify(tools)));
   return messages.reduce((sum, message) => sum + messageTokens(message), fixed);
+}
+
+/** The provider's count, or else an estimate. */
+export function usageOf(prompt: Prompt, { usage, message }: Reply): Usage {
+  return usage ?? { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) };
 }

@@ -9,7 +9,7 @@ import type { Parallelism } from "./scheduler.ts";
 import type { Session } from "./session.ts";
 import { Tally } from "./tally.ts";
 import { plural, wellFormed } from "./text.ts";
-import { messageTokens, promptTokens } from "./tokens.ts";
+import { usageOf } from "./tokens.ts";
 
 export interface TurnResult {
   /** The last assistant message. */
@@ -152,7 +152,7 @@ export class Turn {
       const reply = await unlessAborted(host, signal, model.stream(request, onPart));
       const { message, cut } = reply;
       for (const call of message.calls.slice(batch.calls.length)) batch.add(call, cut && call === message.calls.at(-1));
-      const usage = reply.usage ?? { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) };
+      const usage = usageOf(prompt, reply);
       const cost = costOf(usage, model.facts.prices);
       this.tally.countRound(usage, cost);
       session.compactor.afterAnswer();

@@ -5,10 +5,10 @@ import { isWithin, realPath } from "../workspace/paths.ts";
 const MAX_BYTES = 1024 * 1024;
 
 /** Empty where there is no such plain file. */
-export function smallFile(path: string): string {
+export function smallFile(path: string, maxBytes = MAX_BYTES): string {
   try {
     const stats = statSync(path);
-    return stats.isFile() && stats.size <= MAX_BYTES ? readFileSync(path, "utf8") : "";
+    return stats.isFile() && stats.size <= maxBytes ? readFileSync(path, "utf8") : "";
   } catch {
     return "";
   }

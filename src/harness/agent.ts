@@ -64,8 +64,7 @@ export class Agent {
   private constructor(base: Foundation, { writer, entries }: OpenLog, model: Model) {
     const { launch, sessionId, place, config, capability, redactor, spill, host, warn } = base;
     const { folder: configFolder, settings } = config;
-    const onlyReads = async (command: string): Promise<boolean> =>
-      this.planning || this.#loaded.guard.onlyReads(command);
+    const onlyReads = (command: string): boolean => this.planning || this.#loaded.guard.onlyReads(command);
     this.history = entries;
     this.place = place;
     this.config = config;

@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { connectionFor } from "../config/connection.ts";
 import { KEY_VARIABLES } from "../config/keys.ts";
 import { type Config, loadConfig } from "../config/load.ts";
+import { maskedSettings } from "../config/masked.ts";
 import { messageOf } from "../core/errors.ts";
 import { findSandbox } from "../guard/sandbox/find.ts";
 import { Territory } from "../guard/territory.ts";
@@ -81,13 +82,7 @@ function storage({ folder }: Config): Finding {
 }
 
 function settings({ settings, project }: Config): Finding[] {
-  const masked = (key: string, value: unknown): unknown =>
-    /keys?$|token$|secret|password|authorization/i.test(key)
-      ? "(hidden)"
-      : typeof value === "string"
-        ? value.replace(/(?<=:\/\/)[^/]*(?=@)|(?<=:\/\/.*\?).+/g, "(hidden)")
-        : value;
-  const lines = Object.entries(settings).map(([key, value]) => `${key}: ${JSON.stringify(masked(key, value), masked)}`);
+  const lines = maskedSettings(settings);
   const trust =
     project &&
     found(

@@ -5,7 +5,7 @@ import { headOf } from "../core/text.ts";
 import type { Middleware } from "../core/tool.ts";
 import type { Capability } from "../guard/capability.ts";
 import { ancestorsOf, displayPath, isWithin, type Place, realPath } from "../workspace/paths.ts";
-import { codecOf, decoded, markOf } from "../workspace/text/encoding.ts";
+import { plainTextOf } from "../workspace/text/encoding.ts";
 
 const MAX_CHARS = 64_000;
 const MAX_BYTES = 4 * 1024 * 1024;
@@ -110,8 +110,7 @@ async function textOf(path: string): Promise<string> {
   if (!stats.isFile()) return "";
   if (stats.size > MAX_BYTES) throw new Error("it is larger than 4 MB");
   const bytes = readFileSync(path);
-  const mark = markOf(bytes);
-  const text = decoded(await codecOf(mark?.encoding ?? "utf-8"), bytes.subarray(mark?.length));
-  if (text === undefined || text.includes("\0")) throw new Error("its encoding is not UTF-8");
-  return text.replaceAll("\r\n", "\n").trim();
+  const text = await plainTextOf(bytes);
+  if (text === undefined) throw new Error("its encoding is not UTF-8");
+  return text.trim();
 }

@@ -12,7 +12,7 @@ interface UndoOptions {
   configFolder: string;
   sessionId: string;
   /** Whether a command is plainly read-only. */
-  onlyReads(command: string): Promise<boolean>;
+  onlyReads(command: string): boolean;
   warn(text: string): void;
 }
 
@@ -52,7 +52,7 @@ export function startUndo({ place, configFolder, sessionId, onlyReads, warn }: U
   return {
     async middleware({ access: { writes = [], command } }, { signal }, next) {
       lastActive = performance.now();
-      const isCommand = command !== undefined && !(await onlyReads(command));
+      const isCommand = command !== undefined && !onlyReads(command);
       if (!isCommand && writes.length === 0) return next();
       if (isCommand) clearTimeout(warming);
       return (await recorder()).record(writes, isCommand, signal, next);

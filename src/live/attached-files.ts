@@ -4,7 +4,7 @@ import type { Attachment } from "../core/model.ts";
 import { proxyOption } from "../platform/host.ts";
 import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../workspace/attachment.ts";
 import { absolutePath } from "../workspace/paths.ts";
-import { codecOf, decoded, markOf } from "../workspace/text/encoding.ts";
+import { plainTextOf } from "../workspace/text/encoding.ts";
 
 const TIMEOUT_MS = 60_000;
 const TOO_LARGE = "it is over 20 MB";
@@ -39,15 +39,14 @@ async function attachedFile(typed: string, cwd: string): Promise<Attached> {
     const { file, label } = await attach(name, mime, bytes);
     return { text: `[${label}]`, files: [file] };
   }
-  const mark = markOf(bytes);
-  const text = decoded(await codecOf(mark?.encoding ?? "utf-8"), bytes.subarray(mark?.length));
-  if (text === undefined || text.includes("\0")) {
+  const text = await plainTextOf(bytes);
+  if (text === undefined) {
     throw new Error(
       "it is not PNG, JPEG, GIF, WebP, PDF or UTF-8 text. Convert it, or name it in the prompt for the model to open",
     );
   }
   return {
-    text: `<file name=${JSON.stringify(name)}>\n${text.replaceAll("\r\n", "\n").trimEnd()}\n</file>`,
+    text: `<file name=${JSON.stringify(name)}>\n${text.trimEnd()}\n</file>`,
     files: [],
   };
 }

@@ -4,7 +4,7 @@ import type { Config } from "../config/load.ts";
 import { saveKey, saveSetting } from "../config/save.ts";
 import { CjhError, messageOf } from "../core/errors.ts";
 import { listModels } from "../models/listing.ts";
-import { PRESETS, type Preset } from "../models/presets.ts";
+import type { Preset } from "../models/presets.ts";
 import { createHost } from "../platform/host.ts";
 
 // What a guided set-up does, once the user has chosen.
@@ -14,8 +14,6 @@ export interface LocalServer {
   url: string;
   provider?: string;
 }
-
-export const VENDORS: readonly Preset[] = PRESETS.filter(({ needsKey }) => needsKey !== false);
 
 export const LOCAL_SERVERS: readonly LocalServer[] = [
   { name: "Ollama", url: "http://localhost:11434", provider: "ollama" },

@@ -133,3 +133,6 @@ export const PRESETS: readonly Preset[] = [
   },
   OLLAMA,
 ];
+
+/** Those that take a key. */
+export const VENDORS: readonly Preset[] = PRESETS.filter(({ needsKey }) => needsKey !== false);

@@ -1,7 +1,7 @@
-import { closeSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseJson } from "../core/json.ts";
-import { openPrivate, writePrivate } from "./private-files.ts";
+import { appendPrivate, writePrivate } from "./private-files.ts";
 
 const KEPT = 500;
 const MAX_CHARS = 20_000;
@@ -19,10 +19,5 @@ export function readInputs(configFolder: string): string[] {
 
 export function addInput(configFolder: string, text: string): void {
   if (text.length > MAX_CHARS) return;
-  const fd = openPrivate(fileIn(configFolder), "a");
-  try {
-    writeFileSync(fd, `\n${JSON.stringify(text)}`);
-  } finally {
-    closeSync(fd);
-  }
+  appendPrivate(fileIn(configFolder), `\n${JSON.stringify(text)}`);
 }

@@ -1,9 +1,8 @@
-import { closeSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { projectKey } from "../config/project.ts";
 import { clip, plural } from "../core/text.ts";
 import { additionTo, asNote, listOf, type Note, notesIn } from "./notes.ts";
-import { openPrivate } from "./private-files.ts";
+import { appendPrivate } from "./private-files.ts";
 
 const MAX_BYTES = 2 * 1024 * 1024;
 const DIGEST_CHARS = 1500;
@@ -33,12 +32,7 @@ export class Memory {
       throw new Error(`${this.path} is not UTF-8. Save it as UTF-8.`);
     const addition = additionTo(saved, note);
     if (!addition) throw new Error(`${this.path} ends in an open code block or comment. Close it.`);
-    const fd = openPrivate(this.path, "a");
-    try {
-      writeFileSync(fd, addition);
-    } finally {
-      closeSync(fd);
-    }
+    appendPrivate(this.path, addition);
     return true;
   }
 

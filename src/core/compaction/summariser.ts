@@ -3,7 +3,7 @@ import type { Canceller } from "../host.ts";
 import type { Message, Model, Prompt } from "../model.ts";
 import type { Session } from "../session.ts";
 import { wellFormed } from "../text.ts";
-import { messageTokens, promptTokens, textTokens } from "../tokens.ts";
+import { promptTokens, textTokens, usageOf } from "../tokens.ts";
 import { cut } from "./folding.ts";
 import { askingApart, askingInPlace, digestOf, isPaste, pasteTokens, replaceable, summaryNote } from "./summary.ts";
 
@@ -109,9 +109,9 @@ export class Summariser {
     const affords = options.limits.tokens === undefined ? undefined : SUMMARY_TOKENS;
     const request = { ...prompt, sessionId: session.id, purpose: "summary", signal, fits, affords } as const;
     const reply = await model.stream(request, () => {});
-    const { message, usage = { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) } } = reply;
+    const { message } = reply;
     if (signal.aborted) throw signal.reason;
-    session.spend(model, usage, message.origin);
+    session.spend(model, usageOf(prompt, reply), message.origin);
     return message.calls.length > 0 || reply.cut ? undefined : wellFormed(message.text);
   }
 }

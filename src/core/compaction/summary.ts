@@ -1,5 +1,4 @@
 import { type Context, outlasts, SUMMARY } from "../context.ts";
-import type { Task } from "../events.ts";
 import { excerpt } from "../excerpt.ts";
 import type { Store } from "../log.ts";
 import type { Message, Prompt } from "../model.ts";
@@ -111,7 +110,7 @@ export function summaryNote(
   name: string,
 ): string {
   const whole = saved(store, name, transcriptOf(gone));
-  const tasks = (context.state.get("tasks") ?? []) as Task[];
+  const { tasks } = context;
   const changed = new Set([...alsoChanged, ...context.changed]);
   const files = [...changed].slice(-MAX_FILES_NAMED);
   const more = changed.size > files.length ? `, and ${changed.size - files.length} more` : "";

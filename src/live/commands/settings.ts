@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { maskedSettings } from "../../config/masked.ts";
 import { saveSetting } from "../../config/save.ts";
 import { THEME_NAMES, themeNamed } from "../../config/themes.ts";
 import { CjhError } from "../../core/errors.ts";
@@ -25,15 +26,8 @@ export function themeMenu({ config }: Agent): Menu {
   return { title: "Theme", items };
 }
 
-/** What is set, with every value that may be a key or hold one left out. */
 export function settingsView({ config, redactor }: Agent): string {
-  const hide = (name: string, value: unknown): unknown => {
-    if (value !== undefined && /keys?$|token$|secret|password|authorization/i.test(name)) return "(hidden)";
-    return typeof value === "string" ? value.replace(/(?<=:\/\/)[^/]*@|(?<=:\/\/\S+)\?.*/g, "") : value;
-  };
-  const rows = Object.entries(config.settings)
-    .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `  ${name}: ${JSON.stringify(hide(name, value), hide)}`);
+  const rows = maskedSettings(config.settings).map((line) => `  ${line}`);
   const project = config.project?.trusted ? ", under the project's .cjh/settings.json" : "";
   const from = `Settings are read from ${join(config.folder, "settings.json")}${project}. /new reads them again.`;
   return redactor.redact([from, ...(rows.length > 0 ? rows : ["  All are at their defaults."])].join("\n"));

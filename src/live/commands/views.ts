@@ -1,9 +1,7 @@
 import { breakdown } from "../../core/compaction/breakdown.ts";
 import { oneLine, shortCount } from "../../core/text.ts";
 import type { Agent } from "../../harness/agent.ts";
-import { tasksOf } from "../status.ts";
-
-const MARKS = { pending: "[ ]", doing: "[>]", done: "[x]" };
+import { taskLine } from "../status.ts";
 
 export async function contextView({ session }: Agent): Promise<string> {
   const { context, compactor } = session;
@@ -18,7 +16,7 @@ export async function contextView({ session }: Agent): Promise<string> {
 
 export function tasksView(agent: Agent): string {
   const rows = [
-    ...tasksOf(agent).map(({ status, content }) => `${MARKS[status]} ${content}`),
+    ...agent.session.context.tasks.map(taskLine),
     ...agent.jobs.map(
       ({ id, command, code }) => `${id} ${code === undefined ? "running" : `exit ${code}`}: ${oneLine(command, 100)}`,
     ),

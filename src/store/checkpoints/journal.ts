@@ -1,7 +1,7 @@
-import { closeSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseJson } from "../../core/json.ts";
-import { openPrivate } from "../private-files.ts";
+import { appendPrivate } from "../private-files.ts";
 import type { Entry } from "./entry.ts";
 
 export type Direction = "undo" | "redo";
@@ -42,13 +42,8 @@ export interface Turn {
 export type Line = Partial<Omit<Turn, "steps">> & { step?: Partial<Step> & { id: number } };
 
 export function append(folder: string, id: string, line: Line): void {
-  const fd = openPrivate(join(folder, id), "a");
-  try {
-    // The newline comes first, to close a line that a crash has torn.
-    writeFileSync(fd, `\n${JSON.stringify(line)}`);
-  } finally {
-    closeSync(fd);
-  }
+  // The newline comes first, to close a line that a crash has torn.
+  appendPrivate(join(folder, id), `\n${JSON.stringify(line)}`);
 }
 
 /** The newest first. */

@@ -1,5 +1,6 @@
 import { pipeline, Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip, createZstdDecompress } from "node:zlib";
+import { messageOf } from "../../core/errors.ts";
 
 export const MAX_BYTES = 10_000_000;
 const USER_AGENT = "Mozilla/5.0 (compatible; cjh)";
@@ -62,6 +63,7 @@ export async function send(url: URL, init: BunFetchRequestInit & { headers: Reco
 
 /** The runtime's message, without its advice to programmers. */
 export function causeOf(error: unknown): string {
-  const message = error instanceof Error ? error.message : String(error);
-  return message.replace(/\s*For more information, pass `verbose.*/s, "").replace(/\.$/, "");
+  return messageOf(error)
+    .replace(/\s*For more information, pass `verbose.*/s, "")
+    .replace(/\.$/, "");
 }

@@ -12,10 +12,8 @@ import type { Invocation } from "./arguments.ts";
 import { LineReader } from "./line-reader.ts";
 import { printer } from "./printer.ts";
 import { askUser, confirm } from "./question.ts";
-import { exitCodeOf } from "./report.ts";
+import { exitCodeOf, INTERRUPTED } from "./report.ts";
 import { onStopSignal, stderr, stdout } from "./terminal.ts";
-
-const INTERRUPTED = 130;
 
 /** Line-by-line chat. Resolves to the exit code, which is the last turn's. */
 export async function chat({ flags, words, launch }: Invocation): Promise<number> {

@@ -1,11 +1,11 @@
 import type { SessionEvent } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { oneLine } from "../../core/text.ts";
+import { taskLine } from "../../live/status.ts";
 import { summaryLine } from "../../live/summary-line.ts";
 import type { Stream } from "./terminal.ts";
 
 const MAX_DIFF_LINES = 40;
-const TASK_MARKS = { pending: "[ ]", doing: "[>]", done: "[x]" };
 
 /** Returns the function that draws a session's events as lines of text: the reply to `out`, and the rest to `aside`. */
 export function printer(out: Stream, aside: Stream): (event: SessionEvent) => void {
@@ -41,7 +41,7 @@ export function printer(out: Stream, aside: Stream): (event: SessionEvent) => vo
           note(`  ${oneLine(event.content.trimEnd().split("\n").slice(-2).join(" "), 160)}`, "red");
         break;
       case "tasks":
-        for (const { status, content } of event.tasks) note(`  ${TASK_MARKS[status]} ${content}`, "dim");
+        for (const task of event.tasks) note(`  ${taskLine(task)}`, "dim");
         break;
       case "done":
         note(summaryLine(event.finish_reason, event.summary), "dim");

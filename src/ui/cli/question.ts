@@ -4,7 +4,7 @@ import type { LineReader } from "./line-reader.ts";
 import { printDiff } from "./printer.ts";
 import { stdout } from "./terminal.ts";
 
-const YES = /^(y|yes|是|好)$/i;
+export const YES = /^(y|yes|是|好)$/i;
 
 /** Shows the whole of what a call would do, and reads the answer. */
 export async function askUser(reader: LineReader, { tool, args, reason, always, diff }: Question): Promise<Answer> {

@@ -4,7 +4,8 @@ import type { TurnResult } from "../../core/turn.ts";
 import type { Mode } from "./arguments.ts";
 import { stderr, stdout } from "./terminal.ts";
 
-const EXIT_CODES: Record<FinishReason, number> = { stop: 0, error: 1, limit: 3, cancelled: 130 };
+export const INTERRUPTED = 130;
+const EXIT_CODES: Record<FinishReason, number> = { stop: 0, error: 1, limit: 3, cancelled: INTERRUPTED };
 
 export function exitCodeOf({ finishReason, error }: TurnResult): number {
   return error?.code === "usage" ? 2 : EXIT_CODES[finishReason];

@@ -2,9 +2,9 @@ import { configFolder } from "../../config/folder.ts";
 import { planUndo } from "../../live/undo.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import type { Invocation } from "./arguments.ts";
+import { YES } from "./question.ts";
+import { INTERRUPTED } from "./report.ts";
 import { printable, stderr, stdout } from "./terminal.ts";
-
-const INTERRUPTED = 130;
 
 /** `cjh undo` and `cjh redo`. Resolves to the exit code. */
 export async function undo({ flags, launch }: Invocation, direction: "undo" | "redo"): Promise<number> {
@@ -31,5 +31,5 @@ async function ask(): Promise<"yes" | "no" | "none" | "interrupted"> {
   const typed = await reader.read("Go ahead? [y/N] ");
   reader.close();
   if (typed === undefined) return interrupted ? "interrupted" : "none";
-  return /^(y|yes|是|好)$/i.test(typed.trim()) ? "yes" : "no";
+  return YES.test(typed.trim()) ? "yes" : "no";
 }

@@ -3,7 +3,6 @@ import { configFolder } from "../../config/folder.ts";
 import type { Launch } from "../../harness/launch.ts";
 import { fileNames } from "../../live/file-names.ts";
 import type { LiveSession } from "../../live/live-session.ts";
-import { tasksOf } from "../../live/status.ts";
 import { Activity } from "./activity.ts";
 import { Dialogs } from "./dialogs/dialog.ts";
 import { Composer } from "./input/composer.ts";
@@ -66,7 +65,7 @@ export class App {
 
   #hasWork(): boolean {
     const { agent } = this.live ?? {};
-    return !!agent && (tasksOf(agent).some(({ status }) => status !== "done") || this.#hasJobs());
+    return !!agent && (agent.session.context.tasks.some(({ status }) => status !== "done") || this.#hasJobs());
   }
 
   #hasJobs(): boolean {
@@ -87,7 +86,7 @@ export class App {
         main: (width, height) => this.#main(width, height),
         tasks:
           agent && this.#hasTasksShown()
-            ? (width, height) => tasksPanel(tasksOf(agent), agent.jobs, width, height)
+            ? (width, height) => tasksPanel(agent.session.context.tasks, agent.jobs, width, height)
             : undefined,
         queued: agent?.session.steering ?? [],
         activity: this.activity.spans,

@@ -1,9 +1,9 @@
 import type { MouseEvent } from "@opentui/core";
 import { plural } from "../../core/text.ts";
+import { INTERRUPTED } from "../cli/report.ts";
 import type { App } from "./app.ts";
 import type { Key, Listener } from "./input/keyboard.ts";
 
-const INTERRUPTED = 130;
 const TWICE_MS = 2500;
 const WHEEL_ROWS = 3;
 

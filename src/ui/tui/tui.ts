@@ -1,5 +1,6 @@
 import { THEME_NAMES } from "../../config/themes.ts";
 import type { Invocation } from "../cli/arguments.ts";
+import { INTERRUPTED } from "../cli/report.ts";
 import { onStopSignal, stderr } from "../cli/terminal.ts";
 import { App } from "./app.ts";
 import { Controls } from "./controls.ts";
@@ -7,8 +8,6 @@ import { Conversation } from "./conversation.ts";
 import { listen } from "./input/keyboard.ts";
 import { openSession } from "./opening.ts";
 import { Screen } from "./screen/screen.ts";
-
-const INTERRUPTED = 130;
 
 /** The full-screen UI. Resolves to the exit code, and however it ends, gives the terminal back first. */
 export async function tui({ flags, words, launch }: Invocation): Promise<number> {

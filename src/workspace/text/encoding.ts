@@ -70,3 +70,10 @@ export function encoded(codec: Codec, text: string): Uint8Array {
     `The file's encoding, ${codec.name}, cannot hold ${JSON.stringify(culprit ?? text)}. Nothing was changed: use an escape, or convert the file first.`,
   );
 }
+
+/** UTF-8, or what a byte-order mark says, with LF line ends. Undefined for any other bytes. */
+export async function plainTextOf(bytes: Buffer): Promise<string | undefined> {
+  const mark = markOf(bytes);
+  const text = decoded(await codecOf(mark?.encoding ?? "utf-8"), bytes.subarray(mark?.length));
+  return text?.includes("\0") ? undefined : text?.replaceAll("\r\n", "\n");
+}

@@ -71,8 +71,8 @@ class Decision<T> implements Dialog {
     this.#top = Math.max(0, Math.min(this.#top, all.length - room));
     const body = all.slice(this.#top, this.#top + room);
     const unseen = `↕ Rows ${this.#top + 1}-${this.#top + body.length} of ${all.length}: PgUp, PgDn`;
-    const gap: Line = { spans: all.length > room ? clip([{ text: unseen, tone: "warning" }], width) : [] };
     const isCut = all.length > room;
+    const gap: Line = { spans: isCut ? clip([{ text: unseen, tone: "warning" }], width) : [] };
     this.#page = isCut ? room : 0;
     if (!isRoomy && isCut)
       options[0] = { spans: clip([{ text: "↕", tone: "warning" }, ...(options[0]?.spans ?? [])], width) };

@@ -1,6 +1,6 @@
 import type { Line } from "../text/line.ts";
 import { widthOf } from "../text/width.ts";
-import { clip } from "../text/wrap.ts";
+import { cellsOf, clip } from "../text/wrap.ts";
 
 export interface Item {
   label: string;
@@ -45,7 +45,7 @@ export class List<T extends Item> {
       const isChosen = this.#top + row === this.index && !isDimmed;
       const tone = isDimmed ? "muted" : isChosen ? "accent" : "text";
       const name = clip([{ text: label, tone, bold: isChosen }], detail ? room : width);
-      const gap = " ".repeat(Math.max(0, room - widthOf(name.map(({ text }) => text).join(""))) + 2);
+      const gap = " ".repeat(Math.max(0, room - cellsOf(name)) + 2);
       const after = [current && "current", detail].filter(Boolean).join(" · ");
       const spans = [{ text: isChosen ? "› " : "  ", tone } as const, ...name];
       if (after) spans.push({ text: gap + after, tone: "muted" });

@@ -2,12 +2,18 @@ import { beforeAll, expect, test } from "bun:test";
 import fc from "fast-check";
 import { diffLines } from "./diff.ts";
 import { lazy } from "./lazy.ts";
-import { markdownLexer, markdownLines, pieceLines } from "./markdown.ts";
+import { markdownLexer, pieceLines } from "./markdown.ts";
 import { Pieces } from "./pieces.ts";
 import { cellsOf } from "./wrap.ts";
 
 const ignore = () => {};
 const textsOf = (lines) => lines.map((line) => line.spans.map((span) => span.text).join(""));
+function markdownLines(source, width, onChange) {
+  const pieces = new Pieces();
+  pieces.add(source);
+  return [...pieces.settled, ...pieces.open(false)].flatMap((piece) => pieceLines(piece, width, onChange));
+}
+
 const rows = (source, width = 40) => textsOf(markdownLines(source, width, ignore));
 const spans = (source) => markdownLines(source, 80, ignore).flatMap((line) => line.spans);
 const isColoured = (onChange) => markdownLines("```js\nlet\n```", 9, onChange)[0].spans.some((span) => span.tone);

@@ -1,7 +1,7 @@
 import { codeLines } from "./code.ts";
 import { lazy } from "./lazy.ts";
 import type { Line } from "./line.ts";
-import { type Piece, Pieces } from "./pieces.ts";
+import type { Piece } from "./pieces.ts";
 import { wrap } from "./wrap.ts";
 
 /** The lexer's time grows faster than its input in these, so text past them stays plain. */
@@ -13,12 +13,6 @@ const TOO_WIDE = /^(?:[^|\n]*\|){40}/m;
 export const markdownLexer = lazy(() => import("./blocks.ts"));
 
 /** The text is plain until the lexer has loaded and `onChange` is called. */
-export function markdownLines(source: string, width: number, onChange: () => void): Line[] {
-  const pieces = new Pieces();
-  pieces.add(source);
-  return [...pieces.settled, ...pieces.open(false)].flatMap((piece) => pieceLines(piece, width, onChange));
-}
-
 export function pieceLines({ source, info, gap, joined }: Piece, width: number, onChange: () => void): Line[] {
   const lines = info === undefined ? proseLines(source, width, onChange) : codeLines(source, info, width, onChange);
   if (joined && lines[0]) lines[0].joint = "";

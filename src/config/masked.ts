@@ -1,0 +1,13 @@
+import type { Settings } from "./schema.ts";
+
+/** A line for each setting, with every value that may be a key or hold one hidden. */
+export function maskedSettings(settings: Settings): string[] {
+  return Object.entries(settings)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}: ${JSON.stringify(masked(key, value), masked)}`);
+}
+
+function masked(key: string, value: unknown): unknown {
+  if (/keys?$|token$|secret|password|authorization/i.test(key)) return "(hidden)";
+  return typeof value === "string" ? value.replace(/(?<=:\/\/)[^/]*(?=@)|(?<=:\/\/.*\?).+/g, "(hidden)") : value;
+}
