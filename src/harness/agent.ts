@@ -86,7 +86,7 @@ export class Agent {
     this.session.load(entries);
     if (launch.chat && entries.length === 0) this.session.remember("chat", true);
     this.planning ||= this.keepsPlanning;
-    this.session.note("shell", newShellNote(this.session.context.state.get("shell")));
+    this.session.note("restart", newShellNote(this.session.context.state.get("shell")));
     let turn = "";
     this.session.subscribe((event) => {
       if (event.type === "done") this.#endTurn(event);

@@ -171,3 +171,11 @@ describe("a job", () => {
     expect((await s.turn([[start]], { args: ["-c"] })).results[0]).toContain("bg-3");
   });
 });
+
+test("a resumed model hears once that its shell is new, and that is not taken back", async () => {
+  const s = scene({ "sub/file": "" });
+  await s.turn([[["bash", { command: "cd sub" }]]]);
+  await s.turn([], { args: ["-c"] });
+  const sent = JSON.stringify((await s.turn([], { args: ["-c"] })).requests[0].messages);
+  expect([sent.match(/cjh was restarted/g).length, sent.includes("No longer in force")]).toEqual([1, false]);
+});

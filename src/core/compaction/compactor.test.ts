@@ -4,7 +4,7 @@ import { host, memorySession } from "../../../test/support/library.ts";
 import { CjhError } from "../errors.ts";
 import { promptTokens } from "../tokens.ts";
 
-/** `out` is how many characters it prints. With a `path` it is a read, and with `content` a write. */
+/** `out` is how many characters it prints. With a `path` it is a read, with `content` a write, and with `old_string` an edit. */
 const tool = {
   name: "work",
   description: "",
@@ -16,7 +16,9 @@ const tool = {
     async run() {
       const { n, out = 0, path, content, tasks } = args;
       const text = `${path ?? `step ${n}`}\n${"0123456789 abcdefgh\n".repeat(out / 20)}`.trimEnd();
-      const read = path && !content && { view: { path, lines: [1, out] }, ifKnown: "unchanged" };
+      const read = args.old_string
+        ? { view: { path } }
+        : path && !content && { view: { path, lines: [1, out] }, ifKnown: "unchanged" };
       return {
         content: text,
         maxChars: Infinity,
@@ -132,6 +134,49 @@ describe("folding", () => {
     expect(job(0, step, {}, second.log).session.messages).toEqual(second.session.messages);
   });
 
+  test("keeps what an old edit of a file in use wrote, but not what it replaced, also once its turn has ended", async () => {
+    const [old_string, new_string] = ["was ".repeat(100), "is ".repeat(100)];
+    const step = (n) =>
+      n === 3 ? work({ path: "open", old_string, new_string }) : n % 5 ? noisy(n) : work({ path: "open", out: 0 });
+    const first = job(40, (n) => (n === 0 ? noisy(n) : step(n)));
+    await first.session.run("One.");
+    const second = job(40, (n) => step(n + 40), {}, first.log);
+    await second.session.run("Two.");
+    const { messages } = second.turns().at(-1);
+    const kept = messages
+      .flatMap(({ calls = [] }) => calls.map(({ args }) => JSON.parse(args)))
+      .find((args) => args.new_string);
+    expect([kept.new_string, messages.some(({ note }) => note === "steps")]).toEqual([new_string, true]);
+    const name = /^\[Folded: …(.*)\]$/.exec(kept.old_string)[1];
+    expect([...first.spilled].find(([path]) => path.endsWith(name))[1]).toBe(old_string);
+  });
+
+  test("joins the lists of a turn once the view between them is no longer in use", async () => {
+    const command = (n) => work({ command: `run ${n}`, n, out: 400 });
+    const step = (n) => (n % 5 === 4 ? work({ path: "open", out: n === 9 ? 2000 : 20 }) : command(n));
+    const first = job(20, step);
+    await first.session.run("One.");
+    const second = job(40, (n) => step(n + 20), {}, first.log);
+    await second.session.run("Two.");
+    const third = job(60, (n) => command(n + 60), {}, second.log);
+    await third.session.run("Three.");
+    const listsOf = ({ session: { messages } }) =>
+      messages
+        .slice(
+          0,
+          messages.findIndex(({ text }) => text === "Two."),
+        )
+        .flatMap(({ note, text }) => (note === "steps" ? text : []));
+    expect([listsOf(second).length > 1, listsOf(third).length]).toEqual([true, 1]);
+    const [list] = listsOf(third);
+    expect([list.match(/^> work /gm).length, list.match(/Folded/g).length]).toEqual([20, 1]);
+    const spilled = new Map([first, second, third].flatMap((each) => [...each.spilled]));
+    const whole = (text) =>
+      (text.match(/\/spill\/\S+\.txt/g) ?? []).map((path) => spilled.get(path) + whole(spilled.get(path))).join();
+    expect(whole(list).match(/step \d+\n0123/g).length).toBe(16);
+    expect(job(0, step, {}, third.log).session.messages).toEqual(third.session.messages);
+  });
+
   test("leaves the prompt as it is where the whole cannot be saved", async () => {
     const { session, turns } = job(50, noisy);
     session.options.compaction.spill = () => {
@@ -156,6 +201,19 @@ describe("a summary", () => {
       expect(Math.max(...requests.map(promptTokens))).toBeLessThanOrEqual(9400);
     },
   );
+
+  test.each([
+    ["the default", undefined, false],
+    ["the user's", 64_000, true],
+  ])("that is late costs recent results only under a threshold that was set: %s", async (_, tokens, folds) => {
+    const step = (n) => work({ n, out: n < 6 ? 0 : 20_000, why: n < 6 ? Array(4000).fill(1234567) : [] });
+    const { session, turns, summaries } = job(12, step, {
+      compaction: { tokens },
+      summarise: () => new Promise(() => {}),
+    });
+    await session.run("Go.");
+    expect([summaries().length, breaksIn(turns()) > 0]).toEqual([1, folds]);
+  });
 
   test("keeps the user's words, the notes, the to-do list and the edited files, and a huge paste within reach", async () => {
     const tasks = [{ status: "doing", content: "迁移表" }];

@@ -99,8 +99,10 @@ export class Compactor {
       if (isOver || this.#isLong()) this.#begin(this.#keep, isOver);
     }
     if (!this.#pending) foldWhatPays(session);
-    // A summary takes rounds to write, and the prompt must not run away meanwhile.
-    if (context.tokens > limit * 1.1) foldDownTo(session, limit * 0.75, context.tokens / 10);
+    // A summary takes rounds to write, and the prompt must not run away meanwhile. But the summary would undo what
+    // a fold has cached, so only a threshold that the user chose is held closely.
+    if (context.tokens > limit * (options.compaction?.tokens ? 1.1 : 1.5))
+      foldDownTo(session, limit * 0.75, context.tokens / 10);
     // Runs too short for any summary to finish would otherwise each pay for one.
     if (Number(context.state.get(LOST)) >= 2) await this.#finish(signal);
     if (context.tokens <= this.window * 0.9) return;

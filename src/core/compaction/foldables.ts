@@ -4,7 +4,16 @@ import { once } from "../once.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
 import type { Spill } from "./spill.ts";
 import { noteFor, type Run, runsIn, savingOfRun } from "./steps.ts";
-import { argumentsOf, bulkyIn, callStub, emptyFold, LONG_CALL_CHARS, resultStub } from "./stubs.ts";
+import {
+  argumentsOf,
+  bulkyIn,
+  callStub,
+  emptyFold,
+  isFolded,
+  LONG_CALL_CHARS,
+  resultStub,
+  withoutReplaced,
+} from "./stubs.ts";
 
 /** The results of so many of the newest rounds stay whole, unless there is no room. */
 export const RECENT_ROUNDS = 10;
@@ -64,7 +73,8 @@ export function foldablesIn(messages: readonly Message[], viewTokens: number): F
       add(message, index, messageTokens(message) - STUB_TOKENS, callId);
     }
   }
-  const runs = runsAmong(messages, found, ages, (id) => pointedTo.has(id) || current.has(id));
+  const stays = (call: Call): boolean => pointedTo.has(call.id) || (current.has(call.id) && !isFolded(call));
+  const runs = runsAmong(messages, found, ages, stays);
   return [...runs, ...found.reverse()].sort((one, other) => one.index - other.index);
 }
 
@@ -73,7 +83,7 @@ function runsAmong(
   messages: readonly Message[],
   parts: readonly Foldable[],
   ages: number[],
-  stays: (id: string) => boolean,
+  stays: (call: Call) => boolean,
 ): Foldable[] {
   const turn = messages.map((message) => message.type === "user" && !message.note).lastIndexOf(true);
   const end = Math.min(
@@ -122,9 +132,18 @@ export function worthFolding(
   return old.slice(best.from);
 }
 
-/** Saves the whole of each, and gives the entry that puts stubs in their place. */
-export function foldOf(foldables: readonly Foldable[], messages: readonly Message[], save: Spill): Fold {
+/** Saves the whole of each, and gives the entry that puts stubs in their place. `kept` are those in use. */
+export function foldOf(
+  foldables: readonly Foldable[],
+  kept: readonly Foldable[],
+  messages: readonly Message[],
+  save: Spill,
+): Fold {
   const fold = emptyFold();
+  for (const { subject, index } of kept) {
+    const stub = "args" in subject && index > Number(foldables[0]?.index) && withoutReplaced(subject, save);
+    if (stub) fold.calls[subject.id] = stub;
+  }
   let listedUpTo = -1;
   for (const { subject, index } of foldables) {
     if (index <= listedUpTo) continue;

@@ -97,7 +97,11 @@ export function cut(session: Compacted, messages: readonly Message[], maxChars: 
 }
 
 function fold(session: Compacted, foldables: Foldable[]): boolean {
-  return foldables.length > 0 && record(session, (save) => foldOf(foldables, session.context.messages, save));
+  if (foldables.length === 0) return false;
+  const kept = foldablesOf(session).filter(
+    (each) => isOld(each) && !foldables.some(({ subject }) => subject === each.subject),
+  );
+  return record(session, (save) => foldOf(foldables, kept, session.context.messages, save));
 }
 
 /** Nothing is folded whose whole could not be saved. */

@@ -39,7 +39,7 @@ function listed(messages: readonly Message[], { steps = [] }: Fold): Message[] {
     if (message.type !== "result")
       run = steps.find(({ from, to }) => Number(message.id) >= from && Number(message.id) <= to);
     if (!run) return message;
-    return message.type === "assistant" && message.id === run.from
+    return message.type !== "result" && message.id === run.from
       ? { type: "user", id: run.from, text: run.text, note: STEPS }
       : [];
   });

@@ -1,8 +1,9 @@
 import type { FoldedSteps } from "../log.ts";
-import type { AssistantMessage, Call, Message, ResultMessage } from "../model.ts";
+import type { Call, Message } from "../model.ts";
 import { once } from "../once.ts";
 import { oneLine } from "../text.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
+import { STEPS } from "./rewrites.ts";
 import type { Spill } from "./spill.ts";
 import { argumentsOf } from "./stubs.ts";
 import { transcriptOf } from "./written-out.ts";
@@ -12,20 +13,20 @@ import { transcriptOf } from "./written-out.ts";
 
 const GIST_CHARS = 80;
 
-/** Replies that called tools, one after another, with their results. */
+/** Replies that called tools, one after another, with their results and the lists that stand for others. */
 export interface Run {
   /** Its first message's place in the history. */
   index: number;
-  messages: (AssistantMessage | ResultMessage)[];
+  messages: Message[];
 }
 
 /** The runs among `messages` of whose calls none `stays`. */
-export function runsIn(messages: readonly Message[], stays: (callId: string) => boolean): Run[] {
+export function runsIn(messages: readonly Message[], stays: (call: Call) => boolean): Run[] {
   const runs: Run[] = [];
   let run: Run | undefined;
   for (const [index, message] of messages.entries()) {
     if (message.type === "result") run?.messages.push(message);
-    else if (message.type === "user" || message.calls.length === 0 || message.calls.some(({ id }) => stays(id)))
+    else if (message.type === "user" ? message.note !== STEPS : !message.calls.length || message.calls.some(stays))
       run = undefined;
     else if (run) run.messages.push(message);
     else {
@@ -33,7 +34,8 @@ export function runsIn(messages: readonly Message[], stays: (callId: string) => 
       runs.push(run);
     }
   }
-  return runs;
+  // A list by itself is as short as it gets.
+  return runs.filter((each) => each.messages.length > 1);
 }
 
 const gistOf = once((call: Call): string => {
@@ -52,7 +54,8 @@ function listOf({ messages }: Run): string {
   const failed = failedCalls(messages);
   const rows: { text: string; times: number }[] = [];
   for (const message of messages) {
-    if (message.type === "result") continue;
+    if (message.type === "user") rows.push({ text: message.text.replace(/.*\n/, ""), times: 1 });
+    if (message.type !== "assistant") continue;
     if (message.text) rows.push({ text: message.text.trim(), times: 1 });
     for (const call of message.calls) {
       const text = gistOf(call) + (failed.has(call.id) ? " (failed)" : "");
@@ -71,8 +74,8 @@ export function savingOfRun(run: Run): number {
 
 /** Saves the whole, and gives the note that takes its place. */
 export function noteFor(run: Run, save: Spill): FoldedSteps {
-  const ids = run.messages.flatMap((each) => (each.type === "assistant" ? Number(each.id) : []));
+  const ids = run.messages.flatMap((each) => (each.type === "result" ? [] : Number(each.id)));
   const [from = 0, to = 0] = [ids[0], ids.at(-1)];
-  const path = save(`steps-${from}`, transcriptOf(run.messages));
+  const path = save(`steps-${from}-${to}`, transcriptOf(run.messages));
   return { from, to, text: `[Folded steps of yours: ${path}]\n${listOf(run)}` };
 }

@@ -36,14 +36,26 @@ export function resultStub({ name, text, isError, spill, callId }: ResultMessage
   return `[Folded ${name}${isError ? " failure" : ""}: ${spill ?? save(callId, text)}]`;
 }
 
+/** The whole path is as long as a small edit, and the stubs around it name the same folder. */
+const abridged = (path: string): string => path.replace(/.*(?=[\\/])/, "…");
+
+export const isFolded = ({ args }: Call): boolean => args.includes("-args.txt]");
+
+/** The arguments of an old edit that stays to show a file as it is now, less what it replaced, if that is long. */
+export function withoutReplaced(call: Call, save: Spill): string | undefined {
+  const args = argumentsOf(call);
+  const [, text = ""] = bulkyIn(args).find(([name]) => name === "old_string") ?? [];
+  if (text !== args.old_string || text.length < 2 * BULKY_CHARS) return undefined;
+  return JSON.stringify({ ...args, old_string: `[Folded: ${abridged(save(`${call.id}-old`, text))}]` });
+}
+
 export function callStub(call: Call, save: Spill): string {
   const args = argumentsOf(call);
   const bulky = bulkyIn(args);
   const whole =
     bulky.length === 1 ? bulky.map(([, text]) => text) : bulky.map(([name, text]) => `=== ${name}\n${text}`);
   const path = save(`${call.id}-args`, whole.join("\n"));
-  // The whole path is as long as a small edit, and the stubs around it name the same folder.
-  let place = `: ${call.args.length >= LONG_CALL_CHARS ? path : path.replace(/.*(?=[\\/])/, "…")}`;
+  let place = `: ${call.args.length >= LONG_CALL_CHARS ? path : abridged(path)}`;
   return JSON.stringify(args, (name, value) => {
     if (!bulky.some(([each, text]) => each === name && text === value)) return value;
     const stub = `${name === "command" ? `${oneLine(value, 60)} ` : ""}[Folded${place}]`;

@@ -53,6 +53,7 @@ describe("read_file", () => {
     expect(await s.read("long", { offset: 4999, limit: 2 })).toEndWith("\n4999:line 4999\n5000:line 5000");
     expect(await s.read("long", { offset: 5001 })).toContain("past the end: the file has 5000 lines");
     expect(await s.read("wide")).toMatch(/\n49:x+\n\[Of 300 lines\. Go on with offset 50\.\]$/);
+    expect(await s.read("wide", { limit: 200 })).toEndWith("Go on with offset 100.]");
   });
 
   test("cuts a long line between characters", async () => {

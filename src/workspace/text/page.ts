@@ -1,18 +1,17 @@
 import { plural } from "#cjh-core/toolkit";
 import { MAX_LINE_CHARS, row } from "./lines.ts";
 
-const MAX_PAGE_CHARS = 50_000;
-
 export interface Range {
   /** The first line, from 1. */
   offset: number;
   limit: number;
+  maxChars: number;
 }
 
 /** The rows of a range, and how to go on. It holds one piece of the text at a time, and stops when it has enough. */
 export async function pageOf(
   pieces: AsyncIterable<string> | Iterable<string>,
-  { offset, limit }: Range,
+  { offset, limit, maxChars }: Range,
   total?: number,
 ): Promise<string> {
   const rows: string[] = [];
@@ -23,7 +22,7 @@ export async function pageOf(
   const finishLine = (length: number): boolean => {
     const next = row(number, line.head.slice(0, length), length);
     chars += next.length + 1;
-    return chars <= MAX_PAGE_CHARS && rows.push(next) > 0;
+    return chars <= maxChars && rows.push(next) > 0;
   };
 
   for await (const piece of pieces) {

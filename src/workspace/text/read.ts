@@ -13,6 +13,9 @@ import { announce, hashOf } from "./versions.ts";
 
 const WHOLE_LINES = 400;
 const MAX_RANGE_LINES = 2000;
+const PAGE_CHARS = 50_000;
+/** Room for the longest range of usual source: a model that names how many lines it wants would only ask again. */
+const ASKED_PAGE_CHARS = 100_000;
 /** A larger file is streamed. */
 const MAX_HELD_BYTES = 4 * MIB;
 const CHUNKS_BETWEEN_PAUSES = 64;
@@ -44,7 +47,11 @@ export async function read(target: Target, { offset, limit, encoding }: Request)
     return { content: `${name} is a binary file of ${sizeOf(stats.size)}. If it is text, give its encoding.` };
 
   const ranged = offset !== undefined || Boolean(limit);
-  const range = { offset: offset || 1, limit: ranged ? Math.min(limit || Infinity, MAX_RANGE_LINES) : WHOLE_LINES };
+  const range = {
+    offset: offset || 1,
+    limit: ranged ? Math.min(limit || Infinity, MAX_RANGE_LINES) : WHOLE_LINES,
+    maxChars: limit ? ASKED_PAGE_CHARS : PAGE_CHARS,
+  };
   if (Math.max(stats.size, bytes.length) > MAX_HELD_BYTES) return readStreamed(target, stats, format, range);
   const file = textFileOf(bytes, format);
   // Once the encoding is settled, a few bad bytes, as in a log that was cut, should not hide the rest.
