@@ -9,20 +9,32 @@ const MIN_SECRET_CHARS = 8;
 /** More than any form's lead and value. */
 const MAX_CONTEXT_CHARS = 2500;
 
+/** A value, or one that is too plain to be hidden anywhere but between these texts. */
+export type Secret = string | { before: string; value: string; after?: string };
+
+function withMark(secret: Secret): [text: string, safe: string] {
+  if (typeof secret === "string") return [secret, REDACTED];
+  const { before, value, after = "" } = secret;
+  return [before + value + after, before + (value + after).replaceAll(value, REDACTED)];
+}
+
 /** Takes secrets out of text: those that it was taught, and those that their form gives away. */
 export class Redactor {
   /** The longest first, since one may hold another. */
   #secrets: string[] = [];
+  /** What stands for each. */
+  readonly #safe = new Map<string, string>();
   /** Apart from the rest, since a few keys have hundreds of lines and each secret costs a pass. */
   readonly #keyLines = new Set<string>();
 
-  constructor(secrets: readonly string[]) {
+  constructor(secrets: readonly Secret[]) {
     this.add(secrets);
   }
 
-  add(secrets: readonly string[]): void {
-    const all = new Set([...this.#secrets, ...secrets.filter(({ length }) => length >= MIN_SECRET_CHARS)]);
-    this.#secrets = [...all].sort((one, other) => other.length - one.length);
+  add(secrets: readonly Secret[]): void {
+    for (const [text, safe] of secrets.map(withMark))
+      if (text.length >= MIN_SECRET_CHARS && this.#safe.get(text) !== REDACTED) this.#safe.set(text, safe);
+    this.#secrets = [...this.#safe.keys()].sort((one, other) => other.length - one.length);
   }
 
   addKeyLines(lines: readonly string[]): void {
@@ -38,7 +50,10 @@ export class Redactor {
   readonly holdsKnown = (text: string): boolean => this.#secrets.some((secret) => text.includes(secret));
 
   #withoutKnown(text: string): string {
-    return this.#secrets.reduce((safe, secret) => safe.replaceAll(secret, REDACTED), text);
+    return this.#secrets.reduce(
+      (safe, secret) => safe.replaceAll(secret, () => this.#safe.get(secret) ?? REDACTED),
+      text,
+    );
   }
 
   #spansIn(text: string): Span[] {

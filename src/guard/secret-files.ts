@@ -6,7 +6,7 @@ import type { Place } from "../workspace/paths.ts";
 import { findEnvFiles } from "./env-files.ts";
 import { gitFolders, smallFile } from "./git-folders.ts";
 import { isKeyFile, isKeyStore, keySpans, mayBeKeyFile } from "./private-keys.ts";
-import type { Redactor } from "./redact.ts";
+import type { Redactor, Secret } from "./redact.ts";
 import { secretsInEnvFile, secretsInSettings } from "./secret-values.ts";
 import { isEnvFile } from "./secrets.ts";
 
@@ -17,7 +17,7 @@ const isSettings = (path: string): boolean =>
   /\.git[\\/](modules[\\/].+[\\/])?config$/.test(path);
 const mayHoldSecrets = (path: string): boolean => isEnvFile(path) || isSettings(path) || mayBeKeyFile(path);
 
-function valuesIn(path: string): string[] {
+function valuesIn(path: string): Secret[] {
   return isEnvFile(path) ? secretsInEnvFile(path) : isSettings(path) ? secretsInSettings(smallFile(path)) : [];
 }
 

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "bun:test";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Redactor } from "./redact.ts";
+import { REDACTED, Redactor } from "./redact.ts";
 import { secretsInEnvFile } from "./secret-values.ts";
 
 test("the plain values of a .env stay readable in the project's code, and its secrets do not", () => {
@@ -31,4 +31,14 @@ test("the plain values of a .env stay readable in the project's code, and its se
   ];
   expect(code.map(redact)).toEqual(code);
   expect([...Object.values(secret), "DB_PASSWORD=my_project"].filter((text) => redact(text) === text)).toEqual([]);
+});
+
+test("a short password goes, and the name beside it stays", () => {
+  const folder = mkdtempSync(join(tmpdir(), "cjh-env-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const file = (value) =>
+    `DB_PASSWORD=${value}\nexport ADMIN_PASS = "${value}" # also ${value}\nDB=mysql://root:${value}@db/app\n`;
+  writeFileSync(join(folder, ".env"), file("$&tiger"));
+  const { redact } = new Redactor(secretsInEnvFile(join(folder, ".env")));
+  expect([redact(file("$&tiger")), redact(file(REDACTED))]).toEqual([file(REDACTED), file(REDACTED)]);
 });
