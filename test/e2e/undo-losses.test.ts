@@ -33,6 +33,15 @@ test("a database in an ignored tmp is undone, and a build's large files get no w
   ]);
 });
 
+test("undo says that a turn's commits stay", async () => {
+  const s = scene({ "a.txt": "one" });
+  const first = s.sh(`git init -qb trunk; git add -A; ${COMMIT} one; git rev-parse --short=10 HEAD`).trim();
+  await s.turn([sh(`echo two > a.txt; ${COMMIT} two -a`), sh(`${COMMIT} three`)], ALONE);
+  expect(await undo(s)).toContain(`The turn moved trunk (from ${first}).`);
+  await s.turn([sh("echo three > a.txt")], ALONE);
+  expect(await undo(s)).not.toContain("moved");
+});
+
 test("a stash that a turn makes and pops is no loss", async () => {
   const s = scene({ "a.txt": "one" });
   s.sh(`git init -q; git add -A; ${COMMIT} one; echo two > a.txt`);

@@ -41,6 +41,8 @@ export interface Turn {
   /** The repository before a command, until it has been seen what became of it. */
   git?: GitState | null;
   losses?: Loss[];
+  /** The branches that it moved, in words. */
+  branches?: string[];
   moved?: { direction: Direction; at: number };
 }
 

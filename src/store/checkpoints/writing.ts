@@ -91,6 +91,7 @@ export class Writing {
     this.#git = undefined;
     if (loss) this.#losses.push(loss);
     if (loss?.isDamage) this.#warn(`A command destroyed ${loss.what}. \`cjh undo\` says how to bring it back.`);
-    this.write({ git: null, losses: loss && this.#losses });
+    const branches = this.#firstGit && this.#watch?.movedSince(this.#firstGit);
+    this.write({ git: null, losses: loss && this.#losses, branches });
   }
 }
