@@ -1,6 +1,7 @@
 // PowerShell's are in test/real/powershell.test.ts.
 import { expect, test } from "bun:test";
 import { join } from "node:path";
+import { OPTIONS } from "../../src/ui/cli/arguments.ts";
 import { COMPLETED } from "../support/completions.ts";
 import { atEnd } from "../support/ending.ts";
 import { scratchFolder, writeFiles } from "../support/files.ts";
@@ -50,7 +51,9 @@ test("every command and flag in the help is offered, and every command that is o
   const help = (await scene().cjh(["--help"])).stdout;
   const script = scriptFor("bash");
   const offered = (key) => new RegExp(`^ +${key}\\) found='(.*)'`, "m").exec(script)[1].split(" ");
-  expect(offered("flags")).toEqual(expect.arrayContaining(help.match(/(?<= )--?[a-z][\w-]*/g)));
+  const flags = [...script.matchAll(/^ +flags:\S+ found='(.*)'/gm)].flatMap(([, list]) => list.split(" "));
+  expect(flags).toEqual(expect.arrayContaining(Object.keys(OPTIONS).map((name) => `--${name}`)));
+  expect(flags).toEqual(expect.arrayContaining(help.match(/(?<= )--?[a-z][\w-]*/g)));
   expect(offered("cjh")).toEqual(expect.arrayContaining(help.match(/(?<=^ {2}cjh )[a-z][\w-]*/gm)));
   expect(offered("cjh").filter((word) => !help.includes(word))).toEqual([]);
 });

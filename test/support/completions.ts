@@ -2,6 +2,9 @@
 export const COMPLETED = [
   ["cjh doc", "doctor"],
   ["cjh --no-s", "--no-sandbox"],
+  ["cjh --t", "--timeout"],
+  ["cjh mcp add --t", "--transport"],
+  ["cjh trust --p", "--project"],
   ["cjh mcp logo", "logout"],
   ["cjh -y --model mcp models p", "pull"],
   ["cjh --mode jsonl plugin k", "keygen"],

@@ -1,11 +1,15 @@
 // Each script works alike: it finds the flag that waits for a value, or else the words so far, and looks that up.
 import type { SHELLS, Words } from "./words.ts";
 
-const FLAGS = "flags";
+const FLAGS = "flags:";
 
 /** The lookup, with a line for each key that has words. */
 function table({ flags, values, next }: Words, line: (key: string, words: string) => string): string {
-  const rows: Words["next"] = [[FLAGS, flags], ...values, ...next];
+  const rows: Words["next"] = [
+    ...flags.map(([key, words]): [string, string[]] => [FLAGS + key, words]),
+    ...values,
+    ...next,
+  ];
   return rows.flatMap(([key, words]) => (words.length > 0 ? line(key, words.join(" ")) : [])).join("\n");
 }
 
@@ -21,7 +25,7 @@ const lookUp = (words: Words, before: string): string => `  local word key=cjh w
       *) key=$key/$word ;;
     esac
   done
-  if [[ -n $waiting ]]; then key=$waiting; elif [[ $current == -* ]]; then key=${FLAGS}; fi
+  if [[ -n $waiting ]]; then key=$waiting; elif [[ $current == -* ]]; then key=${FLAGS}$key/; fi
   case $key in
 ${table(words, (key, list) => `    ${key}) found='${list}' ;;`)}
   esac`;
@@ -63,7 +67,7 @@ const fish = (words: Words): string => `function __cjh_words
     if set -q waiting[1]
         set key $waiting
     else if string match -q -- '-*' $current
-        set key ${FLAGS}
+        set key ${FLAGS}$key/
     end
     set -l found
     switch $key
@@ -84,9 +88,9 @@ const powershell = (words: Words): string => `Register-ArgumentCompleter -Native
         elseif ('${valued(words, " ")}'.Split(' ') -ccontains $word) { $waiting = $word }
         elseif ($word -notlike '-*') { $key += "/$word" }
     }
-    if ($waiting) { $key = $waiting } elseif ($current -like '-*') { $key = '${FLAGS}' }
-    $found = switch -CaseSensitive ($key) {
-${table(words, (key, list) => `        '${key}' { '${list}' }`)}
+    if ($waiting) { $key = $waiting } elseif ($current -like '-*') { $key = "${FLAGS}$key/" }
+    $found = switch -Wildcard -CaseSensitive ($key) {
+${table(words, (key, list) => `        '${key}' { '${list}'; break }`)}
     }
     "$found".Split(' ') | Where-Object { $_ -and $_.StartsWith($current) }
 }

@@ -5,7 +5,8 @@ export const SHELLS = ["bash", "zsh", "fish", "powershell"] as const;
 
 /** What a shell offers where. Wherever these give nothing, it offers files. */
 export interface Words {
-  flags: string[];
+  /** For the words so far, as a pattern, the flags that make sense. The first that matches counts. */
+  flags: [soFar: string, words: string[]][];
   /** For each flag that takes a value, the values that are known. */
   values: [flag: string, words: string[]][];
   /** For the words so far, flags aside and each after a `/`, those that may come next. */
@@ -18,6 +19,45 @@ const CHOICES: Record<string, readonly string[] | undefined> = {
   SHELL: SHELLS,
 };
 
+type Flag = keyof typeof OPTIONS;
+
+const OF_AGENTS: Flag[] = ["model", "provider", "local", "mock", "yes", "plan", "no-sandbox", "max-rounds", "budget"];
+const OF_SESSIONS: Flag[] = [...OF_AGENTS, "chat", "timeout"];
+const OF_CLUSTERS: Flag[] = [...OF_AGENTS, "temporal", "remote", "queue"];
+const OF_SERVERS: Flag[] = [...OF_SESSIONS, "port", "bind", "token"];
+const OF_PROMPTS: Flag[] = [
+  ...OF_SESSIONS,
+  "version",
+  "print",
+  "mode",
+  "cli",
+  "list",
+  "json",
+  "resume",
+  "continue",
+  "fork",
+  "file",
+];
+
+/** By a command's first word. */
+const FLAGS: Record<string, Flag[] | undefined> = {
+  undo: ["yes"],
+  redo: ["yes"],
+  trust: ["project"],
+  untrust: ["project"],
+  install: ["yes"],
+  plugin: ["key", "publisher", "yes"],
+  models: ["model", "provider", "yes"],
+  web: OF_SERVERS,
+  desktop: OF_SERVERS,
+  acp: OF_SESSIONS,
+  schedule: ["json"],
+  mcp: ["json", "env", "header", "transport"],
+  run: [...OF_CLUSTERS, "mode", "print", "resume", "timeout"],
+  worker: [...OF_CLUSTERS, "setup"],
+  stats: ["json"],
+};
+
 export function wordsToComplete(forms: string[]): Words {
   const options = Object.entries(OPTIONS).flatMap(([name, option]) =>
     [`--${name}`, ...("short" in option ? [`-${option.short}`] : [])].map((flag) => ({ flag, name, ...option })),
@@ -28,8 +68,14 @@ export function wordsToComplete(forms: string[]): Words {
       return (/^[A-Z]/.test(word) ? (CHOICES[word] ?? []) : [word]).map((each) => ({ soFar, each }));
     }),
   );
+  const spelt = (names: Flag[] = []): string[] =>
+    options.filter(({ name }) => name === "help" || names.some((each) => each === name)).map(({ flag }) => flag);
+  const commands = [...new Set(forms.map((form) => form.replace(/ .*/, "")))];
   return {
-    flags: options.map(({ flag }) => flag),
+    flags: [
+      ...commands.map((command): [string, string[]] => [`cjh/${command}/*`, spelt(FLAGS[command])]),
+      ["*", spelt(OF_PROMPTS)],
+    ],
     values: options.filter(({ type }) => type === "string").map(({ flag, name }) => [flag, [...(CHOICES[name] ?? [])]]),
     next: [...Map.groupBy(steps, ({ soFar }) => soFar)].map(([soFar, group]) => [
       soFar,
