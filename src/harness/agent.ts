@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Briefing, Entry, Middleware, Model, SessionEvent, SessionOptions } from "#cjh-core";
+import type { Briefing, Middleware, Model, SessionEvent, SessionOptions } from "#cjh-core";
 import { messageOf, perform, wellFormed } from "#cjh-core/toolkit";
 import { LOCAL } from "../config/layers.ts";
 import type { Config } from "../config/load.ts";
@@ -33,8 +33,6 @@ export class Agent {
   readonly place: Place;
   readonly config: Config;
   readonly redactor: Redactor;
-  /** What the log held when it was opened. */
-  readonly history: readonly Entry[];
   /** What picks the model, over the environment and the settings. */
   choice: Choice = {};
   /** While set, nothing may be changed. The model hears of it at the next turn. */
@@ -66,7 +64,6 @@ export class Agent {
   private constructor(base: Foundation, { writer, entries }: OpenLog, model: Model) {
     const { launch, sessionId, place, config, redactor, host, warn } = base;
     const onlyReads = (command: string): boolean => this.planning || this.#rig.loaded.guard.onlyReads(command);
-    this.history = entries;
     this.place = place;
     this.config = config;
     this.redactor = redactor;

@@ -13,8 +13,6 @@ export interface Launch {
   fork?: boolean;
   /** The copy ends before the entry of this id. */
   forkBefore?: number;
-  /** The front end draws nothing of a resumed session, so only what the prompt needs is kept of its log. */
-  showsNoHistory?: boolean;
   mock?: boolean;
   /** No tools. */
   chat?: boolean;

@@ -19,11 +19,7 @@ export async function openLog(launch: Launch, warn: (message: string) => void): 
   if (!launch.resume) return { writer: new LogWriter(folder, { id: newSessionId(folder), cwd }), entries: [] };
   const { latestSession, resumeSession } = await import("../store/sessions/resume.ts");
   const id = launch.resume === true ? await latestSession(folder, cwd) : launch.resume;
-  return resumeSession(
-    folder,
-    { id, fork: launch.fork, before: launch.forkBefore, cwd, thin: launch.showsNoHistory },
-    warn,
-  );
+  return resumeSession(folder, { id, fork: launch.fork, before: launch.forkBefore, cwd }, warn);
 }
 
 /** What holds of `launch` for this session. One that began as a chat stays one. */

@@ -32,11 +32,23 @@ const shown = ({ items, rounds }) => ({
   items: items.map((item) => (item.state === "interrupted" ? { ...item, content: "" } : item)),
 });
 
+test("old turns are left to the log, from an entry that it names", () => {
+  let turns = 0;
+  const backlog = new Backlog(() => turns + 1);
+  while (turns < 100) {
+    const noise = Array.from({ length: 1000 }, (_, at) => Bun.hash(`${turns} ${at}`).toString(36)).join("");
+    backlog.add({ type: "user_message", turn_id: ++turns, text: noise });
+    backlog.add({ type: "done" });
+  }
+  const { past } = backlog.parts(false);
+  expect([past.length < 100, past[0].turn_id, past.at(-2).turn_id]).toEqual([true, backlog.since, 100]);
+});
+
 test("a transcript is the same with an observer, with none, and after a catch-up at any point", () => {
   const holds = (events) => {
     const watched = after(events, new Transcript({ added() {}, changed() {}, removed() {} }));
     expect(after(events).items).toEqual(watched.items);
-    const backlog = new Backlog();
+    const backlog = new Backlog(() => 1);
     for (const [at, each] of events.entries()) {
       backlog.add(each);
       const { past, present } = backlog.parts(true);

@@ -3,13 +3,25 @@ import { tailOf } from "#cjh-core/toolkit";
 
 const OUTPUT_CHARS = 8000;
 
-/** A session's events since it was opened, for a watcher that comes late. It grows no faster than the log. */
+/** Of compressed events. What is older is in the log, though without notices and timings. */
+const ENDED_BYTES = 256 * 1024;
+
+/** A session's latest events, for a watcher that comes late. */
 export class Backlog {
-  /** Each turn that has ended, compressed: most sessions never get a late watcher, and some run for days. */
-  readonly #ended: Uint8Array<ArrayBuffer>[] = [];
+  /** The id of the first entry of the log that it tells of. */
+  since: number;
+  readonly #nextId: () => number;
+  /** The latest turns that have ended, compressed: most sessions never get a late watcher. */
+  readonly #ended: { bytes: Uint8Array<ArrayBuffer>; nextId: number }[] = [];
   #events: SessionEvent[] = [];
   /** When each question that still waits expires. */
   readonly #deadlines = new Map<string, number>();
+
+  /** `nextId` gives the id of the entry that will be logged next. */
+  constructor(nextId: () => number) {
+    this.#nextId = nextId;
+    this.since = nextId();
+  }
 
   add(event: SessionEvent): void {
     const events = this.#events;
@@ -29,8 +41,10 @@ export class Backlog {
     if (event.type !== "done") return;
     const kept = JSON.stringify(events.filter(({ type }) => type !== "tool_output"));
     // A copy, since the compressor's own buffer may be as large as what it was given.
-    this.#ended.push(new Uint8Array(Bun.zstdCompressSync(kept, { level: 1 })));
+    this.#ended.push({ bytes: new Uint8Array(Bun.zstdCompressSync(kept, { level: 1 })), nextId: this.#nextId() });
     this.#events = [];
+    while (this.#ended.length > 1 && this.#ended.reduce((sum, { bytes }) => sum + bytes.length, 0) > ENDED_BYTES)
+      this.since = this.#ended.shift()?.nextId ?? this.since;
   }
 
   /** What is over, and what is under way if the session `isActive`. Only a question that still waits is asked again. */
@@ -41,7 +55,9 @@ export class Backlog {
       const deadline = this.#deadlines.get(event.request_id);
       return deadline ? [{ ...event, expires_in_ms: deadline - Date.now() }] : [];
     });
-    const ended = this.#ended.flatMap((turn): SessionEvent[] => JSON.parse(Bun.zstdDecompressSync(turn).toString()));
+    const ended = this.#ended.flatMap(({ bytes }): SessionEvent[] =>
+      JSON.parse(Bun.zstdDecompressSync(bytes).toString()),
+    );
     return { past: [...ended, ...this.#events.slice(0, cut)], present };
   }
 }

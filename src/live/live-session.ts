@@ -25,7 +25,7 @@ export class LiveSession {
   readonly launch: Launch;
   readonly approvals: Approvals;
   /** Empty where nobody attends. */
-  readonly backlog = new Backlog();
+  readonly backlog: Backlog;
   readonly #watcher: Watcher;
   #turn: Promise<unknown> = Promise.resolve();
   /** The only call that is running is one that the user typed. */
@@ -55,6 +55,7 @@ export class LiveSession {
     this.agent = agent;
     this.launch = launch;
     this.approvals = new Approvals((event) => agent.session.emit(event));
+    this.backlog = new Backlog(() => agent.session.nextId);
     this.#watcher = watcher;
     if (watcher.attended) agent.session.subscribe((event) => this.backlog.add(event));
     agent.session.subscribe(watcher.onEvent);

@@ -300,6 +300,41 @@ describe("REST", () => {
   });
 });
 
+test("a late watcher gets every turn once, also those that memory no longer holds", async () => {
+  const s = scene();
+  const { open, watch } = await startWeb(s);
+  const noise = (seed) => Array.from({ length: 9000 }, (_, at) => Bun.hash(`${seed} ${at}`).toString(36)).join("");
+  s.settings({ context_window: 100_000_000, compact_token_threshold: 50_000_000 });
+  s.provider.script = (request) => noise(lastSaid(request));
+  const client = await open();
+  const said = ["one", "two", "three", "four", "five", "six"];
+  let id;
+  for (const message of said) id = (await client.chat(message)).session_id;
+  const { messages } = await (await watch(id)).next("history_messages");
+  const texts = messages.flatMap(({ role, content }) =>
+    role === "user" || role === "assistant" ? Bun.hash(content) : [],
+  );
+  expect(texts).toEqual(said.flatMap((each) => [each, noise(each)]).map((each) => Bun.hash(each)));
+});
+
+test("/web shows its watchers what /undo does in the line chat", async () => {
+  const s = scene();
+  s.settings({ web: { port: 0, auth_token: TOKEN } });
+  s.provider.script = [tool("write_file", { path: "a.txt", content: "x" })];
+  const run = s.start(["--cli", "--yes"], { stdin: "pipe" });
+  run.child.stdin.write("Write it.\n/web\n");
+  await until(() => /http\S+\s/.test(run.stdout));
+  const link = new URL(/http\S+/.exec(run.stdout)[0]);
+  const phone = await connect(link.origin);
+  phone.send("resume_session", { session_id: link.hash.slice(1) });
+  await phone.next("history_messages");
+  run.child.stdin.write("/undo\n");
+  expect((await phone.next("notice")).text).toMatch(/a\.txt.*Undone/s);
+  run.child.stdin.end();
+  const { stdout, stderr } = await run.ended;
+  expect((stdout + stderr).match(/Undone/g)).toHaveLength(1);
+});
+
 test("/web lets a phone watch and approve the terminal's turn, start one, and follow it to a new session", async () => {
   const s = scene();
   s.settings({ web: { port: 0, auth_token: TOKEN } });

@@ -1,7 +1,8 @@
 import { type AgentEvent, CjhError, type SessionEvent } from "#cjh-core";
-import { pathToHead, Transcript } from "#cjh-core/toolkit";
+import { Transcript } from "#cjh-core/toolkit";
 import { THEME_NAMES, themeNamed } from "../../config/themes.ts";
 import type { Attached, Sent, SentFile } from "../attached-files.ts";
+import { historyOf } from "../history.ts";
 import type { LiveSession } from "../live-session.ts";
 import { branchOf } from "../status.ts";
 import type { Frame, Payload, SessionState } from "./frames.ts";
@@ -92,7 +93,7 @@ export class Room {
     const { live } = this;
     const { past, present } = live.backlog.parts(live.busy || live.isPreparing);
     const transcript = new Transcript();
-    transcript.load(pathToHead(live.agent.history));
+    transcript.load(historyOf(live, live.backlog.since));
     for (const event of past) transcript.hear(event);
     const { items: messages, rounds } = transcript;
     const payloads: Payload[] = [

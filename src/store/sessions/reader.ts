@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import * as v from "valibot";
 import { CjhError, type Entry } from "#cjh-core";
-import { isObject, parseJson } from "#cjh-core/toolkit";
+import { isObject, parseJson, pathToHead } from "#cjh-core/toolkit";
 import { FORMAT_VERSION, type Header, logPath, titleOf, unknownSession } from "./format.ts";
 import { Thinner } from "./thinner.ts";
 
@@ -16,6 +15,8 @@ export interface Stored {
 }
 
 const CHUNK_BYTES = 256 * 1024;
+/** A server has other sessions to stream meanwhile. */
+const LINES_BETWEEN_PAUSES = 500;
 
 const text = v.string();
 const texts = v.record(text, text);
@@ -82,7 +83,8 @@ export async function readSession(configFolder: string, id: string, thin = false
   const thinner = thin ? new Thinner() : undefined;
   let header: Header | undefined;
   let number = 0;
-  for await (const line of linesOf(path)) {
+  for (const line of linesOf(path)) {
+    if (number % LINES_BETWEEN_PAUSES === 1 && number > 1) await new Promise(setImmediate);
     if (++number === 1) header = headerIn(line.replace(/^\uFEFF/, ""), id);
     if ((number === 1 && header) || !line.trim()) continue;
     const value = parseJson(line);
@@ -98,23 +100,39 @@ export async function readSession(configFolder: string, id: string, thin = false
   return { header, entries, damaged };
 }
 
+/** The whole entries that lead to the last one before `end`. It does not pause, so none is logged meanwhile. */
+export function readHistory(configFolder: string, id: string, end = Infinity): Entry[] {
+  const path = logPath(configFolder, id);
+  if (!existsSync(path)) return [];
+  const isWanted = (value: unknown): value is Entry => v.is(ENTRY, value) && value.id < end;
+  return pathToHead(
+    linesOf(path)
+      .map((line): unknown => parseJson(line))
+      .filter(isWanted)
+      .toArray(),
+  );
+}
+
 /** Through one buffer, since a file's stream reads far ahead of its reader. */
-async function* linesOf(path: string): AsyncGenerator<string> {
-  await using file = await open(path);
+function* linesOf(path: string): Generator<string> {
+  const file = openSync(path, "r");
   const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
   let begun: Buffer[] = [];
-  for (;;) {
-    const chunk = buffer.subarray(0, (await file.read(buffer)).bytesRead);
-    if (chunk.length === 0) break;
-    let start = 0;
-    for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
-      yield begun.length > 0
-        ? Buffer.concat([...begun, chunk.subarray(0, end)]).toString()
-        : chunk.toString("utf8", start, end);
-      begun = [];
-      start = end + 1;
+  try {
+    for (let length = readSync(file, buffer); length > 0; length = readSync(file, buffer)) {
+      const chunk = buffer.subarray(0, length);
+      let start = 0;
+      for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
+        yield begun.length > 0
+          ? Buffer.concat([...begun, chunk.subarray(0, end)]).toString()
+          : chunk.toString("utf8", start, end);
+        begun = [];
+        start = end + 1;
+      }
+      begun.push(Buffer.from(chunk.subarray(start)));
     }
-    begun.push(Buffer.from(chunk.subarray(start)));
+    yield Buffer.concat(begun).toString();
+  } finally {
+    closeSync(file);
   }
-  yield Buffer.concat(begun).toString();
 }

@@ -20,7 +20,7 @@ export async function latestSession(configFolder: string, cwd: string): Promise<
 /** Opens a stored session for writing, or a new one that starts as a copy of it. `cwd` serves if its own is gone. */
 export async function resumeSession(
   configFolder: string,
-  { id, fork, before, cwd, thin }: { id: string; fork?: boolean; before?: number; cwd: string; thin?: boolean },
+  { id, fork, before, cwd }: { id: string; fork?: boolean; before?: number; cwd: string },
   warn: (message: string) => void,
 ): Promise<{ writer: LogWriter; entries: Entry[] }> {
   const path = logPath(configFolder, id);
@@ -28,7 +28,7 @@ export async function resumeSession(
   const ownId = fork ? newSessionId(configFolder) : id;
   const unlock = lock(configFolder, ownId);
   try {
-    const { header, entries: all, damaged, imported } = await readSession(configFolder, id, thin && !fork);
+    const { header, entries: all, damaged, imported } = await readSession(configFolder, id, !fork);
     const entries = fork && before ? pathToHead(all).filter((entry) => entry.id < before) : all;
     if (damaged.length > 0) {
       warn(`${path} has ${plural(damaged.length, "damaged line")}, from line ${damaged[0]}. All the rest was read.`);

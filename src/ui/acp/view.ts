@@ -1,7 +1,8 @@
 import type { AgentContext, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Question, SessionEvent, Task } from "#cjh-core";
-import { type Called, type Item, pathToHead, Transcript } from "#cjh-core/toolkit";
+import { type Called, type Item, Transcript } from "#cjh-core/toolkit";
 import { gistOf, innerCall } from "../../live/call-view.ts";
+import { historyOf } from "../../live/history.ts";
 import type { LiveSession } from "../../live/live-session.ts";
 import { statusLine } from "../../live/summary-line.ts";
 import { changesIn, headingOf, verbatim } from "./calls.ts";
@@ -62,8 +63,8 @@ export class View {
   }
 
   replay(): Promise<void> {
-    const { history, session } = this.#live.agent;
-    this.#transcript.load(pathToHead(history));
+    const { session } = this.#live.agent;
+    this.#transcript.load(historyOf(this.#live));
     if (session.context.tasks.length > 0) this.#plan(session.context.tasks);
     return this.settle();
   }

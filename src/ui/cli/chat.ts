@@ -24,7 +24,15 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
   const sharing = new ShareSwitch();
   let shown: string | undefined;
   let asking = Promise.resolve();
+  let isOwnNews = false;
+  /** For the watchers of `/web`. The terminal has shown it already. */
+  const announce = (text: string): void => {
+    isOwnNews = true;
+    live?.announce(text);
+    isOwnNews = false;
+  };
   const onEvent = (event: SessionEvent): void => {
+    if (isOwnNews) return;
     draw(event);
     if (event.type === "notice" || event.type === "error") {
       stdout.endLine();
@@ -76,11 +84,17 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
   stdout.endLine();
   for (let line: string | undefined = words.join(" "); line !== undefined && !stopped; line = await reader.read("> ")) {
     if (isSlashCommand(line)) {
-      const { text, next, quit, onYes, share, prompt }: Outcome = await runSlashCommand(live, line).catch(complain);
+      const { text, next, quit, onYes, share, prompt, isNews }: Outcome = await runSlashCommand(live, line).catch(
+        complain,
+      );
       if (share !== undefined) await sharing.set(live, share).then((said) => stdout.line(said), complain);
       else if (text) stdout.line(text);
+      if (isNews && text) announce(text);
       if (onYes && (launch.yes || (await confirm(reader, "Go ahead?"))))
-        await onYes().then((done) => stdout.line(done), complain);
+        await onYes().then((done) => {
+          stdout.line(done);
+          announce(`${text}\n${done}`);
+        }, complain);
       live = next ?? live;
       sharing.follow(live);
       if (prompt) code = exitCodeOf(await live.chat(prompt));

@@ -25,8 +25,7 @@ export async function oneTurn({ flags, words, launch }: Invocation, mode: Mode):
     if (!prompt) throw usage('There is no prompt. Give one, like: cjh -p "fix the failing test"');
     const attached =
       flags.file && (await (await import("../../live/attached-files.ts")).attachedFiles(flags.file, launch.cwd));
-    const unseen = { ...launch, showsNoHistory: true };
-    const session = await LiveSession.open(unseen, {
+    const session = await LiveSession.open(launch, {
       attended: false,
       onEvent(event) {
         if (!report.hear(event)) stop();

@@ -1,10 +1,11 @@
 import type { Model, SessionEvent } from "#cjh-core";
-import { messageOf, pathToHead } from "#cjh-core/toolkit";
+import { messageOf } from "#cjh-core/toolkit";
 import { distrustOf } from "../../config/load.ts";
 import { THEME_NAMES, themeNamed } from "../../config/themes.ts";
 import type { Attached } from "../../live/attached-files.ts";
 import { commandIn, isSlashCommand, mayHoldKey } from "../../live/commands/index.ts";
 import type { Menu, MenuItem, Outcome } from "../../live/commands/menu.ts";
+import { historyOf } from "../../live/history.ts";
 import type { LiveSession } from "../../live/live-session.ts";
 import { recentSessions } from "../../live/session-list.ts";
 import { branchOf } from "../../live/status.ts";
@@ -50,7 +51,7 @@ export class Conversation {
   adopt(live: LiveSession): void {
     const { agent } = live;
     const { transcript } = this.#app;
-    if (this.#app.live || agent.history.length > 0) transcript.load(pathToHead(agent.history));
+    if (this.#app.live || live.launch.resume) transcript.load(historyOf(live));
     for (const text of this.#early.splice(0)) transcript.note(text, "warning");
     this.#app.live = live;
     this.#app.facts.branch = branchOf(agent);
