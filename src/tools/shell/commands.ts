@@ -15,6 +15,7 @@ const DEFAULT_CHARS = 2000;
 const SOURCE_CHARS = 6000;
 const MAX_LATE_CHARS = 600;
 const MAX_RUNNING_JOBS = 32;
+const MAX_ENDED_JOBS = 100;
 const LIVE_EVERY_MS = 100;
 const MAX_LIVE_CHARS = 4000;
 
@@ -53,6 +54,8 @@ export class Commands {
   readonly #shop: Workshop;
   #shell: Shell;
   readonly #jobs = new Map<string, Tracked>();
+  /** The ids of the jobs that have ended, the earliest first. */
+  readonly #ended: string[] = [];
 
   constructor(shop: Workshop) {
     this.#shop = shop;
@@ -143,6 +146,8 @@ export class Commands {
     void job.ended.then((code) => {
       tracked.capture.push(redact("", true));
       tracked.code = code;
+      this.#ended.push(id);
+      for (const old of this.#ended.splice(0, this.#ended.length - MAX_ENDED_JOBS)) this.#jobs.delete(old);
     });
     const ports = isolated ? " Commands can reach its ports; the user's browser needs network: true." : "";
     const content = `Started ${id}, with no time limit. The job tool (id, wait?, kill?) gives its output.${ports}`;
@@ -156,7 +161,9 @@ export class Commands {
     const job = this.#jobs.get(id);
     if (!job) {
       const known = [...this.#jobs.keys()].join(", ") || "none";
-      throw new Error(`There is no job ${id}: jobs end when cjh does. Those of this run: ${known}.`);
+      throw new Error(
+        `There is no job ${id}: jobs end when cjh does, and only the last ${MAX_ENDED_JOBS} that ended are kept. There are: ${known}.`,
+      );
     }
     if (wait) await endOrTimeout(job, wait * 1000, context.signal);
     const killed = kill && job.code === undefined;

@@ -9,6 +9,7 @@ export class Channel {
   readonly #fd: number;
   readonly #opening: string;
   readonly #reader: { read(): Promise<{ done: boolean; value?: Uint8Array }>; cancel(): Promise<void> };
+  readonly #stopWatching: () => void;
   #held = "";
   #closed = false;
 
@@ -17,12 +18,14 @@ export class Channel {
     this.#fd = keeper.openPipe(`${name}.out`);
     this.#opening = `\0${keeper.mark} `;
     this.#reader = Bun.file(this.#fd).stream().getReader();
+    this.#stopWatching = keeper.onEnd(() => this.close());
     this.#read().catch(() => {});
   }
 
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
+    this.#stopWatching();
     void this.#reader.cancel().finally(() => closeSync(this.#fd));
   }
 

@@ -39,6 +39,7 @@ export class Keeper {
   readonly ended: Promise<string>;
   alive = true;
   readonly #process: Subprocess<"pipe", "pipe", "pipe">;
+  readonly #watchers = new Set<() => void>();
   readonly #waiting: ((line: string) => void)[] = [];
 
   constructor(confinement: Confinement) {
@@ -57,7 +58,17 @@ export class Keeper {
     });
     // The id of a group that has ended may be given to a stranger.
     const pruning = setInterval(() => void this.request("prune; echo"), PRUNE_EVERY_MS).unref();
-    this.ended = this.#listen().finally(() => clearInterval(pruning));
+    this.ended = this.#listen().finally(() => {
+      clearInterval(pruning);
+      for (const watcher of this.#watchers) watcher();
+    });
+  }
+
+  /** Returns a function that stops listening. What waits for `ended` instead stays in memory as long as the keeper. */
+  onEnd(listener: () => void): () => void {
+    if (this.alive) this.#watchers.add(listener);
+    else void this.ended.then(listener);
+    return () => this.#watchers.delete(listener);
   }
 
   /** Runs a line of bash in the keeper. Resolves to the line that it prints, or to nothing if the keeper has ended. */

@@ -13,7 +13,7 @@ const DRAIN_MS = 30;
 export class PipedShell implements Shell {
   readonly #home: string;
   readonly #keepers = new Map<string, Keeper>();
-  readonly #channels = new Map<Keeper, Channel>();
+  readonly #channels = new WeakMap<Keeper, Channel>();
   readonly #bridges = new WeakMap<Keeper, Bridge>();
   /** The worker of the last command. Each use of it queues here. */
   #current: Promise<Worker | undefined> = Promise.resolve(undefined);
@@ -82,7 +82,6 @@ export class PipedShell implements Shell {
       await last?.retire();
     const worker = await Worker.start(await this.#keeperFor(confinement), restoring(state, this.#home, confinement));
     worker.channel.onText = onText;
-    void worker.keeper.ended.then(() => worker.channel.close());
     // The job lasts as long as what it puts in the background.
     const ended = worker.run(`${command}\n\n__cjh_code=$?; builtin wait; builtin exit $__cjh_code`);
     void ended.then(() => worker.retire()).then(() => worker.release());
@@ -128,10 +127,6 @@ export class PipedShell implements Shell {
     if (this.#closed) throw new Error("The session has ended.");
     const keeper = new Keeper(confinement);
     this.#keepers.set(confinement.kind, keeper);
-    void keeper.ended.then(() => {
-      this.#channels.get(keeper)?.close();
-      this.#channels.delete(keeper);
-    });
     return keeper;
   }
 

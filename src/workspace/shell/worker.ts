@@ -19,6 +19,7 @@ export class Worker {
   alive = true;
   readonly #id: string;
   readonly #input: number;
+  readonly #stopWatching: () => void;
   #pid = "";
   #final: State | undefined;
   #waiting: ((code: number) => void)[] = [];
@@ -48,7 +49,7 @@ export class Worker {
     this.#id = id;
     this.#input = keeper.openPipe(`${id}.in`);
     channel.onReport = (words) => this.#hear(words);
-    void keeper.ended.then(() => this.#end(KILLED));
+    this.#stopWatching = keeper.onEnd(() => this.#end(KILLED));
   }
 
   /** Resolves to the exit code, also where the command ends the worker. */
@@ -124,6 +125,7 @@ export class Worker {
   #end(code: number): void {
     if (!this.alive) return;
     this.alive = false;
+    this.#stopWatching();
     closeSync(this.#input);
     this.#final = parseState(this.#saved());
     this.cwd = this.#final?.cwd ?? this.cwd;
