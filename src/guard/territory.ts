@@ -97,15 +97,20 @@ export class Territory {
     return this.isInWorkspace(path) || this.added.some((folder) => isWithin(folder, path));
   }
 
-  /** Whether it is, or steers, something that later runs as the user. Some file systems ignore letter case. */
+  /** Whether it is, or steers, something that later runs as the user. */
   runsLater(path: string): boolean {
     const { root } = this.place;
     if (root === undefined || path === join(root, ".git/info/exclude")) return false;
-    if (isWithin(root, path) && /\/\.(git|cjh)(\/|$)/i.test(slashed(path.slice(root.length)))) return true;
+    if (isWithin(root, path) && passesControlFolder(path.slice(root.length))) return true;
     const [common] = gitFolders(root);
     const linked = [".cjh", ".git", ".git/hooks"].map((name) => realPath(join(root, name)));
     return [...linked, ...(common ? [common, ...movedHooks(root, common)] : [])].some((folder) =>
       isWithin(folder, path),
     );
   }
+}
+
+/** Whether `.git` or `.cjh` is one of its names. Some file systems ignore letter case. */
+export function passesControlFolder(path: string): boolean {
+  return /\/\.(git|cjh)(\/|$)/i.test(slashed(path));
 }

@@ -1,7 +1,5 @@
 import type { Confinement } from "./keeper.ts";
 
-export const MAX_LATE_CHARS = 64 * 1024;
-
 export interface Run {
   confinement: Confinement;
   timeoutMs: number;

@@ -1,8 +1,9 @@
-import { onAbort, tailOf } from "#cjh-core/toolkit";
 import type { Bridge } from "./bridge.ts";
 import type { Channel } from "./channel.ts";
-import { type Ending, type Job, MAX_LATE_CHARS, type Run, type Shell } from "./contract.ts";
+import type { Ending, Job, Run, Shell } from "./contract.ts";
+import { untilDeadline } from "./deadline.ts";
 import { type Confinement, Keeper } from "./keeper.ts";
+import { LateOutput } from "./late-output.ts";
 import { restoring, type State, spelledOut } from "./state.ts";
 import { Worker } from "./worker.ts";
 
@@ -12,6 +13,7 @@ const DRAIN_MS = 30;
 /** The shell of Linux and macOS: bash workers on named pipes. Its state also outlasts a change of confinement. */
 export class PipedShell implements Shell {
   readonly #home: string;
+  readonly #late = new LateOutput();
   readonly #keepers = new Map<string, Keeper>();
   readonly #channels = new WeakMap<Keeper, Channel>();
   readonly #bridges = new WeakMap<Keeper, Bridge>();
@@ -20,7 +22,6 @@ export class PipedShell implements Shell {
   /** What the sandbox's shell was like before a command left the sandbox. */
   #setAside: State | undefined;
   #cwd: string;
-  #late = "";
   #version = "";
   #used = false;
   #closed = false;
@@ -38,9 +39,7 @@ export class PipedShell implements Shell {
   }
 
   takeLateOutput(): string {
-    const late = this.#late;
-    this.#late = "";
-    return late;
+    return this.#late.take();
   }
 
   async run(command: string, { confinement, timeoutMs, signal, onText }: Run): Promise<Ending> {
@@ -49,28 +48,16 @@ export class PipedShell implements Shell {
     const unbridge = await this.#bridge(worker.keeper);
     if (signal.aborted) unbridge?.();
     signal.throwIfAborted();
-    let stopped: Ending["stopped"];
-    let stopping: Promise<void> | undefined;
-    const stop = (why: Ending["stopped"]): void => {
-      stopped ??= why;
-      stopping ??= worker.stop();
-    };
-    const timer = setTimeout(stop, timeoutMs, "timeout");
-    const stopListening = onAbort(signal, () => stop("cancelled"));
     worker.channel.onText = onText;
     try {
-      const code = await worker.run(command);
-      clearTimeout(timer);
+      const ending = await untilDeadline({ timeoutMs, signal }, worker.run(command), () => worker.stop());
       if (/(?<![&>|])&(?![&>])|>\(/.test(command)) await Bun.sleep(DRAIN_MS);
-      await stopping;
       if (confinement.passing) await worker.retire().then(() => worker.keeper.close());
-      return { code, stopped, lapsed: worker.keeper.confinement.version !== confinement.version };
+      return { ...ending, lapsed: worker.keeper.confinement.version !== confinement.version };
     } finally {
-      clearTimeout(timer);
-      stopListening();
       unbridge?.();
       this.#cwd = worker.cwd;
-      this.#listenLate(worker.channel);
+      worker.channel.onText = this.#late.hear;
     }
   }
 
@@ -105,7 +92,7 @@ export class PipedShell implements Shell {
       const state = await this.#inherited(last, confinement, command);
       const worker = await Worker.start(keeper, restoring(state, this.#home, confinement), this.#channels.get(keeper));
       this.#channels.set(keeper, worker.channel);
-      this.#listenLate(worker.channel);
+      worker.channel.onText = this.#late.hear;
       return worker;
     });
     this.#current = next.catch(() => previous);
@@ -139,11 +126,5 @@ export class PipedShell implements Shell {
     const bridge = this.#bridges.get(inside) ?? new (await import("./bridge.ts")).Bridge(inside);
     this.#bridges.set(inside, bridge);
     return bridge.follow(outside);
-  }
-
-  #listenLate(channel: Channel): void {
-    channel.onText = (text) => {
-      this.#late = tailOf(this.#late + text, MAX_LATE_CHARS);
-    };
   }
 }

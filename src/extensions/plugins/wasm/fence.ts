@@ -1,7 +1,7 @@
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Capability } from "../../../guard/capability.ts";
-import { Territory } from "../../../guard/territory.ts";
-import { oddityOf, slashed } from "../../../platform/path-style.ts";
+import { passesControlFolder, Territory } from "../../../guard/territory.ts";
+import { oddityOf } from "../../../platform/path-style.ts";
 import { isWithin, realPath } from "../../../workspace/paths.ts";
 import type { Job } from "./job.ts";
 
@@ -44,8 +44,7 @@ export class Fence {
       throw errno("ENOTCAPABLE");
     const isSecret = this.#territory.isSecret(path) || secrets.some((secret) => isWithin(secret, path));
     const isBarred = use === "list" ? this.#capability.excludes(path) : !this.#capability.allowsPath(path);
-    const runsLater =
-      use === "write" && (/\/\.(git|cjh)(\/|$)/i.test(slashed(path)) || this.#territory.runsLater(path));
+    const runsLater = use === "write" && (passesControlFolder(path) || this.#territory.runsLater(path));
     if (isSecret || isBarred || runsLater) throw errno("EACCES");
   }
 }

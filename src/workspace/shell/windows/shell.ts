@@ -1,12 +1,14 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { attempt, messageOf, onAbort, tailOf } from "#cjh-core/toolkit";
+import { attempt, messageOf } from "#cjh-core/toolkit";
 import type { WindowsShell } from "../../../platform/windows/find-shell.ts";
 import { withUsualSearch } from "../../../platform/windows/program-search.ts";
 import { realPath } from "../../paths.ts";
-import { type Ending, type Job, MAX_LATE_CHARS, type Run, type Shell } from "../contract.ts";
+import type { Ending, Job, Run, Shell } from "../contract.ts";
+import { untilDeadline } from "../deadline.ts";
 import type { Confinement } from "../keeper.ts";
+import { LateOutput } from "../late-output.ts";
 import type { Dialect } from "./dialect.ts";
 import { gitBash } from "./git-bash.ts";
 import { powerShell } from "./powershell.ts";
@@ -15,6 +17,7 @@ import { Runner } from "./runner.ts";
 /** The shell where there are no named pipes or signals: a process for each command, which hands its state to the next. */
 export class RelayShell implements Shell {
   readonly #home: string;
+  readonly #late = new LateOutput();
   readonly #program: WindowsShell;
   readonly #dialect: Dialect;
   /** Those of earlier commands, whose children may still run, and those of jobs. */
@@ -24,7 +27,6 @@ export class RelayShell implements Shell {
   #spare: Runner | undefined;
   #saved: string | undefined;
   #cwd: string;
-  #late = "";
   #closed = false;
 
   constructor(home: string, program: WindowsShell) {
@@ -42,32 +44,23 @@ export class RelayShell implements Shell {
   }
 
   takeLateOutput(): string {
-    const late = this.#late;
-    this.#late = "";
-    return late;
+    return this.#late.take();
   }
 
   async run(command: string, { confinement, timeoutMs, signal, onText }: Run): Promise<Ending> {
     signal.throwIfAborted();
     const runner = this.#take(confinement, this.#commands);
     const file = join(tmpdir(), `cjh-${crypto.randomUUID()}.state`);
-    let stopped: Ending["stopped"];
-    const stop = (why: Ending["stopped"]): void => {
-      stopped ??= why;
+    const kill = (): void => {
       for (const each of this.#commands) void each.stop();
       this.#commands.clear();
     };
-    const timer = setTimeout(stop, timeoutMs, "timeout");
-    const stopListening = onAbort(signal, () => stop("cancelled"));
     runner.onText = onText;
     try {
-      return { code: await runner.run(this.#script(command, confinement, file)), stopped, lapsed: false };
+      const exited = runner.run(this.#script(command, confinement, file));
+      return { ...(await untilDeadline({ timeoutMs, signal }, exited, kill)), lapsed: false };
     } finally {
-      clearTimeout(timer);
-      stopListening();
-      runner.onText = (text) => {
-        this.#late = tailOf(this.#late + text, MAX_LATE_CHARS);
-      };
+      runner.onText = this.#late.hear;
       this.#inherit(file);
       this.warm(confinement);
     }
