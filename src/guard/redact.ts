@@ -41,10 +41,21 @@ export class Redactor {
     for (const line of lines) this.#keyLines.add(line);
   }
 
+  /** A line in which colours split a secret, as those of `grep` do, loses them. */
   readonly redact = (text: string): string => {
+    const safe = this.#withoutSecrets(text);
+    if (!safe.includes("\x1b")) return safe;
+    return safe.replace(/.+/g, (line) => {
+      const plain = line.includes("\x1b") ? Bun.stripANSI(line) : "";
+      const hidden = this.#withoutSecrets(plain);
+      return hidden === plain ? line : hidden;
+    });
+  };
+
+  #withoutSecrets(text: string): string {
     const rest = this.#withoutKnown(text);
     return marked(rest, this.#spansIn(rest));
-  };
+  }
 
   /** Whether `text` holds a value that is known to be a secret, and does not merely look like one. */
   readonly holdsKnown = (text: string): boolean => this.#secrets.some((secret) => text.includes(secret));
@@ -92,11 +103,23 @@ export class Redactor {
   #streamKnown(): (piece: string, last?: boolean) => string {
     let held = "";
     return (piece, last) => {
-      const text = this.#withoutKnown(held + piece);
-      const safe = last ? text.length : Math.min(text.length, ...this.#secrets.map((secret) => openAt(text, secret)));
-      held = text.slice(safe);
-      return text.slice(0, safe);
+      const text = held + piece;
+      const end = last ? text.length : this.#settledIn(text);
+      held = text.slice(end);
+      return this.#withoutKnown(text.slice(0, end));
     };
+  }
+
+  /** How much of `text` no later piece can make part of a secret. It does not end inside one that is whole. */
+  #settledIn(text: string): number {
+    let end = Math.min(text.length, ...this.#secrets.map((secret) => openAt(text, secret)));
+    for (const least = end - MAX_CONTEXT_CHARS; end > least && end < text.length; ) {
+      const starts = this.#secrets.map((secret) => text.indexOf(secret, end - secret.length + 1));
+      const start = Math.min(...starts.filter((at) => at >= 0));
+      if (start >= end) break;
+      end = start;
+    }
+    return end;
   }
 
   /** A lead is passed on at once, and is kept to judge what follows it. */

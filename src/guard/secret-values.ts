@@ -14,6 +14,11 @@ function within(text: string, value: string, from: number): Secret {
   return at < 0 ? text : { before: text.slice(0, at), value, after: text.slice(at + value.length) };
 }
 
+/** How shells, `.env` files, JSON, YAML, Node and Python write a name's value. */
+const JOINS = ["=", '="', "='", '=\\"', " = ", ' = "', " = '", ": ", ': "', ": '", '": "', '":"', "': '"];
+
+const besideName = (name: string, value: string): Secret[] => JOINS.map((join) => ({ before: name + join, value }));
+
 const inUrl = (value: string): Secret => ({ before: ":", value, after: "@" });
 
 export function secretsInEnvFile(path: string): Secret[] {
@@ -35,7 +40,7 @@ export function secretsInEnvFile(path: string): Secret[] {
       return [value, value.replaceAll("\n", "\\n"), ...value.split("\n").filter((line) => /^[\w+/=]{16,}$/.test(line))];
     // A word like "postgres" is hidden only beside its name, or the model could not read the project's code.
     return [
-      { before: `${name}=`, value },
+      ...besideName(name, value),
       ...text
         .split("\n")
         .filter((line) => line.includes(name) && line.includes(value))
@@ -49,10 +54,9 @@ export function secretsInEnvFile(path: string): Secret[] {
 export function secretsInEnvironment(env: Environment): Secret[] {
   return Object.entries(env).flatMap(([name, value = ""]) => {
     if (!isSecretName(name)) return secretsInUrls(value);
-    const whole = /^[^/]\S{15,}$/.test(value)
-      ? value
-      : /^[^/].{5,}/.test(value) && !isStandIn(value) && { before: `${name}=`, value };
-    return [...(whole ? [whole] : []), ...secretsInUrls(value)];
+    if (/^[^/]\S{15,}$/.test(value)) return [value, ...secretsInUrls(value)];
+    const isShort = /^[^/].{5,}/.test(value) && !isStandIn(value);
+    return [...(isShort ? besideName(name, value) : []), ...secretsInUrls(value)];
   });
 }
 
