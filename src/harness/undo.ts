@@ -46,8 +46,8 @@ export function startUndo({ place, configFolder, sessionId, onlyReads, bench, wa
   const recorder = async (): Promise<Recorder> => {
     loading ??= Promise.all([import("../store/checkpoints/recorder.ts"), import("../guard/git-folders.ts")]).then(
       ([{ Recorder }, { gitFolders }]) => {
-        const gitFolder = (): string | undefined => place.root && gitFolders(place.root)[0];
-        return new Recorder({ configFolder, place, gitFolder }, sessionId, warn);
+        const folders = (): string[] => (place.root ? gitFolders(place.root) : []);
+        return new Recorder({ configFolder, place, gitFolders: folders }, sessionId, warn);
       },
     );
     loaded = await loading;

@@ -1,7 +1,9 @@
 import { CjhError } from "#cjh-core";
 import { plural } from "#cjh-core/toolkit";
+import { gitFolders } from "../guard/git-folders.ts";
 import type { Change } from "../store/checkpoints/changes.ts";
 import { Checkpoints } from "../store/checkpoints/checkpoints.ts";
+import { headIn } from "../store/checkpoints/git/refs.ts";
 import { nextMove, noteMove, refuseUnnoted, tellModel } from "../store/checkpoints/history.ts";
 import type { Direction } from "../store/checkpoints/journal.ts";
 import { isFolder, judge } from "../store/checkpoints/judge.ts";
@@ -50,6 +52,11 @@ export async function planUndo(
     ...(salvage?.lines ?? []),
   ];
   if (changes.length === 0) lines.push(`No file would change. The next ${direction} passes over this turn.`);
+  const head = place.root && headIn(gitFolders(place.root));
+  if (direction === "undo" && changes.length > 0 && head && turn.head && head !== turn.head) {
+    const moved = shown(`Git was at ${turn.head} before this turn, and is at ${head}.`);
+    lines.push(`${moved} Undo leaves that as it is, so git may show these files as changed.`);
+  }
   if (turn.gaps) lines.push(`Not covered: ${turn.gaps}.`);
   if (turn.steps.some((step) => step.recovered) && changes.some(({ from }) => !from) && direction === "undo")
     lines.push("The turn was cut off, so a file that you have deleted since may be listed too.");

@@ -33,13 +33,19 @@ test("a database in an ignored tmp is undone, and a build's large files get no w
   ]);
 });
 
-test("undo says that a turn's commits stay", async () => {
+test.each([
+  ["a commit", [`echo two > a.txt; ${COMMIT} two -a`], "trunk"],
+  ["a commit on a new branch", [`git checkout -qb feat; echo two > a.txt; ${COMMIT} two -a`], "feat"],
+  ["a later turn's commit", ["echo two > a.txt", `${COMMIT} two -a`], "trunk"],
+])("undo says that %s stays", async (_, commands, branch) => {
   const s = scene({ "a.txt": "one" });
-  const first = s.sh(`git init -qb trunk; git add -A; ${COMMIT} one; git rev-parse --short=10 HEAD`).trim();
-  await s.turn([sh(`echo two > a.txt; ${COMMIT} two -a`), sh(`${COMMIT} three`)], ALONE);
-  expect(await undo(s)).toContain(`The turn moved trunk (from ${first}).`);
-  await s.turn([sh("echo three > a.txt")], ALONE);
-  expect(await undo(s)).not.toContain("moved");
+  const head = () => s.sh("git rev-parse --short=10 HEAD").trim();
+  s.sh(`git init -qb trunk; git add -A; ${COMMIT} one; git pack-refs --all`);
+  const first = head();
+  for (const command of commands) await s.turn([sh(command)], ALONE);
+  expect(await undo(s)).toContain(`Git was at trunk (${first}) before this turn, and is at ${branch} (${head()}).`);
+  await s.turn([sh("git branch -f other; echo three > a.txt")], ALONE);
+  expect(await undo(s)).not.toContain("Git was");
 });
 
 test("a stash that a turn makes and pops is no loss", async () => {

@@ -34,10 +34,10 @@ function desk(files = {}, { limits = {}, config = "config", workspace = true } =
   fs.mkdirSync(work);
   writeFiles(work, files);
   const place = { cwd: work, root: workspace ? work : undefined };
-  const gitFolder = () => (fs.existsSync(join(work, ".git/objects")) ? join(work, ".git") : undefined);
+  const gitFolders = () => (fs.existsSync(join(work, ".git/objects")) ? [join(work, ".git")] : []);
   const warnings = [];
   const open = () => {
-    const site = { configFolder, place, gitFolder, limits: { ...LIMITS, ...limits } };
+    const site = { configFolder, place, gitFolders, limits: { ...LIMITS, ...limits } };
     const recorder = new Recorder(site, "session", (text) => warnings.push(text));
     onTestFinished(() => recorder.close());
     return recorder;

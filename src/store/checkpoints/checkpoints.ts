@@ -23,8 +23,8 @@ const OWN = ["checkpoints", "sessions", "spill", "logs", "locks", "auth.json"];
 export interface Site {
   configFolder: string;
   place: { cwd: string; root: string | undefined };
-  /** Where the repository keeps its objects and refs. */
-  gitFolder?(): string | undefined;
+  /** Where the repository keeps its objects and refs, and then a linked worktree's own folder. */
+  gitFolders?(): string[];
   limits?: Limits;
 }
 

@@ -41,8 +41,8 @@ export interface Turn {
   /** The repository before a command, until it has been seen what became of it. */
   git?: GitState | null;
   losses?: Loss[];
-  /** The branches that it moved, in words. */
-  branches?: string[];
+  /** What git had checked out before its first change, in words. */
+  head?: string;
   moved?: { direction: Direction; at: number };
 }
 

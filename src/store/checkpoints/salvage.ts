@@ -31,16 +31,13 @@ export function salvageOf(
   const doubts = doubtsOf(store.packs, turn).filter(
     ({ path, from, to }) => !isFolder(from ?? to) && !(restored.has(path) && isSame(restored.get(path)?.to, from)),
   );
-  const { losses = [], branches = [] } = turn;
+  const { losses = [] } = turn;
   const names = doubts.map(({ path }) => named(path));
   const lines = [
     ...(names.length > 0
       ? [`Changed between calls, by a background job or by you, and left so: ${few(names, 20)}.`]
       : []),
     ...losses.map(({ what }) => `The turn removed ${what}. Undo gives you a copy, and a command that puts it back.`),
-    ...(branches.length > 0
-      ? [`The turn moved ${few(branches, 5)}. Undo leaves commits alone, so git will show these files as changed.`]
-      : []),
   ];
   const apply = async (kept: Kept): Promise<string[]> => {
     const displaced = kept.count;

@@ -1,6 +1,7 @@
 import { birthOf } from "../../platform/processes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { Coverage } from "./coverage.ts";
+import { headIn } from "./git/refs.ts";
 import type { GitState, Loss } from "./git/state.ts";
 import type { GitWatch } from "./git/watch.ts";
 import type { Line, Step } from "./journal.ts";
@@ -34,7 +35,8 @@ export class Writing {
     if (this.#id) return this.#id;
     const id = newId();
     const { pid } = process;
-    this.#store.write(id, { ...this.#heading, pid, birth: birthOf(pid) });
+    const head = headIn(this.#store.site.gitFolders?.() ?? []);
+    this.#store.write(id, { ...this.#heading, pid, birth: birthOf(pid), head });
     this.#id = id;
     return id;
   }
@@ -63,7 +65,7 @@ export class Writing {
   }
 
   async gitState(pause: () => Promise<unknown>): Promise<GitState | undefined> {
-    const folder = this.#watch ? undefined : this.#store.site.gitFolder?.();
+    const folder = this.#watch ? undefined : this.#store.site.gitFolders?.()[0];
     if (folder) {
       const { GitWatch } = await import("./git/watch.ts");
       this.#watch ??= new GitWatch(this.#store, folder);
@@ -91,7 +93,6 @@ export class Writing {
     this.#git = undefined;
     if (loss) this.#losses.push(loss);
     if (loss?.isDamage) this.#warn(`A command destroyed ${loss.what}. \`cjh undo\` says how to bring it back.`);
-    const branches = this.#firstGit && this.#watch?.movedSince(this.#firstGit);
-    this.write({ git: null, losses: loss && this.#losses, branches });
+    this.write({ git: null, losses: loss && this.#losses });
   }
 }

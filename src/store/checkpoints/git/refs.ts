@@ -26,6 +26,16 @@ export function looseRefs(git: string, name = "refs", found = new Map<string, st
   return found;
 }
 
+/** What is checked out, in words. A linked worktree has its `own` folder beside the `common` one. */
+export function headIn([common, own = common]: readonly string[]): string | undefined {
+  if (!common || !own) return undefined;
+  const head = textOf(join(own, "HEAD"));
+  const [, ref, branch] = /^ref: (refs\/heads\/((?!\.)[^\s\\]+))$/.exec(head) ?? [];
+  if (!ref || ref.includes("..")) return ID.test(head) ? head.slice(0, 10) : undefined;
+  const id = looseRefs(common, ref).get(ref) ?? packedRefs(common).get(ref);
+  return `${branch} (${id?.slice(0, 10) ?? "no commit"})`;
+}
+
 export const packsOf = (git: string): string[] =>
   listing(join(git, "objects/pack"))
     .filter((name) => name.endsWith(".pack"))

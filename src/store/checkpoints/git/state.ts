@@ -4,7 +4,6 @@ import { few } from "#cjh-core/toolkit";
 import type { Entry } from "../entry.ts";
 import { hasObject, looseRefs, packedRefs, packsOf } from "./refs.ts";
 
-const BRANCH = "refs/heads/";
 const PARTS = ["HEAD", "objects", "refs", "reftable"];
 /** Enough to notice a loss by. All refs are kept. */
 const MAX_TIPS = 100;
@@ -43,13 +42,6 @@ export function stateOf(folder: string, files: Entry | undefined): GitState {
     hasPacks: packs.length > 0,
     tips: [...branchesOf(folder)].slice(-MAX_TIPS).filter(([, id]) => hasObject(folder, id, packs)),
   };
-}
-
-/** The branches that are at another commit now, each with where it was. */
-export function movedSince({ folder, tips }: GitState): string[] {
-  const now = branchesOf(folder);
-  const moved = tips.filter(([name, id]) => name.startsWith(BRANCH) && (now.get(name) ?? id) !== id);
-  return moved.map(([name, id]) => `${name.slice(BRANCH.length)} (from ${id.slice(0, 10)})`);
 }
 
 /** Git's own gc moves objects about, but leaves a pack, and each commit that was lately a branch's. */

@@ -4,7 +4,7 @@ import { type Entry, statsOf } from "../entry.ts";
 import { OBJECTS } from "../layout.ts";
 import { Mirror } from "./mirror.ts";
 import { listing } from "./refs.ts";
-import { type GitState, lossSince, movedSince, stateOf } from "./state.ts";
+import { type GitState, lossSince, stateOf } from "./state.ts";
 
 /** With the objects, these make a repository. */
 const FILES = new Set(["HEAD", "packed-refs", "refs", "reftable", "logs", "shallow", "index", "config", "worktrees"]);
@@ -14,7 +14,6 @@ const SIGNS = ["logs/HEAD", "refs/heads", "refs/stash", "reftable"];
 /** Keeps what would bring a repository back, for one turn. */
 export class GitWatch {
   readonly lossSince = lossSince;
-  readonly movedSince = movedSince;
   readonly #store: Checkpoints;
   readonly #folder: string;
   readonly #mirror: Mirror;
