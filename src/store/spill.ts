@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import { writePrivate } from "./private-files.ts";
@@ -42,8 +42,17 @@ export class Spill {
     const ids = [...parent.inherited, parent.folder].map((folder) => basename(folder));
     writePrivate(join(this.folder, FOREBEARS), ids.join("\n"));
     // Their stubs may name no folder.
-    for (const name of names.filter((each) => each.endsWith("-args.txt")))
+    for (const name of names.filter((each) => /-(args|old)\.txt$/.test(each)))
       writePrivate(join(this.folder, name), readFileSync(join(parent.folder, name), "utf8"));
+  }
+
+  /** For a session that is deleted. Its files stay while a fork's history names them, and go with the last such fork. */
+  discard(isStored: (sessionId: string) => boolean): void {
+    const store = dirname(this.folder);
+    const candidates = [this.folder, ...this.inherited].filter((folder) => !isStored(basename(folder)));
+    const others = existsSync(store) ? readdirSync(store).filter(isStored) : [];
+    const named = new Set(others.flatMap((id) => new Spill(dirname(store), id).inherited));
+    for (const folder of candidates) if (!named.has(folder)) rmSync(folder, { recursive: true, force: true });
   }
 
   /** A sandbox needs the folder to exist, whether or not anything is spilled. */

@@ -31,9 +31,10 @@ export function deleteSession(configFolder: string, id: string): void {
     removeSchedulesOf(configFolder, id);
     const states = stateFolder(configFolder);
     const saved = existsSync(states) ? readdirSync(states).filter((name) => name.startsWith(`${id}.`)) : [];
-    const others = [titlePath(configFolder, id), new Spill(configFolder, id).folder, noteFile(configFolder, id)];
+    const others = [titlePath(configFolder, id), noteFile(configFolder, id)];
     for (const path of [...others, ...saved.map((name) => join(states, name)), ...files])
       rmSync(path, { recursive: true, force: true });
+    new Spill(configFolder, id).discard((other) => existsSync(logPath(configFolder, other)));
   } finally {
     release();
   }
