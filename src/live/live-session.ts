@@ -26,6 +26,8 @@ export class LiveSession {
   readonly approvals: Approvals;
   /** Empty where nobody attends. */
   readonly backlog: Backlog;
+  /** Frees a session that this process may have open for others, before this one is replaced by it. */
+  vacate: ((id: string) => Promise<void>) | undefined;
   readonly #watcher: Watcher;
   #turn: Promise<unknown> = Promise.resolve();
   /** The only call that is running is one that the user typed. */
@@ -146,6 +148,7 @@ export class LiveSession {
       ...changes,
     };
     const { reopen } = this.#watcher;
+    if (typeof changes.resume === "string" && !changes.fork) await this.vacate?.(changes.resume);
     const next = await (reopen ? reopen(launch) : LiveSession.open(launch, this.#watcher));
     if (this.agent.keepsPlanning && next.agent.planning) next.agent.setPlanning(true);
     if (!reopen) await this.close();

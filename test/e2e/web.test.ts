@@ -365,6 +365,15 @@ test("/web lets a phone watch and approve the terminal's turn, start one, and fo
   await until(() => phone.all("notice").at(-1)?.level === "info");
   await t.send("/new");
   expect((await phone.next("history_messages")).messages).toEqual([]);
+  const [first, other] = [link.hash.slice(1), await connect(link.origin)];
+  other.send("resume_session", { session_id: first });
+  await other.next("history_messages");
+  await t.send(`/resume ${first}`);
+  await t.shows("in use in a browser");
+  other.send("new_session");
+  await other.next("history_messages");
+  await t.send(`/resume ${first}`);
+  await t.shows(`Resumed session ${first}`);
   await t.send("/web off");
   await until(() => phone.socket.readyState === WebSocket.CLOSED);
 });

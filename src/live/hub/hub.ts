@@ -83,6 +83,7 @@ export class Hub {
     if (former?.live === live) return former;
     if (former) this.#rooms.delete(former.id);
     live.agent.redactor.add(this.launch.secrets ?? []);
+    live.vacate = (id) => this.#vacate(id);
     this.#guest = this.#admit(live);
     former?.dissolve(this.#guest);
     return this.#guest;
@@ -105,6 +106,14 @@ export class Hub {
   async close(): Promise<void> {
     this.#guest?.dissolve();
     await Promise.allSettled([...this.rooms.map((room) => this.shut(room)), ...this.#changing.values()]);
+  }
+
+  async #vacate(id: string): Promise<void> {
+    while (this.#changing.has(id)) await this.#changing.get(id);
+    const room = this.#rooms.get(id);
+    if (room && !room.isIdle)
+      throw new CjhError("busy", `Session ${id} is in use in a browser. Let its work end, and leave it there first.`);
+    if (room) await this.shut(room);
   }
 
   #admit(live: LiveSession): Room {
