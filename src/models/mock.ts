@@ -1,5 +1,5 @@
 import type { Call, Message, Model, ResultMessage } from "../core/model.ts";
-import { clip, countLines, oneLine } from "../core/text.ts";
+import { clip, countLines, oneLine, plural } from "../core/text.ts";
 
 /** An offline demo. It has no wit, but the tools that it calls are real, and they only read. */
 export const mockModel: Model = {
@@ -34,7 +34,9 @@ function nextStep(messages: readonly Message[], hasTools: boolean): { text: stri
   if (readme && !file) return { text: `Next, ${readme}.`, calls: [["read_file", { path: readme, limit: 10 }]] };
   const quote = (title: string, result?: ResultMessage): string[] =>
     result
-      ? [`${title} (${countLines(result.text)} lines):\n\n\`\`\`\n${clip(result.text.trimEnd(), 400)}\n\`\`\``]
+      ? [
+          `${title} (${plural(countLines(result.text), "line")}):\n\n\`\`\`\n${clip(result.text.trimEnd(), 400)}\n\`\`\``,
+        ]
       : [];
   const found = [
     ...quote("The folder", listing),

@@ -24,20 +24,8 @@ type Flag = keyof typeof OPTIONS;
 const OF_AGENTS: Flag[] = ["model", "provider", "local", "mock", "yes", "plan", "no-sandbox", "max-rounds", "budget"];
 const OF_SESSIONS: Flag[] = [...OF_AGENTS, "chat", "timeout"];
 const OF_CLUSTERS: Flag[] = [...OF_AGENTS, "temporal", "remote", "queue"];
-const OF_SERVERS: Flag[] = [...OF_SESSIONS, "port", "bind", "token"];
-const OF_PROMPTS: Flag[] = [
-  ...OF_SESSIONS,
-  "version",
-  "print",
-  "mode",
-  "cli",
-  "list",
-  "json",
-  "resume",
-  "continue",
-  "fork",
-  "file",
-];
+const OF_PAGES: Flag[] = [...OF_SESSIONS, "resume", "continue", "fork"];
+const OF_PROMPTS: Flag[] = [...OF_PAGES, "version", "print", "mode", "cli", "list", "json", "file"];
 
 /** By a command's first word. */
 const FLAGS: Record<string, Flag[] | undefined> = {
@@ -47,15 +35,16 @@ const FLAGS: Record<string, Flag[] | undefined> = {
   untrust: ["project"],
   install: ["yes"],
   plugin: ["key", "publisher", "yes"],
-  models: ["model", "provider", "yes"],
-  web: OF_SERVERS,
-  desktop: OF_SERVERS,
+  models: ["model", "provider", "local", "yes"],
+  web: [...OF_PAGES, "port", "bind", "token"],
+  desktop: OF_PAGES,
   acp: OF_SESSIONS,
   schedule: ["json"],
   mcp: ["json", "env", "header", "transport"],
   run: [...OF_CLUSTERS, "mode", "print", "resume", "timeout"],
   worker: [...OF_CLUSTERS, "setup"],
   stats: ["json"],
+  doctor: ["model", "provider", "local", "no-sandbox"],
 };
 
 export function wordsToComplete(forms: string[]): Words {
@@ -70,10 +59,12 @@ export function wordsToComplete(forms: string[]): Words {
   );
   const spelt = (names: Flag[] = []): string[] =>
     options.filter(({ name }) => name === "help" || names.some((each) => each === name)).map(({ flag }) => flag);
-  const commands = [...new Set(forms.map((form) => form.replace(/ .*/, "")))];
+  // With more words than its form has, it is a prompt.
+  const patternOf = (form: string): string =>
+    form === "run" ? "cjh/run/*.y*ml/*" : `cjh/${form.replaceAll(" ", "/")}/`.replace(/[A-Z].*/, "*");
   return {
     flags: [
-      ...commands.map((command): [string, string[]] => [`cjh/${command}/*`, spelt(FLAGS[command])]),
+      ...forms.map((form): [string, string[]] => [patternOf(form), spelt(FLAGS[form.replace(/ .*/, "")])]),
       ["*", spelt(OF_PROMPTS)],
     ],
     values: options.filter(({ type }) => type === "string").map(({ flag, name }) => [flag, [...(CHOICES[name] ?? [])]]),
