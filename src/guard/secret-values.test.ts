@@ -52,6 +52,11 @@ test.each([
   expect(redact(row.replace("§", "tiger9"))).toBe(row.replace("§", REDACTED));
 });
 
+test("the password in an address with no scheme goes", () => {
+  const env = (password) => `DSN=root:${password}@tcp(db:3306)/app\nMAIL=mailto:someone@example.invalid`;
+  expect(redactorOf(env("grape6")).redact(env("grape6"))).toBe(env(REDACTED));
+});
+
 test("colours do not keep a secret from being seen, and other lines keep theirs", () => {
   const { redact } = redactorOf("DB_PASSWORD=tiger9\nAPI_KEY=Xk29fjq8Lm3vPz");
   const red = (text) => `\x1b[01;31m\x1b[K${text}\x1b[m\x1b[K`;

@@ -31,7 +31,8 @@ export function secretsInEnvFile(path: string): Secret[] {
   const text = textOf(path);
   return Object.entries(parseEnv(text)).flatMap(([name, value = ""]): Secret[] => {
     if (/^(\d{0,3}|true|false)$/i.test(value) || published.has(value)) return [];
-    const password = /:\/\/[^:/@\s]*:([^/\s]+)@/.exec(value)?.[1];
+    // Go's MySQL driver takes an address with no scheme.
+    const password = /(?::\/\/|^(?=.*@(?:tcp|unix)\())[^:/@\s]*:([^/\s]+)@/.exec(value)?.[1];
     if (password && isStandIn(password)) return secretsInUrls(value);
     if (password) return isCommon(password) ? [inUrl(password), ...secretsInUrls(value)] : [password];
     const isRandom = /^(?=.*\d)(?=.*[a-z])[\w+=-]{32,}$/i.test(value) && !/PUBLIC/i.test(name) && !isSlug(value);

@@ -277,6 +277,7 @@ describe("REST", () => {
     expect((await json(`/api/tasks?session_id=${id}`)).tasks).toMatchObject([{ content: "Plan" }]);
     await ask(`/api/sessions/${id}`, { method: "PATCH", body: { title: "改名\nand more" } });
     expect((await s.cjh(["--list"])).stdout).toContain("改名  (");
+    s.configure({ "spill/.DS_Store": "" });
     expect((await ask(`/api/sessions/${id}`, { method: "DELETE" })).status).toBe(200);
     expect((await client.next("history_messages")).session_id).toBe("");
     expect([

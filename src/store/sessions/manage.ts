@@ -5,7 +5,7 @@ import { noteFile } from "../checkpoints/layout.ts";
 import { lock } from "../lock.ts";
 import { removeSchedulesOf } from "../schedules.ts";
 import { Spill } from "../spill.ts";
-import { logPath, stateFolder, titleOf, titlePath, unknownSession } from "./format.ts";
+import { logPath, sessionsFolder, stateFolder, titleOf, titlePath, unknownSession } from "./format.ts";
 
 /** Its log and, where it was imported, the file that it came from. */
 function filesOf(configFolder: string, id: string): string[] {
@@ -34,7 +34,7 @@ export function deleteSession(configFolder: string, id: string): void {
     const others = [titlePath(configFolder, id), noteFile(configFolder, id)];
     for (const path of [...others, ...saved.map((name) => join(states, name)), ...files])
       rmSync(path, { recursive: true, force: true });
-    new Spill(configFolder, id).discard((other) => existsSync(logPath(configFolder, other)));
+    new Spill(configFolder, id).discard((other) => existsSync(join(sessionsFolder(configFolder), `${other}.jsonl`)));
   } finally {
     release();
   }
