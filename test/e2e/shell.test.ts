@@ -179,3 +179,20 @@ test("a resumed model hears once that its shell is new, and that is not taken ba
   const sent = JSON.stringify((await s.turn([], { args: ["-c"] })).requests[0].messages);
   expect([sent.match(/cjh was restarted/g).length, sent.includes("No longer in force")]).toEqual([1, false]);
 });
+
+test("a command that prints source loses the colours that it asked for, and not a file's own", async () => {
+  const s = scene({ "a.ts": "const 茶 = 1;\r\n", "own.snap": "\x1b[31mred\x1b[0m\n" });
+  const { results } = await s.turn([sh("grep --color=always 茶 a.ts"), sh("cat own.snap")]);
+  expect(results.map((text) => text.replace(/\n$/, ""))).toEqual(["const 茶 = 1;\r", "\x1b[31mred\x1b[0m"]);
+});
+
+test("the last 100 jobs that ended can be looked at, and an earlier one is said to be gone", async () => {
+  const s = scene();
+  const look = (n) => tool("job", { id: `bg-${n}`, wait: 10 });
+  const jobs = Array.from({ length: 101 }, (_, at) => [sh(`: ${at}`, { background: true }), look(at + 1)]).flat();
+  const { results } = await s.turn([...jobs, look(2), look(1)]);
+  expect(results.slice(-2)).toEqual([
+    expect.stringContaining("bg-2: ended"),
+    expect.stringContaining("only the last 100"),
+  ]);
+});

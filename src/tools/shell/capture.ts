@@ -22,6 +22,8 @@ export interface Showing {
   maxChars: number;
   printing: Printing;
   failed: boolean;
+  /** The command asked for colours, so escapes in the source that it prints are not the source's own. */
+  coloured?: boolean;
 }
 
 /** A command's output, in bounded memory: past a size it goes to the spill file as it comes. */
@@ -55,7 +57,9 @@ export class Capture {
   }
 
   finish(showing: Showing): ToolOutput {
-    if (!this.#tail) return held(this.#head, showing);
+    const source = (text: string): string => (showing.coloured ? Bun.stripANSI(text) : text);
+    const isSource = showing.printing === "only" && !showing.failed;
+    if (!this.#tail) return held(isSource ? source(this.#head) : this.#head, showing);
     const tail = tailOf(this.#tail.join(""), MAX_SHOWN_CHARS);
     const lost = this.#chars - this.#saved - tail.length;
     if (lost > 0) this.#save(`\n[… ${lost} characters were not saved …]\n${tail}`);
@@ -67,10 +71,12 @@ export class Capture {
       lines.length > 1 ? lines.slice(from, to) : lines;
     const [first, last] = [whole(numbered(this.#head), 0, -1), whole(numbered(tail, total - countLines(tail) + 1), 1)];
     const middle = this.#middle.filter(({ number }) => number > first.length && number < (last[0]?.number ?? 0));
-    const isSource = showing.printing === "only" && !showing.failed;
     const mayBeSource = showing.printing !== "none" || HUNK.test(this.#head) || HUNK.test(tail);
     const tidy = (lines: Line[]): Line[] => {
-      const plain = isSource ? lines : lines.map((line) => ({ ...line, text: asShown(line.text, mayBeSource) }));
+      const plain = lines.map((line) => ({
+        ...line,
+        text: isSource ? source(line.text) : asShown(line.text, mayBeSource),
+      }));
       return mayBeSource ? plain : withoutRepeats(plain);
     };
     const content = digest([...tidy(first), ...middle, ...tidy(last)], showing.maxChars, showing.failed);

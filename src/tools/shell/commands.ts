@@ -114,7 +114,8 @@ export class Commands {
     // For diff and grep, 1 is an answer.
     const failed = stopped !== undefined || code > (printing === "only" && /\b(diff|grep|rg)\b/.test(command) ? 1 : 0);
     const usual = printing === "only" && !failed ? SOURCE_CHARS : DEFAULT_CHARS;
-    const output = capture.finish({ maxChars: this.#limit(max_chars, usual), printing, failed });
+    const coloured = /\s--colou?r\b(?![= ](never|auto))|\bcolor\.\w+=always/.test(command);
+    const output = capture.finish({ maxChars: this.#limit(max_chars, usual), printing, failed, coloured });
     // A later run of cjh must tell the model that this is gone.
     if (cwd !== before || /\b(export|source)\s|(^|[;&]\s*)\.\s/.test(command)) output.state = { shell: context.callId };
     return withFooter(output, code !== 0 || stopped !== undefined, [
