@@ -46,7 +46,8 @@ export class Redactor {
     const safe = this.#withoutSecrets(text);
     if (!safe.includes("\x1b")) return safe;
     return safe.replace(/.+/g, (line) => {
-      const plain = line.includes("\x1b") ? Bun.stripANSI(line) : "";
+      if (!line.includes("\x1b")) return line;
+      const plain = Bun.stripANSI(line);
       const hidden = this.#withoutSecrets(plain);
       return hidden === plain ? line : hidden;
     });

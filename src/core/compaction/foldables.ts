@@ -132,7 +132,7 @@ export function worthFolding(
   return old.slice(best.from);
 }
 
-/** Saves the whole of each, and gives the entry that puts stubs in their place. `kept` are those in use. */
+/** Saves the whole of each, and gives the entry that puts stubs in their place. `kept` are the old ones that stay. */
 export function foldOf(
   foldables: readonly Foldable[],
   kept: readonly Foldable[],

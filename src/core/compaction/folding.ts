@@ -98,9 +98,8 @@ export function cut(session: Compacted, messages: readonly Message[], maxChars: 
 
 function fold(session: Compacted, foldables: Foldable[]): boolean {
   if (foldables.length === 0) return false;
-  const kept = foldablesOf(session).filter(
-    (each) => isOld(each) && !foldables.some(({ subject }) => subject === each.subject),
-  );
+  const going = new Set(foldables.map(({ subject }) => subject));
+  const kept = foldablesOf(session).filter((each) => isOld(each) && !going.has(each.subject));
   return record(session, (save) => foldOf(foldables, kept, session.context.messages, save));
 }
 

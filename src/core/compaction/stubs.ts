@@ -44,8 +44,8 @@ export const isFolded = ({ args }: Call): boolean => args.includes("-args.txt]")
 /** The arguments of an old edit that stays to show a file as it is now, less what it replaced, if that is long. */
 export function withoutReplaced(call: Call, save: Spill): string | undefined {
   const args = argumentsOf(call);
-  const [, text = ""] = bulkyIn(args).find(([name]) => name === "old_string") ?? [];
-  if (text !== args.old_string || text.length < 2 * BULKY_CHARS) return undefined;
+  const text = args.old_string;
+  if (typeof text !== "string" || text.length < 2 * BULKY_CHARS || STUB.test(text)) return undefined;
   return JSON.stringify({ ...args, old_string: `[Folded: ${abridged(save(`${call.id}-old`, text))}]` });
 }
 
