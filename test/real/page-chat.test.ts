@@ -339,6 +339,8 @@ test("files show as chips, and come back with their message after a stop and in 
   await t.click("Close");
   await sendWithFiles(t, "Second.");
   await t.shows("Queued");
+  // The server's state can come just before its acknowledgement.
+  await t.page.locator(".waiting b", { hasText: "Sending" }).waitFor({ state: "detached" });
   expect([await t.page.locator(".waiting .gist").innerText(), await chipsIn(t, ".waiting")]).toEqual([
     "Second.",
     names,
