@@ -57,8 +57,8 @@ export type Entry = Fact & { id: number; parent: number; at: number };
 export const TURN_VERSION = 1;
 
 /** The entries that lead to the last one. Where a parent was lost, the entry before it stands in. */
-export function pathToHead(entries: readonly Entry[]): Entry[] {
-  const path: Entry[] = [];
+export function pathToHead<T extends Pick<Entry, "id" | "parent">>(entries: readonly T[]): T[] {
+  const path: T[] = [];
   let wanted = Number.POSITIVE_INFINITY;
   for (let index = entries.length - 1; index >= 0; index--) {
     const entry = entries[index];

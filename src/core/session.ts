@@ -113,16 +113,22 @@ export class Session {
 
   /** Replaces the conversation with the one in a log that `store` was given. */
   load(entries: readonly Entry[]): void {
-    this.#occupy();
-    this.#running = undefined;
     const context = new Context();
     for (const entry of pathToHead(entries)) this.#apply(context, entry);
+    const lastId = entries.reduce((most, { id }) => Math.max(most, id), 0);
+    this.adopt(context, entries.at(-1)?.id ?? 0, lastId);
+  }
+
+  /** The same for a log too long to hold: the `context` that it was applied to, its last id, and its highest. */
+  adopt(context: Context, head: number, lastId: number): void {
+    this.#occupy();
+    this.#running = undefined;
     keepRecent(context, this.options.window, Infinity);
     this.compactor?.cancel();
     this.context = context;
     this.#unsaved = [];
-    this.#head = entries.at(-1)?.id ?? 0;
-    for (const { id } of entries) this.#lastId = Math.max(this.#lastId, id);
+    this.#head = head;
+    this.#lastId = Math.max(this.#lastId, lastId);
   }
 
   /** Stores a value with the session, in `context.state`. The model is not sent it. */

@@ -61,7 +61,7 @@ export class Agent {
     }
   }
 
-  private constructor(base: Foundation, { writer, entries }: OpenLog, model: Model) {
+  private constructor(base: Foundation, { writer, context, head, lastId }: OpenLog, model: Model) {
     const { launch, sessionId, place, config, redactor, host, warn } = base;
     const onlyReads = (command: string): boolean => this.planning || this.#rig.loaded.guard.onlyReads(command);
     this.place = place;
@@ -80,8 +80,8 @@ export class Agent {
     });
     const compaction = this.#rig.compaction({ changed: this.#undo.changed });
     this.session = this.#rig.openSession(model, writer, { compaction, brief: (known) => this.#brief(known) });
-    this.session.load(entries);
-    if (launch.chat && entries.length === 0) this.session.remember("chat", true);
+    this.session.adopt(context, head, lastId);
+    if (launch.chat && head === 0) this.session.remember("chat", true);
     this.planning ||= this.keepsPlanning;
     this.session.note("restart", newShellNote(this.session.context.state.get("shell")));
     let turn = "";

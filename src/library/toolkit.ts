@@ -4,6 +4,7 @@ export { fileBlock, type Joined, splitAttached, wordsIn } from "../core/attached
 export { onAbort, throwIfAborted, unlessAborted } from "../core/cancel.ts";
 export { checkedTool } from "../core/checked-tool.ts";
 export { breakdown } from "../core/compaction/breakdown.ts";
+export { applyRewrite } from "../core/compaction/rewrites.ts";
 export { STUB } from "../core/compaction/stubs.ts";
 export { Context } from "../core/context.ts";
 export { asCjhError, attempt, messageOf } from "../core/errors.ts";

@@ -2,7 +2,7 @@ import type { Prices } from "#cjh-core";
 import { costOf } from "#cjh-core/toolkit";
 import { catalogued } from "../config/catalogue.ts";
 import { listSessions } from "../store/sessions/catalogue.ts";
-import { readSession } from "../store/sessions/reader.ts";
+import { openStored, pausing } from "../store/sessions/reader.ts";
 
 export interface Spent {
   name: string;
@@ -37,7 +37,8 @@ export async function spending(configFolder: string): Promise<Spending> {
     let current = "";
     let family = id;
     for (let left = forked.size; left > 0 && forked.has(family); left--) family = forked.get(family) ?? family;
-    for (const entry of (await readSession(configFolder, id, true).catch(() => undefined))?.entries ?? []) {
+    const stored = await openStored(configFolder, id).catch(() => undefined);
+    for await (const entry of pausing(stored?.entries() ?? [])) {
       if (entry.type === "setup") current = entry.model;
       if ((entry.type !== "assistant" && entry.type !== "spent") || !entry.usage) continue;
       if (entry.type === "spent" && entry.child) continue;

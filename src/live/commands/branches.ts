@@ -1,7 +1,7 @@
 import { CjhError, type Entry } from "#cjh-core";
-import { oneLine, pathToHead, wordsIn } from "#cjh-core/toolkit";
+import { oneLine, wordsIn } from "#cjh-core/toolkit";
 import { type Listed, listSessions } from "../../store/sessions/catalogue.ts";
-import { readSession } from "../../store/sessions/reader.ts";
+import { openStored, wholePath } from "../../store/sessions/reader.ts";
 import type { LiveSession } from "../live-session.ts";
 import { ago } from "../session-list.ts";
 import type { Menu, MenuItem, Outcome } from "./menu.ts";
@@ -12,8 +12,8 @@ type Said = Extract<Entry, { type: "user" }>;
 
 /** The user's own messages, as they were stored. A session in which nothing was said has no file. */
 async function saidIn({ agent }: LiveSession, id: string): Promise<Said[]> {
-  const { entries = [] } = (await readSession(agent.config.folder, id).catch(() => undefined)) ?? {};
-  return pathToHead(entries).filter((entry): entry is Said => entry.type === "user" && entry.note === undefined);
+  const entries = await openStored(agent.config.folder, id).then(wholePath, (): Entry[] => []);
+  return entries.filter((entry): entry is Said => entry.type === "user" && entry.note === undefined);
 }
 
 export async function resume(live: LiveSession, id: string): Promise<Outcome> {

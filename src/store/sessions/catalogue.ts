@@ -1,7 +1,7 @@
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { messageOf } from "#cjh-core/toolkit";
 import { type Header, sessionsFolder, titlePath } from "./format.ts";
-import { headerIn, readSession } from "./reader.ts";
+import { headerIn, openStored } from "./reader.ts";
 
 const HEADER_BYTES = 8192;
 
@@ -27,7 +27,7 @@ export async function* listSessions(configFolder: string): AsyncGenerator<Listed
     try {
       const whole = headers.get(path) ?? headerIn(firstLine(path, buffer), id);
       if (whole) headers.set(path, whole);
-      const { cwd, parent, role, title } = whole ?? (await readSession(configFolder, id)).header;
+      const { cwd, parent, role, title } = whole ?? (await openStored(configFolder, id)).header;
       yield {
         id,
         cwd,

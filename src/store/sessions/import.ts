@@ -34,8 +34,9 @@ export async function importChat(path: string, id: string): Promise<Stored> {
   const title = titleOf(facts.flatMap((fact) => (fact.type === "user" && !fact.note ? fact.text : []))[0] ?? "");
   return {
     header: { type: "session", version: FORMAT_VERSION, id, cwd, parent: parent || undefined, title },
-    entries: facts.map((fact, index) => ({ id: index + 1, parent: index, at: file.lastModified, ...fact })),
-    damaged: [],
+    entries: () =>
+      facts.values().map((fact, index) => ({ id: index + 1, parent: index, at: file.lastModified, ...fact })),
+    damaged: new Set(),
     imported: true,
   };
 }

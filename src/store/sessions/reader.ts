@@ -1,22 +1,23 @@
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { existsSync } from "node:fs";
 import * as v from "valibot";
 import { CjhError, type Entry } from "#cjh-core";
 import { isObject, parseJson, pathToHead } from "#cjh-core/toolkit";
 import { FORMAT_VERSION, type Header, logPath, titleOf, unknownSession } from "./format.ts";
-import { Thinner } from "./thinner.ts";
+import { linesOf } from "./lines.ts";
 
+/** A session on the disk. Its entries are read as they are asked for, so that no reader needs to hold them all. */
 export interface Stored {
   header: Header;
-  entries: Entry[];
-  /** The numbers of lines that could not be read. */
-  damaged: number[];
+  /** All that can be read, in the order of the file. */
+  entries(): IteratorObject<Entry>;
+  /** The numbers of the lines that `entries` could not read. */
+  damaged: Set<number>;
   /** It is a JSON file of chat messages, and has no log yet. */
   imported?: boolean;
 }
 
-const CHUNK_BYTES = 256 * 1024;
 /** A server has other sessions to stream meanwhile. */
-const LINES_BETWEEN_PAUSES = 500;
+const ENTRIES_BETWEEN_PAUSES = 500;
 
 const text = v.string();
 const texts = v.record(text, text);
@@ -71,68 +72,58 @@ export function headerIn(line: string, id: string): Header | undefined {
   return v.is(HEADER, value) ? { ...value, id } : undefined;
 }
 
-/** Whatever can be read of a session. If `thin`, that is without the texts of work that was summarised long ago. */
-export async function readSession(configFolder: string, id: string, thin = false): Promise<Stored> {
+export async function openStored(configFolder: string, id: string): Promise<Stored> {
   const path = logPath(configFolder, id);
   if (!existsSync(path)) {
     if (!existsSync(path.slice(0, -1))) throw unknownSession(id);
     return (await import("./import.ts")).importChat(path.slice(0, -1), id);
   }
-  const entries: (Entry & { cwd?: string })[] = [];
-  const damaged: number[] = [];
-  const thinner = thin ? new Thinner() : undefined;
-  let header: Header | undefined;
-  let number = 0;
-  for (const line of linesOf(path)) {
-    if (number % LINES_BETWEEN_PAUSES === 1 && number > 1) await new Promise(setImmediate);
-    if (++number === 1) header = headerIn(line.replace(/^\uFEFF/, ""), id);
-    if ((number === 1 && header) || !line.trim()) continue;
-    const value = parseJson(line);
-    if (v.is(ENTRY, value)) {
-      entries.push(value as Entry);
-      thinner?.follow(entries);
-      if (thinner?.isMistaken) return readSession(configFolder, id);
-    } else damaged.push(number);
-  }
-  const first = entries.find((entry) => entry.cwd);
-  const title = first?.type === "user" ? titleOf(first.text) : "";
-  header ??= { type: "session", version: FORMAT_VERSION, id, cwd: first?.cwd ?? "", title };
-  return { header, entries, damaged };
+  const [first = ""] = linesOf(path);
+  const header = headerIn(first.replace(/^\uFEFF/, ""), id);
+  const damaged = new Set<number>();
+  const entries = () => entriesIn(path, (line) => (line > 1 || !header) && damaged.add(line));
+  return { header: header ?? headerFrom(entries(), id), entries, damaged };
 }
 
-/** The whole entries that lead to the last one before `end`. It does not pause, so none is logged meanwhile. */
+/** The entries that lead to the last one. The log is read twice. */
+export function pathIn({ entries }: Stored): IteratorObject<Entry> {
+  const links = entries().map(({ id, parent }, place) => ({ id, parent, place }));
+  const places = new Set(pathToHead(links.toArray()).map(({ place }) => place));
+  return entries().filter((_, place) => places.has(place));
+}
+
+export async function* pausing(entries: Iterable<Entry>): AsyncGenerator<Entry> {
+  let count = 0;
+  for (const entry of entries) {
+    if (++count % ENTRIES_BETWEEN_PAUSES === 0) await new Promise(setImmediate);
+    yield entry;
+  }
+}
+
+/** The same as `pathIn`, all at once. */
+export async function wholePath({ entries }: Stored): Promise<Entry[]> {
+  return pathToHead(await Array.fromAsync(pausing(entries())));
+}
+
+/** The entries that lead to the last one before `end`. It does not pause, so none is logged meanwhile. */
 export function readHistory(configFolder: string, id: string, end = Infinity): Entry[] {
   const path = logPath(configFolder, id);
-  if (!existsSync(path)) return [];
-  const isWanted = (value: unknown): value is Entry => v.is(ENTRY, value) && value.id < end;
-  return pathToHead(
-    linesOf(path)
-      .map((line): unknown => parseJson(line))
-      .filter(isWanted)
-      .toArray(),
-  );
+  return existsSync(path) ? pathToHead([...entriesIn(path).filter((entry) => entry.id < end)]) : [];
 }
 
-/** Through one buffer, since a file's stream reads far ahead of its reader. */
-function* linesOf(path: string): Generator<string> {
-  const file = openSync(path, "r");
-  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-  let begun: Buffer[] = [];
-  try {
-    for (let length = readSync(file, buffer); length > 0; length = readSync(file, buffer)) {
-      const chunk = buffer.subarray(0, length);
-      let start = 0;
-      for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
-        yield begun.length > 0
-          ? Buffer.concat([...begun, chunk.subarray(0, end)]).toString()
-          : chunk.toString("utf8", start, end);
-        begun = [];
-        start = end + 1;
-      }
-      begun.push(Buffer.from(chunk.subarray(start)));
-    }
-    yield Buffer.concat(begun).toString();
-  } finally {
-    closeSync(file);
+function* entriesIn(path: string, onDamaged?: (line: number) => unknown): Generator<Entry> {
+  let number = 0;
+  for (const line of linesOf(path)) {
+    number++;
+    const value = parseJson(line);
+    if (v.is(ENTRY, value)) yield value as Entry;
+    else if (line.trim()) onDamaged?.(number);
   }
+}
+
+/** For a log whose first line is damaged. Each of the user's messages names the folder too. */
+function headerFrom(entries: IteratorObject<Entry & { cwd?: string }>, id: string): Header {
+  const first = entries.find((entry) => entry.cwd);
+  const title = first?.type === "user" ? titleOf(first.text) : "";
+  return { type: "session", version: FORMAT_VERSION, id, cwd: first?.cwd ?? "", title };
 }

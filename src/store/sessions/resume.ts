@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CjhError, type Entry } from "#cjh-core";
-import { pathToHead, plural } from "#cjh-core/toolkit";
+import { plural } from "#cjh-core/toolkit";
 import { replaceFile } from "../../config/project.ts";
 import { saving } from "../../config/unsaved.ts";
 import { draftName, sweepDrafts } from "../../platform/drafts.ts";
@@ -9,7 +9,8 @@ import { lock } from "../lock.ts";
 import { Spill } from "../spill.ts";
 import { listSessions } from "./catalogue.ts";
 import { type Header, logPath, newSessionId, sessionsFolder, unknownSession } from "./format.ts";
-import { readSession } from "./reader.ts";
+import { openStored, pathIn } from "./reader.ts";
+import { type Replayed, replay } from "./replay.ts";
 import { LogWriter } from "./writer.ts";
 
 export async function latestSession(configFolder: string, cwd: string): Promise<string> {
@@ -20,26 +21,29 @@ export async function latestSession(configFolder: string, cwd: string): Promise<
 /** Opens a stored session for writing, or a new one that starts as a copy of it. `cwd` serves if its own is gone. */
 export async function resumeSession(
   configFolder: string,
-  { id, fork, before, cwd }: { id: string; fork?: boolean; before?: number; cwd: string },
+  { id, fork, before = Infinity, cwd }: { id: string; fork?: boolean; before?: number; cwd: string },
   warn: (message: string) => void,
-): Promise<{ writer: LogWriter; entries: Entry[] }> {
+): Promise<Replayed & { writer: LogWriter }> {
   const path = logPath(configFolder, id);
   if (!existsSync(path) && !existsSync(path.slice(0, -1))) throw unknownSession(id);
   const ownId = fork ? newSessionId(configFolder) : id;
   const unlock = lock(configFolder, ownId);
   try {
-    const { header, entries: all, damaged, imported } = await readSession(configFolder, id, !fork);
-    const entries = fork && before ? pathToHead(all).filter((entry) => entry.id < before) : all;
-    if (damaged.length > 0) {
-      warn(`${path} has ${plural(damaged.length, "damaged line")}, from line ${damaged[0]}. All the rest was read.`);
-    }
+    const stored = await openStored(configFolder, id);
+    const { header, damaged, imported } = stored;
     const home = header.cwd && existsSync(header.cwd) ? header.cwd : cwd;
     if (home !== cwd) warn(`Session ${id} belongs to ${home}, so it works there.`);
     const identity = { id: ownId, cwd: home, parent: fork ? id : header.parent };
     if (fork)
       saving("The session cannot be forked", () => new Spill(configFolder, ownId).inherit(new Spill(configFolder, id)));
-    if (fork || imported) writeWhole(configFolder, { ...header, ...identity }, pathToHead(entries));
-    return { writer: new LogWriter(configFolder, identity, unlock), entries };
+    if (fork || imported) {
+      const kept = pathIn(stored).filter((entry) => !fork || entry.id < before);
+      writeWhole(configFolder, { ...header, ...identity }, kept);
+    }
+    const replayed = await replay(fork ? await openStored(configFolder, ownId) : stored);
+    const [first] = damaged;
+    if (first) warn(`${path} has ${plural(damaged.size, "damaged line")}, from line ${first}. All the rest was read.`);
+    return { ...replayed, writer: new LogWriter(configFolder, identity, unlock) };
   } catch (error) {
     unlock();
     throw error;
@@ -47,9 +51,12 @@ export async function resumeSession(
 }
 
 /** A copy that was cut short must not pass for the session. */
-function writeWhole(configFolder: string, header: Header, entries: Entry[]): void {
-  const lines = [header, ...entries].values().map((line) => `${JSON.stringify(line)}\n`);
+function writeWhole(configFolder: string, header: Header, entries: Iterable<Entry>): void {
+  function* lines(): Generator<string> {
+    yield `${JSON.stringify(header)}\n`;
+    for (const entry of entries) yield `${JSON.stringify(entry)}\n`;
+  }
   const [folder, path] = [sessionsFolder(configFolder), logPath(configFolder, header.id)];
   sweepDrafts(folder);
-  saving(`The session cannot be saved to ${path}`, () => replaceFile(path, lines, join(folder, draftName())));
+  saving(`The session cannot be saved to ${path}`, () => replaceFile(path, lines(), join(folder, draftName())));
 }

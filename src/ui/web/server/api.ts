@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { CjhError } from "#cjh-core";
-import { Context, pathToHead, Transcript, VENDORS } from "#cjh-core/toolkit";
+import { Transcript, VENDORS } from "#cjh-core/toolkit";
 import { version } from "../../../../package.json";
 import { type Config, loadConfig } from "../../../config/load.ts";
 import { withoutSecrets } from "../../../config/masked.ts";
@@ -13,7 +13,8 @@ import { LOCAL_SERVERS, modelsAt, useKey, useLocal, useServer } from "../../../l
 import type { Hub } from "../../../live/hub/hub.ts";
 import { findSessions } from "../../../live/session-search.ts";
 import { deleteSession, renameSession } from "../../../store/sessions/manage.ts";
-import { readSession } from "../../../store/sessions/reader.ts";
+import { openStored, wholePath } from "../../../store/sessions/reader.ts";
+import { replay } from "../../../store/sessions/replay.ts";
 import { findPlace } from "../../../workspace/paths.ts";
 import { Refusal } from "./door.ts";
 
@@ -45,10 +46,10 @@ export const ROUTES: Record<string, (call: Call) => Promise<object>> = {
     return { sessions, total: all.length };
   },
   "GET /api/sessions/*": async ({ hub, id }) => {
-    const { header, entries } = await readSession(hub.configFolder, id);
+    const stored = await openStored(hub.configFolder, id);
     const transcript = new Transcript();
-    transcript.load(pathToHead(entries));
-    const { cwd, parent } = header;
+    transcript.load(await wholePath(stored));
+    const { cwd, parent } = stored.header;
     return { id, cwd, parent, busy: hub.find(id)?.live.busy, messages: transcript.items, rounds: transcript.rounds };
   },
   "PATCH /api/sessions/*": async ({ hub, id, request }) => {
@@ -65,11 +66,7 @@ export const ROUTES: Record<string, (call: Call) => Promise<object>> = {
     const id = query.get("session_id");
     const open = hub.rooms.filter((room) => !id || room.id === id);
     const contexts = open.map(({ id, live }) => [id, live.agent.session.context] as const);
-    if (id && open.length === 0) {
-      const context = new Context();
-      for (const entry of pathToHead((await readSession(hub.configFolder, id)).entries)) context.apply(entry);
-      contexts.push([id, context]);
-    }
+    if (id && open.length === 0) contexts.push([id, (await replay(await openStored(hub.configFolder, id))).context]);
     return { tasks: contexts.flatMap(([session_id, { tasks }]) => tasks.map((task) => ({ ...task, session_id }))) };
   },
   "GET /api/models": async ({ hub }) => modelNames(await configOf(hub), hub.launch.choice, hub.launch.mock),

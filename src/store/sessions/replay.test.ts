@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { scratchFolder } from "../../../test/support/files.ts";
 import { memorySession } from "../../../test/support/library.ts";
-import { readSession } from "./reader.ts";
+import { openStored, pathIn, wholePath } from "./reader.ts";
+import { replay } from "./replay.ts";
 
 /** Each step is a kind, and how many entries back it reaches. */
 function logOf(steps) {
@@ -35,32 +36,27 @@ function logOf(steps) {
   return entries;
 }
 
-async function bothWays(folder, steps) {
-  const lines = [{ type: "session", version: 1, cwd: "", title: "" }, ...logOf(steps)];
-  await Bun.write(`${folder}/sessions/s.jsonl`, lines.map((line) => JSON.stringify(line)).join("\n"));
-  return Promise.all([false, true].map(async (thin) => (await readSession(folder, "s", thin)).entries));
-}
-
-test("a log that is read thin gives the same prompt, state and spending", async () => {
+test("a log that is applied as it is read gives the same session as one that is held whole", async () => {
   const folder = scratchFolder();
   const kinds = ["user", "round", "round", "again", "again", "fold", "steps", "summary", "summary"];
   const steps = (more) => fc.array(fc.tuple(fc.constantFrom(...kinds, ...more), fc.nat(9)), { size: "medium" });
-  const property = fc.asyncProperty(fc.oneof(steps([]), steps(["branch"])), async (drawn) => {
-    const [whole, thin] = (await bothWays(folder, drawn)).map((entries) => {
-      const { prompt, state, spent, changed, callIds, tokens } = memorySession(() => "", { compaction: {} }, entries)
-        .session.context;
-      return { prompt, state, spent, changed, callIds, tokens };
-    });
-    expect(thin).toEqual(whole);
+  const facts = ({ prompt, state, spent, changed, callIds, tokens }) => [
+    prompt,
+    state,
+    spent,
+    changed,
+    callIds,
+    tokens,
+  ];
+  const property = fc.asyncProperty(fc.oneof(steps([]), steps(["branch"])), fc.nat(99), async (drawn, lost) => {
+    const entries = logOf(drawn).toSpliced(lost, 1);
+    const lines = [{ type: "session", version: 1, cwd: "", title: "" }, ...entries];
+    await Bun.write(`${folder}/sessions/s.jsonl`, lines.map((line) => JSON.stringify(line)).join("\n"));
+    const { session } = memorySession(() => "", { compaction: {} }, entries);
+    const stored = await openStored(folder, "s");
+    const { context, lastId } = await replay(stored);
+    expect([facts(context), lastId + 1]).toEqual([facts(session.context), session.nextId]);
+    expect([...pathIn(stored)]).toEqual(await wholePath(stored));
   });
   await fc.assert(property, { seed: 1, numRuns: 300 });
-});
-
-test("and holds only the texts that the last answer was given on, and later ones", async () => {
-  const work = [
-    ["round", 0],
-    ["summary", 0],
-  ];
-  const [, thin] = await bothWays(scratchFolder(), Array(50).fill(work).flat());
-  expect(thin.filter(({ type, text }) => type === "result" && text)).toHaveLength(1);
 });

@@ -1,0 +1,36 @@
+import type { Entry } from "#cjh-core";
+import { applyRewrite, Context } from "#cjh-core/toolkit";
+import { pathIn, pausing, type Stored } from "./reader.ts";
+
+/** What a log comes to. */
+export interface Replayed {
+  context: Context;
+  /** The id of its last entry. */
+  head: number;
+  /** The highest id that it has used. */
+  lastId: number;
+}
+
+const blank = (): Replayed => ({ context: new Context(), head: 0, lastId: 0 });
+
+/** Applies each entry as it is read, so that memory follows the prompt and not the log. */
+export async function replay(stored: Stored): Promise<Replayed> {
+  const straight = blank();
+  for await (const entry of pausing(stored.entries())) {
+    if (entry.parent < straight.head || entry.id <= straight.head) return replayBranch(stored);
+    advance(straight, entry);
+  }
+  return straight;
+}
+
+async function replayBranch(stored: Stored): Promise<Replayed> {
+  const branch = blank();
+  for await (const entry of pausing(pathIn(stored))) advance(branch, entry);
+  return { ...branch, lastId: stored.entries().reduce((most, { id }) => Math.max(most, id), 0) };
+}
+
+function advance(replayed: Replayed, entry: Entry): void {
+  replayed.context.apply(entry);
+  applyRewrite(replayed.context, entry);
+  replayed.head = replayed.lastId = entry.id;
+}
