@@ -4,7 +4,8 @@ import { attempt } from "#cjh-core/toolkit";
 import { copyAttributes } from "../../platform/attributes.ts";
 import { draftName } from "../../platform/drafts.ts";
 import { ancestorsOf } from "../paths.ts";
-import { codeOf } from "./disk.ts";
+import { codeOf, withFile, writeAt } from "./disk.ts";
+import { overwrite } from "./in-place.ts";
 
 /** The folder takes no new file, the owner cannot be given back, or the file is mounted by itself. */
 const CANNOT_SWAP = ["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV", "EINVAL", "ENOTSUP"];
@@ -16,29 +17,6 @@ export function isReadOnly(path: string, stats: fs.Stats): boolean {
     return (stats.mode & 0o222) === 0;
   } catch {
     return true;
-  }
-}
-
-function withFile<T>(path: string, flags: string | number, mode: number, use: (file: number) => T): T {
-  const file = fs.openSync(path, flags, mode);
-  try {
-    return use(file);
-  } finally {
-    fs.closeSync(file);
-  }
-}
-
-function writeAt(file: number, bytes: Uint8Array, position: number): void {
-  for (let done = 0; done < bytes.length; )
-    done += fs.writeSync(file, bytes, done, bytes.length - done, position + done);
-}
-
-function undoing(action: () => void, undo: () => void): void {
-  try {
-    action();
-  } catch (error) {
-    undo();
-    throw error;
   }
 }
 
@@ -67,22 +45,11 @@ function publish(draft: string, path: string): void {
   }
 }
 
-/** In place, so that a program that has the file open, as with a log, goes on writing to it. */
-export function append(path: string, bytes: Uint8Array): void {
-  withFile(path, fs.constants.O_WRONLY | fs.constants.O_APPEND, 0, (file) => {
-    const { size } = fs.fstatSync(file);
-    undoing(
-      () => fs.writeFileSync(file, bytes),
-      () => fs.ftruncateSync(file, size),
-    );
-  });
-}
-
-/** Leaves the file at the real path `path` holding `after`, or else still `before`. */
-export function replace(path: string, before: Uint8Array, after: Uint8Array): void {
+/** Leaves the file at the real path `path` holding `after`, or else as it was. */
+export function replace(path: string, after: Uint8Array): void {
   const stats = fs.statSync(path);
   // A swap would part the file from its other hard links.
-  if (stats.nlink > 1 || !swap(path, stats, after)) overwrite(path, before, after);
+  if (stats.nlink > 1 || !swap(path, stats, after)) overwrite(path, after);
 }
 
 function swap(path: string, { uid, gid, mode }: fs.Stats, bytes: Uint8Array): boolean {
@@ -104,21 +71,4 @@ function swap(path: string, { uid, gid, mode }: fs.Stats, bytes: Uint8Array): bo
     if (CANNOT_SWAP.includes(codeOf(error))) return false;
     throw error;
   }
-}
-
-function overwrite(path: string, before: Uint8Array, after: Uint8Array): void {
-  withFile(path, "r+", 0, (file) =>
-    undoing(
-      () => {
-        // The growth goes first, so that a full disk is met before any old byte is lost.
-        writeAt(file, after.subarray(before.length), before.length);
-        writeAt(file, after.subarray(0, before.length), 0);
-        fs.ftruncateSync(file, after.length);
-      },
-      () => {
-        fs.ftruncateSync(file, before.length);
-        writeAt(file, before, 0);
-      },
-    ),
-  );
 }

@@ -59,7 +59,7 @@ export function planSplices(target: Target, before: TextFile, splices: Splice[],
         if (!bytesOf(target.path, before.bytes.length + 1).equals(before.bytes)) {
           throw new Error("another program is writing to it. Try again");
         }
-        replace(target.path, before.bytes, after.bytes);
+        replace(target.path, after.bytes);
       });
       return { ...(await answer(target, before, after, manner)), diff };
     },

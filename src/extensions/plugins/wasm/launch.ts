@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import type { Access } from "#cjh-core";
 import { type Found, findSandbox } from "../../../guard/sandbox/find.ts";
 import { Territory } from "../../../guard/territory.ts";
+import { ITSELF } from "../../../platform/itself.ts";
 import type { Mount } from "../../../platform/profile.ts";
 import { absolutePath, isWithin, realPath } from "../../../workspace/paths.ts";
 import type { Surroundings } from "../../source.ts";
@@ -60,8 +61,7 @@ export function wasmTool(around: Surroundings, plugin: Plugin, tool: PluginTool)
       for (const { path } of open.filter(({ writes }) => writes)) mkdirSync(path, { recursive: true });
       if (config.settings.sandbox?.enabled !== false) sandbox ??= findSandbox(territory, config.env);
       const found = config.settings.sandbox?.enabled === false ? undefined : await sandbox;
-      const itself = [process.execPath, ...(Bun.embeddedFiles.length > 0 ? [] : [Bun.main])];
-      const command = [...(typeof found === "object" ? confinement(found, job, open) : []), ...itself];
+      const command = [...(typeof found === "object" ? confinement(found, job, open) : []), ...ITSELF];
       return runProgram(
         { ...around, env: { HOME: homedir(), CJH_WASM_JOB: JSON.stringify(job) } },
         { ...run, command },

@@ -1,0 +1,49 @@
+import { expect, test } from "bun:test";
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { scratchFolder } from "../../../test/support/files.ts";
+import { append, overwrite } from "./in-place.ts";
+
+const script = (call) => `import { append, overwrite } from "${import.meta.dir}/in-place.ts"; ${call}`;
+
+test.each([
+  ["append", 3 + 5e7],
+  ["overwrite", 5e7],
+])("an %s that has begun is finished, though its whole process group is killed", async (kind, size) => {
+  const cwd = scratchFolder({ file: "old" });
+  const path = join(cwd, "file");
+  const call = script(`${kind}("file", Buffer.alloc(5e7, "x"))`);
+  const child = Bun.spawn([process.execPath, "-e", call], { cwd, detached: true });
+  while (fs.statSync(path).size === 3 && child.exitCode === null) await new Promise(setImmediate);
+  process.kill(-child.pid, "SIGKILL");
+  const isWhole = () => fs.statSync(path).size === size && fs.readFileSync(path)[0] === (kind === "append" ? 111 : 120);
+  for (let left = 200; left > 0 && !isWhole(); left--) await Bun.sleep(10);
+  expect(isWhole()).toBe(true);
+});
+
+test("a text that arrives only in part is not written", () => {
+  const path = join(scratchFolder({ file: "old" }), "file");
+  const env = { CJH_WRITE: JSON.stringify({ kind: "overwrite", path, length: 9 }) };
+  const { exitCode } = Bun.spawnSync([process.execPath, `${import.meta.dir}/../../main.ts`], {
+    env,
+    stdin: Buffer.from("cut"),
+  });
+  expect([exitCode, fs.readFileSync(path, "utf8")]).toEqual([1, "old"]);
+});
+
+test("a write that meets a limit half way is taken back, and its cause is told", () => {
+  const cwd = scratchFolder({ file: "o".repeat(40_000) });
+  const call = script('try { append("file", Buffer.alloc(20_000)) } catch (error) { console.log(error.code) }');
+  const limited = ["bash", "-c", `trap '' XFSZ; ulimit -f 50; exec "$0" -e "$1"`, process.execPath, call];
+  expect([`${Bun.spawnSync(limited, { cwd }).stdout}`, fs.statSync(join(cwd, "file")).size]).toEqual([
+    "EFBIG\n",
+    40_000,
+  ]);
+});
+
+test("a file can be emptied, and one that is missing is not made", () => {
+  const folder = scratchFolder({ "文 件": "old" });
+  overwrite(join(folder, "文 件"), Buffer.alloc(0));
+  expect(fs.readFileSync(join(folder, "文 件"), "utf8")).toBe("");
+  expect(() => append(join(folder, "none"), Buffer.from("x"))).toThrow("ENOENT");
+});
