@@ -339,8 +339,6 @@ test("files show as chips, and come back with their message after a stop and in 
   await t.click("Close");
   await sendWithFiles(t, "Second.");
   await t.shows("Queued");
-  // The server's state can come just before its acknowledgement.
-  await t.page.locator(".waiting b", { hasText: "Sending" }).waitFor({ state: "detached" });
   expect([await t.page.locator(".waiting .gist").innerText(), await chipsIn(t, ".waiting")]).toEqual([
     "Second.",
     names,
@@ -354,6 +352,25 @@ test("files show as chips, and come back with their message after a stop and in 
   await t.button("Edit in a fork").first().click();
   await until(async () => (await t.draft.inputValue()) === "First.");
   expect(await chipsIn(t, ".attachments")).toEqual(names);
+});
+
+test("a message with files waits in one row, though the server's state comes before its acknowledgement", async () => {
+  const { t } = await chat([forever]);
+  let acks = 0;
+  await t.page.routeWebSocket(/\/ws/, (page) =>
+    page.connectToServer().onMessage((frame) => {
+      const { type, action } = JSON.parse(frame);
+      if (type !== "ack" || action !== "ping" || ++acks < 2) page.send(frame);
+    }),
+  );
+  await t.page.reload();
+  await t.ready();
+  await t.send("First.");
+  await t.button("Stop").waitFor();
+  await sendWithFiles(t, "Second.");
+  await t.shows("Queued");
+  await until(() => acks >= 2);
+  expect(await t.page.locator(".waiting b").allInnerTexts()).toEqual(["Queued"]);
 });
 
 test("after a restart the page is in its session, with finished cards, and what waited is in the draft", async () => {

@@ -8,7 +8,7 @@ import { session } from "../state/session.ts";
 /** Messages that have left the draft, and are not in the conversation yet. */
 export function Waiting(): VNode | null {
   const { steering = [], queued = [], queued_files = [] } = session.state ?? {};
-  const unsent = outbox.letters.filter(({ files }) => !isInside() || files.length > 0);
+  const unsent = outbox.unseen.filter(({ files }) => !isInside() || files.length > 0);
   if (steering.length + queued.length + unsent.length === 0) return null;
   const row = (when: string, text: string, names: string[] = [], button?: VNode | false): VNode => (
     <li>

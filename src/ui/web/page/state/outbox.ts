@@ -29,6 +29,11 @@ export class Outbox {
     this.#isReady = isReady;
   }
 
+  /** Less one that the session shows already: its acknowledgement may come later. */
+  get unseen(): Letter[] {
+    return this.letters.filter((letter) => !hasArrived(letter));
+  }
+
   add(letter: Letter): void {
     this.letters.push(letter);
     this.count++;
@@ -39,13 +44,12 @@ export class Outbox {
     redraw();
     const [letter] = this.letters;
     if (!letter || this.#inFlight || !this.#isReady()) return;
-    const alike = session.countAlike(letter.text);
     const { sent } = letter;
     // The link broke while it was on its way. The session shows whether a message arrived, but not a command.
     if (sent && (letter.type === "command" || sent.to !== session.id)) this.takeBack(letter);
-    else if (sent && alike > sent.alike) this.#remove(letter);
+    else if (hasArrived(letter)) this.#remove(letter);
     else {
-      letter.sent = { to: session.id, alike };
+      letter.sent = { to: session.id, alike: session.countAlike(letter.text) };
       this.#inFlight = letter;
       this.#socket.send(messageOf(letter), () => this.#remove(letter));
     }
@@ -79,6 +83,10 @@ export class Outbox {
     this.letters = this.letters.filter((each) => each !== letter);
     this.flush();
   }
+}
+
+function hasArrived({ sent, text }: Letter): boolean {
+  return sent?.to === session.id && session.countAlike(text) > sent.alike;
 }
 
 function messageOf({ type, text, files }: Letter): ClientMessage {
