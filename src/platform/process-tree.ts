@@ -1,4 +1,5 @@
 import type { Subprocess } from "bun";
+import { attempt } from "#cjh-core/toolkit";
 import { holdTree } from "./windows/job-object.ts";
 
 /**
@@ -7,17 +8,16 @@ import { holdTree } from "./windows/job-object.ts";
  */
 export const APART = process.platform === "win32" ? { windowsHide: true } : { detached: true };
 
-/** Signals a child and all that it has started. On Windows either signal ends them at once. */
-export type TreeEnder = (signal: "SIGTERM" | "SIGKILL") => void;
+/** A child and all that it has started. */
+export interface Tree {
+  /** On Windows either signal ends them at once. */
+  end(signal: "SIGTERM" | "SIGKILL"): void;
+  isEmpty(): boolean;
+}
 
 /** For a child that has just been started `APART`. */
-export function treeEnder(child: Subprocess): TreeEnder {
+export function treeOf(child: Subprocess): Tree {
   if (process.platform === "win32") return holdTree(child);
-  return (signal) => {
-    try {
-      process.kill(-child.pid, signal);
-    } catch {
-      child.kill(signal);
-    }
-  };
+  const reaches = (signal: string | number): boolean => attempt(() => process.kill(-child.pid, signal)) ?? false;
+  return { end: (signal) => reaches(signal) || child.kill(signal), isEmpty: () => !reaches(0) };
 }

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage } from "@modelcontextprotocol/client";
 import { MAX_MESSAGE_BYTES, type Wire } from "#cjh-core/mcp";
 import { attempt, messageOf, tailOf } from "#cjh-core/toolkit";
-import { APART, type TreeEnder, treeEnder } from "../../platform/process-tree.ts";
+import { APART, type Tree, treeOf } from "../../platform/process-tree.ts";
 import type { Program } from "./entries.ts";
 
 export const ENDED = "The server ended with";
@@ -23,7 +23,7 @@ export class StdioWire implements Wire {
   onmessage: Wire["onmessage"];
   readonly #program: Program;
   #child: Child | undefined;
-  #endTree: TreeEnder | undefined;
+  #tree: Tree | undefined;
   #closing: Promise<void> | undefined;
   #hasSpoken = false;
   #tail = "";
@@ -39,7 +39,7 @@ export class StdioWire implements Wire {
     if (!existsSync(cwd)) throw new Error(`Its cwd, ${cwd}, does not exist.`);
     try {
       this.#child = Bun.spawn(command, { cwd, env, stdio: ["pipe", "pipe", "pipe"], ...APART });
-      this.#endTree = treeEnder(this.#child);
+      this.#tree = treeOf(this.#child);
     } catch (error) {
       throw new Error(`${command[0]} could not be started. Is it installed? ${messageOf(error)}`);
     }
@@ -69,7 +69,7 @@ export class StdioWire implements Wire {
       const exit = (ms: number): Promise<unknown> => Promise.race([child.exited, Bun.sleep(ms)]);
       Promise.resolve(attempt(() => child.stdin.end())).catch(() => {});
       if (this.#hasSpoken) await exit(LEAVE_MS);
-      this.#endTree?.("SIGTERM");
+      this.#tree?.end("SIGTERM");
       await exit(this.#hasSpoken ? TERM_MS : LEAVE_MS);
       this.#kill();
       process.off("exit", this.#kill);
@@ -77,7 +77,7 @@ export class StdioWire implements Wire {
     this.onclose?.();
   }
 
-  readonly #kill = (): void => this.#endTree?.("SIGKILL");
+  readonly #kill = (): void => this.#tree?.end("SIGKILL");
 
   async #watch(child: Child): Promise<void> {
     const reading = Promise.allSettled([this.#readMessages(child), this.#keepTail(child)]);

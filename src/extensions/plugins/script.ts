@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { extname } from "node:path";
 import { messageOf, onAbort, wellFormed } from "#cjh-core/toolkit";
 import { interpreterNamed } from "../../platform/interpreters.ts";
-import { APART, treeEnder } from "../../platform/process-tree.ts";
+import { APART, treeOf } from "../../platform/process-tree.ts";
 import type { Surroundings } from "../source.ts";
 
 /** Linux refuses a longer variable. */
@@ -73,11 +73,11 @@ export async function runProgram({ place, env, sessionId }: Surroundings, run: R
   } catch (error) {
     return { stdout: "", stderr: "", code: 127, failure: `could not start: ${messageOf(error)}` };
   }
-  const endTree = treeEnder(child);
+  const tree = treeOf(child);
   let failure: string | undefined;
   const stop = (why?: string): void => {
     failure ??= why;
-    endTree("SIGKILL");
+    tree.end("SIGKILL");
   };
   const timer = setTimeout(stop, seconds * 1000, `ran past its limit of ${seconds} s`);
   const stopListening = signal && onAbort(signal, () => stop());

@@ -4,6 +4,9 @@ import type { Subprocess } from "bun";
 const EXTENDED_LIMITS = 9;
 const EXTENDED_LIMITS_BYTES = 144;
 const LIMIT_FLAGS_AT = 16;
+const ACCOUNTING = 1;
+const ACCOUNTING_BYTES = 48;
+const ACTIVE_PROCESSES_AT = 40;
 const KILL_ON_JOB_CLOSE = 0x2000;
 const SET_QUOTA_AND_TERMINATE = 0x0101;
 const KILLED = 137;
@@ -17,6 +20,7 @@ function load() {
     return dlopen("kernel32.dll", {
       CreateJobObjectW: { args: ["ptr", "ptr"], returns: "u64" },
       SetInformationJobObject: { args: ["u64", "i32", "ptr", "u32"], returns: "i32" },
+      QueryInformationJobObject: { args: ["u64", "i32", "ptr", "u32", "ptr"], returns: "i32" },
       OpenProcess: { args: ["u32", "i32", "u32"], returns: "u64" },
       AssignProcessToJobObject: { args: ["u64", "u64"], returns: "i32" },
       TerminateJobObject: { args: ["u64", "u32"], returns: "i32" },
@@ -28,20 +32,30 @@ function load() {
 }
 
 /**
- * Puts `child` in a job object, and returns the function that ends it with all that it starts from now on. Nothing can
- * leave such a job, and Windows ends it when cjh ends, however that happens.
+ * Puts `child` in a job object, with all that it starts from now on. Nothing can leave such a job, and Windows ends it
+ * when cjh ends, however that happens.
  */
-export function holdTree(child: Subprocess): () => void {
+export function holdTree(child: Subprocess): { end(): void; isEmpty(): boolean } {
   kernel ??= load();
   let job = jobFor(child.pid);
-  if (!job) return () => endDescendants(child);
-  return () => {
-    if (!job) return;
-    kernel?.TerminateJobObject(job, KILLED);
-    kernel?.CloseHandle(job);
-    job = undefined;
+  if (!job) return { end: () => endDescendants(child), isEmpty: () => hasEnded(child) };
+  return {
+    end() {
+      if (!job) return;
+      kernel?.TerminateJobObject(job, KILLED);
+      kernel?.CloseHandle(job);
+      job = undefined;
+    },
+    isEmpty() {
+      if (!job) return true;
+      const counts = Buffer.alloc(ACCOUNTING_BYTES);
+      const isKnown = kernel?.QueryInformationJobObject(job, ACCOUNTING, counts, counts.length, null);
+      return !!isKnown && counts.readUInt32LE(ACTIVE_PROCESSES_AT) === 0;
+    },
   };
 }
+
+const hasEnded = (child: Subprocess): boolean => child.exitCode !== null || !!child.signalCode;
 
 function jobFor(pid: number): bigint | undefined {
   const job = kernel?.CreateJobObjectW(null, null);
@@ -62,7 +76,7 @@ function jobFor(pid: number): bigint | undefined {
 /** Second best: it misses a process whose parent has ended. */
 function endDescendants(child: Subprocess): void {
   // The id of one that has ended may be a stranger's by now.
-  if (child.exitCode !== null || child.signalCode) return;
+  if (hasEnded(child)) return;
   const taskkill = join(process.env.SystemRoot ?? "C:/Windows", "System32/taskkill.exe");
   try {
     Bun.spawnSync([taskkill, "/T", "/F", "/PID", String(child.pid)], { windowsHide: true });

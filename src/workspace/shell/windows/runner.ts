@@ -1,6 +1,6 @@
 import type { Subprocess } from "bun";
 import { textOf } from "#cjh-core/toolkit";
-import { APART, type TreeEnder, treeEnder } from "../../../platform/process-tree.ts";
+import { APART, type Tree, treeOf } from "../../../platform/process-tree.ts";
 
 /** For its last output, where something that it left in the background holds the pipes open. */
 const DRAIN_MS = 100;
@@ -12,12 +12,12 @@ export class Runner {
   /** Resolves to the exit code, once the output so far has been handed on. */
   readonly ended: Promise<number>;
   readonly #process: Subprocess<"pipe", "pipe", "pipe">;
-  readonly #endTree: TreeEnder;
+  readonly #tree: Tree;
 
   constructor(program: string[], cwd: string, env: Record<string, string>) {
     const child = Bun.spawn(program, { cwd, env, stdio: ["pipe", "pipe", "pipe"], ...APART });
     this.#process = child;
-    this.#endTree = treeEnder(child);
+    this.#tree = treeOf(child);
     const reading = Promise.allSettled([child.stdout, child.stderr].map((stream) => this.#read(stream)));
     this.ended = child.exited.then(async (code) => {
       await Promise.race([reading, Bun.sleep(DRAIN_MS)]);
@@ -27,6 +27,11 @@ export class Runner {
 
   get alive(): boolean {
     return this.#process.exitCode === null && !this.#process.signalCode;
+  }
+
+  /** It has ended, and so has all that it started. */
+  get isSpent(): boolean {
+    return !this.alive && this.#tree.isEmpty();
   }
 
   async run(script: string): Promise<number> {
@@ -41,7 +46,7 @@ export class Runner {
 
   /** Ends it, and all that it started. */
   async stop(): Promise<void> {
-    this.#endTree("SIGKILL");
+    this.#tree.end("SIGKILL");
     await this.ended;
   }
 

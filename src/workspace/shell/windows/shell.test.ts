@@ -1,4 +1,5 @@
 // With this system's bash. test/real/powershell.test.ts has the other language.
+import { heapStats } from "bun:jsc";
 import { expect, test } from "bun:test";
 import { relayShell, relayShellTests } from "../../../../test/support/relay-shell.ts";
 import { beSlow } from "../../../../test/support/scene.ts";
@@ -33,4 +34,15 @@ test("a job lasts as long as what it puts in the background", async () => {
 test("a shell that is missing is named", async () => {
   const { run } = relayShell({ kind: "powershell", path: "/nowhere/powershell.exe" });
   await expect(run("ls")).rejects.toThrow("Install Git for Windows or PowerShell");
+});
+
+test("a command that has left nothing running is let go", async () => {
+  const { run } = relayShell(bash());
+  const held = () => {
+    Bun.gc(true);
+    return heapStats().objectTypeCounts.Subprocess ?? 0;
+  };
+  const before = held();
+  for (let count = 0; count < 40; count++) await run("true");
+  expect(held() - before).toBeLessThan(20);
 });

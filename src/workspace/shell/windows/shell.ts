@@ -80,6 +80,7 @@ export class RelayShell implements Shell {
   #take(confinement: Confinement, among: Set<Runner>): Runner {
     const runner = this.#spare?.alive && !this.#closed ? this.#spare : this.#start(confinement);
     this.#spare = undefined;
+    for (const earlier of among) if (earlier.isSpent && among.delete(earlier)) void earlier.stop();
     among.add(runner);
     return runner;
   }
