@@ -119,7 +119,7 @@ export class Session {
     this.adopt(context, entries.at(-1)?.id ?? 0, lastId);
   }
 
-  /** The same for a log too long to hold: the `context` that it was applied to, its last id, and its highest. */
+  /** As `load`, for a log too long to hold: takes the `context` that it was applied to, its last id and its highest. */
   adopt(context: Context, head: number, lastId: number): void {
     this.#occupy();
     this.#running = undefined;

@@ -5,6 +5,7 @@ import type { Diff } from "./tool.ts";
 
 /** Starts the id of a call that the user made, and is also the id of its message. */
 export const USERS_CALL = "user_";
+export const SUMMARISED = "── Earlier work was summarised ──";
 const OUTPUT_CHARS = 8000;
 
 export interface Said {
@@ -79,8 +80,7 @@ export class Transcript {
       } else if (entry.type === "result") this.#answer(entry.callId, entry.text, entry.isError, entry.diff);
       else if (entry.type === "user" && entry.note === "ran")
         this.add({ role: "note", level: "info", content: entry.text });
-      else if (entry.type === "summary")
-        this.add({ role: "note", level: "info", content: "── Earlier work was summarised ──" });
+      else if (entry.type === "summary") this.add({ role: "note", level: "info", content: SUMMARISED });
     }
     this.#endTurn();
   }

@@ -5,7 +5,7 @@ export { onAbort, throwIfAborted, unlessAborted } from "../core/cancel.ts";
 export { checkedTool } from "../core/checked-tool.ts";
 export { breakdown } from "../core/compaction/breakdown.ts";
 export { applyRewrite } from "../core/compaction/rewrites.ts";
-export { STUB } from "../core/compaction/stubs.ts";
+export { mayBeAbridged, STUB } from "../core/compaction/stubs.ts";
 export { Context } from "../core/context.ts";
 export { asCjhError, attempt, messageOf } from "../core/errors.ts";
 export { excerpt } from "../core/excerpt.ts";

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { attempt } from "#cjh-core/toolkit";
+import { attempt, mayBeAbridged } from "#cjh-core/toolkit";
 import { writePrivate } from "./private-files.ts";
 
 /** For all sessions together. */
@@ -41,8 +41,7 @@ export class Spill {
     if (names.length === 0) return;
     const ids = [...parent.inherited, parent.folder].map((folder) => basename(folder));
     writePrivate(join(this.folder, FOREBEARS), ids.join("\n"));
-    // Their stubs may name no folder.
-    for (const name of names.filter((each) => /-(args|old)\.txt$/.test(each)))
+    for (const name of names.filter(mayBeAbridged))
       writePrivate(join(this.folder, name), readFileSync(join(parent.folder, name), "utf8"));
   }
 

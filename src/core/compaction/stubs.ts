@@ -39,6 +39,9 @@ export function resultStub({ name, text, isError, spill, callId }: ResultMessage
 /** The whole path is as long as a small edit, and the stubs around it name the same folder. */
 const abridged = (path: string): string => path.replace(/.*(?=[\\/])/, "…");
 
+/** Whether a stub may name this spill file without its folder. */
+export const mayBeAbridged = (name: string): boolean => /-(args|old)\.txt$/.test(name);
+
 export const isFolded = ({ args }: Call): boolean => args.includes("-args.txt]");
 
 /** The arguments of an old edit that stays to show a file as it is now, less what it replaced, if that is long. */

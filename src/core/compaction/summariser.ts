@@ -3,6 +3,7 @@ import type { Canceller } from "../host.ts";
 import type { Message, Model, Prompt } from "../model.ts";
 import { wellFormed } from "../text.ts";
 import { promptTokens, textTokens, usageOf } from "../tokens.ts";
+import { SUMMARISED } from "../transcript.ts";
 import type { Compacted } from "./compactor.ts";
 import { cut } from "./folding.ts";
 import { countBefore } from "./rewrites.ts";
@@ -88,6 +89,7 @@ export class Summariser {
       cut(session, [paste], Math.floor(paste.text.length * share));
     }
     session.append({ type: "summary", from: this.#from, text, since: this.#since || undefined });
+    session.emit({ type: "notice", level: "info", text: SUMMARISED });
     if (this.#since > 0)
       session.emit({
         type: "notice",
