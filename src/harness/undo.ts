@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Action, Middleware, ToolContext, ToolOutput } from "#cjh-core";
+import type { ChangedFiles } from "../store/checkpoints/changed.ts";
 import { noteFile } from "../store/checkpoints/layout.ts";
 import type { Recorder } from "../store/checkpoints/recorder.ts";
 import { displayPath, type Place } from "../workspace/paths.ts";
@@ -39,6 +40,7 @@ export interface Undo {
 export function startUndo({ place, configFolder, sessionId, onlyReads, bench, warn }: UndoOptions): Undo {
   let loading: Promise<Recorder> | undefined;
   let loaded: Recorder | undefined;
+  let changedFiles: ChangedFiles | undefined;
   let unbegun: string | undefined;
   let warming: Timer | undefined;
   let lastActive = 0;
@@ -105,8 +107,9 @@ export function startUndo({ place, configFolder, sessionId, onlyReads, bench, wa
       return { undo: `${readFileSync(file, "utf8")}\nRead these files again before you rely on them.` };
     },
     async changed() {
-      const { changedIn } = await import("../store/checkpoints/changed.ts");
-      return changedIn({ configFolder, place }, sessionId, (path) => displayPath(place, path));
+      const { ChangedFiles } = await import("../store/checkpoints/changed.ts");
+      changedFiles ??= new ChangedFiles({ configFolder, place }, sessionId);
+      return changedFiles.list((path) => displayPath(place, path));
     },
     async close() {
       clearTimeout(warming);

@@ -1,24 +1,49 @@
 import { dirname, sep } from "node:path";
+import { attempt } from "#cjh-core/toolkit";
 import { changesOf } from "./changes.ts";
-import { Checkpoints, type Site } from "./checkpoints.ts";
+import { breathe, Checkpoints, type Site } from "./checkpoints.ts";
+import { idsIn, lengthOf, readTurn } from "./journal.ts";
 import { isFolder } from "./judge.ts";
 
 /** More than this in one folder are the work of a build or an install. */
 const MAX_NAMED = 40;
 
 /** The files that a session has changed and that have not been taken back. */
-export function changedIn(site: Site, session: string, named: (path: string) => string): string[] {
-  const store = new Checkpoints(site);
-  try {
-    const turns = store.turns().filter((turn) => turn.session === session && turn.moved?.direction !== "undo");
-    const changes = turns.flatMap((turn) => changesOf(store.packs, turn, "redo"));
-    const paths = new Set(changes.filter(({ from, to }) => !isFolder(to ?? from)).map(({ path }) => named(path)));
-    const groups = Map.groupBy(paths, (path) => dirname(path).split(sep)[0]);
+export class ChangedFiles {
+  readonly #store: Checkpoints;
+  readonly #session: string;
+  /** By turn. A journal only grows, so it is read again only if its length is another. */
+  #known = new Map<string, { length: number; paths: string[] }>();
+
+  constructor(site: Site, session: string) {
+    this.#store = new Checkpoints(site);
+    this.#session = session;
+  }
+
+  async list(named: (path: string) => string): Promise<string[]> {
+    const known = this.#known;
+    this.#known = new Map();
+    const paths = new Set<string>();
+    for (const id of idsIn(this.#store.turnsFolder)) {
+      const length = lengthOf(this.#store.turnsFolder, id);
+      let turn = known.get(id);
+      if (turn?.length !== length) turn = { length, paths: await this.#pathsOf(id) };
+      this.#known.set(id, turn);
+      for (const path of turn.paths) paths.add(path);
+    }
+    const groups = Map.groupBy([...paths].map(named), (path) => dirname(path).split(sep)[0]);
     return [...groups.values()].flatMap((group) =>
       group.length > MAX_NAMED ? `${group.length} files in ${sharedFolder(group)}` : group,
     );
-  } finally {
-    store.close();
+  }
+
+  async #pathsOf(id: string): Promise<string[]> {
+    await breathe();
+    const turn = readTurn(this.#store.turnsFolder, id);
+    if (turn?.session !== this.#session || turn.moved?.direction === "undo") return [];
+    // Its snapshots may have been pruned.
+    const changes = attempt(() => changesOf(this.#store.packs, turn, "redo")) ?? [];
+    return changes.filter(({ from, to }) => !isFolder(to ?? from)).map(({ path }) => path);
   }
 }
 

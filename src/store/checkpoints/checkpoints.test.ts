@@ -1,9 +1,11 @@
 import { expect, onTestFinished, setDefaultTimeout, spyOn, test } from "bun:test";
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import fc from "fast-check";
 import { scratchFolder, writeFiles } from "../../../test/support/files.ts";
 import { planUndo } from "../../live/undo.ts";
+import { ChangedFiles } from "./changed.ts";
+import * as journal from "./journal.ts";
 import { LIMITS } from "./limits.ts";
 import { newId } from "./packs.ts";
 import { prune } from "./prune.ts";
@@ -383,4 +385,22 @@ test("on a large tree, where the result does not wait for the snapshot after it"
   await d.command("echo 2 >> b.txt");
   expect(await d.undo()).toContain("Undone: 3 changes.");
   expect([d.text("a.txt"), d.text("b.txt"), d.has("many/7")]).toEqual(["0\n", "0\n", true]);
+});
+
+test("the list of a session's changed files reads a turn once, and follows undo and pruning", async () => {
+  const d = desk({ old: "" });
+  const changed = new ChangedFiles(d, "session");
+  const listed = async (by = changed) => (await by.list((path) => basename(path))).sort();
+  await d.turn("touch a");
+  for (const pack of d.stored().filter((path) => /packs\/./.test(path))) fs.rmSync(pack);
+  const later = d.open();
+  await d.turn("touch b", later);
+  expect(await listed(new ChangedFiles(d, "session"))).toEqual(["b"]);
+  await listed();
+  await d.turn("touch c", later);
+  const reading = spyOn(journal, "readTurn");
+  onTestFinished(() => reading.mockRestore());
+  expect([await listed(), reading.mock.calls.length]).toEqual([["b", "c"], 1]);
+  await d.undo();
+  expect([await listed(), await listed(new ChangedFiles(d, "another"))]).toEqual([["b"], []]);
 });

@@ -82,9 +82,12 @@ export class Checkpoints {
     append(this.turnsFolder, turnId, line);
   }
 
-  /** The newest first. */
-  turns(): Turn[] {
-    return idsIn(this.turnsFolder).flatMap((id) => readTurn(this.turnsFolder, id) ?? []);
+  /** The newest first, each read when it is asked for. */
+  *turns(): Generator<Turn> {
+    for (const id of idsIn(this.turnsFolder)) {
+      const turn = readTurn(this.turnsFolder, id);
+      if (turn) yield turn;
+    }
   }
 
   /** Marks a turn as having a step that is not done, so that `recover` need not read them all. */

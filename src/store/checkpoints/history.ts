@@ -22,13 +22,15 @@ export async function nextMove(
       throw unsaved(`Cannot ${direction}, since the turn that was cut off cannot be saved in ${store.folder}`, error);
     })
     .finally(() => store.close());
-  const turns = store.turns();
-  const running = turns.find(({ steps }) => steps.some(({ done }) => !done));
-  if (running) {
-    const advice = "Wait for it, or stop it first.";
-    throw new CjhError("busy", `A turn is changing files in this folder, in process ${running.pid}. ${advice}`);
-  }
   const isUndone = ({ moved }: Turn): boolean => moved?.direction === "undo";
+  let lastUndone: Turn | undefined;
+  for (const turn of store.turns()) {
+    if (turn.steps.some(({ done }) => !done)) {
+      const advice = "Wait for it, or stop it first.";
+      throw new CjhError("busy", `A turn is changing files in this folder, in process ${turn.pid}. ${advice}`);
+    }
+    if (isUndone(turn) && (turn.moved?.at ?? 0) > (lastUndone?.moved?.at ?? -1)) lastUndone = turn;
+  }
   const moveOf = (turn: Turn): { turn: Turn; changes: Change[] } => {
     try {
       return { turn, changes: changesOf(store.packs, turn, direction) };
@@ -36,10 +38,9 @@ export async function nextMove(
       throw new CjhError("storage", `Cannot ${direction} the turn "${turn.prompt}": ${messageOf(error)}.`);
     }
   };
-  const [lastUndone] = turns.filter(isUndone).sort((one, other) => (other.moved?.at ?? 0) - (one.moved?.at ?? 0));
   if (direction === "redo" && !lastUndone) return undefined;
-  for (const turn of turns) {
-    if (direction === "redo" && turn === lastUndone) return moveOf(turn);
+  for (const turn of store.turns()) {
+    if (direction === "redo" && turn.id === lastUndone?.id) return moveOf(turn);
     const move = isUndone(turn) ? undefined : moveOf(turn);
     // New work ends the way forward, as in an editor.
     if (move && (move.changes.length > 0 || turn.blind)) return direction === "undo" ? move : undefined;

@@ -59,6 +59,10 @@ export function idsIn(folder: string): string[] {
   return existsSync(folder) ? readdirSync(folder).sort().reverse() : [];
 }
 
+export function lengthOf(folder: string, id: string): number {
+  return statSync(join(folder, id), { throwIfNoEntry: false })?.size ?? 0;
+}
+
 export function readTurn(folder: string, id: string): Turn | undefined {
   const path = join(folder, id);
   const seen = statSync(path, { throwIfNoEntry: false })?.mtimeMs;
