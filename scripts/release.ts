@@ -19,6 +19,8 @@ if (unknown) {
 
 const out = resolve(values.out ?? join(root, "dist/release"));
 mkdirSync(out, { recursive: true });
+/** Taken before a file is in place, since reading it in one sweep would undo what `install` is for. */
+const checksums = new Map<string, string>();
 const staging = mkdtempSync(join(out, "partial-"));
 try {
   process.chdir(staging);
@@ -52,6 +54,7 @@ async function release(target: Target, bytecodeOrder: string | false): Promise<s
     writeFileSync(staged, unsigned(readFileSync(staged)));
   const embedded = [terminal, ...Object.values(files)].filter((path) => path !== undefined);
   verify(target, staged, bun, embedded);
+  checksums.set(fileNameOf(target), checksumOf(staged));
   install(staged, final);
 
   const missing = fetched.flatMap(([name, path]) => (path ? [] : grammars.includes(name) ? `${name} grammar` : name));
@@ -75,9 +78,13 @@ function verify(target: Target, executable: string, bun: string, embedded: strin
     throw new Error(`${fileNameOf(target)} holds native files for ${found}, where ${expected} were put in.`);
 }
 
+function checksumOf(path: string): string {
+  return Bun.SHA256.hash(readFileSync(path), "hex");
+}
+
 /** Of all that are there, so that building one target keeps the lines of the others. */
 function writeChecksums(): void {
   const names = readdirSync(out).filter((name) => TARGETS.map(fileNameOf).includes(name));
-  const lines = names.sort().map((name) => `${Bun.SHA256.hash(readFileSync(join(out, name)), "hex")}  ${name}\n`);
+  const lines = names.sort().map((name) => `${checksums.get(name) ?? checksumOf(join(out, name))}  ${name}\n`);
   writeFileSync(join(out, "SHA256SUMS"), lines.join(""));
 }

@@ -8,7 +8,7 @@ import type { Errand } from "../errand.ts";
 // node-llama-cpp, from the user's npm registry. Whole it is 732 MB, so only the builds that are used are installed.
 
 const LIBRARY = "node-llama-cpp";
-export const VERSION = "3.21.1";
+export const VERSION = "3.22.3";
 /** One of its packages asks for this if it is there, and would else find any copy in the folders above. */
 const OPTIONAL = { "supports-color": "8.1.1" };
 
