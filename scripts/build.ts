@@ -13,7 +13,7 @@ interface Build {
   /** The paths of the native files to embed, by the names that `embeddedPath` takes. */
   files: Record<string, string | undefined>;
   /** What `rehearse` gave. */
-  bytecodeOrder?: string | false;
+  bytecodeOrder?: string[] | false;
   /** For a platform that need not be this one: its Bun, and its OpenTUI library if it has one. */
   cross?: { target: Bun.Build.CompileTarget; bun: string; terminal: string | undefined };
 }

@@ -7,14 +7,31 @@ const CALLS = [
   ["bash", { command: "cat a.txt" }],
 ] as const;
 
+/** Listed for the model, and not used. */
+const EXTENSIONS = {
+  "skills/a.md": "---\nname: a\ndescription: A skill.\n---\nText.",
+  "plugins/b/plugin.json": JSON.stringify({
+    checksum: Bun.SHA256.hash("b.sh", "hex"),
+    tools: [{ name: "b", command: "b.sh" }],
+  }),
+  "plugins/b/b.sh": "",
+};
+
 /**
- * Runs one ordinary turn in `folder`, and gives the file that lists the functions it used, or false. A build that lays
- * those side by side touches fewer pages.
+ * Runs one ordinary turn in `folder`, and one with extensions, and gives the files that list the functions they used. A
+ * build that lays those side by side touches fewer pages.
  */
-export async function rehearse(executable: string, folder: string): Promise<string | false> {
+export async function rehearse(executable: string, folder: string): Promise<string[] | false> {
+  const plain = await turn(executable, join(folder, "plain"), {});
+  const extended = await turn(executable, join(folder, "extended"), EXTENSIONS);
+  return plain && extended ? [plain, extended] : false;
+}
+
+async function turn(executable: string, folder: string, config: Record<string, string>): Promise<string | false> {
   const [home, work, order] = [join(folder, "home"), join(folder, "work"), join(folder, "order")];
   for (const each of [home, join(work, ".git")]) mkdirSync(each, { recursive: true });
   writeFileSync(join(work, "a.txt"), "one\n");
+  for (const [path, text] of Object.entries(config)) await Bun.write(join(home, ".cjh", path), text);
   const left = [...CALLS];
   const fetch = (): Response => {
     const [name, args] = left.shift() ?? [];

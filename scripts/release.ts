@@ -38,7 +38,7 @@ try {
 }
 
 /** Resolves to a line about the result. */
-async function release(target: Target, bytecodeOrder: string | false): Promise<string> {
+async function release(target: Target, bytecodeOrder: string[] | false): Promise<string> {
   const [staged, final] = [join(staging, fileNameOf(target)), join(out, fileNameOf(target))];
   rmSync(final, { force: true });
   const sources = sourcesOf(target);

@@ -1,12 +1,13 @@
-import { expect, test } from "bun:test";
+import { expect, onTestFinished, spyOn, test } from "bun:test";
 import { join } from "node:path";
 import fc from "fast-check";
 import { scratchFolder, writeFiles } from "../../../../test/support/files.ts";
 import { readPlugin } from "../manifest.ts";
 import { treeDigest } from "./digest.ts";
+import * as keys from "./keys.ts";
 import { makeKeyFile, readKeyFile, signDigest, verifies } from "./keys.ts";
 import { signPlugin } from "./sign.ts";
-import { signerOf } from "./verify.ts";
+import { checkPlugin, signerOf } from "./verify.ts";
 
 const quiet = () => {};
 
@@ -44,4 +45,23 @@ test("bytes cannot move between a name and its content, or between files", async
     treeDigest(await readPlugin(scratchFolder({ ...files, "plugin.json": {} }), quiet)),
   );
   expect(new Set(await Promise.all(digests)).size).toBe(trees.length);
+});
+
+test("a signature is worked out once, and again for another signature, key or file", async () => {
+  const top = scratchFolder({ "p/plugin.json": {}, "p/a": "a" });
+  const [folder, config] = [join(top, "p"), { folder: join(top, "config"), settings: {} }];
+  const [key, other] = ["key", "other"].map((name) => makeKeyFile(join(top, name)));
+  const { signature } = await signPlugin(folder, join(top, "key"), "me", quiet);
+  const check = async (changes) => checkPlugin({ ...(await readPlugin(folder, quiet)), ...changes }, config);
+  const working = spyOn(keys, "verifies");
+  onTestFinished(() => working.mockRestore());
+  await check({});
+  await check({ pubkey: key });
+  expect(working).toHaveBeenCalledTimes(1);
+  await expect(check({ pubkey: other })).rejects.toThrow("does not verify");
+  await expect(check({ signature: `${signature}00` })).rejects.toThrow("does not verify");
+  writeFiles(folder, { a: "b" });
+  await expect(check({})).rejects.toThrow("do not match");
+  const checksum = `sha256-tree:${await treeDigest(await readPlugin(folder, quiet))}`;
+  await expect(check({ checksum })).rejects.toThrow("does not verify");
 });

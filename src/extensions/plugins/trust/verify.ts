@@ -8,6 +8,7 @@ import { type Plugin, readPlugin } from "../manifest.ts";
 import { causeOfMismatch, plainDigest, treeDigest } from "./digest.ts";
 import { filesIn } from "./files.ts";
 import { checkClaims, claimedSigner, TREE } from "./publishers.ts";
+import { afresh, remembering } from "./signatures.ts";
 
 /** Within one tick of a file system's clock, a second change may leave the same times. */
 const SETTLED_MS = 2000;
@@ -20,7 +21,7 @@ function refuse(problem: string): never {
 }
 
 /** Throws if it fails its own checksum or signature. Resolves to the key that has signed all of it, if one has. */
-export async function signerOf(plugin: Plugin): Promise<string | undefined> {
+export async function signerOf(plugin: Plugin, verifies = afresh): Promise<string | undefined> {
   const [checksum, signature, key = ""] = [plugin.checksum, plugin.signature, plugin.pubkey].map((hex) =>
     hex?.trim().toLowerCase(),
   );
@@ -30,7 +31,7 @@ export async function signerOf(plugin: Plugin): Promise<string | undefined> {
   if (!/^[\da-f]{64}$/.test(claimed)) refuse(`Its checksum is not 64 hex digits, alone or after ${TREE}`);
   const digest = await (checksum.startsWith(TREE) ? treeDigest : plainDigest)(plugin);
   if (digest !== claimed) refuse(`Its files do not match its checksum. ${await causeOfMismatch(plugin, checksum)}`);
-  if (signature !== undefined && !(await import("./keys.ts")).verifies(digest, signature, key))
+  if (signature !== undefined && !(await verifies(digest, signature, key)))
     refuse("Its signature does not verify. Install it again, or have its publisher sign it again.");
   return claimedSigner(plugin);
 }
@@ -45,7 +46,7 @@ export async function checkPlugin(plugin: Plugin, config: Config): Promise<void>
     refuse("It has changed since this session began. A new session verifies and loads it again.");
   const stamp = claimedSigner(plugin) && stampOf(folder);
   if (stamp && verified.get(plugin) === stamp) return;
-  await signerOf(plugin);
+  await signerOf(plugin, remembering(config.folder, folder));
   if (stamp) verified.set(plugin, stamp);
 }
 
