@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { closest, distance } from "fastest-levenshtein";
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import * as v from "valibot";
@@ -17,9 +18,11 @@ interface Shape {
   item?: Shape;
 }
 
-export async function readText(path: string, file: Blob = Bun.file(path)): Promise<string> {
-  if (file.size > MAX_BYTES) throw new CjhError("usage", `${path} is larger than 1 MB. Is it the right file?`);
-  const text = await file.text().catch((error) => {
+export async function readText(path: string, given?: Blob): Promise<string> {
+  if ((given ?? Bun.file(path)).size > MAX_BYTES)
+    throw new CjhError("usage", `${path} is larger than 1 MB. Is it the right file?`);
+  // A read in the background would start threads, which takes longer than the read.
+  const text = await Promise.try(() => (given ?? new Blob([readFileSync(path)])).text()).catch((error) => {
     throw new CjhError("usage", `${path} cannot be read: ${messageOf(error)}`);
   });
   if (/[\0\uFFFD]/.test(text)) throw new CjhError("usage", `${path} is not UTF-8. Save it as UTF-8.`);

@@ -27,3 +27,4 @@ export { COMPATIBLE, EDIT_TOOLS, OLLAMA, OPENAI, PRESETS, VENDORS } from "../mod
 export { baseFor, PROTOCOLS, type ProtocolName, protocolAt } from "../models/protocols/index.ts";
 export { lineParser } from "../models/stream-parsers.ts";
 export { textOf } from "./host.ts";
+export { plainName, prefixOf } from "./mcp/names.ts";

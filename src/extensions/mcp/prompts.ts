@@ -1,6 +1,5 @@
 import type { GetPromptResult, Prompt } from "@modelcontextprotocol/client";
 import { CjhError } from "#cjh-core";
-import { outputOf } from "#cjh-core/mcp";
 
 export function commandName(prefix: string, prompt: string): string {
   return `${prefix}:${prompt.replace(/[^\p{L}\d_:-]+/gu, "-")}`.toLowerCase();
@@ -33,6 +32,7 @@ export function argumentsFor(prompt: Prompt, typed: string): Record<string, stri
 
 /** One message, which says who speaks where the prompt is a dialogue. */
 export async function textOf({ messages }: GetPromptResult): Promise<string> {
+  const { outputOf } = await import("#cjh-core/mcp");
   const isDialogue = messages.some(({ role }) => role !== "user");
   const noFile = (): Promise<never> => Promise.reject(new Error("a prompt carries only text"));
   const texts = messages.map(async ({ role, content }) => {

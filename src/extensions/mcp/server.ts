@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { CjhError } from "#cjh-core";
-import { type Catalogue, prefixOf, type ServerTool } from "#cjh-core/mcp";
-import { messageOf } from "#cjh-core/toolkit";
+import type { Catalogue, ServerTool } from "#cjh-core/mcp";
+import { messageOf, prefixOf } from "#cjh-core/toolkit";
 import { Redactor } from "../../guard/redact.ts";
 import type { PromptCommand, Surroundings } from "../source.ts";
 import type { Entry } from "./entries.ts";

@@ -1,6 +1,5 @@
 import type { Action, JsonObject, Tool } from "#cjh-core";
-import { plainName, prefixOf } from "#cjh-core/mcp";
-import { clip, isObject, messageOf } from "#cjh-core/toolkit";
+import { clip, isObject, messageOf, plainName, prefixOf } from "#cjh-core/toolkit";
 import type { PromptCommand, Source, Surroundings } from "../source.ts";
 import { entryOf, isDisabled } from "./entries.ts";
 import { Server, type ServerStatus } from "./server.ts";

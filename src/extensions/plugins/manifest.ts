@@ -83,8 +83,9 @@ export function scriptIn({ folder, manifest }: Plugin, script: string): string {
       `${join(folder, "plugin.json")}: ${script} ${problem}. It must be one file in the plugin's folder.`,
     );
   };
-  if (!isWithin(realPath(folder), realPath(path))) refuse("is outside the plugin");
-  const [top] = relative(realPath(folder), realPath(path)).toLowerCase().split(/[\\/]/);
+  const [realFolder, real] = [realPath(folder), realPath(path)];
+  if (!isWithin(realFolder, real)) refuse("is outside the plugin");
+  const [top] = relative(realFolder, real).toLowerCase().split(/[\\/]/);
   if (top === ".git" || top === manifest.name.toLowerCase()) refuse("holds bytes that no checksum covers");
   if (!existsSync(path) || !statSync(path).isFile()) refuse("does not exist");
   return path;

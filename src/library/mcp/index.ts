@@ -4,6 +4,5 @@ export type { Catalogue } from "./catalogue.ts";
 export { connectMcp, type McpOptions, type McpServer } from "./connect.ts";
 export { Connection, type Wire } from "./connection.ts";
 export { bounded, HttpWire, MAX_MESSAGE_BYTES } from "./http.ts";
-export { plainName, prefixOf } from "./names.ts";
 export { outputOf } from "./results.ts";
 export { type Fitting, type ServerTool, toolsOf } from "./tools.ts";
