@@ -19,7 +19,7 @@ test.each(["main", "ui/cli/one-turn", "store/sessions/resume", "extensions/exten
   (name) => {
     const light = [
       "valibot",
-      "jsonc-parser",
+
       "eventsource-parser",
       "jsonrepair",
       "@valibot/to-json-schema",

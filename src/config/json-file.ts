@@ -1,13 +1,12 @@
 import { readFileSync } from "node:fs";
-import { closest, distance } from "fastest-levenshtein";
-import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import * as v from "valibot";
 import { CjhError } from "#cjh-core";
-import { countLines, isObject, messageOf } from "#cjh-core/toolkit";
+import { attempt, isObject, messageOf } from "#cjh-core/toolkit";
+import { bareKey, hintFor } from "./spelling.ts";
 
 const MAX_BYTES = 1024 * 1024;
 const MAX_DEPTH = 32;
-const MAX_LISTED = 12;
+const TOO_DEEP = `it is nested more than ${MAX_DEPTH} deep`;
 
 /** The parts of a valibot schema that say which keys it knows. */
 interface Shape {
@@ -30,26 +29,16 @@ export async function readText(path: string, given?: Blob): Promise<string> {
 }
 
 /** Reads a file that people type: comments, trailing commas and any spelling of a key are fine. */
-export function parseTyped<T>(path: string, text: string, schema: v.GenericSchema<unknown, T>, warn: Warn): T {
+export async function parseTyped<T>(
+  path: string,
+  text: string,
+  schema: v.GenericSchema<unknown, T>,
+  warn: Warn,
+): Promise<T> {
   const refuse = (problem: string): never => {
     throw new CjhError("usage", `${path}: ${problem}. Mend the file and run again.`);
   };
-  const errors: ParseError[] = [];
-  const twice: string[] = [];
-  let value: unknown;
-  try {
-    value =
-      parse(
-        withBlocksApart(text, (name) => twice.push(name)),
-        errors,
-        { allowTrailingComma: true, allowEmptyContent: true },
-      ) ?? {};
-  } catch {
-    refuse(`it is nested more than ${MAX_DEPTH} deep`);
-  }
-  const [error] = errors;
-  if (error) refuse(`line ${countLines(`${text.slice(0, error.offset)}.`)}: ${describeSyntax(error, text)}`);
-  if (twice[0]) refuse(`${twice[0]} is set twice`);
+  const value = plainJson(text) ?? (await import("./jsonc.ts")).parseJsonc(text, refuse, TOO_DEEP);
   if (!isObject(value)) refuse("it must hold one object, in { }");
 
   const parsed = v.safeParse(schema, normalised(value, schema, [], { warn: (m) => warn(`${path}: ${m}`), refuse }));
@@ -58,32 +47,16 @@ export function parseTyped<T>(path: string, text: string, schema: v.GenericSchem
 
 export type Warn = (message: string) => void;
 
-/** `compactKeep`, `Compact-Keep` and `compact_keep` are one key. */
-export function bareKey(key: string): string {
-  return key.toLowerCase().replace(/[\s_-]/g, "");
-}
-
-/** A parser keeps only the last of a repeated key, so each `mcpServers` block after the first gets spaces after its name. */
-export function withBlocksApart(text: string, onTwice: (name: string) => void = () => {}): string {
-  const open: Set<string>[] = [];
-  const ends: number[] = [];
-  visit(text, {
-    onObjectBegin: () => void open.push(new Set()),
-    onObjectEnd: () => void open.pop(),
-    onObjectProperty(key, offset, length, _line, _column, path) {
-      const keys = open.at(-1);
-      if (!keys?.has(key)) keys?.add(key);
-      else if (open.length === 1 && bareKey(key) === "mcpservers") ends.push(offset + length - 1);
-      else if (!/^(_|\/\/|#)/.test(key)) onTwice([...path(), key].join("."));
-    },
+/**
+ * What most files are, and the lenient parser would add 2 ms to a start. A repeated key is for that one to name, and
+ * shows as quotes that the value no longer has.
+ */
+function plainJson(text: string): unknown {
+  const quotes = (json: string): number => json.split(/"|\\u0022/).length;
+  return attempt(() => {
+    const value: unknown = JSON.parse(text);
+    return quotes(JSON.stringify(value)) === quotes(text) ? value : undefined;
   });
-  return ends.reduceRight((all, end, at) => all.slice(0, end) + " ".repeat(at + 1) + all.slice(end), text);
-}
-
-function hintFor(typed: string, known: string[]): string {
-  const nearest = known.find((name) => bareKey(name).startsWith(bareKey(typed))) ?? closest(typed, known);
-  const isFar = !nearest.startsWith(typed) && distance(typed, nearest) > typed.length / 2;
-  return isFar && known.length <= MAX_LISTED ? `There are: ${known.join(", ")}.` : `The nearest is ${nearest}.`;
 }
 
 function normalised(
@@ -92,7 +65,7 @@ function normalised(
   at: string[],
   tell: Record<"warn" | "refuse", Warn>,
 ): unknown {
-  if (at.length > MAX_DEPTH) tell.refuse(`it is nested more than ${MAX_DEPTH} deep`);
+  if (at.length > MAX_DEPTH) tell.refuse(TOO_DEEP);
   const { type, entries, value: each, item } = shape?.wrapped ?? shape ?? { type: "unknown" };
   if (Array.isArray(value)) {
     if (type === "object" || type === "record") tell.refuse(`${at.join(".")} must be an object, in { }`);
@@ -117,13 +90,6 @@ function normalised(
     }
   }
   return Object.fromEntries(result);
-}
-
-function describeSyntax({ error, offset }: ParseError, text: string): string {
-  const odd = /^[“”‘’'，：｛｝]/.exec(text.slice(offset, offset + 1))?.[0];
-  if (odd) return `${odd} is not JSON, which has only the ASCII marks " , : { }`;
-  const words = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&");
-  return words.toLowerCase() + (/Escape|Unicode/.test(words) ? " (write a backslash as \\\\)" : "");
 }
 
 /** What was typed is not repeated where it may be a key. */

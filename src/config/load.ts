@@ -1,11 +1,10 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type * as v from "valibot";
 import { messageOf, PRESETS } from "#cjh-core/toolkit";
 import { configFolder, type Environment } from "./folder.ts";
 import type { Warn } from "./json-file.ts";
 import type { ProjectFiles } from "./project.ts";
-import { AUTH, type Auth, SETTINGS, type Settings } from "./schema.ts";
+import type { Auth, Settings } from "./schema.ts";
 
 const SERVICES = [...PRESETS.flatMap(({ name, aliases = [] }) => [name, ...aliases]), "tavily", "exa", "firecrawl"];
 const KNOWN_KEY = new RegExp(`^(${SERVICES.join("|")})?apikey$`, "i");
@@ -23,25 +22,30 @@ export interface Config {
 /** `root` is the workspace, where there is one. */
 export async function loadConfig(env: Environment, root: string | undefined, warn: Warn): Promise<Config> {
   const folder = configFolder(env);
-  const settings = (await load(join(folder, "settings.json"), SETTINGS, warn)) ?? {};
-  const auth = (await load(join(folder, "auth.json"), AUTH, warn)) ?? {};
+  const [settingsPath, authPath] = [join(folder, "settings.json"), join(folder, "auth.json")];
+  const settings = existsSync(settingsPath) ? await settingsIn(settingsPath, warn) : {};
+  const auth = existsSync(authPath) ? await authIn(authPath, warn) : {};
   for (const name of Object.keys(auth).filter((each) => !KNOWN_KEY.test(each.replaceAll("_", "")))) {
     warn(`auth.json: ${name} is not used. Its names are api_key and <provider>_api_key, like deepseek_api_key.`);
   }
   const project = root === undefined ? undefined : await projectIn(root, folder, warn);
   const bytes = project?.trusted ? project.files.get("settings.json") : undefined;
   if (!project || !bytes) return { folder, env, settings, auth, project };
-  const { parseTyped, readText } = await import("./json-file.ts");
   const { layered } = await import("./layers.ts");
-  const path = join(project.folder, ".cjh", "settings.json");
-  const own = parseTyped(path, await readText(path, new Blob([bytes])), SETTINGS, warn);
+  const own = await settingsIn(join(project.folder, ".cjh", "settings.json"), warn, new Blob([bytes]));
   return { folder, env, settings: layered(settings, own), auth, project };
 }
 
-async function load<T>(path: string, schema: v.GenericSchema<unknown, T>, warn: Warn): Promise<T | undefined> {
-  if (!existsSync(path)) return undefined;
-  const { parseTyped, readText } = await import("./json-file.ts");
-  return parseTyped(path, await readText(path), schema, warn);
+const readers = () => Promise.all([import("./json-file.ts"), import("./schema.ts")]);
+
+async function settingsIn(path: string, warn: Warn, content?: Blob): Promise<Settings> {
+  const [{ parseTyped, readText }, { SETTINGS }] = await readers();
+  return parseTyped(path, await readText(path, content), SETTINGS, warn);
+}
+
+async function authIn(path: string, warn: Warn): Promise<Auth> {
+  const [{ parseTyped, readText }, { AUTH }] = await readers();
+  return parseTyped(path, await readText(path), AUTH, warn);
 }
 
 async function projectIn(root: string, folder: string, warn: Warn): Promise<Config["project"]> {

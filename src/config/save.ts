@@ -3,9 +3,11 @@ import { join } from "node:path";
 import { applyEdits, modify, parse } from "jsonc-parser";
 import type { Json } from "#cjh-core";
 import { isObject } from "#cjh-core/toolkit";
-import { bareKey, readText, withBlocksApart } from "./json-file.ts";
+import { readText } from "./json-file.ts";
+import { withBlocksApart } from "./jsonc.ts";
 import type { Config } from "./load.ts";
 import { replaceFile } from "./project.ts";
+import { bareKey } from "./spelling.ts";
 import { unsaved } from "./unsaved.ts";
 
 const FORMAT = { formattingOptions: { insertSpaces: true, tabSize: 2 } };

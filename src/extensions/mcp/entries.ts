@@ -5,7 +5,7 @@ import * as v from "valibot";
 import type { JsonObject } from "#cjh-core";
 import { isObject } from "#cjh-core/toolkit";
 import { type Environment, typedPath } from "../../config/folder.ts";
-import { bareKey } from "../../config/json-file.ts";
+import { bareKey } from "../../config/spelling.ts";
 import type { Place } from "../../workspace/paths.ts";
 
 const START_SECONDS = 30;

@@ -57,7 +57,7 @@ export async function readPlugin(folder: string, warn: Warn, usualName = basenam
   const path = manifestIn(folder);
   if (!path) throw new CjhError("usage", `${folder} has no plugin.json.`);
   const manifest = { name: basename(path), text: await readText(path) };
-  const said = parseTyped(path, manifest.text, MANIFEST, warn);
+  const said = await parseTyped(path, manifest.text, MANIFEST, warn);
   const plugin = { ...said, name: said.name ?? usualName, folder, manifest };
   const refuse = (problem: string): never => {
     throw new CjhError("usage", `${path}: ${problem}.`);

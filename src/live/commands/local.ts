@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import { CjhError } from "#cjh-core";
 import { parseJson } from "#cjh-core/toolkit";
-import { bareKey } from "../../config/json-file.ts";
 import { saveLocalSetting } from "../../config/save.ts";
 import { LOCAL_SETTINGS } from "../../config/schema.ts";
+import { bareKey } from "../../config/spelling.ts";
 import type { Agent } from "../../harness/agent.ts";
 import { tuningOf } from "../../local/tuning.ts";
 import type { Menu, MenuItem } from "./menu.ts";

@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Node, parseTree } from "jsonc-parser";
 import { CjhError } from "#cjh-core";
-import { bareKey } from "../../../config/json-file.ts";
+import { bareKey } from "../../../config/spelling.ts";
 import type { Plugin } from "../manifest.ts";
 import { byBytes, filesIn, isLitter } from "./files.ts";
 import { TREE } from "./publishers.ts";

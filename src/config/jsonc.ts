@@ -1,0 +1,46 @@
+import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
+import { attempt, countLines } from "#cjh-core/toolkit";
+import { bareKey } from "./spelling.ts";
+
+/** JSON with comments and trailing commas. `tooDeep` is what to say of nesting that overflows the stack. */
+export function parseJsonc(text: string, refuse: (problem: string) => never, tooDeep: string): unknown {
+  const errors: ParseError[] = [];
+  const twice: string[] = [];
+  const options = { allowTrailingComma: true, allowEmptyContent: true };
+  const value: unknown =
+    attempt(
+      () =>
+        parse(
+          withBlocksApart(text, (name) => twice.push(name)),
+          errors,
+          options,
+        ) ?? {},
+    ) ?? refuse(tooDeep);
+  const [error] = errors;
+  if (error) refuse(`line ${countLines(`${text.slice(0, error.offset)}.`)}: ${describeSyntax(error, text)}`);
+  return twice[0] ? refuse(`${twice[0]} is set twice`) : value;
+}
+
+/** A parser keeps only the last of a repeated key, so each `mcpServers` block after the first gets spaces after its name. */
+export function withBlocksApart(text: string, onTwice: (name: string) => void = () => {}): string {
+  const open: Set<string>[] = [];
+  const ends: number[] = [];
+  visit(text, {
+    onObjectBegin: () => void open.push(new Set()),
+    onObjectEnd: () => void open.pop(),
+    onObjectProperty(key, offset, length, _line, _column, path) {
+      const keys = open.at(-1);
+      if (!keys?.has(key)) keys?.add(key);
+      else if (open.length === 1 && bareKey(key) === "mcpservers") ends.push(offset + length - 1);
+      else if (!/^(_|\/\/|#)/.test(key)) onTwice([...path(), key].join("."));
+    },
+  });
+  return ends.reduceRight((all, end, at) => all.slice(0, end) + " ".repeat(at + 1) + all.slice(end), text);
+}
+
+function describeSyntax({ error, offset }: ParseError, text: string): string {
+  const odd = /^[“”‘’'，：｛｝]/.exec(text.slice(offset, offset + 1))?.[0];
+  if (odd) return `${odd} is not JSON, which has only the ASCII marks " , : { }`;
+  const words = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&");
+  return words.toLowerCase() + (/Escape|Unicode/.test(words) ? " (write a backslash as \\\\)" : "");
+}
