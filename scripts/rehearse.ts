@@ -11,7 +11,6 @@ const CALLS = [
 const EXTENSIONS = {
   "skills/a.md": "---\nname: a\ndescription: A skill.\n---\nText.",
   "plugins/b/plugin.json": JSON.stringify({
-    checksum: Bun.SHA256.hash("b.sh", "hex"),
     tools: [{ name: "b", command: "b.sh" }],
   }),
   "plugins/b/b.sh": "",

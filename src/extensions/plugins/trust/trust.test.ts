@@ -1,4 +1,5 @@
-import { expect, onTestFinished, spyOn, test } from "bun:test";
+import { expect, onTestFinished, setSystemTime, spyOn, test } from "bun:test";
+import { statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { scratchFolder, writeFiles } from "../../../../test/support/files.ts";
@@ -47,21 +48,21 @@ test("bytes cannot move between a name and its content, or between files", async
   expect(new Set(await Promise.all(digests)).size).toBe(trees.length);
 });
 
-test("a signature is worked out once, and again for another signature, key or file", async () => {
+test("a signature is worked out in one session, and in later ones only once a file has changed", async () => {
   const top = scratchFolder({ "p/plugin.json": {}, "p/a": "a" });
   const [folder, config] = [join(top, "p"), { folder: join(top, "config"), settings: {} }];
-  const [key, other] = ["key", "other"].map((name) => makeKeyFile(join(top, name)));
-  const { signature } = await signPlugin(folder, join(top, "key"), "me", quiet);
-  const check = async (changes) => checkPlugin({ ...(await readPlugin(folder, quiet)), ...changes }, config);
+  makeKeyFile(join(top, "key"));
+  await signPlugin(folder, join(top, "key"), "me", quiet);
+  const check = async () => checkPlugin(await readPlugin(folder, quiet), config);
   const working = spyOn(keys, "verifies");
-  onTestFinished(() => working.mockRestore());
-  await check({});
-  await check({ pubkey: key });
+  onTestFinished(() => [working.mockRestore(), setSystemTime()]);
+  await Bun.sleep(20);
+  setSystemTime(Date.now() + 60_000);
+  await check();
+  await check();
   expect(working).toHaveBeenCalledTimes(1);
-  await expect(check({ pubkey: other })).rejects.toThrow("does not verify");
-  await expect(check({ signature: `${signature}00` })).rejects.toThrow("does not verify");
+  const { atime, mtime } = statSync(join(folder, "a"));
   writeFiles(folder, { a: "b" });
-  await expect(check({})).rejects.toThrow("do not match");
-  const checksum = `sha256-tree:${await treeDigest(await readPlugin(folder, quiet))}`;
-  await expect(check({ checksum })).rejects.toThrow("does not verify");
+  utimesSync(join(folder, "a"), atime, mtime);
+  for (const _ of [1, 2]) await expect(check()).rejects.toThrow("do not match");
 });

@@ -1,27 +1,25 @@
+import { readFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { CjhError } from "#cjh-core";
+import { attempt } from "#cjh-core/toolkit";
 import { readText } from "../../../config/json-file.ts";
 import type { Config } from "../../../config/load.ts";
 import { type ProjectFiles, projectFiles } from "../../../config/project.ts";
+import { writePrivate } from "../../../store/private-files.ts";
 import { isWithin } from "../../../workspace/paths.ts";
 import { type Plugin, readPlugin } from "../manifest.ts";
-import { causeOfMismatch, plainDigest, treeDigest } from "./digest.ts";
 import { filesIn } from "./files.ts";
 import { checkClaims, claimedSigner, TREE } from "./publishers.ts";
-import { afresh, remembering } from "./signatures.ts";
 
 /** Within one tick of a file system's clock, a second change may leave the same times. */
 const SETTLED_MS = 2000;
-
-/** The stamp of each plugin's files when they last verified. */
-const verified = new WeakMap<Plugin, string>();
 
 function refuse(problem: string): never {
   throw new CjhError("usage", problem);
 }
 
 /** Throws if it fails its own checksum or signature. Resolves to the key that has signed all of it, if one has. */
-export async function signerOf(plugin: Plugin, verifies = afresh): Promise<string | undefined> {
+export async function signerOf(plugin: Plugin): Promise<string | undefined> {
   const [checksum, signature, key = ""] = [plugin.checksum, plugin.signature, plugin.pubkey].map((hex) =>
     hex?.trim().toLowerCase(),
   );
@@ -29,9 +27,10 @@ export async function signerOf(plugin: Plugin, verifies = afresh): Promise<strin
     return signature === undefined ? undefined : refuse("It has a signature, and no checksum.");
   const claimed = checksum.replace(TREE, "");
   if (!/^[\da-f]{64}$/.test(claimed)) refuse(`Its checksum is not 64 hex digits, alone or after ${TREE}`);
+  const { causeOfMismatch, plainDigest, treeDigest } = await import("./digest.ts");
   const digest = await (checksum.startsWith(TREE) ? treeDigest : plainDigest)(plugin);
   if (digest !== claimed) refuse(`Its files do not match its checksum. ${await causeOfMismatch(plugin, checksum)}`);
-  if (signature !== undefined && !(await verifies(digest, signature, key)))
+  if (signature !== undefined && !(await import("./keys.ts")).verifies(digest, signature, key))
     refuse("Its signature does not verify. Install it again, or have its publisher sign it again.");
   return claimedSigner(plugin);
 }
@@ -44,19 +43,20 @@ export async function checkPlugin(plugin: Plugin, config: Config): Promise<void>
   const isEdited = (await readText(join(folder, manifest.name))) !== manifest.text;
   if (isEdited && (checksum || (await readPlugin(folder, () => {})).checksum))
     refuse("It has changed since this session began. A new session verifies and loads it again.");
-  const stamp = claimedSigner(plugin) && stampOf(folder);
-  if (stamp && verified.get(plugin) === stamp) return;
-  await signerOf(plugin, remembering(config.folder, folder));
-  if (stamp) verified.set(plugin, stamp);
+  const stamp = claimedSigner(plugin) && stampOf(plugin);
+  // Its stamp when it last verified, kept beside the trusted keys: SM2 would cost each session 30 ms and 25 MiB.
+  const verified = join(config.folder, "verified", Bun.hash(folder).toString(36));
+  if (stamp && attempt(() => readFileSync(verified, "utf8")) === stamp) return;
+  await signerOf(plugin);
+  if (stamp) attempt(() => writePrivate(verified, stamp));
 }
 
 /** Changes with any file, since no program can set a ctime. Undefined while that cannot be relied on. */
-function stampOf(folder: string): string | undefined {
+function stampOf({ folder, manifest }: Plugin): string | undefined {
   const files = [...filesIn(folder)];
   if (files.some(([, { ctimeMs }]) => Number(ctimeMs) > Date.now() - SETTLED_MS)) return undefined;
-  return files
-    .map(([path, { ino, size, mtimeNs, ctimeNs }]) => `${path} ${ino} ${size} ${mtimeNs} ${ctimeNs}`)
-    .join("\n");
+  const marks = files.map(([path, { ino, size, mtimeNs, ctimeNs }]) => [path, `${ino} ${size} ${mtimeNs} ${ctimeNs}`]);
+  return JSON.stringify([folder, manifest.text, marks]);
 }
 
 /** A project is trusted as it was, and a pull or a checkout may have changed it since. */
