@@ -466,7 +466,7 @@ describe("edit", () => {
     const s = session({ plain: "old", linked: "old" });
     fs.linkSync(s.at("linked"), s.at("twin"));
     const script = `import { create, replace } from "${import.meta.dir}/../../workspace/text/atomic.ts";
-      import { append } from "${import.meta.dir}/../../workspace/text/in-place.ts";
+      import { append } from "${import.meta.dir}/../../platform/in-place.ts";
       const big = Buffer.alloc(1e6);
       for (const write of [() => replace("plain", big), () => replace("linked", big), () => append("plain", big), () => create("new", big)])
         try { write() } catch (error) { console.log(error.code) }`;

@@ -2,10 +2,11 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import { copyAttributes } from "../../platform/attributes.ts";
+import { withFile, writeAt } from "../../platform/descriptors.ts";
 import { draftName } from "../../platform/drafts.ts";
+import { overwrite } from "../../platform/in-place.ts";
 import { ancestorsOf } from "../paths.ts";
-import { codeOf, withFile, writeAt } from "./disk.ts";
-import { overwrite } from "./in-place.ts";
+import { codeOf } from "./disk.ts";
 
 /** The folder takes no new file, the owner cannot be given back, or the file is mounted by itself. */
 const CANNOT_SWAP = ["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV", "EINVAL", "ENOTSUP"];

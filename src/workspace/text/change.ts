@@ -12,6 +12,12 @@ import { type Splice, spliced } from "./splice.ts";
 import type { Target } from "./target.ts";
 import { announce, recordOf } from "./versions.ts";
 
+const CAUSES: Record<string, string | undefined> = {
+  ENOSPC: "the disk is full",
+  EDQUOT: "the disk is full",
+  EACCES: "there is no permission to write there",
+};
+
 const MAX_ERRORS_SHOWN = 3;
 /** A file that gets this much shorter has both lengths in the answer. */
 const NOTABLE_LINES_LOST = 20;
@@ -33,7 +39,7 @@ export function saving({ name, context }: Target, write: () => void): void {
   try {
     write();
   } catch (error) {
-    const cause = ["ENOSPC", "EDQUOT"].includes(codeOf(error)) ? "the disk is full" : messageOf(error);
+    const cause = CAUSES[codeOf(error)] ?? messageOf(error);
     throw new Error(`${name} was not changed: ${cause}.`);
   }
 }

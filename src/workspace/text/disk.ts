@@ -1,4 +1,4 @@
-import { closeSync, constants, existsSync, openSync, readSync, type Stats, statSync, writeSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readSync, type Stats, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { ancestorsOf, displayPath } from "../paths.ts";
@@ -84,17 +84,4 @@ export function bytesOf(path: string, limit: number): Buffer {
     if (length >= limit) break;
   }
   return Buffer.concat(chunks, Math.min(length, limit));
-}
-
-export function withFile<T>(path: string, flags: string | number, mode: number, use: (file: number) => T): T {
-  const file = openSync(path, flags, mode);
-  try {
-    return use(file);
-  } finally {
-    closeSync(file);
-  }
-}
-
-export function writeAt(file: number, bytes: Uint8Array, position: number): void {
-  for (let done = 0; done < bytes.length; ) done += writeSync(file, bytes, done, bytes.length - done, position + done);
 }

@@ -1,4 +1,5 @@
 import type { Stats } from "node:fs";
+import { append } from "../../platform/in-place.ts";
 import { displayPath } from "../paths.ts";
 import { create } from "./atomic.ts";
 import { answer, type Change, planSplices, refuseReadOnly, saving } from "./change.ts";
@@ -6,7 +7,6 @@ import { diffOf, shortened } from "./diff.ts";
 import { bytesOf, fileAbove, sizeOf, statOf, statOfExisting } from "./disk.ts";
 import { encoded, markOf, UTF8 } from "./encoding.ts";
 import { formatToEdit, loadToEdit, MAX_EDIT_BYTES, SNIFF_BYTES, type TextFile } from "./file.ts";
-import { append } from "./in-place.ts";
 import { lineEndOf, withLf } from "./lines.ts";
 import { unseenLoss } from "./shown.ts";
 import { spliced } from "./splice.ts";

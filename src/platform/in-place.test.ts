@@ -1,8 +1,10 @@
-import { expect, test } from "bun:test";
+import { expect, onTestFinished, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { scratchFolder } from "../../../test/support/files.ts";
+import { attempt } from "#cjh-core/toolkit";
+import { scratchFolder } from "../../test/support/files.ts";
 import { append, overwrite } from "./in-place.ts";
+import { ITSELF } from "./itself.ts";
 
 const script = (call) => `import { append, overwrite } from "${import.meta.dir}/in-place.ts"; ${call}`;
 
@@ -24,7 +26,7 @@ test.each([
 test("a text that arrives only in part is not written", () => {
   const path = join(scratchFolder({ file: "old" }), "file");
   const env = { CJH_WRITE: JSON.stringify({ kind: "overwrite", path, length: 9 }) };
-  const { exitCode } = Bun.spawnSync([process.execPath, `${import.meta.dir}/../../main.ts`], {
+  const { exitCode } = Bun.spawnSync([process.execPath, `${import.meta.dir}/../main.ts`], {
     env,
     stdin: Buffer.from("cut"),
   });
@@ -46,4 +48,31 @@ test("a file can be emptied, and one that is missing is not made", () => {
   overwrite(join(folder, "文 件"), Buffer.alloc(0));
   expect(fs.readFileSync(join(folder, "文 件"), "utf8")).toBe("");
   expect(() => append(join(folder, "none"), Buffer.from("x"))).toThrow("ENOENT");
+});
+
+test.each(
+  [
+    ["append", `old${"x".repeat(5e7)}`],
+    ["overwrite", "x".repeat(5e7)],
+  ].map(([kind, whole]) => ({ kind, whole })),
+)("an $kind whose own process is killed is made by cjh", async ({ kind, whole }) => {
+  const cwd = scratchFolder({ file: "old" });
+  const child = Bun.spawn([process.execPath, "-e", script(`${kind}("file", Buffer.alloc(5e7, "x"))`)], { cwd });
+  let writer = 0;
+  while (!writer && child.exitCode === null)
+    writer = Number(`${Bun.spawnSync(["pgrep", "-P", `${child.pid}`]).stdout}`);
+  while (fs.statSync(join(cwd, "file")).size === 3);
+  attempt(() => process.kill(writer, "SIGKILL"));
+  expect([await child.exited, fs.readFileSync(join(cwd, "file"), "utf8") === whole]).toEqual([0, true]);
+});
+
+test("where that process cannot run, cjh writes by itself", () => {
+  const path = join(scratchFolder({ file: "old" }), "file");
+  const own = [...ITSELF];
+  onTestFinished(() => void ITSELF.splice(0, 9, ...own));
+  for (const program of ["false", "/no/such/program"]) {
+    ITSELF.splice(0, 9, program);
+    append(path, Buffer.from("+"));
+  }
+  expect(fs.readFileSync(path, "utf8")).toBe("old++");
 });

@@ -1,9 +1,13 @@
 // A kill can stop a write half way, so one that is made in place is left to a process that outlives cjh.
 import * as fs from "node:fs";
 import { parse, resolve } from "node:path";
-import { attempt, messageOf } from "#cjh-core/toolkit";
-import { ITSELF } from "../../platform/itself.ts";
-import { codeOf, withFile, writeAt } from "./disk.ts";
+import { attempt, isObject, messageOf, parseJson } from "#cjh-core/toolkit";
+import { withFile, writeAt } from "./descriptors.ts";
+import { ITSELF } from "./itself.ts";
+
+const { O_APPEND, O_NOFOLLOW, O_RDWR, O_WRONLY } = fs.constants;
+/** What the other process says just before it writes. An error may follow, as JSON. */
+const BEGUN = "!";
 
 interface Order {
   kind: keyof typeof WRITES;
@@ -12,25 +16,34 @@ interface Order {
 }
 
 /** A program that has the file open, as with a log, goes on writing to it. */
-export const append = (path: string, bytes: Uint8Array): void => delegate("append", path, bytes);
+export function append(path: string, bytes: Uint8Array): void {
+  const { size } = fs.statSync(path);
+  delegate("append", path, bytes, () => fs.truncateSync(path, size));
+}
 
-export const overwrite = (path: string, bytes: Uint8Array): void => delegate("overwrite", path, bytes);
+export function overwrite(path: string, bytes: Uint8Array): void {
+  const before = fs.readFileSync(path);
+  delegate("overwrite", path, bytes, () => WRITES.overwrite(path, before));
+}
 
 /** The other process. It writes nothing unless all of the bytes have reached it. */
 export function carryOut(json: string): number {
   const { kind, path, length } = JSON.parse(json) as Order;
   const bytes = fs.readFileSync(0);
+  if (bytes.length !== length) return 1;
+  // Nobody listens if cjh has been killed.
+  const say = (text: string): unknown => attempt(() => fs.writeSync(1, text));
   try {
-    if (bytes.length !== length) throw new Error("The text did not reach the process that writes it.");
+    say(BEGUN);
     WRITES[kind](path, bytes);
     return 0;
   } catch (error) {
-    fs.writeSync(1, JSON.stringify({ code: codeOf(error), message: messageOf(error) }));
+    say(JSON.stringify({ code: (error as NodeJS.ErrnoException).code, message: messageOf(error) }));
     return 1;
   }
 }
 
-function delegate(kind: Order["kind"], path: string, bytes: Uint8Array): void {
+function delegate(kind: Order["kind"], path: string, bytes: Uint8Array, takeBack: () => void): void {
   const order: Order = { kind, path: resolve(path), length: bytes.length };
   const ended = attempt(() =>
     Bun.spawnSync(ITSELF, {
@@ -41,18 +54,19 @@ function delegate(kind: Order["kind"], path: string, bytes: Uint8Array): void {
       windowsHide: true,
     }),
   );
-  // No process can be started, as when an upgrade has removed this executable.
-  if (!ended) WRITES[kind](path, bytes);
-  else if (!ended.success) {
-    const lost = { message: `The process that writes it ended early (${ended.signalCode ?? ended.exitCode}).` };
-    throw Object.assign(new Error(), attempt(() => JSON.parse(`${ended.stdout}`) as object) ?? lost);
-  }
+  if (ended?.success) return;
+  const said = `${ended?.stdout}`;
+  const failure = parseJson(said.slice(BEGUN.length));
+  if (isObject(failure)) throw Object.assign(new Error(), failure);
+  // It was killed, or could not run, as when an upgrade has removed this executable.
+  if (said === BEGUN) takeBack();
+  WRITES[kind](path, bytes);
 }
 
 /** Each leaves the file as it was if it fails. */
 const WRITES = {
   append(path: string, bytes: Uint8Array): void {
-    withFile(path, fs.constants.O_WRONLY | fs.constants.O_APPEND, 0, (file) => {
+    withFile(path, O_WRONLY | O_APPEND | O_NOFOLLOW, 0, (file) => {
       const { size } = fs.fstatSync(file);
       undoing(
         () => fs.writeFileSync(file, bytes),
@@ -61,7 +75,7 @@ const WRITES = {
     });
   },
   overwrite(path: string, after: Uint8Array): void {
-    withFile(path, "r+", 0, (file) => {
+    withFile(path, O_RDWR | O_NOFOLLOW, 0, (file) => {
       const before = fs.readFileSync(file);
       undoing(
         () => {
