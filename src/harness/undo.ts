@@ -16,6 +16,8 @@ interface UndoOptions {
   place: Place;
   configFolder: string;
   sessionId: string;
+  /** The sessions that it was forked from. */
+  forebears(): string[];
   /** Whether a command is plainly read-only. */
   onlyReads(command: string): boolean;
   /** For once a call has passed the guard. */
@@ -37,7 +39,7 @@ export interface Undo {
   close(): Promise<void>;
 }
 
-export function startUndo({ place, configFolder, sessionId, onlyReads, bench, warn }: UndoOptions): Undo {
+export function startUndo({ place, configFolder, sessionId, forebears, onlyReads, bench, warn }: UndoOptions): Undo {
   let loading: Promise<Recorder> | undefined;
   let loaded: Recorder | undefined;
   let changedFiles: ChangedFiles | undefined;
@@ -108,7 +110,7 @@ export function startUndo({ place, configFolder, sessionId, onlyReads, bench, wa
     },
     async changed() {
       const { ChangedFiles } = await import("../store/checkpoints/changed.ts");
-      changedFiles ??= new ChangedFiles({ configFolder, place }, sessionId);
+      changedFiles ??= new ChangedFiles({ configFolder, place }, [sessionId, ...forebears()]);
       return changedFiles.list((path) => displayPath(place, path));
     },
     async close() {

@@ -38,7 +38,6 @@ export class Spill {
 
   inherit(parent: Spill): void {
     const names = existsSync(parent.folder) ? readdirSync(parent.folder) : [];
-    if (names.length === 0) return;
     const ids = [...parent.inherited, parent.folder].map((folder) => basename(folder));
     writePrivate(join(this.folder, FOREBEARS), ids.join("\n"));
     for (const name of names.filter(mayBeAbridged))

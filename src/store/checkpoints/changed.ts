@@ -11,13 +11,14 @@ const MAX_NAMED = 40;
 /** The files that a session has changed and that have not been taken back. */
 export class ChangedFiles {
   readonly #store: Checkpoints;
-  readonly #session: string;
+  readonly #sessions: readonly string[];
   /** By turn. A journal only grows, so it is read again only if its length is another. */
   #known = new Map<string, { length: number; paths: string[] }>();
 
-  constructor(site: Site, session: string) {
+  /** `sessions` are the session and those that it was forked from. */
+  constructor(site: Site, sessions: readonly string[]) {
     this.#store = new Checkpoints(site);
-    this.#session = session;
+    this.#sessions = sessions;
   }
 
   async list(named: (path: string) => string): Promise<string[]> {
@@ -40,7 +41,7 @@ export class ChangedFiles {
   async #pathsOf(id: string): Promise<string[]> {
     await breathe();
     const turn = readTurn(this.#store.turnsFolder, id);
-    if (turn?.session !== this.#session || turn.moved?.direction === "undo") return [];
+    if (!turn || !this.#sessions.includes(turn.session) || turn.moved?.direction === "undo") return [];
     // Its snapshots may have been pruned.
     const changes = attempt(() => changesOf(this.#store.packs, turn, "redo")) ?? [];
     return changes.filter(({ from, to }) => !isFolder(to ?? from)).map(({ path }) => path);

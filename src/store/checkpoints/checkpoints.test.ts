@@ -389,18 +389,48 @@ test("on a large tree, where the result does not wait for the snapshot after it"
 
 test("the list of a session's changed files reads a turn once, and follows undo and pruning", async () => {
   const d = desk({ old: "" });
-  const changed = new ChangedFiles(d, "session");
+  const changed = new ChangedFiles(d, ["fork", "session"]);
   const listed = async (by = changed) => (await by.list((path) => basename(path))).sort();
   await d.turn("touch a");
   for (const pack of d.stored().filter((path) => /packs\/./.test(path))) fs.rmSync(pack);
   const later = d.open();
   await d.turn("touch b", later);
-  expect(await listed(new ChangedFiles(d, "session"))).toEqual(["b"]);
+  expect(await listed(new ChangedFiles(d, ["fork", "session"]))).toEqual(["b"]);
   await listed();
   await d.turn("touch c", later);
   const reading = spyOn(journal, "readTurn");
   onTestFinished(() => reading.mockRestore());
   expect([await listed(), reading.mock.calls.length]).toEqual([["b", "c"], 1]);
   await d.undo();
-  expect([await listed(), await listed(new ChangedFiles(d, "another"))]).toEqual([["b"], []]);
+  expect([await listed(), await listed(new ChangedFiles(d, ["another"]))]).toEqual([["b"], []]);
+});
+
+test("undo and redo keep a file with its hard links, and an undone append with the program that has it open", async () => {
+  const d = desk({ a: "old", log: "1", plain: "p" });
+  const [a, twin] = [join(d.work, "a"), join(d.base, "twin")];
+  fs.linkSync(a, twin);
+  const log = fs.openSync(join(d.work, "log"), "a");
+  onTestFinished(() => fs.closeSync(log));
+  await d.turn("printf new >a; chmod 444 a; printf 2 >>log; ln -sf a plain");
+  await d.undo();
+  fs.writeSync(log, "3");
+  expect([fs.readFileSync(twin, "utf8"), fs.statSync(a).nlink, d.text("log"), d.text("plain")]).toEqual([
+    "old",
+    2,
+    "13",
+    "p",
+  ]);
+  await d.redo();
+  expect([fs.readFileSync(twin, "utf8"), fs.statSync(twin).mode & 0o777]).toEqual(["new", 0o444]);
+});
+
+test("a large file that was written after long work, just before a kill, is undone", async () => {
+  const d = desk({ big: "old" });
+  const site = { configFolder: d.configFolder, place: d.place };
+  const script = `import { Recorder } from "${import.meta.dir}/recorder.ts"; import { writeFileSync } from "node:fs";
+    const die = async () => [Bun.sleepSync(400), writeFileSync("big", Buffer.alloc(2e7)), process.kill(process.pid, 9)];
+    await new Recorder(${JSON.stringify(site)}, "s", console.log).record(["${d.work}/big"], false, new AbortController().signal, die)`;
+  Bun.spawnSync([process.execPath, "-e", script], { cwd: d.work });
+  await d.undo();
+  expect(d.text("big").length).toBe(3);
 });

@@ -17,6 +17,9 @@ import { type Scanning, type Snapshot, scan } from "./scan.ts";
 /** How often a turn's journal is touched while a call runs, so that a kill can be dated. */
 export const HEARTBEAT_MS = 100;
 
+/** There is no heartbeat while a tool works on a file, so a large one may be written this much later. */
+const BYTES_A_MS = 5000;
+
 /** What cjh itself writes while a call runs, for when the config folder is the workspace. */
 const OWN = ["checkpoints", "sessions", "spill", "logs", "locks", "auth.json"];
 
@@ -105,7 +108,8 @@ export class Checkpoints {
       if (turn && birthOf(turn.pid) === turn.birth && open.some((step) => step.until === undefined)) continue;
       // First, since any write to the journal moves the time that dates the kill.
       const killed = (turn?.seen ?? 0) + 2 * HEARTBEAT_MS;
-      for (const step of open) this.write(id, { step: { id: step.id, until: step.until ?? killed } });
+      for (const { id: step, path, until } of open)
+        this.write(id, { step: { id: step, until: until ?? killed + (statsOf(path)?.size ?? 0) / BYTES_A_MS } });
       for (const folder of new Set(open.map(({ path }) => dirname(path)))) sweepDrafts(onDisk(folder));
       for (const step of open) {
         const after = await this.stateAfter(step, pause);

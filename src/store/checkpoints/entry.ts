@@ -9,6 +9,8 @@ export interface Entry {
   mode: number;
   size: number;
   ino: number;
+  /** How many names a file has, if more than one. */
+  links?: number;
   mtime: number;
   ctime: number;
   /** It was read so soon after a change that another could have come under the same times. */
@@ -45,8 +47,9 @@ export function isGone(error: unknown): boolean {
 export function entryOf(name: string, stats: Stats): Entry | undefined {
   const { size, ino, mtimeMs: mtime, ctimeMs: ctime } = stats;
   const kind = kindOf(stats);
+  const links = kind === "file" && stats.nlink > 1 ? stats.nlink : undefined;
   const unsure = Math.abs(Date.now() - ctime) < tickMs(ctime) || undefined;
-  return kind && { name, kind, mode: stats.mode & 0o7777, size, ino, mtime, ctime, unsure };
+  return kind && { name, kind, mode: stats.mode & 0o7777, size, ino, links, mtime, ctime, unsure };
 }
 
 /** No program can set ctime, so a rewrite that keeps the size and mtime is seen too. */

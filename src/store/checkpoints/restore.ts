@@ -2,8 +2,9 @@ import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "#cjh-core/toolkit";
 import { draftName, sweepDrafts } from "../../platform/drafts.ts";
+import { overwrite } from "../../platform/in-place.ts";
 import type { Change } from "./changes.ts";
-import { type Entry, statsOf } from "./entry.ts";
+import { bytesOf, type Entry, statsOf } from "./entry.ts";
 import { isFolder, judge, type Verdict } from "./judge.ts";
 import type { Kept } from "./kept.ts";
 import { inside, onDisk } from "./names.ts";
@@ -11,6 +12,7 @@ import type { Packs } from "./packs.ts";
 import { causeOf } from "./wording.ts";
 
 const OWNER_ALL = 0o700;
+const OWNER_READ_WRITE = 0o600;
 
 /** Makes the changes that still can be made. One that fails stops no other. `kept` gets the files that they displace. */
 export function restore(packs: Packs, wanted: readonly Change[], kept?: Kept): Verdict & { isOutOfRoom: boolean } {
@@ -55,7 +57,7 @@ export function restore(packs: Packs, wanted: readonly Change[], kept?: Kept): V
     if (!to) continue;
     attempt(change, () => {
       if (from?.kind === "file" && !isFolder(to) && from.stored?.hash !== to.stored?.hash) kept?.copy(path);
-      if (!isFolder(to)) return put(packs, path, to);
+      if (!isFolder(to)) return putInPlace(packs, change) || put(packs, path, to);
       if (!isFolder(from)) {
         fs.mkdirSync(onDisk(path), OWNER_ALL);
         giveOwner(path, dirname(path));
@@ -71,6 +73,32 @@ export function restore(packs: Packs, wanted: readonly Change[], kept?: Kept): V
     }
   }
   return { changes: changes.filter(({ path }) => !skipped.has(path)), skipped, isOutOfRoom };
+}
+
+/**
+ * For a file that the turn changed in place, where a rename would part it from its other hard links, or a log from the
+ * program that is writing it. Says whether it was one.
+ */
+function putInPlace(packs: Packs, { path, from, to }: Change): boolean {
+  const stats = statsOf(path);
+  if (!stats?.isFile() || !to?.stored || to.ino !== stats.ino || from?.ino !== stats.ino || onDisk(path) !== path)
+    return false;
+  // A link that has been made since may be a backup.
+  if (stats.nlink > (to.links ?? 1)) return false;
+  const bytes = packs.get(to.stored);
+  const hasOnlyGrown = bytes.length < stats.size && bytesOf(path).subarray(0, bytes.length).equals(bytes);
+  const isOwn = [undefined, 0, stats.uid].includes(process.getuid?.());
+  if (!isOwn || (stats.nlink === 1 && !hasOnlyGrown)) return false;
+  fs.chmodSync(path, stats.mode | OWNER_READ_WRITE);
+  try {
+    if (hasOnlyGrown) fs.truncateSync(path, bytes.length);
+    else overwrite(path, bytes);
+  } catch (error) {
+    fs.chmodSync(path, stats.mode);
+    throw error;
+  }
+  fs.chmodSync(path, to.mode);
+  return true;
 }
 
 /** By a rename, which is whole or not at all, and writes through neither a link nor a hard link. */
