@@ -7,15 +7,13 @@ export function parseJsonc(text: string, refuse: (problem: string) => never, too
   const errors: ParseError[] = [];
   const twice: string[] = [];
   const options = { allowTrailingComma: true, allowEmptyContent: true };
-  const value: unknown =
-    attempt(
-      () =>
-        parse(
-          withBlocksApart(text, (name) => twice.push(name)),
-          errors,
-          options,
-        ) ?? {},
-    ) ?? refuse(tooDeep);
+  const read = (): unknown =>
+    parse(
+      withBlocksApart(text, (name) => twice.push(name)),
+      errors,
+      options,
+    );
+  const [value = {}] = attempt(() => [read()]) ?? refuse(tooDeep);
   const [error] = errors;
   if (error) refuse(`line ${countLines(`${text.slice(0, error.offset)}.`)}: ${describeSyntax(error, text)}`);
   return twice[0] ? refuse(`${twice[0]} is set twice`) : value;

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Briefing, Middleware, Model, SessionEvent, SessionOptions } from "#cjh-core";
 import { messageOf, perform, wellFormed } from "#cjh-core/toolkit";
 import { LOCAL } from "../config/layers.ts";
@@ -16,7 +16,7 @@ import { extensionsOf } from "./extensions.ts";
 import { type Foundation, layFoundation, type User } from "./foundation.ts";
 import type { Launch } from "./launch.ts";
 import { memoryDigest } from "./memory.ts";
-import { firstModel, modelFor, secondModel } from "./models.ts";
+import { firstModel, modelFor, secondModel, serverByVariables } from "./models.ts";
 import { type OpenLog, openLog, termsOf } from "./open-log.ts";
 import { Rig, type Session } from "./rig.ts";
 import { newShellNote, PLAN_NOTE, surroundings, systemPrompt } from "./system-prompt.ts";
@@ -70,8 +70,9 @@ export class Agent {
     this.planning = launch.plan === true;
     this.#base = base;
     this.#writer = writer;
+    const forebears = (): string[] => base.spill.inherited.map((folder) => basename(folder));
     const bench = () => this.#rig.loaded;
-    this.#undo = startUndo({ place, configFolder: config.folder, sessionId, onlyReads, bench, warn });
+    this.#undo = startUndo({ place, configFolder: config.folder, sessionId, forebears, onlyReads, bench, warn });
     this.#rig = new Rig(base, {
       planning: () => this.planning,
       extensions: () => this.extensions,
@@ -180,6 +181,8 @@ export class Agent {
     };
     if (JSON.stringify(names) !== JSON.stringify(session.context.state.get("choice") ?? {}))
       session.remember("choice", names);
+    const server = serverByVariables(this.config);
+    if (choice.model && server !== session.context.state.get("server")) session.remember("server", server);
   }
 
   async #brief(known: string[]): Promise<Briefing> {

@@ -72,14 +72,20 @@ function inProcess(base: Foundation, connection: Connection): Model {
   });
 }
 
+/** Variables that still name the same server do not choose another model. */
+export function serverByVariables(config: Config): string {
+  const { provider = "", base_url = "" } = chosenByVariables(config);
+  return `${provider} ${hostOf(base_url)}`;
+}
+
 /** A resumed session keeps its model, unless a flag or a variable chooses again. Only a flag takes a local one to a server. */
 export async function firstModel(base: Foundation, log: OpenLog): Promise<{ choice: Choice; model: Model }> {
   const { launch, config } = base;
   const { provider, model } = launch.choice;
   const former = rememberedChoice(log);
-  const isChosen = [launch.choice, launch.keepsModel ? {} : chosenByVariables(config)]
-    .flatMap(Object.values)
-    .some(Boolean);
+  const { model: named, ...server } = launch.keepsModel ? {} : chosenByVariables(config);
+  const isElsewhere = log.context.state.get("server") !== serverByVariables(config);
+  const isChosen = [launch.choice, { named }, isElsewhere ? server : {}].flatMap(Object.values).some(Boolean);
   const staysLocal =
     former?.provider === LOCAL.name && (provider ? provider === LOCAL.name : !model || looksLocal(model));
   const choice = staysLocal

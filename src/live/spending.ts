@@ -34,7 +34,7 @@ export async function spending(configFolder: string): Promise<Spending> {
   );
   const forked = new Map(sessions.flatMap(({ id, parent, role }) => (parent && !role ? [[id, parent]] : [])));
   for (const { id, title } of sessions.toSorted((one, other) => Number(!!one.parent) - Number(!!other.parent))) {
-    let current = "";
+    let current = "(unknown)";
     let family = id;
     for (let left = forked.size; left > 0 && forked.has(family); left--) family = forked.get(family) ?? family;
     const stored = await openStored(configFolder, id).catch(() => undefined);

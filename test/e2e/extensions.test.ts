@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { writeFiles } from "../support/files.ts";
 import { sh, tool } from "../support/provider.ts";
 import { beSlow, expectOnePrefix, KEY, scene, sleeper } from "../support/scene.ts";
 import { KEYS as K, openTui } from "../support/screen.ts";
@@ -216,4 +217,13 @@ describe("hooks", () => {
     expect(results).toEqual([expect.stringMatching(/^one/), "[redacted by cjh]\n"]);
     expect(stderr.match(/hook of the plugin \w/g)).toEqual(["hook of the plugin a", "hook of the plugin a"]);
   });
+});
+
+test.each([
+  ["", "no tools and no hooks"],
+  ["null", "must hold one object"],
+])("a plugin whose manifest is %j is named", async (text, cause) => {
+  const s = scene();
+  writeFiles(s.config, { "plugins/hollow/plugin.json": text });
+  expect((await s.turn([])).stderr).toMatch(new RegExp(`hollow is left out.*${cause}`));
 });

@@ -71,6 +71,20 @@ describe("switching", () => {
     ]).toEqual(["big", "big", "small", "usual"]);
   });
 
+  test("and so it does while a variable names only the same server, but not another", async () => {
+    const s = scene();
+    s.settings({ model: "usual" });
+    const modelOf = async (url, ...args) =>
+      (await s.turn([], { args, env: { ...UNSET, CJH_BASE_URL: url } })).requests[0].model;
+    const { url } = s.provider;
+    const models = [
+      await modelOf(url, "--model", "big"),
+      await modelOf(url, "-c"),
+      await modelOf(url.replace("127.0.0.1", "localhost"), "-c"),
+    ];
+    expect(models).toEqual(["big", "big", "usual"]);
+  });
+
   test("fallback_model takes over on its own server, without the general key", async () => {
     const s = scene();
     const spare = server("responses");

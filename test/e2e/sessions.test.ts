@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { writeFiles } from "../support/files.ts";
 import { forever, sh, tool } from "../support/provider.ts";
 import { beSlow, expectOnePrefix, scene, until } from "../support/scene.ts";
 
@@ -127,4 +128,31 @@ describe("a session", () => {
     const { json, requests } = await s.turn([], { code: 1 });
     expect([json.error, requests]).toEqual([expect.stringContaining("CJH_CONFIG_DIR"), []]);
   });
+});
+
+test("an imported message keeps its parts apart, and a file whose name is no id says so", async () => {
+  const s = scene();
+  const content = [
+    { type: "text", text: "导入" },
+    { type: "image_url", image_url: {} },
+    { type: "text", text: "more" },
+  ];
+  const chat = { cwd: s.work, messages: [{ role: "user", content }] };
+  writeFiles(s.config, { "sessions/old.json": chat, "sessions/中文 id.json": chat });
+  const { requests } = await s.turn([], { args: ["--resume", "old"] });
+  expect(JSON.stringify(requests[0])).toContain("导入\\n[A part of type image_url was not imported.]\\nmore");
+  expect((await s.cjh(["--list"])).stdout).toMatch(/中文 id.*rename its file/);
+});
+
+test("a fork's summary names the files that commands changed before it", async () => {
+  const s = scene();
+  await s.turn([
+    sh("echo x > made.txt; seq 300"),
+    ...Array(8)
+      .fill(0)
+      .map((_, at) => sh(`seq ${400 + at}`)),
+  ]);
+  s.provider.script = [];
+  await s.cjh(["--cli", "-c", "--fork"], { stdin: "/compact\nGo on.\n" });
+  expect(JSON.stringify(s.provider.requests.at(-1))).toContain("Edited files: made.txt");
 });

@@ -32,6 +32,8 @@ export class PluginSource implements Source {
         found.add(key);
         if (enabled.length > 0 && !enabled.includes(key)) continue;
         if (plugins.has(key)) throw new Error(`${plugins.get(key)?.folder} has the same name.`);
+        if (plugin.tools.length + Object.keys(plugin.hooks).length === 0)
+          throw new Error(`Its ${plugin.manifest.name} has no tools and no hooks.`);
         checkClaims(plugin, config);
         plugins.set(key, plugin);
       } catch (error) {

@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { messageOf } from "#cjh-core/toolkit";
-import { type Header, sessionsFolder, titlePath } from "./format.ts";
+import { type Header, isSessionId, sessionsFolder, titlePath } from "./format.ts";
 import { headerIn, openStored } from "./reader.ts";
 
 const HEADER_BYTES = 8192;
@@ -25,6 +25,7 @@ export async function* listSessions(configFolder: string): AsyncGenerator<Listed
   for (const { name, at } of files) {
     const [id, path] = [name.slice(0, name.lastIndexOf(".")), `${folder}/${name}`];
     try {
+      if (!isSessionId(id)) throw new Error("To open it, rename its file with only ASCII letters, digits, - and _");
       const whole = headers.get(path) ?? headerIn(firstLine(path, buffer), id);
       if (whole) headers.set(path, whole);
       const { cwd, parent, role, title } = whole ?? (await openStored(configFolder, id)).header;

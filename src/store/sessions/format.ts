@@ -22,8 +22,10 @@ export const sessionsFolder = (configFolder: string): string => join(configFolde
 /** What local models have read, in files whose names start with the session's id and a dot. */
 export const stateFolder = (configFolder: string): string => join(configFolder, "model-state");
 
+export const isSessionId = (id: string): boolean => /^\w[\w.-]{0,127}$/.test(id);
+
 export function logPath(configFolder: string, id: string): string {
-  if (!/^\w[\w.-]{0,127}$/.test(id)) throw unknownSession(id);
+  if (!isSessionId(id)) throw unknownSession(id);
   return join(sessionsFolder(configFolder), `${id}.jsonl`);
 }
 

@@ -11,7 +11,7 @@ const CHAT = v.object({
   messages: v.array(
     v.object({
       role: v.string(),
-      content: v.nullish(v.union([v.string(), v.array(v.object({ text }))]), ""),
+      content: v.nullish(v.union([v.string(), v.array(v.object({ type: text, text }))]), ""),
       tool_call_id: text,
       tool_calls: v.nullish(v.array(v.object({ id: text, function: v.object({ name: text, arguments: text }) })), []),
     }),
@@ -41,11 +41,15 @@ export async function importChat(path: string, id: string): Promise<Stored> {
   };
 }
 
+function textOfPart({ type, text }: { type: string; text: string }): string {
+  return text || (type && type !== "text" ? `[A part of type ${type} was not imported.]` : "");
+}
+
 function factsOf(messages: v.InferOutput<typeof CHAT>["messages"]): Fact[] {
   let count = 0;
   let open: { was: string; id: string; name: string }[] = [];
   return messages.flatMap(({ role, content, tool_calls, tool_call_id }, index): Fact[] => {
-    const text = wellFormed(typeof content === "string" ? content : content.map((part) => part.text).join(""));
+    const text = wellFormed(typeof content === "string" ? content : content.map(textOfPart).join("\n"));
     if (role === "assistant") {
       // Ids may be missing, reused or in a form that providers refuse.
       const calls = tool_calls.map(({ id: was, function: { name, arguments: args } }) => ({

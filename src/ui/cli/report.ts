@@ -37,7 +37,7 @@ export class Report {
 
   /** Returns false once nobody reads. */
   hear(event: SessionEvent): boolean {
-    if (event.type === "notice") stderr.line(event.text, "yellow");
+    if (event.type === "notice" && event.level !== "info") stderr.line(event.text, "yellow");
     if (this.#mode === "json") this.#collect(event);
     this.#seq = event.seq;
     this.#done ||= event.type === "done";
