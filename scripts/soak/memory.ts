@@ -1,7 +1,7 @@
 import type { Counts } from "./dice.ts";
 import { memoryOf, openFilesOf } from "./processes.ts";
 
-const MAX_GROWTH = { MiB: 32, "open files": 16 };
+const MAX_GROWTH = { MiB: 24, "open files": 16 };
 /** A shorter run ends while the prompt and the compiled code still grow, so its memory is only reported. */
 const WARM_ROUNDS = 2000;
 
