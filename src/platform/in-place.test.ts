@@ -17,7 +17,7 @@ test.each([
   const call = script(`${kind}("file", Buffer.alloc(5e7, "x"))`);
   const child = Bun.spawn([process.execPath, "-e", call], { cwd, detached: true });
   while (fs.statSync(path).size === 3 && child.exitCode === null) await new Promise(setImmediate);
-  process.kill(-child.pid, "SIGKILL");
+  attempt(() => process.kill(-child.pid, "SIGKILL"));
   const isWhole = () => fs.statSync(path).size === size && fs.readFileSync(path)[0] === (kind === "append" ? 111 : 120);
   for (let left = 200; left > 0 && !isWhole(); left--) await Bun.sleep(10);
   expect(isWhole()).toBe(true);
@@ -58,11 +58,9 @@ test.each(
 )("an $kind whose own process is killed is made by cjh", async ({ kind, whole }) => {
   const cwd = scratchFolder({ file: "old" });
   const child = Bun.spawn([process.execPath, "-e", script(`${kind}("file", Buffer.alloc(5e7, "x"))`)], { cwd });
-  let writer = 0;
-  while (!writer && child.exitCode === null)
-    writer = Number(`${Bun.spawnSync(["pgrep", "-P", `${child.pid}`]).stdout}`);
-  while (fs.statSync(join(cwd, "file")).size === 3);
-  attempt(() => process.kill(writer, "SIGKILL"));
+  while (fs.statSync(join(cwd, "file")).size === 3 && child.exitCode === null) await new Promise(setImmediate);
+  const children = attempt(() => fs.readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8"));
+  for (const writer of children?.match(/\d+/g) ?? []) attempt(() => process.kill(Number(writer), "SIGKILL"));
   expect([await child.exited, fs.readFileSync(join(cwd, "file"), "utf8") === whole]).toEqual([0, true]);
 });
 

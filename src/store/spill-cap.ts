@@ -8,7 +8,7 @@ import { sessionsFolder } from "./sessions/format.ts";
 const BLOCK_BYTES = 4096;
 const FILES_BETWEEN_PAUSES = 200;
 
-/** One at a time: asked for all at once, those of a long session would take hundreds of megabytes. */
+/** One at a time: asked for all at once, each would hold a kilobyte, and a store may have 260,000. */
 function factsOf(path: string): { size: number; used: number } {
   const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
   return { size: Math.max(stats?.size ?? 0, BLOCK_BYTES), used: stats?.mtimeMs ?? 0 };
