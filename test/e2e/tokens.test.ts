@@ -174,3 +174,16 @@ test("/context shows what fills the window, /compact shrinks it, and stats adds 
   expect(sessions).toHaveLength(2);
   expect((await s.cjh(["stats"])).stdout).toMatch(/days.*\d{4}-\d\d-\d\d.*models.*49%.*\$\d.*scripted.*sessions/s);
 });
+
+test("an automatic summary is marked once among the events, and is no warning", async () => {
+  const s = scene();
+  s.settings({ compact_threshold: 12 });
+  s.provider.script = Array.from({ length: 9 }, (_, at) => sh(`seq ${400 + at}; sleep 0.02`));
+  const { stdout, stderr } = await s.cjh(["--mode", "jsonl", "--yes", "Go."]);
+  const summaries = s.provider.requests.filter(({ purpose }) => purpose === "summary");
+  expect([summaries.length, stdout.match(/"level":"info","text":"── Earlier work/g)?.length, stderr]).toEqual([
+    1,
+    1,
+    "",
+  ]);
+});
