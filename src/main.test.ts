@@ -17,14 +17,7 @@ function packagesOf(path, seen = new Set()) {
 test.each(["main", "ui/cli/one-turn", "store/sessions/resume", "extensions/extensions", "extensions/mcp/source"])(
   "%s loads before the first request, so it brings only light packages",
   (name) => {
-    const light = [
-      "valibot",
-
-      "eventsource-parser",
-      "jsonrepair",
-      "@valibot/to-json-schema",
-      "fastest-levenshtein",
-    ];
+    const light = ["valibot", "eventsource-parser", "jsonrepair", "@valibot/to-json-schema", "fastest-levenshtein"];
     expect(new Set(packagesOf(`${import.meta.dir}/${name}.ts`)).difference(new Set(light))).toEqual(new Set());
   },
 );

@@ -48,7 +48,7 @@ export async function parseTyped<T>(
 export type Warn = (message: string) => void;
 
 /**
- * What most files are, and the lenient parser would add 2 ms to a start. A repeated key is for that one to name, and
+ * What most files are, and the lenient parser would slow every start. A repeated key is for that one to name, and
  * shows as quotes that the value no longer has.
  */
 function plainJson(text: string): unknown {

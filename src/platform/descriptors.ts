@@ -1,6 +1,6 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 
-export function withFile<T>(path: string, flags: string | number, mode: number, use: (file: number) => T): T {
+export function withFile<T>(path: string | Buffer, flags: string | number, mode: number, use: (file: number) => T): T {
   const file = openSync(path, flags, mode);
   try {
     return use(file);

@@ -8,13 +8,16 @@ import { ITSELF } from "./itself.ts";
 
 const script = (call) => `import { append, overwrite } from "${import.meta.dir}/in-place.ts"; ${call}`;
 
+const large = (kind) =>
+  script(`${kind}("file", ${kind === "overwrite" ? 'Buffer.from("old"), ' : ""}Buffer.alloc(5e7, "x"))`);
+
 test.each([
   ["append", 3 + 5e7],
   ["overwrite", 5e7],
 ])("an %s that has begun is finished, though its whole process group is killed", async (kind, size) => {
   const cwd = scratchFolder({ file: "old" });
   const path = join(cwd, "file");
-  const call = script(`${kind}("file", Buffer.alloc(5e7, "x"))`);
+  const call = large(kind);
   const child = Bun.spawn([process.execPath, "-e", call], { cwd, detached: true });
   while (fs.statSync(path).size === 3 && child.exitCode === null) await new Promise(setImmediate);
   attempt(() => process.kill(-child.pid, "SIGKILL"));
@@ -45,7 +48,7 @@ test("a write that meets a limit half way is taken back, and its cause is told",
 
 test("a file can be emptied, and one that is missing is not made", () => {
   const folder = scratchFolder({ "文 件": "old" });
-  overwrite(join(folder, "文 件"), Buffer.alloc(0));
+  overwrite(join(folder, "文 件"), Buffer.from("old"), Buffer.alloc(0));
   expect(fs.readFileSync(join(folder, "文 件"), "utf8")).toBe("");
   expect(() => append(join(folder, "none"), Buffer.from("x"))).toThrow("ENOENT");
 });
@@ -57,7 +60,7 @@ test.each(
   ].map(([kind, whole]) => ({ kind, whole })),
 )("an $kind whose own process is killed is made by cjh", async ({ kind, whole }) => {
   const cwd = scratchFolder({ file: "old" });
-  const child = Bun.spawn([process.execPath, "-e", script(`${kind}("file", Buffer.alloc(5e7, "x"))`)], { cwd });
+  const child = Bun.spawn([process.execPath, "-e", large(kind)], { cwd });
   while (fs.statSync(join(cwd, "file")).size === 3 && child.exitCode === null) await new Promise(setImmediate);
   const children = attempt(() => fs.readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8"));
   for (const writer of children?.match(/\d+/g) ?? []) attempt(() => process.kill(Number(writer), "SIGKILL"));

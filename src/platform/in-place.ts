@@ -21,9 +21,8 @@ export function append(path: string, bytes: Uint8Array): void {
   delegate("append", path, bytes, () => fs.truncateSync(path, size));
 }
 
-export function overwrite(path: string, bytes: Uint8Array): void {
-  const before = fs.readFileSync(path);
-  delegate("overwrite", path, bytes, () => WRITES.overwrite(path, before));
+export function overwrite(path: string, before: Uint8Array, after: Uint8Array): void {
+  delegate("overwrite", path, after, () => WRITES.overwrite(path, before));
 }
 
 /** The other process. It writes nothing unless all of the bytes have reached it. */

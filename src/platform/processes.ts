@@ -13,3 +13,5 @@ export function birthOf(pid: number): string | undefined {
     return undefined;
   }
 }
+
+export const hasEnded = (child: Bun.Subprocess): boolean => child.exitCode !== null || !!child.signalCode;

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Subprocess } from "bun";
+import { hasEnded } from "../processes.ts";
 
 const EXTENDED_LIMITS = 9;
 const EXTENDED_LIMITS_BYTES = 144;
@@ -54,8 +55,6 @@ export function holdTree(child: Subprocess): { end(): void; isEmpty(): boolean }
     },
   };
 }
-
-const hasEnded = (child: Subprocess): boolean => child.exitCode !== null || !!child.signalCode;
 
 function jobFor(pid: number): bigint | undefined {
   const job = kernel?.CreateJobObjectW(null, null);

@@ -1,4 +1,5 @@
-import { closeSync, constants, lstatSync, openSync, readFileSync, type Stats } from "node:fs";
+import { constants, lstatSync, readFileSync, type Stats } from "node:fs";
+import { withFile } from "../../platform/descriptors.ts";
 import { onDisk } from "./names.ts";
 import type { Packs, Stored } from "./packs.ts";
 
@@ -74,12 +75,8 @@ export function isSame(one: Entry | undefined, other: Entry | undefined): boolea
 
 /** Follows no link and waits on no pipe, should one have taken the file's place. */
 export function bytesOf(path: string): Buffer {
-  const fd = openSync(onDisk(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    return readFileSync(fd);
-  } finally {
-    closeSync(fd);
-  }
+  const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  return withFile(onDisk(path), flags, 0, (file) => readFileSync(file));
 }
 
 const listings = new WeakMap<Stored, readonly Entry[]>();

@@ -1,6 +1,7 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync, utimesSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, readdirSync, readSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CjhError } from "#cjh-core";
+import { withFile } from "../../platform/descriptors.ts";
 import { openPrivate } from "../private-files.ts";
 
 const PACK_BYTES = 8 * 1024 * 1024;
@@ -93,12 +94,7 @@ export class Packs {
     const path = join(this.#folder, pack);
     if (!existsSync(path)) throw new CjhError("storage", "its snapshot is no longer stored");
     const bytes = Buffer.allocUnsafe(length);
-    const fd = openSync(path, "r");
-    try {
-      readSync(fd, bytes, 0, length, offset);
-    } finally {
-      closeSync(fd);
-    }
+    withFile(path, "r", 0, (file) => readSync(file, bytes, 0, length, offset));
     if (hashOf(bytes) !== hash) throw new CjhError("storage", "its snapshot is damaged");
     return bytes;
   }

@@ -92,7 +92,7 @@ function putInPlace(packs: Packs, { path, from, to }: Change): boolean {
   fs.chmodSync(path, stats.mode | OWNER_READ_WRITE);
   try {
     if (hasOnlyGrown) fs.truncateSync(path, bytes.length);
-    else overwrite(path, bytes);
+    else overwrite(path, bytesOf(path), bytes);
   } catch (error) {
     fs.chmodSync(path, stats.mode);
     throw error;

@@ -1,5 +1,6 @@
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { messageOf } from "#cjh-core/toolkit";
+import { withFile } from "../../platform/descriptors.ts";
 import { type Header, isSessionId, sessionsFolder, titlePath } from "./format.ts";
 import { headerIn, openStored } from "./reader.ts";
 
@@ -44,12 +45,7 @@ export async function* listSessions(configFolder: string): AsyncGenerator<Listed
 }
 
 function firstLine(path: string, buffer: Buffer): string {
-  const fd = openSync(path, "r");
-  try {
-    const length = readSync(fd, buffer, 0, buffer.length, 0);
-    const end = buffer.indexOf("\n");
-    return buffer.toString("utf8", 0, end < 0 ? length : Math.min(end, length));
-  } finally {
-    closeSync(fd);
-  }
+  const length = withFile(path, "r", 0, (file) => readSync(file, buffer, 0, buffer.length, 0));
+  const end = buffer.indexOf("\n");
+  return buffer.toString("utf8", 0, end < 0 ? length : Math.min(end, length));
 }

@@ -43,7 +43,7 @@ function put(root: string, relative: string, before: Version | undefined, after:
     if (!before.bytes.equals(after.bytes)) {
       if (name !== path) fs.writeFileSync(name, after.bytes);
       else if (isReadOnly(path, stats)) throw new Error(`${path} is read-only`);
-      else replace(path, after.bytes);
+      else replace(path, before.bytes, after.bytes);
     }
     const mode = after.kind === EXECUTABLE ? stats.mode | ((stats.mode & 0o444) >> 2) : stats.mode & ~0o111;
     if (before.kind !== after.kind) fs.chmodSync(name, mode & 0o7777);

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import type { Signal } from "#cjh-core";
+import { withFile } from "../../platform/descriptors.ts";
 import { bytesOf, isGone, statsOf } from "../../store/checkpoints/entry.ts";
 import { isGit, namesIn, onDisk, targetOf } from "../../store/checkpoints/names.ts";
 import { isWithin, moved, realPath } from "../../workspace/paths.ts";
@@ -157,14 +158,11 @@ export class Filling {
     }
     const read = bytesOf(source);
     const bytes = mayNameIt && !read.includes(0) ? renamed(read, from, to) : read;
-    const file = fs.openSync(target, "wx", stats.mode & 0o777);
-    try {
+    withFile(target, "wx", stats.mode & 0o777, (file) => {
       fs.writeFileSync(file, bytes);
       fs.futimesSync(file, ...times);
       this.#base.set(path, { kind: kindOf(stats), bytes }, fs.fstatSync(file));
-    } finally {
-      fs.closeSync(file);
-    }
+    });
   }
 
   /** A link's target in the copy: one that led into the workspace leads into the copy, and any other where it did. */

@@ -46,11 +46,11 @@ function publish(draft: string, path: string): void {
   }
 }
 
-/** Leaves the file at the real path `path` holding `after`, or else as it was. */
-export function replace(path: string, after: Uint8Array): void {
+/** Leaves the file at the real path `path` holding `after`, or else still `before`. */
+export function replace(path: string, before: Uint8Array, after: Uint8Array): void {
   const stats = fs.statSync(path);
   // A swap would part the file from its other hard links.
-  if (stats.nlink > 1 || !swap(path, stats, after)) overwrite(path, after);
+  if (stats.nlink > 1 || !swap(path, stats, after)) overwrite(path, before, after);
 }
 
 function swap(path: string, { uid, gid, mode }: fs.Stats, bytes: Uint8Array): boolean {

@@ -65,7 +65,7 @@ export function planSplices(target: Target, before: TextFile, splices: Splice[],
         if (!bytesOf(target.path, before.bytes.length + 1).equals(before.bytes)) {
           throw new Error("another program is writing to it. Try again");
         }
-        replace(target.path, after.bytes);
+        replace(target.path, before.bytes, after.bytes);
       });
       return { ...(await answer(target, before, after, manner)), diff };
     },

@@ -1,6 +1,7 @@
 import type { Subprocess } from "bun";
 import { textOf } from "#cjh-core/toolkit";
 import { APART, type Tree, treeOf } from "../../../platform/process-tree.ts";
+import { hasEnded } from "../../../platform/processes.ts";
 
 /** For its last output, where something that it left in the background holds the pipes open. */
 const DRAIN_MS = 100;
@@ -26,7 +27,7 @@ export class Runner {
   }
 
   get alive(): boolean {
-    return this.#process.exitCode === null && !this.#process.signalCode;
+    return !hasEnded(this.#process);
   }
 
   /** It has ended, and so has all that it started. */
