@@ -37,6 +37,7 @@ const Sent = v.object({
     output: v.optional(v.custom<JsonObject>(isObject)),
     check: v.optional(v.object({ command: v.string(), values: v.record(v.string(), v.string()) })),
     after: v.array(v.string()),
+    isRecheck: v.optional(v.boolean()),
   }),
 });
 

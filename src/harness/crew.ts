@@ -4,7 +4,7 @@ import { asCjhError } from "#cjh-core/toolkit";
 import { patchOf } from "../team/copies/patch.ts";
 import { type Change, isText, versionAt } from "../team/copies/version.ts";
 import { type Job, type Outcome, sumOf } from "../team/workflow/flow.ts";
-import { doJob } from "../team/workflow/job.ts";
+import { doJob, recheckJob } from "../team/workflow/job.ts";
 import { changesBefore, DIFF_CHARS, keyOf, markOf, type Receipt } from "../team/workflow/receipt.ts";
 import { shortened } from "../workspace/text/diff.ts";
 import type { Agent } from "./agent.ts";
@@ -49,6 +49,11 @@ export class Crew {
     try {
       const team = await this.agent.team();
       const role = team.roleNamed(job.role);
+      if (job.isRecheck) {
+        post.emit({ type: "status", text: `${job.id}: running the check on the merged files` });
+        await team.employ({ ...role, writes: false, isChecked: true }, post, (member) => recheckJob(member, job));
+        return { value: null, stamp: "", hasChanges: false, spent: spent() };
+      }
       return await team.employ({ ...role, isChecked: job.check !== undefined }, post, async (member) => {
         const result = await doJob(member, job, changesBefore(job, receipts, !role.writes), turns);
         if ("failure" in result) return { failure: this.hide(result.failure), spent: spent() };
@@ -57,7 +62,7 @@ export class Crew {
         const finished = { value: this.hide(result.value), stamp: crypto.randomUUID().slice(-12) };
         const [files, before] = [changes.map(({ path }) => path), changes.map((each) => markOf(each.before))];
         keep({ ...finished, id: job.id, key: keyOf(job), files, before, diff });
-        return { ...finished, spent: spent() };
+        return { ...finished, hasChanges: files.length > 0, note: this.hide(result.note ?? ""), spent: spent() };
       });
     } catch (error) {
       const { code, message } = asCjhError(error);

@@ -170,6 +170,7 @@ export class WorkflowRun {
       session?.emit({ type: "tool_start", ...call, message_id: this.id, args: { step: id, role, run_id: this.id } });
     }
     this.#watcher.onStep(step, problem);
+    if (outcome && "note" in outcome && outcome.note) session?.emit({ type: "notice", text: `${id}: ${outcome.note}` });
   }
 }
 

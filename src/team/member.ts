@@ -6,6 +6,8 @@ export type Post = ToolContext;
 export interface Merged {
   /** What came of it, for the lead. Empty where the child changed nothing. */
   report: string;
+  /** The part of `report` that names what the child made and the merge left out. */
+  note?: string;
   /** Why nothing of the change is in the user's files. */
   failure?: "conflict" | "refused";
 }

@@ -138,6 +138,43 @@ describe("a step", () => {
   });
 });
 
+describe("the checks of parallel steps", () => {
+  const STEPS = `
+  rename: { role: coder, prompt: RENAME, check: sh t.sh }
+  use: { role: coder, prompt: CALLER, check: sh t.sh }
+  review: { role: reviewer, needs: [rename, use], prompt: REVIEW }`;
+  const FILES = { "lib.js": "exports.f = () => 1;\n", "t.sh": "for f in *.js; do node $f || exit 1; done" };
+  const scripts = (command) => {
+    const both = meeting(2);
+    return {
+      REVIEW: [],
+      RENAME: [() => both().then(() => sh(command))],
+      CALLER: [() => both().then(() => write("use.js", "require('./lib').f();\n"))],
+    };
+  };
+
+  test("fail the run where the merged files break them, until the files are fixed", async () => {
+    const s = flowScene(STEPS, FILES);
+    const failed = await s.run(scripts("sed -i s/exports.f/exports.g/ lib.js"));
+    expect(failed.code).toBe(1);
+    expect(failed.json.error).toMatch(/Step rename: .*fails on the files merged[\s\S]*f is not a function/);
+    expect(failed.states).toEqual({ rename: "done", use: "done" });
+    expect((await s.run({}, ["--resume", failed.json.run_id])).code).toBe(1);
+    s.sh("sed -i 's/f()/g()/' use.js");
+    const resumed = await s.run({ REVIEW: [] }, ["--resume", failed.json.run_id]);
+    expect(resumed.code).toBe(0);
+    expect(resumed.states).toEqual({ rename: "reused", use: "reused", review: "done" });
+  });
+
+  test("run once more, and no more, where the merged files pass", async () => {
+    const s = flowScene(STEPS, FILES);
+    s.provider.script = cast(scripts("echo // >> lib.js"));
+    const { code, stdout } = await s.cjh(["run", "flow.yaml", "--mode", "jsonl"]);
+    expect(code).toBe(0);
+    expect(stdout.match(/running the check on the merged files/g)).toHaveLength(1);
+  });
+});
+
 describe("--resume", () => {
   const STEPS = `
   first: { role: explore, prompt: "FIRST {{input}}" }

@@ -186,3 +186,16 @@ test("steps that clash on the remote are done again, within a shared budget", as
   expect([code, user.text("list.txt").split("\n").sort()], stderr).toEqual([0, ["", "one", "two"]]);
   expect(stderr).toContain("Merge conflict");
 });
+
+test("a run fails where the checks of parallel steps fail on the merged files", async () => {
+  const { begin, worker } = cluster({
+    "flow.yaml": "steps:\n  add: { role: coder, for_each: [a, b], prompt: 'ADD-{{item}}', check: '! ls a b' }",
+  });
+  const both = meeting(2);
+  const add = (name) => [() => both().then(() => sh(`touch ${name}`))];
+  const script = cast({ "ADD-a": add("a"), "ADD-b": add("b") });
+  await Promise.all([worker(script), worker(script)]);
+  const { code, stderr } = await begin().ended;
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/Step add\[0\]: .*fails on the files merged/);
+});

@@ -14,7 +14,7 @@ import { textOf } from "../workflow/template.ts";
 // This runs in Temporal's sandbox, and is replayed there.
 
 /** Histories replay only on the code that made them, so a change to the interpreter's order needs a new name. */
-export const WORKFLOW = "cjhFlow1";
+export const WORKFLOW = "cjhFlow2";
 /** Temporal takes 2 MB in one payload, and a character may need three bytes. */
 export const MAX_PAYLOAD_CHARS = 600_000;
 /** The workers' own slots are the real limit. */

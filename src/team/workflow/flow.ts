@@ -25,12 +25,18 @@ export interface Job {
   check?: { command: string; values: Record<string, string> };
   /** The stamps of all the work that it builds on. */
   after: string[];
+  /** The job only runs `check` again, on the files that parallel steps have merged. It asks no model. */
+  isRecheck?: boolean;
 }
 
 export interface Finished {
   value: Json;
   /** Names this doing of the job. If it is done again, so is all that came after it. */
   stamp: string;
+  /** Whether its merge changed a file. */
+  hasChanges: boolean;
+  /** What the job made that was not merged, and where that is kept. */
+  note?: string;
 }
 
 export interface Failure {

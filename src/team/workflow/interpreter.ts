@@ -12,6 +12,7 @@ import {
   type Progress,
   type Step,
 } from "./flow.ts";
+import { type DoneJob, jobsToRecheck } from "./recheck.ts";
 import { fill, pathOf, textOf, valueAt } from "./template.ts";
 
 // What runs next, for both engines. Temporal replays it, so it has no I/O, clock or chance.
@@ -29,21 +30,24 @@ export interface Engine {
 export async function interpret(steps: Step[], input: string, engine: Engine): Promise<Ending> {
   const ancestors = ancestorsIn(steps);
   const values = new Map<string, Json>([["input", input]]);
-  const stamps = new Map<string, string[]>();
+  const doneJobs = new Map<string, DoneJob[]>();
+  const rechecks: { stamps: Set<string>; ended: Promise<unknown> }[] = [];
   const runs = new Map<string, Promise<void>>();
   const failures: Failure[] = [];
   const inSlot = limiter(engine.width);
   // Jobs that clashed would clash again if they started together.
   const alone = limiter(1);
 
+  const perform = (job: Job): Promise<Outcome> =>
+    engine
+      .perform(job)
+      .catch((error): Outcome => ({ spent: NOTHING, failure: { code: "internal", message: messageOf(error) } }));
   const attempt = (job: Job): Promise<Outcome | undefined> =>
     inSlot(async () => {
       if (failures.length > 0) return undefined;
       const { id, role } = job;
       engine.tell({ id, role });
-      const outcome = await engine
-        .perform(job)
-        .catch((error): Outcome => ({ spent: NOTHING, failure: { code: "internal", message: messageOf(error) } }));
+      const outcome = await perform(job);
       engine.tell({ id, role, outcome });
       if ("failure" in outcome && outcome.failure.code !== "conflict") fail(id, outcome.failure);
       return outcome;
@@ -51,29 +55,44 @@ export async function interpret(steps: Step[], input: string, engine: Engine): P
   const fail = (id: string, { code, message }: Failure): void => {
     failures.push({ code, message: `Step ${id}: ${message}` });
   };
-  const finish = async (job: Job): Promise<Finished | undefined> => {
+  const finish = async (job: Job): Promise<(DoneJob & Finished) | undefined> => {
     let outcome = await attempt(job);
     for (let copies = 0; outcome && "failure" in outcome && outcome.failure.code === "conflict"; copies++) {
       if (copies === FRESH_COPIES) return void fail(job.id, outcome.failure);
       outcome = await alone(() => attempt(job));
     }
-    return outcome && "value" in outcome ? outcome : undefined;
+    return outcome && "value" in outcome ? { ...outcome, job } : undefined;
+  };
+  const recheck = (job: Job): Promise<void> =>
+    inSlot(async () => {
+      if (failures.length > 0) return;
+      const outcome = await perform({ ...job, id: `${job.id} (recheck)`, prompt: "", isRecheck: true });
+      if ("failure" in outcome) fail(job.id, outcome.failure);
+    });
+  /** Runs the checks of `done` again where its jobs ran side by side, unless an earlier call has covered them. */
+  const recheckMerged = async (done: DoneJob[]): Promise<void> => {
+    const stamps = new Set(done.map(({ stamp }) => stamp));
+    const covered = rechecks.map((each) => each.stamps);
+    const earlier = rechecks.filter((each) => done.some(({ stamp }) => each.stamps.has(stamp)));
+    const jobs = jobsToRecheck(done, covered);
+    const ended = Promise.all(jobs.map(recheck));
+    if (jobs.length > 0) rechecks.push({ stamps, ended });
+    await Promise.all([ended, ...earlier.map((each) => each.ended)]);
   };
   const runStep = async (step: Step): Promise<void> => {
     await Promise.all(steps.filter(({ name }) => step.needs.includes(name)).map(run));
     if (failures.length > 0) return;
-    const earlier = steps.filter(({ name }) => ancestors.get(step.name)?.has(name));
-    const after = earlier.flatMap(({ name }) => stamps.get(name) ?? []);
+    const earlier = steps.flatMap(({ name }) => (ancestors.get(step.name)?.has(name) && doneJobs.get(name)) || []);
+    await recheckMerged(earlier);
+    if (failures.length > 0) return;
+    const after = earlier.map(({ stamp }) => stamp);
     try {
       const all = await Promise.all(jobsOf(step, values, after).map(finish));
       const done = all.filter((each) => each !== undefined);
       if (done.length < all.length) return;
       const answers = done.map(({ value }) => value);
       values.set(step.name, step.forEach === undefined ? (answers[0] ?? null) : answers);
-      stamps.set(
-        step.name,
-        done.map(({ stamp }) => stamp),
-      );
+      doneJobs.set(step.name, done);
     } catch (error) {
       fail(step.name, { code: "refused", message: messageOf(error) });
     }
@@ -85,6 +104,7 @@ export async function interpret(steps: Step[], input: string, engine: Engine): P
   };
 
   await Promise.all(steps.map(run));
+  await recheckMerged(steps.flatMap(({ name }) => doneJobs.get(name) ?? []));
   const last = steps.filter(({ name }) => values.has(name) && !steps.some(({ needs }) => needs.includes(name)));
   const said = ({ name }: Step): string => (last.length > 1 ? `${name}:\n` : "") + textOf(values.get(name) ?? null);
   return { reply: last.map(said).join("\n\n"), failure: failures[0] };

@@ -13,10 +13,9 @@ export async function doJob(
   job: Job,
   background: string,
   spent: TurnSummary[],
-): Promise<{ value: Json } | { failure: Failure }> {
-  const { prompt, output, check } = job;
-  const hasValues = check && Object.keys(check.values).length > 0;
-  const command = hasValues ? commandWith(check.command, check.values) : check?.command;
+): Promise<{ value: Json; note?: string } | { failure: Failure }> {
+  const { prompt, output } = job;
+  const command = checkCommand(job);
   const contract = output && `End your answer with JSON that matches this schema: ${JSON.stringify(output)}`;
   const proof = command && `When you finish, this command is run, and must pass:\n${command}`;
   let message = [prompt, background, proof, contract].filter(Boolean).join("\n\n");
@@ -28,8 +27,8 @@ export async function doJob(
       const answer = output ? answerIn(reply, output) : { value: reply };
       const problem = "problem" in answer ? answer.problem : command && (await problemWith(member, command));
       if ("value" in answer && !problem) {
-        const { report, failure } = await member.merge();
-        return failure ? { failure: { code: failure, message: report } } : answer;
+        const { report, failure, note } = await member.merge();
+        return failure ? { failure: { code: failure, message: report } } : { ...answer, note };
       }
       if (retries === RETRIES) throw new CjhError("refused", `it failed ${retries + 1} times. ${problem}`);
       message = `${problem}\nPut that right, and give your whole answer again.`;
@@ -40,9 +39,28 @@ export async function doJob(
   }
 }
 
+/** Runs a job's check in `member`'s fresh copy of the merged files. Throws if it fails. */
+export async function recheckJob(member: Member, job: Job): Promise<void> {
+  const command = checkCommand(job);
+  const output = command && (await failedOutput(member, command));
+  if (output === undefined) return;
+  const cause = "its check passed in its own copy, but fails on the files merged with those of the parallel steps.";
+  throw new CjhError("refused", `${cause} Fix the files, or take the run back with cjh undo.\n$ ${command}\n${output}`);
+}
+
+function checkCommand({ check }: Job): string | undefined {
+  return check && Object.keys(check.values).length > 0 ? commandWith(check.command, check.values) : check?.command;
+}
+
 async function problemWith(member: Member, command: string): Promise<string | undefined> {
+  const output = await failedOutput(member, command);
+  return output === undefined ? undefined : `The check failed, in a fresh shell that is now yours:\n${output}`;
+}
+
+/** Runs a check, and returns its output if it fails. */
+async function failedOutput(member: Member, command: string): Promise<string | undefined> {
   const { isError, text } = await member.run(command);
   // No answer of the model's could change the guard's.
   if (isError && /^(Not run|Denied): /.test(text)) throw new CjhError("refused", `its check cannot run. ${text}`);
-  return isError ? `The check failed, in a fresh shell that is now yours:\n${text}` : undefined;
+  return isError ? text : undefined;
 }

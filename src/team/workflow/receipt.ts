@@ -32,7 +32,8 @@ export function keyOf({ role, prompt, output, check, after }: Job): string {
 export function reuse(job: Job, receipts: ReadonlyMap<string, Receipt>): Outcome | undefined {
   const receipt = receipts.get(job.id);
   if (receipt?.key !== keyOf(job)) return undefined;
-  return { value: receipt.value, stamp: receipt.stamp, spent: NOTHING, isReused: true };
+  const { value, stamp, files } = receipt;
+  return { value, stamp, hasChanges: files.length > 0, spent: NOTHING, isReused: true };
 }
 
 export function markOf(version: Version | undefined): string {

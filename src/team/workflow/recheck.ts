@@ -1,0 +1,25 @@
+import type { Finished, Job } from "./flow.ts";
+
+export interface DoneJob extends Pick<Finished, "stamp" | "hasChanges"> {
+  job: Job;
+}
+
+/**
+ * Picks the jobs whose check must run again on the merged files. A check ran in its job's own copy, so it has not seen
+ * the changes of a parallel job, which is one that comes neither before nor after it. Each set in `covered` holds the
+ * stamps of jobs that have been checked together already. Of several jobs with the same check, the first is picked.
+ */
+export function jobsToRecheck(done: readonly DoneJob[], covered: readonly ReadonlySet<string>[]): Job[] {
+  const writers = done
+    .filter(({ hasChanges }) => hasChanges)
+    .map(({ stamp, job }) => ({ stamp, after: new Set(job.after) }));
+  const byCheck = new Map<string, Job>();
+  for (const { job, stamp } of done) {
+    const key = JSON.stringify(job.check);
+    if (!job.check || byCheck.has(key)) continue;
+    const seen = [new Set([stamp, ...job.after]), ...covered.filter((stamps) => stamps.has(stamp))];
+    if (writers.some((other) => !other.after.has(stamp) && !seen.some((stamps) => stamps.has(other.stamp))))
+      byCheck.set(key, job);
+  }
+  return [...byCheck.values()];
+}
