@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Briefing, Middleware, Model, SessionEvent, SessionOptions } from "#cjh-core";
-import { messageOf, perform, wellFormed } from "#cjh-core/toolkit";
-import { LOCAL } from "../config/layers.ts";
+import { messageOf, mockModel, perform, wellFormed } from "#cjh-core/toolkit";
 import type { Config } from "../config/load.ts";
 import type { Choice } from "../config/schema.ts";
 import type { Extensions } from "../extensions/extensions.ts";
@@ -16,9 +15,10 @@ import { extensionsOf } from "./extensions.ts";
 import { type Foundation, layFoundation, type User } from "./foundation.ts";
 import type { Launch } from "./launch.ts";
 import { memoryDigest } from "./memory.ts";
-import { firstModel, modelFor, secondModel, serverByVariables } from "./models.ts";
+import { modelFor, secondModel } from "./models.ts";
 import { type OpenLog, openLog, termsOf } from "./open-log.ts";
 import { Rig, type Session } from "./rig.ts";
+import { chooseModel, modelState } from "./session-model.ts";
 import { newShellNote, PLAN_NOTE, surroundings, systemPrompt } from "./system-prompt.ts";
 import { startUndo, type Undo } from "./undo.ts";
 
@@ -50,9 +50,11 @@ export class Agent {
     const log = await openLog(launch, user.warn);
     try {
       const base = await layFoundation(termsOf(launch, log), user, log);
-      const { choice, model } = await firstModel(base, log);
+      const { choice, isUnchanged } = chooseModel(base, log.context);
+      const model = launch.mock ? mockModel : await modelFor(base, choice);
       const agent = new Agent(base, log, model);
       agent.#adopt(choice, model);
+      if (!isUnchanged) agent.#storeModel();
       agent.extensions = await extensionsOf(base, agent.session.options.tools);
       return agent;
     } catch (error) {
@@ -109,6 +111,11 @@ export class Agent {
   setPlanning(isOn: boolean): void {
     this.planning = isOn;
     if (isOn !== this.keepsPlanning) this.session.remember("plan", isOn);
+    this.save();
+  }
+
+  /** Stores its settings now. Otherwise they wait for the next message, so that opening a session changes no file. */
+  save(): void {
     this.#writer.flush();
   }
 
@@ -146,8 +153,9 @@ export class Agent {
   async use(choice: Choice): Promise<void> {
     const former = this.session.options;
     this.#adopt(choice, await modelFor(this.#base, choice));
+    this.#storeModel();
     await closeModels(former);
-    this.#writer.flush();
+    this.save();
   }
 
   /** Ends all that it started, and frees the session for another process. */
@@ -173,16 +181,14 @@ export class Agent {
     const summariser = model.name === "mock" ? undefined : secondModel(this.#base, choice, "summary_model");
     session.configure({ model, compaction: this.#rig.compaction({ changed: this.#undo.changed, model: summariser }) });
     this.choice = choice;
-    // For a resume. Only names are stored, and no key.
-    const names = {
-      provider: model.prepare ? LOCAL.name : choice.provider,
-      model: choice.model,
-      base_url: choice.base_url,
-    };
-    if (JSON.stringify(names) !== JSON.stringify(session.context.state.get("choice") ?? {}))
-      session.remember("choice", names);
-    const server = serverByVariables(this.config);
-    if (choice.model && server !== session.context.state.get("server")) session.remember("server", server);
+  }
+
+  #storeModel(): void {
+    const { session } = this;
+    const state = modelState(this.config, this.choice, session.options.model);
+    const isStored = (key: string): boolean =>
+      JSON.stringify(state[key]) === JSON.stringify(session.context.state.get(key));
+    if (!Object.keys(state).every(isStored)) session.append({ type: "state", state });
   }
 
   async #brief(known: string[]): Promise<Briefing> {

@@ -8,6 +8,7 @@ import type { Approver } from "../guard/guard.ts";
 import { Redactor } from "../guard/redact.ts";
 import { createHost } from "../platform/host.ts";
 import { debugLog } from "../store/debug-log.ts";
+import { isFolder } from "../store/sessions/format.ts";
 import { Spill } from "../store/spill.ts";
 import { webKeys } from "../tools/web/index.ts";
 import { findPlace, type Place } from "../workspace/paths.ts";
@@ -36,7 +37,8 @@ export interface Foundation extends User {
 
 export async function layFoundation(launch: Launch, user: User, { writer }: OpenLog): Promise<Foundation> {
   const { id: sessionId, cwd } = writer.identity;
-  const place = findPlace(cwd);
+  // A session whose folder is gone opens with no project, so that it can be read and be given another folder.
+  const place = isFolder(cwd) ? findPlace(cwd) : { cwd, root: undefined };
   const config = await loadConfig(launch.env, place.root, user.warn);
   const keys = [...knownKeys(config), ...webKeys(config), ...(launch.secrets ?? [])];
   const redactor = new Redactor(keys);

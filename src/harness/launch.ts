@@ -25,8 +25,13 @@ export interface Launch {
   mcpServers?: Record<string, JsonObject>;
   /** `yes` and `noSandbox` do not hold for a resumed session that works in another workspace. */
   grantsOnlyHere?: boolean;
-  /** A resumed session keeps its model, whatever the variables choose. */
+  /**
+   * `choice` and the variables were not given for the session that is resumed. It ignores the variables, and `choice`
+   * cannot take it to another server.
+   */
   keepsModel?: boolean;
+  /** A resumed session whose folder is gone works in `cwd` for this run. Otherwise it waits to be given a folder. */
+  worksHereIfMoved?: boolean;
   /** To be hidden, as keys are. */
   secrets?: readonly string[];
   /** Whether to start nothing ahead of its use, since many sessions share the process. */

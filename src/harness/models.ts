@@ -7,17 +7,15 @@ import {
   isLoopback,
   listModels,
   messageOf,
-  mockModel,
   withFallback,
 } from "#cjh-core/toolkit";
-import { chosenByVariables, connectionFor, looksLocal } from "../config/connection.ts";
+import { connectionFor } from "../config/connection.ts";
 import { LOCAL } from "../config/layers.ts";
 import type { Config } from "../config/load.ts";
 import type { Choice } from "../config/schema.ts";
 import { localModel } from "../local/model.ts";
 import type { Role } from "../team/roles.ts";
 import type { Foundation } from "./foundation.ts";
-import { type OpenLog, rememberedChoice } from "./open-log.ts";
 
 /** With another model to go to, a failing one is not worth a long wait. */
 const IMPATIENT = { maxRetries: 2, maxWaitMs: 10_000 };
@@ -70,28 +68,6 @@ function inProcess(base: Foundation, connection: Connection): Model {
     redact: redactor.redact,
     log: host.log,
   });
-}
-
-/** Variables that still name the same server do not choose another model. */
-export function serverByVariables(config: Config): string {
-  const { provider = "", base_url = "" } = chosenByVariables(config);
-  return `${provider} ${hostOf(base_url)}`;
-}
-
-/** A resumed session keeps its model, unless a flag or a variable chooses again. Only a flag takes a local one to a server. */
-export async function firstModel(base: Foundation, log: OpenLog): Promise<{ choice: Choice; model: Model }> {
-  const { launch, config } = base;
-  const { provider, model } = launch.choice;
-  const former = rememberedChoice(log);
-  const { model: named, ...server } = launch.keepsModel ? {} : chosenByVariables(config);
-  const isElsewhere = log.context.state.get("server") !== serverByVariables(config);
-  const isChosen = [launch.choice, { named }, isElsewhere ? server : {}].flatMap(Object.values).some(Boolean);
-  const staysLocal =
-    former?.provider === LOCAL.name && (provider ? provider === LOCAL.name : !model || looksLocal(model));
-  const choice = staysLocal
-    ? { provider: LOCAL.name, model: model ?? former.model }
-    : ((isChosen ? undefined : former) ?? launch.choice);
-  return { choice, model: launch.mock ? mockModel : await modelFor(base, choice) };
 }
 
 /** The model that a role names, if it has one of its own. What a local model's session says goes to no server. */

@@ -3,8 +3,10 @@ import { asCjhError, unlessAborted } from "#cjh-core/toolkit";
 import type { Answer } from "../guard/guard.ts";
 import { Agent } from "../harness/agent.ts";
 import type { Launch } from "../harness/launch.ts";
+import { isFolder } from "../store/sessions/format.ts";
 import { Approvals } from "./approvals.ts";
 import { Backlog } from "./backlog.ts";
+import { type Origin, type Sender, UnsentMessages } from "./unsent.ts";
 
 const UNATTENDED: Answer = {
   allow: false,
@@ -15,9 +17,13 @@ export interface Watcher {
   /** Whether a person can answer questions. */
   attended: boolean;
   onEvent(event: SessionEvent): void;
-  /** Opens another session and leaves this one open, where others may be watching it. */
-  reopen?(launch: Launch): Promise<LiveSession>;
 }
+
+/** Which session to go to. With no `resume` it is a new one. */
+type Destination = Pick<Launch, "resume" | "fork" | "forkBefore">;
+
+/** Opens the next session where others may be watching the one that is left, so that one must stay open. */
+export type Opener = (changes: Partial<Launch>) => Promise<LiveSession>;
 
 /** A running session as front ends see it: commands go in, and events come out. */
 export class LiveSession {
@@ -29,6 +35,7 @@ export class LiveSession {
   /** Frees a session that this process may have open for others, before this one is replaced by it. */
   vacate: ((id: string) => Promise<void>) | undefined;
   readonly #watcher: Watcher;
+  readonly #unsent: UnsentMessages;
   #turn: Promise<unknown> = Promise.resolve();
   /** The only call that is running is one that the user typed. */
   #isUsersCall = false;
@@ -61,6 +68,8 @@ export class LiveSession {
     this.#watcher = watcher;
     if (watcher.attended) agent.session.subscribe((event) => this.backlog.add(event));
     agent.session.subscribe(watcher.onEvent);
+    this.#unsent = new UnsentMessages(agent);
+    agent.session.subscribe((event) => this.#unsent.handleEvent(event));
   }
 
   get id(): string {
@@ -69,6 +78,18 @@ export class LiveSession {
 
   get busy(): boolean {
     return this.agent.session.busy;
+  }
+
+  /** What to ask the user while the session's folder is gone. Nothing can run until `/folder` answers it. */
+  get folderQuestion(): string | undefined {
+    const { place, session } = this.agent;
+    if (session.options.tools.length === 0 || isFolder(place.cwd)) return undefined;
+    return `The folder ${place.cwd} is gone. Where should this session work? Answer with /folder PATH.`;
+  }
+
+  assertHasFolder(): void {
+    const question = this.folderQuestion;
+    if (question) throw new CjhError("usage", question);
   }
 
   /** Its model is being downloaded or loaded. A message may be sent meanwhile. */
@@ -98,8 +119,11 @@ export class LiveSession {
     if (this.#preparing === own) this.#preparing = undefined;
   }
 
-  async chat(message: string, files?: Attachment[]): Promise<TurnResult> {
+  /** With `origin`, the message goes back to its sender if the turn fails before it is logged. */
+  async chat(message: string, files?: Attachment[], origin?: Origin): Promise<TurnResult> {
+    this.assertHasFolder();
     const turn = this.agent.session.run(message, files);
+    if (origin) this.#unsent.add(message, origin);
     this.#turn = Promise.allSettled([this.#turn, turn]);
     return turn;
   }
@@ -107,6 +131,7 @@ export class LiveSession {
   /** Runs a command that the user typed, unasked. */
   async shell(command: string): Promise<void> {
     if (this.busy) throw new CjhError("busy", "A turn is running. Wait for it, or interrupt it.");
+    this.assertHasFolder();
     this.#isUsersCall = true;
     const run = this.agent.runForUser(command).finally(() => {
       this.#isUsersCall = false;
@@ -120,9 +145,22 @@ export class LiveSession {
     for (let awaited: unknown; awaited !== this.#turn; await awaited) awaited = this.#turn;
   }
 
-  /** Says something to a running turn, which hears it at its next round. */
-  steer(message: string): void {
+  /** Says something to a running turn, which hears it at its next round. If the turn ends first, `sender` gets it back. */
+  steer(message: string, sender: Sender): void {
     this.agent.session.steering.push(message);
+    this.#unsent.add(message, { typed: message, files: [], sender });
+  }
+
+  /** Takes back the messages that wait for the next round, whoever sent them. */
+  takeSteering(): string[] {
+    const messages = this.agent.session.steering.splice(0);
+    for (const message of messages) this.#unsent.remove(message);
+    return messages;
+  }
+
+  /** Gives someone who has just opened the session the messages that a failed turn could return to nobody. */
+  restoreUnsent(sender: Sender): void {
+    this.#unsent.restoreStored(sender);
   }
 
   /** Tells all who watch what a command has done. */
@@ -135,23 +173,35 @@ export class LiveSession {
     this.agent.session.cancel();
   }
 
-  /** Another session for the same watcher. This one is closed once that is open. */
-  async replace(changes: Pick<Launch, "resume" | "fork" | "forkBefore">): Promise<LiveSession> {
-    const launch = {
-      ...this.launch,
-      mock: this.agent.session.options.model.name === "mock",
-      choice: this.agent.choice,
-      plan: this.agent.planning,
-      resume: undefined,
-      fork: false,
-      forkBefore: undefined,
-      ...changes,
+  /**
+   * Goes to another session, or opens this one again. A new session and a fork go on with the model in use, and any
+   * other stored session keeps its own. Without `open`, this session is closed.
+   */
+  async replace({ resume, fork, forkBefore }: Destination, open?: Opener): Promise<LiveSession> {
+    const { agent } = this;
+    const isResumed = resume !== undefined && !fork;
+    const changes: Partial<Launch> = {
+      resume,
+      fork,
+      forkBefore,
+      mock: agent.session.options.model.name === "mock",
+      plan: agent.planning,
+      keepsModel: isResumed,
+      worksHereIfMoved: false,
     };
-    const { reopen } = this.#watcher;
-    if (typeof changes.resume === "string" && !changes.fork) await this.vacate?.(changes.resume);
-    const next = await (reopen ? reopen(launch) : LiveSession.open(launch, this.#watcher));
-    if (this.agent.keepsPlanning && next.agent.planning) next.agent.setPlanning(true);
-    if (!reopen) await this.close();
+    if (!isResumed || resume === this.id) changes.choice = agent.choice;
+    const next = await (open ? open(changes) : this.#closeAndOpen({ ...this.launch, choice: {}, ...changes }));
+    if (agent.keepsPlanning && next.agent.planning) next.agent.setPlanning(true);
+    return next;
+  }
+
+  /** If another session cannot be opened, this one stays open. */
+  async #closeAndOpen(launch: Launch): Promise<LiveSession> {
+    const id = typeof launch.resume === "string" && !launch.fork ? launch.resume : undefined;
+    if (id === this.id) await this.close();
+    else if (id) await this.vacate?.(id);
+    const next = await LiveSession.open(launch, this.#watcher);
+    if (id !== this.id) await this.close();
     return next;
   }
 

@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
 import { asCjhError, messageOf } from "#cjh-core/toolkit";
 import { allSchedules, claimRun, removeSchedule, type Schedule } from "../store/schedules.ts";
+import { isFolder } from "../store/sessions/format.ts";
+import { openStored } from "../store/sessions/reader.ts";
 import { timeText } from "../store/when.ts";
 import { workspaceOf } from "../workspace/paths.ts";
 import type { Hub } from "./hub/hub.ts";
@@ -63,7 +64,7 @@ export class ScheduleRunner {
 
   async #try(schedule: Schedule, stopping: AbortSignal): Promise<void> {
     const hub = this.#hub;
-    const { id, session_id, cwd, next, zone, prompt } = schedule;
+    const { id, session_id, next, zone, prompt } = schedule;
     const delay = this.#delays.get(id) ?? { retryAt: 0, failures: 0 };
     this.#delays.set(id, delay);
     const wait = (why: string, ms: number, room?: Room): void => {
@@ -76,8 +77,8 @@ export class ScheduleRunner {
     };
     if (Date.now() < delay.retryAt && !hub.find(session_id)) return;
     try {
-      // The session would be resumed in the server's folder, which the schedule was not approved for.
-      if (!existsSync(cwd)) throw new Error(`its folder ${cwd} is gone.`);
+      const { cwd } = (await openStored(hub.configFolder, session_id)).header;
+      if (!isFolder(cwd)) throw new Error(`its folder ${cwd} is gone. Open session ${session_id} to give it another.`);
       const isOwn = workspaceOf(cwd) === workspaceOf(hub.launch.cwd);
       if (!isOwn && Date.now() < next + DEFERENCE_MS) return;
       // The session keeps its own model.

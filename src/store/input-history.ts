@@ -1,24 +1,40 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { parseJson } from "#cjh-core/toolkit";
+import { isObject, parseJson } from "#cjh-core/toolkit";
 import { replaceFile } from "../config/project.ts";
 import { appendPrivate } from "./private-files.ts";
+
+// Each line is `{ text, session }`. Earlier versions stored only the text, as a JSON string.
 
 const KEPT = 500;
 const MAX_CHARS = 20_000;
 
 const fileIn = (configFolder: string): string => join(configFolder, "input-history.jsonl");
+const linesIn = (path: string): string[] =>
+  existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : [];
 
 /** What the user has sent, the oldest first. */
 export function readInputs(configFolder: string): string[] {
   const path = fileIn(configFolder);
-  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : [];
+  const lines = linesIn(path);
   const kept = lines.slice(-KEPT);
   if (lines.length > 2 * KEPT) replaceFile(path, kept.join("\n"));
-  return kept.map(parseJson).filter((each) => typeof each === "string");
+  const texts = kept.map(parseJson).map((input) => (isObject(input) ? input.text : input));
+  return texts.filter((text) => typeof text === "string");
 }
 
-export function addInput(configFolder: string, text: string): void {
+export function addInput(configFolder: string, session: string, text: string): void {
   if (text.length > MAX_CHARS) return;
-  appendPrivate(fileIn(configFolder), `\n${JSON.stringify(text)}`);
+  appendPrivate(fileIn(configFolder), `\n${JSON.stringify({ text, session })}`);
+}
+
+/** Removes what was typed in a session. A line that names no session is removed if it is one of `messages`. */
+export function removeInputs(configFolder: string, session: string, messages: ReadonlySet<string>): void {
+  const path = fileIn(configFolder);
+  const lines = linesIn(path);
+  const kept = lines.filter((line) => {
+    const input = parseJson(line);
+    return isObject(input) ? input.session !== session : !messages.has(String(input));
+  });
+  if (kept.length < lines.length) replaceFile(path, kept.join("\n"));
 }

@@ -380,3 +380,29 @@ test("the editor's MCP servers get their variables and headers, and end with cjh
   await e.leave();
   expect(isRunning()).toBe(false);
 });
+
+test("a loaded session keeps its model, and works in the editor's folder only once its own is gone", async () => {
+  const s = scene({ "../old/a.txt": "" });
+  const { json } = await s.turn([], { cwd: join(s.root, "old"), args: ["--model", "own"] });
+  const e = await editor(s);
+  const load = (cwd) => e.agent.request("session/load", { sessionId: json.session_id, cwd, mcpServers: [] });
+  const write = () => e.prompt("Write it.", [tool("write_file", { path: "d.txt", content: "d" })], json.session_id);
+  await load(s.work);
+  s.sh("mv ../old ../new");
+  expect((await failureOf(write())).message).toContain("old is gone");
+  await load(join(s.root, "new"));
+  await write();
+  expect(s.has("../new/d.txt")).toBe(true);
+  expect(s.provider.requests[0].model).toBe("own");
+});
+
+test("a session with no message keeps its mode when the editor loads it again", async () => {
+  const s = scene();
+  const first = await editor(s);
+  const sessionId = await first.open();
+  await first.agent.request("session/set_mode", { sessionId, modeId: "plan" });
+  await first.leave();
+  const { agent } = await editor(s);
+  const { modes } = await agent.request("session/load", { sessionId, cwd: s.work, mcpServers: [] });
+  expect(modes.currentModeId).toBe("plan");
+});

@@ -156,3 +156,10 @@ test("a fork's summary names the files that commands changed before it", async (
   await s.cjh(["--cli", "-c", "--fork"], { stdin: "/compact\nGo on.\n" });
   expect(JSON.stringify(s.provider.requests.at(-1))).toContain("Edited files: made.txt");
 });
+
+test("a summary is stored even if no message follows it", async () => {
+  const s = scene();
+  await s.turn(Array.from({ length: 9 }, (_, index) => sh(`seq ${400 + index}`)));
+  await s.cjh(["--cli", "-c"], { stdin: "/compact\n" });
+  expect(said(await s.turn([], { args: ["-c"] })).join()).toContain("SUMMARY");
+});

@@ -224,15 +224,30 @@ alongside(
   },
 );
 
-alongside("plan mode outlasts a restart even where nothing has been said", async () => {
+alongside("plan mode and the model outlast a restart even where nothing has been said", async () => {
   const { s, bot, server, requests } = await served([tool("write_file", { path: "d.txt", content: "d" })]);
   bot.send("/plan on");
-  await bot.shows("Plan mode is on");
+  bot.send("/model second");
+  await bot.shows("Using second");
   await server.stop();
   await startWeb(s);
   bot.send("one");
   await bot.shows("✓");
   expect(requests[1].results[0]).toContain("plan mode");
+  expect(requests[0].model).toBe("second");
+});
+
+alongside("/resume keeps that session's model, and one whose folder is gone asks where to work", async () => {
+  const { s, bot } = await served([], { files: { "../old/a.txt": "" } });
+  const { json } = await s.turn([], { cwd: join(s.root, "old"), args: ["--model", "own"] });
+  s.sh("mv ../old ../new");
+  Object.assign(s.provider, { script: [tool("write_file", { path: "d.txt", content: "d" })], requests: [] });
+  for (const text of ["/model other", `/resume ${json.session_id}`, "one"]) bot.send(text);
+  await bot.shows("Where should this session work?");
+  for (const text of [`/folder ${s.root}/new`, "two"]) bot.send(text);
+  await bot.shows("✓");
+  expect(s.has("../new/d.txt")).toBe(true);
+  expect(s.provider.requests[0].model).toBe("own");
 });
 
 alongside("an idle chat frees its session, and hears it again when a schedule opens it", async () => {

@@ -378,3 +378,17 @@ test("/web lets a phone watch and approve the terminal's turn, start one, and fo
   await t.send("/web off");
   await until(() => phone.socket.readyState === WebSocket.CLOSED);
 });
+
+test("a phone that leaves the terminal's session with /new leaves that session open", async () => {
+  const s = scene();
+  s.settings({ web: { port: 0, auth_token: TOKEN } });
+  const run = s.start(["--cli"], { stdin: "pipe" });
+  run.child.stdin.write("Hello.\n/web\n");
+  await until(() => /http\S+\s/.test(run.stdout));
+  const link = new URL(/http\S+/.exec(run.stdout)[0]);
+  const phone = await connect(link.origin);
+  phone.send("resume_session", { session_id: link.hash.slice(1) });
+  phone.send("command", { line: "/new" });
+  expect((await phone.chat("Elsewhere.")).session_id).not.toBe(link.hash.slice(1));
+  expect((await s.turn([], { args: ["--resume", link.hash.slice(1)], code: 2 })).json.error).toContain("in use");
+});

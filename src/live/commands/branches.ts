@@ -2,9 +2,10 @@ import { CjhError, type Entry } from "#cjh-core";
 import { oneLine, wordsIn } from "#cjh-core/toolkit";
 import { type Listed, listSessions } from "../../store/sessions/catalogue.ts";
 import { openStored, wholePath } from "../../store/sessions/reader.ts";
-import type { LiveSession } from "../live-session.ts";
+import type { LiveSession, Opener } from "../live-session.ts";
 import { ago } from "../session-list.ts";
 import type { Menu, MenuItem, Outcome } from "./menu.ts";
+import { inUse } from "./switching.ts";
 
 const MAX_OFFERED = 500;
 
@@ -16,11 +17,11 @@ async function saidIn({ agent }: LiveSession, id: string): Promise<Said[]> {
   return entries.filter((entry): entry is Said => entry.type === "user" && entry.note === undefined);
 }
 
-export async function resume(live: LiveSession, id: string): Promise<Outcome> {
+export async function resume(live: LiveSession, id: string, open?: Opener): Promise<Outcome> {
   if (!id) throw new CjhError("usage", "Say which: /resume ID. /sessions lists them.");
   if (id === live.id) return { text: "This is that session." };
-  const next = await live.replace({ resume: id });
-  return { next, text: `Resumed session ${next.id}.` };
+  const next = await live.replace({ resume: id }, open);
+  return { next, text: `Resumed session ${next.id}. ${inUse(next.agent)}` };
 }
 
 /** This folder's come first. */
@@ -37,13 +38,13 @@ export async function sessionMenu({ agent: { config, place }, id: own }: LiveSes
 }
 
 /** `where` is the number of the user's message that the copy ends before. */
-export async function fork(live: LiveSession, where: string): Promise<Outcome> {
+export async function fork(live: LiveSession, where: string, open?: Opener): Promise<Outcome> {
   const said = await saidIn(live, live.id);
   if (said.length === 0) return { text: "There is nothing to fork yet." };
   const from = said[Number(where) - 1];
   if (!from && !/^(here|)$/i.test(where))
     throw new CjhError("usage", `/fork takes the number of one of your messages, from 1 to ${said.length}.`);
-  const next = await live.replace({ resume: live.id, fork: true, forkBefore: from?.id });
+  const next = await live.replace({ resume: live.id, fork: true, forkBefore: from?.id }, open);
   const files = from ? " Files are as they were left: /undo takes changes back." : "";
   const attached = from?.files?.filter((file) => "data" in file);
   return { next, text: `Forked ${live.id} as session ${next.id}.${files}`, draft: from?.text, files: attached };
@@ -89,8 +90,8 @@ export async function treeMenu(live: LiveSession): Promise<Menu> {
   return { title: "Branches", items };
 }
 
-export async function tree(live: LiveSession, id: string): Promise<Outcome> {
-  if (id) return resume(live, id);
+export async function tree(live: LiveSession, id: string, open?: Opener): Promise<Outcome> {
+  if (id) return resume(live, id, open);
   const { items } = await treeMenu(live);
   return { text: items.map(({ label, detail, current }) => `${current ? "*" : " "} ${label}  (${detail})`).join("\n") };
 }

@@ -5,6 +5,7 @@ import type { LiveSession } from "../live-session.ts";
 import { sessionList } from "../session-list.ts";
 import { fork, forkMenu, resume, sessionMenu, tree, treeMenu } from "./branches.ts";
 import { asSlashCommand, skillsView } from "./extensions.ts";
+import { folderMenu, setFolder } from "./folder.ts";
 import type { Outcome, SlashCommand } from "./menu.ts";
 import { setTheme, settingsMenu, settingsView, themeMenu } from "./settings.ts";
 import { modelMenu, providerMenu, switchModel, switchProvider } from "./switching.ts";
@@ -16,7 +17,7 @@ const COMMANDS: readonly SlashCommand[] = [
     name: "new",
     aliases: ["clear"],
     summary: "Start a new session",
-    run: (live) => live.replace({}).then((next) => ({ next, text: `Started session ${next.id}.` })),
+    run: (live, _, open) => live.replace({}, open).then((next) => ({ next, text: `Started session ${next.id}.` })),
   },
   { name: "resume", usage: "[ID]", summary: "Go on with a stored session", run: resume, menu: sessionMenu },
   {
@@ -27,6 +28,13 @@ const COMMANDS: readonly SlashCommand[] = [
   },
   { name: "fork", usage: "[N]", summary: "Go on in a copy, or from your Nth message", run: fork, menu: forkMenu },
   { name: "tree", usage: "[ID]", summary: "Show this session's branches, or go to one", run: tree, menu: treeMenu },
+  {
+    name: "folder",
+    usage: "[PATH]",
+    summary: "Say where to work, if the session's folder is gone",
+    run: setFolder,
+    menu: folderMenu,
+  },
   {
     name: "model",
     usage: "[NAME]",
@@ -67,6 +75,8 @@ const COMMANDS: readonly SlashCommand[] = [
     summary: "Allow no change, or allow it again",
     anyTime: true,
     async run({ agent }, argument) {
+      if (!/^(on|off|)$/i.test(argument))
+        throw new CjhError("usage", "/plan takes only on or off. Send your message after it, by itself.");
       agent.setPlanning(argument ? !/^off$/i.test(argument) : !agent.planning);
       return { text: agent.planning ? "Plan mode is on: nothing can be changed." : "Plan mode is off." };
     },

@@ -1,5 +1,5 @@
 import type { Attachment } from "#cjh-core";
-import type { LiveSession } from "../live-session.ts";
+import type { LiveSession, Opener } from "../live-session.ts";
 
 export interface SlashCommand {
   name: string;
@@ -8,7 +8,8 @@ export interface SlashCommand {
   summary: string;
   /** It may be given while a turn runs. */
   anyTime?: boolean;
-  run(live: LiveSession, argument: string): Promise<Outcome>;
+  /** A command that goes to another session passes `open` to `live.replace`. */
+  run(live: LiveSession, argument: string, open?: Opener): Promise<Outcome>;
   menu?(live: LiveSession): Promise<Menu | undefined>;
 }
 

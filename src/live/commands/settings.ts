@@ -38,7 +38,7 @@ export function settingsMenu({ config, session, planning }: Agent): Menu {
     { label: "Model", detail: session.options.model.name, line: "/model" },
     { label: "Provider", line: "/provider" },
     { label: "Theme", detail: config.settings.theme ?? THEME_NAMES[0], line: "/theme" },
-    { label: "Plan mode", detail: planning ? "on" : "off", line: "/plan" },
+    { label: "Plan mode", detail: planning ? "on" : "off", line: planning ? "/plan off" : "/plan on" },
     { label: "Show all that is set", detail: "settings.json", line: "/settings show" },
   ];
   return { title: "Settings", items };

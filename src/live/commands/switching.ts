@@ -12,7 +12,7 @@ import { createHost } from "../../platform/host.ts";
 import type { LiveSession } from "../live-session.ts";
 import type { Menu, MenuItem } from "./menu.ts";
 
-function inUse({ config, choice, session }: Agent): string {
+export function inUse({ config, choice, session }: Agent): string {
   const { name, describe } = session.options.model;
   if (name === "mock") return "The offline demo is answering.";
   if (describe) return `Using ${name}, ${describe()}.`;

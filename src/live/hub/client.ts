@@ -11,11 +11,19 @@ import type { Member, Room } from "./room.ts";
 
 type Result = Omit<Ack, "type" | "action">;
 
+interface Options {
+  /** Whether it keeps its session open now. */
+  holds?: () => boolean;
+  /** It has an editor to which unsent messages can return. */
+  hasDraft?: boolean;
+}
+
 /** One user's connection, on any channel. It is in one session at a time, and hears only that. */
 export class Client implements Member {
   readonly send: (frame: Frame) => void;
   readonly holds: () => boolean;
   readonly #hub: Hub;
+  readonly #hasDraft: boolean;
   #room: Room | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #onYes: Outcome["onYes"];
@@ -23,7 +31,8 @@ export class Client implements Member {
   #asked: string | undefined;
   #isClosed = false;
 
-  constructor(hub: Hub, send: (frame: Frame) => void, holds: () => boolean = () => true) {
+  constructor(hub: Hub, send: (frame: Frame) => void, { holds = () => true, hasDraft = false }: Options = {}) {
+    this.#hasDraft = hasDraft;
     this.#hub = hub;
     this.send = send;
     this.holds = holds;
@@ -48,12 +57,22 @@ export class Client implements Member {
         const acknowledged = await result;
         if (acknowledged) this.#tell({ type: "ack", action, ...acknowledged });
       })
-      .catch((error) => this.fail(action, error));
+      .catch((error) => {
+        // Nothing watches the folder, so a refused message is how the members learn that it is gone.
+        if (this.#room?.live.folderQuestion) this.#room.refresh();
+        this.fail(action, error);
+      });
   }
 
   fail(action: string, error: unknown): void {
     const { message, code, retryable } = asCjhError(error);
     this.#tell({ type: "error", message, code: lacksModel(error) ? "no_model" : code, retryable, action });
+  }
+
+  restoreDraft(messages: Sent[]): boolean {
+    if (this.#isClosed || !this.#hasDraft) return false;
+    this.#tell({ type: "unsent", ...givenBack(messages) });
+    return true;
   }
 
   /** Joins a room, and hears only what happens from now on. */
@@ -93,11 +112,11 @@ export class Client implements Member {
       case "chat": {
         const { message: typed, files = [] } = message;
         if (!typed.trim() && files.length === 0) throw new CjhError("usage", "In chat, message is empty.");
-        room.chat(typed, files, await attachedBytes(files));
+        room.chat(typed, this, files, await attachedBytes(files));
         return {};
       }
       case "steer":
-        room.steer(message.message);
+        room.steer(message.message, this);
         return {};
       case "cancel":
       case "abort":
@@ -135,16 +154,16 @@ export class Client implements Member {
     if (shell) return room.during(live.shell(shell)).then(() => ({}));
     // A page cannot tell `/tmp is full` from a command, since it does not know what is on this machine.
     if (wantsMenu && /^\s*[/／]/.test(line) && !isSlashCommand(line)) {
-      room.steer(line);
+      room.steer(line, this);
       return {};
     }
     const { command, argument } = commandIn(live, line.trim().replace(/^[/／]?/, "/"));
     const menu = wantsMenu && !argument ? await command.menu?.(live) : undefined;
     if (menu) return { menu };
     const { text, next, draft, files, isNews, panel, quit, onYes, prompt } = await room.during(
-      command.run(live, argument),
+      command.run(live, argument, async (changes) => (await this.#hub.openFrom(room, changes)).live),
     );
-    if (next) this.#move(this.#hub.find(next.id) ?? room);
+    if (next && next !== this.#room?.live) this.#move(this.#hub.find(next.id) ?? room);
     if (prompt) room.chat(prompt);
     this.#onYes = onYes;
     this.#asked = text;
@@ -176,7 +195,9 @@ export class Client implements Member {
 
   #move(room: Room): void {
     this.enter(room);
-    if (!this.#isClosed) room.catchUp(this);
+    if (this.#isClosed) return;
+    room.catchUp(this);
+    room.live.restoreUnsent(this);
   }
 
   #tell(payload: Payload): void {

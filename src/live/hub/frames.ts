@@ -9,6 +9,8 @@ export interface SessionState {
   model: string;
   is_local: boolean;
   cwd: string;
+  /** `cwd` is gone, so messages are refused until `/folder PATH` names another. */
+  folder_missing: boolean;
   branch?: string;
   /** A turn or a command runs. */
   busy: boolean;
@@ -52,6 +54,8 @@ export type Payload =
   | Ack
   /** Replaces all that the client shows. The events of a running turn follow it, from that turn's start. */
   | { type: "history_messages"; messages: Item[]; rounds: Round[] }
+  /** Messages that a turn ended without logging, for the user to edit and send again. Only one client gets them. */
+  | ({ type: "unsent" } & Pick<Ack, "draft" | "files">)
   | ({ type: "state" } & SessionState)
   /** A failure of the client's own message, which is no part of the session. `no_model` calls for first-run set-up. */
   | { type: "error"; message: string; code: string; retryable: boolean; action: string };

@@ -1,4 +1,5 @@
 import { CjhError } from "#cjh-core";
+import { attempt } from "#cjh-core/toolkit";
 import { configFolder } from "../../config/folder.ts";
 import type { Launch } from "../../harness/launch.ts";
 import { LiveSession } from "../live-session.ts";
@@ -45,6 +46,7 @@ export class Hub {
       secrets,
       grantsOnlyHere: true,
       keepsModel: true,
+      worksHereIfMoved: false,
       resume: undefined,
       fork: false,
       forkBefore: undefined,
@@ -70,11 +72,28 @@ export class Hub {
       throw new CjhError("busy", `${MAX_ROOMS} sessions are open. Try again when some have ended.`);
     const choice = (typeof changes.resume === "string" && this.#choices.get(changes.resume)) || this.launch.choice;
     const launch = { ...this.launch, choice, ...changes, isLazy: () => this.#rooms.size > MAX_WARM };
-    const reopen = async (next: Launch): Promise<LiveSession> => (await this.open(next)).live;
-    const opening = LiveSession.open(launch, { attended: true, onEvent() {}, reopen }).then((live) =>
-      this.#admit(live),
-    );
+    const opening = LiveSession.open(launch, { attended: true, onEvent() {} }).then((live) => {
+      const room = this.#admit(live);
+      // A page that reconnects must find the model that its new session took over from the last one.
+      if (!launch.resume && launch.choice !== this.launch.choice) attempt(() => live.agent.save());
+      return room;
+    });
     return id ? this.#change(id, opening) : opening;
+  }
+
+  /** Opens the session that a command given in `room` goes to. If that is the room's own, all its members follow. */
+  async openFrom(room: Room, changes: Partial<Launch>): Promise<Room> {
+    if (changes.resume !== room.id || changes.fork) return this.open(changes);
+    if (room === this.#guest)
+      throw new CjhError("busy", "This session is open in the terminal. Give the command there.");
+    this.#rooms.delete(room.id);
+    await this.#change(room.id, room.live.close());
+    const next = await this.open(changes).catch((error) => {
+      room.dissolve();
+      throw error;
+    });
+    room.dissolve(next);
+    return next;
   }
 
   /** Serves a session that a front end of this process has open. Those who watched its last one follow. */

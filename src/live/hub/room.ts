@@ -5,6 +5,7 @@ import type { Attached, Sent, SentFile } from "../attached-files.ts";
 import { historyOf } from "../history.ts";
 import type { LiveSession } from "../live-session.ts";
 import { branchOf } from "../status.ts";
+import type { Sender } from "../unsent.ts";
 import type { Frame, Payload, SessionState } from "./frames.ts";
 
 const MAX_QUEUED = 50;
@@ -12,7 +13,10 @@ const JOBS_EVERY_MS = 1000;
 /** The events after which the state may differ. */
 const TELLING = /^(user_message|round|tool_result|done|error|notice)$/;
 
-export interface Member {
+/** For a message that nobody typed, such as a schedule's. */
+const NO_DRAFT: Sender = { restoreDraft: () => true };
+
+export interface Member extends Partial<Sender> {
   /** Must not wait, or throw. */
   send(frame: Frame): void;
   /** The room is gone, and `next` stands in for it. */
@@ -25,7 +29,8 @@ export interface Member {
 export class Room {
   readonly live: LiveSession;
   readonly members = new Set<Member>();
-  readonly #queue: (Sent & { attached?: Attached })[] = [];
+  readonly #queue: (Sent & { attached?: Attached; sender: Sender })[] = [];
+  readonly #senders = new WeakMap<Member, Sender>();
   readonly #onChange: () => void;
   readonly #stopListening: () => void;
   #seq: number;
@@ -61,6 +66,7 @@ export class Room {
       model: options.model.name,
       is_local: options.model.prepare !== undefined,
       cwd: agent.place.cwd,
+      folder_missing: this.live.folderQuestion !== undefined,
       branch: branchOf(agent),
       busy,
       loading: isPreparing,
@@ -108,26 +114,25 @@ export class Room {
   }
 
   /** Starts a turn now, or after those that came first. `attached` is what `files` come to. */
-  chat(typed: string, files: SentFile[] = [], attached?: Attached): void {
+  chat(typed: string, from?: Member, files: SentFile[] = [], attached?: Attached): void {
+    this.live.assertHasFolder();
     if (this.#queue.length >= MAX_QUEUED)
       throw new CjhError("busy", `${MAX_QUEUED} messages wait in this session already. Wait, or cancel.`);
-    this.#queue.push({ typed, files, attached });
+    this.#queue.push({ typed, files, attached, sender: this.#senderFor(from) });
     this.refresh();
   }
 
-  steer(message: string): void {
+  steer(message: string, from: Member): void {
     const { live } = this;
-    if (live.agent.session.isInTurn && live.agent.session.steering.length < MAX_QUEUED) live.steer(message);
-    else this.chat(message);
+    if (live.agent.session.isInTurn && live.agent.session.steering.length < MAX_QUEUED)
+      live.steer(message, this.#senderFor(from));
+    else this.chat(message, from);
     this.refresh();
   }
 
   /** Returns the messages that were waiting. */
   cancel(): Sent[] {
-    const unsent = [
-      ...this.live.agent.session.steering.splice(0).map((typed) => ({ typed, files: [] })),
-      ...this.#queue.splice(0),
-    ];
+    const unsent = [...this.live.takeSteering().map((typed) => ({ typed, files: [] })), ...this.#queue.splice(0)];
     this.live.cancel();
     this.refresh();
     return unsent;
@@ -141,8 +146,9 @@ export class Room {
 
   /** Starts the next turn if it may, and tells the members of any change. */
   refresh(): void {
-    const next = this.live.busy ? undefined : this.#queue.shift();
-    if (next) void this.live.chat((next.typed + (next.attached?.text ?? "")).trimStart(), next.attached?.files);
+    // While the folder is gone, the queue waits for a new one or for a cancel.
+    const next = this.live.busy || this.live.folderQuestion ? undefined : this.#queue.shift();
+    if (next) void this.live.chat((next.typed + (next.attached?.text ?? "")).trimStart(), next.attached?.files, next);
     const { state } = this;
     const told = JSON.stringify(state);
     if (told !== this.#told) this.#broadcast({ type: "state", ...state });
@@ -157,8 +163,18 @@ export class Room {
   dissolve(next?: Room): void {
     this.#stopListening();
     clearTimeout(this.#clock);
-    this.#queue.length = 0;
+    for (const each of this.#queue.splice(0).reverse()) each.sender.restoreDraft([each]);
     for (const member of [...this.members]) member.evict(next);
+  }
+
+  /** A page that has reloaded is a new member, so any member may take the messages of one that has left. */
+  #senderFor(member: Member | undefined): Sender {
+    if (!member) return NO_DRAFT;
+    const sender = this.#senders.get(member) ?? {
+      restoreDraft: (messages) => [member, ...this.members].some((each) => each.restoreDraft?.(messages)),
+    };
+    this.#senders.set(member, sender);
+    return sender;
   }
 
   get #hasJobs(): boolean {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { messageOf } from "#cjh-core/toolkit";
 import { withFile } from "../../platform/descriptors.ts";
-import { type Header, isSessionId, sessionsFolder, titlePath } from "./format.ts";
+import { cwdPath, type Header, isSessionId, sessionsFolder, titlePath } from "./format.ts";
 import { headerIn, openStored } from "./reader.ts";
 
 const HEADER_BYTES = 8192;
@@ -32,7 +32,7 @@ export async function* listSessions(configFolder: string): AsyncGenerator<Listed
       const { cwd, parent, role, title } = whole ?? (await openStored(configFolder, id)).header;
       yield {
         id,
-        cwd,
+        cwd: names.has(`${id}.cwd`) ? readFileSync(cwdPath(configFolder, id), "utf8") : cwd,
         parent,
         role,
         title: names.has(`${id}.title`) ? readFileSync(titlePath(configFolder, id), "utf8") : title,

@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { CjhError } from "#cjh-core";
-import { oneLine, wordsIn } from "#cjh-core/toolkit";
+import { attempt, oneLine, wordsIn } from "#cjh-core/toolkit";
 
 export const FORMAT_VERSION = 1;
 
@@ -33,6 +33,17 @@ export function logPath(configFolder: string, id: string): string {
 export const titlePath = (configFolder: string, id: string): string =>
   logPath(configFolder, id).replace(/jsonl$/, "title");
 
+/** Holds the folder that the user has given it, once the one in its log was gone. */
+export const cwdPath = (configFolder: string, id: string): string => logPath(configFolder, id).replace(/jsonl$/, "cwd");
+
+/** Holds the settings of a session that has no message yet, and so no log. */
+export function emptySessionPath(configFolder: string, id: string): string {
+  if (!isSessionId(id)) throw unknownSession(id);
+  return join(configFolder, "empty-sessions", `${id}.json`);
+}
+
+export const isFolder = (path: string): boolean => attempt(() => statSync(path).isDirectory()) ?? false;
+
 export function unknownSession(id: string): CjhError {
   return new CjhError("no_session", `There is no session ${oneLine(id, 80)}. cjh --list shows those there are.`);
 }
@@ -44,7 +55,9 @@ const issued = new Set<string>();
 export function newSessionId(configFolder: string): string {
   const [random = 0] = crypto.getRandomValues(new Uint32Array(1));
   const id = new Date().toISOString().slice(2, 10).replaceAll("-", "") + String(random % 1e6).padStart(6, "0");
-  if (issued.has(id) || existsSync(logPath(configFolder, id))) return newSessionId(configFolder);
+  const isTaken =
+    issued.has(id) || existsSync(logPath(configFolder, id)) || existsSync(emptySessionPath(configFolder, id));
+  if (isTaken) return newSessionId(configFolder);
   issued.add(id);
   return id;
 }

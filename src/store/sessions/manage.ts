@@ -1,41 +1,84 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { attempt, splitAttached } from "#cjh-core/toolkit";
 import { replaceFile } from "../../config/project.ts";
-import { noteFile } from "../checkpoints/layout.ts";
+import { saving } from "../../config/unsaved.ts";
+import { forgetSessions } from "../checkpoints/forget-session.ts";
+import { removeInputs } from "../input-history.ts";
 import { lock } from "../lock.ts";
 import { removeSchedulesOf } from "../schedules.ts";
 import { Spill } from "../spill.ts";
-import { logPath, sessionsFolder, stateFolder, titleOf, titlePath, unknownSession } from "./format.ts";
+import { listSessions } from "./catalogue.ts";
+import { readEmptySession, saveEmptySession } from "./empty.ts";
+import * as format from "./format.ts";
+import { openStored } from "./reader.ts";
 
-/** Its log and, where it was imported, the file that it came from. */
+/** Its log and, where it was imported, the file that it came from. An empty session has only its settings. */
 function filesOf(configFolder: string, id: string): string[] {
-  const path = logPath(configFolder, id);
-  const files = [path, path.slice(0, -1)].filter((each) => existsSync(each));
-  if (files.length === 0) throw unknownSession(id);
+  const path = format.logPath(configFolder, id);
+  const files = [path, path.slice(0, -1), format.emptySessionPath(configFolder, id)].filter((each) => existsSync(each));
+  if (files.length === 0) throw format.unknownSession(id);
   return files;
 }
 
 /** The log is never rewritten, so the title goes beside it. An empty one brings back the first message's. */
 export function renameSession(configFolder: string, id: string, typed: string): void {
   filesOf(configFolder, id);
-  const title = titleOf(typed);
-  if (title) replaceFile(titlePath(configFolder, id), title);
-  else rmSync(titlePath(configFolder, id), { force: true });
+  const title = format.titleOf(typed);
+  if (title) replaceFile(format.titlePath(configFolder, id), title);
+  else rmSync(format.titlePath(configFolder, id), { force: true });
 }
 
-/** With all that holds its words. Checkpoints stay, so that its changes can still be undone. */
-export function deleteSession(configFolder: string, id: string): void {
-  const files = filesOf(configFolder, id);
-  const release = lock(configFolder, id, (pid) => `Session ${id} is in use by process ${pid}. End that first.`);
+/** Makes `cwd` the session's folder from the next time that it is opened. */
+export function setSessionFolder(configFolder: string, id: string, cwd: string): void {
+  const empty = readEmptySession(configFolder, id);
+  const path = format.cwdPath(configFolder, id);
+  if (empty) saveEmptySession(configFolder, id, { ...empty, cwd });
+  else saving(`The session's folder cannot be saved to ${path}`, () => replaceFile(path, cwd));
+}
+
+/**
+ * Deletes a session and its sub-agents' sessions, with all that holds their words. Forks stay, and so do the snapshots
+ * that undo needs. `close` is called for each of the sessions first, so that this process can let go of it.
+ */
+export async function deleteSession(
+  configFolder: string,
+  id: string,
+  close: (id: string) => Promise<unknown> | undefined,
+): Promise<void> {
+  // A running turn may start another sub-agent, so it ends before they are listed.
+  await close(id);
+  filesOf(configFolder, id);
+  const ids = [id];
+  for await (const each of listSessions(configFolder)) if (each.role && each.parent === id) ids.unshift(each.id);
+  await Promise.all(ids.map(close));
+  const releases: (() => void)[] = [];
   try {
-    removeSchedulesOf(configFolder, id);
-    const states = stateFolder(configFolder);
-    const saved = existsSync(states) ? readdirSync(states).filter((name) => name.startsWith(`${id}.`)) : [];
-    const others = [titlePath(configFolder, id), noteFile(configFolder, id)];
-    for (const path of [...others, ...saved.map((name) => join(states, name)), ...files])
-      rmSync(path, { recursive: true, force: true });
-    new Spill(configFolder, id).discard((other) => existsSync(join(sessionsFolder(configFolder), `${other}.jsonl`)));
+    for (const each of ids)
+      releases.push(lock(configFolder, each, (pid) => `Session ${each} is in use by process ${pid}. End that first.`));
+    forgetSessions(configFolder, ids);
+    // The session's own log goes last, so that a deletion which fails can be tried again.
+    for (const each of ids) await deleteFiles(configFolder, each);
   } finally {
-    release();
+    for (const release of releases) release();
   }
+}
+
+async function deleteFiles(configFolder: string, id: string): Promise<void> {
+  removeInputs(configFolder, id, await typedMessages(configFolder, id));
+  removeSchedulesOf(configFolder, id);
+  const states = format.stateFolder(configFolder);
+  const saved = existsSync(states) ? readdirSync(states).filter((name) => name.startsWith(`${id}.`)) : [];
+  const beside = [format.titlePath(configFolder, id), format.cwdPath(configFolder, id)];
+  for (const path of [...beside, ...saved.map((name) => join(states, name)), ...filesOf(configFolder, id)])
+    rmSync(path, { recursive: true, force: true });
+  const isStored = (other: string): boolean => existsSync(join(format.sessionsFolder(configFolder), `${other}.jsonl`));
+  new Spill(configFolder, id).discard(isStored);
+}
+
+/** A log that cannot be read has none, and can still be deleted. */
+async function typedMessages(configFolder: string, id: string): Promise<Set<string>> {
+  const stored = await openStored(configFolder, id).catch(() => undefined);
+  const typed = stored?.entries().flatMap((entry) => (entry.type === "user" ? [splitAttached(entry.text).typed] : []));
+  return new Set(attempt(() => typed?.toArray()));
 }

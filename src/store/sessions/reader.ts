@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
 import { CjhError, type Entry } from "#cjh-core";
 import { isObject, parseJson, pathToHead } from "#cjh-core/toolkit";
-import { FORMAT_VERSION, type Header, logPath, titleOf, unknownSession } from "./format.ts";
+import { cwdPath, FORMAT_VERSION, type Header, logPath, titleOf, unknownSession } from "./format.ts";
 import { linesOf } from "./lines.ts";
 
 /** A session on the disk. Its entries are read as they are asked for, so that no reader needs to hold them all. */
@@ -72,7 +72,14 @@ export function headerIn(line: string, id: string): Header | undefined {
   return v.is(HEADER, value) ? { ...value, id } : undefined;
 }
 
+/** The header's `cwd` is the folder that the session works in now. */
 export async function openStored(configFolder: string, id: string): Promise<Stored> {
+  const stored = await openFile(configFolder, id);
+  const moved = cwdPath(configFolder, id);
+  return existsSync(moved) ? { ...stored, header: { ...stored.header, cwd: readFileSync(moved, "utf8") } } : stored;
+}
+
+async function openFile(configFolder: string, id: string): Promise<Stored> {
   const path = logPath(configFolder, id);
   if (!existsSync(path)) {
     if (!existsSync(path.slice(0, -1))) throw unknownSession(id);

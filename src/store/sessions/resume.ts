@@ -1,14 +1,23 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CjhError, type Entry } from "#cjh-core";
-import { plural } from "#cjh-core/toolkit";
+import { Context, plural } from "#cjh-core/toolkit";
 import { replaceFile } from "../../config/project.ts";
 import { saving } from "../../config/unsaved.ts";
 import { draftName, sweepDrafts } from "../../platform/drafts.ts";
 import { lock } from "../lock.ts";
 import { Spill } from "../spill.ts";
 import { listSessions } from "./catalogue.ts";
-import { type Header, logPath, newSessionId, sessionsFolder, unknownSession } from "./format.ts";
+import { readEmptySession } from "./empty.ts";
+import {
+  emptySessionPath,
+  type Header,
+  isFolder,
+  logPath,
+  newSessionId,
+  sessionsFolder,
+  unknownSession,
+} from "./format.ts";
 import { openStored, pathIn } from "./reader.ts";
 import { type Replayed, replay } from "./replay.ts";
 import { LogWriter } from "./writer.ts";
@@ -18,22 +27,44 @@ export async function latestSession(configFolder: string, cwd: string): Promise<
   throw new CjhError("usage", `There is no session to continue in ${cwd}. Leave out -c to start one.`);
 }
 
-/** Opens a stored session for writing, or a new one that starts as a copy of it. `cwd` serves if its own is gone. */
+interface ResumeOptions {
+  id: string;
+  fork?: boolean;
+  /** A fork ends before the entry of this id. */
+  before?: number;
+  /** Where cjh was started. */
+  cwd: string;
+  /** Whether `cwd` takes the place of a folder that is gone. */
+  worksHereIfMoved?: boolean;
+}
+
+/** Opens a stored session for writing, or a new one that starts as a copy of it. */
 export async function resumeSession(
   configFolder: string,
-  { id, fork, before = Infinity, cwd }: { id: string; fork?: boolean; before?: number; cwd: string },
+  options: ResumeOptions,
   warn: (message: string) => void,
 ): Promise<Replayed & { writer: LogWriter }> {
+  const { id, fork, before = Infinity } = options;
   const path = logPath(configFolder, id);
-  if (!existsSync(path) && !existsSync(path.slice(0, -1))) throw unknownSession(id);
+  const hasLog = (): boolean => existsSync(path) || existsSync(path.slice(0, -1));
+  if (!hasLog() && (fork || !existsSync(emptySessionPath(configFolder, id)))) throw unknownSession(id);
   const ownId = fork ? newSessionId(configFolder) : id;
   const unlock = lock(configFolder, ownId);
   try {
+    const empty = hasLog() ? undefined : readEmptySession(configFolder, id);
+    if (empty) {
+      const writer = new LogWriter(configFolder, { id, cwd: workingFolder(empty.cwd, options, warn) }, unlock);
+      const entry: Entry = { id: 1, parent: 0, at: Date.now(), type: "state", state: empty.state };
+      const context = new Context();
+      context.apply(entry);
+      writer.append(entry);
+      return { context, head: entry.id, lastId: entry.id, writer };
+    }
     const stored = await openStored(configFolder, id);
     const { header, damaged, imported } = stored;
-    const home = header.cwd && existsSync(header.cwd) ? header.cwd : cwd;
-    if (home !== cwd) warn(`Session ${id} belongs to ${home}, so it works there.`);
-    const identity = { id: ownId, cwd: home, parent: fork ? id : header.parent };
+    // A fork is the user's own session, even where it copies a sub-agent's.
+    const lineage = fork ? { parent: id, role: undefined } : { parent: header.parent, role: header.role };
+    const identity = { id: ownId, cwd: workingFolder(header.cwd, options, warn), ...lineage };
     if (fork)
       saving("The session cannot be forked", () => new Spill(configFolder, ownId).inherit(new Spill(configFolder, id)));
     if (fork || imported) {
@@ -48,6 +79,21 @@ export async function resumeSession(
     unlock();
     throw error;
   }
+}
+
+/** `own` is the folder that the session names. An imported or damaged one may name none. */
+function workingFolder(
+  own: string,
+  { id, cwd, worksHereIfMoved }: ResumeOptions,
+  warn: (text: string) => void,
+): string {
+  if (!own || own === cwd) return cwd;
+  if (isFolder(own)) warn(`Session ${id} belongs to ${own}, so it works there.`);
+  else if (worksHereIfMoved) {
+    warn(`The folder ${own} is gone, so session ${id} works in ${cwd} for now.`);
+    return cwd;
+  }
+  return own;
 }
 
 /** A copy that was cut short must not pass for the session. */

@@ -1,14 +1,15 @@
 import { closeSync, existsSync, fstatSync, readSync, rmSync } from "node:fs";
-import { CjhError, type Entry } from "#cjh-core";
+import { CjhError, type Entry, type JsonObject } from "#cjh-core";
 import { attempt } from "#cjh-core/toolkit";
 import { unsaved } from "../../config/unsaved.ts";
 import { lock } from "../lock.ts";
 import { appendWhole, openPrivate } from "../private-files.ts";
-import { FORMAT_VERSION, type Header, logPath, titleOf } from "./format.ts";
+import { saveEmptySession } from "./empty.ts";
+import { emptySessionPath, FORMAT_VERSION, type Header, logPath, titleOf } from "./format.ts";
 
 export type Identity = Pick<Header, "id" | "cwd" | "parent" | "role">;
 
-/** Appends to one session's log, and holds its lock. A session in which nothing is said leaves no file. */
+/** Appends to one session's log, and holds its lock. A session in which nothing is said gets no log. */
 export class LogWriter {
   readonly identity: Identity;
   readonly #configFolder: string;
@@ -16,6 +17,8 @@ export class LogWriter {
   #fd: number | undefined;
   #unlock: (() => void) | undefined;
   #waiting = "";
+  /** The values of the `state` entries that wait. */
+  #state: JsonObject = {};
   /** Whether the file is known to end in a whole line. */
   #whole = false;
 
@@ -30,13 +33,25 @@ export class LogWriter {
     const spoken = entry.type === "user" && entry.note === undefined;
     // The folder is repeated so that a session can be found without its first line.
     const line = `${JSON.stringify(spoken ? { ...entry, cwd: this.identity.cwd } : entry)}\n`;
-    if (this.#fd === undefined && !spoken) this.#waiting += line;
-    else this.#write(line, spoken ? titleOf(entry.text) : "");
+    // Opening a session adds state and notes. Those wait, so that it is not listed as the newest for being looked at.
+    const canWait = entry.type === "state" || entry.type === "setup" || (entry.type === "user" && entry.note !== "ran");
+    if (this.#fd !== undefined || spoken || (!canWait && existsSync(this.#path)))
+      this.#write(line, spoken ? titleOf(entry.text) : "");
+    else {
+      this.#waiting += line;
+      if (entry.type === "state") Object.assign(this.#state, entry.state);
+    }
   }
 
-  /** Writes what waits for the first message since a resume. */
+  /** Writes what waits for the next message. Of a session with no log yet, only the state is stored. */
   flush(): void {
-    if (this.#waiting && existsSync(this.#path)) this.#write("", "");
+    if (!this.#waiting) return;
+    if (existsSync(this.#path)) this.#write("", "");
+    else {
+      const { id, cwd } = this.identity;
+      this.#unlock ??= lock(this.#configFolder, id);
+      saveEmptySession(this.#configFolder, id, { cwd, state: this.#state });
+    }
   }
 
   close(): void {
@@ -53,6 +68,7 @@ export class LogWriter {
       this.#whole = false;
       appendWhole(this.#fd, start + this.#waiting + line);
       this.#whole = true;
+      if (start) attempt(() => rmSync(emptySessionPath(this.#configFolder, this.identity.id), { force: true }));
       this.#waiting = "";
     } catch (error) {
       this.#removeIfEmpty();

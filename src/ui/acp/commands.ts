@@ -5,7 +5,7 @@ import type { Outcome } from "../../live/commands/menu.ts";
 import type { LiveSession } from "../../live/live-session.ts";
 
 /** An editor's thread cannot move to another session, and the editor has its own colours and windows. */
-const LEFT_TO_EDITOR = new Set(["new", "resume", "sessions", "fork", "tree", "theme", "web", "quit"]);
+const LEFT_TO_EDITOR = new Set(["new", "resume", "sessions", "fork", "tree", "folder", "theme", "web", "quit"]);
 
 export function availableCommands(live: LiveSession): AvailableCommand[] {
   return commandsOf(live)

@@ -102,6 +102,10 @@ export class Thread {
     const message = isSlashCommand(said) ? await runCommand(this.live, said, tell, signal) : said;
     if (message === undefined) return "end_turn";
     signal.throwIfAborted();
+    if (this.live.folderQuestion) {
+      const advice = "Open the folder where it is now, and load this session there.";
+      throw new CjhError("usage", `The folder ${this.live.agent.place.cwd} is gone. ${advice}`);
+    }
     const { error, finishReason } = await this.live.chat((message + attached.text).trimStart(), attached.files);
     if (!error) return "end_turn";
     if (finishReason !== "limit" && error.code !== "refused") throw error;

@@ -12,6 +12,7 @@ import type {
   SessionInfo,
 } from "@agentclientprotocol/sdk";
 import { CjhError, type JsonObject } from "#cjh-core";
+import { asCjhError } from "#cjh-core/toolkit";
 import { configFolder } from "../../config/folder.ts";
 import type { Launch } from "../../harness/launch.ts";
 import { listSessions } from "../../store/sessions/catalogue.ts";
@@ -32,7 +33,8 @@ export class Threads {
   #last: Promise<unknown> = Promise.resolve();
 
   constructor(launch: Launch) {
-    this.#launch = { ...launch, isLazy: () => this.#open.size > MAX_WARM };
+    // With each request to load a session, the editor names the folder in which it should work.
+    this.#launch = { ...launch, keepsModel: true, worksHereIfMoved: true, isLazy: () => this.#open.size > MAX_WARM };
   }
 
   find(id: string): Thread | undefined {
@@ -83,8 +85,9 @@ export class Threads {
   delete(id: string): Promise<void> {
     return this.#inTurn(async () => {
       const wasEmpty = this.find(id)?.live.agent.session.context.messages.length === 0;
-      await this.#shut(id);
-      if (!wasEmpty) deleteSession(configFolder(this.#launch.env), id);
+      await deleteSession(configFolder(this.#launch.env), id, (each) => this.#shut(each)).catch((error) => {
+        if (!wasEmpty || asCjhError(error).code !== "no_session") throw error;
+      });
     });
   }
 

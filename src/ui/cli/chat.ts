@@ -1,5 +1,5 @@
-import type { SessionEvent } from "#cjh-core";
-import { messageOf } from "#cjh-core/toolkit";
+import type { SessionEvent, TurnResult } from "#cjh-core";
+import { asCjhError, messageOf } from "#cjh-core/toolkit";
 import { distrustOf, loadConfig } from "../../config/load.ts";
 import type { Launch } from "../../harness/launch.ts";
 import { type Attached, attachedFiles } from "../../live/attached-files.ts";
@@ -7,13 +7,14 @@ import { isSlashCommand, runSlashCommand } from "../../live/commands/index.ts";
 import type { Outcome } from "../../live/commands/menu.ts";
 import { LiveSession } from "../../live/live-session.ts";
 import { trustProject, untrusted } from "../../live/trust.ts";
+import type { Sender } from "../../live/unsent.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import { ShareSwitch } from "../web/share-switch.ts";
 import type { Invocation } from "./arguments.ts";
-import { LineReader } from "./line-reader.ts";
+import { LineReader, MESSAGE_PROMPT } from "./line-reader.ts";
 import { printer } from "./printer.ts";
 import { askUser, confirm } from "./question.ts";
-import { exitCodeOf, INTERRUPTED } from "./report.ts";
+import { exitCodeOf, INTERRUPTED, unbegun } from "./report.ts";
 import { onStopSignal, stderr, stdout } from "./terminal.ts";
 
 /** Line-by-line chat. Resolves to the exit code, which is the last turn's. */
@@ -64,16 +65,23 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
     else if (!reader.clearDraft()) stop();
   };
   const reader = new LineReader(interrupt);
+  const sender: Sender = { restoreDraft: (unsent) => reader.restoreDraft(unsent.map(({ typed }) => typed).join("\n")) };
+  const enter = (session: LiveSession): void => {
+    if (session.folderQuestion) stderr.line(session.folderQuestion, "yellow");
+    session.restoreUnsent(sender);
+  };
   onStopSignal((signal) => (signal === "SIGINT" ? interrupt() : stop()));
   reader.onUnasked = (message) => {
-    const steers = reader.isTerminal && live?.busy === true && !isSlashCommand(message);
-    if (steers && message.trim()) live?.steer(message);
+    const steers = reader.isTerminal && live?.agent.session.isInTurn === true && !isSlashCommand(message);
+    if (steers && message.trim()) live?.steer(message, sender);
     return steers;
   };
 
   try {
     await offerTrust(launch, reader);
-    live = await LiveSession.open(launch, { attended: true, onEvent });
+    // Piped lines were written ahead, so none of them can answer the question of where to work.
+    const worksHereIfMoved = launch.yes && !reader.isTerminal;
+    live = await LiveSession.open({ ...launch, worksHereIfMoved }, { attended: true, onEvent });
   } catch (error) {
     reader.close();
     throw error;
@@ -82,7 +90,12 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
     stdout.line(`cjh · ${live.agent.session.options.model.name} · session ${live.id} · /help`, "dim");
   if (reader.isTerminal) await live.prepare();
   stdout.endLine();
-  for (let line: string | undefined = words.join(" "); line !== undefined && !stopped; line = await reader.read("> ")) {
+  enter(live);
+  for (
+    let line: string | undefined = words.join(" ");
+    line !== undefined && !stopped;
+    line = await reader.read(MESSAGE_PROMPT)
+  ) {
     if (isSlashCommand(line)) {
       const { text, next, quit, onYes, share, prompt, isNews }: Outcome = await runSlashCommand(live, line).catch(
         complain,
@@ -96,13 +109,15 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
           announce(`${text}\n${done}`);
         }, complain);
       live = next ?? live;
+      if (next) enter(next);
       sharing.follow(live);
-      if (prompt) code = exitCodeOf(await live.chat(prompt));
+      if (prompt) code = await runTurn(live.chat(prompt));
       if (quit) break;
-    } else if (live.busy && line.trim()) live.steer(line);
+    } else if (live.busy && line.trim()) live.steer(line, sender);
     else if (line.trim()) {
-      code = exitCodeOf(await live.chat(line + (attached?.text ?? ""), attached?.files));
-      attached = undefined;
+      const origin = reader.isTerminal ? { typed: line, files: [], sender } : undefined;
+      code = await runTurn(live.chat(line + (attached?.text ?? ""), attached?.files, origin));
+      if (!live.folderQuestion) attached = undefined;
     }
   }
   reader.close();
@@ -119,6 +134,14 @@ async function offerTrust({ env, cwd }: Launch, reader: LineReader): Promise<voi
   if (reader.isTerminal) stdout.line(offer, "yellow");
   if (reader.isTerminal && (await confirm(reader, "Trust it?"))) trustProject(config);
   else stderr.line(distrustOf(config) ?? "", "yellow");
+}
+
+/** Resolves to the exit code of a turn, or of the refusal to start it. */
+function runTurn(turn: Promise<TurnResult>): Promise<number> {
+  return turn.then(exitCodeOf, (error) => {
+    complain(error);
+    return exitCodeOf(unbegun(asCjhError(error)));
+  });
 }
 
 function complain(error: unknown): Outcome {

@@ -1,10 +1,12 @@
 import { createInterface, type Interface } from "node:readline";
 import { isatty } from "node:tty";
 import { mayHoldKey } from "../../live/commands/index.ts";
-import { stdout } from "./terminal.ts";
+import { printable, stdout } from "./terminal.ts";
 
 /** Lines that arrive closer together than this were pasted, and are one message. */
 const PASTE_MS = 15;
+
+export const MESSAGE_PROMPT = "> ";
 
 /** What the user types or pipes, a message at a time. */
 export class LineReader {
@@ -18,6 +20,8 @@ export class LineReader {
   #pasted: string[] = [];
   #timer: Timer | undefined;
   #ended = false;
+  /** A message that goes back into the line at the next prompt for one. */
+  #restored = "";
 
   constructor(onInterrupt: () => void) {
     const terminal = this.isTerminal;
@@ -49,6 +53,7 @@ export class LineReader {
     if (this.isTerminal) {
       this.#lines.setPrompt(prompt);
       this.#lines.prompt(true);
+      if (prompt === MESSAGE_PROMPT) this.#showRestored();
     }
     const message = await new Promise<string | undefined>((resolve) => this.#waiting.push({ prompt, resolve }));
     this.#lines.setPrompt(this.#waiting.at(-1)?.prompt ?? "");
@@ -62,6 +67,28 @@ export class LineReader {
     this.#lines.write("", { ctrl: true, name: "e" });
     this.#lines.write("", { ctrl: true, name: "u" });
     return true;
+  }
+
+  /** Gives text back to the user, before what has been typed since. Returns false if there is no terminal to edit it in. */
+  restoreDraft(text: string): boolean {
+    if (!this.isTerminal || this.#ended) return false;
+    this.#restored = [text, this.#restored].filter(Boolean).join("\n");
+    if (this.#waiting.at(-1)?.prompt === MESSAGE_PROMPT) this.#showRestored();
+    return true;
+  }
+
+  /** Only the last line can be edited. The others wait for Enter, as the lines of a paste do. */
+  #showRestored(): void {
+    if (!this.#restored) return;
+    const lines = [this.#restored, ...this.#pasted, this.#lines.line].filter(Boolean).join("\n").split("\n");
+    this.clearDraft();
+    this.#restored = "";
+    this.#pasted = lines.slice(0, -1);
+    for (const line of this.#pasted) {
+      process.stdout.write(`${printable(line)}\n`);
+      this.#lines.prompt();
+    }
+    this.#lines.write(printable(lines.at(-1) ?? ""));
   }
 
   abandon(): void {

@@ -25,14 +25,17 @@ export async function oneTurn({ flags, words, launch }: Invocation, mode: Mode):
     if (!prompt) throw usage('There is no prompt. Give one, like: cjh -p "fix the failing test"');
     const attached =
       flags.file && (await (await import("../../live/attached-files.ts")).attachedFiles(flags.file, launch.cwd));
-    const session = await LiveSession.open(launch, {
-      attended: false,
-      onEvent(event) {
-        if (!report.hear(event)) stop();
-        if (draw) draw(event);
-        else if (event.type === "status") stderr.status(event);
+    const session = await LiveSession.open(
+      { ...launch, worksHereIfMoved: launch.yes },
+      {
+        attended: false,
+        onEvent(event) {
+          if (!report.hear(event)) stop();
+          if (draw) draw(event);
+          else if (event.type === "status") stderr.status(event);
+        },
       },
-    });
+    );
     const distrust = distrustOf(session.agent.config);
     if (distrust) session.agent.session.emit({ type: "notice", text: distrust });
     const isCommand = /^[/／]/.test(prompt) && session.agent.extensions;
@@ -44,6 +47,11 @@ export async function oneTurn({ flags, words, launch }: Invocation, mode: Mode):
     const [session, prompt, files] = await Promise.race([open(), stopped.promise]);
     live = session;
     report.sessionId = live.id;
+    if (live.folderQuestion) {
+      const advice =
+        "Add --yes to work in the current folder this time, or resume it in a terminal to give it a new one.";
+      throw usage(`This session's folder ${live.agent.place.cwd} is gone. ${advice}`);
+    }
     result = await live.chat(prompt, files);
   } catch (error) {
     result = unbegun(asCjhError(error));

@@ -19,7 +19,7 @@ const ALBUM_MS = 1000;
 const CONFIRM_WITHIN_MS = 5 * 60_000;
 const WELCOME =
   "Send a task, a photo or a file. /stop interrupts, /new starts a new session, and /help lists the rest.";
-const ANEW = "The last session was empty or is deleted. This is a new one, without its /model.";
+const ANEW = "The last session was empty or is deleted. This is a new one.";
 const NO_KEYS =
   "That looks like a key, so it was not used: Telegram keeps what is sent here. Enter keys in the terminal or the browser, and replace this one.";
 
@@ -56,11 +56,7 @@ export class Chat {
     this.#redactor = new Redactor(gateway.hub.launch.secrets ?? []);
     this.#outbox = new Outbox(gateway.bot, id);
     this.#view = new View(this.#outbox, (text) => this.#redactor.redact(text));
-    this.#client = new Client(
-      gateway.hub,
-      (frame) => this.#hear(frame),
-      () => this.#needsRoom(),
-    );
+    this.#client = new Client(gateway.hub, (frame) => this.#hear(frame), { holds: () => this.#needsRoom() });
   }
 
   /** Its session has been opened, by whomever. */
@@ -170,11 +166,12 @@ export class Chat {
       throw new Error(messageOf(error).replace(/add --fork.*/, "send /new."));
     });
     if (planning) room.live.agent.setPlanning(true);
+    this.binding.planning = undefined;
     this.join(room);
     return room;
   }
 
-  /** A session in which nothing was said holds no lock, and could not be opened again. */
+  /** A session in which nothing was said or set is not stored, so it could not be opened again. */
   #needsRoom(): boolean {
     const isEmpty = this.#client.room?.live.agent.session.context.messages.length === 0;
     return isEmpty || this.#unfinished > 0 || this.#view.cards.names.includes(CONFIRMATION);
@@ -195,11 +192,6 @@ export class Chat {
   #follow({ id, live }: Room): void {
     const { session_id, scheduled = [] } = this.binding;
     this.#redactor = live.agent.redactor;
-    const planning = (live.agent.planning && live.agent.session.context.messages.length === 0) || undefined;
-    if (planning !== this.binding.planning) {
-      this.binding.planning = planning;
-      this.#gateway.save();
-    }
     if (session_id === id) return;
     this.#visits.get(id)?.end();
     const left = session_id ? [...scheduled, session_id] : scheduled;

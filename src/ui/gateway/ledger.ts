@@ -11,7 +11,7 @@ const BINDING = v.object({
   /** The listed user who last wrote there. */
   user: v.number(),
   session_id: v.optional(v.string()),
-  /** Set while that session is in plan mode but not yet stored. */
+  /** An earlier version set this for an empty session in plan mode. It is applied once, and then removed. */
   planning: v.optional(v.boolean()),
   /** The sessions that it has left with a schedule set. */
   scheduled: v.optional(v.array(v.string())),

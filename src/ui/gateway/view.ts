@@ -64,6 +64,7 @@ export class View {
         else this.own.splice(0, at + 1);
         break;
       }
+      case "unsent":
       case "tool_output":
         break;
       default:

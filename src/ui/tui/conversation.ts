@@ -2,13 +2,14 @@ import type { Model, SessionEvent } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
 import { distrustOf } from "../../config/load.ts";
 import { THEME_NAMES, themeNamed } from "../../config/themes.ts";
-import type { Attached } from "../../live/attached-files.ts";
+import type { Attached, Sent } from "../../live/attached-files.ts";
 import { commandIn, isSlashCommand, mayHoldKey } from "../../live/commands/index.ts";
 import type { Menu, MenuItem, Outcome } from "../../live/commands/menu.ts";
 import { historyOf } from "../../live/history.ts";
 import type { LiveSession } from "../../live/live-session.ts";
 import { recentSessions } from "../../live/session-list.ts";
 import { branchOf } from "../../live/status.ts";
+import type { Sender } from "../../live/unsent.ts";
 import { ShareSwitch } from "../web/share-switch.ts";
 import type { App } from "./app.ts";
 import { askText } from "./dialogs/field.ts";
@@ -29,7 +30,7 @@ Ctrl+O, a click          Unfold all cards, or one
 Ctrl+Y, a drag           Copy the last reply, or what you select`;
 
 /** Takes what the user sends to the session, and the session's events to the screen. */
-export class Conversation {
+export class Conversation implements Sender {
   readonly sharing = new ShareSwitch(() => {
     if (!this.#app.dialogs.shown) this.#showTheme();
     this.#app.redraw();
@@ -42,6 +43,7 @@ export class Conversation {
   readonly #questions = new Map<string, AbortController>();
   #turnBegan: number | undefined;
   #prepared: Model | undefined;
+  #isAskingForFolder = false;
 
   constructor(app: App, attached?: Attached) {
     this.#app = app;
@@ -62,6 +64,8 @@ export class Conversation {
     if (distrust) transcript.note(distrust, "warning");
     this.#showTheme();
     this.#prepare(live);
+    live.restoreUnsent(this);
+    if (live.folderQuestion) this.#askForFolder(live);
     if (transcript.isEmpty) this.#attempt(this.#findRecent(live));
     setTimeout(async () => {
       if (this.#app.live === live) this.#app.facts.isSandboxed = await agent.isSandboxed().catch(() => false);
@@ -87,6 +91,10 @@ export class Conversation {
     const { live } = this.#app;
     const { activity, transcript, composer } = this.#app;
     if (!live) return false;
+    if (live.folderQuestion && !live.busy && !isSlashCommand(text)) {
+      this.#askForFolder(live);
+      return false;
+    }
     const command = /^[!！]\s*(\S.*)/s.exec(text)?.[1];
     try {
       if (isSlashCommand(text)) commandIn(live, text);
@@ -97,20 +105,38 @@ export class Conversation {
       transcript.toBottom();
       return false;
     }
-    if (!mayHoldKey(text)) composer.history.add(live.agent.redactor.redact(text));
+    if (!mayHoldKey(text)) composer.history.add(live.id, live.agent.redactor.redact(text));
     transcript.toBottom();
     if (isSlashCommand(text)) this.#attempt(this.#command(live, text));
     else if (command) this.#attempt(activity.during("Running bash", () => live.shell(command)));
-    else if (live.busy) live.steer(text);
+    else if (live.busy) live.steer(text, this);
     else this.#attempt(this.#chat(live, text));
     return true;
   }
 
   /** What was queued goes back to the draft. */
   interrupt(): void {
-    const queued = this.#app.live?.agent.session.steering.splice(0) ?? [];
+    const queued = this.#app.live?.takeSteering() ?? [];
     if (queued.length > 0) this.#app.composer.restore(queued.join("\n"));
     this.#app.live?.cancel();
+  }
+
+  restoreDraft(messages: Sent[]): boolean {
+    if (this.#app.screen.renderer.isDestroyed) return false;
+    this.#app.composer.restore(messages.map(({ typed }) => typed).join("\n"));
+    this.#app.redraw();
+    return true;
+  }
+
+  #askForFolder(live: LiveSession): void {
+    if (this.#isAskingForFolder) return;
+    this.#isAskingForFolder = true;
+    this.#app.transcript.note(live.folderQuestion ?? "", "warning");
+    this.#attempt(
+      this.#command(live, "/folder").finally(() => {
+        this.#isAskingForFolder = false;
+      }),
+    );
   }
 
   #prepare(live: LiveSession): void {
@@ -131,7 +157,7 @@ export class Conversation {
     this.#app.facts.branch = branchOf(live.agent);
     // The status bar needs the window, and the summary line the prices.
     setTimeout(() => live.agent.session.options.model.study?.(), LATER_MS).unref();
-    void live.chat(text + (attached?.text ?? ""), attached?.files);
+    this.#attempt(live.chat(text + (attached?.text ?? ""), attached?.files, { typed: text, files: [], sender: this }));
     await this.#watchTurn();
   }
 

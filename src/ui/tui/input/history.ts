@@ -21,10 +21,10 @@ export class History {
     return inputs.at(-1) !== text && inputs.push(text) > 0;
   }
 
-  add(text: string): void {
+  add(sessionId: string, text: string): void {
     if (!this.setAside(text)) return;
     try {
-      addInput(this.#configFolder, text);
+      addInput(this.#configFolder, sessionId, text);
     } catch {
       // It is still there for this run.
     }

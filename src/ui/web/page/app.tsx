@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { Approval } from "./composer/approval.tsx";
 import { Composer } from "./composer/composer.tsx";
+import { FolderQuestion } from "./composer/folder-question.tsx";
 import { Waiting } from "./composer/waiting.tsx";
 import { Dialogs } from "./dialogs/dialogs.tsx";
 import { Gate } from "./entry/gate.tsx";
@@ -25,6 +26,7 @@ export function App(): VNode {
         <Conversation key={session.id} />
         <div class="dock">
           {question && <Approval key={question.request_id} question={question} others={session.questions.length - 1} />}
+          {session.state?.folder_missing && <FolderQuestion key={session.id} cwd={session.state.cwd} />}
           <Waiting />
           <Composer />
         </div>

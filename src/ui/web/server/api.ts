@@ -57,9 +57,10 @@ export const ROUTES: Record<string, (call: Call) => Promise<object>> = {
     return {};
   },
   "DELETE /api/sessions/*": async ({ hub, id }) => {
-    const room = hub.find(id);
-    if (room) await hub.shut(room);
-    deleteSession(hub.configFolder, id);
+    await deleteSession(hub.configFolder, id, (each) => {
+      const room = hub.find(each);
+      return room && hub.shut(room);
+    });
     return {};
   },
   "GET /api/tasks": async ({ hub, query }) => {

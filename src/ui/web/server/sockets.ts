@@ -34,7 +34,7 @@ export function socketHandler(hub: Hub, onCount: (count: number) => void): WebSo
     backpressureLimit: 2 ** 31 - 1,
     idleTimeout: SILENCE_SECONDS,
     open(socket) {
-      const client = new Client(hub, (frame) => send(socket, frame));
+      const client = new Client(hub, (frame) => send(socket, frame), { hasDraft: true });
       socket.data = { client, allowance: new Allowance(MESSAGES) };
       client.begin();
       onCount(++count);

@@ -94,7 +94,7 @@ function Choices(): VNode {
           class="pill plan"
           aria-pressed={plan}
           title="In plan mode nothing can be changed"
-          onClick={() => command("/plan")}
+          onClick={() => command(plan ? "/plan off" : "/plan on")}
         >
           Plan
         </button>

@@ -86,5 +86,5 @@ export function Picker({ menu }: { menu: Menu }): VNode {
 
 function itemsOf({ items }: Menu): MenuItem[] {
   if (items.every(({ line }) => line.startsWith("/model"))) return [...items, PROVIDERS];
-  return items.filter(({ line }) => !(session.state?.chat && line === "/plan"));
+  return items.filter(({ line }) => !(session.state?.chat && line.startsWith("/plan ")));
 }

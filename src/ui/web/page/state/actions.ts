@@ -10,6 +10,9 @@ const MAX_CHARS = 1_000_000;
 /** `/etc/hosts is wrong` is none. Of `/tmp is full` only the server can tell, and it takes that as a message. */
 const COMMAND = /^\s*([/／][\w-]+(\s|$)|[!！]\s*\S)/;
 
+/** Commands that set plan mode or the model. One with a key is left out, since waiting messages are shown. */
+const SETTING = /^\/(plan|model|provider) \S+$/;
+
 /** Whether the draft would go as a command. A plain chat has no shell. */
 export function isCommand({ text, files }: typeof draft): boolean {
   return files.length === 0 && COMMAND.test(text) && !(session.state?.chat && /^\s*[!！]/.test(text));
@@ -37,7 +40,9 @@ export function sendNow(message: ClientMessage): boolean {
 }
 
 export function command(line: string): void {
-  sendNow({ type: "command", line, menu: true });
+  // A setting goes through the outbox, so that a later message cannot arrive without it.
+  if (SETTING.test(line)) outbox.add({ type: "command", text: line, files: [], isSetting: true });
+  else sendNow({ type: "command", line, menu: true });
 }
 
 /** The session has the message and what was done of it, so neither is repeated. */

@@ -5,7 +5,7 @@ import { token } from "../link/token.ts";
 import { focusDraft } from "../parts/keys.ts";
 import { setTheme } from "../theme/theme.ts";
 import { showAck } from "./acks.ts";
-import { draft } from "./draft.ts";
+import { draft, draftFileOf, giveBackOnce } from "./draft.ts";
 import { Outbox } from "./outbox.ts";
 import { redraw, redrawNow } from "./redraw.ts";
 import { session } from "./session.ts";
@@ -90,7 +90,10 @@ function heard(frame: Frame): void {
   if ("action" in frame && OPENING.test(frame.action)) {
     if (--opening === 0 && frame.type === "error") notOpened(frame);
   } else if (frame.type === "ack") showAck(frame, () => socket.send({ type: "confirm" }));
-  else if ("action" in frame) {
+  else if (frame.type === "unsent") {
+    giveBackOnce(frame.draft ?? "", frame.files?.map(draftFileOf));
+    tell("The turn ended before the model got your message. It is back in the draft.");
+  } else if ("action" in frame) {
     outbox.failed(frame.action);
     if (frame.code === "no_model") show({ gate: { kind: "set-up" } });
     else tell(frame.message, true);
@@ -154,6 +157,7 @@ function address(id: string): void {
 
 /** `/provider` may hold a key, so that is not stored. */
 function keepUnsent(): void {
-  const texts = [...outbox.stranded.texts, ...outbox.letters.map(({ text }) => text), draft.text];
+  const typed = outbox.letters.filter(({ isSetting }) => !isSetting);
+  const texts = [...outbox.stranded.texts, ...typed.map(({ text }) => text), draft.text];
   remember("draft", texts.filter((text) => text && !/^\s*[/／]provider\s/i.test(text)).join("\n"), "sessionStorage");
 }

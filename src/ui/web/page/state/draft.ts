@@ -27,6 +27,11 @@ export function giveBack(text: string, files: DraftFile[] = []): void {
   setDraft({ text: [text, draft.text].filter(Boolean).join("\n"), files: [...files, ...draft.files] });
 }
 
+/** For a message that the server returns. The page may have put it back itself, when it lost the connection. */
+export function giveBackOnce(text: string, files: DraftFile[] = []): void {
+  if (files.length > 0 || !`\n${draft.text}\n`.includes(`\n${text}\n`)) giveBack(text, files);
+}
+
 /** For a file that the server gives back. Its type only decides whether it has a thumbnail. */
 export function draftFileOf({ name, data }: SentFile): DraftFile {
   const image = /\.(png|jpe?g|gif|webp)$/.exec(name.toLowerCase())?.[1]?.replace("jpg", "jpeg");

@@ -9,6 +9,8 @@ export interface Letter {
   type: "chat" | "steer" | "command";
   text: string;
   files: DraftFile[];
+  /** A command from a button that sets plan mode or the model. Sending it twice does no harm, and it was never a draft. */
+  isSetting?: boolean;
   /** Where it was last sent, and how many like it that session had by then. */
   sent?: { to: string; alike: number };
 }
@@ -44,9 +46,7 @@ export class Outbox {
     redraw();
     const [letter] = this.letters;
     if (!letter || this.#inFlight || !this.#isReady()) return;
-    const { sent } = letter;
-    // The link broke while it was on its way. The session shows whether a message arrived, but not a command.
-    if (sent && (letter.type === "command" || sent.to !== session.id)) this.takeBack(letter);
+    if (!maySend(letter)) this.takeBack(letter);
     else if (hasArrived(letter)) this.#remove(letter);
     else {
       letter.sent = { to: session.id, alike: session.countAlike(letter.text) };
@@ -55,16 +55,18 @@ export class Outbox {
     }
   }
 
+  /** The messages after a command may rely on it, as on `/plan`, so they go back to the draft with it. */
   takeBack(letter: Letter): void {
+    const later = letter.type === "command" ? this.letters.splice(this.letters.indexOf(letter) + 1) : [];
     this.#remove(letter);
-    giveBack(letter.text, letter.files);
+    giveBackAll([letter, ...later]);
   }
 
   /** They were meant for the session that is being left. */
   takeBackUnsent(): void {
     const unsent = this.letters.filter((letter) => letter !== this.#inFlight);
     this.letters = this.letters.filter((letter) => letter === this.#inFlight);
-    for (const { text, files } of unsent.reverse()) giveBack(text, files);
+    giveBackAll(unsent);
   }
 
   /** `action` is empty where the server could not read the message. */
@@ -83,6 +85,19 @@ export class Outbox {
     this.letters = this.letters.filter((each) => each !== letter);
     this.flush();
   }
+}
+
+/** A letter that was `sent` before was on its way when the link broke. */
+function maySend({ sent, type, isSetting }: Letter): boolean {
+  if (!sent) return true;
+  // An empty session that the setting never reached was not stored, and another has taken its place.
+  if (isSetting) return sent.to === session.id || session.said.length === 0;
+  // The session shows whether a message arrived, but not whether a command did.
+  return type !== "command" && sent.to === session.id;
+}
+
+function giveBackAll(letters: Letter[]): void {
+  for (const { text, files, isSetting } of letters.toReversed()) if (!isSetting) giveBack(text, files);
 }
 
 function hasArrived({ sent, text }: Letter): boolean {

@@ -1,0 +1,65 @@
+import * as v from "valibot";
+import type { SessionEvent } from "#cjh-core";
+import { attempt } from "#cjh-core/toolkit";
+import type { Agent } from "../harness/agent.ts";
+import type { Sent } from "./attached-files.ts";
+
+/** Whoever typed a message. */
+export interface Sender {
+  /** Puts messages back in the draft. Returns false if the sender has left. */
+  restoreDraft(messages: Sent[]): boolean;
+}
+
+/** A message as it was typed, and who typed it. */
+export interface Origin extends Sent {
+  sender: Sender;
+}
+
+/** Follows each message until the session has logged it. One that a turn ends without logging goes back to its sender. */
+export class UnsentMessages {
+  readonly #agent: Agent;
+  #pending: { text: string; origin: Origin }[] = [];
+
+  constructor(agent: Agent) {
+    this.#agent = agent;
+  }
+
+  /** `text` is what the session will log. */
+  add(text: string, origin: Origin): void {
+    this.#pending.push({ text, origin });
+  }
+
+  /** Stops following a message that has been logged or taken back. */
+  remove(text: string): void {
+    const index = this.#pending.findIndex((each) => each.text === text);
+    if (index >= 0) this.#pending.splice(index, 1);
+  }
+
+  handleEvent(event: SessionEvent): void {
+    if (event.type === "user_message") this.remove(event.text);
+    if (event.type !== "done") return;
+    const origins = this.#pending.splice(0).map(({ origin }) => origin);
+    for (const [sender, messages] of Map.groupBy(origins, (origin) => origin.sender))
+      if (!sender.restoreDraft(messages)) this.#store([...this.#stored, ...messages.map(({ typed }) => typed)]);
+  }
+
+  /** Hands over the texts that were stored because their senders had left. */
+  restoreStored(sender: Sender): void {
+    const messages = this.#stored.map((typed) => ({ typed, files: [] }));
+    if (messages.length > 0 && sender.restoreDraft(messages)) this.#store([]);
+  }
+
+  get #stored(): string[] {
+    const stored = this.#agent.session.context.state.get("unsent");
+    return v.is(v.array(v.string()), stored) ? stored : [];
+  }
+
+  /** The turn may have failed because nothing can be saved, and it has reported that already. */
+  #store(texts: string[]): void {
+    const { session, redactor } = this.#agent;
+    attempt(() => {
+      session.remember("unsent", texts.map(redactor.redact));
+      this.#agent.save();
+    });
+  }
+}

@@ -1,0 +1,20 @@
+import type { VNode } from "preact";
+import { Ask } from "../parts/ask.tsx";
+import { Icon } from "../parts/icon.tsx";
+import { command } from "../state/actions.ts";
+
+/** The server refuses every message of a session whose folder is gone, until this is answered. */
+export function FolderQuestion({ cwd }: { cwd: string }): VNode {
+  return (
+    <section class="approval" aria-label="Folder">
+      <div class="question" role="alert">
+        <Icon name="shield" />
+        <h2>Where should this session work?</h2>
+      </div>
+      <div class="reason">
+        <p>Its folder {cwd} was renamed, moved or deleted.</p>
+      </div>
+      <Ask label="The folder's path" verb="Work there" initial={cwd} onAnswer={(path) => command(`/folder ${path}`)} />
+    </section>
+  );
+}
