@@ -3,7 +3,7 @@ import { onAbort, oneLine, perform } from "#cjh-core/toolkit";
 import type { Choice } from "../config/schema.ts";
 import type { Extensions } from "../extensions/extensions.ts";
 import { LogWriter } from "../store/sessions/writer.ts";
-import type { Member, Merged, Post } from "../team/member.ts";
+import { type Member, type Merged, NO_LONGER_MOUNTED, type Post } from "../team/member.ts";
 import type { Role } from "../team/roles.ts";
 import { extensionsFor, foundationFor } from "./child-means.ts";
 import type { Desk } from "./desk.ts";
@@ -51,7 +51,7 @@ export class Child implements Member {
     // A local model holds one session's context.
     const isShared = leads.name === "mock" || (!own && !leads.prepare);
     const desk =
-      role.writes || role.isChecked ? await (await import("./desk.ts")).Desk.open(lead, role.name, post) : undefined;
+      role.writes || role.isChecked ? await (await import("./desk.ts")).Desk.open(lead, role, post) : undefined;
     try {
       let child: Child | undefined;
       const base = foundationFor(shared, role, desk?.place ?? shared.place, () => (child ? child.#job : ""));
@@ -83,7 +83,7 @@ export class Child implements Member {
     this.#rig = new Rig(base, {
       planning: () => !role.writes && !this.#isChecking,
       extensions: () => extensionsFor(lead.extensions, this.#rig.tools),
-      inner: desk && role.writes ? desk.middleware : (_action, _context, next) => next(),
+      inner: desk?.middleware ?? ((_action, _context, next) => next()),
     });
     this.#writer = new LogWriter(config.folder, {
       id: sessionId,
@@ -138,6 +138,7 @@ export class Child implements Member {
     const result = await perform(this.#session, "bash", { command, timeout: CHECK_SECONDS }).finally(() => {
       this.#isChecking = false;
     });
+    if (result?.isError && result.text.endsWith(`${NO_LONGER_MOUNTED}]`)) return this.run(command);
     return { isError: result?.isError ?? false, text: result?.text ?? "" };
   }
 
@@ -146,7 +147,7 @@ export class Child implements Member {
   }
 
   async keep(): Promise<string> {
-    const kept = this.#desk && this.#role.writes ? this.#desk.keep() : "";
+    const kept = this.#desk && this.#role.writes ? await this.#desk.keep() : "";
     // The lead shares the budget, and may get no round in which to say so.
     if (kept && this.#hasMetLimit) this.#lead.base.warn(kept);
     return kept;

@@ -6,6 +6,7 @@ import { CjhError, type JsonObject } from "#cjh-core";
 import { isObject, perform } from "#cjh-core/toolkit";
 import type { Config } from "../config/load.ts";
 import { applySteps } from "../team/copies/apply.ts";
+import { Ignored } from "../team/copies/ignored.ts";
 import { planMerge } from "../team/copies/plan.ts";
 import { newFolder, removeFolder, sweepCopies } from "../team/copies/shelf.ts";
 import { Depot } from "../team/temporal/depot.ts";
@@ -78,9 +79,12 @@ export async function doAssignment(station: Station, assignment: Assignment, sig
       if (!receipt) return outcome;
       const { commit, leftOut } = await depot.snapshot(receipt.files, crew.agent.redactor.holdsKnown, head);
       const failure: Failure = { code: "refused", message: `it changed what cannot travel: ${leftOut.join(", ")}.` };
-      const instead =
-        leftOut.length > 0 ? { failure } : await deliver(depot, root, assignment.job, receipt, head, commit);
-      return instead ? { ...instead, spent: outcome.spent } : outcome;
+      if (leftOut.length > 0) return { failure, spent: outcome.spent };
+      const delivered = await deliver(depot, root, assignment.job, receipt, head, commit);
+      if (!("dropped" in delivered)) return { ...delivered, spent: outcome.spent };
+      if ("failure" in outcome || delivered.dropped.length === 0) return outcome;
+      const dropped = `Another step wrote these ignored files first, and its versions stay: ${delivered.dropped.join(", ")}.`;
+      return { ...outcome, note: `${outcome.note} ${dropped}`.trim() };
     });
   } finally {
     await Promise.all([depot.close(), removeFolder(root)]);
@@ -120,7 +124,10 @@ async function withCrew(
   }
 }
 
-/** Merges the work into the remote's head, which others move too. Resolves to what stands instead of it, if anything. */
+/**
+ * Merges the work into the remote's head, which others move too. Resolves to what stands instead of the work, or else to
+ * the ignored files that were dropped from it.
+ */
 async function deliver(
   depot: Depot,
   root: string,
@@ -128,7 +135,7 @@ async function deliver(
   receipt: Receipt,
   base: string,
   commit: string,
-): Promise<Outcome | { failure: Failure } | undefined> {
+): Promise<Outcome | { failure: Failure } | { dropped: string[] }> {
   const changes = await depot.changes(base, commit);
   for (let faults = 0, tried = ""; ; ) {
     const { head, receipts } = await depot.fetch();
@@ -137,18 +144,24 @@ async function deliver(
     const earlier = reuse(job, receipts);
     if (earlier) return earlier;
     let merged = changes.length > 0 ? commit : undefined;
+    let dropped: string[] = [];
     if (merged && head !== base) {
       await depot.checkOut(head);
       const { steps, clashes } = planMerge(root, changes);
+      // Parallel checks write the same logs and reports. The first to arrive stays, which is not worth a second try.
+      const ignored = new Ignored(root);
+      dropped = clashes.filter(
+        (path) => ignored.coversFile(path) && !changes.find((each) => each.path === path)?.before,
+      );
       const message = `Merge conflict in ${clashes.join(", ")}: another step changed the same lines.`;
-      if (clashes.length > 0) return { failure: { code: "conflict", message } };
+      if (clashes.length > dropped.length) return { failure: { code: "conflict", message } };
       applySteps(root, steps, () => false);
       const paths = steps.map(({ path }) => path);
       merged = (await depot.snapshot(paths, undefined, head)).commit;
     }
     try {
       await depot.push(merged, [receipt]);
-      return undefined;
+      return { dropped };
     } catch (error) {
       if (head === tried && ++faults === PUSH_FAULTS) throw error;
       tried = head;

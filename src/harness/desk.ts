@@ -1,14 +1,16 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Action, Middleware, ToolOutput } from "#cjh-core";
 import { few, messageOf } from "#cjh-core/toolkit";
 import { shown } from "../store/checkpoints/wording.ts";
 import { applySteps } from "../team/copies/apply.ts";
-import { Copy } from "../team/copies/copy.ts";
+import { Copy, type Work } from "../team/copies/copy.ts";
 import { patchOf } from "../team/copies/patch.ts";
 import { planMerge } from "../team/copies/plan.ts";
+import { saveUnmerged } from "../team/copies/unmerged.ts";
 import { type Change, under } from "../team/copies/version.ts";
-import type { Merged, Post } from "../team/member.ts";
+import { type Merged, NO_LONGER_MOUNTED, type Post } from "../team/member.ts";
+import type { Role } from "../team/roles.ts";
 import { displayPath, type Place } from "../workspace/paths.ts";
 import type { Foundation } from "./foundation.ts";
 import type { Rig } from "./rig.ts";
@@ -39,49 +41,47 @@ export class Desk {
   readonly #role: string;
   readonly #post: Post;
   readonly #copy: Copy;
+  /** False for a role that only reads, whose copy is only there for its check. */
+  readonly #isMerged: boolean;
   /** A call may have changed something since the last merge or patch. */
   #isUnsaved = false;
   /** Its changes could not be read, so the copy is all that there is of them. */
   #mustStay = false;
 
-  static async open(lead: Lead, role: string, post: Post): Promise<Desk> {
+  static async open(lead: Lead, role: Role, post: Post): Promise<Desk> {
     const { place, config } = lead.base;
     const { root: from, cwd } = place;
     if (!from)
       throw new Error(
-        `A ${role} needs a workspace to copy, and the home folder is none. Start cjh in a project's folder.`,
+        `A ${role.name} needs a workspace to copy, and the home folder is none. Start cjh in a project's folder.`,
       );
-    const mayShare = await (await lead.rig.load()).isSandboxed();
+    const isSandboxed = await (await lead.rig.load()).isSandboxed();
     let copy: Copy | undefined;
     try {
-      copy = await inLine(from, () => Copy.make(config.folder, { from, mayShare, signal: post.signal }));
-      return new Desk(lead, role, post, copy, {
-        cwd: copy.folderFor(cwd),
-        root: copy.root,
-        original: from,
-        linked: copy.linked,
-      });
+      copy = await inLine(from, () => Copy.make(config.folder, { from, isSandboxed, signal: post.signal }));
+      return new Desk(lead, role, post, copy, copy.placeFor(cwd));
     } catch (error) {
       await copy?.remove();
       post.signal.throwIfAborted();
-      throw new Error(`The workspace could not be copied for the ${role}: ${messageOf(error)}.`);
+      throw new Error(`The workspace could not be copied for the ${role.name}: ${messageOf(error)}.`);
     }
   }
 
-  private constructor(lead: Lead, role: string, post: Post, copy: Copy, place: Place) {
+  private constructor(lead: Lead, role: Role, post: Post, copy: Copy, place: Place) {
     this.place = place;
     this.#lead = lead;
-    this.#role = role;
+    this.#role = role.name;
+    this.#isMerged = role.writes;
     this.#post = post;
     this.#copy = copy;
   }
 
   /** For the worker's briefing. */
   get note(): string {
-    const { original, shared, leftOut } = this.#copy;
+    const { original, readOnly, leftOut } = this.#copy;
     return [
       `This is your own copy of ${original}: use relative paths. Your changes are merged back when you finish, with no commit.`,
-      shared.length > 0 && `What is in ${this.#named(shared)} is linked, and read-only.`,
+      readOnly.length > 0 && `Too large to copy, so linked and read-only: ${this.#named(readOnly)}.`,
       leftOut.length > 0 && `Not copied: ${this.#named(leftOut)}.`,
     ]
       .filter(Boolean)
@@ -90,8 +90,8 @@ export class Desk {
 
   /** For the worker's calls. What a file tool writes is no build output, even where it is ignored. */
   readonly middleware: Middleware = async ({ access: { writes = [], command, unbounded } }, _context, next) => {
-    this.#isUnsaved ||= writes.length > 0 || command !== undefined || unbounded !== undefined;
-    const output = await next();
+    this.#isUnsaved ||= this.#isMerged && (writes.length > 0 || command !== undefined || unbounded !== undefined);
+    const output = await (command === undefined ? next() : this.#runCommand(command, next));
     if (!output.isError) for (const path of writes) this.#copy.claim(path);
     return output;
   };
@@ -104,48 +104,82 @@ export class Desk {
   merge(sessionId: string): Promise<Merged> {
     return inLine(this.#copy.original, async () => {
       try {
-        const { changes, ignored } = this.#copy.changes();
-        const report = await this.#land(this.#copy.inOriginal(changes), sessionId);
-        this.#copy.settle(changes);
+        const work = await this.#copy.collectWork();
+        const report = await this.#land(this.#copy.inOriginal(work.changes), sessionId);
         this.#isUnsaved = false;
-        const left = ignored.length > 0 && `Ignored by git, so left behind: ${this.#named(ignored)}.`;
-        return { report: [report, left].filter(Boolean).join(" ") };
+        const note = await this.#saveUnmerged(work);
+        return { report: [report, note].filter(Boolean).join(" "), note };
       } catch (error) {
         const why = this.#post.signal.aborted ? "It was interrupted" : messageOf(error).replace(/\.$/, "");
-        return { report: `${why}. ${this.keep()}`, failure: error instanceof Conflict ? "conflict" : "refused" };
+        return { report: `${why}. ${await this.keep()}`, failure: error instanceof Conflict ? "conflict" : "refused" };
       }
     });
   }
 
   /** Saves what has not been merged, and says where. */
-  keep(): string {
-    const { base } = this.#lead;
+  async keep(): Promise<string> {
     let kept: string;
     this.#isUnsaved = false;
     try {
-      const changes = this.#copy.inOriginal(this.#copy.changes().changes);
-      if (changes.length === 0) return "";
-      const path = join(base.spill.folder, `${this.#role}-${basename(dirname(this.#copy.root)).slice(-6)}.patch`);
-      mkdirSync(base.spill.folder, { recursive: true, mode: 0o700 });
-      writeFileSync(path, patchOf(changes), { mode: 0o600 });
-      const files = this.#named(changes.map((change) => change.path));
-      kept = `None of the ${this.#role}'s changes were merged (${files}). Its whole patch, for git apply --reject in the workspace's root, is ${path}`;
+      const work = await this.#copy.collectWork();
+      const patch = this.#savePatch(this.#copy.inOriginal(work.changes));
+      kept = [await this.#saveUnmerged(work), patch].filter(Boolean).join(" ");
     } catch (error) {
-      this.#mustStay = true;
-      kept = `None of the ${this.#role}'s changes were merged, and no patch could be made: ${messageOf(error)}. They are in ${this.#copy.root} until a later run of cjh.`;
+      kept = `None of the ${this.#role}'s changes were merged, and no patch could be made: ${this.#leaveCopy(error)}`;
     }
     // A cancelled call may be answered before this is known.
-    if (this.#post.signal.aborted) base.warn(kept);
+    if (kept && this.#post.signal.aborted) this.#lead.base.warn(kept);
     return kept;
   }
 
   /** For once its commands have ended. */
   async close(): Promise<void> {
     const { warn } = this.#lead.base;
-    const kept = this.#isUnsaved && this.keep();
+    const kept = this.#isUnsaved && (await this.keep());
     if (kept && !this.#post.signal.aborted) warn(kept);
-    if (this.#mustStay) this.#copy.abandon();
-    else await this.#copy.remove().catch((error) => warn(`A worker's copy could not be removed: ${messageOf(error)}`));
+    const closing = this.#mustStay ? this.#copy.abandon() : this.#copy.remove();
+    await closing.catch((error) => warn(`A worker's copy could not be removed: ${messageOf(error)}`));
+  }
+
+  /** An overlaid folder is a mount point, so it must become a plain folder before a command can move or remove it. */
+  async #runCommand(command: string, run: () => Promise<ToolOutput>): Promise<ToolOutput> {
+    const copy = this.#copy;
+    const wordsIn = (text: string): string[] => text.match(/[^\s'"‘’`:,]+/g) ?? [];
+    for (const [, program, operands = ""] of command.matchAll(/\b(rm|rmdir|rimraf|mv) ([^;&|\n]*)/g))
+      await copy.removeOverlays(wordsIn(operands).slice(0, program === "mv" ? -1 : undefined));
+    const output = await copy.watchGit(command, run);
+    // A script may try the same, and only its output shows that.
+    const complaints = output.content.split("\n").filter((line) => /resource busy|EBUSY/i.test(line));
+    const removed = await copy.removeOverlays(complaints.flatMap(wordsIn));
+    if (removed.length === 0) return output;
+    return { ...output, footer: `${output.footer}\n[${this.#named(removed)} ${NO_LONGER_MOUNTED}]` };
+  }
+
+  /** Returns the start of the paths at which this worker's unmerged work is saved. */
+  #makeSavePrefix(): string {
+    const { folder } = this.#lead.base.spill;
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return join(folder, `${this.#role}-${this.#copy.id}`);
+  }
+
+  #savePatch(changes: Change[]): string {
+    if (changes.length === 0) return "";
+    const path = `${this.#makeSavePrefix()}.patch`;
+    writeFileSync(path, patchOf(changes), { mode: 0o600 });
+    const files = this.#named(changes.map((change) => change.path));
+    return `None of the ${this.#role}'s changes were merged (${files}). Its whole patch, for git apply --reject in the workspace's root, is ${path}`;
+  }
+
+  #saveUnmerged(work: Work): Promise<string> {
+    const options = { makePrefix: () => this.#makeSavePrefix(), format: (paths: string[]) => this.#named(paths) };
+    return saveUnmerged(work, this.#copy.histories, options).catch(
+      (error) => `Its commits and ignored files could not be saved: ${this.#leaveCopy(error)}`,
+    );
+  }
+
+  #leaveCopy(error: unknown): string {
+    this.#mustStay = true;
+    return `${messageOf(error)}. They are in ${this.#copy.root} until a later run of cjh.`;
   }
 
   /** Writes as a call of the lead's, so that its guard, hooks and undo apply. Throws unless all of it landed. */

@@ -56,11 +56,18 @@ function emptyRun(): string[] {
   ];
 }
 
+/** Bubblewrap makes a user namespace by itself for all but root, who needs one too where it may not mount. */
+export function userNamespaceFlags(): string[] {
+  if (process.getuid?.() !== 0) return [];
+  const held = BigInt(`0x${/CapEff:\s*(\w+)/.exec(readFileSync("/proc/self/status", "latin1"))?.[1] ?? 0}`);
+  return held & CAP_SYS_ADMIN ? [] : ["--unshare-user"];
+}
+
 /** Root keeps its say over other users' files, which it may need in the workspace, and loses its say over mounts. */
 function privileges(obeyModes: boolean): string[] {
   if (process.getuid?.() !== 0) return [];
-  const held = BigInt(`0x${/CapEff:\s*(\w+)/.exec(readFileSync("/proc/self/status", "latin1"))?.[1] ?? 0}`);
-  if (!(held & CAP_SYS_ADMIN)) return ["--unshare-user", "--cap-drop", "ALL"];
+  const namespace = userNamespaceFlags();
+  if (namespace.length > 0) return [...namespace, "--cap-drop", "ALL"];
   const kept = obeyModes ? [] : ["CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_CHOWN"];
   return ["--cap-drop", "ALL", ...kept.flatMap((name) => ["--cap-add", name])];
 }

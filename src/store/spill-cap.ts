@@ -37,7 +37,7 @@ export async function pruneSpill(store: string, maxBytes: number, ageMs: number)
     const names = await readdir(folder).catch(() => []);
     for (const { name, size } of await newestFirst(names, (name) => ({ name, ...factsOf(join(folder, name)) }))) {
       total += size;
-      if (isOld || total > maxBytes) await rm(join(folder, name)).catch(() => {});
+      if (isOld || total > maxBytes) await rm(join(folder, name), { recursive: true }).catch(() => {});
     }
     // That of a session in use stays, since its sandbox has it mounted.
     if (isOld) await rmdir(folder).catch(() => {});

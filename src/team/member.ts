@@ -3,6 +3,9 @@ import type { ToolContext, TurnResult } from "#cjh-core";
 /** The call that a sub-agent works for. Its cancellation reaches the child, and the child's work shows as its output. */
 export type Post = ToolContext;
 
+/** Ends the result of a command that failed only because a folder of the worker's copy was an overlay. */
+export const NO_LONGER_MOUNTED = "was a mount point, and is a plain folder now. Run the command again.";
+
 export interface Merged {
   /** What came of it, for the lead. Empty where the child changed nothing. */
   report: string;

@@ -13,6 +13,13 @@ export interface Place {
   original?: string;
   /** And what the links in that lead to, outside it. */
   linked?: readonly string[];
+  /** Variables that a worker's commands get. */
+  variables?: Readonly<Record<string, string>>;
+  /**
+   * Set where a worker's copy has mounts of its own. It returns the start of a command line whose program sees them,
+   * and starts in `cwd` if that is given.
+   */
+  enterMounts?(cwd?: string): string[];
 }
 
 const MAX_LINKS = 40;

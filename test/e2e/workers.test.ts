@@ -3,6 +3,7 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { cast, lastOf, meeting, tasks } from "../support/cast.ts";
+import { scratchFolder } from "../support/files.ts";
 import { forever, sh, tool } from "../support/provider.ts";
 import { beSlow, scene, until } from "../support/scene.ts";
 
@@ -85,7 +86,7 @@ describe("the copy", () => {
         s,
         [
           sh(
-            "echo new > packages/p/v; cat node_modules/dep/v node_modules/@my/p/v $(cat .venv/lib/*/*/p.pth)/p/v; mkdir node_modules/.cache target; touch target/built",
+            "echo new > packages/p/v; cat node_modules/dep/v node_modules/@my/p/v $(cat .venv/lib/*/*/p.pth)/p/v; mkdir node_modules/.cache; touch target/built",
           ),
           sh("for f in node_modules/dep/*v; do sed -i s/dep/spoilt/ $f; done"),
           edit("node_modules/dep/v", "nothing", "x"),
@@ -111,9 +112,7 @@ describe("the copy", () => {
       "node_modules/near/index.js": "module.exports = require('@my/p')",
     });
     s.sh("cd node_modules; mkdir @my big; ln -s ../../packages/p @my/p; touch big/{1..2001}");
-    const { results } = await work(s, [
-      sh(`sed -i s/old/new/ packages/p/index.js; node -p 'require("far")'; test -L node_modules/big`),
-    ]);
+    const { results } = await work(s, [sh(`sed -i s/old/new/ packages/p/index.js; node -p 'require("far")'`)]);
     expect(results).toEqual(["new\n"]);
   });
 
@@ -195,6 +194,187 @@ describe("the copy", () => {
     await first.child.exited;
     await s.turn([]);
     expect(copies(s)).toEqual([]);
+  });
+});
+
+describe.each(["overlay", "copy"])("a large ignored folder, as %s", (route) => {
+  function largeScene() {
+    const s = scene({
+      ".gitignore": "data/\ntarget/\n*.tmp\n",
+      "a.txt": "a\n",
+      "data/in.csv": "in\n",
+      "data/x.tmp": "in\n",
+    });
+    s.sh(
+      `mkdir data/img target; for i in {1..2001}; do echo needle$i > data/img/$i.txt; done; touch target/{1..2001}; ${COMMIT}`,
+    );
+    const refusing = `#!/bin/sh\ncase "$*" in *--overlay*) exit 1;; esac\nexec ${Bun.which("bwrap")} "$@"\n`;
+    s.put({ "../bin/bwrap": refusing });
+    s.sh("chmod +x ../bin/bwrap");
+    const env = route === "copy" ? { PATH: `${s.root}/bin:${process.env.PATH}` } : {};
+    return { s, options: { env, yes: false } };
+  }
+
+  test("looks to a worker's commands and file tools as it does to the lead's", async () => {
+    const { s, options } = largeScene();
+    const calls = [
+      tool("grep", { pattern: "needle77$", path: "data" }),
+      tool("grep", { pattern: "^in$", path: "data" }),
+      tool("glob", { pattern: "data/img/200*" }),
+      tool("list_dir", { path: "data", depth: 1 }),
+      tool("read_file", { path: "data/in.csv" }),
+      sh(
+        "grep -r needle77$ data; cp -r data $TMPDIR/c$$; find $TMPDIR/c$$ target -type f | wc -l; rm -r $TMPDIR/c$$; git status -s",
+      ),
+    ];
+    options.env.TMPDIR = scratchFolder();
+    const lead = await s.turn(calls, options);
+    const { results } = await work(s, [...calls, sh("stat -fc %T data")], options);
+    expect(lead.results[0]).toContain("needle77");
+    expect(results.slice(0, -1)).toEqual(lead.results);
+    expect(results.at(-1).includes("overlay")).toBe(route === "overlay");
+  });
+
+  test("shows each write to all of the worker's tools and sandboxes, and none to the user before the merge", async () => {
+    const { s, options } = largeScene();
+    let during;
+    const { results, report } = await work(
+      s,
+      [
+        sh("cat data/by-tool data/by-network"),
+        write("data/by-tool", "tool\n"),
+        sh("echo network > data/by-network; echo changed > data/img/1.txt; rm data/img/2.txt; mv a.txt data", {
+          network: true,
+        }),
+        edit("data/in.csv", "in", "edited"),
+        sh("cat data/by-tool data/by-network data/in.csv"),
+        tool("read_file", { path: "data/img/1.txt" }),
+        () => {
+          during = s.sh("ls data; cat data/in.csv");
+          return "Done.";
+        },
+      ],
+      { ...options, yes: true },
+    );
+    expect(results[4]).toBe("tool\nnetwork\nedited\n");
+    expect(results[5]).toContain("changed");
+    expect(during).toBe("img\nin.csv\nx.tmp\nin\n");
+    expect(s.sh("cd data; cat by-tool by-network in.csv a.txt img/[12].txt")).toBe(
+      "tool\nnetwork\nedited\na\nneedle1\nneedle2\n",
+    );
+    expect(s.text(`${/saved under (\S+):/.exec(report)[1]}/data/img/1.txt`)).toBe("changed\n");
+    expect(report).toContain("which the workspace keeps: data/img/2.txt");
+  });
+
+  test("can be moved, and removed by a script", async () => {
+    const { s, options } = largeScene();
+    s.put({ "clean.sh": "rm -r target && mkdir target && echo cleaned" });
+    const { results, report } = await work(
+      s,
+      [sh("mv data old && cat old/in.csv && mv old data"), sh("sh clean.sh"), sh("sh clean.sh")],
+      options,
+    );
+    expect(results[0]).toBe("in\n");
+    expect(results[1]).toMatch(route === "overlay" ? /Run the command again/ : /cleaned/);
+    expect(results[2]).toBe("cleaned\n");
+    expect(report).not.toContain("data");
+    expect(s.has("target/1")).toBe(true);
+  });
+});
+
+describe("a worker's git", () => {
+  const MINE = "1\n2\n3\n4\n5\na day of work\n";
+  function dirtyScene() {
+    const s = scene({
+      "a.txt": "a\n",
+      "mine.txt": "1\n2\n3\n4\n5\n",
+      "gone.txt": "x",
+      "tidy.sh": "git reset -q --hard; git clean -qfd",
+    });
+    s.sh(`${COMMIT}; git branch old; echo later > later.txt; git add .; git commit -qm second`);
+    s.sh(
+      "echo a day of work >> mine.txt; mkdir notes; echo new > notes/new.txt; echo s > staged; git add staged; rm gone.txt",
+    );
+    return s;
+  }
+
+  test.each([
+    "git stash -u",
+    "git checkout HEAD -- .",
+    "git restore .",
+    "git reset --hard",
+    "git clean -fd",
+    "sh tidy.sh",
+    "git -c alias.co=checkout co -f old",
+    "git stash && git checkout old && git stash pop",
+    "git checkout -b wip && git add -A && git commit -m wip && git checkout -",
+  ])("leaves the user's work as it was after %s", async (command) => {
+    const s = dirtyScene();
+    const state = () => s.sh("git status -s; cat mine.txt notes/new.txt staged later.txt");
+    const before = state();
+    const { report } = await work(s, [sh(command), write("b.txt")]);
+    expect(s.text("b.txt")).toBe("x");
+    s.sh("rm b.txt");
+    expect(state()).toBe(before);
+    expect(report).toContain("Its git commands discarded");
+  });
+
+  test("merges an edit that followed a stash into the user's version, in one command or two", async () => {
+    for (const steps of [
+      [sh("git stash"), edit("mine.txt", "1", "one")],
+      [sh("git stash; sed -i s/1/one/ mine.txt")],
+    ]) {
+      const s = dirtyScene();
+      await work(s, steps);
+      expect(s.text("mine.txt")).toBe(MINE.replace("1", "one"));
+    }
+  });
+
+  test("clashes where it rewrites the lines that it stashed", async () => {
+    const s = dirtyScene();
+    const { report } = await work(s, [sh("git stash -u; echo other >> mine.txt")]);
+    expect(s.text("mine.txt")).toBe(MINE);
+    expect(report).toContain("Merge conflict in mine.txt");
+  });
+
+  test("does not stop a deliberate change of uncommitted work from being merged", async () => {
+    const s = dirtyScene();
+    await work(s, [
+      sh("git checkout -b mine && echo more >> staged"),
+      sh("git stash -u"),
+      sh("git stash pop"),
+      edit("mine.txt", "a day of work\n", ""),
+      sh("rm -r notes"),
+      sh("echo oops > a.txt; git checkout -- a.txt"),
+    ]);
+    expect(s.text("mine.txt")).toBe("1\n2\n3\n4\n5\n");
+    expect(s.text("staged")).toBe("s\nmore\n");
+    expect(s.has("notes")).toBe(false);
+  });
+
+  test("has its branches, tags, stashes and detached commits kept in a bundle that the lead can fetch", async () => {
+    const s = scene({ "a.txt": "a\n" });
+    s.sh(COMMIT);
+    const { report } = await work(s, [
+      sh("git checkout -qb 功能; echo branch > a.txt; git commit -qam b; git tag v1; git checkout -q -"),
+      sh("for word in first second; do echo $word > a.txt; git stash -q; done"),
+      sh(
+        "was=$(git branch --show-current); git checkout -q --detach; echo detached > a.txt; git commit -qam d; git checkout -q $was",
+      ),
+    ]);
+    expect(s.text("a.txt")).toBe("a\n");
+    s.sh(/git fetch .*'/.exec(report)[0]);
+    expect(s.sh("for ref in $(git for-each-ref --format='%(refname)' refs/worker); do git show $ref:a.txt; done")).toBe(
+      "detached\nbranch\nsecond\nfirst\nbranch\n",
+    );
+  });
+
+  test("has a repository that it made saved, and an empty folder named", async () => {
+    const s = scene();
+    const { report } = await work(s, [sh(`mkdir lib empty; cd lib; echo x > x; ${COMMIT}`)]);
+    expect(s.text("lib/x")).toBe("x\n");
+    expect(s.sh(`git -C ${/saved under (\S+):/.exec(report)[1]}/lib log --format=%s`)).toBe("first\n");
+    expect(report).toContain("empty folders were not kept: empty.");
   });
 });
 

@@ -190,12 +190,14 @@ test("steps that clash on the remote are done again, within a shared budget", as
 test("a run fails where the checks of parallel steps fail on the merged files", async () => {
   const { begin, worker } = cluster({
     "flow.yaml": "steps:\n  add: { role: coder, for_each: [a, b], prompt: 'ADD-{{item}}', check: '! ls a b' }",
+    ".gitignore": "*.log\n",
   });
   const both = meeting(2);
-  const add = (name) => [() => both().then(() => sh(`touch ${name}`))];
+  const add = (name) => [() => both().then(() => sh(`touch ${name}; echo ${name} > test.log`))];
   const script = cast({ "ADD-a": add("a"), "ADD-b": add("b") });
   await Promise.all([worker(script), worker(script)]);
   const { code, stderr } = await begin().ended;
   expect(code).toBe(1);
   expect(stderr).toMatch(/Step add\[0\]: .*fails on the files merged/);
+  expect(stderr).toContain("wrote these ignored files first, and its versions stay: test.log");
 });

@@ -65,9 +65,10 @@ export class Sandbox {
 
   constructor(site: Site) {
     const { place, configFolder } = site.territory;
-    this.#site = site;
+    const env = { ...site.env, ...place.variables };
+    this.#site = { ...site, env };
     this.hasNetwork = site.settings.network === true && !site.capability.limitsHosts;
-    this.#open = { kind: "open", version: "", wrap: (program) => program, env: site.env, fixed: [], sandboxed: false };
+    this.#open = { kind: "open", version: "", wrap: (program) => program, env, fixed: [], sandboxed: false };
     this.#caches = join(configFolder, "caches", projectKey(place.original ?? place.root ?? place.cwd));
   }
 
@@ -166,6 +167,7 @@ export class Sandbox {
           { path: realPath(folder), as: "writable" },
         ];
         return [
+          ...(territory.place.enterMounts?.() ?? []),
           path,
           ...confiner.argumentsFor({ mounts: [...standing, ...changing, ...pipes], network }, folder),
           ...program,

@@ -11,7 +11,7 @@ interface Known {
   kind: Version["kind"];
   /** Of the file in the copy. */
   stamp: string;
-  /** Its place in the pack, or for a large file the one in the workspace that holds the same. */
+  /** Its place in the pack, or the file in the workspace that holds the same. */
   content: { start: number; length: number } | { path: string; stamp: string };
 }
 
@@ -45,7 +45,8 @@ export class Base {
     this.#known.set(path, { kind, stamp: stats ? stampOf(stats) : "", content });
   }
 
-  setLarge(path: string, stats: Stats, source: string, sourceStats: Stats): void {
+  /** For a large or installed file, whose content is read from `source` in the workspace if it is ever needed. */
+  setByReference(path: string, stats: Stats, source: string, sourceStats: Stats): void {
     const content = { path: source, stamp: stampOf(sourceStats) };
     this.#known.set(path, { kind: kindOf(stats), stamp: stampOf(stats), content });
   }
@@ -61,7 +62,8 @@ export class Base {
 
   /** Whether the file at `at` is as the base has it. A large one that was touched is taken to differ. */
   holds(path: string, stats: Stats, at: string): boolean {
-    return stats.size <= MAX_TEXT_BYTES && isSame(this.get(path), versionAt(at, stats));
+    if (stats.size > MAX_TEXT_BYTES) return this.#known.get(path)?.stamp === stampOf(stats);
+    return isSame(this.get(path), versionAt(at, stats));
   }
 
   get(path: string): Version | undefined {

@@ -78,8 +78,8 @@ function listing(root) {
   );
 }
 
-const copyOf = (top, mayShare = true) =>
-  Copy.make(join(top, "config"), { from: join(top, "work"), mayShare, signal: new AbortController().signal });
+const copyOf = (top) =>
+  Copy.make(join(top, "config"), { from: join(top, "work"), isSandboxed: true, signal: new AbortController().signal });
 
 test("any tree becomes any other by the merge, and by the patch; a third one takes it whole or clashes", async () => {
   const top = scratchFolder();
@@ -89,9 +89,9 @@ test("any tree becomes any other by the merge, and by the patch; a third one tak
     fc.asyncProperty(tree, tree, tree, async (base, theirs, ours) => {
       plant(work, base);
       const copy = await copyOf(top);
-      expect([listing(copy.root), copy.changes().changes]).toEqual([listing(work), []]);
+      expect([listing(copy.root), (await copy.collectWork()).changes]).toEqual([listing(work), []]);
       plant(copy.root, theirs);
-      const { changes } = copy.changes();
+      const { changes } = await copy.collectWork();
       const { steps, clashes } = planMerge(work, changes);
       land(copy, steps);
       expect([clashes, listing(work)]).toEqual([[], listing(copy.root)]);
@@ -120,11 +120,19 @@ async function merge(start, ours, theirs) {
   const copy = await copyOf(top);
   sh(work, ours);
   sh(copy.root, theirs);
-  const { changes, ignored } = copy.changes();
+  const { changes, toSave, deletedIgnored, regenerable } = await copy.collectWork();
   const { steps, clashes } = planMerge(work, copy.inOriginal(changes));
   if (clashes.length === 0) applySteps(work, steps, (folder) => copy.hasFolder(folder));
   await copy.remove();
-  return { clashes, ignored, paths: steps.map(({ path }) => path).sort(), sh: (command) => sh(work, command) };
+  const saved = toSave.map(({ path }) => path);
+  return {
+    clashes,
+    saved,
+    deletedIgnored,
+    regenerable,
+    paths: steps.map(({ path }) => path).sort(),
+    sh: (command) => sh(work, command),
+  };
 }
 
 test("an edit follows a file that the worker moved, and a mode merges with content", async () => {
@@ -156,13 +164,25 @@ test("large files, names that are not UTF-8, and links that name the copy come b
   expect(sh("tail -1 link; cat $'\\xd6\\xd0'")).toBe("end\na\nb\n");
 });
 
-test("what is ignored stays behind, unless it is tracked or was source", async () => {
-  const { paths, ignored } = await merge(
-    "git init -q; printf 'dist/\\n*.log\\n!keep.log\\n' > .gitignore; mkdir dist src; touch dist/{own,old} src/a; git add -f dist/own",
-    ":",
-    "echo src >> .gitignore; rm dist/old; mkdir node_modules; for f in dist/{own,new} {a,keep}.log src/a node_modules/x; do echo 1 > $f; done",
+test("an ignored file is merged if it is new, tracked or was source, and is otherwise saved or named", async () => {
+  const { paths, saved, deletedIgnored, regenerable } = await merge(
+    "git init -q; printf 'dist/\\n*.log\\ndev.db*\\n.env\\n' > .gitignore; mkdir dist src; touch dist/{own,old} src/a dev.db; git add -f dist/own",
+    "echo mine > both.log",
+    "echo src >> .gitignore; rm dist/old; mkdir node_modules; for f in dist/{own,new} {a,both}.log src/a node_modules/x dev.db{,-wal} .env; do echo 1 > $f; done",
   );
-  expect([paths, ignored]).toEqual([[".gitignore", "dist/own", "keep.log", "src/a"], ["a.log"]]);
+  expect(paths).toEqual([".gitignore", "a.log", "dist/own", "src/a"]);
+  expect(saved).toEqual([".env", "both.log", "dev.db", "dev.db-wal", "dist/new"]);
+  expect(deletedIgnored).toEqual(["dist/old"]);
+  expect(regenerable).toEqual(["node_modules"]);
+});
+
+test.each([
+  ["a results folder", "mkdir out; mv a out/b", "out/b"],
+  ["a build folder, with an edit", "mkdir build; mv a build; echo 4 >> build/a", "build/a"],
+  ["a folder of packages", "mkdir node_modules; mv a node_modules/b", "node_modules/b"],
+])("a move into %s is merged as a move", async (_, theirs, target) => {
+  const { paths } = await merge("printf 'out/\\nbuild/\\n' > .gitignore; seq 3 > a", ":", theirs);
+  expect(paths).toEqual(["a", target]);
 });
 
 test("a merge that fails halfway is taken back", async () => {
@@ -172,7 +192,8 @@ test("a merge that fails halfway is taken back", async () => {
   sh(copy.root, "echo 2 > a; echo 2 > b; rm c");
   sh(work, "chmod a-w b");
   const before = listing(work);
-  expect(() => applySteps(work, planMerge(work, copy.changes().changes).steps, () => true)).toThrow("read-only");
+  const { changes } = await copy.collectWork();
+  expect(() => applySteps(work, planMerge(work, changes).steps, () => true)).toThrow("read-only");
   expect(listing(work)).toEqual(before);
   await copy.remove();
 });

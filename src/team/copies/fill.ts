@@ -1,27 +1,37 @@
 import * as fs from "node:fs";
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { Signal } from "#cjh-core";
+import { attempt } from "#cjh-core/toolkit";
 import { withFile } from "../../platform/descriptors.ts";
 import { bytesOf, isGone, statsOf } from "../../store/checkpoints/entry.ts";
 import { isGit, namesIn, onDisk, targetOf } from "../../store/checkpoints/names.ts";
 import { isWithin, moved, realPath } from "../../workspace/paths.ts";
 import type { Base } from "./base.ts";
-import { dependentsIn } from "./dependents.ts";
-import { Ignored, isBuildOutput } from "./ignored.ts";
+import { Ignored } from "./ignored.ts";
+import type { Layer } from "./overlays.ts";
 import { copyRepository, trackedThoughIgnored } from "./repository.ts";
 import { foldersAbove, kindOf, LINK, MAX_TEXT_BYTES, under } from "./version.ts";
 
 const SLICE_MS = 10;
 const MAX = { entries: 500_000, bytes: 8 * 2 ** 30 };
-/** All ignored folders together are copied up to this. */
+/** Ignored folders are copied like source up to this in all. The others are large. */
 const IGNORED = { entries: 2000, bytes: 64 * 2 ** 20 };
-/** In a shared folder these are real folders, since they hold links into the workspace or scripts that name it. */
-const SPINE = /(^|\/)(node_modules\/(@[^/]+|\.bin)|bin|lib(64)?(\/(python|pypy)[^/]*(\/site-packages)?)?)$/;
+/** A folder this small is never large, because it is copied about as fast as it is mounted. */
+const TINY = { entries: 100, bytes: 4 * 2 ** 20 };
+/** Large ignored files, and large folders where there are no overlays, are copied up to this in all. */
+const LARGE = { entries: 300_000, bytes: 4 * 2 ** 30 };
+/** The folders of installed packages that hold links into the workspace, or scripts that name it. */
+const MAY_NAME_WORKSPACE =
+  /(^|\/)(node_modules\/(@[^/]+|\.bin)|bin|lib(64)?(\/(python|pypy)[^/]*(\/site-packages)?)?)$/;
 /** What a Python environment has the workspace's path written into. */
 const NAMES_WORKSPACE = /\/(bin\/[^/]+|site-packages\/([^/]+\.(pth|egg-link)|__editable__[^/]+\.py))$/;
 
-/** `shared` is an ignored folder of which only the top is real, and the rest links to the workspace's own. */
-type Manner = "source" | "ignored" | "shared";
+type Manner = "source" | "ignored" | "large";
+
+interface Size {
+  entries: number;
+  bytes: number;
+}
 
 export interface Order {
   from: string;
@@ -29,7 +39,7 @@ export interface Order {
   /** Left out: the config folder may lie in the workspace. */
   excluded: string;
   /** A sandbox holds commands, so a link to the workspace can only be read. */
-  mayShare: boolean;
+  isSandboxed: boolean;
   signal: Signal;
 }
 
@@ -37,18 +47,21 @@ export interface Order {
 export class Filling {
   /** Tracked though ignored, with the folders above them. */
   readonly tracked = new Set<string>();
-  /** Ignored and large. */
-  readonly shared: string[] = [];
-  /** Build output that is too large, and what cannot be read. */
+  /** The folders that were given a repository, the outermost first. */
+  readonly repositories = new Set<string>();
+  /** The large ignored folders. `copyWorkspace` leaves them empty. */
+  readonly large: string[] = [];
+  /** Too large to copy, and so linked to the workspace's own. */
+  readonly readOnly: string[] = [];
+  /** Too large where there is no sandbox, or unreadable. */
   readonly leftOut: string[] = [];
   /** The real paths outside the workspace that its links lead to. */
   readonly linked = new Set<string>();
-  /** In a shared folder, but copied. */
-  readonly #dependents = new Set<string>();
   readonly #order: Order;
   readonly #base: Base;
   readonly #ignored: Ignored;
-  readonly #room = { ...IGNORED };
+  readonly #ignoredRoom = { ...IGNORED };
+  readonly #largeRoom = { ...LARGE };
   readonly #total = { entries: 0, bytes: 0 };
   #sliceEnd = 0;
 
@@ -59,17 +72,49 @@ export class Filling {
   }
 
   /** Of a file, by the workspace's own rules. */
-  readonly wasIgnored = (path: string): boolean =>
-    foldersAbove(path).some((folder) => this.#ignored.has(folder, true)) || this.#ignored.has(path, false);
+  readonly wasIgnored = (path: string): boolean => this.#ignored.coversFile(path);
 
-  async folder(path = "", manner: Manner = "source"): Promise<void> {
+  copyWorkspace(): Promise<void> {
+    return this.#folder("", "source");
+  }
+
+  /** For where the large folders cannot be mounted as overlays. */
+  async copyLargeFolders(): Promise<void> {
+    const { from, to } = this.#order;
+    for (const path of this.large) {
+      fs.rmdirSync(onDisk(under(to, path)));
+      if (takeRoom(under(from, path), this.#largeRoom)) await this.#folder(path, "large");
+      else this.#linkOrLeaveOut(path);
+    }
+  }
+
+  /** Fills an overlay's upper layer with the links and scripts that must name the copy where they name the workspace. */
+  prepareLayer({ path, upper }: Layer): void {
+    const { from, to } = this.#order;
+    const visit = (folder: string): void => {
+      fs.mkdirSync(onDisk(upper + folder.slice(path.length)));
+      for (const inner of (attempt(() => namesIn(under(from, folder))) ?? []).map((name) => under(folder, name))) {
+        const [source, target] = [under(from, inner), upper + inner.slice(path.length)];
+        const stats = statsOf(source);
+        if (stats?.isDirectory() && MAY_NAME_WORKSPACE.test(inner)) visit(inner);
+        else if (stats?.isSymbolicLink()) {
+          const aimed = this.#aimed(inner);
+          if (aimed !== targetOf(source)) this.#link(inner, aimed, target);
+        } else if (stats?.isFile() && mayNameWorkspace(inner, stats)) {
+          const bytes = attempt(() => bytesOf(source));
+          if (bytes?.includes(from)) this.#write(inner, renamed(bytes, from, to), stats, target);
+        }
+      }
+    };
+    visit(path);
+  }
+
+  async #folder(path: string, manner: Manner): Promise<void> {
     const { from, to, excluded, signal } = this.#order;
     const [source, target] = [under(from, path), under(to, path)];
     const names = namesIn(source);
     fs.mkdirSync(onDisk(target));
     if (names.includes(".git")) await this.#repository(path, manner);
-    if (manner === "shared" && basename(path) === "node_modules")
-      for (const name of dependentsIn(source, from)) this.#dependents.add(under(path, name));
     for (const name of names) {
       if (isGit(name) || under(source, name) === excluded) continue;
       if (performance.now() > this.#sliceEnd) {
@@ -94,75 +139,59 @@ export class Filling {
     const { from, to } = this.#order;
     const listing = manner === "source" ? trackedThoughIgnored(under(from, path), from) : [];
     copyRepository(under(from, path), under(to, path));
+    if (statsOf(under(under(to, path), ".git"))) this.repositories.add(path);
     for (const file of (await listing).map((each) => under(path, each)))
       for (const each of [file, ...foldersAbove(file)]) this.tracked.add(each);
   }
 
   async #subfolder(path: string, outer: Manner): Promise<void> {
-    const { from, mayShare } = this.#order;
+    const { from, to } = this.#order;
     this.#count(0);
-    if (outer === "shared") {
-      // Tools make their caches again, where they can write them.
-      if (/node_modules\/\.(cache|vite|vite-temp|vitest|tmp)$/.test(path)) return;
-      if (this.#dependents.has(path)) return this.folder(path, "ignored");
-      return SPINE.test(path) ? this.folder(path, "shared") : this.#link(path, under(from, path));
-    }
-    if (outer === "ignored" || this.tracked.has(path) || !this.#ignored.has(path, true))
-      return this.folder(path, outer);
-    if (this.#fits(under(from, path))) return this.folder(path, "ignored");
-    if (isBuildOutput(path)) return void this.leftOut.push(path);
-    if (mayShare) this.shared.push(path);
-    return this.folder(path, mayShare ? "shared" : "ignored");
-  }
-
-  /** Takes an ignored folder's room, if there is that much left. */
-  #fits(folder: string): boolean {
-    let { entries, bytes } = this.#room;
-    const waiting = [folder];
-    for (const each of waiting) {
-      const names = namesIn(each);
-      entries -= names.length;
-      if (entries < 0) return false;
-      for (const path of names.map((name) => under(each, name))) {
-        const stats = statsOf(path);
-        if (stats?.isDirectory()) waiting.push(path);
-        else bytes -= stats?.size ?? 0;
-      }
-      if (bytes < 0) return false;
-    }
-    Object.assign(this.#room, { entries, bytes });
-    return true;
+    if (outer !== "source" || this.tracked.has(path) || !this.#ignored.has(path, true))
+      return this.#folder(path, outer);
+    const source = under(from, path);
+    // An overlay would show the config folder, and its flags take only names that are UTF-8.
+    const mustCopy = isWithin(source, this.#order.excluded) || path.includes("\0");
+    if (mustCopy || takeRoom(source, this.#ignoredRoom) || takeRoom(source, { ...TINY }))
+      return this.#folder(path, "ignored");
+    fs.mkdirSync(under(to, path));
+    this.large.push(path);
   }
 
   #file(path: string, stats: fs.Stats, manner: Manner): void {
-    const { from, to, mayShare } = this.#order;
-    const [source, target] = [under(from, path), onDisk(under(to, path))];
-    const isLarge = stats.size > MAX_TEXT_BYTES;
-    const mayNameIt = manner !== "source" && stats.size < 2 ** 16 && NAMES_WORKSPACE.test(path);
-    const isBulk = (): boolean =>
-      stats.size > IGNORED.bytes && !this.tracked.has(path) && this.#ignored.has(path, false);
-    const isShared = manner === "shared" ? !mayNameIt && !path.endsWith("/pyvenv.cfg") : mayShare && isBulk();
-    if (isShared) {
-      if (manner !== "shared") this.shared.push(path);
-      this.#link(path, source);
-      return;
+    const { from, to } = this.#order;
+    const [source, target] = [under(from, path), under(to, path)];
+    if (manner === "source" && stats.size > IGNORED.bytes && !this.tracked.has(path) && this.wasIgnored(path)) {
+      if (stats.size > this.#largeRoom.bytes) {
+        this.#linkOrLeaveOut(path);
+        return;
+      }
+      this.#largeRoom.bytes -= stats.size;
     }
     this.#count(stats.size);
-    // Times are kept, so that a build knows what is out of date.
-    const times = [stats.atimeMs / 1000, stats.mtimeMs / 1000] as const;
-    if (isLarge) {
-      fs.copyFileSync(onDisk(source), target, fs.constants.COPYFILE_FICLONE);
-      fs.utimesSync(target, ...times);
-      this.#base.setLarge(path, fs.lstatSync(target), source, stats);
-      return;
+    if (manner !== "source" && mayNameWorkspace(path, stats)) {
+      this.#write(path, renamed(bytesOf(source), from, to), stats, target);
+    } else if (manner !== "large" && stats.size <= MAX_TEXT_BYTES) {
+      this.#write(path, bytesOf(source), stats, target);
+    } else {
+      fs.copyFileSync(onDisk(source), onDisk(target), fs.constants.COPYFILE_FICLONE);
+      fs.utimesSync(onDisk(target), ...timesOf(stats));
+      this.#base.setByReference(path, fs.lstatSync(onDisk(target)), source, stats);
     }
-    const read = bytesOf(source);
-    const bytes = mayNameIt && !read.includes(0) ? renamed(read, from, to) : read;
-    withFile(target, "wx", stats.mode & 0o777, (file) => {
+  }
+
+  #write(path: string, bytes: Buffer, stats: fs.Stats, target: string): void {
+    withFile(onDisk(target), "wx", stats.mode & 0o777, (file) => {
       fs.writeFileSync(file, bytes);
-      fs.futimesSync(file, ...times);
+      fs.futimesSync(file, ...timesOf(stats));
       this.#base.set(path, { kind: kindOf(stats), bytes }, fs.fstatSync(file));
     });
+  }
+
+  #linkOrLeaveOut(path: string): void {
+    const { from, isSandboxed } = this.#order;
+    if (isSandboxed) this.#link(path, under(from, path));
+    (isSandboxed ? this.readOnly : this.leftOut).push(path);
   }
 
   /** A link's target in the copy: one that led into the workspace leads into the copy, and any other where it did. */
@@ -188,8 +217,8 @@ export class Filling {
     }
   }
 
-  #link(path: string, target: string): void {
-    const link = onDisk(under(this.#order.to, path));
+  #link(path: string, target: string, location = under(this.#order.to, path)): void {
+    const link = onDisk(location);
     this.#count(0);
     fs.symlinkSync(onDisk(target), link);
     this.#base.set(path, { kind: LINK, bytes: Buffer.from(target) }, fs.lstatSync(link));
@@ -202,7 +231,34 @@ export class Filling {
   }
 }
 
+export const isCopyable = (folder: string): boolean => takeRoom(folder, { ...LARGE });
+
+/** Takes the size of `folder` out of `room`, if that much is left. */
+function takeRoom(folder: string, room: Size): boolean {
+  let { entries, bytes } = room;
+  const waiting = [folder];
+  for (const each of waiting) {
+    const names = attempt(() => namesIn(each)) ?? [];
+    entries -= names.length;
+    if (entries < 0) return false;
+    for (const path of names.map((name) => under(each, name))) {
+      const stats = statsOf(path);
+      if (stats?.isDirectory()) waiting.push(path);
+      else bytes -= stats?.size ?? 0;
+    }
+    if (bytes < 0) return false;
+  }
+  Object.assign(room, { entries, bytes });
+  return true;
+}
+
+/** Times are kept, so that a build knows what is out of date. */
+const timesOf = ({ atimeMs, mtimeMs }: fs.Stats): [number, number] => [atimeMs / 1000, mtimeMs / 1000];
+
+const mayNameWorkspace = (path: string, { size }: fs.Stats): boolean => size < 2 ** 16 && NAMES_WORKSPACE.test(path);
+
 function renamed(bytes: Buffer, from: string, to: string): Buffer {
+  if (bytes.includes(0)) return bytes;
   const [old = "", now = ""] = [from, to].map((path) => Buffer.from(path).toString("latin1"));
   const whole = new RegExp(`${RegExp.escape(old)}(?![\\w.-])`, "g");
   return Buffer.from(

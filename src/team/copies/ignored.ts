@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { gitFolders, smallFile } from "../../guard/git-folders.ts";
-import { under } from "./version.ts";
+import { foldersAbove, under } from "./version.ts";
 
 /** Count as ignored also where no .gitignore says so. */
 export const GENERATED = ["node_modules", ".venv", "venv/", ".tox/", "__pycache__/", ".*_cache/"];
@@ -14,6 +14,11 @@ export class Ignored {
 
   constructor(root: string) {
     this.#root = root;
+  }
+
+  /** Whether the file at `path`, or a folder above it, is ignored. */
+  coversFile(path: string): boolean {
+    return foldersAbove(path).some((folder) => this.has(folder, true)) || this.has(path, false);
   }
 
   /** By the rules for `path` itself: the caller knows whether a folder above it is ignored. */
@@ -43,9 +48,14 @@ function standingRules(root: string): string[] {
   return [GENERATED.join("\n"), ...[users, ...repository].map((path) => smallFile(path))];
 }
 
-/** A build writes all over such a folder, so a read-only share of it would only be in the way. */
-export function isBuildOutput(path: string): boolean {
-  return /^([._]?build|cmake-build-.*|target|dist|out|obj|bin|coverage|\.(next|nuxt|gradle|turbo|svelte-kit)|.*cache_*)$/i.test(
-    basename(path),
-  );
+/** The outermost folder above `path` that holds installed packages or a tool's cache, if there is one. */
+export function dependencyFolderOf(path: string): string | undefined {
+  return /^(?:[^/]*\/)*?(?:node_modules|\.?venv|\.tox|\.gradle|\.turbo|__pycache__|\.[^/]*cache)(?=\/)/.exec(path)?.[0];
+}
+
+/** The outermost build folder above `path`, or else `path` itself if it is a compiler's file. */
+export function buildOutputOf(path: string): string | undefined {
+  const folder =
+    /^(?:[^/]*\/)*?(?:[._]?build|cmake-build-[^/]*|target|dist|obj|coverage|\.(?:next|nuxt|svelte-kit))(?=\/)/i;
+  return folder.exec(path)?.[0] ?? (/\.(o|pyc|class|tsbuildinfo)$/.test(path) ? path : undefined);
 }

@@ -5,7 +5,7 @@ import { type Change, foldersAbove, isSame, isText, LINK, linesIn, under, type V
 
 /** The search for a moved file's new name compares it with no more new files than this. */
 const MAX_RENAME_CANDIDATES = 1000;
-const CLASH = Symbol();
+export const CLASH = Symbol();
 
 interface Plan {
   /** From what the workspace holds now to what it is to hold. */
@@ -55,7 +55,7 @@ export function planMerge(root: string, changes: readonly Change[]): Plan {
   return plan;
 }
 
-function mergeVersions(base?: Version, ours?: Version, theirs?: Version): Version | undefined | typeof CLASH {
+export function mergeVersions(base?: Version, ours?: Version, theirs?: Version): Version | undefined | typeof CLASH {
   if (isSame(ours, base) || isSame(ours, theirs)) return theirs;
   if (isSame(theirs, base)) return ours;
   if (!base || !ours || !theirs || base.isLost || [base, ours, theirs].some(({ kind }) => kind === LINK)) return CLASH;

@@ -1,9 +1,9 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { delimiter, isAbsolute, join } from "node:path";
+import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { gitFolders, smallFile } from "../../guard/git-folders.ts";
 import { statsOf } from "../../store/checkpoints/entry.ts";
-import { isWithin, realPath } from "../../workspace/paths.ts";
 import { GENERATED } from "./ignored.ts";
+import { findProgram, runGit } from "./programs.ts";
 
 const SHARED = /^(refs|packed-refs|reftable|shallow|info)$/;
 const OWN = /^(HEAD|[A-Z_]+_HEAD|MERGE_M\w+|index|sharedindex\..*)$/;
@@ -40,22 +40,9 @@ export function copyRepository(from: string, to: string): void {
 
 /** The files that the repository at `folder` tracks though its rules ignore them. None where there is no git. */
 export async function trackedThoughIgnored(folder: string, workspace: string): Promise<string[]> {
-  // Not a program that a command could have put there.
-  const trusted = (process.env.PATH ?? "")
-    .split(delimiter)
-    .filter((each) => isAbsolute(each) && !isWithin(workspace, realPath(each)));
-  const git = Bun.which("git", { PATH: trusted.join(delimiter) });
-  if (!git || !existsSync(join(folder, ".git"))) return [];
+  const git = findProgram("git", workspace);
+  if (!git) return [];
   const generated = GENERATED.map((name) => `-x${name}`);
-  const listing = Bun.spawn(
-    [git, "-c", "core.fsmonitor=false", "ls-files", "-zci", "--exclude-standard", ...generated],
-    {
-      cwd: folder,
-      // This runs outside the sandbox, and a partial clone's fetch would start the programs that its settings name.
-      env: { ...process.env, GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "none" },
-      stdio: ["ignore", "pipe", "ignore"],
-      timeout: 30_000,
-    },
-  );
-  return (await listing.stdout.text()).split("\0").filter(Boolean);
+  const listing = await runGit(git, folder, ["ls-files", "-zci", "--exclude-standard", ...generated]);
+  return `${listing ?? ""}`.split("\0").filter(Boolean);
 }

@@ -68,6 +68,7 @@ async function addLines(report: Report, scope: Scope, search: string[], names: s
       ...names.map((name) => `./${name}`),
     ],
     folder: scope.folder,
+    prefix: scope.prefix,
     signal: scope.signal,
     separator: "\n",
     // A match is `name\0line:column:text`, and a line near it `name\0line-text`.

@@ -5,6 +5,8 @@ const MAX_SECONDS = 60;
 interface Run {
   args: string[];
   folder: string;
+  /** The start of the command line, for a folder that must be entered by a program. */
+  prefix?: string[];
   signal: AbortSignal;
   /** What ends a record of the output. */
   separator: "\0" | "\n";
@@ -13,14 +15,17 @@ interface Run {
 }
 
 /** Hands on ripgrep's output as it comes, a record at a time. Returns the lines that it wrote to stderr. */
-export async function ripgrep({ args, folder, signal, separator, onRecord }: Run): Promise<string[]> {
+export async function ripgrep({ args, folder, prefix = [], signal, separator, onRecord }: Run): Promise<string[]> {
   signal.throwIfAborted();
-  const child = Bun.spawn([embeddedPath("ripgrep"), "--no-config", "--no-mmap", "--path-separator=/", ...args], {
-    cwd: folder,
-    stdio: ["ignore", "pipe", "pipe"],
-    signal,
-    timeout: MAX_SECONDS * 1000,
-  });
+  const child = Bun.spawn(
+    [...prefix, embeddedPath("ripgrep"), "--no-config", "--no-mmap", "--path-separator=/", ...args],
+    {
+      cwd: folder,
+      stdio: ["ignore", "pipe", "pipe"],
+      signal,
+      timeout: MAX_SECONDS * 1000,
+    },
+  );
   const complaints = child.stderr.text();
   let stopped = false;
   try {

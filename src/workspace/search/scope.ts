@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { plural } from "#cjh-core/toolkit";
-import { ancestorsOf, displayPath, type Place, realPath } from "../paths.ts";
+import { ancestorsOf, displayPath, isWithin, type Place, realPath } from "../paths.ts";
 import { some } from "./report.ts";
 import { ripgrep } from "./ripgrep.ts";
 
@@ -41,6 +41,12 @@ export class Scope {
     this.#target = target;
   }
 
+  /** What goes before ripgrep on its command line. It reads the ignore files above `folder` only if it has that folder's mounts. */
+  get prefix(): string[] | undefined {
+    const { root, enterMounts } = this.#target.place;
+    return root && isWithin(root, this.folder) ? enterMounts?.(this.folder) : undefined;
+  }
+
   /** The path to give the model. */
   shown(name: string): string {
     const { place, path } = this.#target;
@@ -63,6 +69,7 @@ export class Scope {
     return ripgrep({
       args: ["--hidden", "--glob=!.git", "--null", ...outsideGit, ...args, `./${this.file ?? ""}`],
       folder,
+      prefix: this.prefix,
       signal,
       separator: "\0",
       onRecord(record) {

@@ -1,0 +1,121 @@
+import { join } from "node:path";
+import { smallFile } from "../../guard/git-folders.ts";
+import { statsOf } from "../../store/checkpoints/entry.ts";
+import { runGit } from "./programs.ts";
+import { EXECUTABLE, LINK, PLAIN, type Version } from "./version.ts";
+
+/** Refs by their full names, `HEAD` among them. */
+type Refs = Map<string, string>;
+
+const idsIn = (text: Buffer | undefined): string[] => `${text ?? ""}`.match(/^[\da-f]{40,}$/gm) ?? [];
+
+/** The commits and refs of one repository in a worker's copy, compared with those that it started with. */
+export class History {
+  /** The repository's folder, from the copy's root. */
+  readonly path: string;
+  readonly #git: string;
+  readonly #folder: string;
+  #start: Refs = new Map();
+
+  /** `folder` is where the repository is on disk. */
+  static async read(git: string, path: string, folder: string): Promise<History> {
+    const history = new History(git, path, folder);
+    history.#start = await history.#refs();
+    return history;
+  }
+
+  private constructor(git: string, path: string, folder: string) {
+    this.path = path;
+    this.#git = git;
+    this.#folder = folder;
+  }
+
+  /** Reads `paths` from the commit that the worker's HEAD builds on, which is what git restores when it discards changes. */
+  async committedVersions(paths: readonly string[]): Promise<Map<string, Version>> {
+    const versions = new Map<string, Version>();
+    const commit = await this.#baseCommit();
+    const listing = commit && (await this.#run(["ls-tree", "-r", "-z", commit]));
+    const wanted = new Set(paths);
+    const rows = [...`${listing ?? ""}`.matchAll(/(\d+) blob (\w+)\t([^\0]+)\0/g)].filter((row) =>
+      wanted.has(`${row[3]}`),
+    );
+    const blobs = await this.#run(["cat-file", "--batch=%(objectsize)"], rows.map((row) => `${row[2]}\n`).join(""));
+    if (!blobs) return versions;
+    let at = 0;
+    for (const [, mode, , path = ""] of rows) {
+      const start = blobs.indexOf("\n", at) + 1;
+      const size = Number(blobs.subarray(at, start).toString());
+      // A partial clone may lack the object, and git then prints a line that is no size.
+      const isLost = Number.isNaN(size) || undefined;
+      at = isLost ? start : start + size + 1;
+      const kind = [EXECUTABLE, LINK].find((each) => each === mode) ?? PLAIN;
+      versions.set(path, { kind, bytes: blobs.subarray(start, start + size), isLost });
+    }
+    return versions;
+  }
+
+  /**
+   * Names the branches, tags, stashes and detached commits that the worker made. If they hold new commits, it writes
+   * these to a git bundle at the path that `bundlePath` returns.
+   */
+  async save(bundlePath: () => string): Promise<{ names: string[]; bundle?: string }> {
+    const now = await this.#refs();
+    const made: Refs = new Map(
+      [...now].filter(([name, id]) => !/^(HEAD$|refs\/(stash$|remotes\/))/.test(name) && this.#start.get(name) !== id),
+    );
+    const known = new Set([...this.#start.values(), ...made.values()]);
+    const unnamed: Refs = new Map();
+    const stashes = now.get("refs/stash") === this.#start.get("refs/stash") ? [] : await this.#stashes();
+    for (const [at, id] of stashes.filter((each) => !known.has(each)).entries()) unnamed.set(`refs/stashes/${at}`, id);
+    for (const id of await this.#detachedTips(now))
+      if (!known.has(id) && (await this.#newCommits([id], known)).length > 0)
+        unnamed.set(`refs/detached/${id.slice(0, 8)}`, id);
+    const refs = new Map([...made, ...unnamed]);
+    const names = [...refs.keys()].map((name) => name.slice("refs/".length));
+    if (refs.size === 0 || (await this.#newCommits([...refs.values()])).length === 0) return { names };
+    await this.#run(["update-ref", "--stdin"], [...unnamed].map(([name, id]) => `update ${name} ${id}\n`).join(""));
+    const bundle = bundlePath();
+    if (!(await this.#run(["bundle", "create", bundle, "--stdin"], this.#range([...refs.keys()]))))
+      throw new Error("git could not bundle its commits");
+    return { names, bundle };
+  }
+
+  /** The newest commit in the history of HEAD that the worker did not make. */
+  async #baseCommit(): Promise<string | undefined> {
+    const listing = await this.#run(["rev-list", "--boundary", "--stdin"], this.#range(["HEAD"]));
+    if (!listing?.length) return listing && "HEAD";
+    const boundary = [...`${listing}`.matchAll(/^-(\w+)$/gm)].map(([, id]) => id);
+    return boundary.find((id) => id === this.#start.get("HEAD")) ?? boundary[0];
+  }
+
+  async #stashes(): Promise<string[]> {
+    return idsIn(await this.#run(["rev-list", "--walk-reflogs", "refs/stash"]));
+  }
+
+  /** HEAD, and each commit at which the worker left a detached HEAD. */
+  async #detachedTips(now: Refs): Promise<Set<string>> {
+    const text = smallFile(join(this.#folder, ".git/logs/HEAD"));
+    const left = [...text.matchAll(/\tcheckout: moving from ([\da-f]{40,}) /g)].flatMap(([, id]) => id ?? []);
+    return new Set([...left, now.get("HEAD") ?? []].flat());
+  }
+
+  async #newCommits(tips: string[], known?: Iterable<string>): Promise<string[]> {
+    return idsIn(await this.#run(["rev-list", "--max-count=1", "--stdin"], this.#range(tips, known)));
+  }
+
+  #range(tips: string[], known: Iterable<string> = this.#start.values()): string {
+    return [...tips, ...[...new Set(known)].map((id) => `^${id}`), ""].join("\n");
+  }
+
+  async #refs(): Promise<Refs> {
+    const listing = await this.#run(["show-ref", "--head"]);
+    return new Map([...`${listing ?? ""}`.matchAll(/^(\w+) (.+)$/gm)].map(([, id = "", name = ""]) => [name, id]));
+  }
+
+  /** The worker may have removed the repository, or made it a link to another, which must not be written. */
+  async #run(args: string[], input?: string): Promise<Buffer | undefined> {
+    const folder = this.#folder;
+    const isOwn = statsOf(join(folder, ".git"))?.isDirectory() && !statsOf(join(folder, ".git/commondir"));
+    return isOwn ? runGit(this.#git, folder, args, input) : undefined;
+  }
+}

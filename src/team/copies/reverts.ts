@@ -1,0 +1,66 @@
+import { statsOf } from "../../store/checkpoints/entry.ts";
+import type { GitEffect } from "./git-trace.ts";
+import type { History } from "./history.ts";
+import { CLASH, mergeVersions } from "./plan.ts";
+import { type Change, foldersAbove, isSame, isText, under, type Version } from "./version.ts";
+
+/**
+ * The files in which a worker's git command discarded what the workspace held, as `git stash` or `git checkout` do with
+ * uncommitted work. That is no change of the worker's, so the merge counts its edits of such a file from the version
+ * that git put there.
+ */
+export class Reverts {
+  /** The committed version of each file, which is undefined for an untracked one. */
+  readonly #bases = new Map<string, Version | undefined>();
+
+  get paths(): string[] {
+    return [...this.#bases.keys()];
+  }
+
+  /** Judges the `touched` ones of a copy's `changes`, after a command in which git had `effect`. */
+  async update(
+    changes: readonly Change[],
+    touched: readonly Change[],
+    effect: GitEffect,
+    histories: readonly History[],
+  ): Promise<void> {
+    const changed = new Set(changes.map(({ path }) => path));
+    for (const path of this.paths) if (!changed.has(path)) this.#bases.delete(path);
+    const innermostFirst = histories.toSorted((one, other) => other.path.length - one.path.length);
+    const groups = Map.groupBy(touched, ({ path }) =>
+      innermostFirst.find((history) => history.path === "" || path.startsWith(`${history.path}/`)),
+    );
+    for (const [history, group] of groups) {
+      if (!history) continue;
+      const inRepository = (path: string): string => path.slice(history.path ? history.path.length + 1 : 0);
+      const committed = await history.committedVersions(group.map(({ path }) => inRepository(path)));
+      for (const { path, before, after } of group) {
+        const base = withLineEndsOf(after ?? before, committed.get(inRepository(path)));
+        // If the file still has all that the workspace had not committed, then merging that in again adds nothing.
+        const merged = mergeVersions(base, before, after);
+        const isIntact = merged === CLASH ? effect === "unstash" && after !== undefined : isSame(merged, after);
+        if (isIntact) this.#bases.delete(path);
+        else this.#bases.set(path, base);
+      }
+    }
+  }
+
+  /** Returns what the worker itself changed. */
+  subtractFrom(changes: readonly Change[]): Change[] {
+    return changes
+      .map((change) => (this.#bases.has(change.path) ? { ...change, before: this.#bases.get(change.path) } : change))
+      .filter(({ before, after }) => !isSame(before, after));
+  }
+}
+
+/** Whether the file at `path` was written since `time`. A removal shows in the time of the nearest folder that is left. */
+export function isTouchedSince(root: string, path: string, time: number): boolean {
+  const nearest = ["", ...foldersAbove(path), path].map((each) => statsOf(under(root, each))).findLast(Boolean);
+  return (nearest?.ctimeMs ?? time) >= time;
+}
+
+/** Git may store with LF a file that it checks out with CRLF. */
+function withLineEndsOf(checkedOut: Version | undefined, stored: Version | undefined): Version | undefined {
+  if (!stored || !isText(stored) || stored.bytes.includes("\r") || !checkedOut?.bytes.includes("\r\n")) return stored;
+  return { ...stored, bytes: Buffer.from(stored.bytes.toString("latin1").replaceAll("\n", "\r\n"), "latin1") };
+}

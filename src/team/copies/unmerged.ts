@@ -1,0 +1,50 @@
+import { mkdirSync, renameSync } from "node:fs";
+import { dirname } from "node:path";
+import { few } from "#cjh-core/toolkit";
+import { onDisk } from "../../store/checkpoints/names.ts";
+import type { Work } from "./copy.ts";
+import type { History } from "./history.ts";
+import { under } from "./version.ts";
+
+const NAMED_REFS = 20;
+
+interface SaveOptions {
+  /** Returns the start of the paths to save at, in a folder that exists. */
+  makePrefix(): string;
+  /** Words a list of the copy's paths for the lead. */
+  format(paths: string[]): string;
+}
+
+/** Moves what a merge leaves out to where it outlasts the copy. Returns sentences that name all of it, for the lead. */
+export async function saveUnmerged(work: Work, histories: readonly History[], options: SaveOptions): Promise<string> {
+  const { makePrefix, format } = options;
+  const sentences: string[] = [];
+  const report = (paths: string[], words: (list: string) => string): void => {
+    if (paths.length > 0) sentences.push(words(format(paths)));
+  };
+  report(
+    work.reverted,
+    (list) => `Its git commands discarded or replaced ${list}, which was not merged; its own edits were.`,
+  );
+  for (const [at, history] of histories.entries()) {
+    const { names, bundle } = await history.save(() => `${makePrefix()}${at || ""}.bundle`);
+    if (names.length === 0) continue;
+    const refs = `${few(names, NAMED_REFS)}${history.path && ` in ${format([history.path])}`}`;
+    sentences.push(
+      bundle
+        ? `Its commits (${refs}) are not in your repository. To get them: git fetch ${bundle} 'refs/*:refs/worker/*'.`
+        : `Its refs to existing commits (${refs}) were not kept.`,
+    );
+  }
+  const folder = work.toSave.length > 0 ? `${makePrefix()}.files` : "";
+  for (const { path, location } of work.toSave) {
+    mkdirSync(onDisk(dirname(under(folder, path))), { recursive: true });
+    renameSync(onDisk(location), onDisk(under(folder, path)));
+  }
+  const saved = work.toSave.map(({ path }) => path);
+  report(saved, (list) => `Ignored by git and not merged, but saved under ${folder}: ${list}.`);
+  report(work.deletedIgnored, (list) => `It deleted ignored files, which the workspace keeps: ${list}.`);
+  report(work.regenerable, (list) => `Its changes to installed packages, caches and builds were not kept: ${list}.`);
+  report(work.emptyFolders, (list) => `Its empty folders were not kept: ${list}.`);
+  return sentences.join(" ");
+}
