@@ -35,6 +35,8 @@ export class Agent {
   readonly redactor: Redactor;
   /** What picks the model, over the environment and the settings. */
   choice: Choice = {};
+  /** It differs from `choice` where an old session has kept a model that the user has not chosen in this run. */
+  choiceForNewSession: Choice = {};
   /** While set, nothing may be changed. The model hears of it at the next turn. */
   planning: boolean;
   /** Undefined where there are none. */
@@ -50,10 +52,11 @@ export class Agent {
     const log = await openLog(launch, user.warn);
     try {
       const base = await layFoundation(termsOf(launch, log), user, log);
-      const { choice, isUnchanged } = chooseModel(base, log.context);
+      const { choice, isUnchanged, overruled } = chooseModel(base, log.context);
       const model = launch.mock ? mockModel : await modelFor(base, choice);
       const agent = new Agent(base, log, model);
       agent.#adopt(choice, model);
+      agent.choiceForNewSession = launch.choiceForNewSession ?? overruled ?? choice;
       if (!isUnchanged) agent.#storeModel();
       agent.extensions = await extensionsOf(base, agent.session.options.tools);
       return agent;
@@ -153,6 +156,7 @@ export class Agent {
   async use(choice: Choice): Promise<void> {
     const former = this.session.options;
     this.#adopt(choice, await modelFor(this.#base, choice));
+    this.choiceForNewSession = choice;
     this.#storeModel();
     await closeModels(former);
     this.save();

@@ -7,6 +7,8 @@ export interface Launch {
   cwd: string;
   env: Environment;
   choice: Choice;
+  /** What `/new` would have used in the session that the user came from. */
+  choiceForNewSession?: Choice;
   /** A session's id, or true for this folder's latest. */
   resume?: string | true;
   /** Go on in a copy of the resumed session. */

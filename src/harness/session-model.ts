@@ -17,6 +17,8 @@ export interface ChosenModel {
   choice: Choice;
   /** The session goes on as it was, so what its log says of its model stays true. */
   isUnchanged: boolean;
+  /** What the flags and the settings asked for, where the session had to stay with another model. */
+  overruled?: Choice;
 }
 
 export function chooseModel({ launch, config, warn }: Foundation, context: Context): ChosenModel {
@@ -43,8 +45,10 @@ export function chooseModel({ launch, config, warn }: Foundation, context: Conte
   const advice = `To move it to ${hostOf(next.baseUrl)}`;
   if (!choice) throw new CjhError("usage", `This session ran on ${place}. ${advice}, resume it with --model.`);
   if (!isAtLastServer(next))
-    warn(`This session stays with ${place}, where it last ran. ${advice}, use /provider or resume it with --model.`);
-  return { choice, isUnchanged: true };
+    warn(
+      `This session stays with ${place}, where it last ran. ${advice}, use /provider default or resume it with --model.`,
+    );
+  return { choice, isUnchanged: true, overruled: wanted };
 }
 
 /** What a session's log stores about the model in use, for `chooseModel` to read. */

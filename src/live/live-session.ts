@@ -174,22 +174,23 @@ export class LiveSession {
   }
 
   /**
-   * Goes to another session, or opens this one again. A new session and a fork go on with the model in use, and any
-   * other stored session keeps its own. Without `open`, this session is closed.
+   * Goes to another session, or opens this one again. A fork goes on with the model in use, a new session with the one
+   * that the user chose last, and any other stored session with its own. Without `open`, this session is closed.
    */
   async replace({ resume, fork, forkBefore }: Destination, open?: Opener): Promise<LiveSession> {
     const { agent } = this;
-    const isResumed = resume !== undefined && !fork;
     const changes: Partial<Launch> = {
       resume,
       fork,
       forkBefore,
       mock: agent.session.options.model.name === "mock",
       plan: agent.planning,
-      keepsModel: isResumed,
+      keepsModel: resume !== undefined && !fork,
+      choiceForNewSession: agent.choiceForNewSession,
       worksHereIfMoved: false,
     };
-    if (!isResumed || resume === this.id) changes.choice = agent.choice;
+    if (!resume) changes.choice = agent.choiceForNewSession;
+    else if (fork || resume === this.id) changes.choice = agent.choice;
     const next = await (open ? open(changes) : this.#closeAndOpen({ ...this.launch, choice: {}, ...changes }));
     if (agent.keepsPlanning && next.agent.planning) next.agent.setPlanning(true);
     return next;

@@ -55,7 +55,7 @@ test("/tree goes back to a branch with that branch's model, and /fork and /new t
   const id = await s.begin({ args: ["--model", "inhouse"] });
   await s.chat(["/fork 1", "/provider default", "In the fork.", `/tree ${id}`, "Go on."], ["--resume", id]);
   s.expectStayed();
-  await s.chat([`/resume ${id}`, "/fork", "Forked.", "/new", "Anew."]);
+  await s.chat(["/fork", "Forked.", "/new", "Anew."], ["--resume", id, "--model", "inhouse"]);
   expect(s.inHouse.requests.slice(-2).map(({ messages }) => messages.at(-1).content)).toEqual(["Forked.", "Anew."]);
 });
 
@@ -141,5 +141,16 @@ test("a schedule runs at its session's server", async () => {
   s.configure({ "schedules/1.json": { session_id, cwd: s.work, prompt: "Go on.", zone: "UTC", next: 1 } });
   await startWeb(s);
   await until(() => s.provider.requests.length + s.inHouse.requests.length === 2);
+  s.expectStayed();
+});
+
+test("a new session does not take the model of an old one that was only looked at", async () => {
+  const s = twoServers();
+  const { json } = await s.turn([], { prompt: "Outside." });
+  await s.chat([`/resume ${json.session_id}`, "/new", `${SECRET} Go on.`], ["--model", "inhouse"]);
+  s.expectStayed();
+  const client = await (await startWeb(s, undefined, { env: s.variables })).watch(json.session_id);
+  client.send("new_session");
+  await client.chat(`${SECRET} Go on.`);
   s.expectStayed();
 });

@@ -103,7 +103,7 @@ export class Client implements Member {
     if (message.type === "ping") return { result: {} };
     if (message.type === "new_session" || message.type === "resume_session") {
       const stored = message.type === "resume_session" && { resume: message.session_id, fork: message.fork };
-      this.#move(await hub.open(stored || { choice: this.#room?.live.agent.choice ?? hub.launch.choice }));
+      this.#move(await hub.open(stored || { choice: this.#room?.live.agent.choiceForNewSession ?? hub.launch.choice }));
       return { result: {} };
     }
     const room = await this.#entered();

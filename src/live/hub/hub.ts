@@ -47,6 +47,7 @@ export class Hub {
       grantsOnlyHere: true,
       keepsModel: true,
       worksHereIfMoved: false,
+      choiceForNewSession: undefined,
       resume: undefined,
       fork: false,
       forkBefore: undefined,
@@ -113,9 +114,9 @@ export class Hub {
     if (room === this.#guest) throw new CjhError("busy", "That session is open in the terminal.");
     if (this.#rooms.get(room.id) !== room) return;
     this.#rooms.delete(room.id);
-    const { choice } = room.live.agent;
+    const { choice, choiceForNewSession } = room.live.agent;
     if (choice === this.launch.choice) this.#choices.delete(room.id);
-    else this.#choices.set(room.id, choice);
+    else if (choice === choiceForNewSession) this.#choices.set(room.id, choice);
     room.dissolve();
     clearTimeout(this.#timers.get(room));
     this.#timers.delete(room);
