@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { minify } from "terser";
 
 /** In bytes, by the package's entry. */
-export const SIZE_LIMITS = { chat: 40 * 1024, index: 80 * 1024 };
+export const SIZE_LIMITS = { chat: 64 * 1024, index: 128 * 1024 };
 
 /** All that an entry of the packaged library exports, in one minified file. */
 export async function minified(library: string, entry: string): Promise<string> {

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, parseJson } from "./json.ts";
+import { MAX_ARGUMENT_CHARS } from "./reply-limits.ts";
 
 export const CUT =
   "The arguments were cut short, so nothing was run. Send the call again; if it was long, do the work in smaller pieces.";
@@ -7,6 +8,11 @@ export const CUT =
  * A call's arguments as an object. `atCut` says that the reply's output limit fell in or just after this call.
  */
 export function readArguments(text: string, atCut: boolean, repair?: (text: string) => Json | undefined): JsonObject {
+  if (text.length > MAX_ARGUMENT_CHARS) {
+    throw new Error(
+      `The arguments are over the limit of ${MAX_ARGUMENT_CHARS} characters, so nothing was run. Do the work in smaller pieces, or have a command make the text.`,
+    );
+  }
   if (text.trim() === "" && !atCut) return {};
   let value = parseJson(text);
   if (value === undefined) {

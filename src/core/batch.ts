@@ -5,6 +5,7 @@ import { messageOf } from "./errors.ts";
 import type { Canceller, Signal } from "./host.ts";
 import { isObject, type JsonObject, parseJson } from "./json.ts";
 import type { Call, ResultMessage } from "./model.ts";
+import { MAX_ARGUMENT_CHARS, MAX_RESULT_CHARS } from "./reply-limits.ts";
 import { Scheduler } from "./scheduler.ts";
 import type { Session } from "./session.ts";
 import { wellFormed } from "./text.ts";
@@ -13,6 +14,7 @@ import type { Pen } from "./turn.ts";
 
 /** How long a cancelled tool gets to hand in what it has so far. */
 const GRACE_MS = 300;
+const TOO_MANY_RESULTS = `Not run: this reply's results are over the limit of ${MAX_RESULT_CHARS} characters.`;
 
 /** The calls of one reply, from their arrival to their results in the log. */
 export class Batch {
@@ -25,10 +27,13 @@ export class Batch {
   readonly #canceller: Canceller;
   readonly #unlink: () => void;
   readonly #results: Promise<ResultMessage>[] = [];
+  readonly #ids = new Set<string>();
   readonly #notes = new Map<string, string>();
   readonly #confirmed: Promise<void>;
   #confirm = (): void => {};
   #discarded = false;
+  #lastIdNumber = 0;
+  #resultChars = 0;
   #running = 0;
   #lastChange = 0;
   #savedMs = 0;
@@ -58,7 +63,8 @@ export class Batch {
     );
     const name = sent.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
     // Valid arguments go back as they came, since a provider's cache holds its own output too.
-    const isValid = isObject(parseJson(sent.args)) && !/\\ud[89a-f]/i.test(sent.args);
+    const isValid =
+      sent.args.length <= MAX_ARGUMENT_CHARS && isObject(parseJson(sent.args)) && !/\\ud[89a-f]/i.test(sent.args);
     const text = isValid
       ? wellFormed(sent.args)
       : JSON.stringify(args, (_, value) => (typeof value === "string" ? wellFormed(value) : value));
@@ -98,9 +104,12 @@ export class Batch {
 
   #uniqueId(sent: string): string {
     const { callIds } = this.#session.context;
-    const isFree = (id: string): boolean => !callIds.has(id) && !this.calls.some((call) => call.id === id);
     let id = /^[\w-]{1,40}$/.test(sent) ? sent : "";
-    for (let n = this.#session.nextId; !id || !isFree(id); n++) id = `call_${n}`;
+    while (!id || callIds.has(id) || this.#ids.has(id)) {
+      this.#lastIdNumber = Math.max(this.#lastIdNumber + 1, this.#session.nextId);
+      id = `call_${this.#lastIdNumber}`;
+    }
+    this.#ids.add(id);
     return id;
   }
 
@@ -114,6 +123,7 @@ export class Batch {
     const result =
       (!this.#discarded && !this.#pen.isVoid?.() && this.#session.compactor?.resultOf(call, output)) ||
       resultOf(call, output);
+    this.#resultChars += result.text.length;
     const { diff, state } = output;
     const keep = (): unknown => this.#discarded || this.#pen.append({ ...result, state, diff });
     // What has been reported must outlast a kill. Only a read can end before its reply is in the log.
@@ -130,6 +140,7 @@ export class Batch {
     const { signal } = context;
     let started = false;
     try {
+      if (this.#resultChars > MAX_RESULT_CHARS) throw new Error(TOO_MANY_RESULTS);
       const action = { ...declared, access: await access };
       const step = async (index: number): Promise<ToolOutput> => {
         throwIfAborted(signal);
@@ -161,6 +172,7 @@ export class Batch {
       signal: this.#canceller.signal,
       confirmed: this.#confirmed,
       state: (key) => this.#session.context.state.get(key),
+      history: () => this.#session.context.messages,
       emit: (event) => {
         if (!this.#discarded) this.#pen.emit(event);
       },

@@ -62,6 +62,8 @@ export interface ResultMessage {
   text: string;
   files?: Attachment[];
   isError?: boolean;
+  /** Where the tool's own output ends in `text`, and the remarks on it begin. */
+  footerAt?: number;
   /** The file that holds the whole, where `text` is an excerpt. */
   spill?: string;
   view?: View;

@@ -1,4 +1,5 @@
-import { type Access, changesNothing } from "./tool.ts";
+import { MAX_RUNNING_CALLS } from "./reply-limits.ts";
+import type { Access } from "./tool.ts";
 
 export interface Parallelism {
   /** Replies with calls that were free to overlap. */
@@ -7,19 +8,31 @@ export interface Parallelism {
   maxParallelism: number;
 }
 
-interface Job {
-  barrier: Promise<boolean>;
-  /** With real paths, once no earlier call can change where they lead. */
-  access: Promise<Access>;
+/** Calls that a later call may have to wait for. */
+interface Group {
   done: Promise<unknown>;
-  /** One more than that of any call that it had to wait for. */
+  /** The highest wave among them. A call's wave is one more than that of any call that it waits for. */
   wave: number;
 }
 
-/** Orders the calls of one reply: those that conflict keep their order, and the rest run together. */
+const NO_CALLS: Group = { done: Promise.resolve(), wave: -1 };
+
+/**
+ * Orders the calls of one reply: those that conflict keep their order, and the rest run together. Earlier calls are
+ * grouped by the paths that they touch, so the cost of a call does not grow with their number.
+ */
 export class Scheduler {
-  readonly #jobs: Job[] = [];
   readonly #realPath: (path: string) => string;
+  /** The calls since the last barrier, by the keys of `keysOf`. */
+  readonly #byPath = new Map<string, Group>();
+  readonly #waveSizes: number[] = [];
+  readonly #waitingForSlot: (() => void)[] = [];
+  #all = NO_CALLS;
+  /** The last command or exclusive call, which conflicts with every other. */
+  #barrier = NO_CALLS;
+  /** Calls are planned one at a time, in their order. */
+  #planning: Promise<unknown> = Promise.resolve();
+  #running = 0;
 
   constructor(realPath = (path: string): string => path) {
     this.#realPath = realPath;
@@ -27,32 +40,45 @@ export class Scheduler {
 
   /** `work` starts when its turn has come. It gets the access with real paths, or the error of resolving them. */
   schedule<T>(declared: Promise<Access>, work: (access: Promise<Access>) => Promise<T>): Promise<T> {
-    const earlier = this.#jobs.slice();
-    const barrier = declared.then(({ command, exclusive }) => command !== undefined || exclusive === true);
-    const follow = async (other: Job): Promise<void> => {
-      await other.done;
-      job.wave = Math.max(job.wave, other.wave + 1);
-    };
-    // A command may make or move a link, so paths are resolved only after it.
-    const barriers = Promise.all(
-      earlier.map(async (other) => ((await barrier) || (await other.barrier)) && follow(other)),
-    );
-    const resolved = barriers.then(async () => this.#resolve(await declared));
-    const access = resolved.catch(() => declared);
-    const result = access.then(async (mine) => {
-      for (const other of earlier) if (conflict(mine, await other.access)) await follow(other);
-      return work(resolved);
-    });
-    const job: Job = { barrier, access, done: result.catch(() => {}), wave: 0 };
-    this.#jobs.push(job);
-    return result;
+    const planned = this.#planning.then(async () => this.#plan(await declared, work));
+    this.#planning = planned;
+    return planned.then(({ result }) => result);
   }
 
   /** The most calls that were free to overlap. Ask once all are done. */
   get width(): number {
-    const sizes: number[] = [];
-    for (const { wave } of this.#jobs) sizes[wave] = (sizes[wave] ?? 0) + 1;
-    return Math.max(0, ...sizes);
+    return this.#waveSizes.reduce((most, size) => Math.max(most, size), 0);
+  }
+
+  async #plan<T>(declared: Access, work: (access: Promise<Access>) => Promise<T>): Promise<{ result: Promise<T> }> {
+    const isBarrier = declared.command !== undefined || declared.exclusive === true;
+    const before = isBarrier ? this.#all : this.#barrier;
+    // A command may make or move a link, so paths are resolved only after it.
+    await before.done;
+    const resolved = Promise.resolve().then(() => this.#resolve(declared));
+    const { own, conflicting } = keysOf(await resolved.catch(() => declared));
+    const earlier = merge([before, ...conflicting.flatMap((key) => this.#byPath.get(key) ?? [])]);
+    const result = earlier.done.then(() => this.#runInSlot(() => work(resolved)));
+    const call: Group = { done: result.catch(() => {}), wave: earlier.wave + 1 };
+    this.#waveSizes[call.wave] = (this.#waveSizes[call.wave] ?? 0) + 1;
+    this.#all = merge([this.#all, call]);
+    if (isBarrier) {
+      this.#barrier = call;
+      this.#byPath.clear();
+    } else for (const key of own) this.#byPath.set(key, merge([this.#byPath.get(key) ?? NO_CALLS, call]));
+    return { result };
+  }
+
+  async #runInSlot<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#running < MAX_RUNNING_CALLS) this.#running++;
+    else await new Promise<void>((resolve) => this.#waitingForSlot.push(resolve));
+    try {
+      return await work();
+    } finally {
+      const next = this.#waitingForSlot.shift();
+      if (next) next();
+      else this.#running--;
+    }
   }
 
   #resolve(access: Access): Access {
@@ -61,16 +87,28 @@ export class Scheduler {
   }
 }
 
-function conflict(one: Access, other: Access): boolean {
-  return disturbs(one, other) || disturbs(other, one);
+function merge(groups: Group[]): Group {
+  return {
+    done: Promise.all(groups.map(({ done }) => done)).then(() => {}),
+    wave: groups.reduce((highest, { wave }) => Math.max(highest, wave), -1),
+  };
 }
 
-function disturbs(writer: Access, { reads = [], writes = [] }: Access): boolean {
-  if (changesNothing(writer)) return false;
-  const touched = [...reads, ...writes];
-  return (writer.writes ?? []).some((written) => touched.some((path) => holds(path, written) || holds(written, path)));
-}
-
-function holds(folder: string, path: string): boolean {
-  return path.startsWith(folder) && (path === folder || /[\\/]/.test(path.slice(folder.length - 1, folder.length + 1)));
+/**
+ * The keys under which a call is filed, and those of the calls that it conflicts with. Two calls conflict if one
+ * writes a path that is, holds or lies under a path that the other touches.
+ */
+function keysOf({ reads = [], writes = [] }: Access): { own: string[]; conflicting: string[] } {
+  const own: string[] = [];
+  const conflicting: string[] = [];
+  const add = (typed: string, mode: string, conflictingModes: string[]): void => {
+    const path = typed.replace(/[\\/]$/, "");
+    const folders = Array.from(path.matchAll(/[\\/]/g), ({ index }) => path.slice(0, index));
+    own.push(`${mode} at ${path}`, ...folders.map((folder) => `${mode} under ${folder}`));
+    for (const other of conflictingModes)
+      conflicting.push(`${other} under ${path}`, ...[...folders, path].map((each) => `${other} at ${each}`));
+  };
+  for (const path of reads) add(path, "read", ["write"]);
+  for (const path of writes) add(path, "write", ["read", "write"]);
+  return { own, conflicting };
 }

@@ -1,7 +1,7 @@
 import type { AgentEvent } from "./events.ts";
 import type { Signal } from "./host.ts";
 import type { Json, JsonObject } from "./json.ts";
-import type { Attachment, Call, ResultMessage, View } from "./model.ts";
+import type { Attachment, Call, Message, ResultMessage, View } from "./model.ts";
 import { wellFormed } from "./text.ts";
 
 /** What the model is told of a tool. */
@@ -74,6 +74,8 @@ export interface ToolContext {
   confirmed: Promise<void>;
   /** A value that the session has stored. */
   state(key: string): Json | undefined;
+  /** The conversation as the model now has it. A call that no model made may have none. */
+  history?(): readonly Message[];
   /** Tells the session's listeners. */
   emit(event: AgentEvent): void;
   /** Standing text for the model, appended after this round unless `key` holds it already. */
@@ -103,7 +105,8 @@ export type Middleware = (action: Action, context: ToolContext, next: () => Prom
 
 export function resultOf({ id, name }: Call, { content, footer, files, isError }: ToolOutput): ResultMessage {
   const text = wellFormed([content, footer].filter(Boolean).join("\n")) || "(no output)";
-  return { type: "result", callId: id, name, text, files, isError };
+  const result: ResultMessage = { type: "result", callId: id, name, text, files, isError };
+  return footer ? { ...result, footerAt: text.length - footer.length } : result;
 }
 
 export function changesNothing({ writes, command, exclusive }: Access): boolean {

@@ -1,13 +1,11 @@
 import type { Access, Action, Middleware, Question, ToolContext } from "#cjh-core";
-import { messageOf, STUB } from "#cjh-core/toolkit";
+import { messageOf } from "#cjh-core/toolkit";
 import { readRecord, writeRecord } from "../config/project.ts";
 import type { Capability } from "./capability.ts";
 import { judgeCommand, type Reading, readCommand } from "./commands/judge.ts";
-import { smallFile } from "./git-folders.ts";
+import { refusePlaceholders } from "./placeholders.ts";
 import { judgeHosts, judgePaths } from "./policy.ts";
-import { REDACTED } from "./redact.ts";
 import type { Sandbox, Terms } from "./sandbox/sandbox.ts";
-import { formSpans } from "./secret-forms.ts";
 import type { Territory } from "./territory.ts";
 import { type Concern, Denial } from "./verdict.ts";
 
@@ -64,7 +62,7 @@ export class Guard {
       throw new Denial(`the tool ${tool} is not allowed here (by capability.tools, or a sub-agent's role)`);
     if (planning() && (access.writes?.length || access.lasting)) throw new Denial("plan mode allows no change");
     const reading = access.command === undefined ? undefined : this.#read(access.command);
-    refuseMarks(request, reading);
+    refusePlaceholders(request, reading, context);
     const entry = capability.approvalFor(tool, access, reading);
     const concerns = [
       ...judgePaths(access, territory, capability),
@@ -157,20 +155,4 @@ export class Guard {
       warn(`"Always" could not be saved, so this was allowed once: ${messageOf(error)}`);
     }
   }
-}
-
-/** A mark that stands for text which the model does not have must not be written in place of that text. */
-function refuseMarks({ args, access: { writes = [], unbounded } }: Request, reading: Reading | undefined): void {
-  if (writes.length === 0 && !unbounded && reading?.onlyReads !== false) return;
-  const text = JSON.stringify(args);
-  const mark = text.includes(REDACTED) ? REDACTED : STUB.exec(text)?.[0];
-  if (!mark) return;
-  // A file may hold the mark as its own text, but where it also holds a secret the two cannot be told apart.
-  const isOwn = (file: string): boolean => file.includes(mark) && (mark !== REDACTED || formSpans(file).length === 0);
-  if (writes.some((path) => isOwn(smallFile(path)))) return;
-  throw new Error(
-    mark === REDACTED
-      ? `Not run: ${mark} stands for a secret that you were not shown, and writing it would destroy that. Edit around it or, to remove it, replace its line with hashline_edit.`
-      : `Not run: ${mark} is a stub for text that was taken out of the prompt. Read the file again, and send the real text.`,
-  );
 }

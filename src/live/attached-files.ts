@@ -5,6 +5,7 @@ import { proxyOption } from "../platform/host.ts";
 import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../workspace/attachment.ts";
 import { absolutePath } from "../workspace/paths.ts";
 import { plainTextOf } from "../workspace/text/encoding.ts";
+import { matchName } from "../workspace/text/names.ts";
 
 const TIMEOUT_MS = 60_000;
 const TOO_LARGE = "it is over 20 MB";
@@ -30,7 +31,7 @@ export interface Sent {
 /** The files that the user has named, by path or URL: text goes into the message, and an image or a PDF beside it. */
 export function attachedFiles(names: readonly string[], cwd: string): Promise<Attached> {
   const read = async (typed: string): Promise<Buffer> =>
-    gathered(isUrl(typed) ? await download(typed) : opened(absolutePath({ cwd, root: cwd }, typed)));
+    gathered(isUrl(typed) ? await download(typed) : opened(matchName(absolutePath({ cwd, root: cwd }, typed))));
   return attachedAll(names.map((typed) => [shortened(typed), read(typed)]));
 }
 

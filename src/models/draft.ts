@@ -1,6 +1,7 @@
 import { CjhError } from "../core/errors.ts";
 import { isObject, type Json, parseJson } from "../core/json.ts";
 import type { Call, Part, Reply, Usage } from "../core/model.ts";
+import { MAX_ARGUMENT_CHARS, MAX_CALLS, MAX_REPLY_CHARS } from "../core/reply-limits.ts";
 import { wellFormed } from "../core/text.ts";
 import { textTokens } from "../core/tokens.ts";
 import { failureOfStop } from "./failures.ts";
@@ -30,7 +31,9 @@ export class Draft {
   flush = (): void => {};
   readonly #onPart: (part: Part) => void;
   readonly #calls: DraftCall[] = [];
+  readonly #isNewAsAnnounced = repeatFilter();
   #announced = 0;
+  #chars = 0;
   #cut = false;
   #half = "";
 
@@ -60,6 +63,7 @@ export class Draft {
   }
 
   openCall(id = "", name = ""): DraftCall {
+    if (this.#calls.length >= MAX_CALLS) throw overLimit(`${MAX_CALLS} tool calls`);
     const call = { id, name, args: "", whole: false };
     this.#calls.push(call);
     return call;
@@ -73,11 +77,14 @@ export class Draft {
     if (call.args === "{}" && more.startsWith("{")) call.args = "";
     if (call.whole && more.trim() === call.args.trim()) return;
     if (call.whole) throw new CjhError("incomplete", "The provider went on with a tool call that was complete.");
-    call.args += more;
+    // One character past the limit is enough for the call to be refused, so the rest is not kept.
+    const kept = more.slice(0, Math.max(0, MAX_ARGUMENT_CHARS + 1 - call.args.length));
+    this.#countChars(kept);
+    call.args += kept;
     const mayBeWhole = call.args.length > 2 && call.args.length <= MAX_EARLY_CHARS && /}\s*$/.test(more);
     call.whole = mayBeWhole && isObject(parseJson(call.args));
     for (let next = this.#calls[this.#announced]; next?.whole && next.name; next = this.#calls[++this.#announced]) {
-      if (this.#isNew(next)) this.#onPart({ type: "call", call: plain(next) });
+      if (this.#isNewAsAnnounced(next)) this.#onPart({ type: "call", call: plain(next) });
     }
   }
 
@@ -98,7 +105,10 @@ export class Draft {
 
   toReply(origin: string): Reply {
     this.flush();
-    const calls = this.#calls.filter((call) => (call.name || call.args) && this.#isNew(call)).map(plain);
+    const calls = this.#calls
+      .filter(({ name, args }) => name || args)
+      .filter(repeatFilter())
+      .map(plain);
     const text = this.text.trim() ? this.text : "";
     const usage = this.#counted(calls);
     if (!text && calls.length === 0) {
@@ -134,6 +144,7 @@ export class Draft {
   /** Some servers cut a character in two, and its first half then waits for the second. */
   #show(type: "text" | "reasoning", more: string): void {
     if (!more) return;
+    this.#countChars(more);
     this.progress++;
     const all = this.#half + more;
     const text = all.replace(/[\uD800-\uDBFF]$/, "");
@@ -141,13 +152,37 @@ export class Draft {
     if (text) this.#onPart({ type, text });
   }
 
-  /** A stream may repeat a call, whole or by its name alone. */
-  #isNew(call: DraftCall): boolean {
-    const meaning = (args: string): string => JSON.stringify(parseJson(args) ?? args);
-    const earlier = this.#calls.slice(0, this.#calls.indexOf(call)).filter(({ name }) => name === call.name);
-    if (!call.args) return !earlier.some(({ id, args }) => (call.id ? id === call.id : args));
-    return !call.id || !earlier.some(({ id, args }) => id === call.id && meaning(args) === meaning(call.args));
+  #countChars(more: string): void {
+    this.#chars += more.length;
+    if (this.#chars > MAX_REPLY_CHARS) throw overLimit(`${MAX_REPLY_CHARS} characters`);
   }
+}
+
+function overLimit(limit: string): CjhError {
+  return new CjhError("limit", `The model's reply is over the limit of ${limit}. Ask for the work in smaller steps.`);
+}
+
+/** A stream may repeat a call, whole or by its name alone. The filter takes the calls in order, and passes new ones. */
+function repeatFilter(): (call: Call) => boolean {
+  const argumentsByCall = new Map<string, string[]>();
+  const namesWithArguments = new Set<string>();
+  const meaning = (args: string): string => JSON.stringify(parseJson(args) ?? args);
+  return ({ id, name, args }) => {
+    if (args) namesWithArguments.add(name);
+    if (!id) return args !== "" || !namesWithArguments.has(name);
+    const key = `${id} ${name}`;
+    const earlier = argumentsByCall.get(key);
+    if (!earlier) {
+      argumentsByCall.set(key, [args]);
+      return true;
+    }
+    // Arguments are parsed only once an id comes twice. The list then holds their normal forms too.
+    if (earlier.length === 1) earlier.push(meaning(earlier[0] ?? ""));
+    const normal = meaning(args);
+    if (!args || earlier.includes(normal)) return false;
+    earlier.push(normal);
+    return true;
+  };
 }
 
 function plain({ id, name, args, extra }: DraftCall): Call {

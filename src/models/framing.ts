@@ -7,7 +7,7 @@ import { classify } from "./failures.ts";
 import { eventParser, lineParser, type OnEvent } from "./stream-parsers.ts";
 
 /** Far above any model's output limit. */
-const MAX_REPLY_CHARS = 256 * 1024 * 1024;
+const MAX_STREAM_CHARS = 256 * 1024 * 1024;
 
 /** How the first event of a stream begins. */
 const OPENINGS = ["data:", "event:", '{"model":', '{"id":'];
@@ -48,7 +48,7 @@ export function eventReader(connection: Connection, draft: Draft): { feed(chunk:
   return {
     feed(chunk) {
       size += chunk.length;
-      if (size > MAX_REPLY_CHARS) throw new CjhError("not_a_model", `${server} sent over 256 MB for one reply.`);
+      if (size > MAX_STREAM_CHARS) throw new CjhError("not_a_model", `${server} sent over 256 MB for one reply.`);
       if (unframed !== undefined) unframed += chunk;
       // A page may never end.
       if (/^\s*<(!doctype|html)/i.test(unframed?.slice(0, 200) ?? "")) throw notAModel(unframed ?? "");

@@ -1,12 +1,14 @@
 /** Returns `call(name, args)`, which runs one of `tools` as a session would, keeping the state that results carry. */
 export function caller(tools, state = {}) {
   let calls = 0;
+  const history = [];
   return async (name, args, signal = new AbortController().signal) => {
     const context = {
       callId: `c${++calls}`,
       signal,
       confirmed: Promise.resolve(),
       state: (key) => state[key],
+      history: () => history,
       emit() {},
       note() {},
     };
@@ -16,6 +18,7 @@ export function caller(tools, state = {}) {
         .prepare(args)
         .run(context);
       Object.assign(state, output.state);
+      history.push({ type: "result", callId: context.callId, name, text: output.content, view: output.view });
       return output;
     } catch (error) {
       return { content: error.message, isError: true };

@@ -30,8 +30,9 @@ export function shortResult(
     }
   }
   const shown = content.length > maxChars && output.shorten ? output.shorten(content) : excerpt(content, maxChars);
-  const lines = [whole || footer ? shown.replace(/\n$/, "") : shown, whole].filter(Boolean);
-  return { ...resultOf(call, { ...output, content: lines.join("\n") }), view, spill };
+  const remarks = [whole, footer].filter(Boolean).join("\n");
+  const text = remarks ? shown.replace(/\n$/, "") : shown;
+  return { ...resultOf(call, { ...output, content: text, footer: remarks }), view, spill };
 }
 
 /** An earlier result with the same first line, which names a version of a file, and all of the other lines. */

@@ -10,7 +10,7 @@ const BULKY_CHARS = 80;
 
 export const LONG_CALL_CHARS = 1000;
 
-/** Matches any stub or cut, so that one that a model copies is not written to a file. */
+/** Matches any stub or cut, in text or in a call's JSON. */
 export const STUB =
   /\[Folded[\w ,-]*: [^\]\n]*\.txt\]|(?<=":")\[Folded\](?=(\\n)?")|\[… (lines \d+-\d+|\d+ characters) cut …\]|\[the (line|\d lines) above: \d+ times in all\]/;
 

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import type { Desk } from "../../workspace/text/target.ts";
 import { defineTool } from "../define.ts";
+import { pathArgument } from "../path-argument.ts";
 import { changing } from "./changing.ts";
 
 export const appendFile = (desk: Desk): Tool =>
@@ -9,7 +10,7 @@ export const appendFile = (desk: Desk): Tool =>
     name: "append_file",
     description: "Add content to the end of a file that exists.",
     unlisted: true,
-    input: { path: v.string(), content: v.string() },
+    input: { path: pathArgument(desk.place), content: v.string() },
     ...changing<{ path: string; content: string }>(desk, async (target, { content }) =>
       (await import("../../workspace/text/write.ts")).planAppend(target, content),
     ),

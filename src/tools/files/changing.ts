@@ -1,5 +1,4 @@
 import type { Access, Diff, ToolContext, ToolOutput } from "#cjh-core";
-import { absolutePath } from "../../workspace/paths.ts";
 import type { Change } from "../../workspace/text/change.ts";
 import { inTurn, isHardLinked } from "../../workspace/text/links.ts";
 import type { Desk, Target } from "../../workspace/text/target.ts";
@@ -10,7 +9,7 @@ interface Changing<Args> {
   run(args: Args, context: ToolContext): Promise<ToolOutput>;
 }
 
-/** Makes a tool's three steps from one plan, so that what is previewed is what is done. */
+/** Makes a tool's three steps from one plan, so that what is previewed is what is done. `path` is absolute. */
 export function changing<Args extends { path: string }>(
   desk: Desk,
   plan: (target: Target, args: Args) => Promise<Change>,
@@ -20,14 +19,12 @@ export function changing<Args extends { path: string }>(
     return plan(targetOf(desk, args.path, context), args);
   };
   return {
-    access(args) {
-      const path = absolutePath(desk.place, args.path);
+    access({ path }) {
       // The file's other names are unknown, and a read of one could start before this call does.
       return { writes: [path], ...(isHardLinked(path) && { exclusive: true }) };
     },
     // A call that will be refused has no diff, and gives its reason when it runs.
     preview: async (args, context) => (await planned(args, context).catch(() => undefined))?.diff,
-    run: (args, context) =>
-      inTurn(absolutePath(desk.place, args.path), async () => (await planned(args, context)).apply()),
+    run: (args, context) => inTurn(args.path, async () => (await planned(args, context)).apply()),
   };
 }

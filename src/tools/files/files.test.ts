@@ -1,39 +1,15 @@
 import { dlopen } from "bun:ffi";
 import { describe, expect, test } from "bun:test";
 import * as fs from "node:fs";
-import { join } from "node:path";
 import { applyPatch } from "diff";
 import fc from "fast-check";
-import { numbered, scratchFolder, writeFiles } from "../../../test/support/files.ts";
-import { caller } from "../../../test/support/tools.ts";
+import { fileSession as session, tagOf } from "../../../test/support/file-tools.ts";
+import { numbered } from "../../../test/support/files.ts";
 import { hashOf } from "../../workspace/text/versions.ts";
-import { fileTools } from "./index.ts";
 
 const GBK = Buffer.from("2f2f20d6d0cec40a61203d20310a", "hex"); // "// 中文\na = 1\n"
 const SEEDED = { seed: 7, numRuns: 300 };
 const lines = (count) => numbered(count, (n) => `line ${n}`);
-const tagOf = (content) => /#([0-9a-f]{4})\b/.exec(content)![1];
-
-function session(files, cwd = scratchFolder(files), state = {}) {
-  const tools = fileTools({ cwd, root: cwd }, join(cwd, "spill"));
-  const call = caller(tools, state);
-  const say = async (name, args) => (await call(name, args)).content;
-  return {
-    cwd,
-    call,
-    tools,
-    at: (name) => join(cwd, name),
-    put: (more) => writeFiles(cwd, more),
-    text: (name) => fs.readFileSync(join(cwd, name), "utf8"),
-    bytes: (name) => fs.readFileSync(join(cwd, name)),
-    resumed: () => session({}, cwd, JSON.parse(JSON.stringify(state))),
-    read: (path, more = {}) => say("read_file", { path, ...more }),
-    edit: (path, old_string, new_string, more = {}) => say("edit", { path, old_string, new_string, ...more }),
-    patch: (path, tag, patch) => say("hashline_edit", { path, tag, patch }),
-    write: (path, content) => say("write_file", { path, content }),
-    append: (path, content) => say("append_file", { path, content }),
-  };
-}
 
 describe("read_file", () => {
   test("follows the short path in a stub", async () => {
@@ -58,7 +34,7 @@ describe("read_file", () => {
 
   test("cuts a long line between characters", async () => {
     const content = await session({ a: `x${"😀".repeat(3000)}\nnext\n` }).read("a");
-    expect(content).toEndWith("😀[… 4002 more characters: use grep or bash]\n2:next");
+    expect(content).toEndWith("😀[… 4002 more characters: read offset 1, column 2000]\n2:next");
   });
 
   test("outlines a long source file within a bound, opening lines first", async () => {
@@ -539,7 +515,7 @@ describe("hashline_edit", () => {
   });
 
   test("a range among too many lines alike is not searched for to the end", async () => {
-    const s = session({ a: "a\n".repeat(200_000) });
+    const s = session({ a: "a\n".repeat(199_000) });
     const tag = tagOf(await s.read("a"));
     fs.appendFileSync(s.at("a"), "b\n");
     expect(await s.patch("a", tag, "@@5-5000\n+x")).toContain("Read them again");

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import type { Desk } from "../../workspace/text/target.ts";
 import { defineTool } from "../define.ts";
+import { pathArgument } from "../path-argument.ts";
 import { changing } from "./changing.ts";
 
 export const hashlineEdit = (desk: Desk): Tool =>
@@ -12,7 +13,7 @@ export const hashlineEdit = (desk: Desk): Tool =>
       "patch is anchors, each followed by its new lines prefixed with +. " +
       "@@N or @@N-M replaces those lines (deletes if none follow); @@N+ inserts after N. " +
       "Example:\n@@3-4\n+new text\n@@9+\n+added",
-    input: { path: v.string(), tag: v.string(), patch: v.string() },
+    input: { path: pathArgument(desk.place), tag: v.string(), patch: v.string() },
     ...changing<{ path: string; tag: string; patch: string }>(desk, async (target, { tag, patch }) =>
       (await import("../../workspace/text/hashline.ts")).planPatch(target, tag, patch),
     ),

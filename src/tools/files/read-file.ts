@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import { absolutePath } from "../../workspace/paths.ts";
 import { inTurn } from "../../workspace/text/links.ts";
 import type { Desk } from "../../workspace/text/target.ts";
 import { count, defineTool } from "../define.ts";
+import { resolvePathIn } from "../path-argument.ts";
 
 export const readFile = (desk: Desk, spillFolder: string): Tool =>
   defineTool({
@@ -15,15 +15,17 @@ export const readFile = (desk: Desk, spillFolder: string): Tool =>
       path: v.pipe(
         v.string(),
         v.transform((path) => path.replace(/^…(?=[\\/])/, () => spillFolder)),
+        resolvePathIn(desk.place),
       ),
       offset: v.optional(count),
       limit: v.optional(count),
+      column: v.optional(count),
       encoding: v.optional(v.string()),
     },
-    undocumented: ["encoding"],
-    access: ({ path }) => ({ reads: [absolutePath(desk.place, path)] }),
+    undocumented: ["column", "encoding"],
+    access: ({ path }) => ({ reads: [path] }),
     run: ({ path, ...request }, context) =>
-      inTurn(absolutePath(desk.place, path), async () => {
+      inTurn(path, async () => {
         const { targetOf } = await import("../../workspace/text/target.ts");
         const { read } = await import("../../workspace/text/read.ts");
         return { ...(await read(targetOf(desk, path, context), request)), maxChars: Infinity };

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import type { Desk } from "../../workspace/text/target.ts";
 import { defineTool } from "../define.ts";
+import { resolvePathIn } from "../path-argument.ts";
 import { changing } from "./changing.ts";
 
 export const writeFile = (desk: Desk): Tool =>
@@ -12,6 +13,7 @@ export const writeFile = (desk: Desk): Tool =>
       path: v.pipe(
         v.string(),
         v.check((path) => !path.endsWith("/"), "it ends in a slash, so it names no file"),
+        resolvePathIn(desk.place),
       ),
       content: v.string(),
     },

@@ -1,7 +1,10 @@
 import * as v from "valibot";
+import type { Place } from "../../workspace/paths.ts";
+import { pathArgument } from "../path-argument.ts";
 
 const MAX_PATTERN = 10_000;
 
 export const pattern = v.pipe(v.string(), v.maxLength(MAX_PATTERN), v.excludes("\0", "write a NUL character as \\x00"));
 
-export const path = v.optional(v.string(), ".");
+export const searchPath = (place: Place): v.OptionalSchema<v.GenericSchema<string>, "."> =>
+  v.optional(pathArgument(place), ".");

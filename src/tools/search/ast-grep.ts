@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import { absolutePath, type Place } from "../../workspace/paths.ts";
+import type { Place } from "../../workspace/paths.ts";
 import type { Judge } from "../../workspace/search/scope.ts";
 import { defineTool } from "../define.ts";
-import { path, pattern } from "./arguments.ts";
+import { pattern, searchPath } from "./arguments.ts";
 
 export function astGrepTool(place: Place, mayShow: Judge, mayName: Judge): Tool {
   return defineTool({
@@ -11,11 +11,11 @@ export function astGrepTool(place: Place, mayShow: Judge, mayName: Judge): Tool 
     description:
       "Search code by its syntax, across lines and skipping comments. pattern is code in which $A is any one node and $$$ any number, like open($A, $$$).",
     unlisted: true,
-    input: { pattern: v.pipe(pattern, v.trim(), v.nonEmpty()), lang: v.string(), path },
-    access: ({ path }) => ({ reads: [absolutePath(place, path)] }),
+    input: { pattern: v.pipe(pattern, v.trim(), v.nonEmpty()), lang: v.string(), path: searchPath(place) },
+    access: ({ path }) => ({ reads: [path] }),
     async run({ path, ...query }, { signal }) {
       const { findStructure } = await import("../../workspace/search/structure.ts");
-      const target = { place, path: absolutePath(place, path), signal, mayName };
+      const target = { place, path, signal, mayName };
       return { content: await findStructure(target, { ...query, mayShow }) };
     },
   });

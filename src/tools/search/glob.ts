@@ -2,21 +2,20 @@ import type { Tool } from "#cjh-core";
 import { absolutePath, type Place } from "../../workspace/paths.ts";
 import type { Judge } from "../../workspace/search/scope.ts";
 import { defineTool } from "../define.ts";
-import { path, pattern } from "./arguments.ts";
+import { pattern, searchPath } from "./arguments.ts";
 
 export function globTool(place: Place, mayName: Judge): Tool {
   /** The plain folders that start a pattern are part of the path, which they may even leave. */
   function split(args: { pattern: string; path: string }): { path: string; pattern: string } {
     const [folders = ""] = /^[^*?[{!\\]*\//.exec(args.pattern) ?? [];
-    const cwd = absolutePath(place, args.path);
     const pattern = folders ? `./${args.pattern.slice(folders.length) || "**"}` : args.pattern;
-    return { path: absolutePath({ ...place, cwd }, folders), pattern };
+    return { path: absolutePath({ ...place, cwd: args.path }, folders), pattern };
   }
 
   return defineTool({
     name: "glob",
     description: "Find files by name, like src/**/*.{ts,py}.",
-    input: { pattern, path },
+    input: { pattern, path: searchPath(place) },
     access: (args) => ({ reads: [split(args).path] }),
     async run(args, { signal }) {
       const { findFiles } = await import("../../workspace/search/glob.ts");

@@ -1,20 +1,25 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import { absolutePath, type Place } from "../../workspace/paths.ts";
+import type { Place } from "../../workspace/paths.ts";
 import type { Judge } from "../../workspace/search/scope.ts";
 import { count, defineTool } from "../define.ts";
-import { path, pattern } from "./arguments.ts";
+import { pattern, searchPath } from "./arguments.ts";
 
 export function grepTool(place: Place, mayShow: Judge, mayName: Judge): Tool {
   return defineTool({
     name: "grep",
     description: "Search file contents by regex; (?i) ignores case. context: lines around each match.",
-    input: { pattern, path, glob: v.optional(pattern), context: v.optional(v.pipe(count, v.maxValue(1000))) },
-    access: ({ path }) => ({ reads: [absolutePath(place, path)] }),
+    input: {
+      pattern,
+      path: searchPath(place),
+      glob: v.optional(pattern),
+      context: v.optional(v.pipe(count, v.maxValue(1000))),
+    },
+    access: ({ path }) => ({ reads: [path] }),
     async run({ path, ...query }, { signal }) {
       const { grep } = await import("../../workspace/search/grep.ts");
       return {
-        content: await grep({ place, path: absolutePath(place, path), signal, mayName }, { ...query, mayShow }),
+        content: await grep({ place, path, signal, mayName }, { ...query, mayShow }),
       };
     },
   });

@@ -1,19 +1,19 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import { absolutePath, type Place } from "../../workspace/paths.ts";
+import type { Place } from "../../workspace/paths.ts";
 import type { Judge } from "../../workspace/search/scope.ts";
 import { count, defineTool } from "../define.ts";
-import { path } from "./arguments.ts";
+import { searchPath } from "./arguments.ts";
 
 export function listDirTool(place: Place, mayName: Judge): Tool {
   return defineTool({
     name: "list_dir",
     description: "List a folder, depth levels down (default 1).",
-    input: { path, depth: v.optional(count, 1) },
-    access: ({ path }) => ({ reads: [absolutePath(place, path)] }),
+    input: { path: searchPath(place), depth: v.optional(count, 1) },
+    access: ({ path }) => ({ reads: [path] }),
     async run({ path, depth }, { signal }) {
       const { listTree } = await import("../../workspace/search/tree.ts");
-      const content = await listTree({ place, path: absolutePath(place, path), signal, mayName }, Math.max(1, depth));
+      const content = await listTree({ place, path, signal, mayName }, Math.max(1, depth));
       return { content, usualChars: 4000 };
     },
   });

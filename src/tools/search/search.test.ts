@@ -150,7 +150,7 @@ describe("grep", () => {
     const property = fc.asyncProperty(filler, filler, async ([before, m], [after, n]) => {
       writeFiles(root, { a: `${before.repeat(m)}needle${after.repeat(n)}` });
       const result = await text("grep", { pattern: "needle" });
-      expect(result).toMatch(/^a\n1:…?[x中😀]*needle[x中😀]*…?$/u);
+      expect(result).toMatch(/^a\n1:(\[…cut…\])?[x中😀]*needle[x中😀]*(\[…cut…\])?$/u);
       expect(result.length).toBeLessThan(310);
     });
     await fc.assert(property, { seed: 1, numRuns: 25 });
@@ -290,7 +290,7 @@ describe("ast_grep", () => {
   test("cuts a long match short, and names a file too large to parse", async () => {
     const { text } = searching({ "a.js": `f(\n${numbered(20, () => "1,")})`, "b.js": "f();".repeat(1_000_001) });
     const result = await text("ast_grep", { pattern: "f($$$)", lang: "js" });
-    expect(result).toEndWith("8:1,\n… to line 22\n[Too large to parse, use grep: b.js]");
+    expect(result).toEndWith("8:1,\n[… to line 22]\n[Too large to parse, use grep: b.js]");
   });
 
   test("falls back to grep where there is no grammar, and says so", async () => {

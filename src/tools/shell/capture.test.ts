@@ -200,3 +200,12 @@ test.each([
   ["npm test 2>&1 | grep -v skip | tail -n 50", "none"],
   ["cat build.log", "none"],
 ])("%s prints source: %s", (command, printing) => expect(printingOf(parseCommand(command))).toBe(printing));
+
+test("many short lines go to the spill file as they come, and a failure among them is still shown", async () => {
+  const path = `${scratchFolder()}/out.txt`;
+  const digits = numbered(150_000, (n) => n % 10);
+  const text = `${digits}error: no disk\n${digits}`;
+  const result = shown(text, { path });
+  expect(result).toContain("error: no disk");
+  expect((await Bun.file(path).text()) === text).toBe(true);
+});

@@ -3,6 +3,7 @@ import type { ToolOutput } from "#cjh-core";
 import { countLines, excerpt, headOf, messageOf, tailOf } from "#cjh-core/toolkit";
 import type { Printing } from "../../guard/commands/printing.ts";
 import { openPrivate } from "../../store/private-files.ts";
+import { occurrences } from "../../workspace/text/lines.ts";
 import { asShown, type Line, numbered, withoutRepeats } from "./clean.ts";
 import { digest } from "./digest.ts";
 import { failuresIn } from "./failures.ts";
@@ -10,6 +11,8 @@ import { withoutPrefix } from "./prefixes.ts";
 import { startOf, toneOf } from "./wording.ts";
 
 const MAX_HELD_CHARS = 2 * 1024 * 1024;
+/** Finding the failures in held output takes several hundred bytes a line, however short the lines are. */
+const MAX_HELD_LINES = 100_000;
 const MAX_SAVED_BYTES = 64 * 1024 * 1024;
 const MAX_MIDDLE_LINES = 5000;
 /** Of the head, and of the tail. */
@@ -30,6 +33,7 @@ export interface Showing {
 export class Capture {
   readonly #path: string;
   #head = "";
+  #headLineEnds = 0;
   /** The lines around failures in what is not held. */
   readonly #middle: Line[] = [];
   #tail: string[] | undefined;
@@ -46,10 +50,16 @@ export class Capture {
   }
 
   push(text: string): void {
-    if (this.#tail) this.#overflow(this.#tail, text);
-    else if (this.#head.length + text.length <= MAX_HELD_CHARS) this.#head += text;
+    if (this.#tail) {
+      this.#overflow(this.#tail, text);
+      return;
+    }
+    const all = this.#head + text;
+    this.#headLineEnds += occurrences(text, "\n");
+    // The head and the tail that are kept of longer output must not overlap.
+    const hasTooManyLines = this.#headLineEnds > MAX_HELD_LINES && all.length > 2 * MAX_SHOWN_CHARS;
+    if (all.length <= MAX_HELD_CHARS && !hasTooManyLines) this.#head = all;
     else {
-      const all = this.#head + text;
       this.#head = headOf(all, MAX_SHOWN_CHARS);
       this.#tail = [];
       this.#overflow(this.#tail, all);
@@ -94,7 +104,7 @@ export class Capture {
       if (this.#middle.length < MAX_MIDDLE_LINES && SUSPECT.test(text)) this.#keepFailures(text);
     }
     this.#chars += text.length;
-    this.#lineEnds += countLines(`${text}\n`) - 1;
+    this.#lineEnds += occurrences(text, "\n");
     tail.push(text);
     this.#tailChars += text.length;
     while (this.#tailChars - (tail[0]?.length ?? 0) > MAX_SHOWN_CHARS) this.#tailChars -= tail.shift()?.length ?? 0;

@@ -1,4 +1,5 @@
-import { clip, excerpt, plural } from "#cjh-core/toolkit";
+import { excerpt, plural } from "#cjh-core/toolkit";
+import { CLIP_MARK, clipLine } from "../../workspace/text/lines.ts";
 import type { Line } from "./clean.ts";
 import { failuresIn, MAX_FAILURES } from "./failures.ts";
 import { withoutPrefix } from "./prefixes.ts";
@@ -103,6 +104,6 @@ function gapBefore(lines: readonly Line[], at: number): number {
 function clipped(text: string): string {
   const at = text.length > MAX_LINE_CHARS ? text.search(FAILURE) : 0;
   return at > MAX_LINE_CHARS / 2
-    ? `…${clip(text.slice(at - 40).toWellFormed(), MAX_LINE_CHARS)}`
-    : clip(text, MAX_LINE_CHARS);
+    ? CLIP_MARK + clipLine(text.slice(at - 40).toWellFormed(), MAX_LINE_CHARS)
+    : clipLine(text, MAX_LINE_CHARS);
 }

@@ -1,4 +1,5 @@
 import { clip, few, headOf, tailOf } from "#cjh-core/toolkit";
+import { CLIP_MARK, clipLine } from "../text/lines.ts";
 
 export const MAX_ROWS = 10_000;
 const MAX_LENGTH = 1_000_000;
@@ -43,7 +44,7 @@ export class Report {
 
 function around(text: string, at: number): string {
   if (text.length <= ROW_WIDTH) return text;
-  const before = at > BEFORE_MATCH ? `…${tailOf(headOf(text, at), BEFORE_MATCH)}` : headOf(text, at);
+  const before = at > BEFORE_MATCH ? CLIP_MARK + tailOf(headOf(text, at), BEFORE_MATCH) : headOf(text, at);
   // Copied, since a slice would keep the whole line in memory.
-  return Buffer.from(clip(before + tailOf(text, text.length - at).slice(0, ROW_WIDTH + 1), ROW_WIDTH)).toString();
+  return Buffer.from(clipLine(before + tailOf(text, text.length - at).slice(0, ROW_WIDTH + 1), ROW_WIDTH)).toString();
 }

@@ -79,7 +79,7 @@ function addMatches(report: Report, path: string, text: string, matches: Match[]
     for (let line = Math.max(next, first); line <= last; line++) {
       report.add(path, `${line + 1}:`, lines[line] ?? "", line === first ? from - lineStart : 0);
     }
-    if (last < endLine && last >= next) report.add(path, "", `… to line ${endLine + 1}`);
+    if (last < endLine && last >= next) report.add(path, "", `[… to line ${endLine + 1}]`);
     next = Math.max(next, last + 1);
   }
 }

@@ -17,6 +17,7 @@ export async function outline(path: string, text: string): Promise<OutlineEntry[
   const language = languageOf(path);
   if (!language?.symbols) return [];
   const nodes = (await parse(language, text))?.findAll({ rule: language.symbols }) ?? [];
+  if (nodes.length === 0) return [];
   const lines = text.split("\n");
   const entries: OutlineEntry[] = [];
   let enclosingEnds: number[] = [];

@@ -1,5 +1,7 @@
 import type { SgNode } from "@ast-grep/napi";
+import { countLines } from "#cjh-core/toolkit";
 import { embeddedPath } from "../../platform/embedded.ts";
+import { MAX_SPLIT_LINES } from "../text/lines.ts";
 import { hasOwnGrammar, LANGUAGES, type Language } from "./languages.ts";
 
 type Addon = typeof import("@ast-grep/napi");
@@ -38,7 +40,7 @@ function addonFor(language: Language): Addon {
 
 /** The root of the syntax tree, or nothing for a text that is too long or too slow to parse. */
 export async function parse(language: Language, text: string): Promise<SgNode | undefined> {
-  if (text.length > MAX_SOURCE_LENGTH) return undefined;
+  if (text.length > MAX_SOURCE_LENGTH || countLines(text) > MAX_SPLIT_LINES) return undefined;
   // The collector does not see the native memory that old trees hold, which is many times their text.
   if (uncollected > COLLECT_AFTER_LENGTH) {
     Bun.gc(true);

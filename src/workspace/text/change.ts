@@ -2,11 +2,13 @@ import type { Stats } from "node:fs";
 import type { Diff, JsonObject, ToolOutput } from "#cjh-core";
 import { clip, countLines, messageOf, plural } from "#cjh-core/toolkit";
 import { isReadOnly, replace } from "./atomic.ts";
-import { changeOf, diffOf } from "./diff.ts";
-import { bytesOf, codeOf } from "./disk.ts";
-import { refuseElision } from "./elision.ts";
+import { diffOf, findChangedLines } from "./diff.ts";
+import { codeOf, hasBytes } from "./disk.ts";
+import { refuseDisplayText, refuseRowNumbers } from "./display-text.ts";
+import { refuseCutLine, refuseElision } from "./elision.ts";
 import type { TextFile } from "./file.ts";
-import { spanOf } from "./lines.ts";
+import { occurrences, spanOf } from "./lines.ts";
+import { indentStart } from "./margin.ts";
 import { shownAfter } from "./shown.ts";
 import { type Splice, spliced } from "./splice.ts";
 import type { Target } from "./target.ts";
@@ -53,8 +55,26 @@ interface Manner {
   state?: JsonObject;
 }
 
+/** Throws where new text holds what cjh added for display, or stands for text that the model has not typed out. */
+export function refuseCopiedText(target: Target, fileText: string, splices: Splice[]): void {
+  const written = [...new Set(splices.map(({ text }) => text))].join("\n");
+  refuseDisplayText(written, target.context, () => [fileText]);
+  const wasRead = fileText !== "" && recordOf(target).known !== undefined;
+  let [line, counted] = [1, 0];
+  for (const { from, to, text } of splices) {
+    const replaced = fileText.slice(from, to);
+    refuseElision(replaced, text);
+    refuseCutLine(replaced, text);
+    if (!wasRead || !/^\d+:/m.test(text)) continue;
+    line += occurrences(fileText.slice(counted, from), "\n");
+    counted = from;
+    // Text that goes into the middle of a line does not start a row.
+    refuseRowNumbers(indentStart(fileText, from) === undefined ? ` ${text}` : text, line, fileText);
+  }
+}
+
 export function planSplices(target: Target, before: TextFile, splices: Splice[], manner: Manner = {}): Change {
-  for (const { from, to, text } of splices) refuseElision(before.text.slice(from, to), text);
+  refuseCopiedText(target, before.text, splices);
   const after = spliced(before, splices);
   const diff = diffOf(target.name, before.text, after.text);
   return {
@@ -62,7 +82,7 @@ export function planSplices(target: Target, before: TextFile, splices: Splice[],
     async apply() {
       if (after.hash === before.hash) return answer(target, before, after);
       saving(target, () => {
-        if (!bytesOf(target.path, before.bytes.length + 1).equals(before.bytes)) {
+        if (!hasBytes(target.path, before.bytes)) {
           throw new Error("another program is writing to it. Try again");
         }
         replace(target.path, before.bytes, after.bytes);
@@ -96,12 +116,11 @@ export async function answer(
 
 function summaryOf(before: string, after: string): string {
   if (before === after) return "unchanged: it already has this text, and its line ends are kept";
-  const { skipped, now, from, removed, added } = changeOf(before, after);
-  const above = skipped + from;
+  const { above, start, newText, removed, added } = findChangedLines(before, after);
   const what = added
     ? `${removed ? "edited" : "added"} ${spanOf(above + 1, above + added)}`
     : `deleted ${spanOf(above + 1, above + removed)}`;
-  const shifts = added !== removed && from + added < now.length;
+  const shifts = added !== removed && start + newText.length < after.length;
   const shift = shifts ? `; later lines ${added > removed ? "+" : ""}${added - removed}` : "";
   const shrinks = removed - added >= NOTABLE_LINES_LOST;
   return what + shift + (shrinks ? `; ${countLines(before)} lines became ${countLines(after)}` : "");
@@ -113,8 +132,7 @@ async function newSyntaxErrors(path: string, before: string, after: string): Pro
   const errors = await syntaxErrorsOf(path, after);
   if (errors.length === 0) return [];
   // An old error outside the changed lines only moves with its line. One inside them excuses one error there.
-  const { skipped, from, removed, added } = changeOf(before, after);
-  const above = skipped + from;
+  const { above, removed, added } = findChangedLines(before, after);
   const placeOf = (line: number, changed: number): string =>
     line <= above ? `${line}` : line > above + changed ? `+${line - above - changed}` : "changed";
   const old = (await syntaxErrorsOf(path, before)).map(({ line, text }) => ({ text, place: placeOf(line, removed) }));

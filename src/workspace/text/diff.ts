@@ -1,7 +1,7 @@
 import { diffArrays, FILE_HEADERS_ONLY, formatPatch, type StructuredPatchHunk, structuredPatch } from "diff";
 import type { Diff } from "#cjh-core";
 import { countLines, headOf } from "#cjh-core/toolkit";
-import { linesOf, linesWithEnds } from "./lines.ts";
+import { linesOf, linesWithEnds, MAX_SPLIT_LINES, skipLines } from "./lines.ts";
 
 /** A diff's time grows with the square of its size. Past this, all between the first and last change is one. */
 const MAX_EDITS = 1000;
@@ -26,17 +26,39 @@ export function middleOf(before: ArrayLike<string>, after: ArrayLike<string>): H
   return { from: head, removed: before.length - head - tail, to: head, added: after.length - head - tail };
 }
 
-/** The lines that differ, with those around them. `skipped` lines come first. The rest of a large file is not split. */
-export function changeOf(before: string, after: string): Hunk & { skipped: number; old: string[]; now: string[] } {
-  const chars = middleOf(before, after);
-  let [start, end] = [chars.from, chars.from + chars.removed];
-  for (let lines = 0; lines <= CONTEXT_LINES; lines++) {
-    start = start > 1 ? before.lastIndexOf("\n", start - 2) + 1 : 0;
-    end = before.indexOf("\n", end) + 1 || before.length;
-  }
-  const old = linesWithEnds(before.slice(start, end));
-  const now = linesWithEnds(after.slice(start, end + after.length - before.length));
-  return { ...middleOf(old, now), skipped: countLines(before.slice(0, start)), old, now };
+/** Whole lines, from the first that differs between two texts to the last. */
+interface ChangedLines {
+  /** How many equal lines come first. */
+  above: number;
+  /** Their length. */
+  start: number;
+  oldText: string;
+  newText: string;
+  removed: number;
+  added: number;
+}
+
+/** It splits neither text into lines, so it needs no memory beyond theirs. */
+export function findChangedLines(before: string, after: string): ChangedLines {
+  const { from } = middleOf(before, after);
+  const start = before === after ? from : from && before.lastIndexOf("\n", from - 1) + 1;
+  let tail = 0;
+  const longestTail = Math.min(before.length, after.length) - start;
+  while (tail < longestTail && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
+  const tailStartsLine = (text: string): boolean => text.length - tail === start || text.at(-tail - 1) === "\n";
+  if (!tailStartsLine(before) || !tailStartsLine(after))
+    tail = before.length - skipLines(before, before.length - tail, 1);
+  const [oldText, newText] = [before.slice(start, before.length - tail), after.slice(start, after.length - tail)];
+  const above = countLines(before.slice(0, start));
+  return { above, start, oldText, newText, removed: countLines(oldText), added: countLines(newText) };
+}
+
+/** The runs of lines that differ, counted from 0. Too many lines to compare are one run. */
+export function findLineHunks(before: string, after: string): Hunk[] {
+  const { above, oldText, newText, removed, added } = findChangedLines(before, after);
+  if (Math.max(removed, added) > MAX_SPLIT_LINES) return [{ from: above, removed, to: above, added }];
+  const hunks = hunksOf(linesWithEnds(oldText), linesWithEnds(newText));
+  return hunks.map((hunk) => ({ ...hunk, from: above + hunk.from, to: above + hunk.to }));
 }
 
 export function hunksOf(before: string[], after: string[]): Hunk[] {
@@ -62,17 +84,31 @@ export function hunksOf(before: string[], after: string[]): Hunk[] {
 }
 
 export function diffOf(path: string, before: string, after: string): Diff {
-  const { skipped, old, now, from, removed, added } = changeOf(before, after);
-  const start = Math.max(0, from - CONTEXT_LINES);
-  const oldPart = old.slice(start, from + removed + CONTEXT_LINES).join("");
-  const newPart = now.slice(start, from + added + CONTEXT_LINES).join("");
-  const options = { context: CONTEXT_LINES, maxEditLength: MAX_EDITS };
-  const hunks = structuredPatch(path, path, oldPart, newPart, "", "", options)?.hunks ?? [wholeHunk(oldPart, newPart)];
-  const above = skipped + start;
+  const change = findChangedLines(before, after);
+  const context = Math.min(CONTEXT_LINES, change.above);
+  let start = change.start;
+  for (let lines = 0; lines < context; lines++) start = start > 1 ? before.lastIndexOf("\n", start - 2) + 1 : 0;
+  const withContext = (text: string, changed: string): string =>
+    text.slice(start, skipLines(text, change.start + changed.length, CONTEXT_LINES));
+  const [oldPart, newPart] = [withContext(before, change.oldText), withContext(after, change.newText)];
+  const { hunks, isWhole } = findPatchHunks(oldPart, newPart);
+  const above = change.above - context;
   const placed = hunks.map((hunk) => ({ ...hunk, oldStart: hunk.oldStart + above, newStart: hunk.newStart + above }));
   const names = { oldFileName: path, newFileName: path, oldHeader: undefined, newHeader: undefined };
-  const text = formatPatch({ ...names, hunks: placed }, FILE_HEADERS_ONLY);
-  return { path, unified_diff: shortened(text, MAX_DIFF_CHARS) };
+  const text = shortened(formatPatch({ ...names, hunks: placed }, FILE_HEADERS_ONLY), MAX_DIFF_CHARS);
+  return { path, unified_diff: isWhole ? text : `${text}[… later changes are not shown]\n` };
+}
+
+/** Only the first lines of very long texts are compared, since a diff is for the screen. */
+function findPatchHunks(before: string, after: string): { hunks: StructuredPatchHunk[]; isWhole: boolean } {
+  const [old = "", now = ""] = [before, after].map((text) => text.slice(0, skipLines(text, 0, MAX_SPLIT_LINES)));
+  const isWhole = old.length === before.length && now.length === after.length;
+  const options = { context: CONTEXT_LINES, maxEditLength: MAX_EDITS };
+  const hunks =
+    (old && now && structuredPatch("", "", old, now, "", "", options)?.hunks) ||
+    (old || now ? [wholeHunk(old, now)] : []);
+  // Where the two texts were cut at different places, the last hunk shows only that.
+  return { hunks: isWhole || hunks.length === 1 ? hunks : hunks.slice(0, -1), isWhole };
 }
 
 function wholeHunk(before: string, after: string): StructuredPatchHunk {

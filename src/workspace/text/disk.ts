@@ -76,12 +76,23 @@ export function* chunksOf(path: string, start = 0): Generator<Buffer> {
 
 /** At most the first `limit` bytes. The size that a file reports is no bound: it may grow, or be the kernel's. */
 export function bytesOf(path: string, limit: number): Buffer {
-  const chunks: Buffer[] = [];
+  let bytes = Buffer.allocUnsafe(Math.min(limit, statSync(path).size));
   let length = 0;
   for (const chunk of chunksOf(path)) {
-    chunks.push(Buffer.from(chunk));
-    length += chunk.length;
+    const needed = Math.min(limit, length + chunk.length);
+    if (needed > bytes.length) bytes = Buffer.concat([bytes], Math.min(limit, 2 * needed));
+    length += chunk.copy(bytes, length);
     if (length >= limit) break;
   }
-  return Buffer.concat(chunks, Math.min(length, limit));
+  return bytes.subarray(0, length);
+}
+
+/** Whether the file holds exactly `bytes`. */
+export function hasBytes(path: string, bytes: Buffer): boolean {
+  let length = 0;
+  for (const chunk of chunksOf(path)) {
+    if (!chunk.equals(bytes.subarray(length, length + chunk.length))) return false;
+    length += chunk.length;
+  }
+  return length === bytes.length;
 }

@@ -1,8 +1,9 @@
+import { countLines } from "#cjh-core/toolkit";
 import { type Change, planSplices, refuseReadOnly } from "./change.ts";
 import { statOfExisting } from "./disk.ts";
 import { loadToEdit } from "./file.ts";
 import { follow } from "./follow.ts";
-import { linesOf } from "./lines.ts";
+import { linesOf, MAX_SPLIT_LINES } from "./lines.ts";
 import { mustRenumber } from "./numbering.ts";
 import { inOrder, parsePatch, type Step } from "./patch.ts";
 import type { Splice } from "./splice.ts";
@@ -23,10 +24,17 @@ export async function planPatch(target: Target, typedTag: string, patch: string)
   const tagged = hash === file.hash ? file.text : target.texts.get(hash);
   if (tagged === undefined) throw new Error(`The file has changed since ${label}. Read it again.`);
 
-  const [before, now] = [linesOf(tagged), linesOf(file.text)];
-  const steps = inOrder(parsePatch(patch, before.length));
-  const placed = tagged === file.text ? steps : inOrder(steps.map((step) => moved(step, before, now, label)));
-  return planSplices(target, file, splicesOf(placed, file.text, now), { state });
+  const steps = inOrder(parsePatch(patch, countLines(tagged)));
+  const placed = tagged === file.text ? steps : followSteps(steps, tagged, file.text, label);
+  return planSplices(target, file, splicesOf(placed, file.text), { state });
+}
+
+/** The steps for the tagged text, moved to where their lines are in the current one. */
+function followSteps(steps: Step[], tagged: string, current: string, label: string): Step[] {
+  if (Math.max(countLines(tagged), countLines(current)) > MAX_SPLIT_LINES)
+    throw new Error(`The file has changed since ${label}. Read it again.`);
+  const [before, now] = [linesOf(tagged), linesOf(current)];
+  return inOrder(steps.map((step) => moved(step, before, now, label)));
 }
 
 function moved(step: Step, before: string[], now: string[], label: string): Step {
@@ -40,12 +48,17 @@ function moved(step: Step, before: string[], now: string[], label: string): Step
   );
 }
 
-function splicesOf(steps: Step[], text: string, lines: string[]): Splice[] {
-  const starts = [0];
-  for (const line of lines) starts.push((starts.at(-1) ?? 0) + line.length + 1);
+/** `steps` are in order and apart. */
+function splicesOf(steps: Step[], text: string): Splice[] {
+  let [line, offset] = [0, 0];
+  // A last line with no end is counted as if it had one.
+  const startOf = (wanted: number): number => {
+    for (; line < wanted; line++) offset = text.indexOf("\n", offset) + 1 || text.length + 1;
+    return offset;
+  };
   const splices = steps.map((step) => ({
-    from: starts[step.from] ?? 0,
-    to: starts[step.to] ?? 0,
+    from: startOf(step.from),
+    to: startOf(step.to),
     text: step.lines.map((line) => `${line}\n`).join(""),
   }));
   if (text === "" || text.endsWith("\n")) return splices;

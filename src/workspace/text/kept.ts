@@ -1,6 +1,5 @@
 // An inexact match keeps the file's form of all that the model left alone, which the model has then not seen.
-import { clip } from "#cjh-core/toolkit";
-import { lineAt, linesOf, row } from "./lines.ts";
+import { clipLine, lineAt, linesOf, row } from "./lines.ts";
 import type { Splice } from "./splice.ts";
 
 const MAX_ROWS = 5;
@@ -32,6 +31,6 @@ function rowsUnlike(text: string, splice: Splice, typed: string, form: (line: st
   const first = lineAt(text, from);
   return (unlike.length === 0 && orAll ? lines : unlike)
     .slice(0, MAX_ROWS)
-    .map(({ at }) => row(first + at, clip(whole[at] ?? "", ROW_CHARS)))
+    .map(({ at }) => row(first + at, clipLine(whole[at] ?? "", ROW_CHARS)))
     .join("\n");
 }

@@ -1,6 +1,8 @@
 import { headOf } from "#cjh-core/toolkit";
 
 export const MAX_LINE_CHARS = 2000;
+/** Work that makes an object for each line is bounded by this, since short lines take many times their own size. */
+export const MAX_SPLIT_LINES = 200_000;
 
 export const withLf = (text: string): string => text.replaceAll("\r\n", "\n");
 
@@ -9,6 +11,23 @@ export function linesOf(text: string): string[] {
   const lines = text.split("\n");
   if (lines.at(-1) === "") lines.pop();
   return lines;
+}
+
+/** As `linesOf`, but one at a time. */
+export function* eachLine(text: string): Generator<string> {
+  for (let start = 0; start < text.length; ) {
+    const found = text.indexOf("\n", start);
+    const end = found < 0 ? text.length : found;
+    yield text.slice(start, end);
+    start = end + 1;
+  }
+}
+
+/** The offset that is `count` lines after the line at `from`, or else the text's end. */
+export function skipLines(text: string, from: number, count: number): number {
+  let at = from;
+  for (let left = count; left > 0 && at < text.length; left--) at = text.indexOf("\n", at) + 1 || text.length;
+  return at;
 }
 
 export const linesWithEnds = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
@@ -32,8 +51,18 @@ export const spanOf = (first: number, last: number): string =>
   last > first ? `lines ${first}-${last}` : `line ${first}`;
 
 /** A line as the model sees it. `length` is the whole line's, where `text` is only its start. */
-export function row(number: number, text: string, length = text.length): string {
-  if (length <= MAX_LINE_CHARS) return `${number}:${text}`;
-  const head = headOf(text, MAX_LINE_CHARS);
-  return `${number}:${head}[… ${length - head.length} more characters: use grep or bash]`;
+export function row(number: number, text: string, length = text.length, width = MAX_LINE_CHARS): string {
+  const head = headOf(text, width);
+  return `${number}:${head}${restOfLineMark(number, head.length, length)}`;
 }
+
+/** Says how to read what follows the first `shown` characters of a line. Empty where nothing does. */
+export function restOfLineMark(number: number, shown: number, length: number): string {
+  return shown < length ? `[… ${length - shown} more characters: read offset ${number}, column ${shown + 1}]` : "";
+}
+
+/** Marks where a line was clipped. A bare ellipsis could not be told from a file's own, and be kept out of it. */
+export const CLIP_MARK = "[…cut…]";
+
+export const clipLine = (text: string, width: number): string =>
+  text.length > width ? headOf(text, width - CLIP_MARK.length) + CLIP_MARK : text;

@@ -1,6 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { clip } from "#cjh-core/toolkit";
-import { linesOf, row } from "./lines.ts";
+import { clipLine, linesOf, row } from "./lines.ts";
 
 const PROBES = 3;
 const COMPARED_CHARS = 120;
@@ -39,6 +38,6 @@ export function nearestRows(text: string, wanted: string): string {
   const end = Math.min(first + MAX_ROWS, best.start + typed.length + 1);
   return lines
     .slice(first, end)
-    .map((line, i) => row(first + i + 1, clip(line, ROW_CHARS)))
+    .map((line, i) => row(first + i + 1, clipLine(line, ROW_CHARS)))
     .join("\n");
 }

@@ -1,6 +1,5 @@
-import { clip } from "#cjh-core/toolkit";
 import { outlineOf } from "../syntax/index.ts";
-import { linesOf, row } from "./lines.ts";
+import { clipLine, linesOf, row } from "./lines.ts";
 
 const MAX_SYMBOL_CHARS = 5500;
 const MAX_OPENING_CHARS = 1500;
@@ -26,7 +25,7 @@ export async function outlineView(path: string, text: string): Promise<string | 
   const rowsTo = (depth: number): string[] =>
     symbols
       .filter((symbol) => symbol.depth <= depth)
-      .map((symbol) => row(symbol.line, " ".repeat(symbol.depth) + clip(symbol.text, ROW_CHARS)));
+      .map((symbol) => row(symbol.line, " ".repeat(symbol.depth) + clipLine(symbol.text, ROW_CHARS)));
   // Inner symbols give way first, so that the outline reaches the file's end.
   const depths = [...new Set(symbols.map(({ depth }) => depth))].sort((a, b) => b - a);
   const all = depths

@@ -1,28 +1,48 @@
-import { plural } from "#cjh-core/toolkit";
-import { MAX_LINE_CHARS, row } from "./lines.ts";
+import { headOf, plural, tailOf } from "#cjh-core/toolkit";
+import { MAX_LINE_CHARS, restOfLineMark, row } from "./lines.ts";
+
+/** How much of a long line is shown when that line alone is asked for. */
+const SINGLE_LINE_CHARS = 40_000;
 
 export interface Range {
   /** The first line, from 1. */
   offset: number;
   limit: number;
   maxChars: number;
+  /** The first character to show of a single long line, from 1. */
+  column?: number;
+}
+
+interface PageOptions {
+  /** How many lines there are, where that is known. */
+  total?: number;
+  /** Unnumbered text to show below a line, by that line's number. */
+  notes?: ReadonlyMap<number, string>;
 }
 
 /** The rows of a range, and how to go on. It holds one piece of the text at a time, and stops when it has enough. */
 export async function pageOf(
   pieces: AsyncIterable<string> | Iterable<string>,
-  { offset, limit, maxChars }: Range,
-  total?: number,
+  { offset, limit, maxChars, column = 1 }: Range,
+  { total, notes }: PageOptions = {},
 ): Promise<string> {
+  const width = limit === 1 ? SINGLE_LINE_CHARS : MAX_LINE_CHARS;
+  // A line's start is always shown whole, so that a secret in it is recognised beside its name.
+  const skip = column > MAX_LINE_CHARS / 2 ? column - 1 : 0;
   const rows: string[] = [];
   let chars = 0;
   let number = 1;
-  let line = { head: "", length: 0, endsInCr: false };
+  // `kept` starts one unit early, to tell whether `skip` falls inside a character.
+  let line = { kept: "", length: 0, endsInCr: false };
+  const keepFrom = Math.max(0, skip - 1);
   const more = (): string => `${rows.join("\n")}\n[${total ? `Of ${total} lines. ` : ""}Go on with offset ${number}.]`;
   const finishLine = (length: number): boolean => {
-    const next = row(number, line.head.slice(0, length), length);
+    const kept = line.kept.slice(0, Math.max(0, length - keepFrom));
+    const text = skip ? partOfLine(number, kept, skip, length) : row(number, kept, length, width);
+    const note = notes?.get(number);
+    const next = note ? `${text}\n${note}` : text;
     chars += next.length + 1;
-    return chars <= maxChars && rows.push(next) > 0;
+    return (chars <= maxChars || rows.length === 0) && rows.push(next) > 0;
   };
 
   for await (const piece of pieces) {
@@ -30,12 +50,13 @@ export async function pageOf(
       if (rows.length === limit) return more();
       const found = piece.indexOf("\n", at);
       const end = found < 0 ? piece.length : found;
-      if (number >= offset && line.length <= MAX_LINE_CHARS) line.head += piece.slice(at, end);
+      if (number >= offset && line.kept.length <= width + 1)
+        line.kept += piece.slice(at + Math.max(0, keepFrom - line.length), end);
       line.length += end - at;
       if (end > at) line.endsInCr = piece[end - 1] === "\r";
       if (found < 0) break;
       if (number >= offset && !finishLine(line.length - (line.endsInCr ? 1 : 0))) return more();
-      line = { head: "", length: 0, endsInCr: false };
+      line = { kept: "", length: 0, endsInCr: false };
       number++;
       at = end + 1;
     }
@@ -44,4 +65,13 @@ export async function pageOf(
   const lines = line.length > 0 ? number : number - 1;
   if (lines === 0) return "[The file is empty.]";
   return rows.join("\n") || `[Offset ${offset} is past the end: the file has ${plural(lines, "line")}.]`;
+}
+
+/** The row of a line without its first `skip` units. `kept` starts one unit before the rest. */
+function partOfLine(number: number, kept: string, skip: number, length: number): string {
+  if (skip >= length) return `[Column ${skip + 1} is past the end: line ${number} has ${plural(length, "character")}.]`;
+  const rest = tailOf(kept, kept.length - 1);
+  const start = skip - 1 + kept.length - rest.length;
+  const shown = headOf(rest, SINGLE_LINE_CHARS);
+  return `${number}:[… ${start} characters cut …]${shown}${restOfLineMark(number, start + shown.length, length)}`;
 }

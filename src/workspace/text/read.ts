@@ -24,11 +24,13 @@ const SQLITE_HEADER = "SQLite format 3\0";
 interface Request {
   offset?: number;
   limit?: number;
+  column?: number;
   encoding?: string;
 }
 
-export async function read(target: Target, { offset, limit, encoding }: Request): Promise<ToolOutput> {
+export async function read(target: Target, request: Request): Promise<ToolOutput> {
   const { path, name } = target;
+  const { encoding } = request;
   const stats = await statOfExisting(target);
   const bytes = bytesOf(path, stats.size > MAX_HELD_BYTES ? SNIFF_BYTES : MAX_HELD_BYTES + 1);
   if (bytes.toString("latin1", 0, SQLITE_HEADER.length) === SQLITE_HEADER) {
@@ -46,12 +48,7 @@ export async function read(target: Target, { offset, limit, encoding }: Request)
   if (!format)
     return { content: `${name} is a binary file of ${sizeOf(stats.size)}. If it is text, give its encoding.` };
 
-  const ranged = offset !== undefined || Boolean(limit);
-  const range = {
-    offset: offset || 1,
-    limit: ranged ? Math.min(limit || Infinity, MAX_RANGE_LINES) : WHOLE_LINES,
-    maxChars: limit ? ASKED_PAGE_CHARS : PAGE_CHARS,
-  };
+  const range = rangeOf(request);
   if (Math.max(stats.size, bytes.length) > MAX_HELD_BYTES) return readStreamed(target, stats, format, range);
   const file = textFileOf(bytes, format);
   // Once the encoding is settled, a few bad bytes, as in a log that was cut, should not hide the rest.
@@ -59,13 +56,21 @@ export async function read(target: Target, { offset, limit, encoding }: Request)
   if (!file) throw notDecodable(target, format);
 
   const total = countLines(file.text);
-  const outline = ranged || total <= WHOLE_LINES ? undefined : await outlineOrNothing(path, file.text);
-  const view = outline ?? (await pageOf([file.raw], range, total));
+  const outline = isRanged(request) || total <= WHOLE_LINES ? undefined : await outlineOrNothing(path, file.text);
+  const view = outline ?? (await pageOf([file.raw], range, { total }));
   const { label, state } = announce(target, file, true, shownWith(target, file.hash, view, total));
   const rows = outline ?? thinned(target, view);
   const last = view.match(/^\d+(?=:)/gm)?.at(-1);
   const lines: View["lines"] = outline || !last ? undefined : [range.offset, Number(last)];
   return { ...shownAs(target, label, rows, lines), state: rows === view ? state : { ...state, thinned: true } };
+}
+
+const isRanged = ({ offset, limit, column }: Request): boolean => offset !== undefined || Boolean(limit || column);
+
+function rangeOf(request: Request): Range {
+  const { offset, limit, column } = request;
+  const lines = isRanged(request) ? Math.min(limit || Infinity, MAX_RANGE_LINES) : WHOLE_LINES;
+  return { offset: offset || 1, limit: column ? 1 : lines, column, maxChars: limit ? ASKED_PAGE_CHARS : PAGE_CHARS };
 }
 
 function shownAs({ name }: Target, label: string, rows: string, lines?: View["lines"]): ToolOutput {

@@ -2,7 +2,7 @@ import { type Change, planSplices, refuseReadOnly } from "./change.ts";
 import { statOfExisting } from "./disk.ts";
 import { loadToEdit } from "./file.ts";
 import { NOT_EXACT, remarkOnKept } from "./kept.ts";
-import { lineAt, occurrences, withLf } from "./lines.ts";
+import { lineAt, MAX_SPLIT_LINES, occurrences, withLf } from "./lines.ts";
 import { indentStart, isTooFarLeft, levelled, withWholeLines } from "./margin.ts";
 import { nearestRows } from "./nearest.ts";
 import { countStringEdit } from "./numbering.ts";
@@ -40,7 +40,7 @@ function locate(name: string, text: string, replacement: Replacement): { splices
   if (old === "" && text !== "") throw new Error("old_string is empty. Give the text to replace, or use append_file.");
   const exact = exactMatches(text, old, fresh, all ? { limit: MAX_PLACES + 1 } : A_FEW, all ? old.length : 1);
   const [only] = exact.length === 1 ? exact : [];
-  if (only && text.length <= MAX_LOOSE_CHARS && isTooFarLeft(text, old, only)) {
+  if (only && isTooFarLeft(text, old, only) && allowsLooseMatch(text, old, fresh)) {
     const startsAt = (offset: number): boolean => offset === indentStart(text, only.from);
     const splices = looseMatches(text, old, withLf(fresh), { limit: 1, startsAt });
     if (splices.length > 0) return { splices, remark: NOT_EXACT };
@@ -54,7 +54,8 @@ function locate(name: string, text: string, replacement: Replacement): { splices
   if (exact.length > 1) {
     throw new Error(`old_string is at ${linesAt(text, exact)} of ${name}. Add text around it, or set replace_all.`);
   }
-  if (text.length > MAX_LOOSE_CHARS) throw new Error(`old_string is not in ${name}. Find the exact text with grep.`);
+  if (!allowsLooseMatch(text, old, fresh))
+    throw new Error(`old_string is not in ${name}. Find the exact text with grep.`);
   const { matches: loose, meant } = forgivingMatches(text, old, withLf(fresh));
   if (loose[0] && loose.length === 1) return { splices: loose, remark: remarkOnKept(name, text, loose[0], meant) };
   if (loose.length > 1) {
@@ -65,6 +66,9 @@ function locate(name: string, text: string, replacement: Replacement): { splices
     `old_string is not in ${name}${rows ? `. The nearest lines:\n${rows}` : ", nor is anything like it."}`,
   );
 }
+
+const allowsLooseMatch = (...texts: string[]): boolean =>
+  texts.every((text) => text.length <= MAX_LOOSE_CHARS && occurrences(text, "\n") <= MAX_SPLIT_LINES);
 
 /** A `step` of 1 finds matches that overlap too. */
 function exactMatches(text: string, old: string, fresh: string, { limit, startsAt }: Wanted, step = 1): Splice[] {

@@ -1,5 +1,6 @@
-import { changeOf, hunksOf } from "./diff.ts";
-import { linesOf } from "./lines.ts";
+import { countLines } from "#cjh-core/toolkit";
+import { findLineHunks } from "./diff.ts";
+import { eachLine } from "./lines.ts";
 import type { Span, Target } from "./target.ts";
 import { recordOf } from "./versions.ts";
 
@@ -38,35 +39,38 @@ function united(spans: Span[]): Span[] {
 
 /** Where the lines of `shown` are after a change. */
 export function shownAfter(shown: Span[], before: string, after: string): Span[] {
-  const { skipped, old, now } = changeOf(before, after);
-  const hunks = hunksOf(old, now);
+  const hunks = findLineHunks(before, after);
   const moved = (line: number): number => {
-    const hunk = hunks.findLast(({ from }) => skipped + from <= line);
+    const hunk = hunks.findLast(({ from }) => from <= line);
     if (!hunk) return line;
-    const into = line - skipped - hunk.from;
-    return skipped + hunk.to + (into < hunk.removed ? Math.min(into, hunk.added) : into - hunk.removed + hunk.added);
+    const into = line - hunk.from;
+    return hunk.to + (into < hunk.removed ? Math.min(into, hunk.added) : into - hunk.removed + hunk.added);
   };
   return united(shown.map(([from, to]) => [from && moved(from), moved(to)]));
 }
 
 /** Why `after` should not replace `before`, where it is shorter by many lines that are outside `shown`. */
 export function unseenLoss(shown: Span[], before: string, after: string): string | undefined {
-  const [old, fresh] = [linesOf(before), linesOf(after)];
-  if (old.length - fresh.length < MIN_LINES_LOST) return undefined;
-  const isShown = new Uint8Array(old.length);
+  const [oldCount, newCount] = [countLines(before), countLines(after)];
+  if (oldCount - newCount < MIN_LINES_LOST) return undefined;
+  const isShown = new Uint8Array(oldCount);
   for (const [from, to] of shown) isShown.fill(1, from, to);
   const left = new Map<string, number>();
-  for (const line of fresh) left.set(line.trim(), (left.get(line.trim()) ?? 0) + 1);
-  const isLost = (line: string): boolean => {
-    const count = left.get(line.trim()) ?? 0;
-    if (count > 0) left.set(line.trim(), count - 1);
-    return count === 0;
+  for (const line of eachLine(after)) left.set(line.trim(), (left.get(line.trim()) ?? 0) + 1);
+  const countLost = (among: 0 | 1): { lines: number; lost: number } => {
+    let [index, lines, lost] = [0, 0, 0];
+    for (const line of eachLine(before)) {
+      if (isShown[index++] !== among) continue;
+      const copies = left.get(line.trim()) ?? 0;
+      if (copies > 0) left.set(line.trim(), copies - 1);
+      else lost++;
+      lines++;
+    }
+    return { lines, lost };
   };
   // Shown lines claim their copies first, so that a closing brace among them does not vouch for an unseen one.
-  for (const line of old.filter((_, i) => isShown[i])) isLost(line);
-  const unseen = old.filter((_, i) => !isShown[i]);
-  const lost = unseen.filter(isLost).length;
-  const many = Math.max(MIN_LINES_LOST, unseen.length * MIN_SHARE_LOST);
-  if (Math.min(lost, old.length - fresh.length) < many) return undefined;
-  return `Refused: ${old.length} lines would become ${fresh.length}, losing ${lost} that you have not read. Use edit to change a part, or read on from offset ${isShown.indexOf(0) + 1}. If they are meant to go, repeat the same call.`;
+  countLost(1);
+  const { lines: unseen, lost } = countLost(0);
+  if (Math.min(lost, oldCount - newCount) < Math.max(MIN_LINES_LOST, unseen * MIN_SHARE_LOST)) return undefined;
+  return `Refused: ${oldCount} lines would become ${newCount}, losing ${lost} that you have not read. Use edit to change a part, or read on from offset ${isShown.indexOf(0) + 1}. If they are meant to go, repeat the same call.`;
 }

@@ -1,8 +1,8 @@
 import { headOf, tailOf } from "#cjh-core/toolkit";
-import { hunksOf, middleOf } from "./diff.ts";
+import { findChangedLines, hunksOf, middleOf } from "./diff.ts";
 import { type Codec, encoded } from "./encoding.ts";
 import { type TextFile, textFileOf } from "./file.ts";
-import { lineEndOf, linesWithEnds, withLf } from "./lines.ts";
+import { lineEndOf, linesWithEnds, MAX_SPLIT_LINES, withLf } from "./lines.ts";
 
 /** Puts `text` in the place of the characters from `from` up to `to`, counted in a file's text with LF line ends. */
 export interface Splice {
@@ -21,26 +21,38 @@ export function spliced(file: TextFile, splices: Splice[]): TextFile {
   const rawOffset = rawOffsets(file.raw);
   const byteOffset = byteOffsets(body, file.codec);
   const pieces: Uint8Array[] = [file.bytes.subarray(0, file.markLength)];
-  let expected = "";
+  const expected: string[] = [];
   let [rawAt, byteAt] = [0, 0];
   for (const splice of splices.flatMap((wide) => narrowed(file.text, wide))) {
     const text = splice.text.replaceAll("\n", end);
     const from = rawOffset(splice.from);
-    expected += file.raw.slice(rawAt, from) + text;
+    expected.push(file.raw.slice(rawAt, from), text);
     pieces.push(body.subarray(byteAt, byteOffset(from)), encoded(file.codec, text));
     rawAt = rawOffset(splice.to);
     byteAt = byteOffset(rawAt);
   }
   const after = textFileOf(Buffer.concat([...pieces, body.subarray(byteAt)]), file);
-  if (after?.raw === expected + file.raw.slice(rawAt)) return after;
+  if (after && consistsOf(after.raw, [...expected, file.raw.slice(rawAt)])) return after;
   throw new Error(`This change cannot be made in ${file.codec.name} without harming the text around it. Use bash.`);
+}
+
+/** Compares without joining the parts, which would copy a large file once more. */
+function consistsOf(text: string, parts: string[]): boolean {
+  let at = 0;
+  for (const part of parts) {
+    if (!text.startsWith(part, at)) return false;
+    at += part.length;
+  }
+  return at === text.length;
 }
 
 /** The parts of a splice that really change something. */
 function narrowed(whole: string, { from, to, text }: Splice): Splice[] {
-  const before = linesWithEnds(whole.slice(from, to));
-  const after = linesWithEnds(withLf(text));
-  let [line, offset] = [0, from];
+  const change = findChangedLines(whole.slice(from, to), withLf(text));
+  let [line, offset] = [0, from + change.start];
+  if (Math.max(change.removed, change.added) > MAX_SPLIT_LINES)
+    return [trimmed(offset, change.oldText, change.newText)];
+  const [before, after] = [linesWithEnds(change.oldText), linesWithEnds(change.newText)];
   return hunksOf(before, after).flatMap((hunk) => {
     const removed = before.slice(hunk.from, hunk.from + hunk.removed);
     const added = after.slice(hunk.to, hunk.to + hunk.added);

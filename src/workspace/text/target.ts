@@ -1,5 +1,5 @@
 import type { ToolContext } from "#cjh-core";
-import { absolutePath, displayPath, type Place, realPath } from "../paths.ts";
+import { displayPath, type Place, realPath } from "../paths.ts";
 
 /** Lines, counted from 0, without the one at `to`. */
 export type Span = [from: number, to: number];
@@ -24,7 +24,6 @@ export interface Target extends Desk {
   context: ToolContext;
 }
 
-export function targetOf(desk: Desk, typed: string, context: ToolContext): Target {
-  const absolute = absolutePath(desk.place, typed);
+export function targetOf(desk: Desk, absolute: string, context: ToolContext): Target {
   return { ...desk, path: realPath(absolute), name: displayPath(desk.place, absolute), context };
 }

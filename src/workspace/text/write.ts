@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { append } from "../../platform/in-place.ts";
 import { displayPath } from "../paths.ts";
 import { create } from "./atomic.ts";
-import { answer, type Change, planSplices, refuseReadOnly, saving } from "./change.ts";
+import { answer, type Change, planSplices, refuseCopiedText, refuseReadOnly, saving } from "./change.ts";
 import { diffOf, shortened } from "./diff.ts";
 import { bytesOf, fileAbove, sizeOf, statOf, statOfExisting } from "./disk.ts";
 import { encoded, markOf, UTF8 } from "./encoding.ts";
@@ -43,6 +43,7 @@ function planCreate(target: Target, content: string): Change {
   if (obstacle) {
     throw new Error(`${target.name} cannot be made: ${displayPath(target.place, obstacle)} is a file, not a folder.`);
   }
+  refuseCopiedText(target, "", [{ from: 0, to: 0, text: content }]);
   const bytes = Buffer.from(encoded(UTF8, content));
   const raw = withoutMark(content);
   const markLength = markOf(bytes)?.length ?? 0;
@@ -73,7 +74,9 @@ export async function planAppend(target: Target, content: string): Promise<Chang
   refuseReadOnly(target, stats);
   if (stats.size > MAX_EDIT_BYTES) return planAppendToLarge(target, stats, content);
   const before = await loadToEdit(target, stats);
-  const after = spliced(before, [{ from: before.text.length, to: before.text.length, text: content }]);
+  const splices = [{ from: before.text.length, to: before.text.length, text: content }];
+  refuseCopiedText(target, before.text, splices);
+  const after = spliced(before, splices);
   const diff = diffOf(target.name, before.text, after.text);
   return {
     diff,
@@ -89,6 +92,7 @@ async function planAppendToLarge(target: Target, { size }: Stats, content: strin
   const start = bytesOf(target.path, SNIFF_BYTES);
   const { codec } = await formatToEdit(target, start);
   const text = withLf(content);
+  refuseCopiedText(target, "", [{ from: 0, to: 0, text }]);
   const bytes = encoded(codec, text.replaceAll("\n", lineEndOf(codec.decoder()(start)) ?? "\n"));
   const diff = diffOf(target.name, "", text);
   return {

@@ -1,0 +1,45 @@
+import type { Action, Json, ToolContext } from "#cjh-core";
+import { refuseDisplayText } from "../workspace/text/display-text.ts";
+import type { Reading } from "./commands/judge.ts";
+import { argumentsOf, programOf } from "./commands/words.ts";
+import { smallFile } from "./git-folders.ts";
+import { REDACTED } from "./redact.ts";
+import { formSpans } from "./secret-forms.ts";
+
+/** Throws if a call that may write a file holds text that cjh added for display. */
+export function refusePlaceholders(
+  { args, access, preview }: Pick<Action, "args" | "access" | "preview">,
+  command: Reading | undefined,
+  context: ToolContext,
+): void {
+  const { reads = [], writes = [], unbounded } = access;
+  if (writes.length === 0 && !unbounded && command?.onlyReads !== false) return;
+  const texts = stringsIn(args);
+  if (texts.some((text) => text.includes(REDACTED))) refuseRedacted(writes);
+  // A file tool works out its change, and checks the very text that it will write.
+  if (preview) return;
+  const written = command ? textsInCommand(command) : texts;
+  const paths = [...writes, ...reads, ...(command?.named ?? [])];
+  refuseDisplayText(written.join("\n"), context, () => paths.map((path) => smallFile(path)));
+}
+
+function refuseRedacted(paths: readonly string[]): void {
+  // A file may hold the mark as its own text, but where it also holds a secret the two cannot be told apart.
+  const isOwn = (file: string): boolean => file.includes(REDACTED) && formSpans(file).length === 0;
+  if (paths.some((path) => isOwn(smallFile(path)))) return;
+  throw new Error(
+    `Not run: ${REDACTED} stands for a secret that you were not shown, and writing it would destroy that. Edit around it or, to remove it, replace its line with hashline_edit.`,
+  );
+}
+
+function stringsIn(value: Json | undefined): string[] {
+  if (typeof value === "string") return [value];
+  return value && typeof value === "object" ? Object.values(value).flatMap(stringsIn) : [];
+}
+
+/** The command line with its here-documents, and the text that it prints or feeds to a program, without quotes. */
+function textsInCommand({ source, parts }: Reading): string[] {
+  const printed = parts.flatMap((part) => (/^(echo|printf)$/.test(programOf(part)) ? argumentsOf(part) : []));
+  const fed = parts.flatMap(({ input }) => input ?? []);
+  return [source, ...printed, ...fed].map((text) => text.replaceAll("\\n", "\n"));
+}
