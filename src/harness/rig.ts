@@ -29,7 +29,7 @@ export interface Fittings {
   extensions(): (MoreTools & Pick<Extensions, "middleware">) | undefined;
   /** Tools beyond the usual ones. */
   tools?: Tool[];
-  /** Goes after the guard and the hooks. */
+  /** Goes after the guard, and before the hooks. */
   inner: Middleware;
 }
 
@@ -53,12 +53,13 @@ export class Rig {
     this.instructions = new Instructions({ place, configFolder: config.folder, capability, warn });
     this.middleware = [
       async (action, context, next) => (await this.load()).guard.middleware(action, context, next),
+      // This goes outside the hooks, so that what a hook does to a file, such as formatting it, is part of the call.
+      fittings.inner,
       // A hook's own words may hold a secret too.
       (action, context, next) => {
         const hooks = fittings.extensions();
         return hooks ? redactor.middleware(action, context, () => hooks.middleware(action, context, next)) : next();
       },
-      fittings.inner,
       this.instructions.middleware(() => this.loaded.commands.cwd),
       redactor.middleware,
       (action, context, next) => this.loaded.learnSecrets(action, context, next),

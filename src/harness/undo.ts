@@ -8,8 +8,8 @@ import type { Workbench } from "./workbench.ts";
 
 /** Warming waits for this long a lull, so it takes only time that the model or a command is taking anyway. */
 const LULL_MS = 40;
-/** These replace a whole file, where an edit or an append leaves the rest of it. */
-const REPLACING = new Set(["write_file", "task"]);
+/** These replace a whole file, whereas an edit or an append leaves the rest of it. */
+const REPLACING_TOOLS = new Set(["write_file", "task"]);
 const AMPERSAND = /(?<![&<>|])&(?![&>])/;
 
 interface UndoOptions {
@@ -68,24 +68,19 @@ export function startUndo({ place, configFolder, sessionId, forebears, onlyReads
     const { writes = [], command } = action.access;
     const { guard, commands } = bench();
     const reading = command === undefined ? undefined : guard.readingOf(command);
-    const endangered = reading?.endangered ?? (REPLACING.has(action.tool) ? writes : []);
+    const { targets = [], overwritten = REPLACING_TOOLS.has(action.tool) ? writes : [] } = reading ?? {};
     const ask = (asks: string): Promise<void> => guard.permit({ ...action, access: { asks } }, context);
     const taker = await recorder();
     const run = async (): Promise<ToolOutput> => {
       const earlier = commands.endings;
       const output = await next();
-      for (const ended of commands.endings) if (!earlier.includes(ended)) taker.follow({ ended, claims: endangered });
-      if (reading?.intricate && AMPERSAND.test(reading.source)) taker.follow({ claims: [] });
+      for (const ended of commands.endings) if (!earlier.includes(ended)) taker.followJob({ ended, targets });
+      if (reading?.intricate && AMPERSAND.test(reading.source)) taker.followJob({ targets: [] });
       return output;
     };
     // A job runs whether or not it is waited for, so there is nothing to ask.
-    return taker.record(
-      writes,
-      isCommand,
-      context.signal,
-      run,
-      action.tool === "job" ? undefined : { endangered, ask },
-    );
+    const call = { writes, isCommand, targets, overwritten, ask: action.tool === "job" ? undefined : ask };
+    return taker.record(call, context.signal, run);
   };
   const awaitsJob = ({ tool, args }: Action): boolean =>
     tool === "job" && Boolean(args.wait || args.kill) && bench().commands.endings.length > 0;

@@ -1,90 +1,141 @@
+// Plans an undo or a redo, words it for the user, and carries it out once the user agrees.
+import { basename, dirname, join } from "node:path";
 import { CjhError } from "#cjh-core";
-import { plural } from "#cjh-core/toolkit";
+import { few, plural } from "#cjh-core/toolkit";
 import { gitFolders } from "../guard/git-folders.ts";
-import type { Change } from "../store/checkpoints/changes.ts";
+import { UndoBackup } from "../store/checkpoints/backup.ts";
+import { type Change, omitChanges, selectChanges } from "../store/checkpoints/changes.ts";
 import { Checkpoints } from "../store/checkpoints/checkpoints.ts";
+import { checkChanges } from "../store/checkpoints/conflicts.ts";
 import { headIn } from "../store/checkpoints/git/refs.ts";
-import { nextMove, noteMove, refuseUnnoted, tellModel } from "../store/checkpoints/history.ts";
-import type { Direction } from "../store/checkpoints/journal.ts";
-import { isFolder, judge } from "../store/checkpoints/judge.ts";
-import { Kept } from "../store/checkpoints/kept.ts";
+import { History, type MoveRequest, noteMoveForModel } from "../store/checkpoints/history.ts";
+import type { Turn } from "../store/checkpoints/journal.ts";
+import { planRecovery } from "../store/checkpoints/recovery.ts";
 import { restore } from "../store/checkpoints/restore.ts";
-import { salvageOf } from "../store/checkpoints/salvage.ts";
 import { shown } from "../store/checkpoints/wording.ts";
-import { displayPath, type Place } from "../workspace/paths.ts";
+import { absolutePath, displayPath, type Place, realPath } from "../workspace/paths.ts";
+import { listRows, UNKNOWN_AUTHOR } from "./undo-rows.ts";
 
-const LISTED = 40;
-const SKIPS_LISTED = 200;
+const MAX_LISTED_ROWS = 200;
 
-export interface UndoPlan {
-  /** What it will do, or that there is nothing. */
-  text: string;
-  /** Does no more than the text says, and resolves to what came of it. */
-  apply?: () => Promise<string>;
+export interface UndoRequest extends Omit<MoveRequest, "only"> {
+  configFolder: string;
+  place: Place;
+  /** Paths as the user typed them. Only the changes at or under them are made. */
+  only?: readonly string[];
+  /** The session that asks, if one does. */
+  session?: string;
 }
 
-export async function planUndo(
-  configFolder: string,
-  place: Place,
-  direction: Direction,
-  session?: string,
-): Promise<UndoPlan> {
-  const store = new Checkpoints({ configFolder, place });
-  const move = await nextMove(store, direction);
-  if (!move) return { text: `There is nothing to ${direction} in this folder.` };
-  const { turn } = move;
-  const { changes, skipped } = judge(move.changes);
-  const named = (path: string): string => shown(displayPath(place, path));
-  const row = (change: Change): string => {
-    const slash = isFolder(change.to ?? change.from) ? "/" : "";
-    const partial = change.partial && direction === "undo" ? " (to your own change during the turn)" : "";
-    return `  ${verbOf(change).padEnd(7)} ${named(change.path)}${slash}${partial}`;
-  };
-  const skips = (whys: Map<string, string>): string[] =>
-    listed([...whys], SKIPS_LISTED, ([path, why]) => `  skip    ${named(path)} (${why})`);
+export interface UndoPlan {
+  /** What it will do, or that there is nothing to do. */
+  text: string;
+  /** The rows of `text` that the user may leave out. */
+  choices?: string[];
+  /** Does no more than the text says, and resolves to a report. `leftOut` holds indexes into `choices`. */
+  apply?(leftOut?: readonly number[]): Promise<string>;
+}
 
-  const salvage = direction === "undo" ? salvageOf(store, turn, changes, named) : undefined;
-  const whose = session && turn.session !== session ? `, of another session (${turn.session})` : "";
+export async function planUndo({
+  configFolder,
+  place,
+  direction,
+  session,
+  isOwnTurn,
+  ...request
+}: UndoRequest): Promise<UndoPlan> {
+  const store = new Checkpoints({ configFolder, place });
+  const displayName = (path: string): string => shown(displayPath(place, path));
+  const only = request.only?.map((typed) => resolveEntry(place, typed));
+  const history = await History.open(store, direction);
+  const move = history.findMove({ direction, only, isOwnTurn });
+  if (!move) return { text: `There is nothing to ${direction} in this ${session ? "session" : "folder"}.` };
+  const { turn } = move;
+
+  const unknownPath = only?.find((path) => selectChanges(move.changes, [path]).length === 0);
+  if (unknownPath) {
+    const changed = few(
+      listRows(move.changes, direction, displayName).map(({ path }) => displayName(path)),
+      20,
+    );
+    const advice = changed ? `It changed ${changed}.` : `Run ${direction} without a path to see what it did.`;
+    throw new CjhError("usage", `The turn "${turn.prompt}" did not change ${displayName(unknownPath)}. ${advice}`);
+  }
+  const { changes, skipped, hasOpenFiles } = checkChanges(only ? selectChanges(move.changes, only) : move.changes);
+  const rows = listRows(changes, direction, displayName);
+  const listSkipped = (reasons: Map<string, string>): string[] =>
+    limitRows([...reasons].map(([path, reason]) => `skip    ${displayName(path)} (${reason})`));
+  const isWholeUndo = direction === "undo" && !only;
+  const ambiguous = isWholeUndo ? move.ambiguous : [];
+  const recovery = planRecovery(store, {
+    ambiguous,
+    undone: changes,
+    losses: (isWholeUndo && turn.losses) || [],
+    displayName,
+  });
+
   const lines = [
-    `${direction === "undo" ? "Undo" : "Redo"} the turn "${turn.prompt}"${whose}:`,
-    ...listed(changes, LISTED, row),
-    ...skips(skipped),
-    ...(salvage?.lines ?? []),
+    `${direction === "undo" ? "Undo" : "Redo"} ${only ? "part of " : ""}the turn "${turn.prompt}":`,
+    ...limitRows(rows.map(({ label }) => label)),
+    ...listSkipped(skipped),
+    rows.some(({ hasUnknownAuthor }) => hasUnknownAuthor) &&
+      `A file marked "${UNKNOWN_AUTHOR}" changed while a command ran, and cjh cannot tell who changed it.`,
+    hasOpenFiles && `To ${direction} a file that is in use, stop the program, then run: cjh ${direction} --only PATH`,
+    ...recovery.lines,
+    changes.length === 0 && `No file would change.${only ? "" : ` The next ${direction} passes over this turn.`}`,
+    ...(direction === "undo" ? describeUndoCaveats(turn, changes, place) : []),
+    turn.gaps && `Not covered: ${turn.gaps}.`,
   ];
-  if (changes.length === 0) lines.push(`No file would change. The next ${direction} passes over this turn.`);
-  const head = place.root && headIn(gitFolders(place.root));
-  if (direction === "undo" && changes.length > 0 && head && turn.head && head !== turn.head) {
+
+  const apply = async (leftOut: readonly number[] = []): Promise<string> => {
+    const leftOutPaths = leftOut.flatMap((index) => rows[index]?.path ?? []);
+    history.beginMove(turn, direction);
+    const backup = new UndoBackup(store);
+    const done = restore(store, omitChanges(changes, leftOutPaths), direction === "undo" ? backup : undefined);
+    const recovered = await recovery.apply(backup);
+    const paths = done.changes.map(({ path }) => displayName(path));
+    // After `--only`, the rest of the turn is still to be moved. So is all of a turn that is not recorded as moved.
+    const hasMoreToMove = (): boolean =>
+      checkChanges(move.changes).changes.length > 0 || turn.losses !== undefined || move.ambiguous.length > 0;
+    const wasMoved = turn.moved?.direction === direction && !turn.moved.partial;
+    if (!done.isDiskFull && !wasMoved) history.recordMove(turn, direction, only !== undefined && hasMoreToMove());
+    for (const each of new Set([turn.session, session ?? turn.session]))
+      noteMoveForModel(store, each, turn, direction, paths);
+    if (done.isDiskFull) {
+      const advice = `The disk is full. Make room, and ${direction} again for the rest.`;
+      throw new CjhError("storage", [...listSkipped(done.skipped), ...recovered, advice].join("\n").trim());
+    }
+    const skippedCount = skipped.size + done.skipped.size;
+    const counts = [
+      plural(paths.length, "change"),
+      skippedCount > 0 && `${skippedCount} skipped`,
+      leftOutPaths.length > 0 && `left out: ${few(leftOutPaths.map(displayName), 20)}`,
+    ];
+    const summary = `${direction === "undo" ? "Undone" : "Redone"}: ${counts.filter(Boolean).join(", ")}.`;
+    return [...listSkipped(done.skipped), summary, ...recovered].join("\n");
+  };
+  return { text: lines.filter(Boolean).join("\n"), choices: rows.map(({ label }) => label), apply };
+}
+
+/** Resolves the links above the path but not the path itself, since a turn may have changed a link. */
+function resolveEntry(place: Place, typed: string): string {
+  const path = absolutePath(place, typed);
+  return join(realPath(dirname(path)), basename(path));
+}
+
+function describeUndoCaveats(turn: Turn, changes: readonly Change[], { root }: Place): string[] {
+  const lines: string[] = [];
+  const head = root && headIn(gitFolders(root));
+  if (changes.length > 0 && head && turn.head && head !== turn.head) {
     const moved = shown(`Git was at ${turn.head} before this turn, and is at ${head}.`);
     lines.push(`${moved} Undo leaves that as it is, so git may show these files as changed.`);
   }
-  if (turn.gaps) lines.push(`Not covered: ${turn.gaps}.`);
-  if (turn.steps.some((step) => step.recovered) && changes.some(({ from }) => !from) && direction === "undo")
+  if (turn.steps.some((step) => step.recovered) && changes.some(({ from }) => !from))
     lines.push("The turn was cut off, so a file that you have deleted since may be listed too.");
-
-  const apply = async (): Promise<string> => {
-    refuseUnnoted(store, turn, direction);
-    const kept = new Kept(store);
-    const done = restore(store.packs, changes, salvage && kept);
-    const salvaged = (await salvage?.apply(kept)) ?? [];
-    const paths = done.changes.map(({ path }) => named(path));
-    // A turn that is not noted as moved is the next to be moved again.
-    if (!done.isOutOfRoom) noteMove(store, turn, direction);
-    tellModel(store, turn, direction, paths);
-    if (done.isOutOfRoom) {
-      const advice = `The disk is full. Make room, and ${direction} again for the rest.`;
-      throw new CjhError("storage", [...skips(done.skipped), ...salvaged, advice].join("\n").trim());
-    }
-    const left = skipped.size + done.skipped.size;
-    const count = `${plural(paths.length, "change")}${left ? `, ${left} skipped` : ""}`;
-    return [...skips(done.skipped), `${direction === "undo" ? "Undone" : "Redone"}: ${count}.`, ...salvaged].join("\n");
-  };
-  return { text: lines.join("\n"), apply };
+  return lines;
 }
 
-function verbOf({ from, to }: Change): string {
-  return !to ? "delete" : from ? "restore" : "create";
-}
-
-function listed<T>(items: readonly T[], most: number, row: (item: T) => string): string[] {
-  return [...items.slice(0, most).map(row), ...(items.length > most ? [`  and ${items.length - most} more`] : [])];
+function limitRows(rows: readonly string[]): string[] {
+  const hidden = rows.length - MAX_LISTED_ROWS;
+  return [...rows.slice(0, MAX_LISTED_ROWS), ...(hidden > 0 ? [`and ${hidden} more`] : [])].map((row) => `  ${row}`);
 }

@@ -31,9 +31,17 @@ export class Spill {
 
   /** The folders of the sessions that this one was forked from, which its history still names. */
   get inherited(): string[] {
+    return this.ancestors.map((id) => join(dirname(this.folder), id));
+  }
+
+  /** The ids of the sessions that this one was forked from, with its parent last. */
+  get ancestors(): string[] {
     const path = join(this.folder, FOREBEARS);
-    const ids = existsSync(path) ? (readFileSync(path, "utf8").match(/^\w[\w.-]*$/gm) ?? []) : [];
-    return ids.map((id) => join(dirname(this.folder), id));
+    return existsSync(path) ? (readFileSync(path, "utf8").match(/^\w[\w.-]*$/gm) ?? []) : [];
+  }
+
+  get forkedAt(): number | undefined {
+    return statSync(join(this.folder, FOREBEARS), { throwIfNoEntry: false })?.mtimeMs;
   }
 
   inherit(parent: Spill): void {

@@ -22,10 +22,8 @@ const GIT = new Map<string, [lost: string, when: (args: string[]) => boolean]>([
   [
     "clean",
     [
-      "ignored files",
-      (args) =>
-        (hasFlag(args, "xX") || /-\w*ff|-f .*-f/.test(args.join(" "))) &&
-        !args.some((arg) => /^(-[dfxX]*n[dfxX]*|--dry-run)$/.test(arg)),
+      "installed dependencies",
+      (args) => hasFlag(args, "xX") && !args.some((arg) => /^(-[dfxX]*n[dfxX]*|--dry-run)$/.test(arg)),
     ],
   ],
   ["reset", ["staged and uncommitted work", (args) => hasFlag(args, "", "hard")]],
@@ -79,7 +77,7 @@ export function destroyedBy(part: Part, ground: Ground): string | undefined {
 }
 
 /** The words that name what a part removes or empties. */
-export function removed(program: string, part: Part): Word[] {
+function removed(program: string, part: Part): Word[] {
   const args = argumentsOf(part);
   const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
   if (/^(rm|unlink|shred|truncate|rimraf|trash)$/.test(program)) return operands;
@@ -131,9 +129,10 @@ function holdsHistory(word: Word, ground: Ground): boolean {
       // Removing a link leaves what it points to.
       const isLink = isLinkIn(pathFrom(folder, dirname(name)), basename(name)) && !name.endsWith("/");
       const path = isLink ? entryAt(folder, name) : pathFrom(folder, name);
+      // Undo restores a nested repository that is removed as a whole.
+      if (root !== undefined && basename(path) === ".git" && isWithin(root, path)) return dirname(path) === root;
       if (/\/\.git(\/|$)/i.test(slashed(path))) return !path.endsWith(".lock");
-      const isOurs = root !== undefined && (isWithin(root, path) || isWithin(path, root));
-      return !isLink && isOurs && existsSync(join(isWithin(path, root) ? root : path, ".git"));
+      return !isLink && root !== undefined && isWithin(path, root) && existsSync(join(root, ".git"));
     }),
   );
 }

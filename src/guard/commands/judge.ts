@@ -11,25 +11,22 @@ import { isEnvFile } from "../secrets.ts";
 import type { Territory } from "../territory.ts";
 import { type Concern, Denial } from "../verdict.ts";
 import { destroyedBy } from "./destructive.ts";
-import { endangeredBy } from "./endangered.ts";
 import { aliasOf, isPlainGit, pushedFolder, setsGitUp, setsProgram } from "./git.ts";
 import { type Parsed, parseCommand } from "./parse.ts";
 import { prefixOf } from "./prefix.ts";
 import { isSimple, onlyReads, opensNothing, partOnlyReads } from "./read-only.ts";
 import { encodedSecret } from "./secret-reads.ts";
-import { uncoveredIn } from "./uncovered.ts";
+import { type CommandTargets, findTargets } from "./targets.ts";
 import { asGitBash, asPowerShell } from "./windows.ts";
 import { foldersOf, type Part, pathsNamed, programOf, type Word } from "./words.ts";
 
 /** A command line, understood. */
-export interface Reading extends Parsed {
+export interface Reading extends Parsed, CommandTargets {
   source: string;
   folders: string[];
   onlyReads: boolean;
   /** The real paths that its words may name. */
   named: string[];
-  /** Those whose contents it removes or replaces. */
-  endangered: string[];
 }
 
 export function readCommand(source: string, cwd: string, root?: string, shell = shellKind()): Reading {
@@ -46,8 +43,8 @@ export function readCommand(source: string, cwd: string, root?: string, shell = 
   const isPosing = (): boolean => folders.flatMap(ancestorsOf).some((folder) => existsSync(join(folder, "HEAD")));
   const usesGit = parsed.parts.some((part) => programOf(part) === "git");
   const plain = known !== undefined && onlyReads(parsed, folders) && !(usesGit && isPosing());
-  const endangered = plain ? [] : endangeredBy({ ...parsed, folders });
-  return { ...parsed, source, folders, onlyReads: plain, named: pathsNamed(words, folders), endangered };
+  const targets = plain ? { targets: [], overwritten: [] } : findTargets(parsed, folders);
+  return { ...parsed, ...targets, source, folders, onlyReads: plain, named: pathsNamed(words, folders) };
 }
 
 export interface Circumstances {
@@ -146,9 +143,6 @@ export function judgeCommand(
     if (lost) concerns.push({ reason: `${oneLine(words, 60)} may destroy ${lost}, which undo cannot restore`, rules });
     if (lost && programOf(part) !== "git") lifts = "all";
   }
-  const large = place.root && uncoveredIn(reading.endangered, place.root);
-  if (large)
-    concerns.push({ reason: `it removes or overwrites ${displayPath(place, large)}, which is too large for undo` });
   const later =
     written.find((path) => territory.runsLater(path) && !path.endsWith(".lock")) ??
     (parts.some(setsProgram) && join(place.root ?? place.cwd, ".git/config"));

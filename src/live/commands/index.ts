@@ -81,8 +81,18 @@ const COMMANDS: readonly SlashCommand[] = [
       return { text: agent.planning ? "Plan mode is on: nothing can be changed." : "Plan mode is off." };
     },
   },
-  { name: "undo", summary: "Take back the last turn's file changes", run: (live) => moveFiles(live, "undo") },
-  { name: "redo", summary: "Bring back what was undone", run: (live) => moveFiles(live, "redo") },
+  {
+    name: "undo",
+    usage: "[PATH]",
+    summary: "Take back the file changes of this session's last turn",
+    run: async (live, path) => (await import("./undo.ts")).undoOrRedo(live, "undo", path),
+  },
+  {
+    name: "redo",
+    usage: "[PATH]",
+    summary: "Bring back what was undone",
+    run: async (live, path) => (await import("./undo.ts")).undoOrRedo(live, "redo", path),
+  },
   {
     name: "task",
     aliases: ["tasks"],
@@ -138,16 +148,6 @@ const COMMANDS: readonly SlashCommand[] = [
     run: async () => ({ quit: true }),
   },
 ];
-
-async function moveFiles({ agent }: LiveSession, direction: "undo" | "redo"): Promise<Outcome> {
-  const { text, apply } = await (await import("../undo.ts")).planUndo(
-    agent.config.folder,
-    agent.place,
-    direction,
-    agent.session.id,
-  );
-  return { text, onYes: apply };
-}
 
 const named = (name: string): SlashCommand | undefined =>
   COMMANDS.find((each) => each.name === name || each.aliases?.includes(name));

@@ -1,9 +1,9 @@
 import { dirname, sep } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { changesOf } from "./changes.ts";
-import { breathe, Checkpoints, type Site } from "./checkpoints.ts";
-import { idsIn, lengthOf, readTurn } from "./journal.ts";
-import { isFolder } from "./judge.ts";
+import { directed, listTurnChanges } from "./changes.ts";
+import { type CheckpointOptions, Checkpoints, yieldToEventLoop } from "./checkpoints.ts";
+import { isFolder } from "./conflicts.ts";
+import { idsIn, isWhollyUndone, lengthOf, readTurn } from "./journal.ts";
 
 /** More than this in one folder are the work of a build or an install. */
 const MAX_NAMED = 40;
@@ -16,8 +16,8 @@ export class ChangedFiles {
   #known = new Map<string, { length: number; paths: string[] }>();
 
   /** `sessions` are the session and those that it was forked from. */
-  constructor(site: Site, sessions: readonly string[]) {
-    this.#store = new Checkpoints(site);
+  constructor(options: CheckpointOptions, sessions: readonly string[]) {
+    this.#store = new Checkpoints(options);
     this.#sessions = sessions;
   }
 
@@ -39,11 +39,11 @@ export class ChangedFiles {
   }
 
   async #pathsOf(id: string): Promise<string[]> {
-    await breathe();
+    await yieldToEventLoop();
     const turn = readTurn(this.#store.turnsFolder, id);
-    if (!turn || !this.#sessions.includes(turn.session) || turn.moved?.direction === "undo") return [];
+    if (!turn || !this.#sessions.includes(turn.session) || isWhollyUndone(turn)) return [];
     // Its snapshots may have been pruned.
-    const changes = attempt(() => changesOf(this.#store.packs, turn, "redo")) ?? [];
+    const changes = attempt(() => directed(listTurnChanges(this.#store.packs, turn).own, "redo")) ?? [];
     return changes.filter(({ from, to }) => !isFolder(to ?? from)).map(({ path }) => path);
   }
 }

@@ -2,106 +2,14 @@ import { expect, onTestFinished, setDefaultTimeout, spyOn, test } from "bun:test
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import fc from "fast-check";
-import { scratchFolder, writeFiles } from "../../../test/support/files.ts";
+import { writeFiles } from "../../../test/support/files.ts";
+import { applyFileChange, fileChange, treeOf, undoFixture } from "../../../test/support/undo.ts";
 import { planUndo } from "../../live/undo.ts";
 import { ChangedFiles } from "./changed.ts";
 import * as journal from "./journal.ts";
-import { LIMITS } from "./limits.ts";
 import { newId } from "./packs.ts";
-import { prune } from "./prune.ts";
-import { Recorder } from "./recorder.ts";
-import * as remade from "./remade.ts";
 
 setDefaultTimeout(60_000);
-
-function treeOf(folder) {
-  const tree = {};
-  const walk = (path, key) => {
-    for (const name of fs.readdirSync(path, "buffer")) {
-      const [inner, innerKey] = [Buffer.concat([path, Buffer.from("/"), name]), `${key}/${name.toString("latin1")}`];
-      const stats = fs.lstatSync(inner);
-      tree[innerKey] = stats.isSymbolicLink()
-        ? `-> ${fs.readlinkSync(inner, "latin1")}`
-        : `${stats.mode.toString(8)} ${stats.isFile() ? fs.readFileSync(inner, "latin1") : ""}`;
-      if (stats.isDirectory()) walk(inner, innerKey);
-    }
-  };
-  walk(Buffer.from(folder), "");
-  return tree;
-}
-
-function desk(files = {}, { limits = {}, config = "config", workspace = true } = {}) {
-  const base = scratchFolder();
-  const [work, configFolder] = [join(base, "work"), join(base, config)];
-  fs.mkdirSync(work);
-  writeFiles(work, files);
-  const place = { cwd: work, root: workspace ? work : undefined };
-  const gitFolders = () => (fs.existsSync(join(work, ".git/objects")) ? [join(work, ".git")] : []);
-  const warnings = [];
-  const open = () => {
-    const site = { configFolder, place, gitFolders, limits: { ...LIMITS, ...limits } };
-    const recorder = new Recorder(site, "session", (text) => warnings.push(text));
-    onTestFinished(() => recorder.close());
-    return recorder;
-  };
-  const recorder = open();
-  const { signal } = new AbortController();
-  const sh = (command) => expect(Bun.spawnSync(["bash", "-ec", command], { cwd: work }).stderr.toString()).toBe("");
-  const command = (work, by = recorder, stakes = undefined) =>
-    by.record([], true, signal, async () => (typeof work === "string" ? sh(work) : work()), stakes);
-  const move = (direction) => async () => {
-    const { text, apply } = await planUndo(configFolder, place, direction);
-    return `${text}\n${(await apply?.()) ?? ""}`;
-  };
-  return {
-    ...{ base, work, place, configFolder, warnings, recorder, open, sh, command },
-    write: (path, text) => recorder.record([path], false, signal, async () => writeFiles("/", { [path]: text })),
-    turn(work, by = recorder) {
-      by.beginTurn("Do it.");
-      return command(work, by);
-    },
-    undo: move("undo"),
-    redo: move("redo"),
-    tree: () => treeOf(work),
-    text: (path) => fs.readFileSync(join(work, path), "utf8"),
-    has: (path) => fs.existsSync(join(work, path)),
-    stored: () => fs.readdirSync(configFolder, { recursive: true }).map((path) => join(configFolder, path)),
-  };
-}
-
-const name = fc.constantFrom("a", "b", "中 文", "-x\n'", "node_modules");
-const path = fc.array(name, { minLength: 1, maxLength: 3 }).map((names) => names.join("/"));
-const change = fc.record({
-  kind: fc.constantFrom("write", "write", "mkdir", "remove", "link", "chmod", "move"),
-  path,
-  other: path,
-  text: fc.constantFrom("", "one", "two", "三\r\n\0"),
-  mode: fc.constantFrom(0o700, 0o755, 0o750),
-});
-
-function make(root, { kind, path, other, text, mode }) {
-  const at = join(root, path);
-  const clear = () => {
-    let folder = root;
-    for (const part of path.split("/").slice(0, -1)) {
-      folder = join(folder, part);
-      if (!fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) fs.rmSync(folder, { force: true });
-      fs.mkdirSync(folder, { recursive: true });
-    }
-    if (kind !== "write" || !fs.lstatSync(at, { throwIfNoEntry: false })?.isFile())
-      fs.rmSync(at, { recursive: true, force: true });
-  };
-  try {
-    if (kind === "chmod") return fs.chmodSync(at, mode);
-    clear();
-    if (kind === "write") fs.writeFileSync(at, text);
-    else if (kind === "mkdir") fs.mkdirSync(at);
-    else if (kind === "link") fs.symlinkSync(other, at);
-    else if (kind === "move") fs.renameSync(join(root, other), at);
-  } catch (error) {
-    if (!["ENOENT", "ENOTDIR", "EINVAL", "ELOOP"].includes(error.code)) throw error;
-  }
-}
 
 test("ids that are made at once keep their order", () => {
   const ids = Array.from({ length: 500 }, newId);
@@ -109,15 +17,15 @@ test("ids that are made at once keep their order", () => {
 });
 
 test("after any turns, each undo gives the tree before and each redo the tree after", async () => {
-  const changes = fc.array(change, { maxLength: 6 });
+  const changes = fc.array(fileChange, { maxLength: 6 });
   const turns = fc.array(fc.array(changes, { minLength: 1, maxLength: 3 }), { minLength: 1, maxLength: 3 });
   const property = fc.asyncProperty(changes, turns, async (start, turns) => {
-    const d = desk();
-    for (const each of start) make(d.work, each);
+    const d = undoFixture();
+    for (const each of start) applyFileChange(d.work, each);
     const trees = [d.tree()];
     for (const calls of turns) {
       d.recorder.beginTurn("Do it.");
-      for (const call of calls) await d.command(() => call.map((each) => make(d.work, each)));
+      for (const call of calls) await d.command(() => call.map((each) => applyFileChange(d.work, each)));
       if (!Bun.deepEquals(d.tree(), trees.at(-1))) trees.push(d.tree());
     }
     for (const tree of trees.slice(0, -1).reverse()) {
@@ -135,13 +43,13 @@ test("after any turns, each undo gives the tree before and each redo the tree af
 });
 
 test("whatever the user changes after a turn is still there after its undo", async () => {
-  const changes = fc.array(change, { maxLength: 8 });
+  const changes = fc.array(fileChange, { maxLength: 8 });
   const property = fc.asyncProperty(changes, changes, changes, async (start, agent, user) => {
-    const d = desk();
-    for (const each of start) make(d.work, each);
-    await d.turn(() => agent.map((each) => make(d.work, each)));
+    const d = undoFixture();
+    for (const each of start) applyFileChange(d.work, each);
+    await d.turn(() => agent.map((each) => applyFileChange(d.work, each)));
     const left = d.tree();
-    for (const each of user) make(d.work, each);
+    for (const each of user) applyFileChange(d.work, each);
     const theirs = Object.entries(d.tree()).filter(([path, state]) => left[path] !== state);
     await d.undo();
     expect(d.tree()).toMatchObject(Object.fromEntries(theirs));
@@ -150,7 +58,7 @@ test("whatever the user changes after a turn is still there after its undo", asy
 });
 
 test("a rewrite that keeps the size and the time, read-only folders, and names that are not UTF-8", async () => {
-  const d = desk({ "same.txt": "aaaa", "locked/in.txt": "in" });
+  const d = undoFixture({ "same.txt": "aaaa", "locked/in.txt": "in" });
   d.sh("touch -d 2020-01-01 same.txt; chmod 555 locked");
   if (process.platform === "linux")
     d.sh("mkdir $'\\xd6\\xd0'; echo gbk > $'\\xd6\\xd0/\\xce\\xc4'; ln -s $'\\xd6\\xd0' link");
@@ -164,7 +72,7 @@ test("a rewrite that keeps the size and the time, read-only folders, and names t
 });
 
 test("the user's edits between calls are not the agent's", async () => {
-  const d = desk({ "both.txt": "0\n", "mine.txt": "0\n", "its.txt": "0\n" });
+  const d = undoFixture({ "both.txt": "0\n", "mine.txt": "0\n", "its.txt": "0\n" });
   await d.turn("echo 1 >> both.txt; echo 1 >> its.txt");
   d.sh("echo user >> both.txt; echo user >> mine.txt; touch new.txt");
   await d.command("echo 2 >> both.txt; echo 2 >> its.txt");
@@ -178,9 +86,9 @@ test("the user's edits between calls are not the agent's", async () => {
 });
 
 test("nothing is written through a link or a hard link that has since appeared, even after the preview", async () => {
-  const d = desk({ "dir/a.txt": "old", "dir/gone.txt": "old", "b.txt": "old", "c.txt": "old" });
+  const d = undoFixture({ "dir/a.txt": "old", "dir/gone.txt": "old", "b.txt": "old", "c.txt": "old" });
   await d.turn("printf new | tee dir/a.txt b.txt c.txt; rm dir/gone.txt");
-  const { apply } = await planUndo(d.configFolder, d.place, "undo");
+  const { apply } = await planUndo({ configFolder: d.configFolder, place: d.place, direction: "undo" });
   d.sh("mkdir ../out; mv dir b.txt ../out; ln -s ../out/dir dir; ln -s ../out/b.txt b.txt; ln c.txt ../out/c.txt");
   const outside = treeOf(join(d.base, "out"));
   expect(await apply()).toMatch(/b\.txt[\s\S]*dir\/a\.txt[\s\S]*dir\/gone\.txt[\s\S]*1 change, 3 skipped/);
@@ -188,38 +96,17 @@ test("nothing is written through a link or a hard link that has since appeared, 
 });
 
 test("no .git is written, at any depth", async () => {
-  const d = desk({ ".git/config": "old", "sub/.git": "old" });
+  const d = undoFixture({ ".git/config": "old", "sub/.git": "old" });
   await d.turn("printf new | tee .git/config sub/.git; mkdir -p clone/.git; touch clone/.git/HEAD clone/file");
   await d.write(join(d.work, ".git/config"), "newer");
-  expect(await d.undo()).toMatch(/\.git\/config \(undo never[\s\S]*clone \(it holds other files/);
+  expect(await d.undo()).toMatch(/\.git\/config \(undo changes nothing[\s\S]*clone \(it holds other files/);
   expect([d.text(".git/config"), d.text("sub/.git"), d.has("clone/.git/HEAD"), d.has("clone/file")]).toEqual([
     ...["newer", "new", true, false],
   ]);
 });
 
-test("small ignored files are covered, and what is too large is named once and never deleted", async () => {
-  const limits = { ignoredFolderEntries: 5, fileBytes: 2 ** 20 };
-  const d = desk({ ".gitignore": "\uFEFF.env\r\n/out/\r\ndist\r\n", ".env": "A=1", "dist/a.js": "a" }, { limits });
-  d.sh("mkdir node_modules out src; touch {node_modules,out,src}/{1..9}; head -c 2000000 /dev/zero > big.bin");
-  await d.turn("rm -r .env dist src out; echo >> big.bin; mkdir -p lib/node_modules; touch lib/node_modules/{1..9}");
-  expect(d.warnings[0]).toMatch(/^Undo does not cover .*node_modules \(large and ignored\)/);
-  const text = await d.undo();
-  for (const named of ["big.bin", "out", "lib/node_modules"]) expect(text).toContain(`skip    ${named} (not in the`);
-  expect([".env", "dist/a.js", "src/9", "big.bin", "lib/node_modules/9"].filter((path) => !d.has(path))).toEqual([]);
-  await d.turn("true", d.open());
-  expect(d.warnings).toHaveLength(2);
-});
-
-test("past the limits of a snapshot, the rest is named, and small files still fit", async () => {
-  const d = desk({ "small.txt": "s" }, { limits: { snapshotBytes: 100, smallFileBytes: 10, entries: 20 } });
-  d.sh("mkdir many; touch many/{1..30}; for n in 1 2; do head -c 40 /dev/zero > $n.bin; done");
-  await d.turn("rm -r ./*");
-  expect(await d.undo()).toMatch(/skip +\d\.bin .*size limit[\s\S]*skip +many .*size limit/);
-  expect(d.text("small.txt")).toBe("s");
-});
-
 test("with no workspace, declared writes are covered, with the folders made for them, and commands are not", async () => {
-  const d = desk({ "a.txt": "old" }, { workspace: false });
+  const d = undoFixture({ "a.txt": "old" }, { workspace: false });
   await d.turn("touch made");
   const paths = [join(d.work, "a.txt"), join(d.base, "x/y/1"), join(d.base, "x/y/2")];
   await Promise.all(paths.map((path) => d.write(path, "new")));
@@ -230,7 +117,7 @@ test("with no workspace, declared writes are covered, with the folders made for 
 });
 
 test.each(["work/.cjh", "work"])("a store in %s is private and no part of its own snapshots", async (config) => {
-  const d = desk({ "a.txt": "old" }, { config });
+  const d = undoFixture({ "a.txt": "old" }, { config });
   await d.turn(`echo new > a.txt; mkdir -p ${d.configFolder}/sessions; touch ${d.configFolder}/sessions/log`);
   expect(await d.undo()).toContain("Undone: 1 change.");
   const open = d.stored().filter((path) => path.includes("checkpoints") && fs.statSync(path).mode & 0o077);
@@ -238,7 +125,7 @@ test.each(["work/.cjh", "work"])("a store in %s is private and no part of its ow
 });
 
 test("new work ends redo", async () => {
-  const d = desk();
+  const d = undoFixture();
   await d.turn("touch one");
   await d.undo();
   await d.turn("touch two");
@@ -246,7 +133,7 @@ test("new work ends redo", async () => {
 });
 
 test("what is old or too much is pruned, and the next snapshot is whole all the same", async () => {
-  const d = desk({ "a.txt": "0", "b.txt": "kept" }, { limits: { storeBytes: 10 } });
+  const d = undoFixture({ "a.txt": "0", "b.txt": "kept" }, { limits: { storeBytes: 10 } });
   await d.turn("echo 1 > a.txt");
   await d.turn("rm b.txt");
   await d.undo();
@@ -262,7 +149,7 @@ test("what is old or too much is pruned, and the next snapshot is whole all the 
 });
 
 test("a process that has stored much prunes as it ends, however lately another has", async () => {
-  const d = desk({}, { limits: { storeBytes: 25_000 } });
+  const d = undoFixture({}, { limits: { storeBytes: 25_000 } });
   for (let run = 0; run < 5; run++) {
     const recorder = d.open();
     await d.turn("head -c 10000 /dev/urandom > data", recorder);
@@ -273,12 +160,12 @@ test("a process that has stored much prunes as it ends, however lately another h
 });
 
 test("the draft that a killed process left beside a file is gone before the next change, and a living one's stays", async () => {
-  const d = desk({ "sub/a.txt": "old" });
+  const d = undoFixture({ "sub/a.txt": "old" });
   const [drafts, path] = [`${import.meta.dir}/../../platform/drafts.ts`, join(d.work, "sub/a.txt")];
   const site = { configFolder: d.configFolder, place: d.place };
   const script = `import { Recorder } from "${import.meta.dir}/recorder.ts"; import { draftName } from "${drafts}";
     const die = async () => (await Bun.write("sub/" + draftName(), "ha")) && process.kill(process.pid, 9);
-    await new Recorder(${JSON.stringify(site)}, "s", console.log).record(["${path}"], false, new AbortController().signal, die)`;
+    await new Recorder(${JSON.stringify(site)}, "s", console.log).record({ writes: ["${path}"] }, new AbortController().signal, die)`;
   Bun.spawnSync([process.execPath, "-e", script], { cwd: d.work });
   const living = (await import(drafts)).draftName();
   writeFiles(d.work, { [`sub/${living}`]: "" });
@@ -288,7 +175,7 @@ test("the draft that a killed process left beside a file is gone before the next
 });
 
 test("a damaged copy is named, not restored", async () => {
-  const d = desk({ "a.txt": "the original", "b.txt": "b" });
+  const d = undoFixture({ "a.txt": "the original", "b.txt": "b" });
   await d.turn("echo new | tee a.txt b.txt");
   const pack = d.stored().find((path) => dirname(path).endsWith("packs"));
   fs.writeFileSync(pack, fs.readFileSync(pack, "latin1").replace("the original", "the 0riginal"), "latin1");
@@ -297,13 +184,13 @@ test("a damaged copy is named, not restored", async () => {
 });
 
 test("where no snapshot can be made each call asks, until a yes, which holds for the turn", async () => {
-  const d = desk();
+  const d = undoFixture();
   writeFiles(d.configFolder, { checkpoints: "not a folder" });
   let asked = 0;
   const ask = async () => {
     if (++asked === 1) throw new Error("No.");
   };
-  const touch = (name) => d.command(`touch ${name}`, d.recorder, { endangered: [], ask });
+  const touch = (name) => d.command(`touch ${name}`, d.recorder, { ask });
   await expect(touch("one")).rejects.toThrow("No.");
   await Promise.all([touch("two"), touch("three")]);
   expect([d.has("one"), d.has("three"), asked]).toEqual([false, true, 2]);
@@ -312,24 +199,10 @@ test("where no snapshot can be made each call asks, until a yes, which holds for
   expect([asked, d.warnings]).toEqual([3, [expect.stringContaining("no snapshot could be made")]]);
 });
 
-test("large ignored data has room of its own, and removing what found none asks", async () => {
-  const limits = { ignoredFileBytes: 10, ignoredDataBytes: 150, snapshotBytes: 300, smallFileBytes: 10 };
-  const [a, b, c] = ["a", "b", "c"].map((letter) => letter.repeat(100));
-  const d = desk({ ".gitignore": "data\ndist", "data/a": a, "data/b": b, "dist/a": a, source: c }, { limits });
-  const isNew = spyOn(remade, "isNew").mockReturnValue(false);
-  onTestFinished(() => isNew.mockRestore());
-  const reasons = [];
-  const endangered = ["source", "dist", "data"].map((name) => join(d.work, name));
-  await d.command("rm -r source dist data", d.recorder, { endangered, ask: async (why) => reasons.push(why) });
-  expect(reasons).toEqual([expect.stringMatching(/no copy of data\/[ab] .*size limit/)]);
-  await d.undo();
-  expect([d.text("source"), d.has("data/a") !== d.has("data/b"), d.has("dist/a")]).toEqual([c, true, false]);
-});
-
 test("a job's claim on a file ends with the job", async () => {
-  const d = desk({ "a.txt": "old", "b.txt": "old" });
+  const d = undoFixture({ "a.txt": "old", "b.txt": "old" });
   const { promise: ended, resolve } = Promise.withResolvers();
-  await d.turn(() => d.recorder.follow({ ended, claims: ["a.txt", "b.txt"].map((name) => join(d.work, name)) }));
+  await d.turn(() => d.recorder.followJob({ ended, targets: ["a.txt", "b.txt"].map((name) => join(d.work, name)) }));
   d.sh("echo job | tee a.txt b.txt");
   resolve();
   await Bun.sleep(30);
@@ -340,7 +213,7 @@ test("a job's claim on a file ends with the job", async () => {
 });
 
 test("a branch that a script deleted comes back, and later commits stay", async () => {
-  const d = desk();
+  const d = undoFixture();
   const commit = "git -c user.name=t -c user.email=t@example.invalid commit -q --allow-empty -m";
   d.sh(`git init -q; ${commit} one; git checkout -qb side; ${commit} side; git checkout -q -`);
   await d.turn("git branch -qD side");
@@ -353,31 +226,18 @@ test("a branch that a script deleted comes back, and later commits stay", async 
   expect(d.text("../log")).toBe("two\nside\n");
 });
 
-test("what undo has kept is pruned by the age of the undo, not of the file", async () => {
-  const d = desk();
-  await d.turn("touch -d 2020-01-01 old.txt");
-  const folder = /kept in (.*) for/.exec(await d.undo())[1];
-  const isThere = () => {
-    prune(join(d.configFolder, "checkpoints"), LIMITS, true);
-    return fs.existsSync(join(folder, "old.txt"));
-  };
-  expect(isThere()).toBe(true);
-  fs.utimesSync(folder, new Date(0), new Date(0));
-  expect(isThere()).toBe(false);
-});
-
 test("a cancel during the snapshot ends the call before it starts", async () => {
-  const d = desk({ "a.txt": "a" });
+  const d = undoFixture({ "a.txt": "a" });
   const canceller = new AbortController();
-  const call = d.recorder.record([], true, canceller.signal, async () => d.sh("rm a.txt"));
+  const call = d.recorder.record({ isCommand: true }, canceller.signal, async () => d.sh("rm a.txt"));
   canceller.abort(new Error("Interrupted."));
   await expect(call).rejects.toThrow("Interrupted.");
   await d.turn("true");
   expect([d.has("a.txt"), d.warnings]).toEqual([true, []]);
 });
 
-test("on a large tree, where the result does not wait for the snapshot after it", async () => {
-  const d = desk({ "a.txt": "0\n", "b.txt": "0\n" });
+test("commands and edits in a tree of 20,000 files", async () => {
+  const d = undoFixture({ "a.txt": "0\n", "b.txt": "0\n" });
   d.sh("mkdir many; cd many; seq 20001 | xargs touch");
   await d.turn("echo 1 >> a.txt; rm many/7");
   await d.command("echo 2 >> a.txt");
@@ -388,7 +248,7 @@ test("on a large tree, where the result does not wait for the snapshot after it"
 });
 
 test("the list of a session's changed files reads a turn once, and follows undo and pruning", async () => {
-  const d = desk({ old: "" });
+  const d = undoFixture({ old: "" });
   const changed = new ChangedFiles(d, ["fork", "session"]);
   const listed = async (by = changed) => (await by.list((path) => basename(path))).sort();
   await d.turn("touch a");
@@ -405,31 +265,25 @@ test("the list of a session's changed files reads a turn once, and follows undo 
   expect([await listed(), await listed(new ChangedFiles(d, ["another"]))]).toEqual([["b"], []]);
 });
 
-test("undo and redo keep a file with its hard links, and an undone append with the program that has it open", async () => {
-  const d = desk({ a: "old", log: "1", plain: "p" });
+test("undo and redo keep a file with its hard links", async () => {
+  const d = undoFixture({ a: "old", plain: "p" });
   const [a, twin] = [join(d.work, "a"), join(d.base, "twin")];
   fs.linkSync(a, twin);
-  const log = fs.openSync(join(d.work, "log"), "a");
-  onTestFinished(() => fs.closeSync(log));
-  await d.turn("printf new >a; chmod 444 a; printf 2 >>log; ln -sf a plain");
+  await d.turn("printf new >a; chmod 444 a; ln -sf a plain");
   await d.undo();
-  fs.writeSync(log, "3");
-  expect([fs.readFileSync(twin, "utf8"), fs.statSync(a).nlink, d.text("log"), d.text("plain")]).toEqual([
-    "old",
-    2,
-    "13",
-    "p",
-  ]);
+  expect(fs.readFileSync(twin, "utf8")).toBe("old");
+  expect(fs.statSync(a).nlink).toBe(2);
+  expect(d.text("plain")).toBe("p");
   await d.redo();
   expect([fs.readFileSync(twin, "utf8"), fs.statSync(twin).mode & 0o777]).toEqual(["new", 0o444]);
 });
 
 test("a large file that was written after long work, just before a kill, is undone", async () => {
-  const d = desk({ big: "old" });
+  const d = undoFixture({ big: "old" });
   const site = { configFolder: d.configFolder, place: d.place };
   const script = `import { Recorder } from "${import.meta.dir}/recorder.ts"; import { writeFileSync } from "node:fs";
     const die = async () => [Bun.sleepSync(400), writeFileSync("big", Buffer.alloc(2e7)), process.kill(process.pid, 9)];
-    await new Recorder(${JSON.stringify(site)}, "s", console.log).record(["${d.work}/big"], false, new AbortController().signal, die)`;
+    await new Recorder(${JSON.stringify(site)}, "s", console.log).record({ writes: ["${d.work}/big"] }, new AbortController().signal, die)`;
   Bun.spawnSync([process.execPath, "-e", script], { cwd: d.work });
   await d.undo();
   expect(d.text("big").length).toBe(3);

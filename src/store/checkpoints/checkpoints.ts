@@ -1,29 +1,33 @@
+// This folder is the undo store. `Recorder` takes a snapshot before and after each call that may change files, and
+// writes both into the turn's journal. `history.ts` finds the turn to undo, `changes.ts` works out what it changed,
+// `conflicts.ts` checks that against the disk, and `restore.ts` writes the files back.
 import { existsSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { parseJson } from "#cjh-core/toolkit";
+import { attempt, parseJson } from "#cjh-core/toolkit";
 import { replaceFile } from "../../config/project.ts";
 import { sweepDrafts } from "../../platform/drafts.ts";
 import { birthOf } from "../../platform/processes.ts";
 import { writePrivate } from "../private-files.ts";
+import { listDifferences } from "./differences.ts";
 import { type Entry, entryOf, statsOf } from "./entry.ts";
+import { HardLinks } from "./hard-links.ts";
 import { append, idsIn, type Line, readTurn, type Step, type Turn } from "./journal.ts";
-import { storeFolder } from "./layout.ts";
+import { LINKED_FILES, OPEN_TURNS, PACKS, storeFolder, TURNS } from "./layout.ts";
 import { LIMITS, type Limits } from "./limits.ts";
-import { Lookout } from "./lookout.ts";
-import { onDisk } from "./names.ts";
-import { hashOf, Packs } from "./packs.ts";
-import { type Scanning, type Snapshot, scan } from "./scan.ts";
+import { inside, onDisk } from "./names.ts";
+import { hashOf, Packs, type Stored } from "./packs.ts";
+import { type ScanOptions, type Snapshot, scan } from "./scan.ts";
 
-/** How often a turn's journal is touched while a call runs, so that a kill can be dated. */
+/** A turn's journal is touched this often while a call runs, so that a kill can be dated. */
 export const HEARTBEAT_MS = 100;
 
-/** There is no heartbeat while a tool works on a file, so a large one may be written this much later. */
-const BYTES_A_MS = 5000;
+/** There is no heartbeat while a tool writes a file, so a kill is dated later by the file's size at this rate. */
+const WRITTEN_BYTES_PER_MS = 5000;
 
-/** What cjh itself writes while a call runs, for when the config folder is the workspace. */
-const OWN = ["checkpoints", "sessions", "spill", "logs", "locks", "auth.json"];
+/** What cjh itself writes while a call runs. These matter when the config folder is the workspace. */
+const OWN_FILES = ["checkpoints", "sessions", "spill", "logs", "locks", "auth.json"];
 
-export interface Site {
+export interface CheckpointOptions {
   configFolder: string;
   place: { cwd: string; root: string | undefined };
   /** Where the repository keeps its objects and refs, and then a linked worktree's own folder. */
@@ -31,61 +35,68 @@ export interface Site {
   limits?: Limits;
 }
 
-export const breathe = (): Promise<void> => new Promise(setImmediate);
+export const yieldToEventLoop = (): Promise<void> => new Promise(setImmediate);
 
 /** The snapshots and turns of one workspace, or of one working folder where there is no workspace. */
 export class Checkpoints {
-  readonly site: Site;
+  readonly options: CheckpointOptions;
+  readonly root: string;
   readonly limits: Limits;
   readonly packs: Packs;
+  readonly hardLinks: HardLinks;
   readonly folder: string;
   readonly turnsFolder: string;
-  readonly #lookout = new Lookout();
-  #latest: Entry | undefined;
+  readonly #storedByInode = new Map<number, Stored>();
 
-  constructor(site: Site) {
-    this.site = site;
-    this.limits = site.limits ?? LIMITS;
-    this.folder = join(storeFolder(site.configFolder), hashOf(site.place.root ?? site.place.cwd).slice(0, 22));
-    this.turnsFolder = join(this.folder, "turns");
-    this.packs = new Packs(join(this.folder, "packs"), this.limits.ageMs);
+  constructor(options: CheckpointOptions) {
+    this.options = options;
+    this.root = options.place.root ?? options.place.cwd;
+    this.limits = options.limits ?? LIMITS;
+    this.folder = join(storeFolder(options.configFolder), hashOf(this.root).slice(0, 22));
+    this.turnsFolder = join(this.folder, TURNS);
+    this.packs = new Packs(join(this.folder, PACKS), this.limits.ageMs);
+    this.hardLinks = new HardLinks(this.folder);
   }
 
-  /** A snapshot of the workspace builds on its last, whichever process took that. */
-  async snapshot(path: string, pause: () => Promise<unknown> = breathe): Promise<Snapshot> {
-    const scanning = this.#scanning(this.#excluded(), pause);
-    if (path !== this.site.place.root) return scan(scanning, path);
-    const previous = this.#latest ?? this.load<Entry>("latest");
-    const snapshot = await scan(scanning, path, previous);
-    this.#latest = snapshot.root;
-    if (snapshot.root && snapshot.root !== previous) this.save("latest", snapshot.root);
-    return snapshot;
+  /** `previous` is an earlier snapshot of the same path. What is still the same is not read or stored again. */
+  async snapshot(path: string, previous: Entry | undefined, overrides: Partial<ScanOptions> = {}): Promise<Snapshot> {
+    const { packs, hardLinks, limits } = this;
+    const excluded = this.#excludedPaths();
+    const defaults = {
+      packs,
+      hardLinks,
+      limits,
+      excluded,
+      storedByInode: this.#storedByInode,
+      pause: yieldToEventLoop,
+    };
+    return scan({ ...defaults, ...overrides }, path, previous);
   }
 
-  /** Of a folder, less some of the names in it. */
-  async snapshotWithout(
-    folder: string,
-    names: readonly string[],
-    previous: Entry | undefined,
-    pause: () => Promise<unknown>,
-  ): Promise<Entry | undefined> {
-    const excluded = new Set(names.map((name) => join(folder, name)));
-    // The lookout serves one scan at a time.
-    const lookout = new Lookout();
-    const scanning = { ...this.#scanning(excluded, pause), lookout };
-    return (await scan(scanning, folder, previous).finally(() => lookout.close())).root;
-  }
-
-  async stateAfter({ path, shallow }: Step, pause?: () => Promise<unknown>): Promise<Entry | undefined> {
+  async snapshotAfter({ path, shallow, before }: Step, pause = yieldToEventLoop): Promise<Entry | undefined> {
     const stats = shallow ? statsOf(path) : undefined;
-    return stats?.isDirectory() ? entryOf(basename(path), stats) : (await this.snapshot(path, pause)).root;
+    return stats?.isDirectory() ? entryOf(basename(path), stats) : (await this.snapshot(path, before, { pause })).root;
   }
 
   write(turnId: string, line: Line): void {
     append(this.turnsFolder, turnId, line);
   }
 
-  /** The newest first, each read when it is asked for. */
+  /** Records the second snapshot of a step. */
+  finishStep(turnId: string, step: Step, result: Pick<Step, "after" | "until" | "recovered">): void {
+    this.write(turnId, { step: { id: step.id, ...result, ended: Date.now(), done: true } });
+    this.retainDeletedFiles({ ...step, ...result });
+  }
+
+  /** Keeps, for undo, the linked files that are in `before` and no longer in `after`. */
+  retainDeletedFiles(step: Pick<Step, "path" | "before" | "after">): void {
+    if (!existsSync(join(this.folder, LINKED_FILES))) return;
+    // The first snapshot may have been pruned.
+    for (const { from } of attempt(() => listDifferences(this.packs, step)) ?? [])
+      if (from?.linked) this.hardLinks.retain(from.linked);
+  }
+
+  /** Yields the newest turn first. Each is read when it is asked for. */
   *turns(): Generator<Turn> {
     for (const id of idsIn(this.turnsFolder)) {
       const turn = readTurn(this.turnsFolder, id);
@@ -93,37 +104,39 @@ export class Checkpoints {
     }
   }
 
-  /** Marks a turn as having a step that is not done, so that `recover` need not read them all. */
-  setOpen(turnId: string, open: boolean): void {
-    const marker = join(this.folder, "open", turnId);
-    if (open) writePrivate(marker, "");
+  /** Marks a turn as having an unfinished step, so that `recover` need not read every journal. */
+  setOpen(turnId: string, isOpen: boolean): void {
+    const marker = join(this.folder, OPEN_TURNS, turnId);
+    if (isOpen) writePrivate(marker, "");
     else rmSync(marker, { force: true });
   }
 
-  /** Finishes the steps of processes that ended before they could. */
-  async recover(pause?: () => Promise<unknown>): Promise<void> {
-    for (const id of idsIn(join(this.folder, "open"))) {
+  /** Finishes the steps that their own process left unfinished, because it was killed or ended early. */
+  async recover(pause?: () => Promise<void>): Promise<void> {
+    for (const id of idsIn(join(this.folder, OPEN_TURNS))) {
       const turn = readTurn(this.turnsFolder, id);
       const open = turn?.steps.filter((step) => !step.done) ?? [];
       if (turn && birthOf(turn.pid) === turn.birth && open.some((step) => step.until === undefined)) continue;
-      // First, since any write to the journal moves the time that dates the kill.
-      const killed = (turn?.seen ?? 0) + 2 * HEARTBEAT_MS;
-      for (const { id: step, path, until } of open)
-        this.write(id, { step: { id: step, until: until ?? killed + (statsOf(path)?.size ?? 0) / BYTES_A_MS } });
-      for (const folder of new Set(open.map(({ path }) => dirname(path)))) sweepDrafts(onDisk(folder));
-      for (const step of open) {
-        const after = await this.stateAfter(step, pause);
-        this.write(id, { step: { id: step.id, after, done: true, recovered: true } });
+      // The kill is dated first, because any write to the journal moves the time that dates it.
+      const killedAt = (turn?.seen ?? 0) + 2 * HEARTBEAT_MS;
+      for (const { id: step, path, until } of open) {
+        const writingMs = (statsOf(path)?.size ?? 0) / WRITTEN_BYTES_PER_MS;
+        this.write(id, { step: { id: step, until: until ?? killedAt + writingMs } });
       }
+      for (const folder of new Set(open.map(({ path }) => dirname(path)))) sweepDrafts(onDisk(folder));
+      for (const step of open)
+        this.finishStep(id, step, { after: await this.snapshotAfter(step, pause), recovered: true });
       const loss = turn?.git && open.length > 0 && (await import("./git/state.ts")).lossSince(turn.git);
-      if (loss) this.write(id, { git: null, losses: [...(turn?.losses ?? []), loss] });
+      if (loss) {
+        this.write(id, { git: null, losses: [...(turn?.losses ?? []), loss] });
+        this.retainDeletedFiles({ path: loss.state.folder, before: loss.state.files });
+      }
       if (!turn || open.length > 0 || birthOf(turn.pid) !== turn.birth) this.setOpen(id, false);
     }
   }
 
   close(): void {
     this.packs.close();
-    this.#lookout.close();
   }
 
   load<T>(name: string): T | undefined {
@@ -135,15 +148,17 @@ export class Checkpoints {
     replaceFile(join(this.folder, name), JSON.stringify(value));
   }
 
-  #scanning(excluded: ReadonlySet<string>, pause: () => Promise<unknown>): Scanning {
-    return { packs: this.packs, limits: this.limits, lookout: this.#lookout, excluded, pause };
-  }
-
-  #excluded(): Set<string> {
-    const { configFolder } = this.site;
+  /** The workspace's own `.git` is kept in another way, by `git/watch.ts`. */
+  #excludedPaths(): Set<string> {
+    const { configFolder } = this.options;
     const store = storeFolder(configFolder);
     if (!existsSync(store)) writePrivate(join(store, "pruned"), "");
     const config = realpathSync(configFolder);
-    return new Set([config, realpathSync(store), ...OWN.map((name) => join(config, name))]);
+    return new Set([
+      inside(this.root, ".git"),
+      config,
+      realpathSync(store),
+      ...OWN_FILES.map((name) => join(config, name)),
+    ]);
   }
 }

@@ -1,5 +1,7 @@
 import { constants, lstatSync, readFileSync, type Stats } from "node:fs";
+import { relative, sep } from "node:path";
 import { withFile } from "../../platform/descriptors.ts";
+import { readBytes, storeBytes } from "./contents.ts";
 import { onDisk } from "./names.ts";
 import type { Packs, Stored } from "./packs.ts";
 
@@ -18,8 +20,12 @@ export interface Entry {
   unsure?: true;
   /** A folder that git ignores, or one inside such. */
   ignored?: true;
+  /** An ignored folder that a package manager or a build can make again. */
+  generated?: true;
   /** A file's bytes, or a folder's entries. */
   stored?: Stored;
+  /** The name of the hard link that keeps the file, where its bytes are not stored. */
+  linked?: string;
   target?: string;
   /** Why its content is not kept. */
   leftOut?: string;
@@ -69,27 +75,42 @@ export function isSame(one: Entry | undefined, other: Entry | undefined): boolea
   if (!one || !other) return one === other;
   if (one.kind !== other.kind) return false;
   if (one.leftOut || other.leftOut) return one.ino === other.ino && one.ctime === other.ctime;
+  // Adding or removing a hard link moves a file's ctime, so that time says nothing about a linked file.
+  if (one.linked || other.linked)
+    return one.ino === other.ino && one.mtime === other.mtime && one.size === other.size && one.mode === other.mode;
   if (one.kind === "link") return one.target === other.target;
   return one.mode === other.mode && (one.kind === "folder" || one.stored?.hash === other.stored?.hash);
 }
 
-/** Follows no link and waits on no pipe, should one have taken the file's place. */
+/** These flags follow no link and wait on no pipe, in case one has taken the file's place. */
+export const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+
 export function bytesOf(path: string): Buffer {
-  const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
-  return withFile(onDisk(path), flags, 0, (file) => readFileSync(file));
+  return withFile(onDisk(path), READ_FLAGS, 0, (file) => readFileSync(file));
 }
 
 const listings = new WeakMap<Stored, readonly Entry[]>();
 
 export function entriesIn(packs: Packs, folder: Entry | undefined): readonly Entry[] {
   if (folder?.kind !== "folder" || !folder.stored) return [];
-  const entries: readonly Entry[] = listings.get(folder.stored) ?? JSON.parse(packs.get(folder.stored).toString());
+  const entries: readonly Entry[] =
+    listings.get(folder.stored) ?? JSON.parse(readBytes(packs, folder.stored).toString());
   listings.set(folder.stored, entries);
   return entries;
 }
 
-export function storeEntries(packs: Packs, entries: readonly Entry[]): Stored {
-  const stored = packs.put(Buffer.from(JSON.stringify(entries)));
+export function storeEntries(packs: Packs, entries: readonly Entry[], previous: Stored | undefined): Stored {
+  const stored = storeBytes(packs, Buffer.from(JSON.stringify(entries)), previous);
   listings.set(stored, entries);
   return stored;
+}
+
+/** Finds `path` in `root`, the snapshot of `rootPath`. If a folder on the way was left out, that folder is returned. */
+export function findEntry(packs: Packs, root: Entry | undefined, rootPath: string, path: string): Entry | undefined {
+  let entry = root;
+  for (const name of relative(rootPath, path).split(sep).filter(Boolean)) {
+    if (entry?.leftOut) break;
+    entry = entriesIn(packs, entry).find((each) => each.name === name);
+  }
+  return entry;
 }

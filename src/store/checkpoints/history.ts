@@ -1,73 +1,170 @@
+// Finds the turn that an undo or a redo should take, and records that it was taken.
 import { existsSync, readFileSync } from "node:fs";
 import { CjhError } from "#cjh-core";
 import { few, messageOf } from "#cjh-core/toolkit";
 import { replaceFile } from "../../config/project.ts";
 import { saving, unsaved } from "../../config/unsaved.ts";
-import { type Change, changesOf, doubtsOf } from "./changes.ts";
+import { type Change, directed, listTurnChanges, selectChanges } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
-import type { Direction, Turn } from "./journal.ts";
+import { checkChanges } from "./conflicts.ts";
+import { type Direction, isJobInterval, isWhollyUndone, readTurn, type Step, type Turn } from "./journal.ts";
 import { noteFile } from "./layout.ts";
+import { timeOfId } from "./packs.ts";
 
 const NOTED_MOVES = 6;
 const NOTED_PATHS = 20;
 
-/** The turn that an undo or a redo would take, passing over those that changed nothing. */
-export async function nextMove(
-  store: Checkpoints,
-  direction: Direction,
-): Promise<{ turn: Turn; changes: Change[] } | undefined> {
-  await store
-    .recover()
-    .catch((error) => {
-      throw unsaved(`Cannot ${direction}, since the turn that was cut off cannot be saved in ${store.folder}`, error);
-    })
-    .finally(() => store.close());
-  const isUndone = ({ moved }: Turn): boolean => moved?.direction === "undo";
-  let lastUndone: Turn | undefined;
-  for (const turn of store.turns()) {
-    if (turn.steps.some(({ done }) => !done)) {
-      const advice = "Wait for it, or stop it first.";
-      throw new CjhError("busy", `A turn is changing files in this folder, in process ${turn.pid}. ${advice}`);
-    }
-    if (isUndone(turn) && (turn.moved?.at ?? 0) > (lastUndone?.moved?.at ?? -1)) lastUndone = turn;
-  }
-  const moveOf = (turn: Turn): { turn: Turn; changes: Change[] } => {
+/** An undo or a redo of one turn. */
+export interface Move {
+  turn: Turn;
+  /** What it must do to the files. */
+  changes: Change[];
+  /** What changed between the turn's calls, and is left as it is. */
+  ambiguous: Change[];
+}
+
+export interface MoveRequest {
+  direction: Direction;
+  /** Absolute paths. Only the changes at or under them are wanted. */
+  only?: readonly string[];
+  /** Limits the choice to one session's turns. `began` is the time of the turn's first change. */
+  isOwnTurn?(session: string, began: number): boolean;
+}
+
+type TurnHeading = Omit<Turn, "steps">;
+
+/** The turns of one workspace, as they are at the moment when an undo or a redo is asked for. */
+export class History {
+  readonly #store: Checkpoints;
+  /** The newest comes first. Steps are read again when needed, because a long history has too many to hold. */
+  readonly #headings: TurnHeading[] = [];
+  /** The job intervals that are still open, by turn, each with a snapshot of the present as its `after`. */
+  readonly #openIntervals = new Map<string, Step[]>();
+
+  static async open(store: Checkpoints, direction: Direction): Promise<History> {
+    const history = new History(store);
     try {
-      return { turn, changes: changesOf(store.packs, turn, direction) };
+      await store.recover().catch((error) => {
+        throw unsaved(`Cannot ${direction}, since the turn that was cut off cannot be saved in ${store.folder}`, error);
+      });
+      for (const turn of store.turns()) await history.#add(turn);
+    } finally {
+      store.close();
+    }
+    return history;
+  }
+
+  private constructor(store: Checkpoints) {
+    this.#store = store;
+  }
+
+  /** Passes over the turns that changed nothing. */
+  findMove({ direction, only, isOwnTurn }: MoveRequest): Move | undefined {
+    const headings = this.#headings.filter(({ id, session }) => isOwnTurn?.(session, timeOfId(id)) ?? true);
+    return direction === "undo" ? this.#findUndo(headings, only) : this.#findRedo(headings);
+  }
+
+  /** This comes before any file is touched, because a move that cannot be recorded could not be taken back. */
+  beginMove(turn: Turn, direction: Direction): void {
+    const store = this.#store;
+    saving(`No file was changed, since the ${direction} cannot be recorded in ${store.folder}`, () => {
+      // An interval that stayed open would take the move's own changes for a job's.
+      for (const [id, steps] of this.#openIntervals)
+        for (const step of steps) store.finishStep(id, step, { after: step.after });
+      store.write(turn.id, {});
+      // The journal's last block may have room on a disk that has no other.
+      store.save("moving", turn.id);
+    });
+  }
+
+  /** A turn of which only a part has been moved counts as partly undone, whichever way that part went. */
+  recordMove(turn: Turn, direction: Direction, isPartial: boolean): void {
+    const at = performance.timeOrigin + performance.now();
+    this.#store.write(turn.id, { moved: isPartial ? { direction: "undo", at, partial: true } : { direction, at } });
+  }
+
+  async #add({ steps, ...heading }: Turn): Promise<void> {
+    const open = steps.filter(({ done }) => !done);
+    if (!open.every(isJobInterval)) {
+      const advice = "Wait for it, or stop it first.";
+      throw new CjhError("busy", `A turn is changing files in this folder, in process ${heading.pid}. ${advice}`);
+    }
+    this.#headings.push(heading);
+    const intervals: Step[] = [];
+    for (const step of open)
+      intervals.push({ ...step, after: await this.#store.snapshotAfter(step), ended: Date.now(), done: true });
+    if (intervals.length > 0) this.#openIntervals.set(heading.id, intervals);
+  }
+
+  #findUndo(headings: readonly TurnHeading[], only: readonly string[] | undefined): Move | undefined {
+    for (const heading of headings) {
+      // A path that an undo skipped or left out can still be asked for by name.
+      if (isWhollyUndone(heading) && !only) continue;
+      const move = this.#moveOf(heading, "undo");
+      if (heading.moved?.direction !== "undo") {
+        if (changesFiles(move) || needsRecovery(move)) return move;
+        continue;
+      }
+      const candidates = only && isWhollyUndone(heading) ? selectChanges(move.changes, only) : move.changes;
+      const { changes, hasOpenFiles } = checkChanges(candidates);
+      if (changes.length > 0 || hasOpenFiles) return move;
+    }
+    return undefined;
+  }
+
+  #findRedo(headings: readonly TurnHeading[]): Move | undefined {
+    const undone = headings.filter(({ moved }) => moved?.direction === "undo");
+    const last = undone.toSorted((one, other) => (one.moved?.at ?? 0) - (other.moved?.at ?? 0)).at(-1);
+    if (!last) return undefined;
+    // New work ends the way forward, as in an editor.
+    const later = headings.slice(0, headings.indexOf(last)).filter((heading) => !undone.includes(heading));
+    return later.some((heading) => changesFiles(this.#moveOf(heading, "redo")))
+      ? undefined
+      : this.#moveOf(last, "redo");
+  }
+
+  #moveOf(heading: TurnHeading, direction: Direction): Move {
+    const turn = this.#read(heading);
+    const lastStepEnded = turn.steps.at(-1)?.ended ?? 0;
+    const concurrent = this.#headings
+      .filter(
+        ({ id, seen, session }) =>
+          session !== turn.session && seen >= timeOfId(turn.id) - 1000 && timeOfId(id) <= lastStepEnded,
+      )
+      .map((other) => this.#read(other));
+    try {
+      const { own, ambiguous } = listTurnChanges(this.#store.packs, turn, concurrent);
+      return { turn, changes: directed(own, direction), ambiguous };
     } catch (error) {
       throw new CjhError("storage", `Cannot ${direction} the turn "${turn.prompt}": ${messageOf(error)}.`);
     }
-  };
-  if (direction === "redo" && !lastUndone) return undefined;
-  for (const turn of store.turns()) {
-    if (direction === "redo" && turn.id === lastUndone?.id) return moveOf(turn);
-    const move = isUndone(turn) ? undefined : moveOf(turn);
-    // New work ends the way forward, as in an editor.
-    if (move && (move.changes.length > 0 || turn.blind)) return direction === "undo" ? move : undefined;
-    if (move && direction === "undo" && (turn.losses || doubtsOf(store.packs, turn).length > 0)) return move;
   }
-  return undefined;
+
+  #read(heading: TurnHeading): Turn {
+    const steps = readTurn(this.#store.turnsFolder, heading.id)?.steps.filter(({ done }) => done) ?? [];
+    return { ...heading, steps: [...steps, ...(this.#openIntervals.get(heading.id) ?? [])] };
+  }
 }
 
-/** A move that could not be noted could not be taken back, so this comes before any file is touched. */
-export function refuseUnnoted(store: Checkpoints, turn: Turn, direction: Direction): void {
-  saving(`No file was changed, since the ${direction} cannot be recorded in ${store.folder}`, () => {
-    store.write(turn.id, {});
-    // The journal's last block may have room on a disk that has no other.
-    store.save("moving", turn.id);
-  });
+const changesFiles = ({ turn, changes }: Move): boolean => changes.length > 0 || turn.blind === true;
+
+/** A file that was saved after the turn had ended is most likely the user's, and no reason to stop at that turn. */
+function needsRecovery({ turn: { losses, ended = Infinity }, ambiguous }: Move): boolean {
+  return losses !== undefined || ambiguous.some(({ to }) => !to || to.ctime <= ended);
 }
 
-export function noteMove(store: Checkpoints, turn: Turn, direction: Direction): void {
-  store.write(turn.id, { moved: { direction, at: performance.timeOrigin + performance.now() } });
-}
-
-/** For the next turn of the session whose turn it was. */
-export function tellModel(store: Checkpoints, turn: Turn, direction: Direction, paths: readonly string[]): void {
-  if (paths.length === 0 || !turn.session) return;
-  const file = noteFile(store.site.configFolder, turn.session);
+/** Leaves a note that the session's model gets at its next turn. */
+export function noteMoveForModel(
+  store: Checkpoints,
+  session: string,
+  turn: Turn,
+  direction: Direction,
+  paths: readonly string[],
+): void {
+  if (paths.length === 0 || !session) return;
+  const file = noteFile(store.options.configFolder, session);
   const earlier = existsSync(file) ? readFileSync(file, "utf8").split("\n") : [];
-  // Numbered, so that the same move made again is news.
+  // The lines are numbered, so that the same move made a second time changes the note.
   const number = Number.parseInt(earlier.at(-1) ?? "0", 10) + 1;
   const verb = direction === "undo" ? "undid" : "redid";
   const line = `${number}. The user ${verb} your file changes of the turn "${turn.prompt}": ${few(paths, NOTED_PATHS)}`;

@@ -1,7 +1,6 @@
-import { readdirSync } from "node:fs";
 import { sep } from "node:path";
 import { bytesOf } from "./entry.ts";
-import { inside, onDisk } from "./names.ts";
+import { inside } from "./names.ts";
 
 /** Count as ignored also where there is no .gitignore to say so. */
 const INSTALLED = new Set(["node_modules", ".venv", "venv", ".tox", "__pycache__"]);
@@ -45,21 +44,4 @@ function ruleOf(line: string): Rule {
   const pattern = line.trimEnd().replace(/^!|\/$/g, "");
   const anchored = pattern.includes("/") ? pattern.replace(/^\/|\/\*+$/g, "") : `**/${pattern}`;
   return { glob: new Bun.Glob(anchored.replace(/[{}]/g, "\\$&")), ignores: !line.startsWith("!") };
-}
-
-/** Stops counting once it knows. */
-export function holdsMoreThan(limit: number, folder: string): boolean {
-  const waiting = [folder];
-  let count = 0;
-  for (const path of waiting) {
-    try {
-      const found = readdirSync(onDisk(path), { withFileTypes: true });
-      count += found.length;
-      if (count > limit) return true;
-      for (const each of found) if (each.isDirectory()) waiting.push(inside(path, each.name));
-    } catch {
-      // The scan itself reports what cannot be read.
-    }
-  }
-  return false;
 }

@@ -1,50 +1,40 @@
-import type { Entry } from "./entry.ts";
-import type { Step } from "./journal.ts";
-
-/** A command that goes on after its call. */
-export interface Job {
-  /** Undefined where nobody will hear of its end. */
+/** A command that goes on running after its call has returned. */
+export interface BackgroundJob {
+  /** This is undefined for a command started with `&`, whose end cjh does not learn. */
   ended?: Promise<unknown>;
-  /** The paths that its text says it removes or replaces. */
-  claims: readonly string[];
+  /** The paths that its text says it changes. */
+  targets: readonly string[];
 }
 
-/** The stretches of a turn between its commands, in which a job was running. */
-export class Jobs {
-  readonly #running = new Set<Job>();
-  /** Only a job of this turn's can claim a path. */
-  #own = new Set<Job>();
-  #stretch: Omit<Step, "id"> | undefined;
+/** Tracks the background jobs that may change files between calls. */
+export class RunningJobs {
+  readonly #running = new Set<BackgroundJob>();
+  #startedThisTurn = new Set<BackgroundJob>();
 
   beginTurn(): void {
     for (const job of this.#running) if (!job.ended) this.#running.delete(job);
-    this.#own = new Set();
+    this.#startedThisTurn = new Set();
   }
 
-  add(job: Job, onEnd: () => void): void {
+  add(job: BackgroundJob, onEnd: () => void): void {
     this.#running.add(job);
-    this.#own.add(job);
+    this.#startedThisTurn.add(job);
     void job.ended?.then(() => {
       this.#running.delete(job);
       onEnd();
     });
   }
 
-  get running(): Job[] {
+  list(): BackgroundJob[] {
     return [...this.#running];
   }
 
-  /** Begins a stretch at a snapshot. `jobs` were running as that was begun. Says whether they all still are. */
-  begin(path: string, before: Entry | undefined, jobs: readonly Job[]): boolean {
-    const claims = jobs.filter((job) => this.#own.has(job)).flatMap((job) => job.claims);
-    this.#stretch = jobs.length > 0 ? { path, before, claims } : undefined;
+  areAllRunning(jobs: readonly BackgroundJob[]): boolean {
     return jobs.every((job) => this.#running.has(job));
   }
 
-  /** The stretch so far, as a step that wants its `after`. */
-  end(): Omit<Step, "id"> | undefined {
-    const stretch = this.#stretch;
-    this.#stretch = undefined;
-    return stretch;
+  /** A turn answers only for the targets of the jobs that it started itself. */
+  targetsOf(jobs: readonly BackgroundJob[]): string[] {
+    return jobs.filter((job) => this.#startedThisTurn.has(job)).flatMap((job) => job.targets);
   }
 }

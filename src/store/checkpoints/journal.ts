@@ -21,7 +21,15 @@ export interface Step {
   until?: number;
   /** `after` was taken by a later process. */
   recovered?: boolean;
-  /** It is the time between two commands, with a job running. Only changes at or under these are surely the job's. */
+  /** When `before` and `after` were taken. Format 1 has neither. */
+  began?: number;
+  ended?: number;
+  /** The paths that the command's own text says it changes. */
+  targets?: string[];
+  /**
+   * This is set only on a job interval: the time between calls while a background job runs. It holds the targets of the
+   * turn's jobs.
+   */
   claims?: string[];
 }
 
@@ -33,6 +41,8 @@ export interface Turn {
   pid: number;
   birth?: string;
   seen: number;
+  /** When the turn ended. Its jobs may run on. */
+  ended?: number;
   steps: Step[];
   /** What its snapshots did not cover, in words. */
   gaps?: string;
@@ -43,8 +53,14 @@ export interface Turn {
   losses?: Loss[];
   /** What git had checked out before its first change, in words. */
   head?: string;
-  moved?: { direction: Direction; at: number };
+  /** Its last undo or redo. If that was `partial`, it covered only some paths, and the rest can follow. */
+  moved?: { direction: Direction; at: number; partial?: boolean };
 }
+
+export const isWhollyUndone = ({ moved }: Pick<Turn, "moved">): boolean =>
+  moved?.direction === "undo" && !moved.partial;
+
+export const isJobInterval = (step: Step): boolean => step.claims !== undefined;
 
 /** Each line adds to the turn, or to one of its steps. */
 export type Line = Partial<Omit<Turn, "steps">> & { step?: Partial<Step> & { id: number } };
@@ -73,7 +89,10 @@ export function readTurn(folder: string, id: string): Turn | undefined {
     const { step, ...fields } = (parseJson(text) ?? {}) as Line;
     Object.assign(turn, fields);
     const known = step && steps.get(step.id);
-    if (step && !known?.done) steps.set(step.id, { ...known, ...step });
+    if (!step || known?.done) continue;
+    // Steps are kept in the order in which they ended, so a job interval follows the calls inside it.
+    if (step.done) steps.delete(step.id);
+    steps.set(step.id, { ...known, ...step });
   }
   return { ...turn, steps: [...steps.values()].filter((step): step is Step => step.path !== undefined) };
 }

@@ -2,12 +2,23 @@ import { join } from "node:path";
 
 export const storeFolder = (configFolder: string): string => join(configFolder, "checkpoints");
 
-/** What a session's model is told of the turns that have been undone or redone. */
+/** The file that tells a session's model which of its turns have been undone or redone. */
 export const noteFile = (configFolder: string, sessionId: string): string =>
   join(storeFolder(configFolder), "notes", sessionId);
 
-/** In a workspace's store: a folder for each undo, with what it set aside, and beside each a file with its size. */
-export const KEPT = "kept";
-export const SIZE_SUFFIX = ".bytes";
-/** Likewise: second links to the repository's objects. */
+// The folders in each workspace's part of the store.
+
+/** File contents and folder listings. */
+export const PACKS = "packs";
+/** A journal for each turn. */
+export const TURNS = "turns";
+/** An empty file for each turn that has an unfinished step. */
+export const OPEN_TURNS = "open";
+/** A folder for each undo, with the files that it deleted or replaced. */
+export const BACKUPS = "kept";
+/** Hard links to the repository's object files. */
 export const OBJECTS = "objects";
+/** Hard links to the workspace's files that are too large to copy. */
+export const LINKED_FILES = "linked";
+/** Those of the linked files that a call has deleted. */
+export const DELETED_FILES = "deleted";

@@ -2,17 +2,17 @@ const MIB = 1024 * 1024;
 const DAY_MS = 24 * 60 * 60 * 1000;
 
 export const LIMITS = {
-  fileBytes: 32 * MIB,
-  /** In an ignored folder that a build or an install makes again. */
-  ignoredFileBytes: MIB,
-  /** Of the larger files in other ignored folders. They have room of their own, so that they crowd out no source. */
-  ignoredDataBytes: 128 * MIB,
-  ignoredFolderEntries: 2000,
-  entries: 300_000,
-  /** Of one snapshot. Its second half is kept for small files, so that a folder of data leaves room for the source. */
+  /** A larger file is kept by a hard link, as is any file past one of the byte limits below. */
+  fileBytes: 256 * MIB,
+  /** A larger file counts as data, as does every file in an ignored folder. */
+  sourceFileBytes: MIB,
+  /** Source and data each get these two limits to themselves, so that data never crowds out source. */
   snapshotBytes: 512 * MIB,
-  smallFileBytes: MIB / 4,
-  /** Of git's objects, where they cannot be linked. */
+  snapshotEntries: 300_000,
+  /** A folder of dependencies or build output is left out if it is past either of these limits. */
+  generatedFolderEntries: 2000,
+  generatedFolderBytes: 16 * MIB,
+  /** This applies to git's objects where they cannot be linked. */
   copiedObjectBytes: 256 * MIB,
   turnBytes: 1024 * MIB,
   storeBytes: 2048 * MIB,

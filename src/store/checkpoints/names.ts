@@ -5,7 +5,7 @@ import { sep } from "node:path";
 // A name need not be UTF-8: an old archive unpacks to GBK. Each high byte of such a name is held as a NUL, which no
 // name has, and two hex digits.
 
-function fromBytes(bytes: Buffer): string {
+export function decodeName(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   return bytes.toString("latin1").replace(/[\x80-\xff]/g, (byte) => `\0${byte.charCodeAt(0).toString(16)}`);
 }
@@ -20,11 +20,11 @@ export function onDisk(path: string): string | Buffer {
 
 export function namesIn(folder: string): string[] {
   const names = readdirSync(onDisk(folder));
-  return names.some((name) => name.includes("\uFFFD")) ? readdirSync(onDisk(folder), "buffer").map(fromBytes) : names;
+  return names.some((name) => name.includes("\uFFFD")) ? readdirSync(onDisk(folder), "buffer").map(decodeName) : names;
 }
 
 export function targetOf(link: string): string {
-  return fromBytes(readlinkSync(onDisk(link), "buffer"));
+  return decodeName(readlinkSync(onDisk(link), "buffer"));
 }
 
 /** `join`, less the normalising, which a scan cannot afford. */

@@ -1,42 +1,54 @@
-import { closeSync, existsSync, readdirSync, readSync, utimesSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, readdirSync, readSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CjhError } from "#cjh-core";
+import { attempt } from "#cjh-core/toolkit";
 import { withFile } from "../../platform/descriptors.ts";
 import { openPrivate } from "../private-files.ts";
 
 const PACK_BYTES = 8 * 1024 * 1024;
 
-/** Where some bytes are kept. */
+/** Where a content is kept. */
 export interface Stored {
+  /** The SHA-256 of the content. */
   hash: string;
+  length: number;
   pack: string;
   offset: number;
-  length: number;
+  /** The length in the pack, after compression with zstd. Format 1 stored contents as they are, and has none. */
+  packedLength?: number;
+  /** If this is set, the pack holds only a list of the content's chunks, and the chunks are in these packs. */
+  chunkPacks?: string[];
 }
 
 export const hashOf = (bytes: Uint8Array | string): string => Bun.SHA256.hash(bytes, "base64url");
 
-/** Sorts by age, and is no other process's. */
-let last = { time: 0, count: 0 };
+let lastId = { time: 0, count: 0 };
 
-/** One process's ids sort in the order of their making, even within a millisecond. */
+/** Ids sort in the order of their making, and differ between processes. */
 export function newId(): string {
   const time = Date.now();
-  last = { time, count: time === last.time ? last.count + 1 : 0 };
-  return `${time.toString(36)}-${last.count.toString(36).padStart(3, "0")}${Math.random().toString(36).slice(2, 8)}`;
+  lastId = { time, count: time === lastId.time ? lastId.count + 1 : 0 };
+  return `${time.toString(36)}-${lastId.count.toString(36).padStart(3, "0")}${Math.random().toString(36).slice(2, 8)}`;
 }
 
+/** The time at which `newId` made an id. */
+export const timeOfId = (id: string): number => Number.parseInt(id, 36);
+
+export const packsOf = ({ pack, chunkPacks = [] }: Stored): string[] => [pack, ...chunkPacks];
+
 /**
- * Contents, one after another in a few large files. A pack has one writer and is never rewritten, so processes need no
- * lock. Any pack may be deleted at any time: the next snapshot stores again what it held.
+ * Stores contents one after another in a few large files. A pack has one writer and is never rewritten, so processes
+ * need no lock. Any pack may be deleted at any time: the next snapshot stores again what it held.
  */
 export class Packs {
-  /** Bytes stored since `beginTurn`. */
+  /** The bytes stored since `beginTurn`. */
   written = 0;
   readonly #folder: string;
   readonly #ageMs: number;
-  /** Those that a new snapshot may build on, and whether this turn has marked them as used. */
-  #usable = new Map<string, boolean>();
+  /** The packs that a new snapshot may build on. */
+  #usable = new Set<string>();
+  #markedThisTurn = new Set<string>();
+  #listedAt: number | undefined;
   #open: { pack: string; fd: number; size: number } | undefined;
 
   constructor(folder: string, ageMs: number) {
@@ -46,56 +58,67 @@ export class Packs {
 
   beginTurn(): void {
     this.close();
-    for (const pack of this.#usable.keys()) this.#usable.set(pack, false);
+    this.#markedThisTurn.clear();
+    this.#listedAt = undefined;
     this.written = 0;
   }
 
-  /** Looks at what is there now. An old pack is given up, or one file that never changes would keep all of it. */
-  survey(): void {
-    const present = existsSync(this.#folder) ? readdirSync(this.#folder) : [];
-    const young = present.filter((pack) => Number.parseInt(pack, 36) > Date.now() - this.#ageMs);
-    this.#usable = new Map(young.map((pack) => [pack, this.#usable.get(pack) ?? false]));
+  /** Finds which packs are usable. An old pack is not, because one unchanging file would otherwise keep all of it. */
+  refresh(): void {
+    const changedAt = statSync(this.#folder, { throwIfNoEntry: false })?.ctimeMs;
+    if (changedAt !== undefined && changedAt === this.#listedAt) return;
+    // The folder's time moves in ticks, so a very recent one could hide a further change.
+    this.#listedAt = changedAt !== undefined && Date.now() - changedAt > 20 ? changedAt : undefined;
+    const present = changedAt === undefined ? [] : readdirSync(this.#folder);
+    this.#usable = new Set(present.filter((pack) => timeOfId(pack) > Date.now() - this.#ageMs));
     if (this.#open && !this.#usable.has(this.#open.pack)) this.close();
   }
 
-  /** Whether a new snapshot may point to `stored`. If so, its pack is the last to be pruned. */
-  reuse({ pack }: Stored): boolean {
-    const marked = this.#usable.get(pack);
-    if (marked !== false) return marked === true;
-    try {
-      utimesSync(join(this.#folder, pack), new Date(), new Date());
-    } catch {
-      return false;
-    }
-    this.#usable.set(pack, true);
+  areUsable(packs: Iterable<string>): boolean {
+    for (const pack of packs) if (!this.#usable.has(pack)) return false;
     return true;
   }
 
-  /** Stores `bytes`, unless `known` holds the same. */
-  put(bytes: Uint8Array, known?: Stored): Stored {
-    const hash = hashOf(bytes);
-    if (known?.hash === hash && this.reuse(known)) return known;
+  /** Whether a new snapshot may point to `stored`. */
+  isUsable({ pack, chunkPacks }: Stored): boolean {
+    return this.#usable.has(pack) && (!chunkPacks || this.areUsable(chunkPacks));
+  }
+
+  /** Renews the packs' modification times, since pruning deletes the least recently used pack first. */
+  markUsed(packs: Iterable<string>): void {
+    for (const pack of packs) {
+      if (this.#markedThisTurn.has(pack)) continue;
+      this.#markedThisTurn.add(pack);
+      attempt(() => utimesSync(join(this.#folder, pack), new Date(), new Date()));
+    }
+  }
+
+  /** Compresses bytes into the current pack, and returns where they are. */
+  append(bytes: Uint8Array): Pick<Stored, "pack" | "offset" | "packedLength"> {
+    const packed = Bun.zstdCompressSync(bytes, { level: 1 });
     if (this.#open && this.#open.size >= PACK_BYTES) this.close();
     this.#open ??= this.#start();
     const { pack, fd, size: offset } = this.#open;
     try {
-      writeFileSync(fd, bytes);
+      writeFileSync(fd, packed);
     } catch (error) {
-      // Where it ends is no longer known.
+      // After a failed write, the pack's length is unknown.
       this.close();
       throw error;
     }
-    this.#open.size += bytes.length;
-    this.written += bytes.length;
-    return { hash, pack, offset, length: bytes.length };
+    this.#open.size += packed.length;
+    this.written += packed.length;
+    return { pack, offset, packedLength: packed.length };
   }
 
-  get({ hash, pack, offset, length }: Stored): Buffer {
+  /** Returns the bytes that `append` was given. The caller checks their hash. */
+  read({ pack, offset, length, packedLength }: Stored): Buffer {
     const path = join(this.#folder, pack);
     if (!existsSync(path)) throw new CjhError("storage", "its snapshot is no longer stored");
-    const bytes = Buffer.allocUnsafe(length);
-    withFile(path, "r", 0, (file) => readSync(file, bytes, 0, length, offset));
-    if (hashOf(bytes) !== hash) throw new CjhError("storage", "its snapshot is damaged");
+    const packed = Buffer.allocUnsafe(packedLength ?? length);
+    withFile(path, "r", 0, (file) => readSync(file, packed, 0, packed.length, offset));
+    const bytes = packedLength === undefined ? packed : attempt(() => Bun.zstdDecompressSync(packed));
+    if (!bytes) throw damagedSnapshot();
     return bytes;
   }
 
@@ -107,7 +130,9 @@ export class Packs {
   #start(): { pack: string; fd: number; size: number } {
     const pack = newId();
     const fd = openPrivate(join(this.#folder, pack), "a");
-    this.#usable.set(pack, true);
+    this.#usable.add(pack);
     return { pack, fd, size: 0 };
   }
 }
+
+export const damagedSnapshot = (): CjhError => new CjhError("storage", "its snapshot is damaged");

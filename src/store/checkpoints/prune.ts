@@ -1,60 +1,102 @@
-import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync, type Stats, statSync } from "node:fs";
-import { join } from "node:path";
+// Keeps the store, which all workspaces share, within its limits of age and size.
+import { existsSync, lstatSync, readdirSync, rmdirSync, rmSync, type Stats, statSync } from "node:fs";
+import { basename, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import { writePrivate } from "../private-files.ts";
-import { KEPT, OBJECTS, SIZE_SUFFIX } from "./layout.ts";
+import { BACKUPS, DELETED_FILES, LINKED_FILES, OBJECTS, OPEN_TURNS, PACKS } from "./layout.ts";
 import type { Limits } from "./limits.ts";
 
-const EVERY_MS = 10 * 60 * 1000;
-/** However large a destroyed repository was, there is this long to bring it back. */
-const GRACE_MS = 24 * 60 * 60 * 1000;
+const HOUR_MS = 60 * 60 * 1000;
+const PRUNE_EVERY_MS = HOUR_MS / 6;
+/** However large a deleted file or a destroyed repository is, the user has this long to bring it back. */
+const GRACE_MS = 24 * HOUR_MS;
 
-type Counted = { path: string; size: number; used: number }[];
+interface Item {
+  path: string;
+  size: number;
+  usedAt: number;
+}
 
-/** Deletes what has not been used for too long, then what was used least lately until the store fits its limit. */
+const remove = (path: string): void => void attempt(() => rmSync(path, { force: true, recursive: true }));
+
+/** Does nothing if the store was pruned a short while ago, unless `atOnce` is set. */
 export function prune(store: string, { ageMs, storeBytes }: Limits, atOnce: boolean): void {
   const marker = join(store, "pruned");
-  const last = statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  if (!existsSync(store) || (!atOnce && Math.abs(Date.now() - last) < EVERY_MS)) return;
+  const lastPruned = statSync(marker, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (!existsSync(store) || (!atOnce && Math.abs(Date.now() - lastPruned) < PRUNE_EVERY_MS)) return;
   writePrivate(marker, "");
-  const contents: Counted = [];
-  // Counted apart, or the packs that one gc leaves behind would push out every snapshot.
-  const objects: Counted = [];
-  const remove = (path: string): void => rmSync(path, { force: true, recursive: true });
-  const isOld = (time: number): boolean => time < Date.now() - ageMs;
-  const count = (path: string, size: number, used: number, among = contents): void => {
-    if (isOld(used)) remove(path);
-    else among.push({ path, size, used });
+  const workspaces = listChildren(store)
+    .filter(([, stats]) => stats.isDirectory())
+    .map(([folder]) => pruneByAge(folder, Date.now() - ageMs));
+  // The two kinds have a limit each. Otherwise one deleted data set would push out every snapshot.
+  pruneBySize(
+    workspaces.map(({ packs }) => packs),
+    storeBytes,
+  );
+  pruneBySize(
+    workspaces.map(({ deletedFiles }) => deletedFiles),
+    storeBytes,
+  );
+}
+
+/** Deletes what was last used before `cutoff`. Returns what remains that may be deleted for the sake of space. */
+function pruneByAge(workspace: string, cutoff: number): { packs: Item[]; deletedFiles: Item[] } {
+  const packs: Item[] = [];
+  const deletedFiles: Item[] = [];
+  const keepIfYoung = (item: Item, list?: Item[]): void => {
+    if (item.usedAt < cutoff) remove(item.path);
+    else list?.push(item);
   };
-  const visit = (path: string, stats: Stats, part: string | undefined, name: string): void => {
-    if (part === KEPT && stats.isDirectory())
-      count(path, Number(attempt(() => readFileSync(path + SIZE_SUFFIX, "utf8"))) || 0, stats.mtimeMs);
-    else if (stats.isDirectory()) {
-      if (name === OBJECTS && isOld(stats.mtimeMs)) remove(path);
-      else sweep(path, part ?? (["packs", KEPT, OBJECTS].includes(name) ? name : undefined));
-      if (isOld(stats.mtimeMs)) rmdirSync(path);
-    } else if (part === OBJECTS) {
-      // It takes no room while the repository has it too, and its ctime says since when that has not.
-      if (stats.nlink === 1 && stats.ctimeMs < Date.now() - GRACE_MS) count(path, stats.size, stats.ctimeMs, objects);
-    } else if (part === "packs") count(path, stats.size, stats.mtimeMs);
-    else if (isOld(stats.mtimeMs)) remove(path);
-  };
-  const sweep = (folder: string, part?: string): void => {
-    for (const name of readdirSync(folder)) {
-      const path = join(folder, name);
-      try {
-        visit(path, statSync(path), part, name);
-      } catch {
-        // The folder is not empty yet, or another process has pruned it first.
+  // A hard link takes no space while the workspace has the file too. Its ctime says when the last other name went.
+  const isLastName = ({ nlink, ctimeMs }: Stats, forMs: number): boolean => nlink === 1 && ctimeMs < Date.now() - forMs;
+  const hasOpenTurn = listChildren(join(workspace, OPEN_TURNS)).length > 0;
+
+  const visit = (path: string, stats: Stats, part: string): void => {
+    if (stats.isDirectory()) {
+      for (const [child, childStats] of listChildren(path)) {
+        // What an undo has set aside is the user's only copy, so nothing but its age removes it.
+        if (part === BACKUPS) keepIfYoung({ path: child, size: 0, usedAt: childStats.mtimeMs });
+        else visit(child, childStats, part);
       }
-    }
+      if (stats.mtimeMs < cutoff) attempt(() => rmdirSync(path));
+    } else if (part === OBJECTS || part === DELETED_FILES) {
+      if (isLastName(stats, GRACE_MS)) keepIfYoung({ path, size: stats.size, usedAt: stats.ctimeMs }, deletedFiles);
+    } else if (part === LINKED_FILES) {
+      // No call has claimed this deletion, so it was the user's, who expects the space back.
+      if (isLastName(stats, hasOpenTurn ? Date.now() - cutoff : HOUR_MS)) remove(path);
+    } else keepIfYoung({ path, size: stats.size, usedAt: stats.mtimeMs }, part === PACKS ? packs : undefined);
   };
-  sweep(store);
-  for (const counted of [contents, objects]) {
-    let total = 0;
-    for (const { path, size } of counted.sort((one, other) => other.used - one.used)) {
-      total += size;
-      if (total > storeBytes) attempt(() => remove(path));
-    }
+  for (const [path, stats] of listChildren(workspace)) visit(path, stats, basename(path));
+
+  // A workspace with no snapshot left has not been used for a long time, so its files need no links.
+  if (packs.length === 0 && !hasOpenTurn)
+    for (const part of [OBJECTS, LINKED_FILES].map((name) => join(workspace, name)))
+      if ((statSync(part, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < cutoff) remove(part);
+  attempt(() => rmdirSync(workspace));
+  return { packs, deletedFiles };
+}
+
+/** Takes from whichever workspace holds the most, so that one busy project cannot evict the history of the others. */
+function pruneBySize(workspaces: readonly Item[][], limit: number): void {
+  const holders = workspaces.map((items) => ({
+    newestFirst: items.toSorted((one, other) => other.usedAt - one.usedAt),
+    size: items.reduce((sum, { size }) => sum + size, 0),
+  }));
+  let total = holders.reduce((sum, { size }) => sum + size, 0);
+  while (total > limit) {
+    const largest = holders.reduce((one, other) => (other.size > one.size ? other : one));
+    const oldest = largest.newestFirst.pop();
+    if (!oldest) return;
+    remove(oldest.path);
+    largest.size -= oldest.size;
+    total -= oldest.size;
   }
+}
+
+/** Another process may be pruning at the same time, so anything may vanish. */
+function listChildren(folder: string): [path: string, stats: Stats][] {
+  return (attempt(() => readdirSync(folder)) ?? []).flatMap((name): [string, Stats][] => {
+    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    return stats ? [[join(folder, name), stats]] : [];
+  });
 }

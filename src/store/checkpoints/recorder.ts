@@ -2,211 +2,239 @@ import { utimes } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Signal } from "#cjh-core";
 import { attempt, oneLine, throwIfAborted } from "#cjh-core/toolkit";
-import { breathe, Checkpoints, HEARTBEAT_MS, type Site } from "./checkpoints.ts";
-import { statsOf } from "./entry.ts";
-import { type Job, Jobs } from "./jobs.ts";
+import { type CheckpointOptions, Checkpoints, HEARTBEAT_MS, yieldToEventLoop } from "./checkpoints.ts";
+import { type Entry, statsOf } from "./entry.ts";
+import { GENERATED } from "./generated.ts";
+import { type BackgroundJob, RunningJobs } from "./jobs.ts";
 import type { Step } from "./journal.ts";
 import type { Snapshot } from "./scan.ts";
-import { Scans } from "./scans.ts";
+import { TurnJournalWriter } from "./turn-writer.ts";
 import { before, within } from "./waiting.ts";
 import { causeOf } from "./wording.ts";
-import { Writing } from "./writing.ts";
+import { WorkspaceSnapshots } from "./workspace-snapshots.ts";
 
-/** The longest that a result waits for the snapshot after its call. Past that, it is taken while the model thinks. */
-const HOLD_MS = 1000;
+/** A result waits this long for the snapshot after its call. Past that, the snapshot is finished while the model thinks. */
+const HOLD_RESULT_MS = 1000;
 const CLOSE_MS = 300;
+/** Git's state is saved this long after the first snapshot, because a turn that is over by then has no use for it. */
+const WARM_GIT_AFTER_MS = 500;
 
-export interface Stakes {
-  /** The paths whose contents the call removes or replaces. */
-  endangered: readonly string[];
-  /** For where undo could not take it back. Throws unless the call may go on. */
-  ask(reason: string): Promise<void>;
+/** A call that may change files. */
+export interface RecordedCall {
+  /** The files that the call declares it writes. */
+  writes?: readonly string[];
+  /** A command may change anything in the workspace. */
+  isCommand?: boolean;
+  /** The paths that the command's text says it changes. */
+  targets?: readonly string[];
+  /** The files that the call writes over in place, which a hard link does not protect. */
+  overwritten?: readonly string[];
+  /** Asks the user before a call that undo could not take back. It throws unless the call may go on. */
+  ask?(reason: string): Promise<void>;
 }
 
-interface Begun {
+interface PreparedCall {
   steps: Omit<Step, "id">[];
-  objection?: string;
+  approvalReason?: string;
 }
 
-/** Takes snapshots around the calls of one session. */
+/** Whether a call's result is still being held back for the snapshot after it. */
+interface ResultHold {
+  isReleased: boolean;
+}
+
+/** Takes snapshots around the calls of one session, and between them while a background job runs. */
 export class Recorder {
   readonly #store: Checkpoints;
-  readonly #scans: Scans;
+  readonly #snapshots: WorkspaceSnapshots;
   readonly #session: string;
   readonly #warn: (text: string) => void;
-  readonly #said = new Set<string>();
-  readonly #jobs = new Jobs();
-  #turn: Writing;
-  /** The snapshots after earlier calls. No call starts before they are whole. */
+  readonly #warnedGaps = new Set<string>();
+  readonly #jobs = new RunningJobs();
+  #turn: TurnJournalWriter;
+  /** The open step that covers the time since the last call, while a job runs. It may belong to an earlier turn. */
+  #jobInterval: { turn: TurnJournalWriter; step: Step } | undefined;
+  /** The snapshots after earlier calls. No call starts before they are complete. */
   #finishing: Promise<unknown> = Promise.resolve();
-  #closed = false;
+  #isClosed = false;
 
-  constructor(site: Site, session: string, warn: (text: string) => void) {
-    this.#store = new Checkpoints(site);
-    this.#scans = new Scans(this.#store, this.#pause);
+  constructor(options: CheckpointOptions, session: string, warn: (text: string) => void) {
+    this.#store = new Checkpoints(options);
+    this.#snapshots = new WorkspaceSnapshots(this.#store, this.#pause);
     this.#session = session;
     this.#warn = warn;
-    this.#turn = new Writing(this.#store, { session }, warn);
+    this.#turn = new TurnJournalWriter(this.#store, { session }, warn);
+  }
+
+  /** The paths that undo could not bring back if a command deleted them now. */
+  get unrecoverablePaths(): string[] {
+    return [...(this.#snapshots.latest?.leftOut ?? [])].flatMap(([path, reason]) => (reason === GENERATED ? [] : path));
   }
 
   beginTurn(prompt: string): void {
     this.endTurn();
-    this.#turn = new Writing(this.#store, { session: this.#session, prompt: oneLine(prompt, 60) }, this.#warn);
+    this.#turn = new TurnJournalWriter(
+      this.#store,
+      { session: this.#session, prompt: oneLine(prompt, 60) },
+      this.#warn,
+    );
     this.#jobs.beginTurn();
-    this.#scans.beginTurn();
+    this.#snapshots.beginTurn();
   }
 
   endTurn(): void {
-    this.#turn.isOver = true;
-    this.#endStretch(this.#turn);
-    attempt(() => this.#turn.checkGit());
+    attempt(() => this.#turn.end());
+    attempt(() => this.#snapshots.saveLatest());
   }
 
-  /** Does the bulk of the next snapshot's work now, giving way while `isBusy`. A failure shows when one is needed. */
-  warm(isBusy: () => boolean): void {
+  /** Does most of the next snapshot's work now, pausing while `isBusy`. A failure shows when a snapshot is needed. */
+  async warm(isBusy: () => boolean): Promise<void> {
     const turn = this.#turn;
-    this.#scans.warm(isBusy, async (pause) => turn.isOver || turn.gitState(pause)).catch(() => {});
+    await this.#snapshots.warm(isBusy).catch(() => {});
+    const warmGit = (): unknown =>
+      turn.hasEnded || turn.readGitState(this.#snapshots.backgroundPause(isBusy)).catch(() => {});
+    setTimeout(warmGit, WARM_GIT_AFTER_MS).unref();
   }
 
-  /** For before the call that started it returns. */
-  follow(job: Job): void {
-    this.#jobs.add(job, () => this.#endStretch(this.#turn));
+  /** This must be called before the call that started the job returns. */
+  followJob(job: BackgroundJob): void {
+    this.#jobs.add(job, () => this.#endJobInterval());
   }
 
-  /** Runs a call that writes `writes` and, if it is a command, anything in the workspace. */
-  async record<T>(
-    writes: readonly string[],
-    isCommand: boolean,
-    signal: Signal,
-    run: () => Promise<T>,
-    stakes?: Stakes,
-  ): Promise<T> {
+  /** Runs a call between two snapshots. */
+  async record<T>(call: RecordedCall, signal: Signal, run: () => Promise<T>): Promise<T> {
     const turn = this.#turn;
     let steps: Step[] = [];
-    let objection: string | undefined;
+    let approvalReason: string | undefined;
     try {
-      const begun = await before(signal, this.#stepsFor(turn, writes, isCommand, stakes?.endangered ?? []));
+      const prepared = await before(signal, this.#snapshotBefore(turn, call));
       throwIfAborted(signal);
-      objection = begun?.objection;
-      if (!objection) steps = turn.open(begun?.steps ?? []);
+      approvalReason = call.ask && prepared?.approvalReason;
+      if (!approvalReason) steps = (prepared?.steps ?? []).map((step) => turn.openStep(step));
     } catch (error) {
       throwIfAborted(signal);
-      turn.consent ??= stakes?.ask(`no snapshot can be made (${causeOf(error)}), so undo could not take it back`);
+      turn.consent ??= call.ask?.(`no snapshot can be made (${causeOf(error)}), so undo could not take it back`);
       await turn.consent?.catch((refusal) => {
         turn.consent = undefined;
         throw refusal;
       });
-      this.#failed(turn, error);
+      this.#reportFailure(turn, error);
     }
-    if (stakes && objection) {
-      await stakes.ask(objection);
-      // Afresh, since the user may have saved files while the question was open.
-      return this.record(writes, isCommand, signal, run, { ...stakes, endangered: [] });
+    if (approvalReason) {
+      await call.ask?.(approvalReason);
+      // The snapshot is taken again, because the user may have saved files while the question was open.
+      return this.record({ ...call, overwritten: [] }, signal, run);
     }
     if (steps.length === 0) return run();
+
     const journal = join(this.#store.turnsFolder, turn.id);
     const heartbeat = setInterval(() => utimes(journal, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
     try {
       return await run();
     } finally {
       clearInterval(heartbeat);
-      const hold = { over: isCommand && this.#scans.isLarge };
-      const finished = this.#finishLater(turn, steps, hold);
-      if (!hold.over) await within(HOLD_MS, before(signal, finished));
-      hold.over = true;
+      const hold = { isReleased: call.isCommand === true && this.#snapshots.isSlow };
+      const finished = this.#finishInBackground(turn, steps, hold);
+      if (!hold.isReleased) await within(HOLD_RESULT_MS, before(signal, finished));
+      hold.isReleased = true;
     }
   }
 
-  /** What is not whole in a moment is left for the next process to finish. */
+  /** A snapshot that is not complete in a moment is left for the next process to finish. */
   async close(): Promise<void> {
     this.endTurn();
+    this.#endJobInterval();
     await within(CLOSE_MS, this.#finishing);
-    this.#closed = true;
+    this.#isClosed = true;
     this.#store.close();
-    // The next process will not know how much this one has written.
-    if (this.#scans.hasWrittenMuch) attempt(() => this.#scans.prune());
+    this.#snapshots.close();
   }
 
   readonly #pause = async (): Promise<void> => {
-    await breathe();
-    if (this.#closed) throw new Error("cjh is closing.");
+    await yieldToEventLoop();
+    if (this.#isClosed) throw new Error("cjh is closing.");
   };
 
-  async #stepsFor(
-    turn: Writing,
-    writes: readonly string[],
-    isCommand: boolean,
-    risked: readonly string[],
-  ): Promise<Begun> {
-    const { root } = this.#store.site.place;
-    const begun: Begun = { steps: [] };
-    const take = (path: string, snapshot: Snapshot): void => {
-      begun.steps.push({ path, before: snapshot.root });
-      begun.objection ??= turn.coverage.objection(snapshot, risked, isCommand);
-      turn.coverage.tell(snapshot.leftOut);
+  async #snapshotBefore(turn: TurnJournalWriter, call: RecordedCall): Promise<PreparedCall> {
+    const { writes = [], isCommand, targets = [], overwritten = [] } = call;
+    const { root } = this.#store.options.place;
+    const prepared: PreparedCall = { steps: [] };
+    const addStep = (step: Omit<Step, "id">, snapshot: Snapshot): void => {
+      prepared.steps.push({ ...step, before: snapshot.root });
+      prepared.approvalReason ??= turn.coverage.findApprovalReason(step.path, snapshot, overwritten);
+      turn.coverage.report(snapshot.leftOut);
     };
-    const whole = isCommand && root ? await this.#scans.beforeCommand(() => turn.keepGit(this.#pause)) : undefined;
     await this.#finishing;
-    await this.#scans.tidy();
-    if (root && whole) {
-      const stretch = this.#jobs.end();
-      if (stretch) turn.add({ ...stretch, after: whole.root });
-      take(root, whole);
-      // The call may yet be refused.
-      if (begun.objection) this.#jobs.begin(root, whole.root, this.#jobs.running);
-    } else if (isCommand) this.#blind(turn, "what commands do here, since the home folder is no workspace");
+    await this.#snapshots.prepareStore();
+
+    if (isCommand && !root) this.#reportGap(turn, "what commands do here, since the home folder is no workspace");
+    if (root && (isCommand || this.#jobInterval)) {
+      if (isCommand) await this.#snapshots.whileCallWaits(() => turn.recordGitState(this.#pause));
+      const jobs = this.#jobs.list();
+      const began = Date.now();
+      const snapshot = await this.#snapshots.take();
+      this.#jobInterval?.turn.finishStep(this.#jobInterval.step, { after: snapshot.root });
+      this.#jobInterval = undefined;
+      if (isCommand) addStep({ path: root, began, targets: [...targets] }, snapshot);
+      // A command's own step covers the jobs while it runs. One that must ask first may never run.
+      if (!isCommand || prepared.approvalReason) this.#beginJobInterval(snapshot.root, jobs);
+    }
     for (const path of writes) {
-      this.#scans.outdate();
+      const began = Date.now();
       for (let folder = dirname(path); !statsOf(folder) && folder !== dirname(folder); folder = dirname(folder))
-        begun.steps.push({ path: folder, shallow: true });
-      take(path, await this.#store.snapshot(path, this.#pause));
+        prepared.steps.push({ path: folder, shallow: true, began });
+      const known = this.#snapshots.findKnownEntry(path);
+      // A file that did not fit into the workspace's snapshot may well fit into one of its own.
+      addStep({ path, began }, await this.#store.snapshot(path, known?.stored && known, { pause: this.#pause }));
     }
-    return begun;
+    return prepared;
   }
 
-  /** A job or the turn has ended, so what changes from now on is another matter. */
-  #endStretch(turn: Writing): void {
-    const stretch = this.#jobs.end();
-    if (!stretch || this.#closed) return;
-    try {
-      void this.#finishLater(turn, turn.open([stretch]), { over: true });
-    } catch (error) {
-      this.#failed(turn, error);
-    }
+  /** `jobs` were running when the snapshot `before` was begun. */
+  #beginJobInterval(before: Entry | undefined, jobs: readonly BackgroundJob[]): void {
+    if (jobs.length === 0 || this.#jobInterval) return;
+    const step = { path: this.#store.root, before, began: Date.now(), claims: this.#jobs.targetsOf(jobs) };
+    this.#jobInterval = { turn: this.#turn, step: this.#turn.openStep(step) };
+    if (!this.#jobs.areAllRunning(jobs)) this.#endJobInterval();
   }
 
-  #finishLater(turn: Writing, steps: Step[], hold: { over: boolean }): Promise<void> {
-    const finished = this.#finish(turn, steps, hold).catch((error) => this.#failed(turn, error));
+  #endJobInterval(): void {
+    const interval = this.#jobInterval;
+    this.#jobInterval = undefined;
+    if (interval && !this.#isClosed)
+      void this.#finishInBackground(interval.turn, [interval.step], { isReleased: true });
+  }
+
+  #finishInBackground(turn: TurnJournalWriter, steps: Step[], hold: ResultHold): Promise<void> {
+    const finished = this.#snapshotAfter(turn, steps, hold).catch((error) => this.#reportFailure(turn, error));
     this.#finishing = Promise.all([this.#finishing, finished]).then(() => {});
     return finished;
   }
 
-  async #finish(turn: Writing, steps: Step[], hold: { over: boolean }): Promise<void> {
-    const until = Date.now() + 1;
-    const jobs = this.#jobs.running;
-    this.#scans.outdate();
-    for (const step of steps) turn.write({ step: { id: step.id, until } });
+  async #snapshotAfter(turn: TurnJournalWriter, steps: Step[], hold: ResultHold): Promise<void> {
+    const callEnded = Date.now() + 1;
+    const jobs = this.#jobs.list();
+    for (const step of steps) turn.write({ step: { id: step.id, until: callEnded } });
     for (const step of steps) {
-      const whole = step.path === this.#store.site.place.root ? await this.#scans.afterCommand() : undefined;
-      const after = whole ? whole.root : await this.#store.stateAfter(step, this.#pause);
-      // While the result was held, the call still ran for all that the user knew, and no clocks need comparing.
-      const limit = hold.over ? until : Number.MAX_SAFE_INTEGER;
-      turn.write({ step: { id: step.id, after, done: true, until: limit } });
-      if (!whole) continue;
-      turn.coverage.tell(whole.leftOut);
-      if (!turn.isOver && !this.#jobs.begin(step.path, after, jobs)) this.#endStretch(turn);
+      const workspace = step.path === this.#store.options.place.root ? await this.#snapshots.take() : undefined;
+      const after = workspace ? workspace.root : await this.#store.snapshotAfter(step, this.#pause);
+      // While the result is held, the call is still running as far as the user knows, so no change counts as later.
+      turn.finishStep(step, { after, until: hold.isReleased ? callEnded : Number.MAX_SAFE_INTEGER });
+      if (!workspace) continue;
+      turn.coverage.report(workspace.leftOut);
+      this.#beginJobInterval(after, jobs);
     }
-    turn.finished();
   }
 
-  #blind(turn: Writing, gap: string): void {
-    if (!this.#said.has(gap)) this.#warn(`Undo does not cover ${gap}.`);
-    this.#said.add(gap);
-    turn.coverage.blind(gap);
+  #reportGap(turn: TurnJournalWriter, gap: string): void {
+    if (!this.#warnedGaps.has(gap)) this.#warn(`Undo does not cover ${gap}.`);
+    this.#warnedGaps.add(gap);
+    turn.coverage.reportUnrecordedCall(gap);
   }
 
-  #failed(turn: Writing, error: unknown): void {
-    // Where the store cannot be told, the user still has been.
-    if (!this.#closed) attempt(() => this.#blind(turn, `calls of which no snapshot could be made (${causeOf(error)})`));
+  #reportFailure(turn: TurnJournalWriter, error: unknown): void {
+    // The journal may not be writable either. The user has been warned by then.
+    if (!this.#isClosed)
+      attempt(() => this.#reportGap(turn, `calls of which no snapshot could be made (${causeOf(error)})`));
   }
 }

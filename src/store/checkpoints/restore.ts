@@ -1,124 +1,148 @@
+// Makes the changes of an undo or a redo on the disk.
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "#cjh-core/toolkit";
+import { withFile } from "../../platform/descriptors.ts";
 import { draftName, sweepDrafts } from "../../platform/drafts.ts";
 import { overwrite } from "../../platform/in-place.ts";
+import type { UndoBackup } from "./backup.ts";
 import type { Change } from "./changes.ts";
-import { bytesOf, type Entry, statsOf } from "./entry.ts";
-import { isFolder, judge, type Verdict } from "./judge.ts";
-import type { Kept } from "./kept.ts";
+import type { Checkpoints } from "./checkpoints.ts";
+import { type CheckedChanges, checkChanges, isFolder } from "./conflicts.ts";
+import { readBytes, readPieces } from "./contents.ts";
+import { bytesOf, type Entry, isSame, statsOf } from "./entry.ts";
 import { inside, onDisk } from "./names.ts";
-import type { Packs } from "./packs.ts";
 import { causeOf } from "./wording.ts";
 
 const OWNER_ALL = 0o700;
 const OWNER_READ_WRITE = 0o600;
 
-/** Makes the changes that still can be made. One that fails stops no other. `kept` gets the files that they displace. */
-export function restore(packs: Packs, wanted: readonly Change[], kept?: Kept): Verdict & { isOutOfRoom: boolean } {
-  // An earlier try may have been killed.
+export interface RestoreResult extends CheckedChanges {
+  isDiskFull: boolean;
+}
+
+/** Makes the changes that can still be made. One that fails stops no other. `backup` gets the files that they displace. */
+export function restore(store: Checkpoints, wanted: readonly Change[], backup?: UndoBackup): RestoreResult {
+  // An earlier attempt may have been killed.
   for (const folder of new Set(wanted.map(({ path }) => dirname(path)))) sweepDrafts(onDisk(folder));
-  const { changes, skipped } = judge(wanted);
-  /** Folders stay open to their owner until all in them is done. */
-  const modes = new Map<string, number>();
-  const unmade = new Set<string>();
-  let isOutOfRoom = false;
-  const attempt = ({ path }: Change, work: () => void): void => {
+  const { changes, skipped, hasOpenFiles } = checkChanges(wanted);
+  /** The modes to give folders at the end. Until then, each stays writable for its owner. */
+  const folderModes = new Map<string, number>();
+  const failed = new Set<string>();
+  let isDiskFull = false;
+  const tryChange = ({ path }: Change, work: () => void): void => {
     if (skipped.has(path)) return;
     try {
       const folder = dirname(path);
       const stats = statsOf(folder);
-      // Had its folder not been made, what is there might be a link.
-      if (!stats?.isDirectory() || unmade.has(folder)) throw new Error("it has no folder");
+      // If the folder could not be made, what is in its place might be a link to somewhere else.
+      if (!stats?.isDirectory() || failed.has(folder)) throw new Error("it has no folder");
       if ((stats.mode & OWNER_ALL) !== OWNER_ALL) {
         fs.chmodSync(onDisk(folder), stats.mode | OWNER_ALL);
-        if (!modes.has(folder)) modes.set(folder, stats.mode & 0o7777);
+        if (!folderModes.has(folder)) folderModes.set(folder, stats.mode & 0o7777);
       }
       work();
     } catch (error) {
-      unmade.add(path);
-      isOutOfRoom ||= /^E(NOSPC|DQUOT|FBIG)$/.test((error as NodeJS.ErrnoException).code ?? "");
+      failed.add(path);
+      isDiskFull ||= ["ENOSPC", "EDQUOT", "EFBIG"].includes((error as NodeJS.ErrnoException).code ?? "");
       skipped.set(path, causeOf(error));
     }
   };
 
   for (const change of changes.toReversed()) {
     const { path, from, to } = change;
-    // A file or link that takes the place of another does so in one step.
+    // A file or link that takes the place of another does so in one step, in the second loop.
     if (!from || (to && isFolder(from) === isFolder(to))) continue;
-    attempt(change, () => {
-      if (kept && from.kind === "file") kept.take(path);
+    tryChange(change, () => {
+      if (backup && from.kind === "file") backup.move(path, from);
       else (isFolder(from) ? fs.rmdirSync : fs.unlinkSync)(onDisk(path));
-      modes.delete(path);
+      folderModes.delete(path);
     });
   }
   for (const change of changes) {
     const { path, from, to } = change;
     if (!to) continue;
-    attempt(change, () => {
-      if (from?.kind === "file" && !isFolder(to) && from.stored?.hash !== to.stored?.hash) kept?.copy(path);
-      if (!isFolder(to)) return putInPlace(packs, change) || put(packs, path, to);
+    tryChange(change, () => {
+      if (!isFolder(to)) return restoreFile(store, change, to, backup);
       if (!isFolder(from)) {
         fs.mkdirSync(onDisk(path), OWNER_ALL);
-        giveOwner(path, dirname(path));
+        copyOwner(dirname(path), path);
       }
-      modes.set(path, to.mode);
+      folderModes.set(path, to.mode);
     });
   }
-  for (const [path, mode] of [...modes].sort(([one], [other]) => other.length - one.length)) {
+  for (const [path, mode] of [...folderModes].sort(([one], [other]) => other.length - one.length)) {
     try {
       fs.chmodSync(onDisk(path), mode);
     } catch (error) {
       skipped.set(path, messageOf(error));
     }
   }
-  return { changes: changes.filter(({ path }) => !skipped.has(path)), skipped, isOutOfRoom };
+  return { changes: changes.filter(({ path }) => !skipped.has(path)), skipped, hasOpenFiles, isDiskFull };
 }
 
-/**
- * For a file that the turn changed in place, where a rename would part it from its other hard links, or a log from the
- * program that is writing it. Says whether it was one.
- */
-function putInPlace(packs: Packs, { path, from, to }: Change): boolean {
+/** Writes the file or link that `entry` describes at `destination`, where nothing may be yet. */
+export function writeEntry({ packs, hardLinks }: Checkpoints, entry: Entry, destination: string): void {
+  const { stored, linked, target = "" } = entry;
+  if (linked) hardLinks.restore(linked, destination);
+  else if (!stored) fs.symlinkSync(onDisk(target), onDisk(destination));
+  else
+    withFile(onDisk(destination), "wx", OWNER_READ_WRITE, (file) => {
+      for (const piece of readPieces(packs, stored)) fs.writeFileSync(file, piece);
+    });
+}
+
+function restoreFile(store: Checkpoints, { path, from }: Change, to: Entry, backup: UndoBackup | undefined): void {
+  if (from?.kind === "file" && to.kind === "file" && isSame({ ...from, mode: to.mode }, to) && from.ino === to.ino) {
+    fs.chmodSync(onDisk(path), to.mode);
+    return;
+  }
+  if (from && keepsOtherHardLinks(path, from, to)) {
+    backup?.copy(path);
+    overwriteInPlace(store, path, to);
+    return;
+  }
+  // A rename happens wholly or not at all, and writes through neither a symbolic link nor a hard link.
+  const temporary = inside(dirname(path), draftName());
+  try {
+    writeEntry(store, to, temporary);
+    // The owner is set first, because a change of owner clears the set-id bits.
+    if (!to.linked) copyOwner(statsOf(path) ? path : dirname(path), temporary);
+    if (to.kind === "file") fs.chmodSync(onDisk(temporary), to.mode);
+    if (from?.kind === "file" && from.linked) backup?.move(path, from);
+    else if (from?.kind === "file") backup?.copy(path);
+    fs.renameSync(onDisk(temporary), onDisk(path));
+  } catch (error) {
+    if (statsOf(temporary)) fs.unlinkSync(onDisk(temporary));
+    throw error;
+  }
+}
+
+/** Whether the turn wrote into a file that has other hard links, from which a rename would separate it. */
+function keepsOtherHardLinks(path: string, from: Entry, to: Entry): boolean {
   const stats = statsOf(path);
-  if (!stats?.isFile() || !to?.stored || to.ino !== stats.ino || from?.ino !== stats.ino || onDisk(path) !== path)
+  if (!stats?.isFile() || !to.stored || to.ino !== stats.ino || from.ino !== stats.ino || onDisk(path) !== path)
     return false;
-  // A link that has been made since may be a backup.
-  if (stats.nlink > (to.links ?? 1)) return false;
-  const bytes = packs.get(to.stored);
-  const hasOnlyGrown = bytes.length < stats.size && bytesOf(path).subarray(0, bytes.length).equals(bytes);
   const isOwn = [undefined, 0, stats.uid].includes(process.getuid?.());
-  if (!isOwn || (stats.nlink === 1 && !hasOnlyGrown)) return false;
-  fs.chmodSync(path, stats.mode | OWNER_READ_WRITE);
-  try {
-    if (hasOnlyGrown) fs.truncateSync(path, bytes.length);
-    else overwrite(path, bytesOf(path), bytes);
-  } catch (error) {
-    fs.chmodSync(path, stats.mode);
-    throw error;
-  }
-  fs.chmodSync(path, to.mode);
-  return true;
+  // A link that has been made since the turn may be a backup, which must keep its content.
+  return isOwn && stats.nlink > 1 && stats.nlink <= (to.links ?? 1);
 }
 
-/** By a rename, which is whole or not at all, and writes through neither a link nor a hard link. */
-function put(packs: Packs, path: string, { stored, target = "", mode }: Entry): void {
-  const draft = inside(dirname(path), draftName());
+function overwriteInPlace({ packs }: Checkpoints, path: string, { stored, mode }: Entry): void {
+  if (!stored) return;
+  const { mode: currentMode } = fs.statSync(path);
+  fs.chmodSync(path, currentMode | OWNER_READ_WRITE);
   try {
-    if (stored) fs.writeFileSync(onDisk(draft), packs.get(stored), { flag: "wx", mode: 0o600 });
-    else fs.symlinkSync(onDisk(target), onDisk(draft));
-    // In this order: a change of owner clears the set-id bits.
-    giveOwner(draft, statsOf(path) ? path : dirname(path));
-    if (stored) fs.chmodSync(onDisk(draft), mode);
-    fs.renameSync(onDisk(draft), onDisk(path));
+    overwrite(path, bytesOf(path), readBytes(packs, stored));
   } catch (error) {
-    if (statsOf(draft)) fs.unlinkSync(onDisk(draft));
+    fs.chmodSync(path, currentMode);
     throw error;
   }
+  fs.chmodSync(path, mode);
 }
 
-/** The superuser, as in a container, must not leave its own files in another's project. */
-function giveOwner(path: string, like: string): void {
-  const owner = process.getuid?.() === 0 ? statsOf(like) : undefined;
-  if (owner?.uid) fs.lchownSync(onDisk(path), owner.uid, owner.gid);
+/** The superuser, as in a container, must not leave files of its own in another user's project. */
+function copyOwner(from: string, to: string): void {
+  const owner = process.getuid?.() === 0 ? statsOf(from) : undefined;
+  if (owner?.uid) fs.lchownSync(onDisk(to), owner.uid, owner.gid);
 }

@@ -1,199 +1,251 @@
-import type { Stats } from "node:fs";
+// Takes a snapshot of a file or a folder. It builds on the previous snapshot, so it visits only the paths that the
+// watcher reported, and reads only the files whose inode, size or times have changed.
+import { closeSync, openSync, readFileSync, type Stats } from "node:fs";
 import { basename } from "node:path";
-import { bytesOf, type Entry, entriesIn, entryOf, isGone, isUntouched, statsOf, storeEntries } from "./entry.ts";
-import { holdsMoreThan, Ignores } from "./ignored.ts";
+import { attempt } from "#cjh-core/toolkit";
+import { MAX_CHUNK_BYTES, storeBytes, storeLargeFile } from "./contents.ts";
+import { type Entry, entriesIn, entryOf, isGone, isUntouched, READ_FLAGS, statsOf, storeEntries } from "./entry.ts";
+import { exceedsGeneratedLimits, GENERATED, isGeneratedFolder } from "./generated.ts";
+import type { HardLinks } from "./hard-links.ts";
+import { Ignores } from "./ignored.ts";
 import type { Limits } from "./limits.ts";
-import type { Listed, Lookout, Sightings } from "./lookout.ts";
-import { inside, isGit, namesIn, targetOf } from "./names.ts";
-import type { Packs } from "./packs.ts";
-import { isRemade } from "./remade.ts";
+import { inside, isGit, namesIn, onDisk, targetOf } from "./names.ts";
+import { type Packs, packsOf, type Stored } from "./packs.ts";
+import { isStoredFolder, summarise, Usage } from "./summary.ts";
+import type { Dirty, WorkspaceWatcher } from "./watcher.ts";
 
+/** A scan lets other work run after this long. */
 const SLICE_MS = 2;
+
+// The reasons, other than `GENERATED`, for which an entry is left out of a snapshot.
 const UNREADABLE = "unreadable";
-const BULKY = "large and ignored";
-export const NO_ROOM = "past the snapshot's size limit";
+const TOO_MANY_ENTRIES = "past the limit on a snapshot's entries";
+const CANNOT_LINK = "too large to copy, and cannot be linked";
 
 export interface Snapshot {
   root: Entry | undefined;
-  /** Why, by path. */
+  /** Why a path is left out, by path. */
   leftOut: Map<string, string>;
   entries: number;
 }
 
-export interface Scanning {
+export interface ScanOptions {
   packs: Packs;
+  hardLinks: HardLinks;
   limits: Limits;
-  lookout: Lookout;
+  /** Paths that are no part of the snapshot. */
   excluded: ReadonlySet<string>;
-  /** Lets other work run between slices. It ends the scan by throwing. */
+  /** The stored contents of large files, so that a file that is moved is not stored again. The scan adds to it. */
+  storedByInode: Map<number, Stored>;
+  /** With no watcher, every entry is visited. */
+  watcher?: WorkspaceWatcher;
+  /** The scanned folder is a repository's own, such as `.git`. */
+  isGitFolder?: boolean;
+  /** Lets other work run. It ends the scan by throwing. */
   pause(): Promise<unknown>;
 }
 
-/** Snapshots all at `path`, reading only what has been touched since `previous`. */
-export async function scan(scanning: Scanning, path: string, previous?: Entry): Promise<Snapshot> {
-  scanning.packs.survey();
-  const walk = new Walk(scanning, path);
-  await walk.sendLookout(path, previous);
-  const stats = statsOf(path);
-  const name = basename(path);
-  const root = stats?.isDirectory()
-    ? await walk.folder(path, name, stats, previous)
-    : stats && walk.leaf(path, name, stats, previous, false);
-  if (root?.leftOut) walk.leftOut.set(path, root.leftOut);
-  return { root, leftOut: walk.leftOut, entries: walk.entries };
+/** What the folders above an entry say about it. */
+interface Ancestry {
+  /** The ignore rules in force, unless a folder above is ignored as a whole. */
+  ignores: Ignores | "ignored" | undefined;
+  inGeneratedFolder?: boolean;
+  inGitFolder?: boolean;
+  inGitObjects?: boolean;
 }
 
-class Walk {
-  readonly leftOut = new Map<string, string>();
-  entries = 0;
-  readonly #scanning: Scanning;
-  readonly #root: string;
-  #bytes = 0;
-  #dataBytes = 0;
-  #sightings: Sightings | undefined;
+const UNCHANGED: Dirty = new Map();
+
+export async function scan(options: ScanOptions, path: string, previous?: Entry): Promise<Snapshot> {
+  const { packs, limits, watcher, isGitFolder } = options;
+  packs.refresh();
+  const ancestry = { ignores: undefined, inGitFolder: isGitFolder };
+  const root = await new Scanner(options).visit(path, previous, watcher?.takeDirty() ?? "all", ancestry);
+  if (!isStoredFolder(root)) {
+    if (root?.stored) packs.markUsed(packsOf(root.stored));
+    return { root, leftOut: new Map(root?.leftOut ? [[path, root.leftOut]] : []), entries: 1 };
+  }
+  const { packs: used, leftOut, usage } = summarise(packs, limits, root);
+  packs.markUsed(used);
+  return {
+    root,
+    leftOut: new Map([...leftOut].map(([name, reason]) => [inside(path, name), reason])),
+    entries: usage.source.entries + usage.data.entries,
+  };
+}
+
+class Scanner {
+  readonly #options: ScanOptions;
+  readonly #usage = new Usage();
   #sliceEnd = performance.now() + SLICE_MS;
 
-  constructor(scanning: Scanning, root: string) {
-    this.#scanning = scanning;
-    this.#root = root;
+  constructor(options: ScanOptions) {
+    this.#options = options;
   }
 
-  async sendLookout(root: string, previous: Entry | undefined): Promise<void> {
-    const listed: Listed[] = [];
-    const waiting: [string, Entry | undefined][] = [[root, previous]];
-    for (let next = waiting.pop(); next; next = waiting.pop()) {
-      if (performance.now() > this.#sliceEnd) await this.#pause();
-      const [path, folder] = next;
-      const entries = this.#entriesOf(folder) ?? [];
-      if (entries.length > 0) listed.push([path, entries]);
-      for (const entry of entries.toReversed())
-        if (entry.kind === "folder") waiting.push([inside(path, entry.name), entry]);
-    }
-    this.#sightings = this.#scanning.lookout.send(listed);
+  /** Returns `previous` itself where nothing has changed, so that snapshots share their unchanged parts. */
+  async visit(path: string, previous: Entry | undefined, dirty: Dirty, ancestry: Ancestry): Promise<Entry | undefined> {
+    const stats = statsOf(path);
+    if (!stats) return undefined;
+    if (stats.isDirectory())
+      return this.#visitFolder(path, stats, previous?.kind === "folder" ? previous : undefined, dirty, ancestry);
+    if (previous && isUntouched(previous, stats) && this.#reuseFile(previous, ancestry)) return previous;
+    const entry = entryOf(basename(path), stats);
+    if (entry?.kind !== "link") return entry && this.#keepFile(path, entry, stats, previous, ancestry);
+    const target = attempt(() => targetOf(path));
+    return target === undefined ? undefined : { ...entry, target };
   }
 
-  async folder(
+  async #visitFolder(
     path: string,
-    name: string,
-    stats: Stats | "untouched",
-    previous?: Entry,
-    outer?: Ignores | "ignored",
+    stats: Stats,
+    previous: Entry | undefined,
+    reported: Dirty,
+    outer: Ancestry,
   ): Promise<Entry | undefined> {
-    const { packs, limits, excluded } = this.#scanning;
-    const old = previous?.kind === "folder" ? previous : undefined;
-    const untouched = old !== undefined && (stats === "untouched" || isUntouched(old, stats));
-    // Matching every folder at every scan would cost as much as the scan.
-    const ignored = old?.stored ? old.ignored : outer === "ignored" || outer?.coversFolder(path, name) || undefined;
-    const entry =
-      stats === "untouched" || (untouched && old.stored)
-        ? (old as Entry)
-        : ({ ...entryOf(name, stats), ignored } as Entry);
-    const without = (leftOut: string): Entry =>
-      untouched && old.leftOut === leftOut ? old : { ...entry, stored: undefined, leftOut };
-    if (ignored && (untouched ? old.leftOut === BULKY : holdsMoreThan(limits.ignoredFolderEntries, path)))
-      return without(BULKY);
+    const { packs, limits, excluded, watcher } = this.#options;
+    if (previous?.leftOut === GENERATED && previous.ino === stats.ino) return previous;
+    const isUnchanged = previous !== undefined && isUntouched(previous, stats);
+    const folder = isUnchanged && previous.stored ? previous : describeFolder(path, stats, previous, outer);
+    const leaveOut = (leftOut: string): Entry =>
+      isUnchanged && previous.leftOut === leftOut ? previous : { ...folder, stored: undefined, leftOut };
+    if (folder.generated && exceedsGeneratedLimits(path, limits)) return leaveOut(GENERATED);
 
-    const known = this.#entriesOf(old);
+    // The previous listing may have been pruned or damaged. Then the folder is read afresh.
+    const known = previous?.stored && attempt(() => entriesIn(packs, previous));
+    const isListingUsable = known !== undefined && previous?.stored !== undefined && packs.isUsable(previous.stored);
+    const dirty = isListingUsable ? reported : "all";
+    if (dirty === "all") watcher?.watchFolder(path, stats);
+    const ancestry = ancestryInside(path, folder, outer);
+    const children: Entry[] = [];
     let names: string[];
     try {
-      // A folder's own times move when a name comes or goes.
-      names =
-        untouched && known
-          ? known.map((each) => each.name)
-          : namesIn(path).filter((each) => !isGit(each) && !excluded.has(inside(path, each)));
+      // A folder's own times move when a name comes or goes. They are read again, in case that was before the watch.
+      const hasSameNames = isUnchanged && known && (!watcher || isUntouched(previous, statsOf(path) ?? stats));
+      names = hasSameNames
+        ? known.map(({ name }) => name)
+        : namesIn(path).filter((name) => !excluded.has(inside(path, name)));
+      // A folder can be listed without permission to enter it.
+      statsOf(inside(path, "."));
     } catch (error) {
-      return isGone(error) ? undefined : without(UNREADABLE);
+      return isGone(error) ? undefined : leaveOut(UNREADABLE);
     }
-    if (this.entries + names.length > limits.entries) return without(NO_ROOM);
-    this.entries += names.length;
+    const budget = this.#usage.budgetFor(0, folder.ignored === true, limits);
+    if (budget.entries + names.length > limits.snapshotEntries) return leaveOut(TOO_MANY_ENTRIES);
+    budget.entries += names.length;
 
-    const byName = untouched ? undefined : new Map(known?.map((each, index) => [each.name, index]));
-    const ignores = ignored || outer === "ignored" ? "ignored" : new Ignores(path, outer);
-    const children: Entry[] = [];
-    const wasSeen = known && this.#sightings?.(known);
-    let position = 0;
-    for (const childName of names) {
-      if (performance.now() > this.#sliceEnd) await this.#pause();
-      const index = byName ? (byName.get(childName) ?? -1) : position++;
-      const before = known?.[index];
-      const seen = before?.stored && wasSeen?.(index, before) ? before : undefined;
-      if (seen?.kind === "file" && this.#reuse(seen, ignores === "ignored")) {
-        children.push(seen);
+    const knownByName = new Map(known?.map((entry) => [entry.name, entry]));
+    for (const name of names) {
+      const before = knownByName.get(name);
+      const childDirty = dirty === "all" || !before ? "all" : dirty.get(name);
+      if (before && childDirty === undefined && this.#reuseUnreported(before, ancestry)) {
+        children.push(before);
         continue;
       }
-      const childPath = inside(path, childName);
-      let now: Stats | undefined;
-      try {
-        now = seen?.kind === "folder" ? undefined : statsOf(childPath);
-      } catch {
-        return without(UNREADABLE);
-      }
-      const child =
-        seen?.kind === "folder" || now?.isDirectory()
-          ? await this.folder(childPath, childName, now ?? "untouched", before, ignores)
-          : now && this.leaf(childPath, childName, now, before, ignores === "ignored");
+      if (performance.now() > this.#sliceEnd) await this.#pause();
+      const child = await this.visit(inside(path, name), before, childDirty ?? UNCHANGED, ancestry);
       if (child) children.push(child);
-      if (child?.leftOut) this.leftOut.set(childPath, child.leftOut);
     }
-    const same = known?.length === children.length && children.every((child, at) => child === known[at]);
-    const stored = same && old?.stored && packs.reuse(old.stored) ? old.stored : undefined;
-    if (stored && stored === entry.stored) return entry;
-    return { ...entry, stored: stored ?? storeEntries(packs, children) };
+    const hasSameChildren = known?.length === children.length && children.every((child, at) => child === known[at]);
+    if (!hasSameChildren || !isListingUsable)
+      return { ...folder, stored: storeEntries(packs, children, previous?.stored) };
+    return folder === previous ? previous : { ...folder, stored: previous.stored };
   }
 
-  leaf(path: string, name: string, stats: Stats, old: Entry | undefined, ignored: boolean): Entry | undefined {
-    const { packs } = this.#scanning;
-    const untouched = old !== undefined && isUntouched(old, stats);
-    if (untouched && this.#reuse(old, ignored)) return old;
-    const entry = entryOf(name, stats);
-    if (!entry) return undefined;
-    const without = (leftOut: string): Entry => (untouched && old.leftOut === leftOut ? old : { ...entry, leftOut });
-    const refusal = entry.kind === "file" && this.#refusal(path, entry.size, ignored);
-    if (refusal) return without(refusal);
-    let bytes: Buffer;
-    try {
-      if (entry.kind === "link") return { ...entry, target: targetOf(path) };
-      bytes = bytesOf(path);
-    } catch (error) {
-      return isGone(error) ? undefined : without(UNREADABLE);
-    }
-    this.#count(bytes.length, ignored);
-    entry.stored = packs.put(bytes, old?.stored);
-    return entry;
-  }
-
-  #reuse({ leftOut, stored, size }: Entry, ignored: boolean): boolean {
-    if (leftOut || (stored && !this.#scanning.packs.reuse(stored))) return false;
-    this.#count(size, ignored);
+  /** Counts an entry for which the watcher reported nothing, and says whether it can stay in the snapshot unvisited. */
+  #reuseUnreported(entry: Entry, ancestry: Ancestry): boolean {
+    const { packs, limits } = this.#options;
+    if (entry.leftOut) return true;
+    if (!isStoredFolder(entry)) return !(entry.stored && entry.links) && this.#reuseFile(entry, ancestry);
+    const summary = summarise(packs, limits, entry);
+    if (summary.hasHardLinks || !packs.areUsable(summary.packs)) return false;
+    this.#usage.add(summary.usage);
     return true;
   }
 
-  #count(size: number, ignored: boolean): void {
-    if (ignored && size > this.#scanning.limits.ignoredFileBytes) this.#dataBytes += size;
-    else this.#bytes += size;
+  /** Counts an unchanged file or link, and says whether the store still holds it. */
+  #reuseFile({ stored, leftOut, size, ino }: Entry, { ignores }: Ancestry): boolean {
+    const { packs, limits, storedByInode } = this.#options;
+    if (!stored) return !leftOut;
+    if (!packs.isUsable(stored)) return false;
+    this.#usage.budgetFor(size, ignores === "ignored", limits).bytes += size;
+    if (size > MAX_CHUNK_BYTES) storedByInode.set(ino, stored);
+    return true;
+  }
+
+  /** Copies a new or changed file into the store, or links it there if it does not fit. */
+  async #keepFile(
+    path: string,
+    entry: Entry,
+    stats: Stats,
+    previous: Entry | undefined,
+    ancestry: Ancestry,
+  ): Promise<Entry | undefined> {
+    const { packs, limits } = this.#options;
+    const budget = this.#usage.budgetFor(entry.size, ancestry.ignores === "ignored", limits);
+    const fits =
+      entry.size <= limits.fileBytes &&
+      budget.bytes + entry.size <= limits.snapshotBytes &&
+      packs.written + entry.size <= limits.turnBytes;
+    // Git never rewrites an object file, so a link to one is as good as a copy.
+    const linkedObject = ancestry.inGitObjects && this.#linkFile(path, entry, stats);
+    if (linkedObject) return linkedObject;
+    const stored = fits ? await this.#copyFile(path, entry, previous) : undefined;
+    if (stored) {
+      budget.bytes += entry.size;
+      return { ...entry, stored };
+    }
+    const linked = this.#linkFile(path, entry, stats);
+    if (linked || !statsOf(path)) return linked;
+    const leftOut = fits ? UNREADABLE : CANNOT_LINK;
+    return previous?.leftOut === leftOut && isUntouched(previous, stats) ? previous : { ...entry, leftOut };
+  }
+
+  /** Returns undefined if the file cannot be opened. */
+  async #copyFile(path: string, { size, ino }: Entry, previous: Entry | undefined): Promise<Stored | undefined> {
+    const { packs, storedByInode } = this.#options;
+    const file = attempt(() => openSync(onDisk(path), READ_FLAGS));
+    if (file === undefined) return undefined;
+    try {
+      const earlier = previous?.kind === "file" ? previous.stored : undefined;
+      if (size <= MAX_CHUNK_BYTES) return storeBytes(packs, readFileSync(file), earlier);
+      const similar = earlier ?? storedByInode.get(ino);
+      const stored = await storeLargeFile(packs, { file, length: size }, similar, () => this.#pause());
+      storedByInode.set(ino, stored);
+      return stored;
+    } finally {
+      closeSync(file);
+    }
+  }
+
+  #linkFile(path: string, entry: Entry, stats: Stats): Entry | undefined {
+    const linked = this.#options.hardLinks.add(path, stats);
+    // Making the link moves the file's ctime. With the new one, the next scan finds the file untouched.
+    return linked === undefined ? undefined : { ...entry, ctime: statsOf(path)?.ctimeMs ?? entry.ctime, linked };
   }
 
   async #pause(): Promise<void> {
-    await this.#scanning.pause();
+    await this.#options.pause();
     this.#sliceEnd = performance.now() + SLICE_MS;
   }
+}
 
-  #refusal(path: string, size: number, ignored: boolean): string | undefined {
-    const { limits, packs } = this.#scanning;
-    const isData = ignored && size > limits.ignoredFileBytes;
-    if (isData && isRemade(this.#root, path)) return BULKY;
-    if (size > limits.fileBytes) return `over ${limits.fileBytes / 2 ** 20} MiB`;
-    const room = size > limits.smallFileBytes ? limits.snapshotBytes / 2 : limits.snapshotBytes;
-    const left = isData ? limits.ignoredDataBytes - this.#dataBytes : room - this.#bytes;
-    return size > left || packs.written + size > limits.turnBytes ? NO_ROOM : undefined;
-  }
+function describeFolder(path: string, stats: Stats, previous: Entry | undefined, outer: Ancestry): Entry {
+  const name = basename(path);
+  const { ignores, inGeneratedFolder, inGitFolder } = outer;
+  // Matching every folder against the ignore rules at every scan would cost as much as the scan.
+  const isIgnored = previous?.stored
+    ? previous.ignored === true
+    : ignores === "ignored" || (ignores !== undefined && (isGit(name) || ignores.coversFolder(path, name)));
+  const isGenerated = isIgnored && !inGeneratedFolder && !inGitFolder && isGeneratedFolder(path);
+  return { ...(entryOf(name, stats) as Entry), ignored: isIgnored || undefined, generated: isGenerated || undefined };
+}
 
-  #entriesOf(folder: Entry | undefined): readonly Entry[] | undefined {
-    try {
-      return folder?.stored && entriesIn(this.#scanning.packs, folder);
-    } catch {
-      // Pruned or damaged: the folder is read afresh.
-      return undefined;
-    }
-  }
+function ancestryInside(path: string, { name, ignored, generated }: Entry, outer: Ancestry): Ancestry {
+  return {
+    ignores: ignored || outer.ignores === "ignored" ? "ignored" : new Ignores(path, outer.ignores),
+    inGeneratedFolder: outer.inGeneratedFolder || generated,
+    inGitFolder: outer.inGitFolder || isGit(name),
+    inGitObjects: outer.inGitObjects || (outer.inGitFolder && name === "objects"),
+  };
 }

@@ -43,6 +43,7 @@ export const OPTIONS = {
   remote: value,
   queue: value,
   setup: value,
+  only: { ...value, multiple: true },
   yes: { ...flag, short: "y" },
   "max-rounds": value,
   timeout: value,

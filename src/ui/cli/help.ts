@@ -13,6 +13,7 @@ Usage
   cjh worker                Do steps of runs that have the same --temporal ADDRESS and --remote GIT
   cjh --list                List stored sessions
   cjh undo, cjh redo        Take back the last turn's file changes, or bring them back
+    --only PATH             Limit that to one file or folder. It can be repeated
   cjh trust --project       Use this project's .cjh as it is now; also untrust and trust-list
   cjh install SOURCE        Add a plugin from a folder, a git URL or your registry
   cjh plugin list           Also update [NAME], remove NAME, and index GIT_URL… for a registry

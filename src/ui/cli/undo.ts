@@ -8,7 +8,12 @@ import { printable, stderr, stdout } from "./terminal.ts";
 
 /** `cjh undo` and `cjh redo`. Resolves to the exit code. */
 export async function undo({ flags, launch }: Invocation, direction: "undo" | "redo"): Promise<number> {
-  const { text, apply } = await planUndo(configFolder(launch.env), findPlace(launch.cwd), direction);
+  const { text, apply } = await planUndo({
+    configFolder: configFolder(launch.env),
+    place: findPlace(launch.cwd),
+    direction,
+    only: flags.only,
+  });
   stdout.line(printable(text));
   if (!apply) return 0;
   const answer = flags.yes ? "yes" : await askOnce("Go ahead?");

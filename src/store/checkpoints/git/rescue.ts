@@ -1,9 +1,11 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { writePrivate } from "../../private-files.ts";
-import { breathe, type Checkpoints } from "../checkpoints.ts";
+import { type Checkpoints, yieldToEventLoop } from "../checkpoints.ts";
+import { readBytes } from "../contents.ts";
 import { type Entry, entriesIn } from "../entry.ts";
 import { OBJECTS } from "../layout.ts";
+import { writeEntry } from "../restore.ts";
 import { Mirror } from "./mirror.ts";
 import { looseRefs, packedRefs } from "./refs.ts";
 import type { GitState } from "./state.ts";
@@ -15,11 +17,12 @@ import type { GitState } from "./state.ts";
 export async function rescue(store: Checkpoints, { folder, files }: GitState, to: string): Promise<void> {
   const loose = new Map<string, string>();
   const unpack = (entry: Entry, name: string): void => {
+    if (entry.kind === "folder") mkdirSync(join(to, name), { recursive: true, mode: 0o700 });
     for (const inner of entriesIn(store.packs, entry)) unpack(inner, name ? `${name}/${inner.name}` : inner.name);
-    if (entry.kind !== "file" || !entry.stored || name.endsWith(".lock")) return;
-    const bytes = store.packs.get(entry.stored);
-    if (name.startsWith("refs/") && !bytes.includes("ref:")) loose.set(name, bytes.toString().trim());
-    else writePrivate(join(to, name), bytes);
+    if (entry.kind !== "file" || entry.leftOut || name.endsWith(".lock")) return;
+    const ref = name.startsWith("refs/") && entry.stored ? readBytes(store.packs, entry.stored).toString() : undefined;
+    if (ref && !ref.includes("ref:")) loose.set(name, ref.trim());
+    else writeEntry(store, entry, join(to, name));
   };
   if (files) unpack(files, "");
   mkdirSync(join(to, "refs"), { recursive: true, mode: 0o700 });
@@ -32,5 +35,5 @@ export async function rescue(store: Checkpoints, { folder, files }: GitState, to
   for (const [name, id] of refs)
     if (!now.has(name) || (now.get(name) !== id && now.get(name) === packed.get(name)))
       writePrivate(join(to, name), `${id}\n`);
-  await new Mirror(join(store.folder, OBJECTS), join(to, "objects"), Infinity).refresh(breathe);
+  await new Mirror(join(store.folder, OBJECTS), join(to, "objects"), Infinity).refresh(yieldToEventLoop);
 }

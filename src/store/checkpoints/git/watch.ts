@@ -7,7 +7,11 @@ import { listing } from "./refs.ts";
 import { type GitState, lossSince, stateOf } from "./state.ts";
 
 /** With the objects, these make a repository. */
-const FILES = new Set(["HEAD", "packed-refs", "refs", "reftable", "logs", "shallow", "index", "config", "worktrees"]);
+const FILES = new Set([
+  ...["HEAD", "packed-refs", "refs", "reftable", "logs", "shallow", "index", "config", "worktrees"],
+  // The histories of submodules, and Git LFS's files.
+  ...["modules", "lfs"],
+]);
 /** One of these is written by each commit, checkout or stash. */
 const SIGNS = ["logs/HEAD", "refs/heads", "refs/stash", "reftable"];
 
@@ -44,9 +48,10 @@ export class GitWatch {
       .join();
     if (this.#last?.signs === signs) return this.#last.state;
     const others = listing(folder).filter((name) => !FILES.has(name));
+    const excluded = new Set(others.map((name) => join(folder, name)));
     const previous = store.load<Entry>("latest-git");
     // The refs first, so that all that they lead to is among the objects.
-    const files = await store.snapshotWithout(folder, others, previous, pause);
+    const { root: files } = await store.snapshot(folder, previous, { excluded, isGitFolder: true, pause });
     if (files && files !== previous) store.save("latest-git", files);
     const state = stateOf(folder, files);
     await this.#mirror.refresh(pause);

@@ -29,8 +29,8 @@ const OF_PROMPTS: Flag[] = [...OF_PAGES, "version", "print", "mode", "cli", "lis
 
 /** By a command's first word. */
 const FLAGS: Record<string, Flag[] | undefined> = {
-  undo: ["yes"],
-  redo: ["yes"],
+  undo: ["yes", "only"],
+  redo: ["yes", "only"],
   trust: ["project"],
   untrust: ["project"],
   install: ["yes"],

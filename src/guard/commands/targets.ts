@@ -1,0 +1,100 @@
+// Reads from a command's text which paths it changes. Undo does not depend on this to keep a file: a snapshot covers
+// every deletion, whatever the text says. The text only tells undo which changes are certainly the command's, and
+// warns of the one loss that a hard link cannot prevent, which is a write into the file itself.
+import { readdirSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { attempt } from "#cjh-core/toolkit";
+import type { Parsed } from "./parse.ts";
+import { argumentsOf, entryAt, expand, hasFlag, type Part, pathFrom, programOf, type Word } from "./words.ts";
+
+const MAX_COPIED_PATHS = 3000;
+
+/** The flag by which a program is told where to put its output. */
+const OUTPUT_FLAGS = new Map([
+  ["dd", /^of=(.+)/],
+  ["curl", /^(?:-[a-zA-Z]*?o|--output(?:=|$))(.*)/],
+  ["wget", /^(?:-[a-zA-Z]*?O|--output-document(?:=|$))(.*)/],
+  ["sort", /^(?:-[a-zA-Z]*?o|--output(?:=|$))(.*)/],
+]);
+
+export interface CommandTargets {
+  /** Every path that the text says the command changes. */
+  targets: string[];
+  /** The targets whose old content the command writes over in place. */
+  overwritten: string[];
+}
+
+export function findTargets({ parts, writes }: Parsed, folders: readonly string[]): CommandTargets {
+  const resolve = (words: readonly Word[], toPath = pathFrom): string[] =>
+    folders.flatMap((folder) => namesOf(words, folder).map((name) => toPath(folder, name)));
+  const destinations = (program: string): string[] =>
+    parts
+      .filter((part) => programOf(part) === program)
+      .flatMap((part) => folders.flatMap((folder) => findDestinations(part, folder)));
+  const truncated = resolve([...writes.filter(({ appends }) => !appends), ...parts.flatMap(overwrittenOperands)]);
+  const overwritten = [...truncated.filter((path) => !isFolder(path)), ...destinations("cp")];
+  const others = [...resolve(writes), ...resolve(parts.flatMap(changedOperands), entryAt), ...destinations("mv")];
+  return { targets: [...new Set([...overwritten, ...others])], overwritten };
+}
+
+const namesOf = (words: readonly Word[], folder: string): string[] =>
+  words.flatMap((word) => expand(word, folder) ?? []).filter((name) => !name.endsWith(".."));
+
+const isFolder = (path: string): boolean => attempt(() => statSync(path).isDirectory()) === true;
+
+const operandsOf = ({ words }: Part): Word[] => words.slice(1).filter(({ text }) => !text.startsWith("-"));
+
+function changedOperands(part: Part): Word[] {
+  const program = programOf(part);
+  const editsInPlace =
+    /^(g?sed|perl)$/.test(program) && argumentsOf(part).some((arg) => /^(-[a-zE]*i|--in-p)/.test(arg));
+  return editsInPlace || /^(rm|rmdir|unlink|mv|mkdir|touch|chmod|tee)$/.test(program) ? operandsOf(part) : [];
+}
+
+function overwrittenOperands(part: Part): Word[] {
+  const program = programOf(part);
+  const outputFlag = OUTPUT_FLAGS.get(program);
+  if (outputFlag) return valuesOf(part, outputFlag);
+  if (program === "tee") return hasFlag(argumentsOf(part), "a", "append") ? [] : operandsOf(part);
+  return /^(truncate|shred)$/.test(program) ? operandsOf(part) : [];
+}
+
+/** Returns what follows `flag`, in the same word or as the next. */
+function valuesOf({ words }: Part, flag: RegExp): Word[] {
+  return words.flatMap((word, at) => {
+    const text = flag.exec(word.text)?.[1];
+    return text === undefined ? [] : text ? { ...word, text } : (words[at + 1] ?? []);
+  });
+}
+
+/** Returns the paths that a `cp` or an `mv` writes. */
+function findDestinations(part: Part, folder: string): string[] {
+  const args = argumentsOf(part);
+  if (hasFlag(args, "n", "no-clobber")) return [];
+  const [into] = valuesOf(part, /^(?:-[a-zA-Z]*?t|--target-directory(?:=|$))(.*)/);
+  const sources = namesOf(
+    operandsOf(part).filter((word) => word !== into),
+    folder,
+  );
+  const name = into?.text ?? sources.pop();
+  if (name === undefined) return [];
+  const target = pathFrom(folder, name);
+  if (!isFolder(target)) return [target];
+  const isMerged = hasFlag(args, "T", "no-target-directory");
+  return sources.flatMap((source) =>
+    listOverlaid(pathFrom(folder, source), isMerged ? target : join(target, basename(source))),
+  );
+}
+
+/** A folder that is copied onto another replaces only the files that both have. */
+function listOverlaid(source: string, target: string): string[] {
+  const pairs: [from: string, to: string][] = [[source, target]];
+  const files: string[] = [];
+  for (const [from, to] of pairs) {
+    if (!isFolder(to)) files.push(to);
+    else
+      for (const name of attempt(() => readdirSync(from)) ?? [])
+        if (pairs.length < MAX_COPIED_PATHS) pairs.push([join(from, name), join(to, name)]);
+  }
+  return files;
+}

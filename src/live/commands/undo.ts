@@ -1,0 +1,27 @@
+import type { Direction } from "../../store/checkpoints/journal.ts";
+import { Spill } from "../../store/spill.ts";
+import type { LiveSession } from "../live-session.ts";
+import { planUndo } from "../undo.ts";
+import type { Outcome } from "./menu.ts";
+
+/** `/undo` and `/redo`, which take only this session's turns. `path` limits them to one file or folder. */
+export async function undoOrRedo({ agent }: LiveSession, direction: Direction, path: string): Promise<Outcome> {
+  const [configFolder, session] = [agent.config.folder, agent.session.id];
+  const inheritedUntil = listForkTimes(configFolder, session);
+  const { text, apply } = await planUndo({
+    configFolder,
+    place: agent.place,
+    direction,
+    only: path ? [path] : undefined,
+    session,
+    isOwnTurn: (owner, began) => owner === session || began <= (inheritedUntil.get(owner) ?? 0),
+  });
+  return { text, onYes: apply };
+}
+
+/** A fork inherits the turns that its ancestors made before it split off. This gives that moment for each ancestor. */
+function listForkTimes(configFolder: string, session: string): Map<string, number> {
+  const lineage = [...new Spill(configFolder, session).ancestors, session];
+  const forkedAt = (child = session): number => new Spill(configFolder, child).forkedAt ?? 0;
+  return new Map(lineage.slice(0, -1).map((ancestor, index) => [ancestor, forkedAt(lineage[index + 1])]));
+}

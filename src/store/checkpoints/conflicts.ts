@@ -1,0 +1,187 @@
+// Decides which changes an undo or a redo can make to the disk as it is now, without losing anybody's work.
+import { basename, dirname, sep } from "node:path";
+import { messageOf } from "#cjh-core/toolkit";
+import { withFile } from "../../platform/descriptors.ts";
+import { listOpenFiles, type OpenFile } from "../../platform/open-files.ts";
+import type { Change } from "./changes.ts";
+import { hashFile } from "./contents.ts";
+import { databaseOf, isSharedMemoryFile, sidecarsOf } from "./databases.ts";
+import { type Entry, entryOf, isSame, READ_FLAGS, statsOf } from "./entry.ts";
+import { GENERATED } from "./generated.ts";
+import { inside, isAtOrUnder, isGit, namesIn, onDisk, targetOf } from "./names.ts";
+
+const CHANGED = "changed since";
+
+export interface CheckedChanges {
+  /** The changes that can be made, in the order given. */
+  changes: Change[];
+  /** Why a change cannot be made, by path. */
+  skipped: Map<string, string>;
+  /** Some were skipped only because another program is using them. */
+  hasOpenFiles: boolean;
+}
+
+export const isFolder = (entry: Entry | undefined): boolean => entry?.kind === "folder";
+
+/** A change that has been made already is in neither of the result's lists. */
+export function checkChanges(wanted: readonly Change[]): CheckedChanges {
+  const disk = new Disk();
+  const accepted = new Map<string, Change>();
+  const skipped = new Map<string, string>();
+  const skip = (path: string, reason: string): void => {
+    accepted.delete(path);
+    skipped.set(path, reason);
+  };
+
+  for (const change of wanted) {
+    try {
+      const conflict = findConflict(change, disk, accepted);
+      if (conflict === undefined) accepted.set(change.path, change);
+      else if (conflict !== "done") skip(change.path, conflict.reason);
+    } catch (error) {
+      skip(change.path, messageOf(error));
+    }
+  }
+
+  const units = Map.groupBy(wanted, ({ path }) => databaseOf(path));
+  const openFiles = new OpenFiles([...units.keys()]);
+  let hasOpenFiles = false;
+  for (const [database, unit] of units) {
+    const pending = unit.filter(({ path }) => accepted.has(path));
+    if (pending.length === 0) continue;
+    const sidecars = sidecarsOf(database).filter((path) => disk.has(path));
+    const use = openFiles.describeUse(pending, database, sidecars);
+    const reason = use ?? findDatabaseConflict(unit, [database, ...sidecars], skipped, disk);
+    hasOpenFiles ||= use !== undefined;
+    if (reason) for (const { path } of pending) skip(path, reason);
+  }
+
+  for (const { path, from, to } of [...accepted.values()].reverse()) {
+    if (!isFolder(from) || isFolder(to)) continue;
+    const willBeEmpty = [...(disk.namesIn(path) ?? [])].every((name) => accepted.has(inside(path, name)));
+    if (!willBeEmpty) skip(path, "it holds other files");
+  }
+  return { changes: [...accepted.values()], skipped, hasOpenFiles };
+}
+
+function findConflict(
+  change: Change,
+  disk: Disk,
+  accepted: Map<string, Change>,
+): { reason: string } | "done" | undefined {
+  const { path, from, to, gitFolder, overtaken } = change;
+  if (!gitFolder && path.split(sep).some(isGit)) return { reason: "undo changes nothing in a .git" };
+  const leftOut = from?.leftOut ?? to?.leftOut;
+  if (leftOut) return { reason: leftOut === GENERATED ? leftOut : `not in the snapshot: ${leftOut}` };
+  const now = disk.readEntry(path, [from, to]);
+  if (isSame(now, to) || (isFolder(now) && isFolder(to) && !isFolder(from))) return "done";
+  if (overtaken || !isSame(now, from)) return { reason: CHANGED };
+  if (to?.linked && to.ino === now?.ino && (to.mtime !== now.mtime || to.size !== now.size))
+    return { reason: "written in place, and too large for undo to have a copy" };
+  const parent = dirname(path);
+  if (to && !disk.isRealFolder(parent) && !isFolder(accepted.get(parent)?.to))
+    return { reason: `its folder has ${CHANGED}` };
+  return undefined;
+}
+
+/** A database's files go back together or not at all. `files` are those that may be on the disk now. */
+function findDatabaseConflict(
+  unit: readonly Change[],
+  files: readonly string[],
+  skipped: ReadonlyMap<string, string>,
+  disk: Disk,
+): string | undefined {
+  const changed = new Set(unit.map(({ path }) => path));
+  const lastChange = Math.max(...unit.flatMap(({ from, to, at }) => [from?.ctime ?? 0, to?.ctime ?? 0, at ?? 0]));
+  const isNewer = (path: string): boolean => disk.has(path) && (statsOf(path)?.mtimeMs ?? 0) > lastChange;
+  const conflicting = [...changed, ...files].find(
+    (path) => !isSharedMemoryFile(path) && (changed.has(path) ? skipped.has(path) : isNewer(path)),
+  );
+  return conflicting && `it belongs with ${basename(conflicting)}: ${skipped.get(conflicting) ?? CHANGED}`;
+}
+
+/** The files that other processes have open. They are listed only when a change would touch an existing file. */
+class OpenFiles {
+  readonly #candidates: readonly string[];
+  #byInode: Map<number, OpenFile[]> | undefined;
+  readonly #writerByFolder = new Map<string, OpenFile | undefined>();
+
+  constructor(candidates: readonly string[]) {
+    this.#candidates = candidates;
+  }
+
+  /** Says who is using the files of one database, or one ordinary file, if that rules the changes out. */
+  describeUse(changes: readonly Change[], database: string, sidecars: readonly string[]): string | undefined {
+    const replaced = changes.filter(({ from }) => from?.kind === "file");
+    if (replaced.length === 0 && sidecars.length === 0) return undefined;
+    // Even a program that only reads a database with a write-ahead log holds state that would become wrong.
+    const user = [database, ...sidecars]
+      .flatMap((path) => this.#at(path))
+      .find((file) => file.isWritable || sidecars.length > 0);
+    if (user) return `open in ${user.program}`;
+    // A server with a data folder, such as PostgreSQL, does not keep all of its files open.
+    const folder = replaced.find(({ isExplicit }) => !isExplicit)?.ignoredFolder;
+    const writer = folder && this.#findWriterIn(folder);
+    return writer ? `its folder is in use by ${writer.program}` : undefined;
+  }
+
+  get #files(): Map<number, OpenFile[]> {
+    this.#byInode ??= Map.groupBy(listOpenFiles(this.#candidates), ({ inode }) => inode);
+    return this.#byInode;
+  }
+
+  /** A container sees a file under another folder, so files are matched by inode and name. */
+  #at(path: string): OpenFile[] {
+    const files = this.#files.get(statsOf(path)?.ino ?? -1) ?? [];
+    return files.filter((file) => file.path === undefined || basename(file.path) === basename(path));
+  }
+
+  #findWriterIn(folder: string): OpenFile | undefined {
+    if (!this.#writerByFolder.has(folder)) {
+      const files = [...this.#files.values()].flat();
+      const writer = files.find(({ path, isWritable }) => isWritable && path && isAtOrUnder(folder, path));
+      this.#writerByFolder.set(folder, writer);
+    }
+    return this.#writerByFolder.get(folder);
+  }
+}
+
+/** A view of the disk that follows no symbolic link, and does not confuse names that differ in letter case. */
+class Disk {
+  readonly #real = new Map<string, boolean>();
+  readonly #names = new Map<string, Set<string> | undefined>();
+
+  has(path: string): boolean {
+    return this.isRealFolder(dirname(path)) && (this.namesIn(dirname(path))?.has(basename(path)) ?? true);
+  }
+
+  isRealFolder(path: string): boolean {
+    const real = this.#real.get(path) ?? (dirname(path) === path || (this.has(path) && !!statsOf(path)?.isDirectory()));
+    this.#real.set(path, real);
+    return real;
+  }
+
+  namesIn(folder: string): Set<string> | undefined {
+    if (!this.#names.has(folder)) {
+      try {
+        this.#names.set(folder, new Set(namesIn(folder)));
+      } catch {
+        // A folder can be entered without permission to list it.
+        this.#names.set(folder, undefined);
+      }
+    }
+    return this.#names.get(folder);
+  }
+
+  /** A file's content is hashed only if its size is that of one of `candidates`. */
+  readEntry(path: string, candidates: (Entry | undefined)[]): Entry | undefined {
+    const stats = this.has(path) ? statsOf(path) : undefined;
+    if (!stats) return undefined;
+    const entry = entryOf(basename(path), stats);
+    if (!entry) throw new Error(CHANGED);
+    if (entry.kind === "link") return { ...entry, target: targetOf(path) };
+    if (entry.kind === "folder" || !candidates.some((each) => each?.stored?.length === entry.size)) return entry;
+    const hash = withFile(onDisk(path), READ_FLAGS, 0, hashFile);
+    return { ...entry, stored: { hash, pack: "", offset: 0, length: entry.size } };
+  }
+}

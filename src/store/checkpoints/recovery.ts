@@ -1,0 +1,91 @@
+// Hands the user what an undo may not put back itself: earlier versions of files, and a repository's lost history.
+import { join } from "node:path";
+import { few, messageOf } from "#cjh-core/toolkit";
+import { slashed } from "../../platform/path-style.ts";
+import type { UndoBackup } from "./backup.ts";
+import type { Change } from "./changes.ts";
+import type { Checkpoints } from "./checkpoints.ts";
+import { isFolder } from "./conflicts.ts";
+import { isSame } from "./entry.ts";
+import { rescue } from "./git/rescue.ts";
+import type { Loss } from "./git/state.ts";
+import { writeEntry } from "./restore.ts";
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+export interface RecoveryPlan {
+  /** The lines for the preview. */
+  lines: string[];
+  /** Resolves to lines that say where everything is. */
+  apply(backup: UndoBackup): Promise<string[]>;
+}
+
+interface RecoveryOptions {
+  ambiguous: readonly Change[];
+  /** The changes that the undo makes itself. */
+  undone: readonly Change[];
+  losses: readonly Loss[];
+  displayName(path: string): string;
+}
+
+const quoted = (path: string): string => `'${slashed(path).replaceAll("'", `'\\''`)}'`;
+
+export function planRecovery(
+  store: Checkpoints,
+  { ambiguous, undone, losses, displayName }: RecoveryOptions,
+): RecoveryPlan {
+  const restored = new Map(undone.map((change) => [change.path, change]));
+  const left = ambiguous.filter(
+    ({ path, from, to }) => !isFolder(from ?? to) && !(restored.has(path) && isSame(restored.get(path)?.to, from)),
+  );
+  const lines = losses.map(
+    ({ what }) => `The turn removed ${what}. Undo gives you a copy, and a command that puts it back.`,
+  );
+  if (left.length > 0) {
+    const names = few(
+      left.map(({ path }) => displayName(path)),
+      20,
+    );
+    lines.unshift(`Changed between calls, by a background job or by you, and left as they are: ${names}.`);
+  }
+
+  const apply = async (backup: UndoBackup): Promise<string[]> => {
+    const notes: string[] = [];
+    let earlierFiles = 0;
+    for (const { path, from, to } of left) {
+      const wasLinkedFileLost = from?.linked && from.ino !== to?.ino;
+      if (!from || !(from.stored || wasLinkedFileLost)) continue;
+      try {
+        writeEntry(store, from, backup.prepareEarlier(path));
+        earlierFiles++;
+      } catch (error) {
+        notes.push(`The earlier version of ${displayName(path)} cannot be kept: ${messageOf(error)}.`);
+      }
+    }
+    const period = `for ${store.limits.ageMs / DAY_MS} days`;
+    if (earlierFiles > 0)
+      notes.push(
+        `Earlier versions of the files that changed between calls are kept in ${backup.earlierFolder} ${period}.`,
+      );
+    if (backup.displacedFiles > 0)
+      notes.push(`The files that undo deleted or replaced are kept in ${backup.folder} ${period}.`);
+    return [...notes, ...(await rescueRepositories(store, losses, backup))];
+  };
+  return { lines, apply };
+}
+
+async function rescueRepositories(store: Checkpoints, losses: readonly Loss[], backup: UndoBackup): Promise<string[]> {
+  const notes: string[] = [];
+  // The latest comes first, because each command leaves alone what an earlier one has put back.
+  for (const [index, { what, state }] of [...losses.entries()].reverse()) {
+    const copy = join(backup.folder, `_repository-${index + 1}.git`);
+    try {
+      await rescue(store, state, copy);
+      const command = `cp -Rn ${quoted(`${copy}/.`)} ${quoted(state.folder)}`;
+      notes.push(`To bring back ${what}, run this. It only adds what is missing:`, `  ${command}`);
+    } catch (error) {
+      notes.push(`There is no whole copy of ${what}: ${messageOf(error)}.`);
+    }
+  }
+  return notes;
+}

@@ -1,0 +1,64 @@
+import { type Entry, entriesIn } from "./entry.ts";
+import type { Limits } from "./limits.ts";
+import { inside } from "./names.ts";
+import { type Packs, packsOf, type Stored } from "./packs.ts";
+
+/** How much of a snapshot's limits something uses. */
+export class Usage {
+  readonly source = { entries: 0, bytes: 0 };
+  readonly data = { entries: 0, bytes: 0 };
+
+  /** Returns the part of the limits that a file of this size counts against. */
+  budgetFor(size: number, isIgnored: boolean, limits: Limits): { entries: number; bytes: number } {
+    return isIgnored || size > limits.sourceFileBytes ? this.data : this.source;
+  }
+
+  add({ source, data }: Usage): void {
+    this.source.entries += source.entries;
+    this.source.bytes += source.bytes;
+    this.data.entries += data.entries;
+    this.data.bytes += data.bytes;
+  }
+}
+
+/** What a scan must know about a folder's whole subtree in order to skip it. */
+export interface Summary {
+  usage: Usage;
+  /** The packs that the subtree depends on. */
+  packs: Set<string>;
+  /** Why an entry is left out, by its path in the folder. */
+  leftOut: Map<string, string>;
+  /** A copied file has another name, through which it can change without an event in this folder. */
+  hasHardLinks: boolean;
+}
+
+/** Snapshots share their unchanged folders, so each folder is summarised only once. */
+const summaries = new WeakMap<Stored, Summary>();
+
+export function summarise(packs: Packs, limits: Limits, folder: Entry & { stored: Stored }): Summary {
+  const known = summaries.get(folder.stored);
+  if (known) return known;
+  const usage = new Usage();
+  const summary: Summary = { usage, packs: new Set(packsOf(folder.stored)), leftOut: new Map(), hasHardLinks: false };
+  for (const entry of entriesIn(packs, folder)) {
+    usage.budgetFor(0, folder.ignored === true, limits).entries++;
+    if (entry.leftOut) summary.leftOut.set(entry.name, entry.leftOut);
+    if (isStoredFolder(entry)) {
+      const inner = summarise(packs, limits, entry);
+      usage.add(inner.usage);
+      for (const pack of inner.packs) summary.packs.add(pack);
+      for (const [path, reason] of inner.leftOut) summary.leftOut.set(inside(entry.name, path), reason);
+      summary.hasHardLinks ||= inner.hasHardLinks;
+    } else if (entry.stored) {
+      usage.budgetFor(entry.size, folder.ignored === true, limits).bytes += entry.size;
+      for (const pack of packsOf(entry.stored)) summary.packs.add(pack);
+      summary.hasHardLinks ||= entry.links !== undefined;
+    }
+  }
+  summaries.set(folder.stored, summary);
+  return summary;
+}
+
+export function isStoredFolder(entry: Entry | undefined): entry is Entry & { kind: "folder"; stored: Stored } {
+  return entry?.kind === "folder" && entry.stored !== undefined;
+}

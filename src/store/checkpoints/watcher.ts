@@ -1,0 +1,126 @@
+import { existsSync, type Stats } from "node:fs";
+import { sep } from "node:path";
+import { attempt } from "#cjh-core/toolkit";
+import { Inotify, reportsEveryChange } from "../../platform/inotify.ts";
+import { decodeName, inside, onDisk } from "./names.ts";
+
+/** Past this many reported paths, remembering them costs more than scanning the workspace would. */
+const MAX_DIRTY_PATHS = 100_000;
+
+/** What may have changed at a path: everything there, or only some of a folder's entries, by name. */
+export type Dirty = "all" | Map<string, Dirty>;
+
+/**
+ * Tells one session which paths of a workspace may have changed since its last snapshot. Where the system cannot be
+ * trusted to report every change, the answer is always "all".
+ */
+export class WorkspaceWatcher {
+  readonly #root: string;
+  #watches: FolderWatches | undefined;
+  #dirty: Dirty = "all";
+  #dirtyPaths = 0;
+
+  constructor(root: string) {
+    this.#root = root;
+    if (process.platform === "linux") this.#watches = attempt(() => FolderWatches.subscribe(root, this));
+  }
+
+  get isWatching(): boolean {
+    return this.#watches?.isWorking === true;
+  }
+
+  /** A scan must call this before it reads a folder, so that no change falls between the reading and the watch. */
+  watchFolder(path: string, stats: Stats): void {
+    this.#watches?.add(path, stats);
+  }
+
+  /** Returns what has changed since the last call. */
+  takeDirty(): Dirty {
+    this.#watches?.deliverEvents();
+    const dirty = this.isWatching ? this.#dirty : "all";
+    this.#dirty = new Map();
+    this.#dirtyPaths = 0;
+    return dirty;
+  }
+
+  markDirty(path: string): void {
+    if (path === this.#root || ++this.#dirtyPaths > MAX_DIRTY_PATHS) this.#dirty = "all";
+    const names = path.slice(inside(this.#root, "").length).split(sep);
+    let folder = this.#dirty;
+    for (const [index, name] of names.entries()) {
+      if (folder === "all") return;
+      const inner: Dirty = index === names.length - 1 ? "all" : (folder.get(name) ?? new Map());
+      folder.set(name, inner);
+      folder = inner;
+    }
+  }
+
+  close(): void {
+    this.#watches?.unsubscribe(this);
+    this.#watches = undefined;
+  }
+}
+
+/** The watches on one workspace's folders. All sessions of a process share them, since the system limits their number. */
+class FolderWatches {
+  static readonly #byRoot = new Map<string, FolderWatches>();
+
+  isWorking = true;
+  readonly #root: string;
+  readonly #inotify = new Inotify();
+  readonly #subscribers = new Set<WorkspaceWatcher>();
+  readonly #folderByWatch = new Map<number, string>();
+  readonly #localDevices = new Set<number>();
+
+  static subscribe(root: string, subscriber: WorkspaceWatcher): FolderWatches {
+    const watches = FolderWatches.#byRoot.get(root) ?? new FolderWatches(root);
+    FolderWatches.#byRoot.set(root, watches);
+    watches.#subscribers.add(subscriber);
+    return watches;
+  }
+
+  private constructor(root: string) {
+    this.#root = root;
+  }
+
+  unsubscribe(subscriber: WorkspaceWatcher): void {
+    this.#subscribers.delete(subscriber);
+    if (this.#subscribers.size === 0) this.#stop();
+  }
+
+  add(folder: string, { dev }: Stats): void {
+    if (!this.isWorking) return;
+    const path = onDisk(folder);
+    if (!this.#localDevices.has(dev) && attempt(() => reportsEveryChange(path))) this.#localDevices.add(dev);
+    const mayWatch = this.#localDevices.has(dev) && this.#folderByWatch.size < this.#inotify.maxWatches;
+    const watch = mayWatch ? this.#inotify.addWatch(path) : undefined;
+    if (watch !== undefined) this.#folderByWatch.set(watch, folder);
+    // A folder that is gone or unreadable needs no watch: its parent reports when that changes.
+    else if (existsSync(onDisk(inside(folder, ".")))) this.#stop();
+  }
+
+  deliverEvents(): void {
+    if (!this.isWorking) return;
+    for (const event of this.#inotify.readEvents()) {
+      if (event.type === "overflow") this.#markDirty(this.#root);
+      else if (event.type === "removed") this.#folderByWatch.delete(event.watch);
+      else {
+        const folder = this.#folderByWatch.get(event.watch);
+        if (folder !== undefined && event.type === "entry") this.#markDirty(inside(folder, decodeName(event.name)));
+        // Every other folder's own changes are reported by its parent too.
+        else if (folder === this.#root) this.#markDirty(folder);
+      }
+    }
+  }
+
+  #markDirty(path: string): void {
+    for (const subscriber of this.#subscribers) subscriber.markDirty(path);
+  }
+
+  #stop(): void {
+    if (!this.isWorking) return;
+    this.isWorking = false;
+    this.#inotify.close();
+    FolderWatches.#byRoot.delete(this.#root);
+  }
+}
