@@ -89,6 +89,8 @@ export class WorkflowRun {
         agent.session.emit({ type: "notice", text });
       }
       journal ??= Journal.begin(folder, this.id, cwd, said);
+      // The journal quotes the input and the answers, so it is deleted with the session.
+      agent.session.remember("workflow_run", this.id);
       const crew = new Crew(agent, wellFormed(`cjh run ${file} ${oneLine(journal.input, 200)}`.trim()));
       return await this.#drive(crew, steps, journal, away);
     } finally {

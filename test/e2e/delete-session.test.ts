@@ -96,3 +96,10 @@ test("a session that the last release stored is deleted as thoroughly", async ()
   await s.cjh(["undo", "--yes"]);
   expect(s.text("docs/old/one.txt")).toBe("first\n");
 });
+
+test("a workflow's session takes its run's journal with it", async () => {
+  const s = scene({ "flow.yaml": "steps:\n  look: { role: explore, prompt: '{{input}}' }" });
+  const { session_id } = JSON.parse((await s.cjh(["run", "flow.yaml", "--mode", "json", "年糕"])).stdout);
+  await remove(await startWeb(s), session_id);
+  expect(filesWith(s, "年糕")).toBe("");
+});

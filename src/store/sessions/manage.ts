@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { attempt, splitAttached } from "#cjh-core/toolkit";
+import { splitAttached } from "#cjh-core/toolkit";
 import { replaceFile } from "../../config/project.ts";
 import { saving } from "../../config/unsaved.ts";
 import { forgetSessions } from "../checkpoints/forget-session.ts";
@@ -65,7 +65,9 @@ export async function deleteSession(
 }
 
 async function deleteFiles(configFolder: string, id: string): Promise<void> {
-  removeInputs(configFolder, id, await typedMessages(configFolder, id));
+  const { messages, workflowRun } = await readReferences(configFolder, id);
+  removeInputs(configFolder, id, messages);
+  if (workflowRun) rmSync(join(configFolder, "runs", `${workflowRun}.jsonl`), { force: true });
   removeSchedulesOf(configFolder, id);
   const states = format.stateFolder(configFolder);
   const saved = existsSync(states) ? readdirSync(states).filter((name) => name.startsWith(`${id}.`)) : [];
@@ -76,9 +78,21 @@ async function deleteFiles(configFolder: string, id: string): Promise<void> {
   new Spill(configFolder, id).discard(isStored);
 }
 
-/** A log that cannot be read has none, and can still be deleted. */
-async function typedMessages(configFolder: string, id: string): Promise<Set<string>> {
+interface References {
+  /** What the user typed. */
+  messages: Set<string>;
+  /** The id of the workflow run that the session was opened for. */
+  workflowRun?: string;
+}
+
+/** Finds what identifies the session's words in other stores. A log that cannot be read can still be deleted. */
+async function readReferences(configFolder: string, id: string): Promise<References> {
   const stored = await openStored(configFolder, id).catch(() => undefined);
-  const typed = stored?.entries().flatMap((entry) => (entry.type === "user" ? [splitAttached(entry.text).typed] : []));
-  return new Set(attempt(() => typed?.toArray()));
+  const references: References = { messages: new Set() };
+  for (const entry of stored?.entries() ?? []) {
+    if (entry.type === "user") references.messages.add(splitAttached(entry.text).typed);
+    const run = entry.type === "state" && entry.state.workflow_run;
+    if (typeof run === "string" && /^[\w-]+$/.test(run)) references.workflowRun = run;
+  }
+  return references;
 }
