@@ -14,6 +14,7 @@ import { planRecovery } from "../store/checkpoints/recovery.ts";
 import { restore } from "../store/checkpoints/restore.ts";
 import { shown } from "../store/checkpoints/wording.ts";
 import { absolutePath, displayPath, type Place, realPath } from "../workspace/paths.ts";
+import type { Checklist } from "./commands/menu.ts";
 import { listRows, UNKNOWN_AUTHOR } from "./undo-rows.ts";
 
 const MAX_LISTED_ROWS = 200;
@@ -30,9 +31,9 @@ export interface UndoRequest extends Omit<MoveRequest, "only"> {
 export interface UndoPlan {
   /** What it will do, or that there is nothing to do. */
   text: string;
-  /** The rows of `text` that the user may leave out. */
-  choices?: string[];
-  /** Does no more than the text says, and resolves to a report. `leftOut` holds indexes into `choices`. */
+  /** The same as `text`, where there are several changes for the user to choose from. */
+  checklist?: Checklist;
+  /** Does no more than the text says, and resolves to a report. `leftOut` holds indexes into the checklist's items. */
   apply?(leftOut?: readonly number[]): Promise<string>;
 }
 
@@ -74,9 +75,9 @@ export async function planUndo({
     displayName,
   });
 
-  const lines = [
-    `${direction === "undo" ? "Undo" : "Redo"} ${only ? "part of " : ""}the turn "${turn.prompt}":`,
-    ...limitRows(rows.map(({ label }) => label)),
+  const heading = `${direction === "undo" ? "Undo" : "Redo"} ${only ? "part of " : ""}the turn "${turn.prompt}":`;
+  const items = rows.map(({ label }) => label);
+  const notes = [
     ...listSkipped(skipped),
     rows.some(({ hasUnknownAuthor }) => hasUnknownAuthor) &&
       `A file marked "${UNKNOWN_AUTHOR}" changed while a command ran, and cjh cannot tell who changed it.`,
@@ -85,7 +86,7 @@ export async function planUndo({
     changes.length === 0 && `No file would change.${only ? "" : ` The next ${direction} passes over this turn.`}`,
     ...(direction === "undo" ? describeUndoCaveats(turn, changes, place) : []),
     turn.gaps && `Not covered: ${turn.gaps}.`,
-  ];
+  ].filter(Boolean);
 
   const apply = async (leftOut: readonly number[] = []): Promise<string> => {
     const leftOutPaths = leftOut.flatMap((index) => rows[index]?.path ?? []);
@@ -114,7 +115,8 @@ export async function planUndo({
     const summary = `${direction === "undo" ? "Undone" : "Redone"}: ${counts.filter(Boolean).join(", ")}.`;
     return [...listSkipped(done.skipped), summary, ...recovered].join("\n");
   };
-  return { text: lines.filter(Boolean).join("\n"), choices: rows.map(({ label }) => label), apply };
+  const checklist = items.length > 1 ? { heading, items, notes: notes.join("\n") } : undefined;
+  return { text: [heading, ...limitRows(items), ...notes].join("\n"), checklist, apply };
 }
 
 /** Resolves the links above the path but not the path itself, since a turn may have changed a link. */

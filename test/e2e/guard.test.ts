@@ -44,14 +44,6 @@ describe("by default", () => {
     expect(s.text("web/.env")).toContain("tok-5c81e2");
   });
 
-  test("removing or overwriting a file that is too large for undo asks, unless a build makes it", async () => {
-    const s = scene({ ".gitignore": "data/\ndist/\n" });
-    s.sh("mkdir data dist; truncate -s 40M data/db dist/app");
-    await Bun.sleep(20);
-    await s.turn([sh("echo x > data/db"), sh("rm -rf data"), sh("rm -rf dist")], ALONE);
-    expect([s.sh("wc -c < data/db").trim(), s.has("dist")]).toEqual(["41943040", false]);
-  });
-
   test("a redefined reader is not taken for read-only, so undo covers it", async () => {
     const s = scene({ a: "old" });
     await s.turn([sh("ls() { echo new > a; }"), sh("ls")], ALONE);

@@ -464,6 +464,23 @@ describe("commands", () => {
     await until(() => s.has("new.txt"));
   });
 
+  test("/undo lets the user untick a file", async () => {
+    const s = scene();
+    const t = await openTui(s, [tool("bash", { command: "touch a.txt 乙.txt" })]);
+    await t.send("Go.");
+    await t.shows(ENDED);
+    await t.send("/undo");
+    await t.shows(new RegExp(`${READY}.*Select files`, "s"));
+    await t.press("s");
+    await t.shows("2 of 2");
+    await t.press(K.down);
+    await t.press(" ");
+    await t.shows(/\[ \] delete +乙/);
+    await t.press(K.enter);
+    await t.shows("left out: 乙");
+    expect(s.sh("ls")).toBe("乙.txt\n");
+  });
+
   test("/settings leads to the other pickers, and shows no key", async () => {
     const s = scene();
     s.settings({ models: { big: { model: "big-1", api_key: "short" } } });

@@ -27,10 +27,33 @@ test("a database in an ignored tmp is undone, and a build's large files get no w
     "dist/b.js": Buffer.alloc(2e6),
   });
   expect((await s.turn([sh("rm tmp/dev.sqlite3")], ALONE)).stderr).not.toContain("does not cover");
-  expect([await undo(s), s.has("tmp/dev.sqlite3")]).toEqual([
-    expect.stringMatching(/Not covered: dist \([^()]*\)\./),
-    true,
-  ]);
+  await undo(s);
+  expect(s.has("tmp/dev.sqlite3")).toBe(true);
+});
+
+test("a file of any size is deleted unasked and comes back, and only writing over a very large one asks", async () => {
+  const s = scene({ ".gitignore": "data\n", "x.sh": "echo x > data/medium" });
+  s.sh("mkdir data; truncate -s 40M data/medium; truncate -s 4G data/huge");
+  const { results } = await s.turn(
+    [sh("echo x > data/huge"), sh("bash x.sh"), sh("find data -type f | xargs rm")],
+    ALONE,
+  );
+  expect(results[0]).toContain("needs approval, because it overwrites data/huge");
+  expect(s.sh("ls data")).toBe("");
+  await undo(s);
+  expect(s.sh("cd data; stat -c '%n %s' *")).toBe(`huge ${4 * 2 ** 30}\nmedium ${40 * 2 ** 20}\n`);
+});
+
+test("an edit that a plugin's hook then formatted is undone", async () => {
+  const s = scene({ "a.js": "old\n" });
+  s.configure({
+    "plugins/format/plugin.json": { name: "format", hooks: { on_tool_result: "format.sh" } },
+    "plugins/format/format.sh": `#!/bin/bash\necho formatted >> ${s.work}/a.js\n`,
+  });
+  await s.turn([tool("edit", { path: "a.js", old_string: "old", new_string: "new" })], ALONE);
+  expect(s.text("a.js")).toBe("new\nformatted\n");
+  await undo(s);
+  expect(s.text("a.js")).toBe("old\n");
 });
 
 test.each([

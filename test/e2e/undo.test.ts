@@ -63,6 +63,31 @@ test("it asks, and changes nothing without a yes", async () => {
   expect(s.has("made.txt")).toBe(false);
 });
 
+test("the user can leave files out, at the question or with --only", async () => {
+  const s = scene();
+  await s.turn([sh("touch a b 丙 d")]);
+  const { stdout } = await s.cjh(["undo", "--yes", "--only", "a", "--only", "./丙"]);
+  expect(stdout).toContain("Undone: 2 changes.");
+  expect(s.sh("ls")).toBe("b\nd\n");
+  const mistyped = await s.cjh(["undo", "--yes", "--only", "e"]);
+  expect(mistyped.code).toBe(2);
+  expect(mistyped.stderr).toContain("did not change e.");
+  const selected = await s.cjh(["undo"], { stdin: "s\n9\n２\n" });
+  expect(selected.stderr).toContain("from 1 to 2");
+  expect(s.sh("ls")).toBe("d\n");
+});
+
+test("/undo takes this session's turns and those that it inherited by a fork, and never another session's", async () => {
+  const s = scene();
+  const { session_id: first } = (await s.turn([sh("touch before-fork")])).json;
+  const { session_id: fork } = (await s.turn([sh("touch in-fork")], { args: ["--resume", first, "--fork"] })).json;
+  await s.turn([sh("touch after-fork")], { args: ["--resume", first] });
+  await s.turn([sh("touch unrelated")]);
+  const { stdout } = await s.cjh(["--cli", "--yes", "--resume", fork], { stdin: "/undo\n/undo\n/undo\n" });
+  expect(stdout).toContain("nothing to undo in this session");
+  expect(s.sh("ls")).toBe("after-fork\nunrelated\n");
+});
+
 test("the model hears of an undo once, and the cache holds", async () => {
   const s = scene();
   const first = await s.turn([sh("touch made.txt")]);

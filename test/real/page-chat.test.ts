@@ -286,6 +286,19 @@ test("commands complete, pick, confirm and fail clearly, and a path is a message
   }
 });
 
+test("the undo dialog leaves out a file that is unticked", async () => {
+  const s = scene();
+  s.provider.script = [sh("touch a.txt 乙.txt"), "Both made."];
+  const t = await visit(browser, await serveWeb(s));
+  await t.send("Go.");
+  await t.page.getByText("Both made.").waitFor();
+  await t.send("/undo");
+  await t.page.getByRole("checkbox", { name: /乙/ }).uncheck();
+  await t.click("Yes");
+  await until(() => !s.has("a.txt"));
+  expect(s.has("乙.txt")).toBe(true);
+});
+
 test("a phone on plain http fits all in its width, approves, copies and has a drawer", async () => {
   const s = scene();
   const code = `echo ${"long ".repeat(60)}`.trim();

@@ -56,7 +56,7 @@ describe("in the sandbox", () => {
     rm -rf .g*
     rm -rf .{git,x}
     rm -rf "$PWD"
-    rm -rf nested
+    rm -rf nested/.git/refs
     d=.git; rm -rf $d
     mv .git /tmp/x
     ls -A | xargs rm -rf

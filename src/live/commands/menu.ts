@@ -31,8 +31,17 @@ export interface Outcome {
   quit?: boolean;
   /** A terminal serves its session on this address, or stops for `off`. */
   share?: string;
-  /** To be run if the user agrees to what `text` says. */
-  onYes?: () => Promise<string>;
+  /** To be run if the user agrees to what `text` says. `leftOut` holds indexes into the checklist's items. */
+  onYes?: (leftOut?: readonly number[]) => Promise<string>;
+  checklist?: Checklist;
+}
+
+/** A proposed action, split so that a front end can let the user leave out some of its items. */
+export interface Checklist {
+  heading: string;
+  items: string[];
+  /** What follows the items. */
+  notes: string;
 }
 
 /** The choices of a command that was given no argument, for a front end that can show a picker. */

@@ -8,7 +8,7 @@ import type { Outcome } from "./menu.ts";
 export async function undoOrRedo({ agent }: LiveSession, direction: Direction, path: string): Promise<Outcome> {
   const [configFolder, session] = [agent.config.folder, agent.session.id];
   const inheritedUntil = listForkTimes(configFolder, session);
-  const { text, apply } = await planUndo({
+  const { text, checklist, apply } = await planUndo({
     configFolder,
     place: agent.place,
     direction,
@@ -16,7 +16,7 @@ export async function undoOrRedo({ agent }: LiveSession, direction: Direction, p
     session,
     isOwnTurn: (owner, began) => owner === session || began <= (inheritedUntil.get(owner) ?? 0),
   });
-  return { text, onYes: apply };
+  return { text, checklist, onYes: apply };
 }
 
 /** A fork inherits the turns that its ancestors made before it split off. This gives that moment for each ancestor. */

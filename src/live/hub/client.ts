@@ -136,7 +136,7 @@ export class Client implements Member {
       case "load_model":
         return { result: live.isPreparing ? {} : room.during(live.prepare()).then(() => ({})) };
       case "confirm":
-        return { result: await this.#confirm(room) };
+        return { result: await this.#confirm(room, message.leave_out) };
       case "compact":
         return { result: this.#command(room, "/compact") };
       case "switch_model":
@@ -160,7 +160,7 @@ export class Client implements Member {
     const { command, argument } = commandIn(live, line.trim().replace(/^[/／]?/, "/"));
     const menu = wantsMenu && !argument ? await command.menu?.(live) : undefined;
     if (menu) return { menu };
-    const { text, next, draft, files, isNews, panel, quit, onYes, prompt } = await room.during(
+    const { text, next, draft, files, isNews, panel, quit, onYes, checklist, prompt } = await room.during(
       command.run(live, argument, async (changes) => (await this.#hub.openFrom(room, changes)).live),
     );
     if (next && next !== this.#room?.live) this.#move(this.#hub.find(next.id) ?? room);
@@ -173,16 +173,17 @@ export class Client implements Member {
       ...(draft && givenBack([asSent(draft, files)])),
       panel,
       confirm: onYes && true,
+      checklist,
       announced: isNews || undefined,
     };
   }
 
-  async #confirm({ live }: Room): Promise<Result> {
+  async #confirm({ live }: Room, leftOut?: number[]): Promise<Result> {
     const onYes = this.#onYes;
     if (!onYes) throw new CjhError("usage", "Nothing waits to be confirmed.");
     if (live.busy) throw new CjhError("busy", "A turn is running. Wait for it, or interrupt it.");
     this.#onYes = undefined;
-    const text = await onYes();
+    const text = await onYes(leftOut);
     live.announce(`${this.#asked}\n${text}`);
     return { text, announced: true };
   }

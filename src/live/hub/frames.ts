@@ -1,7 +1,7 @@
 import type { AgentEvent, Task } from "#cjh-core";
 import type { Item, Round } from "#cjh-core/toolkit";
 import type { SentFile } from "../attached-files.ts";
-import type { Menu } from "../commands/menu.ts";
+import type { Checklist, Menu } from "../commands/menu.ts";
 
 // What a client is sent. docs/web-api.md describes these, and what a client sends, which is in messages.ts.
 
@@ -46,6 +46,8 @@ export interface Ack {
   menu?: Menu;
   /** Nothing is done until the client sends `confirm`. */
   confirm?: true;
+  /** `confirm` may name items of this to leave out. */
+  checklist?: Checklist;
   panel?: "tasks";
 }
 

@@ -16,7 +16,7 @@ const MESSAGE = v.variant("type", [
   message("chat", { message: text, files: v.optional(v.pipe(v.array(file), v.maxLength(MAX_FILES, "are over 10"))) }),
   message("steer", { message: words }),
   message("command", { line: words, menu: flag }),
-  message("confirm", {}),
+  message("confirm", { leave_out: v.optional(v.array(v.number())) }),
   message("cancel", {}),
   message("abort", {}),
   message("new_session", {}),

@@ -13,7 +13,7 @@ import { ShareSwitch } from "../web/share-switch.ts";
 import type { Invocation } from "./arguments.ts";
 import { LineReader, MESSAGE_PROMPT } from "./line-reader.ts";
 import { printer } from "./printer.ts";
-import { askUser, confirm } from "./question.ts";
+import { askUser, confirm, confirmAction } from "./question.ts";
 import { exitCodeOf, INTERRUPTED, unbegun } from "./report.ts";
 import { onStopSignal, stderr, stdout } from "./terminal.ts";
 
@@ -97,14 +97,16 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
     line = await reader.read(MESSAGE_PROMPT)
   ) {
     if (isSlashCommand(line)) {
-      const { text, next, quit, onYes, share, prompt, isNews }: Outcome = await runSlashCommand(live, line).catch(
-        complain,
-      );
+      const { text, next, quit, onYes, checklist, share, prompt, isNews }: Outcome = await runSlashCommand(
+        live,
+        line,
+      ).catch(complain);
       if (share !== undefined) await sharing.set(live, share).then((said) => stdout.line(said), complain);
       else if (text) stdout.line(text);
       if (isNews && text) announce(text);
-      if (onYes && (launch.yes || (await confirm(reader, "Go ahead?"))))
-        await onYes().then((done) => {
+      const leftOut = onYes && (launch.yes ? [] : await confirmAction(reader, checklist));
+      if (onYes && Array.isArray(leftOut))
+        await onYes(leftOut).then((done) => {
           stdout.line(done);
           announce(`${text}\n${done}`);
         }, complain);

@@ -2,9 +2,10 @@ import type { Question } from "#cjh-core";
 import type { Answer } from "../../guard/guard.ts";
 import { downloadIn } from "../../live/approvals.ts";
 import { alwaysText } from "../../live/call-view.ts";
+import type { Checklist } from "../../live/commands/menu.ts";
 import { LineReader } from "./line-reader.ts";
 import { printDiff } from "./printer.ts";
-import { stderr, stdout } from "./terminal.ts";
+import { printable, stderr, stdout } from "./terminal.ts";
 
 const YES = /^(y|yes|是|好)$/i;
 
@@ -33,16 +34,49 @@ export async function confirm(reader: LineReader, question: string): Promise<boo
   return YES.test((await reader.read(`${question} [y/N] `))?.trim() ?? "");
 }
 
-/** For a command that has no chat. */
-export async function askOnce(question: string): Promise<"yes" | "no" | "none" | "interrupted"> {
+/** Resolves to the indexes of the items to leave out if the user agrees, or to "none" if the input ends unanswered. */
+export async function confirmAction(
+  reader: LineReader,
+  checklist?: Checklist,
+  output = stdout,
+): Promise<number[] | "no" | "none"> {
+  const read = async (prompt: string): Promise<string | undefined> => {
+    if (!reader.isTerminal) output.line(prompt);
+    return (await reader.read(`${prompt} `))?.normalize("NFKC").trim();
+  };
+  reader.clearDraft();
+  const answer = await read(`Go ahead? [y/N${checklist ? ", or s to select files" : ""}]`);
+  if (answer === undefined) return "none";
+  if (!checklist || !/^s(elect)?$/i.test(answer)) return YES.test(answer) ? [] : "no";
+  const { items } = checklist;
+  for (const [index, item] of items.entries()) stdout.line(printable(`${String(index + 1).padStart(4)}  ${item}`));
+  for (;;) {
+    const typed = await read("Numbers to leave out, or n to cancel:");
+    if (typed === undefined) return "none";
+    if (/^no?$/i.test(typed)) return "no";
+    const indexes = (typed.match(/[^\s,、]+/g) ?? []).map((word) => Number(word) - 1);
+    if (indexes.every((index) => items[index] !== undefined)) return indexes;
+    output.line(`Type numbers from 1 to ${items.length}, with spaces between them.`);
+  }
+}
+
+/** Lets `ask` read from the terminal, for a command that has no chat. */
+export async function withReader<T>(ask: (reader: LineReader) => Promise<T>): Promise<T | "interrupted"> {
   let interrupted = false;
   const reader = new LineReader(() => {
     interrupted = true;
     reader.abandon();
   });
-  if (!reader.isTerminal) stderr.line(`${question} [y/N]`);
-  const typed = await reader.read(`${question} [y/N] `);
-  reader.close();
-  if (typed === undefined) return interrupted ? "interrupted" : "none";
-  return YES.test(typed.trim()) ? "yes" : "no";
+  const answer = await ask(reader).finally(() => reader.close());
+  return interrupted ? "interrupted" : answer;
+}
+
+/** For a command that has no chat. */
+export function askOnce(question: string): Promise<"yes" | "no" | "none" | "interrupted"> {
+  return withReader(async (reader) => {
+    if (!reader.isTerminal) stderr.line(`${question} [y/N]`);
+    const typed = await reader.read(`${question} [y/N] `);
+    if (typed === undefined) return "none";
+    return YES.test(typed.trim()) ? "yes" : "no";
+  });
 }

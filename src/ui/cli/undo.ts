@@ -2,13 +2,13 @@ import { configFolder } from "../../config/folder.ts";
 import { planUndo } from "../../live/undo.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import type { Invocation } from "./arguments.ts";
-import { askOnce } from "./question.ts";
+import { confirmAction, withReader } from "./question.ts";
 import { INTERRUPTED } from "./report.ts";
 import { printable, stderr, stdout } from "./terminal.ts";
 
 /** `cjh undo` and `cjh redo`. Resolves to the exit code. */
 export async function undo({ flags, launch }: Invocation, direction: "undo" | "redo"): Promise<number> {
-  const { text, apply } = await planUndo({
+  const { text, checklist, apply } = await planUndo({
     configFolder: configFolder(launch.env),
     place: findPlace(launch.cwd),
     direction,
@@ -16,9 +16,9 @@ export async function undo({ flags, launch }: Invocation, direction: "undo" | "r
   });
   stdout.line(printable(text));
   if (!apply) return 0;
-  const answer = flags.yes ? "yes" : await askOnce("Go ahead?");
-  if (answer === "yes") {
-    stdout.line(printable(await apply()));
+  const answer = flags.yes ? [] : await withReader((reader) => confirmAction(reader, checklist, stderr));
+  if (Array.isArray(answer)) {
+    stdout.line(printable(await apply(answer)));
     return 0;
   }
   stderr.line(`Nothing was changed.${answer === "none" ? ` To go ahead unasked: cjh ${direction} --yes` : ""}`);

@@ -14,7 +14,7 @@ import { ShareSwitch } from "../web/share-switch.ts";
 import type { App } from "./app.ts";
 import { askText } from "./dialogs/field.ts";
 import { pick } from "./dialogs/picker.ts";
-import { approve, confirm } from "./dialogs/questions.ts";
+import { approve, confirmAction } from "./dialogs/questions.ts";
 
 /** A user may have turned to something else by now. */
 const LONG_MS = 10_000;
@@ -193,7 +193,7 @@ export class Conversation implements Sender {
   }
 
   async #show(
-    { text = "", next, draft, panel, quit, onYes, share, prompt, isNews }: Outcome,
+    { text = "", next, draft, panel, quit, onYes, checklist, share, prompt, isNews }: Outcome,
     live: LiveSession,
   ): Promise<void> {
     const app = this.#app;
@@ -208,8 +208,10 @@ export class Conversation implements Sender {
     else if (panel) app.toggleTasks();
     else if (isNews) live.announce(text);
     else if (!onYes) app.transcript.note(text);
-    else if (live.launch.yes || (await confirm(app.dialogs, "Go ahead?", text)))
-      live.announce(`${text}\n${await onYes()}`);
+    else {
+      const leftOut = live.launch.yes ? [] : await confirmAction(app.dialogs, text, checklist);
+      if (leftOut) live.announce(`${text}\n${await onYes(leftOut)}`);
+    }
   }
 
   async #approve(event: SessionEvent & { type: "approval_request" }): Promise<void> {

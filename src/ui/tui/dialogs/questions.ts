@@ -2,9 +2,11 @@ import type { Question } from "#cjh-core";
 import type { Answer } from "../../../guard/guard.ts";
 import { downloadIn } from "../../../live/approvals.ts";
 import { alwaysText } from "../../../live/call-view.ts";
+import type { Checklist } from "../../../live/commands/menu.ts";
 import { diffLines } from "../text/diff.ts";
 import type { Line } from "../text/line.ts";
 import { wrap } from "../text/wrap.ts";
+import { untickItems } from "./checklist.ts";
 import { decide, type Option } from "./decision.ts";
 import type { Dialogs } from "./dialog.ts";
 import { askText } from "./field.ts";
@@ -15,6 +17,22 @@ export async function confirm(dialogs: Dialogs, title: string, text: string): Pr
     { key: "y", label: "Yes", value: true },
   ];
   return (await decide(dialogs, { title, body: (width) => wrap([{ text }], width), options })) === true;
+}
+
+/** Resolves to the indexes of the items to leave out, or to nothing if the user declines. */
+export async function confirmAction(
+  dialogs: Dialogs,
+  text: string,
+  checklist?: Checklist,
+): Promise<number[] | undefined> {
+  const options: Option<"no" | "yes" | "select">[] = [
+    { key: "n", label: "No", value: "no" },
+    { key: "y", label: "Yes", value: "yes" },
+    ...(checklist ? [{ key: "s", label: "Select files", value: "select" as const }] : []),
+  ];
+  const answer = await decide(dialogs, { title: "Go ahead?", body: (width) => wrap([{ text }], width), options });
+  if (answer === "select" && checklist) return untickItems(dialogs, checklist.heading, checklist.items);
+  return answer === "yes" ? [] : undefined;
 }
 
 /** Shows the whole of what a call would do, and reads the answer. */

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { IconButton } from "../parts/buttons.tsx";
 import { Toast } from "../parts/toast.tsx";
 import { closeDialog, type Dialog } from "../state/view.ts";
+import { Confirmation } from "./confirmation.tsx";
 import { LocalPanel } from "./local-panel.tsx";
 import { Picker } from "./picker.tsx";
 
@@ -23,25 +24,8 @@ function contentOf(dialog: Dialog): VNode {
       return <LocalPanel menu={dialog.menu} />;
     case "text":
       return <pre>{dialog.text}</pre>;
-    case "confirm": {
-      const agree = (): void => {
-        closeDialog();
-        dialog.onYes();
-      };
-      return (
-        <>
-          <p class="plain">{dialog.text}</p>
-          <div class="choices">
-            <button type="button" class="button" data-first onClick={closeDialog}>
-              Cancel
-            </button>
-            <button type="button" class="button danger" onClick={agree}>
-              {dialog.verb}
-            </button>
-          </div>
-        </>
-      );
-    }
+    case "confirm":
+      return <Confirmation {...dialog} />;
   }
 }
 

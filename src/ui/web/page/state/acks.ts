@@ -8,8 +8,8 @@ export const expected = { refreshes: 0 };
 
 /** Shows what came of a command. */
 export function showAck(
-  { text = "", draft = "", files, menu, confirm, panel, announced }: Ack,
-  onYes: () => void,
+  { text = "", draft = "", files, menu, confirm, checklist, panel, announced }: Ack,
+  onYes: (leftOut: number[]) => void,
 ): void {
   if (announced) return;
   if (draft || files) giveBack(draft, files?.map(draftFileOf));
@@ -18,7 +18,7 @@ export function showAck(
     const isRefresh = isLocal && expected.refreshes > 0;
     if (isRefresh) expected.refreshes--;
     if (!isRefresh || view.dialog?.kind === "local") show({ dialog: { kind: isLocal ? "local" : "menu", menu } });
-  } else if (confirm) show({ dialog: { kind: "confirm", title: "Go ahead?", text, verb: "Yes", onYes } });
+  } else if (confirm) show({ dialog: { kind: "confirm", title: "Go ahead?", text, checklist, verb: "Yes", onYes } });
   else if (panel) show({ details: !(view.details ?? (!isNarrow() && session.hasWork)) });
   else if (text.includes("\n")) show({ dialog: { kind: "text", title: "cjh", text } });
   else if (text) tell(text);

@@ -89,7 +89,7 @@ function enter(next: Target): void {
 function heard(frame: Frame): void {
   if ("action" in frame && OPENING.test(frame.action)) {
     if (--opening === 0 && frame.type === "error") notOpened(frame);
-  } else if (frame.type === "ack") showAck(frame, () => socket.send({ type: "confirm" }));
+  } else if (frame.type === "ack") showAck(frame, (leftOut) => socket.send({ type: "confirm", leave_out: leftOut }));
   else if (frame.type === "unsent") {
     giveBackOnce(frame.draft ?? "", frame.files?.map(draftFileOf));
     tell("The turn ended before the model got your message. It is back in the draft.");

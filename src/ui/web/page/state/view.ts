@@ -1,5 +1,5 @@
 import { messageOf } from "#cjh-core/toolkit";
-import type { Menu } from "../../../../live/commands/menu.ts";
+import type { Checklist, Menu } from "../../../../live/commands/menu.ts";
 import { redraw, redrawNow } from "./redraw.ts";
 
 const TOAST_MS = 4000;
@@ -11,7 +11,14 @@ export type GateState = { kind: "token"; wasRefused: boolean } | { kind: "set-up
 export type Dialog =
   | { kind: "menu" | "local"; menu: Menu }
   | { kind: "text"; title: string; text: string }
-  | { kind: "confirm"; title: string; text: string; verb: string; onYes(): void };
+  | {
+      kind: "confirm";
+      title: string;
+      text: string;
+      checklist?: Checklist;
+      verb: string;
+      onYes(leftOut: number[]): void;
+    };
 
 /** What is open on the page, apart from the session itself. */
 interface View {
