@@ -9,7 +9,7 @@ export const readFile = (desk: Desk, spillFolder: string): Tool =>
   defineTool({
     name: "read_file",
     description:
-      "Read a file or see an image: `path#tag`, then rows `N:text`. Past 400 lines it gives an outline: ask for lines by offset (from 1) and limit.",
+      "Read a file, PDF or image: `path#tag`, then rows `N:text`. Past 400 lines it gives an outline: ask for lines by offset (from 1) and limit.",
     input: {
       // A short stub leaves out the spill folder.
       path: v.pipe(

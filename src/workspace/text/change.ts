@@ -9,6 +9,8 @@ import { refuseCutLine, refuseElision } from "./elision.ts";
 import type { TextFile } from "./file.ts";
 import { occurrences, spanOf } from "./lines.ts";
 import { indentStart } from "./margin.ts";
+import { asShown, CELL_HEADER, isNotebook } from "./notebook.ts";
+import { findJsonError, refuseBrokenNotebook, storeCells } from "./notebook-edit.ts";
 import { shownAfter } from "./shown.ts";
 import { type Splice, spliced } from "./splice.ts";
 import type { Target } from "./target.ts";
@@ -58,7 +60,9 @@ interface Manner {
 /** Throws where new text holds what cjh added for display, or stands for text that the model has not typed out. */
 export function refuseCopiedText(target: Target, fileText: string, splices: Splice[]): void {
   const written = [...new Set(splices.map(({ text }) => text))].join("\n");
-  refuseDisplayText(written, target.context, () => [fileText]);
+  // In a notebook, the headers of cells are taken out again before the text is stored.
+  const stored = isNotebook(target.path) ? written.replace(new RegExp(CELL_HEADER, "gm"), "") : written;
+  refuseDisplayText(stored, target.context, () => [fileText]);
   const wasRead = fileText !== "" && recordOf(target).known !== undefined;
   let [line, counted] = [1, 0];
   for (const { from, to, text } of splices) {
@@ -75,7 +79,7 @@ export function refuseCopiedText(target: Target, fileText: string, splices: Spli
 
 export function planSplices(target: Target, before: TextFile, splices: Splice[], manner: Manner = {}): Change {
   refuseCopiedText(target, before.text, splices);
-  const after = spliced(before, splices);
+  const after = applySplices(target, before, splices);
   const diff = diffOf(target.name, before.text, after.text);
   return {
     diff,
@@ -92,6 +96,18 @@ export function planSplices(target: Target, before: TextFile, splices: Splice[],
   };
 }
 
+function applySplices({ path, name }: Target, before: TextFile, splices: Splice[]): TextFile {
+  if (!before.notebook) {
+    const after = spliced(before, splices);
+    if (isNotebook(path)) refuseBrokenNotebook(name, before.text, after.text);
+    return after;
+  }
+  const { json, cells } = before.notebook;
+  const pieces = splices.map(({ from, text }, index) => before.text.slice(splices[index - 1]?.to ?? 0, from) + text);
+  const text = storeCells(json.text, cells, pieces.join("") + before.text.slice(splices.at(-1)?.to ?? 0));
+  return asShown(path, spliced(json, [{ from: 0, to: json.text.length, text }]));
+}
+
 /** One line with the new tag, and then any syntax errors that the change brought. */
 export async function answer(
   target: Target,
@@ -100,17 +116,20 @@ export async function answer(
   { remark = "", whole, state: more }: Manner = {},
 ): Promise<ToolOutput> {
   const { known, shown } = recordOf(target);
-  const stillShown = shown && before && !whole ? shownAfter(shown, before.text, after.text) : undefined;
-  const { label, state } = announce(target, after, !before || known === before.hash, stillShown);
+  const [old, now] = [before && asShown(target.path, before), asShown(target.path, after)];
+  const stillShown = shown && old && !whole ? shownAfter(shown, old.text, now.text) : undefined;
+  const { label, state } = announce(target, now, !old || known === old.hash, stillShown);
   const summary = before ? summaryOf(before.text, after.text) : `created, ${plural(countLines(after.text), "line")}`;
   // The change is made by now, so nothing here may make it look as if it had failed.
   const errors = await newSyntaxErrors(target.path, before?.text ?? "", after.text).catch((error) => [
     `Syntax was not checked: ${messageOf(error)}`,
   ]);
+  const jsonError = isNotebook(target.path) && !now.notebook && now.text !== "" && findJsonError(now.text);
+  if (jsonError) errors.push(`The notebook is still not valid: ${jsonError}`);
   return {
     content: [`${label} ${summary}${remark}`, ...errors].join("\n"),
     state: { ...state, ...more },
-    view: { path: target.name, lines: whole || !before ? [1, countLines(after.text)] : undefined },
+    view: { path: target.name, lines: whole || !before ? [1, countLines(now.text)] : undefined },
   };
 }
 

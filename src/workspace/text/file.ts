@@ -3,6 +3,7 @@ import type { Stats } from "node:fs";
 import { bytesOf, MIB, sizeOf } from "./disk.ts";
 import { type Codec, codecOf, decoded, markOf } from "./encoding.ts";
 import { withLf } from "./lines.ts";
+import { asShown, type StoredCell } from "./notebook.ts";
 import type { Target } from "./target.ts";
 import { hashOf, recordOf, type Version } from "./versions.ts";
 
@@ -21,7 +22,9 @@ export interface TextFile extends Format, Version {
   bytes: Buffer;
   /** With its own line ends, and no byte-order mark. */
   raw: string;
+  /** With LF line ends. For a notebook that is shown as its cells, it is their text. */
   text: string;
+  notebook?: { json: TextFile; cells: StoredCell[] };
 }
 
 /** Undefined for a binary file. `bytes` may be only the file's start. */
@@ -72,5 +75,5 @@ export async function loadToEdit(target: Target, { size }: Stats): Promise<TextF
   const format = await formatToEdit(target, bytes);
   const file = textFileOf(bytes, format);
   if (!file) throw notDecodable(target, format);
-  return file;
+  return asShown(target.path, file);
 }

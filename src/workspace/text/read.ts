@@ -5,6 +5,7 @@ import { countLines } from "#cjh-core/toolkit";
 import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../attachment.ts";
 import { bytesOf, chunksOf, MIB, sizeOf, statOfExisting } from "./disk.ts";
 import { type Format, formatOf, MAX_EDIT_BYTES, notDecodable, SNIFF_BYTES, textFileOf } from "./file.ts";
+import { asShown, isNotebook } from "./notebook.ts";
 import { thinned } from "./numbering.ts";
 import { pageOf, type Range } from "./page.ts";
 import { shownWith } from "./shown.ts";
@@ -44,11 +45,16 @@ export async function read(target: Target, request: Request): Promise<ToolOutput
     const { file, label } = await attach(name, mime, bytesOf(path, MAX_ATTACHED_BYTES));
     return { content: label, files: [file] };
   }
+  const range = rangeOf(request);
+  if (mime === "application/pdf") {
+    const { readPdf } = await import("./pdf.ts");
+    return { content: await readPdf(target, stats.size, stats.mtimeMs, range), view: { path: name } };
+  }
   const format = await formatOf(target, bytes, encoding);
   if (!format)
     return { content: `${name} is a binary file of ${sizeOf(stats.size)}. If it is text, give its encoding.` };
 
-  const range = rangeOf(request);
+  if (isNotebook(path)) return readNotebook(target, stats, format, range);
   if (Math.max(stats.size, bytes.length) > MAX_HELD_BYTES) return readStreamed(target, stats, format, range);
   const file = textFileOf(bytes, format);
   // Once the encoding is settled, a few bad bytes, as in a log that was cut, should not hide the rest.
@@ -60,8 +66,7 @@ export async function read(target: Target, request: Request): Promise<ToolOutput
   const view = outline ?? (await pageOf([file.raw], range, { total }));
   const { label, state } = announce(target, file, true, shownWith(target, file.hash, view, total));
   const rows = outline ?? thinned(target, view);
-  const last = view.match(/^\d+(?=:)/gm)?.at(-1);
-  const lines: View["lines"] = outline || !last ? undefined : [range.offset, Number(last)];
+  const lines = outline ? undefined : linesShown(view, range);
   return { ...shownAs(target, label, rows, lines), state: rows === view ? state : { ...state, thinned: true } };
 }
 
@@ -71,6 +76,32 @@ function rangeOf(request: Request): Range {
   const { offset, limit, column } = request;
   const lines = isRanged(request) ? Math.min(limit || Infinity, MAX_RANGE_LINES) : WHOLE_LINES;
   return { offset: offset || 1, limit: column ? 1 : lines, column, maxChars: limit ? ASKED_PAGE_CHARS : PAGE_CHARS };
+}
+
+function linesShown(page: string, { offset }: Range): View["lines"] {
+  const last = page.match(/^\d+(?=:)/gm)?.at(-1);
+  return last ? [offset, Number(last)] : undefined;
+}
+
+/** A notebook's cells with their outputs or, where it is damaged, its JSON. Neither shows base64. */
+async function readNotebook(target: Target, { size }: Stats, format: Format, range: Range): Promise<ToolOutput> {
+  if (size > MAX_EDIT_BYTES) {
+    throw new Error(
+      `${target.name} is a notebook of ${sizeOf(size)}, over the limit of ${sizeOf(MAX_EDIT_BYTES)}. Print its cells with bash: jq -r '.cells[].source[]'.`,
+    );
+  }
+  const { describeOutputs, HOW_TO_EDIT, hideBase64, hideDataUrls } = await import("./notebook-view.ts");
+  const json = textFileOf(bytesOf(target.path, MAX_EDIT_BYTES), format);
+  if (!json) throw notDecodable(target, format);
+  const file = asShown(target.path, json);
+  const total = countLines(file.text);
+  const page = await pageOf([file.text], range, { total, notes: describeOutputs(file.notebook?.cells ?? []) });
+  const rowsOnly = page.replace(/\n\[[^\n]*/g, "");
+  const { label, state } = announce(target, file, true, shownWith(target, file.hash, rowsOnly, total));
+  const rows = file.notebook
+    ? `${HOW_TO_EDIT}\n${hideDataUrls(page)}`
+    : `[This is not a valid notebook of format 4, so it is shown as it is stored.]\n${hideBase64(page)}`;
+  return { ...shownAs(target, label, rows, linesShown(page, range)), state };
 }
 
 function shownAs({ name }: Target, label: string, rows: string, lines?: View["lines"]): ToolOutput {

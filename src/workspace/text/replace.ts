@@ -1,10 +1,11 @@
 import { type Change, planSplices, refuseReadOnly } from "./change.ts";
 import { statOfExisting } from "./disk.ts";
-import { loadToEdit } from "./file.ts";
+import { loadToEdit, type TextFile } from "./file.ts";
 import { NOT_EXACT, remarkOnKept } from "./kept.ts";
 import { lineAt, MAX_SPLIT_LINES, occurrences, withLf } from "./lines.ts";
 import { indentStart, isTooFarLeft, levelled, withWholeLines } from "./margin.ts";
 import { nearestRows } from "./nearest.ts";
+import { splitsHeader } from "./notebook.ts";
 import { countStringEdit } from "./numbering.ts";
 import { looseMatches, type Wanted } from "./slips.ts";
 import type { Splice } from "./splice.ts";
@@ -26,19 +27,35 @@ export interface Replacement {
 export async function planReplace(target: Target, replacement: Replacement): Promise<Change> {
   const stats = await statOfExisting(target, " write_file creates a file.");
   refuseReadOnly(target, stats);
-  const file = await loadToEdit(target, stats);
-  const { splices, remark } = locate(target.name, file.text, replacement);
+  const { file, startsAt } = chooseText(await loadToEdit(target, stats), withLf(replacement.old_string));
+  const { splices, remark } = locate(target.name, file.text, replacement, startsAt);
   return planSplices(target, file, withWholeLines(file.text, splices), {
     remark,
     state: countStringEdit(target.context),
   });
 }
 
-function locate(name: string, text: string, replacement: Replacement): { splices: Splice[]; remark?: string } {
+/** A notebook is edited as its cells, unless only its JSON holds `old`, as it does for metadata. */
+function chooseText(file: TextFile, old: string): { file: TextFile; startsAt?: Wanted["startsAt"] } {
+  if (!file.notebook) return { file };
+  // Renaming a variable called `cell` must leave the headers alone.
+  const startsAt = (offset: number): boolean => !splitsHeader(file.text, offset, old.length);
+  const isInCells = exactMatches(file.text, old, "", { limit: 1, startsAt }).length > 0;
+  const { json } = file.notebook;
+  return !isInCells && json.text.includes(old) ? { file: json } : { file, startsAt };
+}
+
+function locate(
+  name: string,
+  text: string,
+  replacement: Replacement,
+  mayStartAt?: Wanted["startsAt"],
+): { splices: Splice[]; remark?: string } {
   const { new_string: fresh, replace_all: all = false } = replacement;
   const old = withLf(replacement.old_string);
   if (old === "" && text !== "") throw new Error("old_string is empty. Give the text to replace, or use append_file.");
-  const exact = exactMatches(text, old, fresh, all ? { limit: MAX_PLACES + 1 } : A_FEW, all ? old.length : 1);
+  const wanted = { limit: all ? MAX_PLACES + 1 : A_FEW.limit, startsAt: mayStartAt };
+  const exact = exactMatches(text, old, fresh, wanted, all ? old.length : 1);
   const [only] = exact.length === 1 ? exact : [];
   if (only && isTooFarLeft(text, old, only) && allowsLooseMatch(text, old, fresh)) {
     const startsAt = (offset: number): boolean => offset === indentStart(text, only.from);
@@ -56,7 +73,7 @@ function locate(name: string, text: string, replacement: Replacement): { splices
   }
   if (!allowsLooseMatch(text, old, fresh))
     throw new Error(`old_string is not in ${name}. Find the exact text with grep.`);
-  const { matches: loose, meant } = forgivingMatches(text, old, withLf(fresh));
+  const { matches: loose, meant } = forgivingMatches(text, old, withLf(fresh), mayStartAt);
   if (loose[0] && loose.length === 1) return { splices: loose, remark: remarkOnKept(name, text, loose[0], meant) };
   if (loose.length > 1) {
     throw new Error(`old_string is not exactly in ${name}, but nearly at ${linesAt(text, loose)}. Copy it exactly.`);
@@ -81,8 +98,13 @@ function exactMatches(text: string, old: string, fresh: string, { limit, startsA
 }
 
 /** `meant` is the new text, without any row numbers. */
-function forgivingMatches(text: string, old: string, fresh: string): { matches: Splice[]; meant: string } {
-  const loose = looseMatches(text, old, fresh, A_FEW);
+function forgivingMatches(
+  text: string,
+  old: string,
+  fresh: string,
+  startsAt?: Wanted["startsAt"],
+): { matches: Splice[]; meant: string } {
+  const loose = looseMatches(text, old, fresh, { ...A_FEW, startsAt });
   const numbers = Array.from(old.matchAll(ROW_PREFIX), ([, number]) => Number(number));
   const [first] = numbers;
   if (loose.length > 0 || first === undefined) return { matches: loose, meant: fresh };

@@ -8,6 +8,8 @@ import { bytesOf, fileAbove, sizeOf, statOf, statOfExisting } from "./disk.ts";
 import { encoded, markOf, UTF8 } from "./encoding.ts";
 import { formatToEdit, loadToEdit, MAX_EDIT_BYTES, SNIFF_BYTES, type TextFile } from "./file.ts";
 import { lineEndOf, withLf } from "./lines.ts";
+import { formatCell, isNotebook, parseCells } from "./notebook.ts";
+import { createNotebook, isCellText, refuseBrokenNotebook } from "./notebook-edit.ts";
 import { unseenLoss } from "./shown.ts";
 import { spliced } from "./splice.ts";
 import type { Target } from "./target.ts";
@@ -19,13 +21,27 @@ const withoutMark = (content: string): string => content.replace(/^\uFEFF/, "");
 
 export async function planWrite(target: Target, content: string): Promise<Change> {
   const stats = statOf(target);
-  if (!stats) return planCreate(target, content);
+  if (!stats) return planCreate(target, toStoredForm(target, content));
   refuseReadOnly(target, stats);
   const file = await loadToEdit(target, stats);
   refuseUnknown(target, file);
   const text = file.markLength ? withoutMark(content) : content;
-  const change = planSplices(target, file, [{ from: 0, to: file.text.length, text }], { whole: true });
-  return refusalOfLoss(target, file, text) ?? change;
+  const replaceWhole = (old: TextFile, fresh: string): Change =>
+    planSplices(target, old, [{ from: 0, to: old.text.length, text: fresh }], { whole: true });
+  if (!file.notebook || isCellText(text)) {
+    const change = replaceWhole(file, file.notebook ? text : toStoredForm(target, text));
+    return refusalOfLoss(target, file, text) ?? change;
+  }
+  // The model has given a notebook's JSON.
+  const change = replaceWhole(file.notebook.json, text);
+  return refusalOfLoss(target, file, (parseCells(text) ?? []).map(formatCell).join("")) ?? change;
+}
+
+/** A new notebook may be given as the text of its cells. */
+function toStoredForm(target: Target, content: string): string {
+  if (!isNotebook(target.path) || !isCellText(content)) return content;
+  refuseCopiedText(target, "", [{ from: 0, to: 0, text: content }]);
+  return createNotebook(content);
 }
 
 /** The refusal is stored with its result, so that the same call made again goes through. */
@@ -46,6 +62,7 @@ function planCreate(target: Target, content: string): Change {
   refuseCopiedText(target, "", [{ from: 0, to: 0, text: content }]);
   const bytes = Buffer.from(encoded(UTF8, content));
   const raw = withoutMark(content);
+  if (isNotebook(target.path)) refuseBrokenNotebook(target.name, "", raw);
   const markLength = markOf(bytes)?.length ?? 0;
   const file: TextFile = { codec: UTF8, markLength, bytes, raw, text: withLf(raw), hash: hashOf([bytes]) };
   const diff = diffOf(target.name, "", file.text);
@@ -72,9 +89,10 @@ function refuseUnknown(target: Target, file: TextFile): void {
 export async function planAppend(target: Target, content: string): Promise<Change> {
   const stats = await statOfExisting(target, " write_file creates a file.");
   refuseReadOnly(target, stats);
-  if (stats.size > MAX_EDIT_BYTES) return planAppendToLarge(target, stats, content);
+  if (stats.size > MAX_EDIT_BYTES && !isNotebook(target.path)) return planAppendToLarge(target, stats, content);
   const before = await loadToEdit(target, stats);
   const splices = [{ from: before.text.length, to: before.text.length, text: content }];
+  if (isNotebook(target.path)) return planSplices(target, before, splices);
   refuseCopiedText(target, before.text, splices);
   const after = spliced(before, splices);
   const diff = diffOf(target.name, before.text, after.text);

@@ -1,0 +1,81 @@
+// A Jupyter notebook is read and edited as plain text: a header line for each cell, followed by the cell's source.
+
+import type { Json, JsonObject } from "#cjh-core";
+import { isObject, parseJson } from "#cjh-core/toolkit";
+import type { TextFile } from "./file.ts";
+import { linesOf, withLf } from "./lines.ts";
+import { hashOf } from "./versions.ts";
+
+/** A new cell's header needs no number. */
+export const CELL_HEADER = /^\[cell(?: (\d+))?: (code|markdown|raw)\]$/;
+/** A line of source that looks like a header is given a backslash in front, and loses it again when it is stored. */
+const ESCAPED_HEADER = new RegExp(`^\\\\*${CELL_HEADER.source.slice(1)}`);
+
+export interface Cell {
+  type: string;
+  /** With LF line ends. */
+  source: string;
+  /** Its place in the notebook, from 1. A cell that the model has typed may have none, or a wrong one. */
+  number?: number;
+}
+
+export interface StoredCell extends Cell {
+  json: JsonObject;
+}
+
+export const isNotebook = (path: string): boolean => /\.ipynb$/i.test(path);
+
+/** The format stores a text as one string, or as a list of its lines. */
+export const joinText = (text: Json | undefined): string => (Array.isArray(text) ? text.join("") : `${text ?? ""}`);
+
+/** Undefined where `json` is not a notebook of format 4. */
+export function parseCells(json: string): StoredCell[] | undefined {
+  const notebook = parseJson(json);
+  if (!isObject(notebook) || !Array.isArray(notebook.cells) || !notebook.cells.every(isCell)) return undefined;
+  return notebook.cells.map((cell, index) => ({
+    type: `${cell.cell_type}`,
+    source: withLf(joinText(cell.source)),
+    number: index + 1,
+    json: cell,
+  }));
+}
+
+function isCell(cell: Json): cell is JsonObject {
+  if (!isObject(cell) || !["code", "markdown", "raw"].includes(`${cell.cell_type}`)) return false;
+  return [cell.source].flat().every((line) => typeof line === "string");
+}
+
+export function formatCell({ type, source, number }: Cell): string {
+  const lines = source === "" ? [] : source.split("\n").map((line) => (ESCAPED_HEADER.test(line) ? `\\${line}` : line));
+  return [`[cell ${number}: ${type}]`, ...lines, ""].join("\n");
+}
+
+/** The inverse of `formatCell`, for the text of all cells. */
+export function splitCells(text: string): Cell[] {
+  const cells: (Omit<Cell, "source"> & { lines: string[] })[] = [];
+  for (const line of linesOf(text)) {
+    const [, number, type] = CELL_HEADER.exec(line) ?? [];
+    const cell = cells.at(-1);
+    if (type) cells.push({ type, number: number ? Number(number) : undefined, lines: [] });
+    else if (cell) cell.lines.push(ESCAPED_HEADER.test(line) ? line.slice(1) : line);
+    else if (line.trim() !== "")
+      throw new Error("Nothing was changed: a notebook's text must start with [cell: code] or [cell: markdown].");
+  }
+  return cells.map(({ lines, ...cell }) => ({ ...cell, source: lines.join("\n") }));
+}
+
+/** A file as the model sees it: a notebook as its cells, and any other file as it is. */
+export function asShown(path: string, file: TextFile): TextFile {
+  const cells = isNotebook(path) && !file.notebook ? parseCells(file.text) : undefined;
+  if (!cells) return file;
+  // The cells get a hash of their own, so that a tag is never taken to count the lines of the JSON.
+  const hash = hashOf([file.hash, "cells"]);
+  return { ...file, hash, text: cells.map(formatCell).join(""), notebook: { json: file, cells } };
+}
+
+/** Whether a match of `length` at `offset` in the cells' text would take only a part of a header. */
+export function splitsHeader(text: string, offset: number, length: number): boolean {
+  const start = offset && text.lastIndexOf("\n", offset - 1) + 1;
+  const end = text.indexOf("\n", offset);
+  return offset < end && (offset > start || offset + length < end) && CELL_HEADER.test(text.slice(start, end));
+}

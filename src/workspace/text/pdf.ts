@@ -1,0 +1,83 @@
+// The text of a PDF, by PDFium. It has the character maps for Chinese, Japanese and Korean built in.
+
+import { setImmediate } from "node:timers/promises";
+import { init, type WrappedPdfiumModule } from "@embedpdf/pdfium";
+import wasmPath from "@embedpdf/pdfium/pdfium.wasm" with { type: "file" };
+import { plural } from "#cjh-core/toolkit";
+import { bytesOf, MIB, sizeOf } from "./disk.ts";
+import { pageOf, type Range } from "./page.ts";
+import type { Target } from "./target.ts";
+
+const MAX_PDF_BYTES = 256 * MIB;
+/** The codes of `FPDF_GetLastError` for a missing password and for an unknown kind of encryption. */
+const ENCRYPTION_ERRORS = [4, 5];
+/** A document with no text on this many pages is taken for a scan. */
+const PAGES_TO_JUDGE_BY = 100;
+const OCR_ADVICE = "Run OCR with bash (ocrmypdf, tesseract), or make images of the pages (pdftoppm) and read those.";
+
+/** The last document that was read, so that paging through it extracts each page once. */
+let lastRead: { version: string; pages: string[] } | undefined;
+
+/** A header line and a range of the rows of a PDF's text, in which each page starts with a line that names it. */
+export async function readPdf(target: Target, size: number, modified: number, range: Range): Promise<string> {
+  const { path, name, context } = target;
+  if (size > MAX_PDF_BYTES)
+    throw new Error(`${name} is a PDF of ${sizeOf(size)}, over the limit of 256 MiB. Use bash, with pdftotext.`);
+  // Each read has its own instance, since WebAssembly gives memory back only when the whole instance is dropped.
+  const library = await init({ wasmBinary: await Bun.file(wasmPath).arrayBuffer() });
+  const document = openDocument(library, name, bytesOf(path, MAX_PDF_BYTES));
+  const count = library.FPDF_GetPageCount(document);
+  const version = `${path} ${size} ${modified}`;
+  if (lastRead?.version !== version) lastRead = { version, pages: [] };
+  const { pages } = lastRead;
+
+  async function* extractPages(): AsyncGenerator<string> {
+    for (let index = 0; index < count; index++) {
+      if (pages[index] === undefined) await setImmediate();
+      context.signal.throwIfAborted();
+      pages[index] ??= extractText(library, document, index);
+      const text = pages[index];
+      yield `[PDF page ${index + 1} of ${count}${text ? `]\n${text}` : ": no text, so blank or scanned]"}\n`;
+    }
+  }
+
+  const rows = await pageOf(extractPages(), range);
+  const header = `${name}: a PDF of ${plural(count, "page")}`;
+  if (pages.length >= Math.min(count, PAGES_TO_JUDGE_BY) && !pages.some(Boolean)) {
+    const where = pages.length < count ? ` on the first ${pages.length}` : "";
+    return `${header} with no text${where}, so it is probably scanned. ${OCR_ADVICE}`;
+  }
+  return `${header}, as text without its pictures\n${rows}`;
+}
+
+/** The package types this only where Emscripten's own types are installed. */
+const memoryOf = ({ pdfium }: WrappedPdfiumModule): Uint8Array => (pdfium as unknown as { HEAPU8: Uint8Array }).HEAPU8;
+
+function openDocument(library: WrappedPdfiumModule, name: string, bytes: Buffer): number {
+  library.PDFiumExt_Init();
+  const address = library.pdfium.wasmExports.malloc(bytes.length);
+  memoryOf(library).set(bytes, address);
+  const document = library.FPDF_LoadMemDocument(address, bytes.length, "");
+  if (document) return document;
+  throw new Error(
+    ENCRYPTION_ERRORS.includes(library.FPDF_GetLastError())
+      ? `${name} is an encrypted PDF that needs a password. Ask the user for an unlocked copy.`
+      : `${name} starts like a PDF, but is damaged or incomplete, so its text cannot be read.`,
+  );
+}
+
+/** PDFium takes the null handle of a damaged page as a page with no text. */
+function extractText(library: WrappedPdfiumModule, document: number, index: number): string {
+  const page = library.FPDF_LoadPage(document, index);
+  const textPage = library.FPDFText_LoadPage(page);
+  const length = Math.max(0, library.FPDFText_CountChars(textPage));
+  const address = library.pdfium.wasmExports.malloc(2 * (length + 1));
+  const written = library.FPDFText_GetText(textPage, 0, length, address);
+  const bytes = memoryOf(library).subarray(address, address + 2 * Math.max(0, written - 1));
+  const text = new TextDecoder("utf-16le").decode(bytes);
+  library.pdfium.wasmExports.free(address);
+  library.FPDFText_ClosePage(textPage);
+  library.FPDF_ClosePage(page);
+  // PDFium puts U+FFFE for a hyphen at a line's end, and joins the two lines.
+  return text.replaceAll("\uFFFE", "-").trimEnd();
+}
