@@ -1,7 +1,6 @@
 import { basename } from "node:path";
 import { smallFile } from "./git-folders.ts";
-
-export type Span = [from: number, to: number];
+import type { Span } from "./spans.ts";
 
 const MARKER = /-----(BEGIN|END) (?:[A-Z\d]{1,12} )?PRIVATE KEY(?: BLOCK)?-----/g;
 /** A line end that is escaped, as in JSON, is matched so that its letter does not join the next line. */

@@ -32,7 +32,9 @@ const SECRETS = rows(`origin https://me:§12@git.invalid/x.git (fetch)
   -Authorization: Bearer sk-§48
   https://hooks.slack.com/services/§44
   export API_TOKEN='§20'
-  ../app/.env.local:3:DB_PASSWORD=§6`);
+  password: §20
+  "ClientSecret": "§20",
+  DefaultEndpointsProtocol=https;AccountName=shop;AccountKey=§40;EndpointSuffix=core.windows.net`);
 const filled = (row) => row.replace(/§(\d+)/, (_, length) => `a1${noise(length - 4, row)}b2`);
 
 test.each(SECRETS)("%s is redacted by its form, once", (row) => {

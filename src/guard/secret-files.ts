@@ -1,77 +1,118 @@
-import { statSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, join } from "node:path";
+import { readFileSync, statSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import type { Place } from "../workspace/paths.ts";
-import { findEnvFiles } from "./env-files.ts";
-import { gitFolders, smallFile } from "./git-folders.ts";
+import { markOf } from "../workspace/text/encoding.ts";
+import type { EnvValue } from "./dotenv.ts";
+import { FileFinder } from "./env-files.ts";
+import { isExampleValue, readEnvValues, secretsOf, selectHidden } from "./env-values.ts";
+import { smallFile } from "./git-folders.ts";
 import { isKeyFile, isKeyStore, keySpans, mayBeKeyFile } from "./private-keys.ts";
-import type { Redactor, Secret } from "./redact.ts";
-import { secretsInEnvFile, secretsInSettings } from "./secret-values.ts";
-import { isEnvFile } from "./secrets.ts";
+import type { Redactor } from "./redact.ts";
+import { isPlaceholder } from "./secret-forms.ts";
+import { classifyName } from "./secret-names.ts";
+import { secretsInSettings } from "./secret-values.ts";
+import { isEnvFile, looksLikeEnvFile } from "./secrets.ts";
 
-const SEARCHED_FOLDERS = 500;
+const MAX_ENV_BYTES = 4 * 1024 * 1024;
 
 const isSettings = (path: string): boolean =>
   /^\.(npmrc|yarnrc(\.yml)?|gitconfig|git-credentials)$/.test(basename(path)) ||
   /\.git[\\/](modules[\\/].+[\\/])?config$/.test(path);
-const mayHoldSecrets = (path: string): boolean => isEnvFile(path) || isSettings(path) || mayBeKeyFile(path);
 
-function valuesIn(path: string): Secret[] {
-  return isEnvFile(path) ? secretsInEnvFile(path) : isSettings(path) ? secretsInSettings(smallFile(path)) : [];
-}
+/** Whether its name is that of a file which `SecretFiles` reads. */
+export const mayHoldSecrets = (path: string): boolean => isEnvFile(path) || isSettings(path) || mayBeKeyFile(path);
 
 /** Whether it is a kind of file that is kept for secrets, and has one now. */
 export function holdsSecrets(path: string): boolean {
-  return isKeyStore(path) ? versionOf(path) !== undefined : isKeyFile(path) || valuesIn(path).length > 0;
-}
-
-/** The files that a session's commands may print without naming them. */
-export function secretFilesOf({ root, cwd }: Place): string[] {
-  const [common] = root ? gitFolders(root) : [];
-  return [
-    ...(root ? findEnvFiles(root, SEARCHED_FOLDERS, mayHoldSecrets) : []),
-    ...[root ?? cwd, cwd].map((folder) => join(folder, ".env")),
-    ...(common ? [join(common, "config")] : []),
-    join(homedir(), ".gitconfig"),
-  ];
+  if (isKeyStore(path)) return versionOf(path) !== undefined;
+  if (isEnvFile(path)) return readEnvFile(path).flatMap(selectHidden).length > 0;
+  return isKeyFile(path) || (isSettings(path) && secretsInSettings(smallFile(path)).length > 0);
 }
 
 /** Teaches the redactor what is secret in `.env` files, key files and the settings of git and npm, as they change. */
 export class SecretFiles {
   readonly #redactor: Redactor;
   readonly #versions = new Map<string, number | undefined>();
-  readonly #searched = new Set<string>();
+  /** The files to look at before each call's output. A project may have hundreds of certificates, so those are left out. */
+  readonly #watched = new Set<string>();
+  readonly #examples = new FileFinder((name) => looksLikeEnvFile(name) && !isEnvFile(name));
+  /** Each as `name=value`. */
+  readonly #published = new Set<string>();
+  readonly #learned = new Set<string>();
+  /** The short values of the variables that are surely secrets, by name. The redactor hides some only after their name. */
+  readonly #shortValues = new Map<string, Set<string>>();
 
-  constructor(redactor: Redactor, files: readonly string[]) {
+  constructor(redactor: Redactor, paths: readonly string[]) {
     this.#redactor = redactor;
-    this.learn(files);
+    this.learnFiles(paths);
   }
 
-  /** Looks again at the known files, and at any among `paths`. */
-  learn(paths: readonly string[] = []): void {
-    for (const path of new Set([...this.#versions.keys(), ...paths.filter(mayHoldSecrets)])) {
-      const version = versionOf(path);
-      if (version !== undefined && version !== this.#versions.get(path)) this.#read(path);
-      // A project may have hundreds of certificates, too many to look at for every call.
-      if (!mayBeKeyFile(path)) this.#versions.set(path, version);
+  get shortValues(): ReadonlyMap<string, ReadonlySet<string>> {
+    return this.#shortValues;
+  }
+
+  /** Reads those of `paths` that hold secrets, unless they are unchanged since the last time. */
+  learnFiles(paths: Iterable<string>): void {
+    for (const path of paths) {
+      if (!this.#versions.has(path) && !mayHoldSecrets(path)) continue;
+      if (!this.#hasChanged(path)) continue;
+      if (!mayBeKeyFile(path)) this.#watched.add(path);
+      this.#read(path);
     }
   }
 
-  /** The files to learn in those of `folders` that have not been searched yet. */
-  newIn(folders: readonly string[]): string[] {
-    const fresh = new Set(folders).difference(this.#searched);
-    for (const folder of fresh) this.#searched.add(folder);
-    return [...fresh].flatMap((folder) => findEnvFiles(folder, SEARCHED_FOLDERS, mayHoldSecrets));
+  /** Reads again the known files that have changed. */
+  refresh(): void {
+    this.learnFiles(this.#watched);
+  }
+
+  learnValue(entry: EnvValue): void {
+    if (this.hasLearned(entry) || this.isPublished(entry)) return;
+    const { name, separator = "", value } = entry;
+    this.#learned.add(name + separator + value);
+    this.#redactor.add(secretsOf(entry));
+    if (value.length < 32 && classifyName(name) === "secret" && !isPlaceholder(value))
+      this.#shortValues.set(name, (this.#shortValues.get(name) ?? new Set<string>()).add(value));
+  }
+
+  hasLearned({ name, separator = "", value }: EnvValue): boolean {
+    return this.#learned.has(name + separator + value);
+  }
+
+  isPublished({ name, value }: EnvValue): boolean {
+    return this.#published.has(`${name}=${value}`);
+  }
+
+  #hasChanged(path: string): boolean {
+    const [before, now] = [this.#versions.get(path), versionOf(path)];
+    if (now !== undefined) this.#versions.set(path, now);
+    return now !== undefined && now !== before;
   }
 
   #read(path: string): void {
-    this.#redactor.add(valuesIn(path));
-    const text = mayBeKeyFile(path) ? smallFile(path) : "";
+    const text = smallFile(path);
     this.#redactor.addKeyLines(keySpans(text).map(([from, to]) => text.slice(from, to)));
+    if (isSettings(path)) this.#redactor.add(secretsInSettings(text));
+    if (!isEnvFile(path)) return;
+    for (const { name, value } of this.#examples.filesIn(dirname(path)).flatMap(readEnvFile).flat())
+      if (isExampleValue(value)) this.#published.add(`${name}=${value}`);
+    for (const entry of readEnvFile(path).flatMap(selectHidden)) this.learnValue(entry);
   }
 }
 
+/** The values on each line. A UTF-16 file is read twice: as programs load it, and as a shell's output shows it. */
+function readEnvFile(path: string): EnvValue[][] {
+  const stats = attempt(() => statSync(path));
+  const bytes = stats?.isFile() && stats.size <= MAX_ENV_BYTES ? attempt(() => readFileSync(path)) : undefined;
+  if (!bytes) return [];
+  const encoding = markOf(bytes)?.encoding;
+  const asPrinted = new TextDecoder().decode(bytes).replaceAll("\0", "");
+  const asLoaded = encoding?.startsWith("utf-16") ? [new TextDecoder(encoding as Bun.Encoding).decode(bytes)] : [];
+  return [asPrinted, ...asLoaded].flatMap(readEnvValues);
+}
+
 function versionOf(path: string): number | undefined {
-  return attempt(() => statSync(path, { throwIfNoEntry: false })?.ctimeMs);
+  const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+  // The size tells two writes apart that fall within one step of the clock.
+  return stats && stats.ctimeMs + stats.size;
 }

@@ -1,9 +1,11 @@
-import { keySpans, type Span } from "./private-keys.ts";
-import { isEnvFile, isSecretName } from "./secrets.ts";
+import { keySpans } from "./private-keys.ts";
+import { isWordy, looksRandom } from "./secret-words.ts";
+import { isSecretName } from "./secrets.ts";
+import type { Span } from "./spans.ts";
 
 /** A secret that shows itself by what stands before it. The lead is no secret, and tells the model what was there. */
 interface Form {
-  /** Global, with the groups `value`, which ends the match, and perhaps `name` and `file`. Every repeat is bounded. */
+  /** Global, with the groups `value`, which ends the match, and perhaps `name`. Every repeat is bounded. */
   pattern: RegExp;
   /** How much of the value's start is secret. */
   secretChars(value: string, groups: Record<string, string | undefined>): number;
@@ -19,6 +21,13 @@ const EXAMPLE =
 
 /** For a place where a secret is expected, so that all else is one. */
 export const isStandIn = (value: string): boolean => STAND_IN.test(value) || STOCK.test(value);
+
+/** Whether a value is the kind that an example file holds until someone fills it in. */
+export function isPlaceholder(value: string): boolean {
+  const asksToBeReplaced =
+    /change[_ -]?(me|it|this)|your[_ -]|replace|example|placeholder|dummy|insecure|xxxx|[_-]here$/i;
+  return isStandIn(value) || (asksToBeReplaced.test(value) && isWordy(value.replace(/x{4,}/gi, "x")));
+}
 
 const count = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
 
@@ -76,17 +85,18 @@ const FORMS: Form[] = [
     secretChars: (value) => wholeIf(looksReal(value, 10) && !/[()]/.test(value), value),
   },
   {
-    // As `env` prints a variable, or as a search prints a line after its file's name.
+    // As `env` prints a variable.
+    pattern: new RegExp(String.raw`(?<![A-Z\d_])(?<name>[A-Z][A-Z\d_]{2,63})=${VALUE}`, "g"),
+    secretChars: (value, { name = "" }) =>
+      wholeIf(isSecretName(name) && looksReal(value, 12) && /[A-Za-z\d]{10}/.test(value) && !/[()]/.test(value), value),
+  },
+  {
+    // A setting in YAML, JSON, TOML, a connection string or source code.
     pattern: new RegExp(
-      String.raw`(?:(?<file>\.env[\w.]{0,30})[:-](?:\d{1,6}[:-])?(?:export )?|(?<![A-Z\d_]))(?<name>[A-Z][A-Z\d_]{2,63})=${VALUE}`,
-      "g",
+      String.raw`(?:passw(?:or)?d|secret|(?:secret|api|access|account)[_-]?key)\\?["']? {0,20}(?:=>?|:) {0,20}${VALUE}`,
+      "gi",
     ),
-    secretChars(value, { file, name = "" }) {
-      if (!isSecretName(name)) return 0;
-      if (file && isEnvFile(file))
-        return wholeIf(value.length >= 6 && !isStandIn(value) && !value.startsWith("["), value);
-      return wholeIf(looksReal(value, 12) && /[A-Za-z\d]{10}/.test(value) && !/[()]/.test(value), value);
-    },
+    secretChars: (value) => wholeIf(looksReal(value, 10) && looksRandom(value) && !/[().]/.test(value), value),
   },
 ];
 
@@ -112,7 +122,7 @@ export function openValueAt(line: string): number {
     if (!last || last.index + last[0].length < line.length) return [];
     const { value = "", name = "" } = last.groups ?? {};
     // A server's port, or a figure of progress, may be the last that a job prints for a long time.
-    const isHarmless = /^\d{1,5}\W*$/.test(value) || (name !== "" && !VENDORS[name] && !isSecretName(name));
+    const isHarmless = !VENDORS[name] && (/^\d{1,5}\W*$/.test(value) || (name !== "" && !isSecretName(name)));
     return isHarmless ? [] : line.length - value.length;
   });
   return Math.min(line.length, ...starts);

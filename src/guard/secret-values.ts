@@ -1,63 +1,103 @@
-import { dirname, join } from "node:path";
-import { parseEnv } from "node:util";
+// Decides which values are credentials, which are then hidden in any text and not only on the line that sets them.
+
 import { attempt } from "#cjh-core/toolkit";
 import type { Environment } from "../config/folder.ts";
-import { entriesOf } from "./env-files.ts";
-import { smallFile } from "./git-folders.ts";
-import type { Secret } from "./redact.ts";
-import { isStandIn } from "./secret-forms.ts";
-import { isEnvFile, isSecretName, looksLikeEnvFile } from "./secrets.ts";
+import type { Secret } from "./known-secrets.ts";
+import { isPlaceholder, isStandIn } from "./secret-forms.ts";
+import { classifyName, mayNameSecret } from "./secret-names.ts";
+import { isWordy, looksRandom, runsIn } from "./secret-words.ts";
+import { isSecretName } from "./secrets.ts";
 
-/** `value` only as part of `text`, of which the first `from` characters name it. */
-function within(text: string, value: string, from: number): Secret {
-  const at = text.indexOf(value, from);
-  return at < 0 ? text : { before: text.slice(0, at), value, after: text.slice(at + value.length) };
+const URL_PATTERN = /[a-z][a-z\d+.-]{0,30}:\/\/[^\s"'<>]*/gi;
+/** A name and a value inside a longer value: in a query, a connection string, JSON, or a program's flags. */
+const PAIR =
+  /(?:\b([A-Z_][\w.-]{0,63})\\?["']? ?(?:=|:(?!\/\/)) ?|(?:^|\s)--?([A-Z][\w-]{0,63}) )\\?["']?(?=([^\s&;,"']{1,4000}))/gi;
+const REFERENCE = /^(\$\{\w+\}|\$[A-Z_][A-Z\d_]*|\$\{\{.*\}\})$/;
+
+/** The pairs inside `text` whose names are those of secrets. */
+export function findSecretPairs(text: string): { name: string; value: string }[] {
+  // The user name in a URL may be a word such as `token`, and what follows it is found as the URL's password.
+  return [...text.replace(/:\/\/[^\s/]*@/g, "://").matchAll(PAIR)]
+    .map(([, key, flag, value = ""]) => ({ name: key ?? flag ?? "", value: value.replace(/\\$/, "") }))
+    .filter(({ name, value }) => mayNameSecret(name) && !REFERENCE.test(value) && !/^(true|false|-.*)$/i.test(value));
 }
 
-/** How shells, `.env` files, JSON, YAML, Node and Python write a name's value. */
-const JOINS = ["=", '="', "='", '=\\"', " = ", ' = "', " = '", ": ", ': "', ": '", '": "', '":"', "': '"];
+/** The user name and password in front of each host. Go's MySQL driver takes an address with no scheme. */
+export function findLogins(text: string): { user: string; password: string }[] {
+  const logins = text.matchAll(/(?::\/\/|^(?=.*@(?:tcp|unix)\())([^\s:/@]*)(?::(?!\d{1,5}[/?,])([^\s/]+|[^\s@]+))?@/g);
+  return Array.from(logins, ([, user = "", password = ""]) => ({
+    user,
+    password: REFERENCE.test(password) ? "" : password,
+  }));
+}
 
-const besideName = (name: string, value: string): Secret[] => JOINS.map((join) => ({ before: name + join, value }));
+/** The credentials that the variable `name` holds: its whole value, or parts of it. */
+export function findCredentials(name: string, value: string): Secret[] {
+  const kind = classifyName(name);
+  const inside = [
+    ...secretsInUrls(value),
+    ...findSecretPairs(value).flatMap((pair) => asCredential(pair.name, pair.value)),
+  ];
+  if (kind === "identifier") return inside;
+  const tokens = findRandomTokens(value).flatMap(withEncodings);
+  const isCompound = /:\/\/|^[{[]\s*(["{]|$)|^"\w+" ?:|@(tcp|unix)\(|\w=[^=;]+;\w+=/.test(value);
+  if (isCompound) return [...inside, ...tokens];
+  if (kind !== "plain") return [...inside, ...tokens, ...asCredential(name, value)];
+  const isPassword =
+    /^\S{10,}$/.test(value) &&
+    /[!#%&*?@^]/.test(value) &&
+    /[a-z]/.test(value) &&
+    /[A-Z]/.test(value) &&
+    /\d/.test(value);
+  return [...inside, ...tokens, ...(isPassword ? withEncodings(value) : [])];
+}
 
-const inUrl = (value: string): Secret => ({ before: ":", value, after: "@" });
+/** A value that its name marks as a secret. One that code or paths may hold too is hidden only beside that name. */
+function asCredential(name: string, value: string): Secret[] {
+  const isSure = classifyName(name) === "secret";
+  const isName = isWordy(value) && /^([a-z\d_.:/ -]+|[A-Z\d_]+|[A-Za-z_. -]+)$/.test(value);
+  const isDistinct = !isCommon(value) && (isSure || !isName);
+  const inUrl = isSure && !isStandIn(value) ? [{ before: ":", value, after: "@" }] : [];
+  const named = [...new Set(escapedForms(value))].map((form) => ({ name, value: form }));
+  return isDistinct ? [...withEncodings(value), ...named] : isSure && !isStandIn(value) ? [...named, ...inUrl] : [];
+}
 
-export function secretsInEnvFile(path: string): Secret[] {
-  const textOf = (file: string): string =>
-    smallFile(file)
-      .replace(/^\uFEFF/, "")
-      .replaceAll("\r\n", "\n");
-  const examples = entriesOf(dirname(path)).filter(({ name }) => looksLikeEnvFile(name) && !isEnvFile(name));
-  const published = new Set(examples.flatMap(({ name }) => Object.values(parseEnv(textOf(join(dirname(path), name))))));
-  const text = textOf(path);
-  return Object.entries(parseEnv(text)).flatMap(([name, value = ""]): Secret[] => {
-    if (/^(\d{0,3}|true|false)$/i.test(value) || published.has(value)) return [];
-    // Go's MySQL driver takes an address with no scheme.
-    const password = /(?::\/\/|^(?=.*@(?:tcp|unix)\())[^:/@\s]*:([^/\s]+)@/.exec(value)?.[1];
-    if (password && isStandIn(password)) return secretsInUrls(value);
-    if (password) return isCommon(password) ? [inUrl(password), ...secretsInUrls(value)] : [password];
-    const isRandom = /^(?=.*\d)(?=.*[a-z])[\w+=-]{32,}$/i.test(value) && !/PUBLIC/i.test(name) && !isSlug(value);
-    if (!isSecretName(name) && !isRandom) return secretsInUrls(value);
-    if (!isCommon(value) && !isShortName(value))
-      return [value, value.replaceAll("\n", "\\n"), ...value.split("\n").filter((line) => /^[\w+/=]{16,}$/.test(line))];
-    // A word like "postgres" is hidden only beside its name, or the model could not read the project's code.
-    return [
-      ...besideName(name, value),
-      ...text
-        .split("\n")
-        .filter((line) => line.includes(name) && line.includes(value))
-        .map((line) => line.trim())
-        .map((line) => within(line, value, line.indexOf(name) + name.length)),
-    ];
+/** Long runs that look generated. The host of a URL is never one, since services give random names to public hosts. */
+function findRandomTokens(value: string): string[] {
+  const inUrls = [...value.matchAll(URL_PATTERN)].flatMap(([url]) => url.split(/[/?&=:;#]+/).slice(2));
+  const elsewhere = value.replace(URL_PATTERN, " ").split(/(?:\\[nr]|[\s\\,;:"'{}[\]])+/);
+  const isPath = (token: string): boolean => /^(~|\.\.?)?\/.*(\.\w{1,5}$|\/[a-z]{3,}\/)/.test(token);
+  return [
+    ...inUrls.filter((token) => !token.includes("@") && !/\.[a-z]{2,}$/.test(token)),
+    ...elsewhere.map((token) => token.replace(/^[A-Za-z_]{1,32}=(?=[^=])/, "")).filter((token) => !isPath(token)),
+  ].filter((token) => token.length >= 12 && looksRandom(token));
+}
+
+/** How JSON, bash, Docker Compose and URLs write a value. */
+function escapedForms(value: string): string[] {
+  return [
+    value,
+    JSON.stringify(value).slice(1, -1),
+    value.replace(/["$`\\]/g, "\\$&"),
+    value.replaceAll("$", () => "$$"),
+    encodeURIComponent(value.toWellFormed()),
+  ];
+}
+
+/** Adds base 64, as in a Kubernetes secret or a Basic header. A value has three spellings there, by where it starts. */
+function withEncodings(value: string): Secret[] {
+  const inBase64 = [0, 1, 2].map((skipped) => {
+    const bytes = Buffer.from(value).subarray(skipped);
+    return { before: "", value: bytes.toString("base64", 0, bytes.length - (bytes.length % 3)) };
   });
+  return [...new Set(escapedForms(value)), ...inBase64];
 }
 
 /** Commands keep the variables that only hold a secret, such as a database's or a proxy's URL. */
 export function secretsInEnvironment(env: Environment): Secret[] {
   return Object.entries(env).flatMap(([name, value = ""]) => {
-    if (!isSecretName(name)) return secretsInUrls(value);
-    if (/^[^/]\S{15,}$/.test(value)) return [value, ...secretsInUrls(value)];
-    const isShort = /^[^/].{5,}/.test(value) && !isStandIn(value);
-    return [...(isShort ? besideName(name, value) : []), ...secretsInUrls(value)];
+    const isSecret = isSecretName(name) && /^[^/].{5,}/.test(value) && !isStandIn(value);
+    return isSecret ? findCredentials(name, value) : secretsInUrls(value);
   });
 }
 
@@ -75,33 +115,21 @@ function secretsInUrls(text: string): Secret[] {
   const inQueries = [...text.matchAll(/[?&;](?:password|pwd)=([^\s&;"']+)/gi)].flatMap(([pair, value = ""]) =>
     isStandIn(value) ? [] : isCommon(value) ? { before: pair.slice(1, -value.length), value } : value,
   );
-  const inFront = [...text.matchAll(/:\/\/([^\s:/@]*)(?::([^\s/]+))?@/g)].flatMap(
-    ([, user = "", password]): Secret[] => {
-      // Some hosts take a token in the user's place.
-      if (/^(?=.*\d)[\w-]{32,}$/.test(user)) return [user, password ?? ""].filter((each) => each.length >= 32);
-      if (!password || isStandIn(password) || password === user) return [];
-      if (!isCommon(password)) return [password, decoded(password)];
-      return [password.length < 6 ? { before: `://${user}:`, value: password, after: "@" } : inUrl(password)];
-    },
-  );
+  const inFront = findLogins(text).flatMap(({ user, password }): Secret[] => {
+    // Some hosts take a token in the user's place.
+    const token = user.length >= 20 && looksRandom(user) ? [user] : [];
+    if (!password || isStandIn(password) || password === user || password === "x-oauth-basic") return token;
+    const enclosed = { before: text.includes("://") ? `://${user}:` : `${user}:`, value: password, after: "@" };
+    if (isCommon(password)) return [...token, enclosed, { before: ":", value: password, after: "@" }];
+    // A program that has parsed the URL prints the password decoded.
+    return [...token, password, ...withEncodings(attempt(() => decodeURIComponent(password)) ?? password)];
+  });
   return [...inQueries, ...inFront];
 }
 
-/** As a program that has parsed the URL would print it. */
-function decoded(password: string): string {
-  return attempt(() => decodeURIComponent(password)) ?? password;
-}
-
-/** Words and numbers with dashes between, such as the name of a bucket or a model. */
-function isSlug(value: string): boolean {
-  return value.split(/[-_]/).every((part) => /^([a-z]{1,14}\d{0,2}|\d{1,8}[a-z]?)$/.test(part));
-}
-
+/** Whether source code, paths or docs are likely to hold the same text: it is short, a word or two, or a placeholder. */
 function isCommon(value: string): boolean {
-  return value.length < 8 || /^[a-z]{1,11}$/i.test(value);
-}
-
-/** Such as the name of a header or of the project, which its code has too. */
-function isShortName(value: string): boolean {
-  return value.length <= 14 && /^[A-Z]?[a-z]+([-_][A-Z]?[a-z]+)*$/.test(value);
+  if (value.length < 8 || isPlaceholder(value) || /^(0?123456789?0?|\d{1,4}0{4,})$/.test(value)) return true;
+  const words = runsIn(value);
+  return /^[a-z_. -]+$/i.test(value) && isWordy(value) && words.length <= 2 && words.every(({ length }) => length < 12);
 }

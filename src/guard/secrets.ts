@@ -8,8 +8,18 @@ const IN_HOME =
   .config/op .docker/config.json .netrc .git-credentials .config/git/credentials .npmrc .pypirc .gem/credentials
   .cargo/credentials .cargo/credentials.toml .terraform.d/credentials.tfrc.json .vault-token .pgpass .my.cnf .s3cfg
   .password-store .local/share/keyrings Library/Keychains .cache/huggingface/token .bash_history .zsh_history .Xauthority
-  .mozilla .config/google-chrome .config/chromium .cjh .codex/auth.json .claude/.credentials.json .pi/agent/auth.json
+  .cjh .codex/auth.json .claude/.credentials.json .pi/agent/auth.json
   .local/share/opencode/auth.json`.split(/\s+/);
+
+/** Browsers keep cookies and saved passwords in these. Some of the paths have spaces, so commas separate them. */
+const BROWSER_PROFILES = {
+  "": ".mozilla,.librewolf,snap/firefox,snap/chromium,.var/app/org.mozilla.firefox,.var/app/com.google.Chrome",
+  ".config":
+    "mozilla,google-chrome,google-chrome-beta,google-chrome-unstable,chromium,microsoft-edge,BraveSoftware,vivaldi,opera",
+  "Library/Application Support":
+    "Firefox,Google/Chrome,Google/Chrome Beta,Google/Chrome Dev,Google/Chrome Canary,Chromium,Microsoft Edge,BraveSoftware,Vivaldi,com.operasoftware.Opera,Arc,librewolf",
+  Library: "Safari,Cookies,Containers/com.apple.Safari",
+};
 
 /** Where Windows' programs keep theirs, by the variable that names the folder. */
 const IN_APP_DATA = {
@@ -28,7 +38,15 @@ export function credentialPaths(env: Environment): string[] {
     const folder = env[variable];
     return folder && isAbsolute(folder) ? paths.split(",").map((path) => join(folder, path)) : [];
   });
-  const paths = [...IN_HOME.map((path) => join(homedir(), path)), ...windows, ...named, "/etc/shadow"];
+  const browsers = Object.entries(BROWSER_PROFILES).flatMap(([folder, paths]) =>
+    paths.split(",").map((path) => join(folder, path)),
+  );
+  const paths = [
+    ...[...IN_HOME, ...browsers].map((path) => join(homedir(), path)),
+    ...windows,
+    ...named,
+    "/etc/shadow",
+  ];
   return paths.flatMap((path) => {
     try {
       return realPath(path);
@@ -51,7 +69,7 @@ export function isEnvFile(path: string): boolean {
 
 export function isSecretName(name: string): boolean {
   const secret =
-    /SECRET|TOKEN(?!S|IZER)|PASS(W|PHRASE|$)|[A-Z]_PWD$|CREDENTIAL|(API|_|^)KEYS?(_|$)|SALT$|_DSN$|_AUTH$/i;
+    /SECRET|TOKEN(?!S|IZER)|PASS(W|PHRASE|$)|[A-Z]_(PWD?|PSK)$|CREDENTIAL|(API|_|^)KEYS?(_|$)|SALT$|_DSN$|_AUTH$/i;
   return (
     secret.test(name) &&
     !/PUBLIC|^GIT_|ASKPASS|_(URL|URI|PATH|FILE|DIR|HOST|NAME|TTL|TYPE|ADDRESS|LENGTH|MINUTES|SECONDS)$/i.test(name)

@@ -1,10 +1,10 @@
-import type { Middleware } from "#cjh-core";
+import type { Access, Middleware } from "#cjh-core";
 import { printingOf } from "../guard/commands/printing.ts";
 import { searchedBy } from "../guard/commands/secret-reads.ts";
 import { Guard } from "../guard/guard.ts";
 import { Sandbox } from "../guard/sandbox/sandbox.ts";
-import { SecretFiles, secretFilesOf } from "../guard/secret-files.ts";
 import { secretsInEnvironment } from "../guard/secret-values.ts";
+import { type CallScope, SecretWatcher } from "../guard/secret-watcher.ts";
 import { Territory } from "../guard/territory.ts";
 import { Commands } from "../tools/shell/commands.ts";
 import { configuredHosts } from "../tools/web/index.ts";
@@ -16,10 +16,10 @@ import type { Foundation } from "./foundation.ts";
 export class Workbench {
   readonly guard: Guard;
   readonly commands: Commands;
+  readonly secrets: SecretWatcher;
   readonly #planning: () => boolean;
   readonly #territory: Territory;
   readonly #sandbox: Sandbox;
-  readonly #secrets: SecretFiles;
 
   constructor(base: Foundation, planning: () => boolean) {
     const { config, place, sessionId, capability, spill, redactor, approve, warn } = base;
@@ -50,12 +50,13 @@ export class Workbench {
       place,
       spill,
       redactor,
+      redactOutput: (command) => this.secrets.stream(this.#scopeOf({ command })),
       placement: (context, manner) => sandbox.place(this.guard.termsOf(context), manner),
       printing: (command) => printingOf(this.guard.readingOf(command)),
       maxChars: settings.tool_result_max_chars,
     });
     redactor.add(secretsInEnvironment(env));
-    this.#secrets = new SecretFiles(redactor, secretFilesOf(place));
+    this.secrets = new SecretWatcher(redactor, place);
     this.#planning = planning;
     this.#territory = territory;
     this.#sandbox = sandbox;
@@ -80,10 +81,21 @@ export class Workbench {
   }
 
   /** The secrets in a `.env` or a key file are learnt before a call can print them, and again in case it wrote them. */
-  readonly learnSecrets: Middleware = async ({ access: { reads = [], writes = [], command } }, _context, next) => {
-    const reading = command === undefined ? undefined : this.guard.readingOf(command);
-    const elsewhere = (reading ? searchedBy(reading) : []).filter((path) => !this.#territory.isInWorkspace(path));
-    this.#secrets.learn([...reads, ...writes, ...(reading?.named ?? []), ...this.#secrets.newIn(elsewhere)]);
-    return next().finally(() => this.#secrets.learn());
+  readonly learnSecrets: Middleware = async ({ access }, _context, next) => {
+    const scope = this.#scopeOf(access);
+    this.secrets.beforeCall(scope);
+    try {
+      const output = await next();
+      // A command's output has been filtered already, as it came.
+      return access.command === undefined ? { ...output, content: this.secrets.filter(scope, output.content) } : output;
+    } finally {
+      this.secrets.afterCall(scope);
+    }
   };
+
+  #scopeOf({ reads = [], writes = [], command }: Access): CallScope {
+    if (command === undefined) return { paths: [...reads, ...writes], folders: [], searched: [] };
+    const reading = this.guard.readingOf(command);
+    return { command, paths: reading.named, folders: reading.folders, searched: searchedBy(reading) };
+  }
 }

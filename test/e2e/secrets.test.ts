@@ -56,3 +56,41 @@ test("a file with a key and a token in it keeps its line numbers, can be edited,
   expect(s.text("a.js")).toBe(source.replace('", 1);', '", 2);'));
   expect([token, ...body].filter((secret) => kept(s).includes(secret))).toEqual([]);
 });
+
+test("a .env that a command has just made deep in a large repository is hidden from every tool and from the log", async () => {
+  const s = scene({ "setup.sh": "mkdir -p a/b/c; printf 'PORT=80\\nDB_PW=%s-%s\\n' horse staple > a/b/c/.env\n" });
+  s.put({ "show.sh": "cat a/b/c/.env\n" });
+  s.sh("git init -q; mkdir -p packages/p{1..600}");
+  const script = [
+    sh("echo started"),
+    sh("sh setup.sh; sh show.sh"),
+    sh("sh show.sh; sleep 600", { background: true }),
+    tool("job", { id: "bg-1", wait: 1, kill: true }),
+    read("a/b/c/.env"),
+    sh("seq 2000; sh show.sh; seq 2000"),
+  ];
+  const { results } = await s.turn(script);
+  expect(results[1]).toContain("PORT=80\nDB_PW=[redacted by cjh]");
+  expect(results[3]).toContain("DB_PW=[redacted by cjh]");
+  expect(results[4]).toContain("2:DB_PW=[redacted by cjh]");
+  expect(results.join("\n") + kept(s)).not.toContain("horse-staple");
+});
+
+test("a UTF-16 .env is hidden when a command prints it, and when it is read", async () => {
+  const s = scene({ "api/.env": Buffer.from("\uFEFFPORT=80\r\nDB_PW=tiger\r\n", "utf16le") });
+  const { results } = await s.turn([sh("cat api/.env"), read("api/.env")]);
+  expect(results[0].replaceAll("\0", "")).toContain("DB_PW=[redacted by cjh]");
+  expect(results[1]).toContain("DB_PW=[redacted by cjh]");
+});
+
+test.each([".config/google-chrome", "Library/Application Support/Google/Chrome", "Library/Safari"])(
+  "the browser profile in ~/%s is closed to commands and asks before a read",
+  async (folder) => {
+    const s = scene();
+    writeFiles(s.home, { [`${folder}/Cookies`]: "private-cookie" });
+    const path = `${s.home}/${folder}/Cookies`;
+    const { results } = await s.turn([sh(`cat "${path}"`), read(path)], { yes: false });
+    expect(results[0]).not.toContain("private-cookie");
+    expect(results[1]).toContain("needs approval");
+  },
+);

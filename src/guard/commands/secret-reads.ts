@@ -27,9 +27,9 @@ export function encodedSecret({ parts, reads, looped, folders }: Line): string |
 }
 
 /** The folders whose files the line may print without naming them. */
-export function searchedBy({ parts, folders, named }: Line): string[] {
+export function searchedBy({ parts, folders, named, looped }: Line): string[] {
   const searches = (part: Part): boolean =>
     /^(rg|ag|ack|find|fd)$/.test(programOf(part)) ||
     (/^([ef]?grep|diff)$/.test(programOf(part)) && hasFlag(argumentsOf(part), "rR", "recursive"));
-  return parts.some(searches) ? [...folders, ...named] : [];
+  return [...(parts.some(searches) ? [...folders, ...named] : []), ...pathsNamed(looped, folders)];
 }

@@ -1,7 +1,7 @@
 import type { ToolContext, ToolOutput } from "#cjh-core";
 import { onAbort, tailOf } from "#cjh-core/toolkit";
 import type { Printing } from "../../guard/commands/printing.ts";
-import type { Redactor } from "../../guard/redact.ts";
+import type { Redactor, RedactStream } from "../../guard/redact.ts";
 import type { Manner, Placement } from "../../guard/sandbox/sandbox.ts";
 import type { Spill } from "../../store/spill.ts";
 import { displayPath, type Place } from "../../workspace/paths.ts";
@@ -23,6 +23,7 @@ export interface Workshop {
   place: Place;
   spill: Spill;
   redactor: Redactor;
+  redactOutput(command: string): RedactStream;
   placement(context: ToolContext, manner: Manner): Promise<Placement>;
   printing(command: string): Printing;
   /** The user's own limit on a result. */
@@ -92,7 +93,7 @@ export class Commands {
   async run({ command, timeout, max_chars }: Command, context: ToolContext): Promise<ToolOutput> {
     const { place, spill, redactor } = this.#shop;
     const capture = new Capture(spill.pathOf(context.callId));
-    const redact = redactor.stream();
+    const redact = this.#shop.redactOutput(command);
     const live = liveOutput(context);
     const onText = (piece: string, last?: boolean): void => {
       const text = redact(piece, last);
@@ -137,7 +138,7 @@ export class Commands {
       throw new Error(`Too many jobs are running. Kill one of ${running.join(", ")}.`);
     const number = Number(context.state("jobs") ?? 0) + 1;
     const id = `bg-${number}`;
-    const redact = this.#shop.redactor.stream();
+    const redact = this.#shop.redactOutput(command);
     const first = new Capture(this.#shop.spill.pathOf(context.callId));
     const onText = (text: string): void => (this.#jobs.get(id)?.capture ?? first).push(redact(text));
     const { confinement, isolated, explain } = await this.#shop.placement(context, "job");

@@ -1,0 +1,147 @@
+import { DotenvReader, type EnvValue } from "./dotenv.ts";
+import { selectHidden } from "./env-values.ts";
+import { mayNameSecret } from "./secret-names.ts";
+import { isEnvFile } from "./secrets.ts";
+import { findUnfinished, hideSpans, type Span, VisibleText } from "./spans.ts";
+
+/** What one call's output is checked against. */
+export interface OutputContext {
+  /** The call may print a `.env` file that is not on this disk, or is too far away to be found. */
+  mayPrintEnvFile: boolean;
+  /** Plain-word secrets that the call may print with no name before them: as a whole line, or anywhere. */
+  bareLines: ReadonlySet<string>;
+  bareWords: readonly string[];
+  /** Whether an example file has the same value, so that it is no secret. */
+  isPublished(entry: EnvValue): boolean;
+  /** Takes a value that the output itself says is from a `.env` file. */
+  learn(entry: EnvValue): void;
+  /** Takes a value that looks as if it were from a `.env` file, before it is passed on. */
+  suspect(entry: EnvValue): void;
+}
+
+/** A longer line is judged in parts. */
+const MAX_LINE_CHARS = 64 * 1024;
+const MAX_PREFIX_CHARS = 600;
+
+/** A search puts the file's name, and perhaps a revision and a line number, before each line. */
+const FILE_PREFIX = /^(?:[^\s:=]+:)??((?:[^:=]*[/\\])?[\w.-]*\.env(?:rc|[._][\w.]*|-[a-z]+)?)(?::\d+:|-\d+-|[:-])/;
+/** What a diff, a numbered listing or `git blame` puts before a line. */
+const LINE_PREFIX = /^(?:@@ [-+\d, ]+ @@ ?|\^?[\da-f]{7,40} [^)]{0,200}\d\) |\s*\d+[:\t-]|[<>+-]{1,2})?/;
+const DIFF_HEADER = /^(?:diff .* |\+\+\+ (?!\/dev\/null))"?([^\t"]+)/;
+const DIFF_LINE = /^(?:$|[ +\-@\\<>#]|\[-|\{\+|\d+(,\d+)?[acd]\d|index |(new|old|deleted) |similarity |rename |\w+=)/;
+const VARIABLE = /^[\s#\uFEFF\uFFFD]*(?:export +|declare -x )?([A-Za-z_][\w.]*)(?:=| = |: )/;
+/** A call, an index or a path of properties, and not a literal. */
+const CODE = /^[a-z_][\w.]*[([].*[)\]}][,;]?$|^[a-z_]+(\.[A-Za-z_]+\d?)+[,;]?$|[,;({[]$|^\$[({]/i;
+
+/**
+ * Hides the values of `.env` lines in one call's output, where the redactor could not know them beforehand: those of an
+ * older commit, of another machine, or of a file that has only just been written.
+ */
+export class EnvOutputFilter {
+  readonly #context: OutputContext;
+  #reader = new DotenvReader();
+  /** The line that has not ended yet, and how much of it has been passed on. */
+  #line = "";
+  #passed = 0;
+  #isInEnvDiff = false;
+
+  constructor(context: OutputContext) {
+    this.#context = context;
+  }
+
+  /** Returns what is safe to pass on so far. Text that cannot be judged before its line ends is held until then, or `last`. */
+  push(piece: string, last = false): string {
+    const text = this.#line + piece;
+    const lineStart = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1;
+    const end = last || text.length - lineStart > MAX_LINE_CHARS ? text.length : lineStart;
+    const safe = hideSpans(text, this.#findSpans(text.slice(0, end)), this.#passed, Math.max(this.#passed, end));
+    this.#line = text.slice(end);
+    const from = Math.max(0, this.#passed - end);
+    this.#passed = Math.max(from, this.#findUndecided(this.#line));
+    return safe + this.#line.slice(from, this.#passed);
+  }
+
+  #findUndecided(raw: string): number {
+    if (this.#reader.isInValue || this.#isInEnvDiff) return 0;
+    const visible = new VisibleText(raw);
+    const line = visible.text;
+    const { bareLines, bareWords, mayPrintEnvFile } = this.#context;
+    if (bareLines.values().some((value) => value.startsWith(line))) return 0;
+    const prefix = filePrefixOf(line);
+    const start = LINE_PREFIX.exec(line)?.[0].length ?? 0;
+    const variable = matchVariable(line.slice(start, MAX_PREFIX_CHARS));
+    const comment = mayPrintEnvFile && line.startsWith("#") ? 1 : line.length;
+    const value = prefix ?? (variable ? start + variable.length : comment);
+    return visible.rawIndex(Math.min(value, ...bareWords.map((word) => findUnfinished(line, word))));
+  }
+
+  #findSpans(raw: string): Span[] {
+    const visible = new VisibleText(raw);
+    const spans: Span[] = [];
+    for (const { index, 0: line } of visible.text.matchAll(/[^\r\n]+/g)) {
+      for (const { at, value } of this.#findHidden(line)) spans.push([index + at, index + at + value.length]);
+      if (this.#context.bareLines.has(line)) spans.push([index, index + line.length]);
+    }
+    for (const word of this.#context.bareWords) {
+      const pattern = new RegExp(String.raw`(?<!\w)${RegExp.escape(word)}(?!\w)`, "g");
+      for (const { index } of visible.text.matchAll(pattern)) spans.push([index, index + word.length]);
+    }
+    return spans.map(visible.rawSpan);
+  }
+
+  #findHidden(line: string): EnvValue[] {
+    const context = this.#context;
+    const header = DIFF_HEADER.exec(line.slice(0, MAX_PREFIX_CHARS))?.[1];
+    if (header !== undefined) {
+      this.#isInEnvDiff = isEnvFile(header);
+      this.#reader = new DotenvReader();
+      return [];
+    }
+    this.#isInEnvDiff &&= DIFF_LINE.test(line);
+    const prefix = filePrefixOf(line);
+    const isFromEnvFile = prefix !== undefined || this.#isInEnvDiff;
+    if (!isFromEnvFile && !this.#reader.isInValue && !line.includes("=") && !line.includes(": ")) return [];
+    const start = prefix ?? (line.startsWith("-----") ? 0 : (LINE_PREFIX.exec(line)?.[0].length ?? 0));
+    const rest = line.slice(start);
+    const isContinued = this.#reader.isInValue;
+    const variable = isFromEnvFile || isContinued ? "" : matchVariable(rest);
+    if (variable === undefined) return [];
+    // Other programs print `NAME: value` and `NAME = value` far more often than `.env` files hold them.
+    const hides = isFromEnvFile || isContinued || (context.mayPrintEnvFile && variable.endsWith("="));
+    const values = (hides ? this.#reader : new DotenvReader()).read(rest);
+    const isCode = (entry: EnvValue): boolean => !isFromEnvFile && entry.separator === "=" && CODE.test(entry.value);
+    const hidden = selectHidden(values).filter((entry) => !isCode(entry) && !context.isPublished(entry));
+    for (const entry of hidden) {
+      if (isFromEnvFile) context.learn(entry);
+      else context.suspect(entry);
+    }
+    return hides ? hidden.map((entry) => ({ ...entry, at: start + entry.at })) : [];
+  }
+}
+
+/** The length of the prefix that says that a line is from a `.env` file. */
+function filePrefixOf(line: string): number | undefined {
+  const match = line.includes(".env") ? FILE_PREFIX.exec(line.slice(0, MAX_PREFIX_CHARS)) : null;
+  return match?.[1] && isEnvFile(match[1]) && !isRuntimeEnv(match[1]) ? match[0].length : undefined;
+}
+
+/** The start of a line, up to the value, if it sets a variable in the way that `.env` files and `env` do. */
+function matchVariable(line: string): string | undefined {
+  const [lead, name = ""] = VARIABLE.exec(line) ?? [];
+  if (lead === undefined) return undefined;
+  const isUpperCase = /^[A-Z][A-Z\d_]+$/.test(name);
+  const fits = lead.endsWith("=")
+    ? isUpperCase || (!/^\s/.test(lead) && mayNameSecret(name))
+    : isUpperCase && mayNameSecret(name);
+  return fits ? lead : undefined;
+}
+
+/** These name a program's environment, and only look like files. */
+const isRuntimeEnv = (word: string): boolean => /^(process|import\.meta|Bun|Deno|os)\.env/.test(word);
+
+/** Whether a command's text names a `.env` file anywhere: as a path, a pattern, or inside a script. */
+export function mentionsEnvFile(command: string): boolean {
+  return (
+    command.includes(".env") && (command.match(/[\w.-]+/g) ?? []).some((word) => isEnvFile(word) && !isRuntimeEnv(word))
+  );
+}

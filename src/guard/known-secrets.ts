@@ -1,0 +1,182 @@
+import { isWordy } from "./secret-words.ts";
+import { findUnfinished, type Span } from "./spans.ts";
+
+/** A value that is too plain to hide anywhere but between two texts, such as the password in `://app:tiger@`. */
+export interface EnclosedSecret {
+  before: string;
+  value: string;
+  after?: string;
+}
+
+/** A value that is hidden after its name, also when it is cut short. */
+export interface NamedSecret {
+  name: string;
+  value: string;
+  /** The exact text between the name and the value. Without it, any way of printing a pair counts. */
+  separator?: string;
+}
+
+/** A string is hidden wherever it shows, and so is a part of it that looks random. */
+export type Secret = string | EnclosedSecret | NamedSecret;
+
+interface Pattern {
+  text: string;
+  /** The part of `text` to hide. */
+  hidden: Span;
+  matchesInPart: boolean;
+}
+
+/** Patterns are indexed by runs of this many characters. A shorter one would be met by chance in ordinary text. */
+const WINDOW = 8;
+/** Past either of these, a pattern is indexed by its last window only, which still finds it whole. */
+const MAX_WINDOWS = 100_000;
+const MAX_PATTERNS_PER_WINDOW = 4;
+const MAX_NAME_CHARS = 128;
+
+/** What stands between a name and its value in shells, JSON, YAML, tables, and the dumps of Node, Python, PHP and Ruby. */
+const SEPARATOR = /(?:=>?|[:|│])[ \t]{0,40}(?:\$?\\?["'`])?/g;
+const NAME_CHARACTER = /[\p{L}\d_]/u;
+const CUT_HERE = /^(?:$|[\r\n"'`…]|\.\.\.|\[…)/;
+
+/** Each character moves the hash by 4 bits, so the 32 bits depend on exactly the last `WINDOW` characters. */
+const roll = (hash: number, code: number): number => ((hash << 4) + code) | 0;
+const slotOf = (hash: number): number => Math.imul(hash, 0x9e3779b1) >>> 16;
+
+/** Finds the values that are known to be secrets, in one pass over a text however many they are. */
+export class KnownSecrets {
+  readonly #patterns = new Map<string, Pattern>();
+  readonly #windows = new Map<number, { pattern: Pattern; offset: number }[]>();
+  /** Rules out most positions of a text without a look-up in `#windows`. */
+  readonly #usedSlots = new Uint8Array(1 << 16);
+  /** By the last word of the name, in lower case, and then by separator and value. */
+  readonly #named = new Map<string, Map<string, NamedSecret>>();
+
+  add(secret: Secret): void {
+    if (typeof secret === "string") {
+      this.#index({ text: secret, hidden: [0, secret.length], matchesInPart: !secret.includes("://") });
+    } else if ("before" in secret) {
+      const { before, value, after = "" } = secret;
+      const hidden: Span = [before.length, before.length + value.length];
+      this.#index({ text: before + value + after, hidden, matchesInPart: false });
+    } else if (secret.value !== "") {
+      const key = nameBefore(secret.name, secret.name.length).toLowerCase();
+      const values = this.#named.get(key) ?? new Map<string, NamedSecret>();
+      this.#named.set(key, values.set(`${secret.name}\0${secret.separator}\0${secret.value}`, secret));
+    }
+  }
+
+  findSpans(text: string): Span[] {
+    return [...this.#findPatterns(text), ...this.#findNamed(text, () => true)];
+  }
+
+  /** Leaves out the values that are hidden only because they stand on a line of a `.env` file. */
+  findCredentials(text: string): Span[] {
+    return [...this.#findPatterns(text), ...this.#findNamed(text, ({ separator }) => separator === undefined)];
+  }
+
+  #findPatterns(text: string): Span[] {
+    const spans: Span[] = [];
+    if (this.#windows.size === 0) return spans;
+    const usedSlots = this.#usedSlots;
+    let [hash, hiddenUntil] = [0, 0];
+    for (let at = 0; at < text.length; at++) {
+      hash = roll(hash, text.charCodeAt(at));
+      if (usedSlots[slotOf(hash)] === 0 || at < hiddenUntil) continue;
+      for (const { pattern, offset } of this.#windows.get(hash) ?? []) {
+        const span = matchAround(text, at + 1 - WINDOW, pattern, offset);
+        if (!span) continue;
+        spans.push(span);
+        hiddenUntil = Math.max(hiddenUntil, span[1]);
+      }
+    }
+    return spans;
+  }
+
+  /** Where the text starts that more of the same line could turn into a secret. It is `line.length` if there is none. */
+  findUnfinished(line: string): number {
+    let start = line.length;
+    for (const { text, hidden } of this.#patterns.values()) {
+      const at = findUnfinished(line, text);
+      if (at < line.length) start = Math.min(start, at + hidden[0]);
+    }
+    for (const { at, secrets } of this.#pairsIn(line)) {
+      if (secrets.some(({ value }) => value.startsWith(line.slice(at)))) start = Math.min(start, at);
+    }
+    return start;
+  }
+
+  #index(pattern: Pattern): void {
+    const { text, matchesInPart } = pattern;
+    if (text.length < WINDOW || this.#patterns.has(text)) return;
+    this.#patterns.set(text, pattern);
+    // The header and the claims of a JSON web token are much like any other's, and are useless without the signature.
+    const first = /^eyJ[\w-]+\.[\w-]+\./.exec(text)?.[0].length ?? 0;
+    let hash = 0;
+    for (let end = 1; end <= text.length; end++) {
+      hash = roll(hash, text.charCodeAt(end - 1));
+      const offset = end - WINDOW;
+      const entries = this.#windows.get(hash) ?? [];
+      const hasRoom = this.#windows.size < MAX_WINDOWS && entries.length < MAX_PATTERNS_PER_WINDOW;
+      if (end < text.length && !(matchesInPart && offset >= first && hasRoom)) continue;
+      entries.push({ pattern, offset });
+      this.#windows.set(hash, entries);
+      this.#usedSlots[slotOf(hash)] = 1;
+    }
+  }
+
+  #findNamed(text: string, isWanted: (secret: NamedSecret) => boolean): Span[] {
+    const spans: Span[] = [];
+    for (const { at, secrets } of this.#pairsIn(text)) {
+      for (const secret of secrets.filter(isWanted)) {
+        const length = matchValue(text, at, secret);
+        if (length > 0) spans.push([at, at + length]);
+      }
+    }
+    return spans;
+  }
+
+  /** The places where a value follows a known name, each with the values that may stand there. */
+  *#pairsIn(text: string): Generator<{ at: number; secrets: NamedSecret[] }> {
+    if (this.#named.size === 0) return;
+    for (const { index, 0: after } of text.matchAll(SEPARATOR)) {
+      let nameEnd = index;
+      while (nameEnd > Math.max(0, index - 40) && " \t\"'\\]".includes(text.charAt(nameEnd - 1))) nameEnd--;
+      const name = nameBefore(text, nameEnd);
+      // In JSON, the letter of an escaped line end runs into the name.
+      const isAfterEscape = text[nameEnd - name.length - 1] === "\\";
+      const values = this.#named.get(name.slice(isAfterEscape ? 1 : 0).toLowerCase());
+      if (!values) continue;
+      const at = index + after.length;
+      const fits = ({ name, separator }: NamedSecret): boolean =>
+        separator === undefined || text.endsWith(name + separator, at);
+      yield { at, secrets: [...values.values()].filter(fits) };
+    }
+  }
+}
+
+function nameBefore(text: string, end: number): string {
+  let start = end;
+  while (start > Math.max(0, end - MAX_NAME_CHARS) && NAME_CHARACTER.test(text.charAt(start - 1))) start--;
+  return text.slice(start, end);
+}
+
+/** How many characters of a named value stand at `at`, if it is there whole or cut short. Otherwise 0. */
+function matchValue(text: string, at: number, { value }: NamedSecret): number {
+  let length = 0;
+  while (length < value.length && text[at + length] === value[length]) length++;
+  const rest = text.slice(at + length, at + length + 3);
+  if (length === value.length) return /^\w/.test(rest) && /\w$/.test(value) ? 0 : length;
+  return CUT_HERE.test(rest) ? length : 0;
+}
+
+/** Extends a match in both directions from the window at `at`, and gives what to hide of it. */
+function matchAround(text: string, at: number, pattern: Pattern, offset: number): Span | undefined {
+  const origin = at - offset;
+  let [from, to] = [offset, offset];
+  while (to < pattern.text.length && text[origin + to] === pattern.text[to]) to++;
+  if (to - offset < WINDOW) return undefined;
+  while (from > 0 && text[origin + from - 1] === pattern.text[from - 1]) from--;
+  if (to - from === pattern.text.length) return [origin + pattern.hidden[0], origin + pattern.hidden[1]];
+  // A part such as `sk_live_` or the project's name is no secret.
+  return pattern.matchesInPart && !isWordy(pattern.text.slice(from, to)) ? [origin + from, origin + to] : undefined;
+}

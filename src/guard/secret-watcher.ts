@@ -1,0 +1,184 @@
+import { statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { attempt } from "#cjh-core/toolkit";
+import { isWithin, type Place } from "../workspace/paths.ts";
+import { FileFinder, findEnvFiles } from "./env-files.ts";
+import { EnvOutputFilter, mentionsEnvFile, type OutputContext } from "./env-output.ts";
+import { gitFolders } from "./git-folders.ts";
+import type { Redactor, RedactStream } from "./redact.ts";
+import { mayHoldSecrets, SecretFiles } from "./secret-files.ts";
+import { isEnvFile } from "./secrets.ts";
+
+/** What is known of a call before it runs. */
+export interface CallScope {
+  /** The text of its command, if it has one. */
+  command?: string;
+  /** The files that it names. */
+  paths: readonly string[];
+  /** The folders that it runs in, and those that it searches. */
+  folders: readonly string[];
+  searched: readonly string[];
+}
+
+/** How many folders are read for a search outside the workspace, which may start at the root of the disk. */
+const OUTSIDE_FOLDERS = 2000;
+/** A background search gives way to other work this often. */
+const SLICE_MS = 2;
+/** It starts once calls have paused for this long. */
+const QUIET_MS = 250;
+/** Repeated searches may take one part in this many of the time. */
+const SEARCH_TIME_RATIO = 20;
+/** So many searches for one call's output are made at once, whatever they cost. */
+const FREE_SEARCHES = 2;
+const MAX_SUSPECTED = 2000;
+
+/**
+ * Keeps the redactor up to date with the files that hold secrets, without making calls wait for a search of the workspace.
+ *
+ * The workspace is searched in the background: first while the model thinks, and again in pauses between calls. Before a
+ * call's output is redacted, only the known files and the call's own are looked at. The search runs at once only when the
+ * output has a line that looks like one of a `.env` file and is not known yet.
+ */
+export class SecretWatcher {
+  readonly #redactor: Redactor;
+  readonly #place: Place;
+  readonly #files: SecretFiles;
+  readonly #finder = new FileFinder(mayHoldSecrets);
+  /** Files outside the workspace's own tree, which may not exist yet. */
+  readonly #settings: string[];
+  readonly #searchedOutside = new Set<string>();
+  /** Lines that looked like those of a `.env` file. A command that prints them again causes no other search. */
+  readonly #suspected = new Set<string>();
+  /** The search that is under way, with the time that it has taken so far. */
+  #search: { folders: Iterator<string[]>; ms: number } | undefined;
+  #lastSearch: { endedAt: number; ms: number } | undefined;
+  #timer: Timer | undefined;
+
+  constructor(redactor: Redactor, place: Place) {
+    this.#redactor = redactor;
+    this.#place = place;
+    const [common] = place.root ? gitFolders(place.root) : [];
+    this.#settings = [...(common ? [join(common, "config")] : []), join(homedir(), ".gitconfig")];
+    this.#files = new SecretFiles(redactor, [...this.#settings, ...this.#finder.filesIn(place.cwd)]);
+    this.#searchLater(0);
+  }
+
+  /** Completes the first search, after which the redactor knows every file that the workspace had. */
+  finishFirstSearch(): void {
+    if (!this.#lastSearch) this.#continueSearch(Infinity);
+  }
+
+  /** Learns a call's files before it can change or remove them. */
+  beforeCall({ paths }: CallScope): void {
+    clearTimeout(this.#timer);
+    this.#files.learnFiles(paths);
+  }
+
+  afterCall({ paths }: CallScope): void {
+    this.#files.learnFiles(paths);
+    this.#searchLater(this.#search ? 0 : Math.max(QUIET_MS, this.#msUntilNextSearch()));
+  }
+
+  /** Hides the `.env` values in a whole result, and teaches the redactor what it needs for the rest. */
+  filter(scope: CallScope, text: string): string {
+    return this.#openFilter(scope)(text, true);
+  }
+
+  /** Redacts a command's output as it comes. */
+  stream(scope: CallScope): RedactStream {
+    const [filter, redact] = [this.#openFilter(scope), this.#redactor.stream()];
+    return (piece, last) => redact(filter(piece, last), last);
+  }
+
+  #openFilter(scope: CallScope): RedactStream {
+    let filter: EnvOutputFilter | undefined;
+    let refreshedAt = -Infinity;
+    return (piece, last) => {
+      if (piece !== "") {
+        // The call itself may write a file and then print it.
+        this.#files.learnFiles(scope.paths);
+        if (performance.now() - refreshedAt > QUIET_MS) {
+          this.#refresh(scope);
+          refreshedAt = performance.now();
+        }
+        filter ??= new EnvOutputFilter(this.#contextOf(scope));
+      }
+      return filter?.push(piece, last) ?? "";
+    };
+  }
+
+  #refresh(scope: CallScope): void {
+    this.finishFirstSearch();
+    this.#files.refresh();
+    this.#files.learnFiles([...this.#settings, ...scope.folders.flatMap((folder) => this.#finder.filesIn(folder))]);
+    for (const folder of this.#outsideFolders(scope).filter((each) => !this.#searchedOutside.has(each))) {
+      this.#searchedOutside.add(folder);
+      this.#files.learnFiles(findEnvFiles(folder, OUTSIDE_FOLDERS, mayHoldSecrets));
+    }
+  }
+
+  #outsideFolders({ searched }: CallScope): string[] {
+    const { root } = this.#place;
+    return [...new Set(searched)].filter((folder) => root === undefined || !isWithin(root, folder));
+  }
+
+  #contextOf(scope: CallScope): OutputContext {
+    const { command = "", paths } = scope;
+    const files = this.#files;
+    const namesEnvFile = mentionsEnvFile(command) || paths.some(isEnvFile);
+    const shortValuesIf = (isPrinted: (name: string) => boolean): string[] =>
+      [...files.shortValues].flatMap(([name, values]) => (isPrinted(name) ? [...values] : []));
+    const isExpanded = (name: string): boolean =>
+      command.includes(name) &&
+      new RegExp(String.raw`(\$\{?|env\.|(env|environ|get)[[(]\\?["'])${RegExp.escape(name)}\b`).test(command);
+    let searches = 0;
+    return {
+      mayPrintEnvFile: namesEnvFile || this.#outsideFolders(scope).some(isFolder),
+      bareLines: new Set(shortValuesIf((name) => namesEnvFile || command.includes(name))),
+      bareWords: shortValuesIf(isExpanded),
+      isPublished: (entry) => files.isPublished(entry),
+      learn: (entry) => files.learnValue(entry),
+      suspect: (entry) => {
+        const line = `${entry.name}=${entry.value}`;
+        if (files.hasLearned(entry) || this.#suspected.has(line)) return;
+        if (this.#suspected.size < MAX_SUSPECTED) this.#suspected.add(line);
+        if (searches >= FREE_SEARCHES && this.#msUntilNextSearch() > 0) return;
+        searches++;
+        this.#search = undefined;
+        this.#continueSearch(Infinity);
+      },
+    };
+  }
+
+  #msUntilNextSearch(): number {
+    const { endedAt = 0, ms = 0 } = this.#lastSearch ?? {};
+    return endedAt + ms * SEARCH_TIME_RATIO - performance.now();
+  }
+
+  #searchLater(delayMs: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#continueSearch(SLICE_MS) || this.#searchLater(0), delayMs).unref();
+  }
+
+  /** Searches for at most `ms`, and returns whether the search has ended. */
+  #continueSearch(ms: number): boolean {
+    const { root } = this.#place;
+    const startedAt = performance.now();
+    this.#search ??= { folders: root ? this.#finder.walk(root) : [].values(), ms: 0 };
+    const search = this.#search;
+    let next = search.folders.next();
+    for (; !next.done; next = search.folders.next()) {
+      this.#files.learnFiles(next.value);
+      if (performance.now() - startedAt > ms) break;
+    }
+    const now = performance.now();
+    search.ms += now - startedAt;
+    if (!next.done) return false;
+    this.#search = undefined;
+    this.#lastSearch = { endedAt: now, ms: search.ms };
+    return true;
+  }
+}
+
+const isFolder = (path: string): boolean => attempt(() => statSync(path).isDirectory()) === true;
