@@ -22,6 +22,8 @@ export interface OutputContext {
 /** A longer line is judged in parts. */
 const MAX_LINE_CHARS = 64 * 1024;
 const MAX_PREFIX_CHARS = 600;
+/** Output with more assignments than this is a data file or a dump, and the rest of it starts no search. */
+const MAX_SUSPECT_LINES = 5000;
 
 /** A search puts the file's name, and perhaps a revision and a line number, before each line. */
 const FILE_PREFIX = /^(?:[^\s:=]+:)??((?:[^:=]*[/\\])?[\w.-]*\.env(?:rc|[._][\w.]*|-[a-z]+)?)(?::\d+:|-\d+-|[:-])/;
@@ -44,6 +46,7 @@ export class EnvOutputFilter {
   #line = "";
   #passed = 0;
   #isInEnvDiff = false;
+  #suspectLines = 0;
 
   constructor(context: OutputContext) {
     this.#context = context;
@@ -78,7 +81,9 @@ export class EnvOutputFilter {
   #findSpans(raw: string): Span[] {
     const visible = new VisibleText(raw);
     const spans: Span[] = [];
-    for (const { index, 0: line } of visible.text.matchAll(/[^\r\n]+/g)) {
+    const isMidway = this.#reader.isInValue || this.#isInEnvDiff;
+    const mayMatter = isMidway || this.#context.bareLines.size > 0 || /\.env|=|: /.test(visible.text);
+    for (const { index, 0: line } of mayMatter ? visible.text.matchAll(/[^\r\n]+/g) : []) {
       for (const { at, value } of this.#findHidden(line)) spans.push([index + at, index + at + value.length]);
       if (this.#context.bareLines.has(line)) spans.push([index, index + line.length]);
     }
@@ -108,6 +113,7 @@ export class EnvOutputFilter {
     if (variable === undefined) return [];
     // Other programs print `NAME: value` and `NAME = value` far more often than `.env` files hold them.
     const hides = isFromEnvFile || isContinued || (context.mayPrintEnvFile && variable.endsWith("="));
+    if (!hides && this.#suspectLines++ >= MAX_SUSPECT_LINES) return [];
     const values = (hides ? this.#reader : new DotenvReader()).read(rest);
     const isCode = (entry: EnvValue): boolean => !isFromEnvFile && entry.separator === "=" && CODE.test(entry.value);
     const hidden = selectHidden(values).filter((entry) => !isCode(entry) && !context.isPublished(entry));

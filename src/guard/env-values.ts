@@ -4,7 +4,7 @@ import { DotenvReader, type EnvValue } from "./dotenv.ts";
 import type { Secret } from "./known-secrets.ts";
 import { isPlaceholder } from "./secret-forms.ts";
 import { classifyName, mayNameSecret } from "./secret-names.ts";
-import { findCredentials, findLogins, findSecretPairs } from "./secret-values.ts";
+import { findCredentials, findLogins, findSecretPairs, MAX_VALUE_CHARS } from "./secret-values.ts";
 import { isWordy, looksRandom, runsIn } from "./secret-words.ts";
 import { REDACTED } from "./spans.ts";
 
@@ -14,7 +14,8 @@ const FILE_PATH =
 const HOST = /^([a-z\d-]+\.)+[a-z]{2,}(:\d+)?$/;
 
 /** Whether a value can be seen at a glance to hold no credential. */
-export function isHarmless(name: string, written: string): boolean {
+function isHarmless(name: string, written: string): boolean {
+  if (written.length > MAX_VALUE_CHARS) return false;
   const value = withoutReferences(written.replaceAll(REDACTED, ""));
   if (UNSET.test(value)) return true;
   if (

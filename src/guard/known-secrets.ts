@@ -2,7 +2,7 @@ import { isWordy } from "./secret-words.ts";
 import { findUnfinished, type Span } from "./spans.ts";
 
 /** A value that is too plain to hide anywhere but between two texts, such as the password in `://app:tiger@`. */
-export interface EnclosedSecret {
+interface EnclosedSecret {
   before: string;
   value: string;
   after?: string;

@@ -8,10 +8,13 @@ import { classifyName, mayNameSecret } from "./secret-names.ts";
 import { isWordy, looksRandom, runsIn } from "./secret-words.ts";
 import { isSecretName } from "./secrets.ts";
 
+/** A longer value, such as a whole file in base 64, is taken for one credential without a closer look. */
+export const MAX_VALUE_CHARS = 8192;
+
 const URL_PATTERN = /[a-z][a-z\d+.-]{0,30}:\/\/[^\s"'<>]*/gi;
 /** A name and a value inside a longer value: in a query, a connection string, JSON, or a program's flags. */
 const PAIR =
-  /(?:\b([A-Z_][\w.-]{0,63})\\?["']? ?(?:=|:(?!\/\/)) ?|(?:^|\s)--?([A-Z][\w-]{0,63}) )\\?["']?(?=([^\s&;,"']{1,4000}))/gi;
+  /(?:\b([A-Z_][\w.-]{0,63})\\?["']? ?(?:=|:(?!\/\/)) ?|(?:^|\s)--?([A-Z][\w-]{0,63}) )\\?["']?(?=([^\s&;,"']{1,512}))/gi;
 const REFERENCE = /^(\$\{\w+\}|\$[A-Z_][A-Z\d_]*|\$\{\{.*\}\})$/;
 
 /** The pairs inside `text` whose names are those of secrets. */
@@ -24,7 +27,9 @@ export function findSecretPairs(text: string): { name: string; value: string }[]
 
 /** The user name and password in front of each host. Go's MySQL driver takes an address with no scheme. */
 export function findLogins(text: string): { user: string; password: string }[] {
-  const logins = text.matchAll(/(?::\/\/|^(?=.*@(?:tcp|unix)\())([^\s:/@]*)(?::(?!\d{1,5}[/?,])([^\s/]+|[^\s@]+))?@/g);
+  const logins = text.matchAll(
+    /(?::\/\/|^(?=.*@(?:tcp|unix)\())([^\s:/@]*)(?::(?!\d{1,5}[/?,])([^\s/]{1,2000}|[^\s@]{1,512}))?@/g,
+  );
   return Array.from(logins, ([, user = "", password = ""]) => ({
     user,
     password: REFERENCE.test(password) ? "" : password,
@@ -33,6 +38,7 @@ export function findLogins(text: string): { user: string; password: string }[] {
 
 /** The credentials that the variable `name` holds: its whole value, or parts of it. */
 export function findCredentials(name: string, value: string): Secret[] {
+  if (value.length > MAX_VALUE_CHARS) return [value];
   const kind = classifyName(name);
   const inside = [
     ...secretsInUrls(value),

@@ -28,7 +28,7 @@ function isWord(letters: string): boolean {
 }
 
 /** Whether a run of letters and digits is a number, a word, a word with a number after it, or a short code such as `utf8mb4`. */
-export function isWordOrNumber(run: string): boolean {
+function isWordOrNumber(run: string): boolean {
   if (/^(\d{1,15}|\d{1,12}[A-Za-z]{1,3}|[a-z]{0,4}\d{1,3}[a-z]{1,3}\d?|[A-Z]{1,3}\d[A-Z])$/.test(run)) return true;
   const letters = /^([A-Za-z]+)\d{0,8}$/.exec(run)?.[1];
   return letters !== undefined && isWord(letters);

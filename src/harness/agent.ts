@@ -130,6 +130,11 @@ export class Agent {
     return (await this.#rig.load()).isSandboxed();
   }
 
+  /** Makes the redactor know the secrets of the whole workspace now, which it otherwise learns in the background. */
+  async learnSecrets(): Promise<void> {
+    (await this.#rig.load()).secrets.finishFirstSearch();
+  }
+
   /** Its sub-agents. */
   team(): Promise<Team> {
     const { session, extensions } = this;

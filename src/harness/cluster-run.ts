@@ -42,8 +42,7 @@ export async function runOnCluster(trip: Trip, steps: Step[]): Promise<Ending> {
   const say = (text: string): void => session.emit({ type: "status", text });
   const { rounds, tokens } = session.options.limits;
   const terms = { run: journal.id, folder: relative(root, cwd), plan: planning, rounds, tokens };
-  // The workbench knows the secrets in every .env.
-  await crew.agent.isSandboxed();
+  await crew.agent.learnSecrets();
   const order: Order = { ...terms, ...crew.hide({ steps, input: journal.input }) };
   if (JSON.stringify(order).length > MAX_PAYLOAD_CHARS)
     throw new CjhError("usage", "Temporal takes a workflow and input of 600,000 characters. Put the input in a file.");

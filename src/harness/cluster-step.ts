@@ -77,6 +77,7 @@ export async function doAssignment(station: Station, assignment: Assignment, sig
       const outcome = await crew.perform(assignment.job, receipts, signal, (receipt) => kept.push(receipt));
       const [receipt] = kept;
       if (!receipt) return outcome;
+      await crew.agent.learnSecrets();
       const { commit, leftOut } = await depot.snapshot(receipt.files, crew.agent.redactor.holdsKnown, head);
       const failure: Failure = { code: "refused", message: `it changed what cannot travel: ${leftOut.join(", ")}.` };
       if (leftOut.length > 0) return { failure, spent: outcome.spent };
