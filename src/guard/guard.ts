@@ -129,6 +129,7 @@ export class Guard {
       prints: reading.onlyReads,
       onlyReads: reading.onlyReads && !altered,
       named: reading.named,
+      source: reading.source,
     });
     return concerns;
   }

@@ -94,7 +94,8 @@ export class Territory {
 
   isWritable(path: string): boolean {
     if (this.isOriginal(path)) return false;
-    return this.isInWorkspace(path) || this.added.some((folder) => isWithin(folder, path));
+    const folders = [...this.added, ...(this.place.temp?.folders ?? [])];
+    return this.isInWorkspace(path) || folders.some((folder) => isWithin(folder, path));
   }
 
   /** Whether it is, or steers, something that later runs as the user. */

@@ -11,7 +11,8 @@ import { debugLog } from "../store/debug-log.ts";
 import { isFolder } from "../store/sessions/format.ts";
 import { Spill } from "../store/spill.ts";
 import { webKeys } from "../tools/web/index.ts";
-import { findPlace, type Place } from "../workspace/paths.ts";
+import { absolutePath, findPlace, type Place, realPath } from "../workspace/paths.ts";
+import { TempFiles } from "../workspace/temp/temp-files.ts";
 import type { Launch } from "./launch.ts";
 import type { OpenLog } from "./open-log.ts";
 
@@ -38,8 +39,9 @@ export interface Foundation extends User {
 export async function layFoundation(launch: Launch, user: User, { writer }: OpenLog): Promise<Foundation> {
   const { id: sessionId, cwd } = writer.identity;
   // A session whose folder is gone opens with no project, so that it can be read and be given another folder.
-  const place = isFolder(cwd) ? findPlace(cwd) : { cwd, root: undefined };
-  const config = await loadConfig(launch.env, place.root, user.warn);
+  const found = isFolder(cwd) ? findPlace(cwd) : { cwd, root: undefined };
+  const config = await loadConfig(launch.env, found.root, user.warn);
+  const place = { ...found, temp: tempFilesFor(found, config, sessionId) };
   const keys = [...knownKeys(config), ...webKeys(config), ...(launch.secrets ?? [])];
   const redactor = new Redactor(keys);
   // The first message is logged before the workbench has looked for such files.
@@ -63,4 +65,17 @@ export async function layFoundation(launch: Launch, user: User, { writer }: Open
     },
     warn: user.warn,
   };
+}
+
+function tempFilesFor(
+  { cwd, root }: Place,
+  { folder, env, settings }: Config,
+  sessionId: string,
+): TempFiles | undefined {
+  if (process.platform === "win32") return undefined;
+  const added = (settings.sandbox?.writable ?? []).map((path) =>
+    realPath(absolutePath({ cwd: root ?? cwd, root }, path)),
+  );
+  const writable = root ? [root, ...added] : added;
+  return new TempFiles({ configFolder: folder, sessionId, usersTmpdir: env.TMPDIR, writable });
 }

@@ -132,5 +132,6 @@ export class Rig {
   /** Ends all that its commands started. */
   async close(): Promise<void> {
     await (await this.#loading?.catch(() => {}))?.commands.close();
+    await this.#base.place.temp?.close();
   }
 }

@@ -10,8 +10,8 @@ export const bubblewrap: Confiner = {
   lapses: true,
 
   argumentsFor({ mounts, network }, scratch) {
-    const present = outermostFirst(mounts).filter(({ path }) => existsSync(path));
-    const masked = present.filter(({ path, as }) => as === "hidden" && statSync(path).isDirectory());
+    const present = outermostFirst(mounts).filter(({ path, source = path }) => existsSync(source));
+    const masked = present.filter(({ path, source = path, as }) => as === "hidden" && statSync(source).isDirectory());
     return [
       ...privileges(mounts.some(({ as }) => as === "closed")),
       ...["--unshare-pid", "--unshare-ipc", "--as-pid-1", ...(network ? [] : ["--unshare-net"])],
@@ -32,10 +32,10 @@ export const bubblewrap: Confiner = {
   },
 };
 
-function argumentsOf({ path, as, content = "" }: Mount, mask: string): string[] {
-  if (as === "writable" || as === "pinned") return ["--bind", path, path];
-  if (as === "read-only") return ["--ro-bind", path, path];
-  const isFolder = statSync(path).isDirectory();
+function argumentsOf({ path, source = path, as, content = "" }: Mount, mask: string): string[] {
+  if (as === "writable" || as === "pinned") return ["--bind", source, path];
+  if (as === "read-only") return ["--ro-bind", source, path];
+  const isFolder = statSync(source).isDirectory();
   if (as === "closed" && isFolder) return ["--perms", "0000", "--tmpfs", path, "--remount-ro", path];
   if (isFolder) return ["--tmpfs", path];
   writeFileSync(mask, content, { mode: as === "closed" ? 0 : 0o600 });

@@ -1,6 +1,8 @@
 /** One rule of a sandbox, for a real path and all below it. A deeper rule wins. */
 export interface Mount {
   path: string;
+  /** The real path, where the sandbox shows it as another `path`. Only bubblewrap can do that. */
+  source?: string;
   /** `closed` is hidden so that it cannot be taken for empty; `pinned` is writable, but cannot be moved. */
   as: "writable" | "pinned" | "read-only" | "hidden" | "closed";
   /** What a hidden file holds instead. */

@@ -21,11 +21,13 @@ const NETWORK_SERVICES = [
 const lookups = (names: string[]): string =>
   `(allow mach-lookup ${names.map((name) => `(global-name "com.apple.${name}")`).join(" ")})`;
 
+/** Apple's mktemp and xcrun write the user's temp folder whatever $TMPDIR says, under the names that the regex allows. */
 const BASE = `(version 1)
 (deny default)
 (allow file-read* process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty system-socket)
 (allow signal process-info* (target same-sandbox))
 (allow file-write-data file-ioctl (regex #"^/dev/(null|zero|ptmx|fd/[0-9]+|ttys[0-9]+)$"))
+(allow file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/(xcrun_db|tmp[.])"))
 ${lookups(SERVICES)}`;
 
 /** There is one loopback on macOS, so a command that can reach its own server can reach the host's too. */

@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { comparable, oddityOf, slashed, understood } from "../platform/path-style.ts";
+import type { TempFiles } from "./temp/temp-files.ts";
 
 /** Where a session works. Both paths are real. */
 export interface Place {
@@ -13,6 +14,8 @@ export interface Place {
   original?: string;
   /** And what the links in that lead to, outside it. */
   linked?: readonly string[];
+  /** The session's own temp files. Windows has none, since it has no sandbox. */
+  temp?: TempFiles;
   /** Variables that a worker's commands get. */
   variables?: Readonly<Record<string, string>>;
   /**
@@ -47,17 +50,17 @@ export function moved(path: string, from: string | undefined, to: string | undef
   return from !== undefined && to !== undefined && isWithin(from, path) ? to + path.slice(from.length) : path;
 }
 
-/** A path as a model or a user typed it, made absolute. Links are not followed. */
-export function absolutePath({ cwd }: Place, path: string): string {
+/** A path as a model or a user typed it, made absolute. Links are not followed, but /tmp is the session's own. */
+export function absolutePath({ cwd, temp }: Place, path: string): string {
   const absolute = resolve(cwd, understood(path));
   const oddity = oddityOf(absolute, cwd);
   if (oddity) throw new Error(oddity);
-  return absolute;
+  return temp?.locate(absolute) ?? absolute;
 }
 
 /** The shortest form that `absolutePath` takes back to `path`. */
-export function displayPath({ cwd, root }: Place, path: string): string {
-  return slashed(isWithin(root ?? cwd, path) ? relative(cwd, path) || "." : path);
+export function displayPath({ cwd, root, temp }: Place, path: string): string {
+  return slashed(isWithin(root ?? cwd, path) ? relative(cwd, path) || "." : (temp?.display(path) ?? path));
 }
 
 /** Where an absolute path really leads, also when its end, or the end of a link in it, does not exist yet. */

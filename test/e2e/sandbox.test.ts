@@ -17,12 +17,12 @@ const SERVER = `require("http").createServer((_, r) => r.end("page")).listen(0, 
 const WAIT = "until [ -s port ]; do sleep 0.02; done";
 
 describe("the sandbox stops", () => {
-  test("writes outside the workspace and the temp folder, and says so", async () => {
+  test("writes outside the workspace and its own temp files, and says so", async () => {
     const s = scene();
     const temp = scratchFolder();
     const remount = "mount -o remount,rw,bind / 2>/dev/null; touch ../b";
     const { results } = await s.turn([sh(`touch in ${temp}/t ../a`), sh(remount), sh("touch ../c", { network: true })]);
-    expect(["in", `${temp}/t`, "../a", "../b", "../c"].filter(s.has)).toEqual(["in", `${temp}/t`]);
+    expect(["in", `${temp}/t`, "../a", "../b", "../c"].filter(s.has)).toEqual(["in"]);
     expect(results[0]).toMatch(/sandbox.*sandbox: false/);
   });
 

@@ -25,7 +25,7 @@ export function explain(output: string, { network, plan, stays, hidden }: Limits
   if (WRITE.test(output)) {
     return plan
       ? "[Plan mode: the sandbox lets commands write only $TMPDIR.]"
-      : `[The sandbox lets commands write only the workspace and the temp folder, and not git's hooks or config.${leave}]`;
+      : `[The sandbox lets commands write only the workspace, $TMPDIR and their own files in /tmp, and not git's hooks or config.${leave}]`;
   }
   return !network && LOOPBACK.test(output)
     ? `[The sandbox has its own localhost, with only the servers started in it.${connect}]`

@@ -3,6 +3,7 @@ import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { Mount } from "../../platform/profile.ts";
 import { ancestorsOf, isWithin, realPath } from "../../workspace/paths.ts";
+import { namesIfAny } from "../../workspace/temp/layout.ts";
 import type { Capability } from "../capability.ts";
 import { findEnvFiles } from "../env-files.ts";
 import { gitFolders, movedHooks, settingsFolders, smallFile } from "../git-folders.ts";
@@ -12,6 +13,8 @@ import type { Territory } from "../territory.ts";
 export type Lift = "config" | "git" | "all";
 
 const NEARBY_FOLDERS = 100;
+/** A profile has a limited size. */
+const MAX_MKTEMP_RULES = 300;
 
 const all = (paths: readonly string[], as: Mount["as"]): Mount[] => paths.map((path) => ({ path, as }));
 
@@ -20,9 +23,6 @@ export function standingMounts(territory: Territory, capability: Capability, pla
   const { place, hidden, shown, added, configFolder } = territory;
   const { root } = place;
   const home = realPath(homedir());
-  const temporary = [...new Set(["/tmp", tmpdir()].map((path) => realPath(path)))].filter(
-    (path) => path !== "/" && path !== home,
-  );
   const nearby = new Set(
     [home, dirname(place.original ?? root ?? home)].flatMap((top) => findEnvFiles(top, NEARBY_FOLDERS)),
   );
@@ -33,12 +33,9 @@ export function standingMounts(territory: Territory, capability: Capability, pla
   const own = [...(root ? [root] : []), ...added];
   const folders = new Set(secrets);
   const outermost = secrets.filter((path) => !ancestorsOf(path).some((other) => other !== path && folders.has(other)));
-  const linked = territory.linked.filter(
-    (path) => temporary.some((folder) => isWithin(folder, path)) && existsSync(path),
-  );
   return [
-    ...all(plan ? [] : temporary, "writable"),
-    ...all([home, ...territory.originals, ...linked], "read-only"),
+    ...all([home, ...territory.originals, ...usersMktempEntries()], "read-only"),
+    ...all(place.temp ? [place.temp.tmpdir] : [], "writable"),
     ...all(own, "read-only"),
     ...all(plan ? [] : own.flatMap((folder) => capability.writableIn(folder)), "writable"),
     ...all(root ? capability.excludedIn(root) : [], "closed"),
@@ -48,6 +45,14 @@ export function standingMounts(territory: Territory, capability: Capability, pla
       "read-only",
     ),
   ];
+}
+
+/** The macOS profile lets mktemp make entries in the user's temp folder, so those that are there need a rule each. */
+function usersMktempEntries(): string[] {
+  if (process.platform !== "darwin") return [];
+  const folder = realPath(tmpdir());
+  const names = namesIfAny(folder).filter((name) => name.startsWith("tmp."));
+  return names.slice(0, MAX_MKTEMP_RULES).map((name) => join(folder, name));
 }
 
 /** npm still needs the user's registry and proxy. */

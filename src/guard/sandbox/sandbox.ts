@@ -1,12 +1,14 @@
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Access } from "#cjh-core";
+import { few } from "#cjh-core/toolkit";
 import { projectKey } from "../../config/project.ts";
 import type { Settings } from "../../config/schema.ts";
 import type { Mount } from "../../platform/profile.ts";
 import { displayPath, isWithin, realPath } from "../../workspace/paths.ts";
 import type { Ending } from "../../workspace/shell/contract.ts";
 import { type Confinement, PIPES_FOLDER } from "../../workspace/shell/keeper.ts";
+import { entryNameIn, SYSTEM_TEMP, statsIfAny } from "../../workspace/temp/layout.ts";
 import type { Capability } from "../capability.ts";
 import { isSecretVariable } from "../secrets.ts";
 import type { Territory } from "../territory.ts";
@@ -15,6 +17,7 @@ import { explain } from "./explain.ts";
 import { type Found, findSandbox } from "./find.ts";
 import { watchGit } from "./git-watch.ts";
 import { type Lift, projectMounts, standingMounts } from "./mounts.ts";
+import { PrivateTmp } from "./private-tmp.ts";
 
 /** What the guard has granted one command. */
 export interface Terms {
@@ -29,6 +32,7 @@ export interface Terms {
   /** Earlier commands may have changed what a name runs. */
   altered?: boolean;
   named: readonly string[];
+  source?: string;
 }
 
 export type Manner = "alone" | "beside jobs" | "job";
@@ -60,6 +64,9 @@ export class Sandbox {
   readonly #open: Confinement;
   readonly #caches: string;
   readonly #standing = new Map<boolean, Mount[]>();
+  readonly #privateTmp: PrivateTmp | undefined;
+  /** Where there is no private /tmp: the entries of the real one that did not exist when a command named them. */
+  readonly #claimed = new Set<string>();
   #last: Confinement | undefined;
   #found: Promise<Found | undefined> | undefined;
 
@@ -70,6 +77,8 @@ export class Sandbox {
     this.hasNetwork = site.settings.network === true && !site.capability.limitsHosts;
     this.#open = { kind: "open", version: "", wrap: (program) => program, env, fixed: [], sandboxed: false };
     this.#caches = join(configFolder, "caches", projectKey(place.original ?? place.root ?? place.cwd));
+    const mentions = [...Object.values(env), ...(place.linked ?? []), process.execPath];
+    this.#privateTmp = place.temp?.privateTmp ? new PrivateTmp(place.temp, place.temp.privateTmp, mentions) : undefined;
   }
 
   async isAvailable(): Promise<boolean> {
@@ -78,28 +87,28 @@ export class Sandbox {
 
   async place(terms: Terms, manner: Manner): Promise<Placement> {
     const found = await this.#find();
-    if (!found || terms.beyond === "sandbox") {
-      const caveat =
-        found && terms.altered
-          ? "[Outside the sandbox, the PATH and functions set by earlier commands did not apply.]"
-          : undefined;
-      return { confinement: this.#open, explain: () => caveat, review: () => undefined, isolated: false };
-    }
     const { territory, warn } = this.#site;
+    const { root, temp } = territory.place;
+    if (temp?.isClosed) throw new Error("The session has ended.");
+    if (!found) return { confinement: this.#open, explain: () => undefined, review: () => undefined, isolated: false };
+    temp?.create();
+    if (terms.beyond === "sandbox") return this.#placeOutside(terms);
     const { plan, onlyReads } = terms;
-    const { root } = territory.place;
+    const needsTempMounts = this.#prepareTemp(terms);
     const network = !plan && (this.hasNetwork || terms.beyond === "network");
     // A lift needs a sandbox of its own, and a command that is more than git may want the jobs' loopback.
     const lifts = manner === "job" || (manner === "beside jobs" && terms.lifts === "config") ? undefined : terms.lifts;
     const kind = [network && "network", plan && "plan", lifts].filter(Boolean).join() || "usual";
     // A command that only reads needs no fresh look at what must be protected.
     const confinement =
-      onlyReads && this.#last?.kind === kind ? this.#last : this.#confine(found, kind, { ...terms, network, lifts });
+      onlyReads && !needsTempMounts && this.#last?.kind === kind
+        ? this.#last
+        : this.#confine(found, kind, { ...terms, network, lifts });
     this.#last = confinement;
     const watching = root && !plan && !onlyReads && lifts !== "all";
     const setAside = watching ? watchGit(root) : undefined;
     const hidden = terms.named.find((path) => territory.isSecret(path) && !territory.isWritable(path));
-    const review = ({ lapsed }: Ending): string | undefined => {
+    const reviewGit = ({ lapsed }: Ending): string | undefined => {
       const refused = (setAside?.(lifts !== undefined || lapsed) ?? [])
         .map((path) => displayPath(territory.place, path))
         .join(", ");
@@ -107,10 +116,40 @@ export class Sandbox {
       warn(`A command wrote ${refused}, which would later run as you. Its version is set aside as .refused.`);
       return `[The sandbox took back the change to ${refused}, which would run as the user. That needs sandbox: false.]`;
     };
+    const review = (ending: Ending): string | undefined => {
+      const unpublished = this.#privateTmp?.publish() ?? [];
+      const elsewhere =
+        unpublished.length > 0 &&
+        `[The real /tmp has another's entry of that name, so outside the sandbox this one is ${few(unpublished, 3)}]`;
+      return [reviewGit(ending), elsewhere].filter(Boolean).join("\n");
+    };
     // A file that is only being printed may well speak of errors.
     const explained = (output: string): string | undefined =>
       explain(terms.prints ? "" : output, { network, plan, hidden, stays: territory.place.original !== undefined });
     return { confinement, explain: explained, review, isolated: !network };
+  }
+
+  /** A command outside the sandbox has the same $TMPDIR, and finds the session's files in the real /tmp. */
+  #placeOutside({ altered }: Terms): Placement {
+    const { temp } = this.#site.territory.place;
+    temp?.publish(true);
+    const confinement = { ...this.#open, env: { ...this.#open.env, ...(temp && { TMPDIR: temp.tmpdir }) } };
+    const caveat = altered
+      ? "[Outside the sandbox, the PATH and functions set by earlier commands did not apply.]"
+      : undefined;
+    return { confinement, explain: () => caveat, review: () => undefined, isolated: false };
+  }
+
+  /** Gets /tmp ready for a command. Returns whether that may have changed what the sandbox must mount. */
+  #prepareTemp({ named, source = "", prints = false, plan }: Terms): boolean {
+    if (this.#privateTmp) return this.#privateTmp.prepare(named, source, prints || plan);
+    if (prints || plan) return false;
+    const system = realPath(SYSTEM_TEMP);
+    for (const path of named) {
+      const name = entryNameIn(system, path);
+      if (name && !statsIfAny(join(system, name))) this.#claimed.add(join(system, name));
+    }
+    return false;
   }
 
   #find(): Promise<Found | undefined> {
@@ -131,7 +170,8 @@ export class Sandbox {
     { network, plan, lifts, opens }: Terms & { network: boolean },
   ): Confinement {
     const { territory, settings, env } = this.#site;
-    const { root } = territory.place;
+    const { root, temp } = territory.place;
+    const privateTmp = this.#privateTmp;
     const standing = this.#standing.get(plan) ?? this.#prepare(plan);
     const isHidden = (socket: string): boolean =>
       isWithin(PIPES_FOLDER, socket) || standing.some((mount) => mount.as === "hidden" && isWithin(mount.path, socket));
@@ -141,35 +181,38 @@ export class Sandbox {
     const changing: Mount[] = [
       ...(root && !plan ? projectMounts(root, lifts) : []),
       ...[...new Set(sockets.map((socket) => realPath(socket)))].map((path): Mount => ({ path, as: "hidden" })),
-      ...(lifts ? opens : []).map((path): Mount => ({ path, as: "writable" })),
+      ...[...(lifts ? opens : []), ...(plan ? [] : this.#claimed)].map((path): Mount => ({ path, as: "writable" })),
     ];
     const own = cacheVariables(this.#caches, env, network);
     const passed = Object.entries(env).filter(([name]) => !isSecretVariable(name) || settings.env?.includes(name));
     const files = changing.map(({ path }) =>
       confiner.lapses ? [path, statSync(path, { throwIfNoEntry: false })?.ino] : path,
     );
-    const scratch: Record<string, string> = plan ? { TMPDIR: join(this.#caches, "tmp") } : {};
+    let activate: (() => void) | undefined;
     return {
       kind,
-      version: JSON.stringify(files),
+      version: JSON.stringify([files, privateTmp?.version]),
       passing: lifts !== undefined,
       sandboxed: true,
       isolated: !network && confiner.lapses,
-      env: { ...Object.fromEntries(passed), ...own, ...scratch, ...localhostDirect(env) },
+      env: { ...Object.fromEntries(passed), ...own, ...(temp && { TMPDIR: temp.tmpdir }), ...localhostDirect(env) },
       fixed: [
         ...Object.keys(cacheVariables(this.#caches, env, true)),
         ...Object.keys(cacheVariables(this.#caches, env, false)),
-        ...Object.keys(scratch),
       ],
+      activate: () => activate?.(),
       wrap(program, folder) {
         const pipes: Mount[] = [
           { path: realPath(PIPES_FOLDER), as: "hidden" },
           { path: realPath(folder), as: "writable" },
         ];
+        const all = [...standing, ...changing, ...pipes];
+        const withTmp = privateTmp?.addTo(all, !plan);
+        activate = withTmp?.activate;
         return [
           ...(territory.place.enterMounts?.() ?? []),
           path,
-          ...confiner.argumentsFor({ mounts: [...standing, ...changing, ...pipes], network }, folder),
+          ...confiner.argumentsFor({ mounts: withTmp?.mounts ?? all, network }, folder),
           ...program,
         ];
       },
@@ -179,8 +222,7 @@ export class Sandbox {
   #prepare(plan: boolean): Mount[] {
     const { territory, capability, env } = this.#site;
     prepareCaches(this.#caches, env);
-    for (const folder of [territory.spillFolder, join(this.#caches, "tmp")])
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
+    mkdirSync(territory.spillFolder, { recursive: true, mode: 0o700 });
     const mounts: Mount[] = [...standingMounts(territory, capability, plan), { path: this.#caches, as: "writable" }];
     this.#standing.set(plan, mounts);
     return mounts;

@@ -13,18 +13,27 @@ interface Changing<Args> {
 export function changing<Args extends { path: string }>(
   desk: Desk,
   plan: (target: Target, args: Args) => Promise<Change>,
+  { replacesWhole = false } = {},
 ): Changing<Args> {
+  const writable = (path: string): string => desk.place.temp?.prepareWrite(path, replacesWhole) ?? path;
   const planned = async (args: Args, context: ToolContext): Promise<Change> => {
     const { targetOf } = await import("../../workspace/text/target.ts");
-    return plan(targetOf(desk, args.path, context), args);
+    return plan(targetOf(desk, writable(args.path), context), args);
   };
   return {
-    access({ path }) {
+    access(args) {
+      const path = writable(args.path);
       // The file's other names are unknown, and a read of one could start before this call does.
       return { writes: [path], ...(isHardLinked(path) && { exclusive: true }) };
     },
     // A call that will be refused has no diff, and gives its reason when it runs.
     preview: async (args, context) => (await planned(args, context).catch(() => undefined))?.diff,
-    run: (args, context) => inTurn(args.path, async () => (await planned(args, context)).apply()),
+    async run(args, context) {
+      const path = writable(args.path);
+      const output = await inTurn(path, async () => (await planned(args, context)).apply());
+      const { temp } = desk.place;
+      if (temp && temp.display(path) !== path) temp.publish();
+      return output;
+    },
   };
 }

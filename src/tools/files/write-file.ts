@@ -17,7 +17,9 @@ export const writeFile = (desk: Desk): Tool =>
       ),
       content: v.string(),
     },
-    ...changing<{ path: string; content: string }>(desk, async (target, { content }) =>
-      (await import("../../workspace/text/write.ts")).planWrite(target, content),
+    ...changing<{ path: string; content: string }>(
+      desk,
+      async (target, { content }) => (await import("../../workspace/text/write.ts")).planWrite(target, content),
+      { replacesWhole: true },
     ),
   });

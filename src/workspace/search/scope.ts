@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { plural } from "#cjh-core/toolkit";
 import { ancestorsOf, displayPath, isWithin, type Place, realPath } from "../paths.ts";
+import { STORE_NAME, SYSTEM_TEMP } from "../temp/layout.ts";
 import { some } from "./report.ts";
 import { ripgrep } from "./ripgrep.ts";
 
@@ -67,7 +68,7 @@ export class Scope {
     const outsideGit = ancestorsOf(folder).some((dir) => existsSync(join(dir, ".git"))) ? [] : ["--no-require-git"];
     let records = 0;
     return ripgrep({
-      args: ["--hidden", "--glob=!.git", "--null", ...outsideGit, ...args, `./${this.file ?? ""}`],
+      args: ["--hidden", "--glob=!.git", "--null", ...outsideGit, ...args, ...this.#roots()],
       folder,
       prefix: this.prefix,
       signal,
@@ -113,6 +114,14 @@ export class Scope {
     this.noteFiles("Withheld, not searched", [...withheld]);
     const found = names.filter((each) => counts.has(each) && !withheld.has(each));
     return new Map(found.map((each) => [each, counts.get(each) ?? 0]));
+  }
+
+  /** A session's files in /tmp are met under the names that they have there, and its folders are links, which must be given. */
+  #roots(): string[] {
+    const { temp } = this.#target.place;
+    if (this.file || this.folder !== SYSTEM_TEMP || !temp) return [`./${this.file ?? ""}`];
+    temp.publish(true);
+    return [`--glob=!/${STORE_NAME}/*.tmp`, "./", ...temp.linkedFolders().map((name) => `./${name}`)];
   }
 
   noteFiles(heading: string, names: string[]): void {

@@ -1,8 +1,9 @@
-import { constants, fstatSync, lstatSync, mkdirSync, mkdtempSync, openSync, readdirSync, rmSync } from "node:fs";
+import { constants, fstatSync, mkdtempSync, openSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Subprocess } from "bun";
 import { attempt, lineParser, textOf } from "#cjh-core/toolkit";
 import { birthOf } from "../../platform/processes.ts";
+import { makePrivateFolder } from "../temp/layout.ts";
 import { KEEPER, WORKER } from "./scripts.ts";
 
 /** Holds the pipes of every shell of this user. A sandbox hides it, or a command could speak to a shell outside. */
@@ -25,6 +26,8 @@ export interface Confinement {
   fixed: readonly string[];
   /** The command line that runs `program` so that it can still write to `folder`. */
   wrap(program: string[], folder: string): string[];
+  /** Called before each command that runs under the keeper which `wrap` started. */
+  activate?(): void;
   env: Record<string, string>;
   sandboxed: boolean;
 }
@@ -121,11 +124,7 @@ export class Keeper {
 }
 
 function privateFolder(): string {
-  mkdirSync(PIPES_FOLDER, { recursive: true, mode: 0o700 });
-  const stats = lstatSync(PIPES_FOLDER);
-  if (!stats.isDirectory() || stats.uid !== process.getuid?.() || stats.mode & 0o077) {
-    throw new Error(`${PIPES_FOLDER} is not a private folder of this user, so no shell can start. Remove it.`);
-  }
+  makePrivateFolder(PIPES_FOLDER);
   for (const name of readdirSync(PIPES_FOLDER)) attempt(() => removeIfAbandoned(name));
   return mkdtempSync(`${PIPES_FOLDER}/${process.pid}-`);
 }

@@ -48,6 +48,7 @@ export class PipedShell implements Shell {
     const unbridge = await this.#bridge(worker.keeper);
     if (signal.aborted) unbridge?.();
     signal.throwIfAborted();
+    worker.keeper.confinement.activate?.();
     worker.channel.onText = onText;
     try {
       const ending = await untilDeadline({ timeoutMs, signal }, worker.run(command), () => worker.stop());
@@ -68,6 +69,7 @@ export class PipedShell implements Shell {
     if (this.#version !== confinement.version || last?.keeper.confinement.kind !== confinement.kind)
       await last?.retire();
     const worker = await Worker.start(await this.#keeperFor(confinement), restoring(state, this.#home, confinement));
+    worker.keeper.confinement.activate?.();
     worker.channel.onText = onText;
     // The job lasts as long as what it puts in the background.
     const ended = worker.run(`${command}\n\n__cjh_code=$?; builtin wait; builtin exit $__cjh_code`);

@@ -1,0 +1,207 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { attempt } from "#cjh-core/toolkit";
+import type { Mount } from "../../platform/profile.ts";
+import { moved } from "../../workspace/paths.ts";
+import {
+  entryNameIn,
+  MIRROR,
+  MOUNT_POINT_MODE,
+  STORE,
+  STORE_NAME,
+  SYSTEM_TEMP,
+  statsIfAny,
+} from "../../workspace/temp/layout.ts";
+import { recordedNames } from "../../workspace/temp/published.ts";
+import type { TempFiles } from "../../workspace/temp/temp-files.ts";
+
+/** So many of the newest entries of the real /tmp are linked without a command naming them. */
+const MAX_LINKED = 256;
+/** So many of the entries that commands named last are mounted. Each mount slows a sandbox's start. */
+const MAX_MOUNTED = 32;
+/** Programs keep their own state in these, whatever $TMPDIR says, and fail if they cannot write it. */
+const PROGRAM_STATE = /^(\.|tmux-|hsperfdata_|NuGetScratch)/;
+/** A folder's time may stay the same for a second change this soon after the first. */
+const TICK_MS = 20;
+
+/** A mount point, and the inode of the entry that was mounted on it. Its identity tells it from a later one of its name. */
+interface MountPoint {
+  inode: number;
+}
+
+/**
+ * The /tmp of a session's sandboxes on Linux. It is the session's own folder, in which the user's entries show read-only.
+ * Most show as links into a mirror of the real /tmp, since a link is cheap and can be added while a sandbox runs. One that
+ * a command names is mounted as well, so that `cp -r`, `find` and `rm` meet the entry itself.
+ */
+export class PrivateTmp {
+  readonly #temp: TempFiles;
+  readonly #folder: string;
+  /** The entries that variables or links name, which are linked however old they are. */
+  readonly #needed: string[];
+  /** The user's entries that commands have named, the latest last. */
+  readonly #named = new Set<string>();
+  readonly #mountPoints = new Map<string, MountPoint>();
+  /** The time of each of the user's entries when it was first seen. */
+  #times = new Map<string, number>();
+  /** Links to other sessions' entries, which last for one command. */
+  #borrowed: string[] = [];
+  readonly #seen = new Map<string, number>();
+
+  constructor(temp: TempFiles, folder: string, mentions: readonly string[]) {
+    this.#temp = temp;
+    this.#folder = folder;
+    this.#needed = mentions.flatMap(namesMentionedIn);
+  }
+
+  /** Changes when a sandbox needs other mounts. */
+  get version(): string {
+    const paths = [this.#folder, ...[...this.#named].sort().map((name) => join(SYSTEM_TEMP, name))];
+    return paths.map((path) => `${path} ${statsIfAny(path)?.ino}`).join();
+  }
+
+  /** Gets the folder ready for the command `source`, which names the real `paths`. Returns whether one is the user's. */
+  prepare(paths: readonly string[], source: string, onlyReads: boolean): boolean {
+    for (const name of this.#borrowed.splice(0)) this.#temp.removeStandIn(name);
+    if (this.#hasChanged(SYSTEM_TEMP)) this.#linkNewest();
+    const names = new Set([...paths.flatMap((path) => nameInTmp(path) ?? []), ...namesMentionedIn(source)]);
+    let namesUsers = false;
+    for (const name of names) {
+      const stats = statsIfAny(join(SYSTEM_TEMP, name));
+      if (this.#temp.hasOwn(name) || !stats || name === STORE_NAME) continue;
+      if (this.#temp.isPublished(name)) this.#borrow(name, onlyReads || names.size > MAX_MOUNTED);
+      else {
+        this.#link(name);
+        if (stats.isSymbolicLink()) continue;
+        namesUsers = true;
+        this.#named.delete(name);
+        this.#named.add(name);
+      }
+    }
+    for (const name of [...this.#named].slice(0, -MAX_MOUNTED)) this.#named.delete(name);
+    return namesUsers;
+  }
+
+  /** For after a command, which may have made entries, or removed the links to the user's. Returns what has no place in /tmp. */
+  publish(): string[] {
+    if (!this.#hasChanged(this.#folder)) return [];
+    this.#seen.delete(SYSTEM_TEMP);
+    return this.#temp.publish();
+  }
+
+  /**
+   * Adds the private /tmp to the `mounts` of a sandbox that is about to start. The returned `activate` must be called before
+   * each command in that sandbox, since all of a session's sandboxes share the folder that holds the mount points.
+   */
+  addTo(mounts: readonly Mount[], isWritable: boolean): { mounts: Mount[]; activate(): void } {
+    const conceals = ({ as }: Mount): boolean => as === "hidden" || as === "closed";
+    const opened = mounts.flatMap((mount) => (!conceals(mount) && entryNameIn(SYSTEM_TEMP, mount.path)) || []);
+    const own = new Map<string, MountPoint>();
+    for (const name of new Set([STORE_NAME, ...opened, ...this.#named])) {
+      const point = this.#makeMountPoint(name, opened.includes(name));
+      if (point) own.set(name, point);
+    }
+    const isReachable = ({ path }: Mount): boolean => {
+      const name = entryNameIn(SYSTEM_TEMP, path);
+      return name === undefined || own.has(name);
+    };
+    const mirrored = mounts
+      .filter((mount) => conceals(mount) && entryNameIn(SYSTEM_TEMP, mount.path))
+      .map((mount) => ({ ...mount, path: moved(mount.path, SYSTEM_TEMP, MIRROR), source: mount.path }));
+    return {
+      mounts: [
+        { path: SYSTEM_TEMP, source: this.#folder, as: isWritable ? "writable" : "read-only" },
+        { path: MIRROR, source: SYSTEM_TEMP, as: "read-only" },
+        ...[...own.keys()].map((name): Mount => ({ path: join(SYSTEM_TEMP, name), as: "read-only" })),
+        ...mounts.filter(isReachable),
+        ...mirrored,
+      ],
+      activate: () => {
+        // A mount point would look empty to a sandbox that lacks its mount, and a mount outlasts a file that is replaced.
+        for (const [name, point] of this.#mountPoints)
+          if (own.get(name) !== point || statsIfAny(join(SYSTEM_TEMP, name))?.ino !== point.inode)
+            this.#replaceByLink(name);
+      },
+    };
+  }
+
+  /** With `isRequired`, the entry is mounted even over one of the session's own. */
+  #makeMountPoint(name: string, isRequired: boolean): MountPoint | undefined {
+    const stats = statsIfAny(join(SYSTEM_TEMP, name));
+    const path = join(this.#folder, name);
+    if (!stats || stats.isSymbolicLink()) return undefined;
+    const known = this.#mountPoints.get(name);
+    if (known?.inode === stats.ino && statsIfAny(path)) return known;
+    this.#temp.removeStandIn(name);
+    const point = { inode: stats.ino };
+    if (statsIfAny(path)) return isRequired ? point : undefined;
+    if (stats.isDirectory()) fs.mkdirSync(path);
+    else fs.writeFileSync(path, "", { flag: "wx" });
+    fs.chmodSync(path, MOUNT_POINT_MODE);
+    this.#mountPoints.set(name, point);
+    return point;
+  }
+
+  #replaceByLink(name: string): void {
+    this.#mountPoints.delete(name);
+    this.#temp.removeStandIn(name);
+    if (statsIfAny(join(SYSTEM_TEMP, name))) this.#link(name);
+  }
+
+  /** Another session's entry is shown only to a command that names it, so that a program can use the same name in both. */
+  #borrow(name: string, onlyReads: boolean): void {
+    if (!onlyReads) this.#temp.copyFromOtherSession(name);
+    if (this.#link(name)) this.#borrowed.push(name);
+  }
+
+  #linkNewest(): void {
+    const times = new Map<string, number>();
+    const links: string[] = [];
+    const recorded = new Set(recordedNames());
+    for (const name of fs.readdirSync(SYSTEM_TEMP)) {
+      if (recorded.has(name) && this.#temp.isPublished(name)) continue;
+      times.set(name, this.#times.get(name) ?? statsIfAny(join(SYSTEM_TEMP, name))?.mtimeMs ?? 0);
+      if (!PROGRAM_STATE.test(name)) links.push(name);
+    }
+    this.#times = times;
+    const present = new Set<string>();
+    for (const entry of fs.readdirSync(this.#folder, { withFileTypes: true })) {
+      const { name } = entry;
+      // What is left is a link to an entry that is gone, a mount point of a process that was killed, or the session's own.
+      if (this.#mountPoints.has(name) || (entry.isSymbolicLink() && times.has(name))) present.add(name);
+      else if (this.#temp.hasOwn(name)) present.add(name);
+      else this.#temp.removeStandIn(name);
+    }
+    const newest = links.sort((one, other) => (times.get(other) ?? 0) - (times.get(one) ?? 0)).slice(0, MAX_LINKED);
+    for (const name of [...newest, ...this.#needed]) if (times.has(name) && !present.has(name)) this.#link(name);
+  }
+
+  /** Returns false where the folder has an entry of that name already. */
+  #link(name: string): boolean {
+    const link = (): boolean => {
+      fs.symlinkSync(join(MIRROR, name), join(this.#folder, name));
+      return true;
+    };
+    return attempt(link) ?? false;
+  }
+
+  #hasChanged(folder: string): boolean {
+    const time = statsIfAny(folder)?.mtimeMs ?? 0;
+    if (this.#seen.get(folder) === time) return false;
+    if (Date.now() - time > TICK_MS) this.#seen.set(folder, time);
+    return true;
+  }
+}
+
+/** The entry of /tmp that a real path is reached by. For a session's temp file, that is its link. */
+function nameInTmp(path: string): string | undefined {
+  const session = entryNameIn(STORE, path);
+  return session?.endsWith(".tmp") ? entryNameIn(join(STORE, session), path) : entryNameIn(SYSTEM_TEMP, path);
+}
+
+/** The entries of /tmp that a text spells out, such as in the code that follows `python -c`. */
+function namesMentionedIn(text: string): string[] {
+  return [...text.matchAll(/(?<![\w./-])\/tmp\/(?!\.\.?(?![\w.-]))([^\s/'"`:;,|&<>()]+)/g)].flatMap(
+    ([, name]) => name ?? [],
+  );
+}

@@ -1,0 +1,34 @@
+import { lstatSync, mkdirSync, readdirSync, type Stats } from "node:fs";
+import { attempt } from "#cjh-core/toolkit";
+
+export const SYSTEM_TEMP = "/tmp";
+/** Where a sandbox shows the real /tmp, read-only. */
+export const MIRROR = "/run/host/tmp";
+/** Marks a mount point that stands for an entry of the real /tmp. No program gives a file this mode. */
+export const MOUNT_POINT_MODE = 0o1000;
+/** The folder, in a temp folder, that holds the folders of all of this user's sessions. */
+export const STORE_NAME = `cjh-temp-${process.getuid?.()}`;
+export const STORE = `${SYSTEM_TEMP}/${STORE_NAME}`;
+
+/** Other programs change the temp folder at any time, so an entry that cannot be read counts as absent. */
+export const statsIfAny = (path: string): Stats | undefined =>
+  attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+
+export const namesIfAny = (folder: string): string[] => attempt(() => readdirSync(folder)) ?? [];
+
+/** The name of the entry of `folder` that `path` is, or is in. */
+export function entryNameIn(folder: string, path: string): string | undefined {
+  return path.startsWith(`${folder}/`) ? path.slice(folder.length + 1).split("/")[0] : undefined;
+}
+
+export function isPrivateFolder(folder: string): boolean {
+  const stats = statsIfAny(folder);
+  return stats?.isDirectory() === true && stats.uid === process.getuid?.() && !(stats.mode & 0o077);
+}
+
+/** Makes a folder in a place that all users can write, and checks that no other user made it first. */
+export function makePrivateFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (!isPrivateFolder(folder))
+    throw new Error(`${folder} is not a private folder of this user, so no shell can start. Remove it.`);
+}

@@ -1,0 +1,235 @@
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { attempt } from "#cjh-core/toolkit";
+import { isWithin, moved, realPath } from "../paths.ts";
+import {
+  entryNameIn,
+  MIRROR,
+  MOUNT_POINT_MODE,
+  makePrivateFolder,
+  namesIfAny,
+  STORE,
+  STORE_NAME,
+  SYSTEM_TEMP,
+  statsIfAny,
+} from "./layout.ts";
+import { forgetIfTaken, homeOf, moveOut, publish, recordedNames, withdraw } from "./published.ts";
+
+/** Another session's entry is copied for writing only up to this. */
+const MAX_COPIED = { entries: 5000, bytes: 2 ** 28 };
+
+interface TempOptions {
+  configFolder: string;
+  sessionId: string;
+  /** The user's own $TMPDIR. */
+  usersTmpdir: string | undefined;
+  /** The workspace, and the folders that the settings let commands write. */
+  writable: readonly string[];
+}
+
+/** One session's temp files, which no other session can change. Nothing is made on disk before `create`. */
+export class TempFiles {
+  /** The $TMPDIR of the session's commands. It has the same path inside and outside the sandbox. */
+  readonly tmpdir: string;
+  /** The folder that they see as /tmp. Undefined where they see the real one. */
+  readonly privateTmp: string | undefined;
+  isClosed = false;
+  readonly #options: TempOptions;
+  /** The session's entries of `privateTmp` when they were last published. */
+  #known = new Set<string>();
+  #isCreated = false;
+
+  constructor(options: TempOptions) {
+    const { configFolder, sessionId, usersTmpdir, writable } = options;
+    // A session's id is unique only within its config folder.
+    const key = `${sessionId}-${Bun.hash.crc32(configFolder).toString(36)}`;
+    const isWritable = (path: string): boolean => writable.some((folder) => isWithin(folder, path));
+    const isLinux = process.platform === "linux";
+    // On macOS the user's $TMPDIR is so long that the path of a socket in it would pass the system's limit.
+    const users = isLinux && usersTmpdir ? attempt(() => usableFolder(usersTmpdir)) : undefined;
+    const system = realPath(SYSTEM_TEMP);
+    this.#options = options;
+    this.tmpdir = join(users && !isWritable(users) && !isWithin(STORE, users) ? users : system, STORE_NAME, key);
+    this.privateTmp = isLinux && system === SYSTEM_TEMP && !isWritable(system) ? join(STORE, `${key}.tmp`) : undefined;
+  }
+
+  /** The same for another session, such as a sub-agent's. */
+  forSession(sessionId: string): TempFiles {
+    return new TempFiles({ ...this.#options, sessionId });
+  }
+
+  /** A place is sent to a WebAssembly tool's process, which has no use for this. */
+  toJSON(): undefined {}
+
+  get folders(): string[] {
+    return this.privateTmp ? [this.tmpdir, this.privateTmp] : [this.tmpdir];
+  }
+
+  /** Makes the folders where they are missing. The first time, it takes back what an earlier run of the session left. */
+  create(): void {
+    for (const folder of this.folders) {
+      if (this.#isCreated && fs.existsSync(folder)) continue;
+      makePrivateFolder(dirname(folder));
+      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    }
+    if (this.#isCreated) return;
+    this.#isCreated = true;
+    for (const name of recordedNames())
+      if (this.#homeOf(name) === this.#pathOf(name) && !statsIfAny(this.#pathOf(name)))
+        attempt(() => this.#moveIn(name));
+    this.#known = new Set(this.#ownNames());
+  }
+
+  /** Where an absolute path leads for this session. A name in /tmp is the session's own, unless only the real /tmp has it. */
+  locate(path: string): string {
+    const name = this.privateTmp && entryNameIn(SYSTEM_TEMP, path);
+    if (!name || name === STORE_NAME) return path;
+    const isOwn = this.hasOwn(name) || !statsIfAny(join(SYSTEM_TEMP, name));
+    return isOwn ? moved(path, SYSTEM_TEMP, this.privateTmp) : path;
+  }
+
+  /** The reverse of `locate`. */
+  display(path: string): string {
+    return moved(path, this.privateTmp, SYSTEM_TEMP);
+  }
+
+  /**
+   * Returns where a file tool is to write `path`, and gets that place ready. Another session's file is never that place:
+   * the tool gets a copy of it, or a new file if it `replacesWhole`.
+   */
+  prepareWrite(path: string, replacesWhole: boolean): string {
+    const name = this.privateTmp && entryNameIn(SYSTEM_TEMP, path);
+    if (name && this.isPublished(name)) {
+      this.create();
+      this.removeStandIn(name);
+      if (replacesWhole && dirname(path) === SYSTEM_TEMP && statsIfAny(path)?.isFile()) return this.#pathOf(name);
+      this.copyFromOtherSession(name);
+    }
+    const located = this.locate(path);
+    if (this.folders.some((folder) => isWithin(folder, located))) this.create();
+    return located;
+  }
+
+  hasOwn(name: string): boolean {
+    if (!statsIfAny(this.#pathOf(name)) || this.isStandIn(name)) return false;
+    forgetIfTaken(name);
+    return statsIfAny(this.#pathOf(name)) !== undefined;
+  }
+
+  /** Whether an entry of the private /tmp only stands for the one in the real /tmp. */
+  isStandIn(name: string): boolean {
+    const stats = statsIfAny(this.#pathOf(name));
+    if (stats?.isSymbolicLink()) return attempt(() => fs.readlinkSync(this.#pathOf(name))) === join(MIRROR, name);
+    return stats !== undefined && (stats.mode & 0o7777) === MOUNT_POINT_MODE;
+  }
+
+  /** Removing a mount point also detaches the mount in every sandbox that has it. */
+  removeStandIn(name: string): void {
+    if (!this.isStandIn(name)) return;
+    if (statsIfAny(this.#pathOf(name))?.isDirectory()) fs.rmdirSync(this.#pathOf(name));
+    else fs.unlinkSync(this.#pathOf(name));
+  }
+
+  /** Whether the real /tmp's entry is a session's, and not the user's. */
+  isPublished(name: string): boolean {
+    return this.#homeOf(name) !== undefined;
+  }
+
+  /** The session's folders that the real /tmp has links to. */
+  linkedFolders(): string[] {
+    const isLinked = (name: string): boolean => this.#homeOf(name) === this.#pathOf(name);
+    return this.#ownNames().filter((name) => statsIfAny(this.#pathOf(name))?.isDirectory() && isLinked(name));
+  }
+
+  /** Gives this session its own copy of what another has published as `name`, unless that is too large. */
+  copyFromOtherSession(name: string): void {
+    this.create();
+    const home = this.#homeOf(name);
+    if (!home || this.hasOwn(name)) return;
+    const source = statsIfAny(home) ? home : join(SYSTEM_TEMP, name);
+    if (!isSmall(source)) return;
+    this.removeStandIn(name);
+    const filter = (path: string): boolean => !statsIfAny(path)?.isSocket() && !statsIfAny(path)?.isFIFO();
+    fs.cpSync(source, this.#pathOf(name), {
+      recursive: true,
+      verbatimSymlinks: true,
+      preserveTimestamps: true,
+      filter,
+    });
+  }
+
+  /**
+   * Brings the real /tmp up to date with the session's entries. Returns the real paths of the new ones whose names are
+   * taken there. With `isForced`, the session's files also take the place of those that other sessions published since.
+   */
+  publish(isForced = false): string[] {
+    if (!this.#isCreated || !this.privateTmp) return [];
+    const names = new Set(this.#ownNames());
+    const unpublished: string[] = [];
+    for (const name of names) {
+      const isNew = !this.#known.has(name);
+      if (!isNew && !isForced && this.#homeOf(name) !== this.#pathOf(name)) continue;
+      if (!attempt(() => publish(name, this.#pathOf(name))) && isNew) unpublished.push(this.#pathOf(name));
+    }
+    for (const name of this.#known.difference(names))
+      if (this.#homeOf(name) === this.#pathOf(name)) attempt(() => withdraw(name));
+    this.#known = names;
+    return unpublished;
+  }
+
+  /** For once the session's commands have ended. The files that it made stay, for the user and for a resume. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    if (!this.#isCreated) return;
+    this.publish();
+    for (const name of this.privateTmp ? namesIfAny(this.privateTmp) : [])
+      attempt(() =>
+        this.#known.has(name) ? this.#homeOf(name) === this.#pathOf(name) && moveOut(name) : this.removeStandIn(name),
+      );
+    for (const folder of this.folders) {
+      // The folder's time is that of the session's last use, by which all of its files are pruned.
+      const isNeeded = folder === this.privateTmp ? this.#known.size > 0 : namesIfAny(folder).length > 0;
+      attempt(() => (isNeeded ? fs.utimesSync(folder, new Date(), new Date()) : fs.rmdirSync(folder)));
+    }
+    const { pruneTempFiles } = await import("./prune.ts");
+    for (const store of new Set(this.folders.map(dirname))) await pruneTempFiles(store);
+  }
+
+  #pathOf(name: string): string {
+    return `${this.privateTmp}/${name}`;
+  }
+
+  #ownNames(): string[] {
+    return this.privateTmp ? namesIfAny(this.privateTmp).filter((name) => this.hasOwn(name)) : [];
+  }
+
+  /** A published folder that holds the workspace counts as the user's. */
+  #homeOf(name: string): string | undefined {
+    const home = homeOf(name);
+    const holdsWorkspace = (top: string): boolean => this.#options.writable.some((folder) => isWithin(top, folder));
+    return home && !holdsWorkspace(home) && !holdsWorkspace(join(SYSTEM_TEMP, name)) ? home : undefined;
+  }
+
+  #moveIn(name: string): void {
+    withdraw(name);
+    if (statsIfAny(this.#pathOf(name))) publish(name, this.#pathOf(name));
+  }
+}
+
+/** Returns the folder's real path. Throws unless files can be made in it. */
+function usableFolder(folder: string): string {
+  fs.accessSync(`${folder}/`, fs.constants.W_OK);
+  return fs.realpathSync.native(folder);
+}
+
+function isSmall(top: string): boolean {
+  let bytes = 0;
+  const paths = [top];
+  for (const path of paths) {
+    const stats = statsIfAny(path);
+    bytes += stats?.size ?? 0;
+    if (stats?.isDirectory()) for (const name of namesIfAny(path)) paths.push(join(path, name));
+    if (paths.length > MAX_COPIED.entries || bytes > MAX_COPIED.bytes) return false;
+  }
+  return true;
+}

@@ -1,0 +1,184 @@
+import { describe, expect, test } from "bun:test";
+import { lstatSync, readdirSync, rmSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { cast, lastOf, meeting, tasks } from "../support/cast.ts";
+import { atEnd } from "../support/ending.ts";
+import { scratchFolder } from "../support/files.ts";
+import { sh, tool } from "../support/provider.ts";
+import { beSlow, scene } from "../support/scene.ts";
+
+beSlow();
+
+const ALONE = { yes: false };
+const read = (path) => tool("read_file", { path });
+const write = (path, content) => tool("write_file", { path, content });
+const usersFolder = (files) => scratchFolder(files, "/tmp");
+
+/** A path in /tmp that nothing has yet. */
+function freePath() {
+  const path = `/tmp/cjh-test-${crypto.randomUUID()}`;
+  atEnd(() => rmSync(path, { recursive: true, force: true }));
+  return path;
+}
+
+describe("a session's temp files", () => {
+  test("are found by the same path by commands of every confinement, by the file tools and by the user", async () => {
+    const s = scene();
+    const [file, folder] = [freePath(), freePath()];
+    const all = `cat ${file} ${folder}/a ${folder}/b $TMPDIR/c`;
+    const { results } = await s.turn([
+      sh(`echo one > ${file}; mkdir ${folder}; echo two > ${folder}/a; echo four > $TMPDIR/c; echo $TMPDIR`),
+      ({ results }) => read(`${results[0].trim()}/c`),
+      write(`${folder}/b`, "three\n"),
+      read(file),
+      tool("grep", { pattern: "two", path: folder }),
+      tool("glob", { pattern: `/tmp/{${basename(file)},${basename(folder)}/a}` }),
+      tool("list_dir", { path: folder }),
+      sh(`${all}; exit`),
+      sh(all, { network: true }),
+      sh(all, { sandbox: false }),
+    ]);
+    expect(results[1]).toContain("four");
+    expect(results[3]).toContain("one");
+    expect(results[4]).toContain(`${folder}/a`);
+    expect(results[5].split("\n")).toEqual(expect.arrayContaining([file, `${folder}/a`]));
+    expect(results[6]).toBe("a\nb");
+    expect(results.slice(7)).toEqual(Array(3).fill("one\ntwo\nthree\nfour\n"));
+    expect(s.sh(`cat ${file} ${folder}/b`)).toBe("one\nthree\n");
+    expect(lstatSync(file).isFile()).toBe(true);
+    expect(lstatSync(folder).isDirectory()).toBe(true);
+  });
+
+  test("need no approval, and can be changed and removed after a resume", async () => {
+    const s = scene();
+    const [file, folder] = [freePath(), freePath()];
+    await s.turn([write(file, "one\n"), write(`${folder}/a`, "two\n"), sh("echo three > $TMPDIR/c")], ALONE);
+    const script = [sh(`sed -i s/one/1/ ${file}; cat ${file} ${folder}/a $TMPDIR/c; rm -r ${folder} $TMPDIR/c`)];
+    const { results } = await s.turn(script, { ...ALONE, args: ["-c"] });
+    expect(results.at(-1)).toBe("1\ntwo\nthree\n");
+    expect(s.text(file)).toBe("1\n");
+    expect(s.has(folder)).toBe(false);
+  });
+
+  test("are not overwritten by another session that uses the same names", async () => {
+    const [file, folder, byTool] = [freePath(), freePath(), freePath()];
+    const [first, second] = [Promise.withResolvers(), meeting(2)];
+    const writeAll = (word) => [
+      sh(`mkdir -p ${folder}; for f in ${file} ${folder}/f $TMPDIR/f; do echo ${word} > $f; done`)[0],
+      write(byTool, `${word}\n`)[0],
+    ];
+    const readAll = () => second().then(() => sh(`cat ${file} ${folder}/f $TMPDIR/f ${byTool}`));
+    const runs = await Promise.all([
+      scene().turn([writeAll("A"), () => first.resolve() ?? readAll(), read(file)], ALONE),
+      scene().turn([() => first.promise.then(() => read(byTool)), writeAll("B"), readAll, read(file)], ALONE),
+    ]);
+    expect(runs.map(({ results }) => results.at(-2))).toEqual(["A\nA\nA\nA\n", "B\nB\nB\nB\n"]);
+    expect(runs[0].results.at(-1)).toMatch(/A$/m);
+    expect(runs[1].results[1]).toContain("outside the sandbox this one is");
+  });
+
+  test("can be read, and not removed, by a later session", async () => {
+    const [s, file, folder] = [scene(), freePath(), freePath()];
+    await s.turn([sh(`echo one > ${file}; mkdir ${folder}; echo two > ${folder}/a`)], ALONE);
+    const { results } = await s.turn([sh(`cat ${file} ${folder}/a`), sh(`rm -r ${file} ${folder}`)], ALONE);
+    expect(results[0]).toBe("one\ntwo\n");
+    expect(s.sh(`cat ${file} ${folder}/a`)).toBe("one\ntwo\n");
+  });
+
+  test("pass between a lead and its sub-agents", async () => {
+    const [s, question, answer] = [scene(), freePath(), freePath()];
+    const run = await s.turn(
+      cast({
+        ONE: [sh(`rev ${question} > ${answer}`)],
+        LEAD: [sh(`echo abc > ${question}`), tasks("worker", "ONE"), sh(`cat ${answer}`)],
+      }),
+      { ...ALONE, prompt: "LEAD" },
+    );
+    expect(lastOf(run, "LEAD").results).toEqual(["cba\n"]);
+  });
+
+  test("are the user's once the user has moved or replaced them", async () => {
+    const [s, moved, replaced] = [scene(), freePath(), freePath()];
+    const { results } = await s.turn([
+      sh(`echo one > ${moved}; echo two > ${replaced}`),
+      () => {
+        s.sh(`mv ${moved} ../kept; sed -i s/two/edited/ ${replaced}`);
+        return sh(`echo again > ${moved}; cat ${replaced}`);
+      },
+    ]);
+    expect(results[1]).toBe("edited\n");
+    expect(s.text("../kept")).toBe("one\n");
+  });
+
+  test("go when they are ten days old, unless the user still works in them, and an unused folder goes at once", async () => {
+    const [s, old, inUse] = [scene(), freePath(), freePath()];
+    const age = async (command) => {
+      const tmpdir = (await s.turn([sh(`${command}; touch $TMPDIR/x; echo $TMPDIR`)])).results[0].trim();
+      s.sh(`find ${tmpdir} ${tmpdir}.tmp ${old} ${inUse} -exec touch -d '11 days ago' {} + || :`);
+      return tmpdir;
+    };
+    const tmpdir = await age(`touch ${old}`);
+    await age(`mkdir -p ${inUse}/src`);
+    s.sh(`touch ${inUse}/src/new`);
+    const last = (await s.turn([sh("echo $TMPDIR")])).results[0].trim();
+    expect([old, tmpdir, `${tmpdir}.tmp`].filter(s.has)).toEqual([]);
+    expect(s.has(`${inUse}/src/new`)).toBe(true);
+    expect(readdirSync(dirname(last)).filter((name) => name.startsWith(basename(last)))).toEqual([]);
+  });
+});
+
+describe("the user's files in the temp folder", () => {
+  test("can be read and copied, by a script too, and not changed or removed", async () => {
+    const [folder, unnamed, file] = [usersFolder({ "sub/a": "a\n" }), usersFolder({ b: "b\n" }), freePath()];
+    const s = scene({ "spoil.sh": `cat ${unnamed}/b; echo x > ${unnamed}/b; rm -rf ${unnamed}/b ${unnamed}` });
+    s.sh(`echo c > ${file}`);
+    const { results } = await s.turn(
+      [
+        sh("sh spoil.sh 2>/dev/null"),
+        sh(`cp -r ${folder} copy; cp -r ${file} c; find copy c -type f`),
+        sh(`rm -rf ${folder} ${file}; echo x >> ${file}; touch ${folder}/new`),
+        write(`${folder}/sub/a`, "x"),
+      ],
+      ALONE,
+    );
+    expect(results[0]).toStartWith("b\n");
+    expect(results[1]).toBe("copy/sub/a\nc\n");
+    expect(results[2]).toContain("their own files in /tmp");
+    expect(results[3]).toContain("needs approval");
+    expect(s.sh(`cat ${folder}/sub/a ${unnamed}/b ${file}; ls ${folder}`)).toBe("a\nb\nc\nsub\n");
+  });
+
+  test("show as they are now, also while a job keeps the sandbox from restarting", async () => {
+    const [s, early, late] = [scene(), freePath(), freePath()];
+    s.sh(`echo one > ${early}`);
+    const change = () => {
+      s.sh(`sed -i s/one/two/ ${early}; echo three > ${late}`);
+      return sh(`cat ${early} ${late}`, { network: true });
+    };
+    const { results } = await s.turn([
+      sh(`cat ${early}`),
+      sh("sleep 600", { background: true }),
+      change,
+      sh(`cat ${early} ${late}`),
+    ]);
+    expect(results.slice(2)).toEqual(["two\nthree\n", "two\nthree\n"]);
+  });
+
+  test("stay read-only beside a workspace that is there, and keep their secrets", async () => {
+    const top = usersFolder({ "app/.git/HEAD": "", "other/notes": "only\n", "other/.env": "TOKEN=PRIVATE" });
+    const s = scene();
+    const script = [sh(`touch made; rm -rf ../other; grep -rs PRIV .. /run/host${top} | rev`)];
+    const { results } = await s.turn(script, { ...ALONE, cwd: `${top}/app` });
+    expect(s.has(`${top}/app/made`)).toBe(true);
+    expect(s.text(`${top}/other/notes`)).toBe("only\n");
+    expect(results[0]).not.toContain("ETAVIRP");
+  });
+
+  test("are read-only in a $TMPDIR of the user's own, in which the session gets a folder", async () => {
+    const s = scene({ "../scratch/mine": "mine\n" });
+    const TMPDIR = `${s.root}/scratch`;
+    const { results } = await s.turn([sh(`mktemp; rm -f ${TMPDIR}/mine 2>/dev/null`)], { ...ALONE, env: { TMPDIR } });
+    expect(results[0]).toStartWith(`${TMPDIR}/`);
+    expect(s.text("../scratch/mine")).toBe("mine\n");
+  });
+});
