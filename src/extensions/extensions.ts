@@ -1,4 +1,4 @@
-import type { JsonObject, Middleware, Tool, TurnResult } from "#cjh-core";
+import type { JsonObject, Middleware, Tool } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
 import type { McpSource } from "./mcp/source.ts";
 import { Hooks } from "./plugins/hooks.ts";
@@ -103,8 +103,8 @@ export class Extensions {
     this.#hooks.beginSession();
   }
 
-  endTurn(result: Pick<TurnResult, "finishReason" | "summary" | "reply">): void {
-    this.#hooks.endTurn(result);
+  endTurn(...args: Parameters<Hooks["endTurn"]>): void {
+    this.#hooks.endTurn(...args);
   }
 
   async close(): Promise<void> {

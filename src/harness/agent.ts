@@ -221,7 +221,7 @@ export class Agent {
     const last = this.session.context.messages.at(-1);
     const reply = this.redactor.redact(last?.type === "assistant" ? last.text : "");
     this.#undo.endTurn();
-    this.extensions?.endTurn({ finishReason: finish_reason, summary, reply });
+    this.extensions?.endTurn({ finishReason: finish_reason, summary, reply }, this.#undo.recordAfterTurn);
   }
 
   /** For once a turn's first request is on its way. */

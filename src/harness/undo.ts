@@ -30,6 +30,8 @@ export interface Undo {
   middleware: Middleware;
   beginTurn(prompt: string): void;
   endTurn(): void;
+  /** Runs the hooks for the end of a turn, and counts what they change as part of that turn. */
+  recordAfterTurn(run: () => Promise<void>): Promise<void>;
   /** For just after a turn's first request has left. */
   warm(): void;
   /** What the user has undone or redone, for the briefing. */
@@ -94,6 +96,7 @@ export function startUndo({ place, configFolder, sessionId, forebears, onlyReads
       return record(action, isCommand, context, next);
     },
     endTurn: () => loaded?.endTurn(),
+    recordAfterTurn: (run) => (loaded && unbegun === undefined ? loaded.recordAfterTurn(run) : run()),
     beginTurn(prompt) {
       unbegun = prompt;
     },

@@ -44,17 +44,20 @@ test("a file of any size is deleted unasked and comes back, and only writing ove
   expect(s.sh("cd data; stat -c '%n %s' *")).toBe(`huge ${4 * 2 ** 30}\nmedium ${40 * 2 ** 20}\n`);
 });
 
-test("an edit that a plugin's hook then formatted is undone", async () => {
-  const s = scene({ "a.js": "old\n" });
-  s.configure({
-    "plugins/format/plugin.json": { name: "format", hooks: { on_tool_result: "format.sh" } },
-    "plugins/format/format.sh": `#!/bin/bash\necho formatted >> ${s.work}/a.js\n`,
-  });
-  await s.turn([tool("edit", { path: "a.js", old_string: "old", new_string: "new" })], ALONE);
-  expect(s.text("a.js")).toBe("new\nformatted\n");
-  await undo(s);
-  expect(s.text("a.js")).toBe("old\n");
-});
+test.each(["on_tool_result", "on_turn_end"])(
+  "an edit that a plugin's %s hook then formatted is undone",
+  async (hook) => {
+    const s = scene({ "a.js": "old\n" });
+    s.configure({
+      "plugins/format/plugin.json": { name: "format", hooks: { [hook]: "format.sh" } },
+      "plugins/format/format.sh": `#!/bin/bash\necho formatted >> ${s.work}/a.js\n`,
+    });
+    await s.turn([tool("edit", { path: "a.js", old_string: "old", new_string: "new" })], ALONE);
+    expect(s.text("a.js")).toBe("new\nformatted\n");
+    await undo(s);
+    expect(s.text("a.js")).toBe("old\n");
+  },
+);
 
 test.each([
   ["a commit", [`echo two > a.txt; ${COMMIT} two -a`], "trunk"],

@@ -51,14 +51,14 @@ export class Hooks {
       this.#started ??= Bun.sleep(SENDING_MS).then(() => this.#tell("on_session_start", {}));
   }
 
-  endTurn({
-    finishReason: finish_reason,
-    summary,
-    reply,
-  }: Pick<TurnResult, "finishReason" | "summary" | "reply">): void {
-    this.#ending = Promise.all([this.#started, this.#ending]).then(() =>
-      this.#tell("on_turn_end", { finish_reason, summary, reply }),
-    );
+  /** `record` runs the hooks so that undo covers what they change. */
+  endTurn(
+    { finishReason: finish_reason, summary, reply }: Pick<TurnResult, "finishReason" | "summary" | "reply">,
+    record: (run: () => Promise<void>) => Promise<void>,
+  ): void {
+    if (this.#with("on_turn_end").length === 0) return;
+    const earlier = Promise.all([this.#started, this.#ending]);
+    this.#ending = record(() => earlier.then(() => this.#tell("on_turn_end", { finish_reason, summary, reply })));
   }
 
   async close(): Promise<void> {

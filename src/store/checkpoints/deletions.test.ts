@@ -110,6 +110,15 @@ test("a tracked folder is kept, whatever its name", async () => {
   expect(d.text("vendor/patched.go")).toBe(LARGE);
 });
 
+test("large files that fill their limit leave room to copy smaller ones", async () => {
+  const limits = { sourceFileBytes: 10, dataFileBytes: 100, snapshotBytes: 200 };
+  const d = undoFixture({ a: LARGE, b: LARGE, "result.csv": "r".repeat(50), source: "s" }, { limits });
+  await d.turn("echo new | tee result.csv source");
+  await d.undo();
+  expect(d.text("result.csv")).toHaveLength(50);
+  expect(d.text("source")).toBe("s");
+});
+
 test("data past its limit on entries is named, and crowds out no source", async () => {
   const d = undoFixture({ ".gitignore": "data", "src/a": "a" }, { limits: { snapshotEntries: 20 } });
   d.sh("mkdir data; touch data/{1..30}");

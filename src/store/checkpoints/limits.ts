@@ -4,9 +4,11 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 export const LIMITS = {
   /** A larger file is kept by a hard link, as is any file past one of the byte limits below. */
   fileBytes: 256 * MIB,
-  /** A larger file counts as data, as does every file in an ignored folder. */
+  /** A file that is larger than this, or is in an ignored folder, counts as data and not as source. */
   sourceFileBytes: MIB,
-  /** Source and data each get these two limits to themselves, so that data never crowds out source. */
+  /** A file that is larger than this counts as large data. */
+  dataFileBytes: 32 * MIB,
+  /** Source, data and large data each get these limits to themselves, so that none crowds out another. */
   snapshotBytes: 512 * MIB,
   snapshotEntries: 300_000,
   /** A folder of dependencies or build output is left out if it is past either of these limits. */
@@ -14,6 +16,7 @@ export const LIMITS = {
   generatedFolderBytes: 16 * MIB,
   /** This applies to git's objects where they cannot be linked. */
   copiedObjectBytes: 256 * MIB,
+  /** Once a turn has stored this much, only files up to `sourceFileBytes` are still copied. */
   turnBytes: 1024 * MIB,
   storeBytes: 2048 * MIB,
   ageMs: 14 * DAY_MS,

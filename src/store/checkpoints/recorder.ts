@@ -140,6 +140,11 @@ export class Recorder {
     }
   }
 
+  /** Counts what `run` changes, such as a hook that formats files, as part of a turn that has just changed files. */
+  recordAfterTurn<T>(run: () => Promise<T>): Promise<T> {
+    return this.#turn.hasSteps ? this.record({ isCommand: true }, new AbortController().signal, run) : run();
+  }
+
   /** A snapshot that is not complete in a moment is left for the next process to finish. */
   async close(): Promise<void> {
     this.endTurn();

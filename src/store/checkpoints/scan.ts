@@ -70,7 +70,7 @@ export async function scan(options: ScanOptions, path: string, previous?: Entry)
   return {
     root,
     leftOut: new Map([...leftOut].map(([name, reason]) => [inside(path, name), reason])),
-    entries: usage.source.entries + usage.data.entries,
+    entries: usage.entries,
   };
 }
 
@@ -186,7 +186,7 @@ class Scanner {
     const fits =
       entry.size <= limits.fileBytes &&
       budget.bytes + entry.size <= limits.snapshotBytes &&
-      packs.written + entry.size <= limits.turnBytes;
+      (entry.size <= limits.sourceFileBytes || packs.written + entry.size <= limits.turnBytes);
     // Git never rewrites an object file, so a link to one is as good as a copy.
     const linkedObject = ancestry.inGitObjects && this.#linkFile(path, entry, stats);
     if (linkedObject) return linkedObject;

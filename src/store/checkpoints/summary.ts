@@ -3,21 +3,36 @@ import type { Limits } from "./limits.ts";
 import { inside } from "./names.ts";
 import { type Packs, packsOf, type Stored } from "./packs.ts";
 
+const KINDS = ["source", "data", "largeData"] as const;
+
+interface Budget {
+  entries: number;
+  bytes: number;
+}
+
 /** How much of a snapshot's limits something uses. */
 export class Usage {
-  readonly source = { entries: 0, bytes: 0 };
-  readonly data = { entries: 0, bytes: 0 };
+  readonly #budgets: Record<(typeof KINDS)[number], Budget> = {
+    source: { entries: 0, bytes: 0 },
+    data: { entries: 0, bytes: 0 },
+    largeData: { entries: 0, bytes: 0 },
+  };
 
-  /** Returns the part of the limits that a file of this size counts against. */
-  budgetFor(size: number, isIgnored: boolean, limits: Limits): { entries: number; bytes: number } {
-    return isIgnored || size > limits.sourceFileBytes ? this.data : this.source;
+  get entries(): number {
+    return Object.values(this.#budgets).reduce((sum, { entries }) => sum + entries, 0);
   }
 
-  add({ source, data }: Usage): void {
-    this.source.entries += source.entries;
-    this.source.bytes += source.bytes;
-    this.data.entries += data.entries;
-    this.data.bytes += data.bytes;
+  /** Returns the part of the limits that a file of this size counts against. */
+  budgetFor(size: number, isIgnored: boolean, limits: Limits): Budget {
+    if (size > limits.dataFileBytes) return this.#budgets.largeData;
+    return isIgnored || size > limits.sourceFileBytes ? this.#budgets.data : this.#budgets.source;
+  }
+
+  add(other: Usage): void {
+    for (const kind of KINDS) {
+      this.#budgets[kind].entries += other.#budgets[kind].entries;
+      this.#budgets[kind].bytes += other.#budgets[kind].bytes;
+    }
   }
 }
 

@@ -31,6 +31,10 @@ export class TurnJournalWriter {
     this.coverage = new Coverage(store, (line) => this.write(line), warn);
   }
 
+  get hasSteps(): boolean {
+    return this.#lastStepId > 0;
+  }
+
   get id(): string {
     if (this.#id) return this.#id;
     const id = newId();
