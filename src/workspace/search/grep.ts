@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { messageOf, oneLine, plural } from "#cjh-core/toolkit";
+import { isNotebook } from "../text/notebook.ts";
 import { globFilter } from "./glob.ts";
-import { IGNORED_HINT, Report, withNotes } from "./report.ts";
+import { Report, SKIPPED_HINT, withNotes } from "./report.ts";
 import { ripgrep } from "./ripgrep.ts";
 import { Scope, type Target } from "./scope.ts";
 
@@ -43,11 +44,12 @@ export async function grep(target: Target, { pattern, glob, context = 0, mayShow
   const summary = `${total} matching lines in ${plural(names.length, "file")}`;
   if (report.full && shown < total) scope.notes.add(`First ${shown} of ${summary}. Narrow pattern, path or glob`);
   else if (total > MANY_MATCHES) scope.notes.add(summary);
+  if (names.some(isNotebook)) scope.notes.add("In a notebook these are lines of its JSON, not read_file's rows");
   return withNotes(report.rows, scope.notes);
 }
 
 function likelyCause(scope: Scope, pattern: string, glob?: string): string {
-  if (glob && scope.searched === 0) return ` No file fits glob, which is like *.{ts,py} or src/**. ${IGNORED_HINT}.`;
+  if (glob && scope.searched === 0) return ` No file fits glob, which is like *.{ts,py} or src/**. ${SKIPPED_HINT}.`;
   if (/(?<!\\)\\n|\n/.test(pattern)) return " A match cannot span lines.";
   if (/\w\\\|\w/.test(pattern)) return " \\| is a plain bar: for either of two, write a|b.";
   return scope.file ? "" : " Binary files, links and what .gitignore names are skipped unless given as path.";

@@ -8,6 +8,8 @@ const BEFORE_MATCH = 100;
 
 export const IGNORED_HINT = "What .gitignore names is skipped unless given as path";
 
+export const SKIPPED_HINT = "Links and what .gitignore names are skipped unless given as path";
+
 /** A name with a line break or an escape in it would pass for other output. */
 export const printable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name);
 

@@ -5,7 +5,7 @@ import { type Match, type Matcher, METAVARIABLE, matcherFor, matchesIn } from ".
 import { codecOf, markOf } from "../text/encoding.ts";
 import { occurrences } from "../text/lines.ts";
 import { grep } from "./grep.ts";
-import { Report, withNotes } from "./report.ts";
+import { Report, SKIPPED_HINT, withNotes } from "./report.ts";
 import { Scope, type Target } from "./scope.ts";
 
 const LINES_A_MATCH = 8;
@@ -58,7 +58,10 @@ export async function findStructure(target: Target, { pattern, lang, mayShow }: 
   if (scope.searched === 0) scope.notes.add(`No file here ends in .${endings}`);
   if (report.full) scope.notes.add("Stopped here. Narrow pattern or path for the rest");
   scope.noteFiles("Too large to parse, use grep", unparsed);
-  return withNotes(report.rows.length > 0 ? report.rows : ["No matches."], scope.notes);
+  return withNotes(
+    report.rows.length > 0 ? report.rows : [scope.file ? "No matches." : `No matches. ${SKIPPED_HINT}.`],
+    scope.notes,
+  );
 }
 
 async function textOf(file: Blob): Promise<string> {

@@ -11,6 +11,8 @@ const FOLD_STUB = /\[Folded[\w ,-]*: [^\]\n]{1,4096}\.txt\]|^\[Folded\]$/gm;
 const MARK_FORMS = [
   /\[…(?: lines \d+-\d+ | \d+ characters )?cut ?…\]/g,
   /\[… \d+ more characters[^\]\n]{0,80}\]/g,
+  /\[… \d+ characters were not saved …\]|\[\d+ more lines?(?: or more)? that look like failures are cut\]/g,
+  /^\[Whole: .+\.txt\]$/gm,
   /\[the (?:line|\d lines) above: \d+ times in all\]/g,
   /^\[cell(?: \d+)?: (?:code|markdown|raw)\]$/gm,
   /^\[PDF page \d+ of \d+[^\]\n]{0,80}\]$/gm,

@@ -1,5 +1,6 @@
 // The text of a PDF, by PDFium. It has the character maps for Chinese, Japanese and Korean built in.
 
+import type { Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { init, type WrappedPdfiumModule } from "@embedpdf/pdfium";
 import wasmPath from "@embedpdf/pdfium/pdfium.wasm" with { type: "file" };
@@ -15,19 +16,28 @@ const ENCRYPTION_ERRORS = [4, 5];
 const PAGES_TO_JUDGE_BY = 100;
 const OCR_ADVICE = "Run OCR with bash (ocrmypdf, tesseract), or make images of the pages (pdftoppm) and read those.";
 
+let compiled: Promise<WebAssembly.Module> | undefined;
+/** Documents are read one at a time, since each takes tens of megabytes. */
+let queue: Promise<unknown> = Promise.resolve();
 /** The last document that was read, so that paging through it extracts each page once. */
 let lastRead: { version: string; pages: string[] } | undefined;
 
 /** A header line and a range of the rows of a PDF's text, in which each page starts with a line that names it. */
-export async function readPdf(target: Target, size: number, modified: number, range: Range): Promise<string> {
+export function readPdf(target: Target, stats: Stats, range: Range): Promise<string> {
+  const result = queue.then(() => readRange(target, stats, range));
+  queue = result.catch(() => {});
+  return result;
+}
+
+async function readRange(target: Target, { size, mtimeMs }: Stats, range: Range): Promise<string> {
   const { path, name, context } = target;
   if (size > MAX_PDF_BYTES)
     throw new Error(`${name} is a PDF of ${sizeOf(size)}, over the limit of 256 MiB. Use bash, with pdftotext.`);
-  // Each read has its own instance, since WebAssembly gives memory back only when the whole instance is dropped.
-  const library = await init({ wasmBinary: await Bun.file(wasmPath).arrayBuffer() });
+  context.signal.throwIfAborted();
+  const library = await startLibrary();
   const document = openDocument(library, name, bytesOf(path, MAX_PDF_BYTES));
   const count = library.FPDF_GetPageCount(document);
-  const version = `${path} ${size} ${modified}`;
+  const version = `${path} ${size} ${mtimeMs}`;
   if (lastRead?.version !== version) lastRead = { version, pages: [] };
   const { pages } = lastRead;
 
@@ -53,6 +63,16 @@ export async function readPdf(target: Target, size: number, modified: number, ra
 /** The package types this only where Emscripten's own types are installed. */
 const memoryOf = ({ pdfium }: WrappedPdfiumModule): Uint8Array => (pdfium as unknown as { HEAPU8: Uint8Array }).HEAPU8;
 
+/** Each read has its own instance, since WebAssembly gives memory back only when a whole instance is dropped. */
+async function startLibrary(): Promise<WrappedPdfiumModule> {
+  compiled ??= Bun.file(wasmPath).bytes().then(WebAssembly.compile);
+  const module = await compiled;
+  return init({
+    instantiateWasm: (imports: WebAssembly.Imports, receive: (instance: WebAssembly.Instance) => void) =>
+      receive(new WebAssembly.Instance(module, imports)),
+  });
+}
+
 function openDocument(library: WrappedPdfiumModule, name: string, bytes: Buffer): number {
   library.PDFiumExt_Init();
   const address = library.pdfium.wasmExports.malloc(bytes.length);
@@ -62,7 +82,7 @@ function openDocument(library: WrappedPdfiumModule, name: string, bytes: Buffer)
   throw new Error(
     ENCRYPTION_ERRORS.includes(library.FPDF_GetLastError())
       ? `${name} is an encrypted PDF that needs a password. Ask the user for an unlocked copy.`
-      : `${name} starts like a PDF, but is damaged or incomplete, so its text cannot be read.`,
+      : `${name} starts like a PDF, but is damaged or incomplete, so its text cannot be read. To see its source, give encoding latin1.`,
   );
 }
 

@@ -46,9 +46,9 @@ export async function read(target: Target, request: Request): Promise<ToolOutput
     return { content: label, files: [file] };
   }
   const range = rangeOf(request);
-  if (mime === "application/pdf") {
+  if (isPdf(path, bytes) && encoding !== "latin1") {
     const { readPdf } = await import("./pdf.ts");
-    return { content: await readPdf(target, stats.size, stats.mtimeMs, range), view: { path: name } };
+    return { content: await readPdf(target, stats, range), view: { path: name } };
   }
   const format = await formatOf(target, bytes, encoding);
   if (!format)
@@ -69,6 +69,10 @@ export async function read(target: Target, request: Request): Promise<ToolOutput
   const lines = outline ? undefined : linesShown(view, range);
   return { ...shownAs(target, label, rows, lines), state: rows === view ? state : { ...state, thinned: true } };
 }
+
+/** The format allows up to 1,024 other bytes before its header. */
+const isPdf = (path: string, bytes: Buffer): boolean =>
+  mimeOf(bytes) === "application/pdf" || (/\.pdf$/i.test(path) && /%PDF-\d/.test(bytes.toString("latin1", 0, 1030)));
 
 const isRanged = ({ offset, limit, column }: Request): boolean => offset !== undefined || Boolean(limit || column);
 
