@@ -1,4 +1,4 @@
-// Usage: npm run compile && npm run bench:scale -- [repository|session]. On Linux. CJH_BIN names another executable.
+// Usage: npm run compile && npm run bench:scale -- [repository|session|reply]. On Linux. CJH_BIN names another executable.
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
@@ -14,13 +14,17 @@ const PATIENCE_MS = 120_000;
 const root = mkdtempSync(join(homedir(), ".cache", "cjh-bench-"));
 const [home, work] = [join(root, "home"), join(root, "work")];
 const table: Record<string, Record<string, string>> = {};
-let script: [name: string, args: object][] = [];
+let script: [name: string, args: object, times?: number][] = [];
 /** When each request of the running turn came, and what it brought. */
 let requests: { at: number; last: string }[] = [];
+let notify = (): void => {};
 
 const server = await listen(({ messages }) => {
-  const [name, args] = script[requests.push({ at: performance.now(), last: messages.at(-1)?.content ?? "" }) - 1] ?? [];
-  return { text: "Fine.", calls: name && args ? [{ id: `c${Date.now()}`, name, args }] : [] };
+  notify();
+  const [name, args, times = 1] =
+    script[requests.push({ at: performance.now(), last: messages.at(-1)?.content ?? "" }) - 1] ?? [];
+  const ids = Array.from({ length: times }, (_, n) => `c${Date.now()}_${n}`);
+  return { text: "Fine.", calls: name && args ? ids.map((id) => ({ id, name, args })) : [] };
 });
 const model = { CJH_BASE_URL: server.url, CJH_MODEL: "scripted" };
 const options = { cwd: work, env: { PATH: process.env.PATH, HOME: home, TERM: "xterm-256color", ...model } };
@@ -28,10 +32,16 @@ const options = { cwd: work, env: { PATH: process.env.PATH, HOME: home, TERM: "x
 type Figures = Record<string, number>;
 
 /** A process's time and peak memory, as `name`. */
-async function headless(name: string, args: string[], calls: typeof script = []): Promise<Figures> {
+async function headless(
+  name: string,
+  args: string[],
+  calls: typeof script = [],
+  onRequest?: (pid: number) => void,
+): Promise<Figures> {
   [script, requests] = [calls, []];
   const began = performance.now();
   const child = Bun.spawn([CJH, ...args], { ...options, stdio: ["ignore", "ignore", "pipe"] });
+  notify = () => onRequest?.(child.pid);
   if (await child.exited) throw new Error(`${name} failed: ${await child.stderr.text()}`);
   const ms = performance.now() - began;
   return { [`${name}, ms`]: ms, [`${name}, MiB`]: Number(child.resourceUsage()?.maxRSS) / 2 ** 20, began };
@@ -133,10 +143,36 @@ async function session(megabytes: number): Promise<void> {
   }
 }
 
+/** One reply that makes a huge output, very many calls or a huge change. */
+async function reply(): Promise<void> {
+  const line = "some ordinary line of text in a file, 50 bytes...\n";
+  const cases: Record<string, (typeof script)[number]> = {
+    "2 MB of short output lines": ["bash", { command: "seq 1000000 | rev | cut -c1; false" }],
+    "5,000 reads": ["read_file", { path: "small.txt" }, 5000],
+    "An edit of a 50 MB file": ["edit", { path: "large.txt", old_string: "needle", new_string: "pin" }],
+    "A 15 MB write": ["write_file", { path: "new.txt", content: line.repeat(300_000) }],
+    "A 50 MB write": ["write_file", { path: "new.txt", content: line.repeat(1_000_000) }],
+  };
+  for (const [name, call] of Object.entries(cases)) {
+    await measure("One reply", async () => {
+      rmSync(join(work, "new.txt"), { force: true });
+      await Bun.write(join(work, "small.txt"), line);
+      await Bun.write(join(work, "large.txt"), call[0] === "edit" ? `needle\n${line.repeat(1_000_000)}` : "");
+      // The peak that the system reports for a child starts at this process's own, which is high here.
+      let peak = 0;
+      const { [`${name}, ms`]: ms = 0 } = await headless(name, ["-p", "--yes", "Go."], [call], (pid) => {
+        peak = memoryOf(pid, "VmHWM");
+      });
+      return { [`${name}, ms`]: ms, [`${name}, MiB`]: peak };
+    });
+  }
+}
+
 try {
   for (const [name, run, sizes] of [
     ["repository", repository, [20_000, 200_000]],
     ["session", session, [10, 100]],
+    ["reply", reply, [1]],
   ] as const) {
     for (const size of (process.argv[2] ?? name) === name ? sizes : []) {
       for (const folder of [home, work]) rmSync(folder, { recursive: true, force: true });

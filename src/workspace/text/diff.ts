@@ -40,11 +40,13 @@ interface ChangedLines {
 
 /** It splits neither text into lines, so it needs no memory beyond theirs. */
 export function findChangedLines(before: string, after: string): ChangedLines {
-  const { from } = middleOf(before, after);
+  const shorter = Math.min(before.length, after.length);
+  let from = 0;
+  while (from < shorter && before.charCodeAt(from) === after.charCodeAt(from)) from++;
   const start = before === after ? from : from && before.lastIndexOf("\n", from - 1) + 1;
   let tail = 0;
-  const longestTail = Math.min(before.length, after.length) - start;
-  while (tail < longestTail && before[before.length - 1 - tail] === after[after.length - 1 - tail]) tail++;
+  const [oldLast, newLast] = [before.length - 1, after.length - 1];
+  while (tail < shorter - start && before.charCodeAt(oldLast - tail) === after.charCodeAt(newLast - tail)) tail++;
   const tailStartsLine = (text: string): boolean => text.length - tail === start || text.at(-tail - 1) === "\n";
   if (!tailStartsLine(before) || !tailStartsLine(after))
     tail = before.length - skipLines(before, before.length - tail, 1);
