@@ -12,12 +12,13 @@ export interface EnvValue {
   isComment: boolean;
 }
 
-const NAME = String.raw`[\p{L}_][\p{L}\d_.-]{0,127}`;
+/** Ranges stand for the letters of other scripts, since a Unicode property takes milliseconds to compile. */
+const LETTER = String.raw`A-Za-z_\u00c0-\u1fff\u3040-\ud7ff`;
+const NAME = String.raw`[${LETTER}][${LETTER}\d.-]{0,127}`;
 const ASSIGNMENT = new RegExp(
   String.raw`^[\s\uFEFF\uFFFD]*(?:(?:export|set|declare -x) +|\$env:)?(${NAME})([ \t]*(?:[?:]?=|:(?=[ \t]))[ \t]*)`,
-  "u",
 );
-const COMMENTED_ASSIGNMENT = new RegExp(String.raw`(?:^|[\s#;]|//)(${NAME})([ \t]*(?:=|[:：](?!//|.*=))[ \t]*)`, "u");
+const COMMENTED_ASSIGNMENT = new RegExp(String.raw`(?:^|[\s#;]|//)(${NAME})([ \t]*(?:=|[:：](?!//|.*=))[ \t]*)`);
 const QUOTED: Record<string, RegExp> = {
   '"': /^((?:[^"\\]|\\.)*)"(?=\s*(?:$|#|;))/,
   "'": /^(.*?)'(?=\s*(?:$|#|;))/,

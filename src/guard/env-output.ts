@@ -13,6 +13,8 @@ export interface OutputContext {
   bareWords: readonly string[];
   /** Whether an example file has the same value, so that it is no secret. */
   isPublished(entry: EnvValue): boolean;
+  /** Whether a `.env` file that has been read has this value. */
+  isKnown(entry: EnvValue): boolean;
   /** Takes a value that the output itself says is from a `.env` file. */
   learn(entry: EnvValue): void;
   /** Takes a value that looks as if it were from a `.env` file, before it is passed on. */
@@ -32,6 +34,7 @@ const LINE_PREFIX = /^(?:@@ [-+\d, ]+ @@ ?|\^?[\da-f]{7,40} [^)]{0,200}\d\) |\s*
 const DIFF_HEADER = /^(?:diff .* |\+\+\+ (?!\/dev\/null))"?([^\t"]+)/;
 const DIFF_LINE = /^(?:$|[ +\-@\\<>#]|\[-|\{\+|\d+(,\d+)?[acd]\d|index |(new|old|deleted) |similarity |rename |\w+=)/;
 const VARIABLE = /^[\s#\uFEFF\uFFFD]*(?:export +|declare -x )?([A-Za-z_][\w.]*)(?:=| = |: )/;
+const BASE_64 = /^[A-Za-z\d+/]{16,}={0,2}$/;
 /** A call, an index or a path of properties, and not a literal. */
 const CODE = /^[a-z_][\w.]*[([].*[)\]}][,;]?$|^[a-z_]+(\.[A-Za-z_]+\d?)+[,;]?$|[,;({[]$|^\$[({]/i;
 
@@ -95,7 +98,6 @@ export class EnvOutputFilter {
   }
 
   #findHidden(line: string): EnvValue[] {
-    const context = this.#context;
     const header = DIFF_HEADER.exec(line.slice(0, MAX_PREFIX_CHARS))?.[1];
     if (header !== undefined) {
       this.#isInEnvDiff = isEnvFile(header);
@@ -107,21 +109,35 @@ export class EnvOutputFilter {
     const isFromEnvFile = prefix !== undefined || this.#isInEnvDiff;
     if (!isFromEnvFile && !this.#reader.isInValue && !line.includes("=") && !line.includes(": ")) return [];
     const start = prefix ?? (line.startsWith("-----") ? 0 : (LINE_PREFIX.exec(line)?.[0].length ?? 0));
-    const rest = line.slice(start);
-    const isContinued = this.#reader.isInValue;
-    const variable = isFromEnvFile || isContinued ? "" : matchVariable(rest);
+    const hidden = isFromEnvFile ? this.#readEnvLine(line.slice(start)) : this.#readOtherLine(line.slice(start));
+    return hidden.map((entry) => ({ ...entry, at: start + entry.at }));
+  }
+
+  #readEnvLine(line: string): EnvValue[] {
+    const hidden = selectHidden(this.#reader.read(line)).filter((entry) => !this.#context.isPublished(entry));
+    for (const entry of hidden) this.#context.learn(entry);
+    return hidden;
+  }
+
+  /** Judges a line whose source the output does not name. */
+  #readOtherLine(line: string): EnvValue[] {
+    const context = this.#context;
+    if (this.#reader.isInValue) {
+      // The rest of a quoted value may have been left out, as `grep` and `head` do, and other text may follow.
+      const hidden = selectHidden(this.#reader.read(line));
+      if (hidden.every((entry) => context.isKnown(entry) || BASE_64.test(entry.value))) return hidden;
+      this.#reader = new DotenvReader();
+    }
+    const variable = matchVariable(line);
     if (variable === undefined) return [];
     // Other programs print `NAME: value` and `NAME = value` far more often than `.env` files hold them.
-    const hides = isFromEnvFile || isContinued || (context.mayPrintEnvFile && variable.endsWith("="));
+    const hides = context.mayPrintEnvFile && variable.endsWith("=");
     if (!hides && this.#suspectLines++ >= MAX_SUSPECT_LINES) return [];
-    const values = (hides ? this.#reader : new DotenvReader()).read(rest);
-    const isCode = (entry: EnvValue): boolean => !isFromEnvFile && entry.separator === "=" && CODE.test(entry.value);
+    const isCode = ({ separator, value }: EnvValue): boolean => separator === "=" && CODE.test(value);
+    const values = (hides ? this.#reader : new DotenvReader()).read(line);
     const hidden = selectHidden(values).filter((entry) => !isCode(entry) && !context.isPublished(entry));
-    for (const entry of hidden) {
-      if (isFromEnvFile) context.learn(entry);
-      else context.suspect(entry);
-    }
-    return hides ? hidden.map((entry) => ({ ...entry, at: start + entry.at })) : [];
+    for (const entry of hidden) context.suspect(entry);
+    return hides ? hidden : [];
   }
 }
 

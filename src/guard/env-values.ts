@@ -8,7 +8,7 @@ import { findCredentials, findLogins, findSecretPairs, MAX_VALUE_CHARS } from ".
 import { isWordy, looksRandom, runsIn } from "./secret-words.ts";
 import { REDACTED } from "./spans.ts";
 
-const UNSET = /^(|true|false|yes|no|on|off|null|none|nil|undefined|[01]|[{}[\],]+|-----[A-Z\d ]+-----|<[\w -]+>)$/i;
+const UNSET = /^(|true|false|yes|no|on|off|null|none|nil|undefined|[01]|\*+|[{}[\],]+|-----[A-Z\d ]+-----|<[\w -]+>)$/i;
 const FILE_PATH =
   /^(~|\.\.?|[A-Za-z]:)?[\\/][\w.-]+[\\/][\w./\\ -]+$|^[\w./\\~-]+\.(pem|key|crt|json|p8|p12|pfx|jks|txt|ya?ml)$/;
 const HOST = /^([a-z\d-]+\.)+[a-z]{2,}(:\d+)?$/;

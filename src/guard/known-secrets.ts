@@ -33,9 +33,12 @@ const MAX_WINDOWS = 100_000;
 const MAX_PATTERNS_PER_WINDOW = 4;
 const MAX_NAME_CHARS = 128;
 
-/** What stands between a name and its value in shells, JSON, YAML, tables, and the dumps of Node, Python, PHP and Ruby. */
-const SEPARATOR = /(?:=>?|[:|│])[ \t]{0,40}(?:\$?\\?["'`])?/g;
-const NAME_CHARACTER = /[\p{L}\d_]/u;
+/**
+ * What stands between a name and its value in shells, JSON, YAML, tables, and the dumps of Node, Python, PHP and Ruby.
+ * Blanks alone count only after an upper-case letter, which the group takes from the name.
+ */
+const SEPARATOR = /(?:(?:=>?|[:|│])[ \t]{0,40}|([A-Z])[ \t,]{1,200}(?=[^\s=:|│]))(?:\$?\\?["'`])?/g;
+const NAME_CHARACTER = /[\w\u00c0-\u1fff\u3040-\ud7ff]/;
 const CUT_HERE = /^(?:$|[\r\n"'`…]|\.\.\.|\[…)/;
 
 /** Each character moves the hash by 4 bits, so the 32 bits depend on exactly the last `WINDOW` characters. */
@@ -78,12 +81,23 @@ export class KnownSecrets {
     const spans: Span[] = [];
     if (this.#windows.size === 0) return spans;
     const usedSlots = this.#usedSlots;
-    let [hash, hiddenUntil] = [0, 0];
+    // These two keep a text that repeats itself from being compared again at every position.
+    let [hiddenUntil, comparedUntil] = [0, 0];
+    let hash = 0;
     for (let at = 0; at < text.length; at++) {
       hash = roll(hash, text.charCodeAt(at));
       if (usedSlots[slotOf(hash)] === 0 || at < hiddenUntil) continue;
       for (const { pattern, offset } of this.#windows.get(hash) ?? []) {
-        const span = matchAround(text, at + 1 - WINDOW, pattern, offset);
+        const origin = at + 1 - WINDOW - offset;
+        let span: Span | undefined;
+        if (origin >= 0 && text.startsWith(pattern.text, origin)) {
+          span = [origin + pattern.hidden[0], origin + pattern.hidden[1]];
+        } else if (pattern.matchesInPart && at >= comparedUntil) {
+          const [from, to] = extendMatch(text, origin, pattern.text, offset);
+          comparedUntil = to;
+          // A part such as `sk_live_` or the project's name is no secret.
+          if (to - from >= WINDOW && !isWordy(text.slice(from, to))) span = [from, to];
+        }
         if (!span) continue;
         spans.push(span);
         hiddenUntil = Math.max(hiddenUntil, span[1]);
@@ -117,7 +131,9 @@ export class KnownSecrets {
       const offset = end - WINDOW;
       const entries = this.#windows.get(hash) ?? [];
       const hasRoom = this.#windows.size < MAX_WINDOWS && entries.length < MAX_PATTERNS_PER_WINDOW;
-      if (end < text.length && !(matchesInPart && offset >= first && hasRoom)) continue;
+      // An unchanged hash means a run of one character, which many texts have.
+      const isUseful = matchesInPart && offset >= first && roll(hash, text.charCodeAt(end - 1)) !== hash;
+      if (end < text.length && !(isUseful && hasRoom)) continue;
       entries.push({ pattern, offset });
       this.#windows.set(hash, entries);
       this.#usedSlots[slotOf(hash)] = 1;
@@ -127,6 +143,7 @@ export class KnownSecrets {
   #findNamed(text: string, isWanted: (secret: NamedSecret) => boolean): Span[] {
     const spans: Span[] = [];
     for (const { at, secrets } of this.#pairsIn(text)) {
+      if (at < (spans.at(-1)?.[1] ?? 0)) continue;
       for (const secret of secrets.filter(isWanted)) {
         const length = matchValue(text, at, secret);
         if (length > 0) spans.push([at, at + length]);
@@ -138,8 +155,8 @@ export class KnownSecrets {
   /** The places where a value follows a known name, each with the values that may stand there. */
   *#pairsIn(text: string): Generator<{ at: number; secrets: NamedSecret[] }> {
     if (this.#named.size === 0) return;
-    for (const { index, 0: after } of text.matchAll(SEPARATOR)) {
-      let nameEnd = index;
+    for (const { index, 0: after, 1: lastLetter = "" } of text.matchAll(SEPARATOR)) {
+      let nameEnd = index + lastLetter.length;
       while (nameEnd > Math.max(0, index - 40) && " \t\"'\\]".includes(text.charAt(nameEnd - 1))) nameEnd--;
       const name = nameBefore(text, nameEnd);
       // In JSON, the letter of an escaped line end runs into the name.
@@ -169,14 +186,10 @@ function matchValue(text: string, at: number, { value }: NamedSecret): number {
   return CUT_HERE.test(rest) ? length : 0;
 }
 
-/** Extends a match in both directions from the window at `at`, and gives what to hide of it. */
-function matchAround(text: string, at: number, pattern: Pattern, offset: number): Span | undefined {
-  const origin = at - offset;
+/** The stretch of `text` around `pattern[offset]` that agrees with `pattern`, when the pattern is laid on it at `origin`. */
+function extendMatch(text: string, origin: number, pattern: string, offset: number): Span {
   let [from, to] = [offset, offset];
-  while (to < pattern.text.length && text[origin + to] === pattern.text[to]) to++;
-  if (to - offset < WINDOW) return undefined;
-  while (from > 0 && text[origin + from - 1] === pattern.text[from - 1]) from--;
-  if (to - from === pattern.text.length) return [origin + pattern.hidden[0], origin + pattern.hidden[1]];
-  // A part such as `sk_live_` or the project's name is no secret.
-  return pattern.matchesInPart && !isWordy(pattern.text.slice(from, to)) ? [origin + from, origin + to] : undefined;
+  while (to < pattern.length && text[origin + to] === pattern[to]) to++;
+  while (from > 0 && text[origin + from - 1] === pattern[from - 1]) from--;
+  return [origin + from, origin + to];
 }

@@ -18,6 +18,7 @@ export class Redactor {
   readonly #known = new KnownSecrets();
   /** These are matched only whole, since a private key shares parts with its public key and its certificate. */
   readonly #keyLines = new Set<string>();
+  #deferred: { hints: readonly string[]; learn(): void } | undefined;
 
   constructor(secrets: readonly Secret[]) {
     this.add(secrets);
@@ -31,7 +32,19 @@ export class Redactor {
     for (const line of lines) this.#keyLines.add(line);
   }
 
-  readonly redact = (text: string): string => hideSpans(text, this.#findSpans(text));
+  /** Puts off costly learning: `learn` runs once, before the first whole text that holds one of `hints` is redacted. */
+  deferLearning(hints: readonly string[], learn: () => void): void {
+    this.#deferred = { hints, learn };
+  }
+
+  readonly redact = (text: string): string => {
+    const deferred = this.#deferred;
+    if (deferred?.hints.some((hint) => text.includes(hint))) {
+      this.#deferred = undefined;
+      deferred.learn();
+    }
+    return hideSpans(text, this.#findSpans(text));
+  };
 
   /** Whether `text` holds a value that is known to be a secret, and does not merely look like one. */
   readonly holdsKnown = (text: string): boolean => this.#known.findCredentials(text).length > 0;

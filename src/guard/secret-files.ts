@@ -14,6 +14,8 @@ import { secretsInSettings } from "./secret-values.ts";
 import { isEnvFile, looksLikeEnvFile } from "./secrets.ts";
 
 const MAX_ENV_BYTES = 4 * 1024 * 1024;
+/** With more, looking for the hints would cost more than it saves, so the empty hint, which any text holds, is used. */
+const MAX_HINTS = 1000;
 
 const isSettings = (path: string): boolean =>
   /^\.(npmrc|yarnrc(\.yml)?|gitconfig|git-credentials)$/.test(basename(path)) ||
@@ -27,6 +29,21 @@ export function holdsSecrets(path: string): boolean {
   if (isKeyStore(path)) return versionOf(path) !== undefined;
   if (isEnvFile(path)) return readEnvFile(path).flatMap(selectHidden).length > 0;
   return isKeyFile(path) || (isSettings(path) && secretsInSettings(smallFile(path)).length > 0);
+}
+
+/**
+ * For start-up, when a message may be logged before any search for secrets has begun. Judging the values of these `.env`
+ * files takes milliseconds, so it waits for a text that holds one of them, or a part of one such as a URL's password.
+ */
+export function learnWhenSeen(redactor: Redactor, envFiles: readonly string[]): void {
+  const lines = envFiles.flatMap(
+    (path) =>
+      smallFile(path)
+        .replaceAll("\0", "")
+        .match(/\w+ ?=.+/g) ?? [],
+  );
+  const hints = lines.flatMap((line) => line.slice(line.indexOf("=")).match(/[^\s=:;@/?&"']{8,}/g) ?? line);
+  redactor.deferLearning(hints.length > MAX_HINTS ? [""] : hints, () => new SecretFiles(redactor, envFiles));
 }
 
 /** Teaches the redactor what is secret in `.env` files, key files and the settings of git and npm, as they change. */

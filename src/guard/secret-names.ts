@@ -42,7 +42,7 @@ export function classifyName(name: string): NameKind {
     name
       .replace(/([a-z])([A-Z])/g, "$1_$2")
       .toUpperCase()
-      .match(/\p{L}+/gu) ?? [];
+      .match(/[A-Z\u00c0-\ud7ff]+/g) ?? [];
   const [last = "", previous = ""] = words.toReversed();
   // The shell keeps its working folder in PWD, and MAX_TOKEN is a limit.
   if (name === "PWD" || /^(MAX|MIN)_/.test(name)) return "plain";

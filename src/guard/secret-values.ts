@@ -14,14 +14,14 @@ export const MAX_VALUE_CHARS = 8192;
 const URL_PATTERN = /[a-z][a-z\d+.-]{0,30}:\/\/[^\s"'<>]*/gi;
 /** A name and a value inside a longer value: in a query, a connection string, JSON, or a program's flags. */
 const PAIR =
-  /(?:\b([A-Z_][\w.-]{0,63})\\?["']? ?(?:=|:(?!\/\/)) ?|(?:^|\s)--?([A-Z][\w-]{0,63}) )\\?["']?(?=([^\s&;,"']{1,512}))/gi;
+  /(?:\b([A-Z_][\w.-]{0,63})\\?["']? ?(?:=|:(?!\/\/)) ?|(?:^|\s)--?([A-Z][\w-]{0,63}) )(?=\\?"([^"]{1,512})"|'([^']{1,512})'|\\?["']?([^\s&;,"']{1,512}))/gi;
 const REFERENCE = /^(\$\{\w+\}|\$[A-Z_][A-Z\d_]*|\$\{\{.*\}\})$/;
 
 /** The pairs inside `text` whose names are those of secrets. */
 export function findSecretPairs(text: string): { name: string; value: string }[] {
   // The user name in a URL may be a word such as `token`, and what follows it is found as the URL's password.
   return [...text.replace(/:\/\/[^\s/]*@/g, "://").matchAll(PAIR)]
-    .map(([, key, flag, value = ""]) => ({ name: key ?? flag ?? "", value: value.replace(/\\$/, "") }))
+    .map(([, key, flag, ...values]) => ({ name: key ?? flag ?? "", value: values.join("").replace(/\\$/, "") }))
     .filter(({ name, value }) => mayNameSecret(name) && !REFERENCE.test(value) && !/^(true|false|-.*)$/i.test(value));
 }
 

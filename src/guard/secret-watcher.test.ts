@@ -181,6 +181,11 @@ describe("a line of a .env file", () => {
     expect(run("sed -n 3p .env")).toBe(`${REDACTED}\n`);
   });
 
+  test("hides the secret fields of a JSON value of several lines", () => {
+    const env = `ACCOUNT='{\n  "type": "service",\n  "secret": "«tiger lily»"\n}'\n`;
+    expect(workspace({ ".env": real(env) }).show(real(env))).toBe(hidden(env));
+  });
+
   test("is hidden in a comment that repeats the value", () => {
     const { run } = workspace({ ".env": "A_PASSWORD=olive8 # was olive8 before\n" });
     expect(run("cat .env")).toBe(`A_PASSWORD=${REDACTED} # was ${REDACTED} before\n`);
@@ -243,6 +248,7 @@ describe("a command that prints secrets in another shape", () => {
     {"DB_PASSWORD":"«tiger9»"}
     {"text":"PORT=80\nDB_PASSWORD=«tiger9»\n"}
     Settings(db_password='«tiger9»')
+    DB_PASSWORD    «tiger9»
     [DB_PASSWORD] => «tiger9»
     │ DB_PASSWORD │ '«tiger9»' │
     connecting to mysql://root:«tiger9»@db
@@ -342,6 +348,14 @@ describe("outside the lines of a .env file", () => {
       'API_TOKEN=os.environ["API_TOKEN"]\nSECRET=$(cat "$1")\nDB_PASSWORD = read_password()\nKEY=config.apiKey\n';
     expect(workspace({ ".env": "PORT=80\n", "a.py": code }).run("cat .env a.py")).toBe(`PORT=80\n${code}`);
   });
+
+  test.each(["grep -n KEY .env a.py", "grep -h KEY .env a.py", "head -2 .env; cat a.py"])(
+    "code that follows the start of a value of several lines is shown by %s",
+    (command) => {
+      const code = "sign(KEY, payload)";
+      expect(workspace({ ".env": `KEY="${privateKey().pem}"\n`, "a.py": `${code}\n` }).run(command)).toContain(code);
+    },
+  );
 
   test("colours stay", () => {
     const red = (text) => `\x1b[01;31m\x1b[K${text}\x1b[m\x1b[K`;

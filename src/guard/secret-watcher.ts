@@ -45,7 +45,7 @@ export class SecretWatcher {
   readonly #place: Place;
   readonly #files: SecretFiles;
   readonly #finder = new FileFinder(mayHoldSecrets);
-  /** Files outside the workspace's own tree, which may not exist yet. */
+  /** Git's settings, which the search does not reach and which may not exist yet. */
   readonly #settings: string[];
   readonly #searchedOutside = new Set<string>();
   /** Lines that looked like those of a `.env` file. A command that prints them again causes no other search. */
@@ -60,7 +60,7 @@ export class SecretWatcher {
     this.#place = place;
     const [common] = place.root ? gitFolders(place.root) : [];
     this.#settings = [...(common ? [join(common, "config")] : []), join(homedir(), ".gitconfig")];
-    this.#files = new SecretFiles(redactor, [...this.#settings, ...this.#finder.filesIn(place.cwd)]);
+    this.#files = new SecretFiles(redactor, this.#settings);
     this.#searchLater(0);
   }
 
@@ -111,7 +111,8 @@ export class SecretWatcher {
   #refresh(scope: CallScope): void {
     this.finishFirstSearch();
     this.#files.refresh();
-    this.#files.learnFiles([...this.#settings, ...scope.folders.flatMap((folder) => this.#finder.filesIn(folder))]);
+    const nearby = [this.#place.cwd, ...scope.folders].flatMap((folder) => this.#finder.filesIn(folder));
+    this.#files.learnFiles([...this.#settings, ...nearby]);
     for (const folder of this.#outsideFolders(scope).filter((each) => !this.#searchedOutside.has(each))) {
       this.#searchedOutside.add(folder);
       this.#files.learnFiles(findEnvFiles(folder, OUTSIDE_FOLDERS, mayHoldSecrets));
@@ -138,6 +139,7 @@ export class SecretWatcher {
       bareLines: new Set(shortValuesIf((name) => namesEnvFile || command.includes(name))),
       bareWords: shortValuesIf(isExpanded),
       isPublished: (entry) => files.isPublished(entry),
+      isKnown: (entry) => files.hasLearned(entry),
       learn: (entry) => files.learnValue(entry),
       suspect: (entry) => {
         const line = `${entry.name}=${entry.value}`;

@@ -94,3 +94,9 @@ test.each([".config/google-chrome", "Library/Application Support/Google/Chrome",
     expect(results[1]).toContain("needs approval");
   },
 );
+
+test("a password from the .env that is pasted into the first message stays out of the log", async () => {
+  const s = scene({ ".env": "DATABASE_URL=postgres://app:horse-staple-7@db.invalid/app\n" });
+  await s.turn([], { prompt: "Why is horse-staple-7 refused?" });
+  expect(kept(s)).toContain("Why is [redacted by cjh] refused?");
+});
