@@ -1,6 +1,6 @@
-// Usage: bun scripts/bench-team.ts [starts] [memory] [jobs]. Measures teams, on Linux, in about 8 minutes: the model
+// Usage: bun scripts/bench-team.ts [starts] [installed] [memory] [jobs]. Measures teams, on Linux, in about 8 minutes: the model
 // takes as long as a real one. CJH_BIN names another executable.
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { loadavg, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -144,6 +144,30 @@ async function starts(): Promise<void> {
   }
 }
 
+/** The same for a worker that runs one command in this project, with its real node_modules. */
+async function installed(): Promise<void> {
+  const work = repository([["README.md", "A project.\n"]]);
+  Bun.spawnSync(["cp", "-a", realpathSync(join(import.meta.dir, "../node_modules")), work]);
+  const files = Bun.spawnSync(["find", "node_modules", "-type", "f"], { cwd: work })
+    .stdout.toString()
+    .split("\n").length;
+  Bun.spawnSync(["sync"]);
+  const waits: [number[], number[], number[]] = [[], [], []];
+  let last = 0;
+  const script: Script = async (agent, round) => {
+    if (last) waits[agent < 0 ? 2 : round]?.push(performance.now() - last);
+    await Bun.sleep(500);
+    last = performance.now();
+    if (agent < 0) return round < 5 ? [task("worker", round)] : "Done.";
+    return round === 0 ? [["bash", { command: "touch node_modules/made" }]] : "Done.";
+  };
+  await turn(work, script, false);
+  const [start, command, end] = waits.map((each) => median(each).toFixed(0));
+  console.log(
+    `worker with ${files} installed files starts in ${start} ms, runs a command in ${command} ms, and ends in ${end} ms`,
+  );
+}
+
 async function memory(): Promise<void> {
   const work = repository(times(640, (at) => [`src/f${at}.ts`, source(`f${at}`, 200)]));
   for (const hasShell of [false, true]) {
@@ -222,7 +246,7 @@ async function jobs(): Promise<void> {
   console.log((await Promise.all(all)).join("\n"));
 }
 
-for (const [name, measure] of Object.entries({ starts, memory, jobs })) {
+for (const [name, measure] of Object.entries({ starts, installed, memory, jobs })) {
   if (process.argv.length > 2 && !process.argv.includes(name)) continue;
   await measure();
   console.log(`Load: ${loadavg()[0]?.toFixed(1)}`);

@@ -52,12 +52,25 @@ describe("a session's temp files", () => {
   test("need no approval, and can be changed and removed after a resume", async () => {
     const s = scene();
     const [file, folder] = [freePath(), freePath()];
-    await s.turn([write(file, "one\n"), write(`${folder}/a`, "two\n"), sh("echo three > $TMPDIR/c")], ALONE);
+    const change = tool("edit", { path: file, old_string: "zero", new_string: "one" });
+    await s.turn([write(file, "zero\n"), change, write(`${folder}/a`, "two\n"), sh("echo three > $TMPDIR/c")], ALONE);
     const script = [sh(`sed -i s/one/1/ ${file}; cat ${file} ${folder}/a $TMPDIR/c; rm -r ${folder} $TMPDIR/c`)];
     const { results } = await s.turn(script, { ...ALONE, args: ["-c"] });
     expect(results.at(-1)).toBe("1\ntwo\nthree\n");
     expect(s.text(file)).toBe("1\n");
     expect(s.has(folder)).toBe(false);
+  });
+
+  test("are whole folders to a command outside the sandbox, and can be edited by the file tools after it", async () => {
+    const [s, copied, moved] = [scene(), freePath(), freePath()];
+    const { results } = await s.turn([
+      sh(`mkdir ${copied} ${moved}; echo one > ${copied}/a; echo two > ${moved}/a`),
+      sh(`cp -r ${copied} ../copy; mv ${moved} ../moved; find ../copy ../moved -type f`, { sandbox: false }),
+      tool("edit", { path: `${copied}/a`, old_string: "one", new_string: "edited" }),
+      sh(`echo more >> ${copied}/a; cat ${copied}/a; test -e ${moved} || echo gone`),
+    ]);
+    expect(results[1]).toBe("../copy/a\n../moved/a\n");
+    expect(results[3]).toBe("edited\nmore\ngone\n");
   });
 
   test("are not overwritten by another session that uses the same names", async () => {

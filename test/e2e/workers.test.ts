@@ -237,6 +237,7 @@ describe.each(["overlay", "copy"])("a large ignored folder, as %s", (route) => {
 
   test("shows each write to all of the worker's tools and sandboxes, and none to the user before the merge", async () => {
     const { s, options } = largeScene();
+    s.sh("ln data/in.csv ../second-name");
     let during;
     const { results, report } = await work(
       s,

@@ -42,10 +42,12 @@ export class PrivateTmp {
   /** The user's entries that commands have named, the latest last. */
   readonly #named = new Set<string>();
   readonly #mountPoints = new Map<string, MountPoint>();
-  /** The time of each of the user's entries when it was first seen. */
-  #times = new Map<string, number>();
+  /** The user's entries in the real /tmp when it was last read, and those of them that have links. */
+  #users = new Set<string>();
+  #linked = new Set<string>();
   /** Links to other sessions' entries, which last for one command. */
   #borrowed: string[] = [];
+  /** The time of each folder when it was last read. */
   readonly #seen = new Map<string, number>();
 
   constructor(temp: TempFiles, folder: string, mentions: readonly string[]) {
@@ -63,7 +65,7 @@ export class PrivateTmp {
   /** Gets the folder ready for the command `source`, which names the real `paths`. Returns whether one is the user's. */
   prepare(paths: readonly string[], source: string, onlyReads: boolean): boolean {
     for (const name of this.#borrowed.splice(0)) this.#temp.removeStandIn(name);
-    if (this.#hasChanged(SYSTEM_TEMP)) this.#linkNewest();
+    if (this.#hasChanged(SYSTEM_TEMP)) this.#updateLinks();
     const names = new Set([...paths.flatMap((path) => nameInTmp(path) ?? []), ...namesMentionedIn(source)]);
     let namesUsers = false;
     for (const name of names) {
@@ -154,26 +156,21 @@ export class PrivateTmp {
     if (this.#link(name)) this.#borrowed.push(name);
   }
 
-  #linkNewest(): void {
-    const times = new Map<string, number>();
-    const links: string[] = [];
-    const recorded = new Set(recordedNames());
-    for (const name of fs.readdirSync(SYSTEM_TEMP)) {
-      if (recorded.has(name) && this.#temp.isPublished(name)) continue;
-      times.set(name, this.#times.get(name) ?? statsIfAny(join(SYSTEM_TEMP, name))?.mtimeMs ?? 0);
-      if (!PROGRAM_STATE.test(name)) links.push(name);
-    }
-    this.#times = times;
-    const present = new Set<string>();
+  #updateLinks(): void {
+    const users = new Set(fs.readdirSync(SYSTEM_TEMP));
+    for (const name of recordedNames()) if (this.#temp.isPublished(name)) users.delete(name);
+    const added = [...users.difference(this.#users)].filter((name) => !PROGRAM_STATE.test(name));
+    this.#users = users;
+    this.#linked = new Set([...this.#linked, ...newestOf(added), ...this.#needed]).intersection(users);
+    const missing = new Set(this.#linked);
     for (const entry of fs.readdirSync(this.#folder, { withFileTypes: true })) {
       const { name } = entry;
-      // What is left is a link to an entry that is gone, a mount point of a process that was killed, or the session's own.
-      if (this.#mountPoints.has(name) || (entry.isSymbolicLink() && times.has(name))) present.add(name);
-      else if (this.#temp.hasOwn(name)) present.add(name);
+      const isCurrent = this.#mountPoints.has(name) || (entry.isSymbolicLink() && users.has(name));
+      // Any other is a link to an entry that is gone, or a mount point of a process that was killed.
+      if (isCurrent || this.#temp.hasOwn(name)) missing.delete(name);
       else this.#temp.removeStandIn(name);
     }
-    const newest = links.sort((one, other) => (times.get(other) ?? 0) - (times.get(one) ?? 0)).slice(0, MAX_LINKED);
-    for (const name of [...newest, ...this.#needed]) if (times.has(name) && !present.has(name)) this.#link(name);
+    for (const name of missing) this.#link(name);
   }
 
   /** Returns false where the folder has an entry of that name already. */
@@ -191,6 +188,17 @@ export class PrivateTmp {
     if (Date.now() - time > TICK_MS) this.#seen.set(folder, time);
     return true;
   }
+}
+
+function newestOf(names: string[]): string[] {
+  if (names.length <= MAX_LINKED) return names;
+  const times = Float64Array.from(names, (name) => statsIfAny(`${SYSTEM_TEMP}/${name}`)?.mtimeMs ?? 0);
+  const oldest = times.toSorted().at(-MAX_LINKED) ?? 0;
+  const [newer, tied] = [
+    names.filter((_, at) => (times[at] ?? 0) > oldest),
+    names.filter((_, at) => times[at] === oldest),
+  ];
+  return [...newer, ...tied].slice(0, MAX_LINKED);
 }
 
 /** The entry of /tmp that a real path is reached by. For a session's temp file, that is its link. */

@@ -65,7 +65,7 @@ export class Sandbox {
   readonly #caches: string;
   readonly #standing = new Map<boolean, Mount[]>();
   readonly #privateTmp: PrivateTmp | undefined;
-  /** Where there is no private /tmp: the entries of the real one that did not exist when a command named them. */
+  /** On macOS, which has no private /tmp: the entries of the real one that did not exist when a command named them. */
   readonly #claimed = new Set<string>();
   #last: Confinement | undefined;
   #found: Promise<Found | undefined> | undefined;
@@ -90,7 +90,10 @@ export class Sandbox {
     const { territory, warn } = this.#site;
     const { root, temp } = territory.place;
     if (temp?.isClosed) throw new Error("The session has ended.");
-    if (!found) return { confinement: this.#open, explain: () => undefined, review: () => undefined, isolated: false };
+    if (!found) {
+      temp?.prepareUnsandboxed(terms.source ?? "");
+      return { confinement: this.#open, explain: () => undefined, review: () => undefined, isolated: false };
+    }
     temp?.create();
     if (terms.beyond === "sandbox") return this.#placeOutside(terms);
     const { plan, onlyReads } = terms;
@@ -130,9 +133,9 @@ export class Sandbox {
   }
 
   /** A command outside the sandbox has the same $TMPDIR, and finds the session's files in the real /tmp. */
-  #placeOutside({ altered }: Terms): Placement {
+  #placeOutside({ altered, source = "" }: Terms): Placement {
     const { temp } = this.#site.territory.place;
-    temp?.publish(true);
+    temp?.prepareUnsandboxed(source);
     const confinement = { ...this.#open, env: { ...this.#open.env, ...(temp && { TMPDIR: temp.tmpdir }) } };
     const caveat = altered
       ? "[Outside the sandbox, the PATH and functions set by earlier commands did not apply.]"
@@ -143,7 +146,7 @@ export class Sandbox {
   /** Gets /tmp ready for a command. Returns whether that may have changed what the sandbox must mount. */
   #prepareTemp({ named, source = "", prints = false, plan }: Terms): boolean {
     if (this.#privateTmp) return this.#privateTmp.prepare(named, source, prints || plan);
-    if (prints || plan) return false;
+    if (prints || plan || process.platform !== "darwin") return false;
     const system = realPath(SYSTEM_TEMP);
     for (const path of named) {
       const name = entryNameIn(system, path);

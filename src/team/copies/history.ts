@@ -75,14 +75,14 @@ export class History {
     if (refs.size === 0 || (await this.#newCommits([...refs.values()])).length === 0) return { names };
     await this.#run(["update-ref", "--stdin"], [...unnamed].map(([name, id]) => `update ${name} ${id}\n`).join(""));
     const bundle = bundlePath();
-    if (!(await this.#run(["bundle", "create", bundle, "--stdin"], this.#range([...refs.keys()]))))
+    if (!(await this.#run(["bundle", "create", bundle, "--ignore-missing", "--stdin"], this.#range([...refs.keys()]))))
       throw new Error("git could not bundle its commits");
     return { names, bundle };
   }
 
   /** The newest commit in the history of HEAD that the worker did not make. */
   async #baseCommit(): Promise<string | undefined> {
-    const listing = await this.#run(["rev-list", "--boundary", "--stdin"], this.#range(["HEAD"]));
+    const listing = await this.#run(["rev-list", "--boundary", "--ignore-missing", "--stdin"], this.#range(["HEAD"]));
     if (!listing?.length) return listing && "HEAD";
     const boundary = [...`${listing}`.matchAll(/^-(\w+)$/gm)].map(([, id]) => id);
     return boundary.find((id) => id === this.#start.get("HEAD")) ?? boundary[0];
@@ -100,7 +100,9 @@ export class History {
   }
 
   async #newCommits(tips: string[], known?: Iterable<string>): Promise<string[]> {
-    return idsIn(await this.#run(["rev-list", "--max-count=1", "--stdin"], this.#range(tips, known)));
+    return idsIn(
+      await this.#run(["rev-list", "--max-count=1", "--ignore-missing", "--stdin"], this.#range(tips, known)),
+    );
   }
 
   #range(tips: string[], known: Iterable<string> = this.#start.values()): string {

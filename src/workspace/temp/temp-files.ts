@@ -37,6 +37,8 @@ export class TempFiles {
   readonly #options: TempOptions;
   /** The session's entries of `privateTmp` when they were last published. */
   #known = new Set<string>();
+  /** Published entries that may be folders which lie in the real /tmp, and must come back before they are used here. */
+  #movedOut: string[] | undefined;
   #isCreated = false;
 
   constructor(options: TempOptions) {
@@ -65,19 +67,31 @@ export class TempFiles {
     return this.privateTmp ? [this.tmpdir, this.privateTmp] : [this.tmpdir];
   }
 
-  /** Makes the folders where they are missing. The first time, it takes back what an earlier run of the session left. */
+  /** Makes the folders where they are missing. It takes back the session's folders that were moved to the real /tmp. */
   create(): void {
     for (const folder of this.folders) {
       if (this.#isCreated && fs.existsSync(folder)) continue;
       makePrivateFolder(dirname(folder));
       fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     }
-    if (this.#isCreated) return;
-    this.#isCreated = true;
-    for (const name of recordedNames())
+    for (const name of this.#movedOut ?? recordedNames())
       if (this.#homeOf(name) === this.#pathOf(name) && !statsIfAny(this.#pathOf(name)))
         attempt(() => this.#moveIn(name));
-    this.#known = new Set(this.#ownNames());
+    this.#movedOut = [];
+    if (!this.#isCreated) this.#known = new Set(this.#ownNames());
+    this.#isCreated = true;
+  }
+
+  /**
+   * Gets the real /tmp ready for a command outside the sandbox. A folder that it names is moved there until the next
+   * `create`, or else `mv` and `cp -r` would take only the link.
+   */
+  prepareUnsandboxed(command: string): void {
+    this.publish(true);
+    for (const name of this.linkedFolders().filter((each) => command.includes(each))) {
+      attempt(() => moveOut(name));
+      this.#movedOut?.push(name);
+    }
   }
 
   /** Where an absolute path leads for this session. A name in /tmp is the session's own, unless only the real /tmp has it. */
@@ -164,6 +178,7 @@ export class TempFiles {
    */
   publish(isForced = false): string[] {
     if (!this.#isCreated || !this.privateTmp) return [];
+    this.create();
     const names = new Set(this.#ownNames());
     const unpublished: string[] = [];
     for (const name of names) {
@@ -181,7 +196,7 @@ export class TempFiles {
   async close(): Promise<void> {
     this.isClosed = true;
     if (!this.#isCreated) return;
-    this.publish();
+    attempt(() => this.publish());
     for (const name of this.privateTmp ? namesIfAny(this.privateTmp) : [])
       attempt(() =>
         this.#known.has(name) ? this.#homeOf(name) === this.#pathOf(name) && moveOut(name) : this.removeStandIn(name),
