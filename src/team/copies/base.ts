@@ -6,6 +6,8 @@ import { isSame, kindOf, MAX_TEXT_BYTES, type Version, versionAt } from "./versi
 const tickMs = (time: number): number => (time % 1000 === 0 ? 2000 : 20);
 
 const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
+/** Leaves out ctime, which changes when undo makes or removes a hard link to the workspace's file. */
+const sourceStampOf = ({ ino, size, mtimeMs }: Stats): string => `${ino} ${size} ${mtimeMs}`;
 
 interface Known {
   kind: Version["kind"];
@@ -47,7 +49,7 @@ export class Base {
 
   /** For a large or installed file, whose content is read from `source` in the workspace if it is ever needed. */
   setByReference(path: string, stats: Stats, source: string, sourceStats: Stats): void {
-    const content = { path: source, stamp: stampOf(sourceStats) };
+    const content = { path: source, stamp: sourceStampOf(sourceStats) };
     this.#known.set(path, { kind: kindOf(stats), stamp: stampOf(stats), content });
   }
 
@@ -71,7 +73,7 @@ export class Base {
     if (!kind || !content) return undefined;
     if ("path" in content) {
       const stats = statsOf(content.path);
-      if (stats && stampOf(stats) === content.stamp) return versionAt(content.path, stats);
+      if (stats && sourceStampOf(stats) === content.stamp) return versionAt(content.path, stats);
       return { kind, bytes: Buffer.alloc(0), isLost: true };
     }
     const bytes = Buffer.allocUnsafe(content.length);

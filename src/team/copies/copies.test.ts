@@ -164,6 +164,10 @@ test("large files, names that are not UTF-8, and links that name the copy come b
   expect(sh("tail -1 link; cat $'\\xd6\\xd0'")).toBe("end\na\nb\n");
 });
 
+test("a large file merges though it was given another name meanwhile", async () => {
+  expect((await merge("seq 2000000 > big", "ln big ../kept", "echo end >> big")).paths).toEqual(["big"]);
+});
+
 test("an ignored file is merged if it is new, tracked or was source, and is otherwise saved or named", async () => {
   const { paths, saved, deletedIgnored, regenerable } = await merge(
     "git init -q; printf 'dist/\\n*.log\\ndev.db*\\n.env\\n' > .gitignore; mkdir dist src; touch dist/{own,old} src/a dev.db; git add -f dist/own",

@@ -44,6 +44,8 @@ export class Copy {
   readonly #base: Base;
   readonly #filling: Filling;
   readonly #reverts = new Reverts();
+  /** What the worker had deleted in overlays before they were replaced by copies. */
+  readonly #deletedInOverlays: string[] = [];
   /** Set where it is not known what git discarded, so that a merge could remove the user's work. */
   #revertsError: unknown;
   #overlays: Overlays | undefined;
@@ -141,13 +143,17 @@ export class Copy {
     const differing = scan.ignored.filter((file) => !this.#isAsCopied(file));
     const output = sortIgnoredOutput(differing, deletions, this.original, (path) => this.#base.has(path));
     for (const { path } of output.toMerge) this.#addOverlaidToBase(path);
-    const deletedIn = scan.deletedIgnored.flatMap((path) => dependencyFolderOf(path) ?? []);
+    const deleted = [
+      ...scan.deletedIgnored,
+      ...this.#deletedInOverlays.filter((path) => !statsOf(under(this.root, path))),
+    ];
+    const deletedIn = deleted.flatMap((path) => dependencyFolderOf(path) ?? []);
     const isOwn = (path: string): boolean => !dependencyFolderOf(path);
     return {
       changes: [...changes, ...this.#compare(output.toMerge, [])],
       toSave: [...output.toSave, ...scan.repositories.filter(({ path }) => isOwn(path))],
       regenerable: [...new Set([...output.regenerable, ...deletedIn])],
-      deletedIgnored: scan.deletedIgnored.filter(isOwn),
+      deletedIgnored: deleted.filter(isOwn),
       emptyFolders: scan.emptyFolders.filter((path) => isOwn(`${path}/`) && !statsOf(under(this.original, path))),
       reverted: this.#reverts.paths,
     };
@@ -207,6 +213,7 @@ export class Copy {
     const inode = statsOf(location)?.ino ?? 0;
     const layer = this.#overlays?.layers.get(inode);
     if (!layer || !isCopyable(under(this.root, path))) return false;
+    this.#deletedInOverlays.push(...this.#scan().deletedIgnored.filter((each) => each.startsWith(`${path}/`)));
     await this.#overlays?.replaceByCopy(inode, path);
     for (const name of readdirSync(location, { recursive: true, encoding: "utf8" })) {
       const source = under(this.original, under(path, name));
