@@ -279,7 +279,7 @@ describe.each(["overlay", "copy"])("a large ignored folder, as %s", (route) => {
     expect(results[1]).toMatch(route === "overlay" ? /Run the command again/ : /cleaned/);
     expect(results[2]).toBe("cleaned\n");
     expect(report).not.toContain("data");
-    expect(report).toContain("which the workspace keeps: target/1");
+    expect(report).toContain("which the workspace keeps: target.");
     expect(s.has("target/1")).toBe(true);
   });
 });

@@ -6,7 +6,7 @@ import type { Work } from "./copy.ts";
 import type { History } from "./history.ts";
 import { under } from "./version.ts";
 
-const NAMED_REFS = 20;
+const NAMED = 20;
 
 interface SaveOptions {
   /** Returns the start of the paths to save at, in a folder that exists. */
@@ -20,7 +20,7 @@ export async function saveUnmerged(work: Work, histories: readonly History[], op
   const { makePrefix, format } = options;
   const sentences: string[] = [];
   const report = (paths: string[], words: (list: string) => string): void => {
-    if (paths.length > 0) sentences.push(words(format(paths)));
+    if (paths.length > 0) sentences.push(words(format(summarize(paths))));
   };
   report(
     work.reverted,
@@ -29,7 +29,7 @@ export async function saveUnmerged(work: Work, histories: readonly History[], op
   for (const [at, history] of histories.entries()) {
     const { names, bundle } = await history.save(() => `${makePrefix()}${at || ""}.bundle`);
     if (names.length === 0) continue;
-    const refs = `${few(names, NAMED_REFS)}${history.path && ` in ${format([history.path])}`}`;
+    const refs = `${few(names, NAMED)}${history.path && ` in ${format([history.path])}`}`;
     sentences.push(
       bundle
         ? `Its commits (${refs}) are not in your repository. To get them: git fetch ${bundle} 'refs/*:refs/worker/*'.`
@@ -47,4 +47,15 @@ export async function saveUnmerged(work: Work, histories: readonly History[], op
   report(work.regenerable, (list) => `Its changes to installed packages, caches and builds were not kept: ${list}.`);
   report(work.emptyFolders, (list) => `Its empty folders were not kept: ${list}.`);
   return sentences.join(" ");
+}
+
+/** Names folders in place of the files in them where the list is long, so that one large folder does not hide the rest. */
+function summarize(paths: readonly string[]): string[] {
+  const sorted = paths.toSorted();
+  let names = sorted;
+  for (let depth = 3; depth > 0 && names.length > NAMED; depth--) {
+    const groups = Map.groupBy(sorted, (path) => path.split("/", depth).join("/"));
+    names = [...groups].map(([start, [first = start, second]]) => (second === undefined ? first : start));
+  }
+  return names;
 }
