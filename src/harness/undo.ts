@@ -75,6 +75,7 @@ export function startUndo({ place, configFolder, sessionId, forebears, onlyReads
     const taker = await recorder();
     const run = async (): Promise<ToolOutput> => {
       const earlier = commands.endings;
+      bench().protectFromCommands(taker.unrecoverablePaths);
       const output = await next();
       for (const ended of commands.endings) if (!earlier.includes(ended)) taker.followJob({ ended, targets });
       if (reading?.intricate && AMPERSAND.test(reading.source)) taker.followJob({ targets: [] });

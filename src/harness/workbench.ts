@@ -71,6 +71,11 @@ export class Workbench {
     this.commands.warm(confinement);
   }
 
+  /** Keeps commands in the sandbox from changing these paths, which undo could not bring back. */
+  protectFromCommands(paths: readonly string[]): void {
+    this.#sandbox.unrecoverablePaths = paths;
+  }
+
   isSandboxed(): Promise<boolean> {
     return this.#sandbox.isAvailable();
   }

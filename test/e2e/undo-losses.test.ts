@@ -1,5 +1,6 @@
 // Ways in which a call that runs unasked could lose data for good.
 import { expect, test } from "bun:test";
+import { scratchFolder } from "../support/files.ts";
 import { sh, tool } from "../support/provider.ts";
 import { beSlow, scene, until } from "../support/scene.ts";
 
@@ -42,6 +43,17 @@ test("a file of any size is deleted unasked and comes back, and only writing ove
   expect(s.sh("ls data")).toBe("");
   await undo(s);
   expect(s.sh("cd data; stat -c '%n %s' *")).toBe(`huge ${4 * 2 ** 30}\nmedium ${40 * 2 ** 20}\n`);
+});
+
+test("where the store is on another file system, a file that undo cannot keep is read-only in the sandbox", async () => {
+  const s = scene({ "data/small": "s" });
+  s.sh(`truncate -s 1G data/huge; ln -s ${scratchFolder({}, "/dev/shm")} ${s.config}/checkpoints`);
+  const { results, stderr } = await s.turn([sh("find data -type f | xargs rm")], ALONE);
+  expect(stderr).toContain("Undo does not cover data/huge");
+  expect(results[0]).toContain("read-only too: data/huge. If the task needs it, run it again with sandbox: false");
+  expect(s.sh("ls data")).toBe("huge\n");
+  await undo(s);
+  expect(s.text("data/small")).toBe("s");
 });
 
 test.each(["on_tool_result", "on_turn_end"])(

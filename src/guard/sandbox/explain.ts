@@ -1,3 +1,5 @@
+import { few } from "#cjh-core/toolkit";
+
 const WRITE =
   /Read-only file system|EROFS|(Device or )?resource busy|EBUSY|unable to create temporary object|sandbox.*deny|Operation not permitted|EPERM/i;
 const NETWORK =
@@ -13,19 +15,24 @@ export interface Limits {
   stays?: boolean;
   /** A path in the command that the sandbox hides. */
   hidden: string | undefined;
+  /** The files that are read-only because undo could not bring them back. */
+  unrecoverable?: readonly string[];
 }
 
 /** Says so where a command's output shows that it met the sandbox, and what the model can do. */
-export function explain(output: string, { network, plan, stays, hidden }: Limits): string | undefined {
+export function explain(
+  output: string,
+  { network, plan, stays, hidden, unrecoverable = [] }: Limits,
+): string | undefined {
   const leave = plan || stays ? "" : " If the task needs it, run it again with sandbox: false, which asks the user.";
   const connect = plan ? "" : " If the task needs it, run it again with network: true, which asks the user.";
   if (hidden) return `[The sandbox hides ${hidden}.${leave}]`;
   if (!network && NETWORK.test(output)) return `[The sandbox has no network.${connect}]`;
   if (CREDENTIALS.test(output)) return `[The sandbox hides credentials and the host's sockets.${leave}]`;
   if (WRITE.test(output)) {
-    return plan
-      ? "[Plan mode: the sandbox lets commands write only $TMPDIR.]"
-      : `[The sandbox lets commands write only the workspace, $TMPDIR and their own files in /tmp, and not git's hooks or config.${leave}]`;
+    if (plan) return "[Plan mode: the sandbox lets commands write only $TMPDIR.]";
+    const kept = unrecoverable.length > 0 ? ` What undo cannot keep is read-only too: ${few(unrecoverable, 5)}.` : "";
+    return `[The sandbox lets commands write only the workspace, $TMPDIR and their own files in /tmp, and not git's hooks or config.${kept}${leave}]`;
   }
   return !network && LOOPBACK.test(output)
     ? `[The sandbox has its own localhost, with only the servers started in it.${connect}]`

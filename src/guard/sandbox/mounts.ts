@@ -13,6 +13,7 @@ import type { Territory } from "../territory.ts";
 export type Lift = "config" | "git" | "all";
 
 const NEARBY_FOLDERS = 100;
+const MAX_READ_ONLY_MOUNTS = 200;
 /** A profile has a limited size. */
 const MAX_MKTEMP_RULES = 300;
 
@@ -82,6 +83,20 @@ export function projectMounts(root: string, lifts: Lift | undefined): Mount[] {
     ...all(common ? [common] : [], "pinned"),
     ...all(guarded.map((path) => realPath(path)).filter(isOurs), "read-only"),
   ];
+}
+
+/** Each mount slows the sandbox's start, so past a limit a folder takes the place of its many files. */
+export function readOnlyMounts(paths: readonly string[]): Mount[] {
+  let mounted = paths;
+  while (mounted.length > MAX_READ_ONLY_MOUNTS) {
+    const folders = [...Map.groupBy(mounted, dirname)];
+    const [fullest = "", files = []] = folders.reduce((one, other) => (other[1].length > one[1].length ? other : one));
+    mounted =
+      files.length > 1
+        ? [fullest, ...mounted.filter((path) => !isWithin(fullest, path))]
+        : folders.map(([folder]) => folder);
+  }
+  return all(mounted, "read-only");
 }
 
 function tryToMake(folder: string): void {

@@ -16,7 +16,7 @@ import { cacheVariables, prepareCaches } from "./caches.ts";
 import { explain } from "./explain.ts";
 import { type Found, findSandbox } from "./find.ts";
 import { watchGit } from "./git-watch.ts";
-import { type Lift, projectMounts, standingMounts } from "./mounts.ts";
+import { type Lift, projectMounts, readOnlyMounts, standingMounts } from "./mounts.ts";
 import { PrivateTmp } from "./private-tmp.ts";
 
 /** What the guard has granted one command. */
@@ -60,6 +60,8 @@ interface Site {
 /** Turns what the guard granted into a confinement for the shell. */
 export class Sandbox {
   readonly hasNetwork: boolean;
+  /** The paths in the workspace that undo could not bring back. Commands in the sandbox cannot change them. */
+  unrecoverablePaths: readonly string[] = [];
   readonly #site: Site;
   readonly #open: Confinement;
   readonly #caches: string;
@@ -126,9 +128,10 @@ export class Sandbox {
         `[The real /tmp has another's entry of that name, so outside the sandbox this one is ${few(unpublished, 3)}]`;
       return [reviewGit(ending), elsewhere].filter(Boolean).join("\n");
     };
+    const unrecoverable = this.unrecoverablePaths.map((path) => displayPath(territory.place, path));
+    const limits = { network, plan, hidden, unrecoverable, stays: territory.place.original !== undefined };
     // A file that is only being printed may well speak of errors.
-    const explained = (output: string): string | undefined =>
-      explain(terms.prints ? "" : output, { network, plan, hidden, stays: territory.place.original !== undefined });
+    const explained = (output: string): string | undefined => explain(terms.prints ? "" : output, limits);
     return { confinement, explain: explained, review, isolated: !network };
   }
 
@@ -182,7 +185,7 @@ export class Sandbox {
       (socket) => !socket.startsWith("/run/") && !isHidden(socket) && existsSync(socket),
     );
     const changing: Mount[] = [
-      ...(root && !plan ? projectMounts(root, lifts) : []),
+      ...(root && !plan ? [...projectMounts(root, lifts), ...readOnlyMounts(this.unrecoverablePaths)] : []),
       ...[...new Set(sockets.map((socket) => realPath(socket)))].map((path): Mount => ({ path, as: "hidden" })),
       ...[...(lifts ? opens : []), ...(plan ? [] : this.#claimed)].map((path): Mount => ({ path, as: "writable" })),
     ];
