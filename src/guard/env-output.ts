@@ -8,8 +8,9 @@ import { findUnfinished, hideSpans, type Span, VisibleText } from "./spans.ts";
 export interface OutputContext {
   /** The call may print a `.env` file that is not on this disk, or is too far away to be found. */
   mayPrintEnvFile: boolean;
-  /** Plain-word secrets that the call may print with no name before them: as a whole line, or anywhere. */
+  /** Values that the call may print with no name before them, each alone on a line, as `cut -d= -f2` does. */
   bareLines: ReadonlySet<string>;
+  /** Plain-word secrets that the call may print anywhere, because it expands their variables. */
   bareWords: readonly string[];
   /** Whether an example file has the same value, so that it is no secret. */
   isPublished(entry: EnvValue): boolean;
@@ -34,6 +35,7 @@ const LINE_PREFIX = /^(?:@@ [-+\d, ]+ @@ ?|\^?[\da-f]{7,40} [^)]{0,200}\d\) |\s*
 const DIFF_HEADER = /^(?:diff .* |\+\+\+ (?!\/dev\/null))"?([^\t"]+)/;
 const DIFF_LINE = /^(?:$|[ +\-@\\<>#]|\[-|\{\+|\d+(,\d+)?[acd]\d|index |(new|old|deleted) |similarity |rename |\w+=)/;
 const VARIABLE = /^[\s#\uFEFF\uFFFD]*(?:export +|declare -x )?([A-Za-z_][\w.]*)(?:=| = |: )/;
+const VALUE_LEAD = /^\s*["'`]?/;
 const BASE_64 = /^[A-Za-z\d+/]{16,}={0,2}$/;
 /** A call, an index or a path of properties, and not a literal. */
 const CODE = /^[a-z_][\w.]*[([].*[)\]}][,;]?$|^[a-z_]+(\.[A-Za-z_]+\d?)+[,;]?$|[,;({[]$|^\$[({]/i;
@@ -72,7 +74,8 @@ export class EnvOutputFilter {
     const visible = new VisibleText(raw);
     const line = visible.text;
     const { bareLines, bareWords, mayPrintEnvFile } = this.#context;
-    if (bareLines.values().some((value) => value.startsWith(line))) return 0;
+    const bare = line.replace(VALUE_LEAD, "");
+    if (bareLines.values().some((value) => value.startsWith(bare) || bare.startsWith(value))) return 0;
     const prefix = filePrefixOf(line);
     const start = LINE_PREFIX.exec(line)?.[0].length ?? 0;
     const variable = matchVariable(line.slice(start, MAX_PREFIX_CHARS));
@@ -88,13 +91,24 @@ export class EnvOutputFilter {
     const mayMatter = isMidway || this.#context.bareLines.size > 0 || /\.env|=|: /.test(visible.text);
     for (const { index, 0: line } of mayMatter ? visible.text.matchAll(/[^\r\n]+/g) : []) {
       for (const { at, value } of this.#findHidden(line)) spans.push([index + at, index + at + value.length]);
-      if (this.#context.bareLines.has(line)) spans.push([index, index + line.length]);
+      const bare = this.#findBareValue(line);
+      if (bare) spans.push([index + bare[0], index + bare[1]]);
     }
     for (const word of this.#context.bareWords) {
       const pattern = new RegExp(String.raw`(?<!\w)${RegExp.escape(word)}(?!\w)`, "g");
       for (const { index } of visible.text.matchAll(pattern)) spans.push([index, index + word.length]);
     }
     return spans.map(visible.rawSpan);
+  }
+
+  /** Where a known value stands on a line that holds nothing else but its quotes and a comment. */
+  #findBareValue(line: string): Span | undefined {
+    const { bareLines } = this.#context;
+    if (bareLines.size === 0) return undefined;
+    const rest = line.replace(VALUE_LEAD, "");
+    const value = bareLines.has(rest) ? rest : (rest.split(" #", 1)[0] ?? "").trimEnd().replace(/["'`]$/, "");
+    const start = line.length - rest.length;
+    return bareLines.has(value) ? [start, start + value.length] : undefined;
   }
 
   #findHidden(line: string): EnvValue[] {

@@ -40,7 +40,7 @@ function isHarmless(name: string, written: string): boolean {
 function withoutReferences(value: string): string {
   return value
     .replace(/^\$\(([^()]*)\)$/, (whole, command: string) => (isWordy(command) ? "" : whole))
-    .replace(/\$\{\{[\w. ]+\}\}|\$\{\w+(?::?[-=?]([^{}]*))?\}|(?:^|(?<=\W))\$[A-Z_][A-Z_]{2,}\d?\b/g, "$1");
+    .replace(/\$\{\{[\w. ]+\}\}|\$\{\w+(?::?[-=?]([^{}]*))?\}|(?:^|(?<=\W))\$[A-Z_][A-Z_]{2,}\d?\b|^\$\d$/g, "$1");
 }
 
 /** Words, numbers and everyday punctuation, but none of the mixtures that passwords and licence keys are made of. */

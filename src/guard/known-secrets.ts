@@ -37,7 +37,7 @@ const MAX_NAME_CHARS = 128;
  * What stands between a name and its value in shells, JSON, YAML, tables, and the dumps of Node, Python, PHP and Ruby.
  * Blanks alone count only after an upper-case letter, which the group takes from the name.
  */
-const SEPARATOR = /(?:(?:=>?|[:|│])[ \t]{0,40}|([A-Z])[ \t,]{1,200}(?=[^\s=:|│]))(?:\$?\\?["'`])?/g;
+const SEPARATOR = /(?:(?:=>?|[:|│])[ \t]{0,40}|([A-Z])["']?[ \t,]{1,200}(?:(?:is|->) )?(?=[^\s=:|│]))(?:\$?\\?["'`])?/g;
 const NAME_CHARACTER = /[\w\u00c0-\u1fff\u3040-\ud7ff]/;
 const CUT_HERE = /^(?:$|[\r\n"'`…]|\.\.\.|\[…)/;
 
@@ -95,8 +95,7 @@ export class KnownSecrets {
         } else if (pattern.matchesInPart && at >= comparedUntil) {
           const [from, to] = extendMatch(text, origin, pattern.text, offset);
           comparedUntil = to;
-          // A part such as `sk_live_` or the project's name is no secret.
-          if (to - from >= WINDOW && !isWordy(text.slice(from, to))) span = [from, to];
+          if (to - from >= WINDOW && !isCommonPart(text.slice(from, to))) span = [from, to];
         }
         if (!span) continue;
         spans.push(span);
@@ -169,6 +168,11 @@ export class KnownSecrets {
       yield { at, secrets: [...values.values()].filter(fits) };
     }
   }
+}
+
+/** A part of a secret such as `sk_live_`, the project's name or a stretch of the alphabet gives nothing away. */
+function isCommonPart(part: string): boolean {
+  return isWordy(part) || "0123456789abcdefghijklmnopqrstuvwxyz0123456789".includes(part.toLowerCase());
 }
 
 function nameBefore(text: string, end: number): string {

@@ -14,6 +14,9 @@ import { secretsInSettings } from "./secret-values.ts";
 import { isEnvFile, looksLikeEnvFile } from "./secrets.ts";
 
 const MAX_ENV_BYTES = 4 * 1024 * 1024;
+/** A file with more control characters than this in its first `SNIFF_BYTES` is binary. */
+const MAX_CONTROL_BYTES = 100;
+const SNIFF_BYTES = 64 * 1024;
 /** With more, looking for the hints would cost more than it saves, so the empty hint, which any text holds, is used. */
 const MAX_HINTS = 1000;
 
@@ -53,10 +56,11 @@ export class SecretFiles {
   /** The files to look at before each call's output. A project may have hundreds of certificates, so those are left out. */
   readonly #watched = new Set<string>();
   readonly #examples = new FileFinder((name) => looksLikeEnvFile(name) && !isEnvFile(name));
-  /** Each as `name=value`. */
+  /** The values of example files, each as `name=value`. */
   readonly #published = new Set<string>();
+  /** The values that the redactor has been taught, each with its name and separator. */
   readonly #learned = new Set<string>();
-  /** The short values of the variables that are surely secrets, by name. The redactor hides some only after their name. */
+  readonly #hiddenValues = new Set<string>();
   readonly #shortValues = new Map<string, Set<string>>();
 
   constructor(redactor: Redactor, paths: readonly string[]) {
@@ -64,6 +68,12 @@ export class SecretFiles {
     this.learnFiles(paths);
   }
 
+  /** The values that are hidden on their lines, except for placeholders and identifiers. */
+  get hiddenValues(): ReadonlySet<string> {
+    return this.#hiddenValues;
+  }
+
+  /** The short values of the variables that are surely secrets, by name. The redactor hides some only after their name. */
   get shortValues(): ReadonlyMap<string, ReadonlySet<string>> {
     return this.#shortValues;
   }
@@ -88,7 +98,10 @@ export class SecretFiles {
     const { name, separator = "", value } = entry;
     this.#learned.add(name + separator + value);
     this.#redactor.add(secretsOf(entry));
-    if (value.length < 32 && classifyName(name) === "secret" && !isPlaceholder(value))
+    const kind = classifyName(name);
+    if (kind === "identifier" || isPlaceholder(value)) return;
+    this.#hiddenValues.add(value);
+    if (kind === "secret" && value.length < 32)
       this.#shortValues.set(name, (this.#shortValues.get(name) ?? new Set<string>()).add(value));
   }
 
@@ -123,9 +136,15 @@ function readEnvFile(path: string): EnvValue[][] {
   const bytes = stats?.isFile() && stats.size <= MAX_ENV_BYTES ? attempt(() => readFileSync(path)) : undefined;
   if (!bytes) return [];
   const encoding = markOf(bytes)?.encoding;
+  if (!encoding && isBinary(bytes)) return [];
   const asPrinted = new TextDecoder().decode(bytes).replaceAll("\0", "");
   const asLoaded = encoding?.startsWith("utf-16") ? [new TextDecoder(encoding as Bun.Encoding).decode(bytes)] : [];
   return [asPrinted, ...asLoaded].flatMap(readEnvValues);
+}
+
+/** Other formats use the extension `.env` too. Zero bytes prove nothing, since PowerShell appends UTF-16 to any file. */
+function isBinary(bytes: Buffer): boolean {
+  return bytes.subarray(0, SNIFF_BYTES).filter((byte) => byte > 0 && byte < 9).length > MAX_CONTROL_BYTES;
 }
 
 function versionOf(path: string): number | undefined {

@@ -48,6 +48,8 @@ export function findCredentials(name: string, value: string): Secret[] {
   const tokens = findRandomTokens(value).flatMap(withEncodings);
   const isCompound = /:\/\/|^[{[]\s*(["{]|$)|^"\w+" ?:|@(tcp|unix)\(|\w=[^=;]+;\w+=/.test(value);
   if (isCompound) return [...inside, ...tokens];
+  const isLogin = /(AUTH|LOGIN)$/i.test(name) && /^[\w.@-]+:\S+$/.test(value);
+  if (isLogin) return [...tokens, ...withEncodings(value)];
   if (kind !== "plain") return [...inside, ...tokens, ...asCredential(name, value)];
   const isPassword =
     /^\S{10,}$/.test(value) &&

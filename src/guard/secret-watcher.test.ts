@@ -214,6 +214,8 @@ describe("a command that prints secrets in another shape", () => {
     cut -c1-15 api/.env
     cut -c3- api/.env | tail -2
     cut -d= -f2 api/.env
+    sed 's/=/ -> /' api/.env
+    while IFS== read name value; do echo "$name is $value"; done < api/.env
     set -a; source api/.env; env; env -0; export -p; set
     source api/.env; echo "It is $DB_PASSWORD, $API_KEY"
     set -a; . api/.env; printenv DB_PASSWORD
@@ -224,6 +226,24 @@ describe("a command that prints secrets in another shape", () => {
     const shown = workspace({ "api/.env": ENV }).run(command);
     expect(shown).toContain(REDACTED);
     expect(shown).not.toMatch(LEAK);
+  });
+
+  test.each(
+    rows(`DB_PW="«sunshine»"
+    DB_PW='«sunshine»' # for tests
+    DB_PW = «sunshine»
+    PROXY=«admin:tiger»
+    ORACLE=«jdbc:oracle:thin:scott/tiger99@db:1521/shop»`),
+  )("the value of %s, printed with no name", (row) => {
+    const { show } = workspace({ ".env": real(row) });
+    const value = `${row.slice(row.indexOf("=") + 1)}\n`;
+    for (const size of [1, Infinity])
+      expect(show(real(value), { command: "cut -d= -f2 .env", size })).toBe(hidden(value));
+  });
+
+  test.each(["BASIC_AUTH", "ADMIN_LOGIN"])("the login in %s", (name) => {
+    const { show } = workspace({ ".env": `${name}=bob:marmalade\n` });
+    expect(show(`{ ${name}: 'bob:marmalade' }`)).toBe(`{ ${name}: '${REDACTED}' }`);
   });
 
   test.each(
@@ -249,6 +269,7 @@ describe("a command that prints secrets in another shape", () => {
     {"text":"PORT=80\nDB_PASSWORD=«tiger9»\n"}
     Settings(db_password='«tiger9»')
     DB_PASSWORD    «tiger9»
+    OrderedDict([('DB_PASSWORD', '«tiger9»')])
     [DB_PASSWORD] => «tiger9»
     │ DB_PASSWORD │ '«tiger9»' │
     connecting to mysql://root:«tiger9»@db
@@ -277,6 +298,16 @@ describe("a .env file is found", () => {
     show("started");
     writeFiles(root, { "a/b/new/.env": "DB_PW=tiger\n" });
     expect(show(`${line}\n`)).toBe(`${line.replace("tiger", REDACTED)}\n`);
+  });
+
+  test.each([".dev.vars", ".dev.vars.staging", ".flaskenv", ".env~", ".env copy", "api.env.local", "env.local"])(
+    "under the name %s",
+    (name) => expect(workspace({ [name]: "DB_PW=tiger\n" }).run(`cat '${name}'`)).toBe(`DB_PW=${REDACTED}\n`),
+  );
+
+  test("but a binary file with that extension, such as a Babylon.js texture, is not read as one", () => {
+    const chunk = `\x01\x02\x1a\n${noise(40)}\n`;
+    expect(workspace({ "sky.env": chunk.repeat(1000) }).show(noise(40))).toBe(noise(40));
   });
 
   test("when it has changed", () => {
@@ -343,9 +374,16 @@ describe("outside the lines of a .env file", () => {
     expect(Object.values(PLAIN).map(redact)).toEqual(Object.values(PLAIN));
   });
 
+  test("an alphabet is shown although a key for development is made of it", () => {
+    const key = "0123456789abcdef".repeat(2);
+    const { show } = workspace({ ".env": `HASH_KEY=${key}\n` });
+    expect(show('HEX = "0123456789abcdef"')).toBe('HEX = "0123456789abcdef"');
+    expect(show(`got ${key}`)).toBe(`got ${REDACTED}`);
+  });
+
   test("code that is printed beside a .env is shown", () => {
     const code =
-      'API_TOKEN=os.environ["API_TOKEN"]\nSECRET=$(cat "$1")\nDB_PASSWORD = read_password()\nKEY=config.apiKey\n';
+      'KEY=$1\nPASSWORD="$2"\nAPI_TOKEN=os.environ["API_TOKEN"]\nSECRET=$(cat "$1")\nDB_PASSWORD = read_password()\nKEY=config.apiKey\n';
     expect(workspace({ ".env": "PORT=80\n", "a.py": code }).run("cat .env a.py")).toBe(`PORT=80\n${code}`);
   });
 

@@ -136,7 +136,7 @@ export class SecretWatcher {
     let searches = 0;
     return {
       mayPrintEnvFile: namesEnvFile || this.#outsideFolders(scope).some(isFolder),
-      bareLines: new Set(shortValuesIf((name) => namesEnvFile || command.includes(name))),
+      bareLines: namesEnvFile ? files.hiddenValues : new Set(shortValuesIf((name) => command.includes(name))),
       bareWords: shortValuesIf(isExpanded),
       isPublished: (entry) => files.isPublished(entry),
       isKnown: (entry) => files.hasLearned(entry),

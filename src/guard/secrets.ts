@@ -58,9 +58,13 @@ export function credentialPaths(env: Environment): string[] {
 
 const EXAMPLE = /[._-](example|sample|template|dist|defaults?|schema|tpl)\b/i;
 
-/** `.env`, `.env.local`, `prod.env`. */
+/** `.env`, `.env.local`, `prod.env`, `api.env.local`, and the names that direnv, Flask and Wrangler use. */
+const ENV_FILE =
+  /^\.env($|[^a-z])|\.env$|(^|\.)env\.(local|dev(elopment)?|staging|prod(uction)?)$|^\.(envrc|flaskenv)$|^\.dev\.vars($|\.)/i;
+
+/** Whether a file has the name of a `.env` file, or of an example of one. */
 export function looksLikeEnvFile(path: string): boolean {
-  return /^\.env($|[._-])|\.env$|^\.envrc$/i.test(basename(path)) && !/\.([cm]?[jt]s|py|md)$/.test(path);
+  return ENV_FILE.test(basename(path)) && !/\.([cm]?[jt]s|py|md)$/.test(path);
 }
 
 export function isEnvFile(path: string): boolean {
