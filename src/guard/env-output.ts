@@ -31,10 +31,15 @@ const MAX_SUSPECT_LINES = 5000;
 /** A search puts the file's name, and perhaps a revision and a line number, before each line. */
 const FILE_PREFIX = /^(?:[^\s:=]+:)??((?:[^:=]*[/\\])?[\w.-]*\.env(?:rc|[._][\w.]*|-[a-z]+)?)(?::\d+:|-\d+-|[:-])/;
 /** What a diff, a numbered listing or `git blame` puts before a line. */
-const LINE_PREFIX = /^(?:@@ [-+\d, ]+ @@ ?|\^?[\da-f]{7,40} [^)]{0,200}\d\) |\s*\d+[:\t-]|[<>+-]{1,2})?/;
+const PREFIX_PATTERN = String.raw`(?:@@ [-+\d, ]+ @@ ?|\^?[\da-f]{7,40} [^)]{0,200}\d\) |[ \t]*\d+[:\t-]|[<>+-]{1,2})?`;
+const LINE_PREFIX = new RegExp(`^${PREFIX_PATTERN}`);
 const DIFF_HEADER = /^(?:diff .* |\+\+\+ (?!\/dev\/null))"?([^\t"]+)/;
 const DIFF_LINE = /^(?:$|[ +\-@\\<>#]|\[-|\{\+|\d+(,\d+)?[acd]\d|index |(new|old|deleted) |similarity |rename |\w+=)/;
-const VARIABLE = /^[\s#\uFEFF\uFFFD]*(?:export +|declare -x )?([A-Za-z_][\w.]*)(?:=| = |: )/;
+/** Any name before `=`, or an upper-case one before a separator with blanks. */
+const VARIABLE_PATTERN = String.raw`[ \t#\u00a0\u3000\uFEFF\uFFFD]{0,200}(?:export +|declare -x )?(?:([A-Za-z_][\w.]*)=|([A-Z][A-Z\d_]+)(?: = |: ))`;
+const VARIABLE = new RegExp(`^${VARIABLE_PATTERN}`);
+/** The start of a line that sets a variable or opens a diff. */
+const LINE_TO_JUDGE = new RegExp(String.raw`^(?:diff |\+\+\+ |${PREFIX_PATTERN}${VARIABLE_PATTERN})`, "m");
 const VALUE_LEAD = /^\s*["'`]?/;
 const BASE_64 = /^[A-Za-z\d+/]{16,}={0,2}$/;
 /** A call, an index or a path of properties, and not a literal. */
@@ -88,7 +93,7 @@ export class EnvOutputFilter {
     const visible = new VisibleText(raw);
     const spans: Span[] = [];
     const isMidway = this.#reader.isInValue || this.#isInEnvDiff;
-    const mayMatter = isMidway || this.#context.bareLines.size > 0 || /\.env|=|: /.test(visible.text);
+    const mayMatter = isMidway || this.#context.bareLines.size > 0 || mayHaveEnvLine(visible.text);
     for (const { index, 0: line } of mayMatter ? visible.text.matchAll(/[^\r\n]+/g) : []) {
       for (const { at, value } of this.#findHidden(line)) spans.push([index + at, index + at + value.length]);
       const bare = this.#findBareValue(line);
@@ -155,6 +160,9 @@ export class EnvOutputFilter {
   }
 }
 
+/** Most output has no such line, and one search of all of it costs far less than a look at each line. */
+const mayHaveEnvLine = (text: string): boolean => text.includes(".env") || LINE_TO_JUDGE.test(text);
+
 /** The length of the prefix that says that a line is from a `.env` file. */
 function filePrefixOf(line: string): number | undefined {
   const match = line.includes(".env") ? FILE_PREFIX.exec(line.slice(0, MAX_PREFIX_CHARS)) : null;
@@ -163,13 +171,10 @@ function filePrefixOf(line: string): number | undefined {
 
 /** The start of a line, up to the value, if it sets a variable in the way that `.env` files and `env` do. */
 function matchVariable(line: string): string | undefined {
-  const [lead, name = ""] = VARIABLE.exec(line) ?? [];
+  const [lead, name = "", spacedName] = VARIABLE.exec(line) ?? [];
   if (lead === undefined) return undefined;
-  const isUpperCase = /^[A-Z][A-Z\d_]+$/.test(name);
-  const fits = lead.endsWith("=")
-    ? isUpperCase || (!/^\s/.test(lead) && mayNameSecret(name))
-    : isUpperCase && mayNameSecret(name);
-  return fits ? lead : undefined;
+  if (spacedName !== undefined) return mayNameSecret(spacedName) ? lead : undefined;
+  return /^[A-Z][A-Z\d_]+$/.test(name) || (!/^\s/.test(lead) && mayNameSecret(name)) ? lead : undefined;
 }
 
 /** These name a program's environment, and only look like files. */

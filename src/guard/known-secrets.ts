@@ -35,15 +35,20 @@ const MAX_NAME_CHARS = 128;
 
 /**
  * What stands between a name and its value in shells, JSON, YAML, tables, and the dumps of Node, Python, PHP and Ruby.
- * Blanks alone count only after an upper-case letter, which the group takes from the name.
+ * Blanks alone count only after an upper-case letter.
  */
-const SEPARATOR = /(?:(?:=>?|[:|│])[ \t]{0,40}|([A-Z])["']?[ \t,]{1,200}(?:(?:is|->) )?(?=[^\s=:|│]))(?:\$?\\?["'`])?/g;
+const SEPARATOR =
+  /(?:[ \t"'\\\]]{0,40}(?:=>?|[:|│])[ \t]{0,40}|(?<=[A-Z])["']?[ \t,]{1,200}(?:(?:is|->) )?(?=[^\s=:|│]))(?:\$?\\?["'`])?/y;
 const NAME_CHARACTER = /[\w\u00c0-\u1fff\u3040-\ud7ff]/;
 const CUT_HERE = /^(?:$|[\r\n"'`…]|\.\.\.|\[…)/;
 
 /** Each character moves the hash by 4 bits, so the 32 bits depend on exactly the last `WINDOW` characters. */
 const roll = (hash: number, code: number): number => ((hash << 4) + code) | 0;
 const slotOf = (hash: number): number => Math.imul(hash, 0x9e3779b1) >>> 16;
+
+/** The ending of a name is its last three characters, each reduced to five bits, which also drops the letter case. */
+const ENDINGS = 1 << 15;
+const rollEnding = (ending: number, code: number): number => ((ending << 5) | (code & 31)) & (ENDINGS - 1);
 
 /** Finds the values that are known to be secrets, in one pass over a text however many they are. */
 export class KnownSecrets {
@@ -53,6 +58,8 @@ export class KnownSecrets {
   readonly #usedSlots = new Uint8Array(1 << 16);
   /** By the last word of the name, in lower case, and then by separator and value. */
   readonly #named = new Map<string, Map<string, NamedSecret>>();
+  /** Rules out most words of a text without a look-up in `#named`. */
+  readonly #nameEndings = new Uint8Array(ENDINGS);
 
   add(secret: Secret): void {
     if (typeof secret === "string") {
@@ -62,7 +69,9 @@ export class KnownSecrets {
       const hidden: Span = [before.length, before.length + value.length];
       this.#index({ text: before + value + after, hidden, matchesInPart: false });
     } else if (secret.value !== "") {
-      const key = nameBefore(secret.name, secret.name.length).toLowerCase();
+      const word = nameBefore(secret.name, secret.name.length);
+      const key = word.toLowerCase();
+      for (const spelling of [word, key]) markEnding(this.#nameEndings, spelling);
       const values = this.#named.get(key) ?? new Map<string, NamedSecret>();
       this.#named.set(key, values.set(`${secret.name}\0${secret.separator}\0${secret.value}`, secret));
     }
@@ -154,15 +163,15 @@ export class KnownSecrets {
   /** The places where a value follows a known name, each with the values that may stand there. */
   *#pairsIn(text: string): Generator<{ at: number; secrets: NamedSecret[] }> {
     if (this.#named.size === 0) return;
-    for (const { index, 0: after, 1: lastLetter = "" } of text.matchAll(SEPARATOR)) {
-      let nameEnd = index + lastLetter.length;
-      while (nameEnd > Math.max(0, index - 40) && " \t\"'\\]".includes(text.charAt(nameEnd - 1))) nameEnd--;
+    for (const nameEnd of findNameEnds(text, this.#nameEndings)) {
       const name = nameBefore(text, nameEnd);
       // In JSON, the letter of an escaped line end runs into the name.
       const isAfterEscape = text[nameEnd - name.length - 1] === "\\";
       const values = this.#named.get(name.slice(isAfterEscape ? 1 : 0).toLowerCase());
       if (!values) continue;
-      const at = index + after.length;
+      SEPARATOR.lastIndex = nameEnd;
+      if (!SEPARATOR.test(text)) continue;
+      const at = SEPARATOR.lastIndex;
       const fits = ({ name, separator }: NamedSecret): boolean =>
         separator === undefined || text.endsWith(name + separator, at);
       yield { at, secrets: [...values.values()].filter(fits) };
@@ -173,6 +182,24 @@ export class KnownSecrets {
 /** A part of a secret such as `sk_live_`, the project's name or a stretch of the alphabet gives nothing away. */
 function isCommonPart(part: string): boolean {
   return isWordy(part) || "0123456789abcdefghijklmnopqrstuvwxyz0123456789".includes(part.toLowerCase());
+}
+
+function markEnding(endings: Uint8Array, name: string): void {
+  const last = name.slice(-3);
+  const ending = last.split("").reduce((bits, character) => rollEnding(bits, character.charCodeAt(0)), 0);
+  // A shorter name may follow any characters.
+  for (let each = ending; each < ENDINGS; each += 1 << (5 * last.length)) endings[each] = 1;
+}
+
+/** Where the words of `text` end that have one of the marked endings. */
+function findNameEnds(text: string, endings: Uint8Array): number[] {
+  const ends: number[] = [];
+  let ending = 0;
+  for (let at = 0; at < text.length; at++) {
+    ending = rollEnding(ending, text.charCodeAt(at));
+    if (endings[ending] === 1 && !NAME_CHARACTER.test(text.charAt(at + 1))) ends.push(at + 1);
+  }
+  return ends;
 }
 
 function nameBefore(text: string, end: number): string {
