@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import type { Mount } from "../../platform/profile.ts";
 import { moved } from "../../workspace/paths.ts";
@@ -7,6 +7,7 @@ import {
   entryNameIn,
   MIRROR,
   MOUNT_POINT_MODE,
+  namesIfAny,
   STORE,
   STORE_NAME,
   SYSTEM_TEMP,
@@ -14,6 +15,7 @@ import {
 } from "../../workspace/temp/layout.ts";
 import { recordedNames } from "../../workspace/temp/published.ts";
 import type { TempFiles } from "../../workspace/temp/temp-files.ts";
+import { gitFolders, smallFile } from "../git-folders.ts";
 
 /** So many of the newest entries of the real /tmp are linked without a command naming them. */
 const MAX_LINKED = 256;
@@ -82,6 +84,14 @@ export class PrivateTmp {
     }
     for (const name of [...this.#named].slice(0, -MAX_MOUNTED)) this.#named.delete(name);
     return namesUsers;
+  }
+
+  /** Shows the worktrees of the repository at `root`. Git deletes its record of one that it cannot see, with the index. */
+  showWorktrees(root: string): void {
+    for (const name of worktreesOf(root).flatMap((path) => nameInTmp(path) ?? [])) {
+      if (this.#temp.isPublished(name)) this.#borrow(name, true);
+      else if (name !== STORE_NAME && statsIfAny(join(SYSTEM_TEMP, name))) this.#link(name);
+    }
   }
 
   /** For after a command, which may have made entries, or removed the links to the user's. Returns what has no place in /tmp. */
@@ -199,6 +209,14 @@ function newestOf(names: string[]): string[] {
     names.filter((_, at) => times[at] === oldest),
   ];
   return [...newer, ...tied].slice(0, MAX_LINKED);
+}
+
+/** The paths of the `.git` files of a repository's linked worktrees. */
+function worktreesOf(root: string): string[] {
+  const [common] = gitFolders(root);
+  if (!common) return [];
+  const records = namesIfAny(join(common, "worktrees")).map((name) => join(common, "worktrees", name));
+  return records.map((record) => resolve(record, smallFile(join(record, "gitdir")).trim()));
 }
 
 /** The entry of /tmp that a real path is reached by. For a session's temp file, that is its link. */

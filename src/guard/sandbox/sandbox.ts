@@ -100,6 +100,7 @@ export class Sandbox {
     if (terms.beyond === "sandbox") return this.#placeOutside(terms);
     const { plan, onlyReads } = terms;
     const needsTempMounts = this.#prepareTemp(terms);
+    if (root && !terms.prints) this.#privateTmp?.showWorktrees(root);
     const network = !plan && (this.hasNetwork || terms.beyond === "network");
     // A lift needs a sandbox of its own, and a command that is more than git may want the jobs' loopback.
     const lifts = manner === "job" || (manner === "beside jobs" && terms.lifts === "config") ? undefined : terms.lifts;
