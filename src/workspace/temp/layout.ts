@@ -6,8 +6,11 @@ export const SYSTEM_TEMP = "/tmp";
 export const MIRROR = "/run/host/tmp";
 /** Marks a mount point that stands for an entry of the real /tmp. No program gives a file this mode. */
 export const MOUNT_POINT_MODE = 0o1000;
-/** The folder, in a temp folder, that holds the folders of all of this user's sessions. */
-export const STORE_NAME = `cjh-temp-${process.getuid?.()}`;
+/**
+ * The folder, in a temp folder, that holds the folders of all of this user's sessions. The names in a $TMPDIR are short
+ * because the whole path of a Unix socket may have only about 100 bytes.
+ */
+export const STORE_NAME = `cjh.${process.getuid?.()}`;
 export const STORE = `${SYSTEM_TEMP}/${STORE_NAME}`;
 
 /** Other programs change the temp folder at any time, so an entry that cannot be read counts as absent. */

@@ -17,6 +17,7 @@ import { forgetIfTaken, homeOf, moveOut, publish, recordedNames, withdraw } from
 
 /** Another session's entry is copied for writing only up to this. */
 const MAX_COPIED = { entries: 5000, bytes: 2 ** 28 };
+const KEY_LENGTH = 7;
 
 interface TempOptions {
   configFolder: string;
@@ -44,7 +45,7 @@ export class TempFiles {
   constructor(options: TempOptions) {
     const { configFolder, sessionId, usersTmpdir, writable } = options;
     // A session's id is unique only within its config folder.
-    const key = `${sessionId}-${Bun.hash.crc32(configFolder).toString(36)}`;
+    const key = Bun.hash(`${sessionId} ${configFolder}`).toString(36).slice(-KEY_LENGTH);
     const isWritable = (path: string): boolean => writable.some((folder) => isWithin(folder, path));
     const isLinux = process.platform === "linux";
     // On macOS the user's $TMPDIR is so long that the path of a socket in it would pass the system's limit.
