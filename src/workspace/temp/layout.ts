@@ -1,4 +1,5 @@
 import { lstatSync, mkdirSync, readdirSync, type Stats } from "node:fs";
+import { join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 
 export const SYSTEM_TEMP = "/tmp";
@@ -18,6 +19,13 @@ export const statsIfAny = (path: string): Stats | undefined =>
   attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 
 export const namesIfAny = (folder: string): string[] => attempt(() => readdirSync(folder)) ?? [];
+
+/** Whether `path`, or anything in it, was written after `time` or cannot be read. */
+export function isChangedSince(path: string, time: number): boolean {
+  const stats = statsIfAny(path);
+  if (!stats || stats.mtimeMs > time) return true;
+  return stats.isDirectory() && namesIfAny(path).some((name) => isChangedSince(join(path, name), time));
+}
 
 /** The name of the entry of `folder` that `path` is, or is in. */
 export function entryNameIn(folder: string, path: string): string | undefined {

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { isPrivateFolder, namesIfAny, STORE, SYSTEM_TEMP, statsIfAny } from "./layout.ts";
+import { isChangedSince, isPrivateFolder, namesIfAny, STORE, SYSTEM_TEMP, statsIfAny } from "./layout.ts";
 
 // What a session makes in its private /tmp is published in the real /tmp under the same name, so that the user and a
 // command outside the sandbox find it by the path that the model gave it. A file is published as a hard link. A folder
@@ -83,6 +83,14 @@ export function moveOut(name: string): void {
   fs.unlinkSync(path);
   fs.renameSync(home, path);
   writeRecord(name, home);
+}
+
+/** A folder that has changed since it was moved out may hold the user's work, so it becomes theirs. Returns whether it did. */
+export function releaseIfChanged(name: string): boolean {
+  const [path, record] = [join(SYSTEM_TEMP, name), join(RECORDS, name)];
+  if (!statsIfAny(path)?.isDirectory() || !isChangedSince(path, statsIfAny(record)?.mtimeMs ?? 0)) return false;
+  fs.rmSync(record, { force: true });
+  return true;
 }
 
 /**

@@ -13,7 +13,7 @@ import {
   SYSTEM_TEMP,
   statsIfAny,
 } from "./layout.ts";
-import { forgetIfTaken, homeOf, moveOut, publish, recordedNames, withdraw } from "./published.ts";
+import { forgetIfTaken, homeOf, moveOut, publish, recordedNames, releaseIfChanged, withdraw } from "./published.ts";
 
 /** Another session's entry is copied for writing only up to this. */
 const MAX_COPIED = { entries: 5000, bytes: 2 ** 28 };
@@ -227,6 +227,8 @@ export class TempFiles {
   }
 
   #moveIn(name: string): void {
+    // While the session is open, a folder is moved out only for a command of its own.
+    if (!this.#isCreated && releaseIfChanged(name)) return;
     withdraw(name);
     if (statsIfAny(this.#pathOf(name))) publish(name, this.#pathOf(name));
   }
