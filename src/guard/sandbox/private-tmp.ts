@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import type { Mount } from "../../platform/profile.ts";
 import { moved } from "../../workspace/paths.ts";
@@ -17,16 +17,16 @@ import { recordedNames } from "../../workspace/temp/published.ts";
 import type { TempFiles } from "../../workspace/temp/temp-files.ts";
 import { gitFolders, smallFile } from "../git-folders.ts";
 
-/** So many of the newest entries of the real /tmp are linked without a command naming them. */
+/** This many of the newest entries of the real /tmp are linked even if no command names them. */
 const MAX_LINKED = 256;
-/** So many of the entries that commands named last are mounted. Each mount slows a sandbox's start. */
+/** This many of the entries that commands named last are mounted. Each mount slows a sandbox's start. */
 const MAX_MOUNTED = 32;
 /** Programs keep their own state in these, whatever $TMPDIR says, and fail if they cannot write it. */
 const PROGRAM_STATE = /^(\.|tmux-|hsperfdata_|NuGetScratch)/;
 /** A folder's time may stay the same for a second change this soon after the first. */
 const TICK_MS = 20;
 
-/** A mount point, and the inode of the entry that was mounted on it. Its identity tells it from a later one of its name. */
+/** Holds the inode of the entry that was mounted. Sandboxes compare these objects to tell a mount point from a later one. */
 interface MountPoint {
   inode: number;
 }
@@ -47,7 +47,7 @@ export class PrivateTmp {
   /** The user's entries in the real /tmp when it was last read, and those of them that have links. */
   #users = new Set<string>();
   #linked = new Set<string>();
-  /** Links to other sessions' entries, which last for one command. */
+  /** The other sessions' entries that the latest command was shown. A link to one lasts only for that command. */
   #borrowed: string[] = [];
   /** The time of each folder when it was last read. */
   readonly #seen = new Map<string, number>();
@@ -94,11 +94,15 @@ export class PrivateTmp {
     }
   }
 
-  /** For after a command, which may have made entries, or removed the links to the user's. Returns what has no place in /tmp. */
+  /**
+   * Runs after a command, which may have made entries or removed links. Returns the real paths of its new entries whose
+   * names are taken in the real /tmp.
+   */
   publish(): string[] {
     if (!this.#hasChanged(this.#folder)) return [];
     this.#seen.delete(SYSTEM_TEMP);
-    return this.#temp.publish();
+    for (const name of this.#borrowed) if (!statsIfAny(join(this.#folder, name))) this.#temp.markRemoved(name);
+    return this.#temp.publish().filter((path) => !PROGRAM_STATE.test(basename(path)));
   }
 
   /**
@@ -162,8 +166,10 @@ export class PrivateTmp {
 
   /** Another session's entry is shown only to a command that names it, so that a program can use the same name in both. */
   #borrow(name: string, onlyReads: boolean): void {
+    if (this.#temp.isRemoved(name)) return;
     if (!onlyReads) this.#temp.copyFromOtherSession(name);
-    if (this.#link(name)) this.#borrowed.push(name);
+    this.#link(name);
+    this.#borrowed.push(name);
   }
 
   #updateLinks(): void {
@@ -183,13 +189,9 @@ export class PrivateTmp {
     for (const name of missing) this.#link(name);
   }
 
-  /** Returns false where the folder has an entry of that name already. */
-  #link(name: string): boolean {
-    const link = (): boolean => {
-      fs.symlinkSync(join(MIRROR, name), join(this.#folder, name));
-      return true;
-    };
-    return attempt(link) ?? false;
+  /** Does nothing where the folder has an entry of that name already. */
+  #link(name: string): void {
+    attempt(() => fs.symlinkSync(join(MIRROR, name), join(this.#folder, name)));
   }
 
   #hasChanged(folder: string): boolean {

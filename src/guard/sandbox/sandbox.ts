@@ -126,7 +126,7 @@ export class Sandbox {
       const unpublished = this.#privateTmp?.publish() ?? [];
       const elsewhere =
         unpublished.length > 0 &&
-        `[The real /tmp has another's entry of that name, so outside the sandbox this one is ${few(unpublished, 3)}]`;
+        `[Another session or program uses that name in /tmp. Your commands see your version; the user finds it at ${few(unpublished, 3)}]`;
       return [reviewGit(ending), elsewhere].filter(Boolean).join("\n");
     };
     const unrecoverable = this.unrecoverablePaths.map((path) => displayPath(territory.place, path));

@@ -40,6 +40,8 @@ export class TempFiles {
   #known = new Set<string>();
   /** Published entries that may be folders which lie in the real /tmp, and must come back before they are used here. */
   #movedOut: string[] | undefined;
+  /** The names of other sessions' entries that this one has removed from its own view, each with the entry's home. */
+  readonly #removed = new Map<string, string | undefined>();
   #isCreated = false;
 
   constructor(options: TempOptions) {
@@ -99,7 +101,7 @@ export class TempFiles {
   locate(path: string): string {
     const name = this.privateTmp && entryNameIn(SYSTEM_TEMP, path);
     if (!name || name === STORE_NAME) return path;
-    const isOwn = this.hasOwn(name) || !statsIfAny(join(SYSTEM_TEMP, name));
+    const isOwn = this.hasOwn(name) || this.isRemoved(name) || !statsIfAny(join(SYSTEM_TEMP, name));
     return isOwn ? moved(path, SYSTEM_TEMP, this.privateTmp) : path;
   }
 
@@ -150,6 +152,16 @@ export class TempFiles {
     return this.#homeOf(name) !== undefined;
   }
 
+  /** Another session keeps its entry when this one removes it, but this one no longer sees it. */
+  markRemoved(name: string): void {
+    this.#removed.set(name, this.#homeOf(name));
+  }
+
+  isRemoved(name: string): boolean {
+    const home = this.#removed.get(name);
+    return home !== undefined && home === this.#homeOf(name);
+  }
+
   /** The session's folders that the real /tmp has links to. */
   linkedFolders(): string[] {
     const isLinked = (name: string): boolean => this.#homeOf(name) === this.#pathOf(name);
@@ -160,7 +172,7 @@ export class TempFiles {
   copyFromOtherSession(name: string): void {
     this.create();
     const home = this.#homeOf(name);
-    if (!home || this.hasOwn(name)) return;
+    if (!home || this.hasOwn(name) || this.isRemoved(name)) return;
     const source = statsIfAny(home) ? home : join(SYSTEM_TEMP, name);
     if (!isSmall(source)) return;
     this.removeStandIn(name);
@@ -189,6 +201,7 @@ export class TempFiles {
     }
     for (const name of this.#known.difference(names))
       if (this.#homeOf(name) === this.#pathOf(name)) attempt(() => withdraw(name));
+      else this.markRemoved(name);
     this.#known = names;
     return unpublished;
   }
