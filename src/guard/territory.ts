@@ -94,7 +94,7 @@ export class Territory {
 
   isWritable(path: string): boolean {
     if (this.isOriginal(path)) return false;
-    const folders = [...this.added, ...(this.place.temp?.folders ?? [])];
+    const folders = [...this.added, ...(this.place.temp?.writableFolders ?? [])];
     return this.isInWorkspace(path) || folders.some((folder) => isWithin(folder, path));
   }
 

@@ -20,7 +20,7 @@ export function foundationFor(lead: Foundation, role: Role, place: Place, job: (
   return {
     ...lead,
     sessionId,
-    place: { ...place, temp: lead.place.temp?.forSession(sessionId) },
+    place: { ...place, temp: lead.place.temp?.forSubagent(sessionId) },
     spill: new Spill(lead.config.folder, sessionId),
     capability: new Capability(lead.config.settings.capability, place, isOwn),
     approve: (question, signal) => {

@@ -1,5 +1,5 @@
 import type { Entry, Model, SessionEvent, TurnResult } from "#cjh-core";
-import { onAbort, oneLine, perform } from "#cjh-core/toolkit";
+import { few, onAbort, oneLine, perform } from "#cjh-core/toolkit";
 import type { Choice } from "../config/schema.ts";
 import type { Extensions } from "../extensions/extensions.ts";
 import { LogWriter } from "../store/sessions/writer.ts";
@@ -13,6 +13,9 @@ import { Rig, type Session } from "./rig.ts";
 import { childPrompt, surroundings } from "./system-prompt.ts";
 
 const CHECK_SECONDS = 3600;
+const NAMED_FILES = 5;
+
+const sentences = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join(" ");
 
 /** What a child has of the agent that started it. */
 export interface Lead {
@@ -143,11 +146,14 @@ export class Child implements Member {
   }
 
   async merge(): Promise<Merged> {
-    return this.#desk && this.#role.writes ? this.#desk.merge(this.id) : { report: "" };
+    if (!this.#desk || !this.#role.writes) return { report: "" };
+    const { report, note, failure } = await this.#desk.merge(this.id);
+    const temp = this.#handOverTempFiles();
+    return { report: sentences(report, temp), note: sentences(note, temp), failure };
   }
 
   async keep(): Promise<string> {
-    const kept = this.#desk && this.#role.writes ? await this.#desk.keep() : "";
+    const kept = this.#desk && this.#role.writes ? sentences(await this.#desk.keep(), this.#handOverTempFiles()) : "";
     // The lead shares the budget, and may get no round in which to say so.
     if (kept && this.#hasMetLimit) this.#lead.base.warn(kept);
     return kept;
@@ -165,6 +171,13 @@ export class Child implements Member {
     ]).finally(() => this.#desk?.close());
     await this.#base.spill.tidy();
     this.#writer.close();
+  }
+
+  /** Returns a sentence that names the files which the lead did not get, if there are any. */
+  #handOverTempFiles(): string {
+    const left = this.#base.place.temp?.handOverToLead() ?? [];
+    if (left.length === 0) return "";
+    return `It also wrote files in /tmp that you have, and yours are unchanged. Its own versions are in ${few(left, NAMED_FILES)}.`;
   }
 
   get #spent(): number {

@@ -87,7 +87,7 @@ describe("a session's temp files", () => {
     ]);
     expect(runs.map(({ results }) => results.at(-2))).toEqual(["A\nA\nA\nA\n", "B\nB\nB\nB\n"]);
     expect(runs[0].results.at(-1)).toMatch(/A$/m);
-    expect(runs[1].results[1]).toContain("outside the sandbox this one is");
+    expect(runs[1].results[1]).toContain("the user finds it at");
   });
 
   test("can be read, and not removed, by a later session", async () => {
@@ -108,6 +108,78 @@ describe("a session's temp files", () => {
       { ...ALONE, prompt: "LEAD" },
     );
     expect(lastOf(run, "LEAD").results).toEqual(["cba\n"]);
+  });
+
+  test("of sub-agents go to their lead, which is told of those that would replace its own", async () => {
+    const [s, leads, shared, file] = [scene(), freePath(), freePath(), freePath()];
+    const both = meeting(2);
+    const report = (name) => sh(`mkdir -p ${shared}; echo ${name} | tee ${shared}/${name} ${leads}/${name}`);
+    const run = await s.turn(
+      cast({
+        ONE: [() => both().then(() => report("one")), sh(`echo worker >> ${file}`)],
+        TWO: [() => both().then(() => report("two"))],
+        LEAD: [
+          sh(`mkdir ${leads}; echo lead > ${leads}/old; echo lead > ${file}`),
+          tasks("worker", "ONE", "TWO"),
+          sh(`cat ${leads}/* ${shared}/* ${file}`),
+        ],
+      }),
+      { ...ALONE, prompt: "LEAD" },
+    );
+    const { results, text } = lastOf(run, "LEAD");
+    expect(results).toEqual(["lead\none\ntwo\none\ntwo\nlead\n"]);
+    const kept = [...text.matchAll(/Its own versions are in (\S+)\.\]/g)].map(([, path]) => s.text(path));
+    expect(kept).toEqual(["lead\nworker\n"]);
+    expect(s.sh(`cat ${shared}/*`)).toBe("one\ntwo\n");
+  });
+
+  test("in a lead's $TMPDIR can be written by its workers, and not by its explorers", async () => {
+    let folder = "";
+    const delegate = ({ results }) => {
+      folder = results[0].trim();
+      return [...tasks("worker", "ONE"), ...tasks("explore", "TWO")];
+    };
+    const run = await scene().turn(
+      cast({
+        ONE: [() => sh(`touch ${folder}/command`), () => write(`${folder}/tool`, "x")],
+        TWO: [() => sh(`touch ${folder}/explorer`)],
+        LEAD: [sh("mktemp -d"), delegate, () => sh(`ls ${folder}`)],
+      }),
+      { ...ALONE, prompt: "LEAD" },
+    );
+    expect(lastOf(run, "LEAD").results).toEqual(["command\ntool\n"]);
+  });
+
+  test("of an earlier session stay out of sight once a later one has removed them", async () => {
+    const [s, folder, written] = [scene(), freePath(), freePath()];
+    await s.turn([sh(`mkdir ${folder} ${written}; echo old | tee ${folder}/a ${written}/a`)], ALONE);
+    const { results } = await s.turn(
+      [
+        write(`${written}/b`, "x"),
+        sh(`rm -r ${folder} ${written}`),
+        read(`${folder}/a`),
+        sh(`mkdir ${folder} ${written} && find ${folder} ${written} -type f | wc -l`),
+      ],
+      ALONE,
+    );
+    expect(results[2]).not.toContain("1:old");
+    expect(results[3]).toStartWith("0\n");
+    expect(s.text(`${folder}/a`)).toBe("old\n");
+  });
+
+  test("leave room for the path of a socket in a test's folder", async () => {
+    const folder = "$TMPDIR/pytest-of-someone/pytest-10/test_server_listens_on_a_unix_0";
+    const bind = `python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).bind(sys.argv[1]); print("bound")'`;
+    const { results } = await scene().turn([sh(`mkdir -p ${folder}; ${bind} ${folder}/my-application.sock`)]);
+    expect(results[0]).toBe("bound\n");
+  });
+
+  test("in a folder are the user's once the user has worked there after the session ended", async () => {
+    const [s, folder] = [scene(), freePath()];
+    await s.turn([sh(`mkdir -p ${folder}/src`)], ALONE);
+    s.sh(`echo mine > ${folder}/src/notes`);
+    await s.turn([sh(`rm -rf ${folder}`)], { ...ALONE, args: ["-c"] });
+    expect(s.text(`${folder}/src/notes`)).toBe("mine\n");
   });
 
   test("are the user's once the user has moved or replaced them", async () => {
@@ -159,6 +231,18 @@ describe("the user's files in the temp folder", () => {
     expect(results[2]).toContain("their own files in /tmp");
     expect(results[3]).toContain("needs approval");
     expect(s.sh(`cat ${folder}/sub/a ${unnamed}/b ${file}; ls ${folder}`)).toBe("a\nb\nc\nsub\n");
+  });
+
+  test("that are worktrees of the project are not pruned by git, even where hidden, and neither are an earlier session's", async () => {
+    const [s, sessions] = [scene(), freePath()];
+    s.sh(`git init -q; git -c user.name=t -c user.email=t@t commit -qm start --allow-empty`);
+    const hidden = `/tmp/.${basename(sessions)}`;
+    atEnd(() => rmSync(hidden, { recursive: true, force: true }));
+    s.sh(`git worktree add -q --detach ${hidden}`);
+    await s.turn([sh(`git worktree add -q --detach ${sessions}`)], ALONE);
+    await s.turn([sh("git worktree prune")], ALONE);
+    expect(s.sh("git worktree list")).toContain(hidden);
+    expect(s.sh("git worktree list")).toContain(sessions);
   });
 
   test("show as they are now, also while a job keeps the sandbox from restarting", async () => {

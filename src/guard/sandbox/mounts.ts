@@ -37,6 +37,7 @@ export function standingMounts(territory: Territory, capability: Capability, pla
   return [
     ...all([home, ...territory.originals, ...usersMktempEntries()], "read-only"),
     ...all(place.temp ? [place.temp.tmpdir] : [], "writable"),
+    ...all(place.temp?.lead && !plan ? [place.temp.lead.tmpdir] : [], "writable"),
     ...all(own, "read-only"),
     ...all(plan ? [] : own.flatMap((folder) => capability.writableIn(folder)), "writable"),
     ...all(root ? capability.excludedIn(root) : [], "closed"),

@@ -13,6 +13,7 @@ import {
   SYSTEM_TEMP,
   statsIfAny,
 } from "./layout.ts";
+import { moveNewFiles } from "./move-new-files.ts";
 import { forgetIfTaken, homeOf, moveOut, publish, recordedNames, releaseIfChanged, withdraw } from "./published.ts";
 
 /** Another session's entry is copied for writing only up to this. */
@@ -35,6 +36,8 @@ export class TempFiles {
   /** The folder that they see as /tmp. Undefined where they see the real one. */
   readonly privateTmp: string | undefined;
   isClosed = false;
+  /** A sub-agent's lead's temp files. */
+  readonly lead: TempFiles | undefined;
   readonly #options: TempOptions;
   /** The session's entries of `privateTmp` when they were last published. */
   #known = new Set<string>();
@@ -44,7 +47,7 @@ export class TempFiles {
   readonly #removed = new Map<string, string | undefined>();
   #isCreated = false;
 
-  constructor(options: TempOptions) {
+  constructor(options: TempOptions, lead?: TempFiles) {
     const { configFolder, sessionId, usersTmpdir, writable } = options;
     // A session's id is unique only within its config folder.
     const key = Bun.hash(`${sessionId} ${configFolder}`).toString(36).slice(-KEY_LENGTH);
@@ -54,13 +57,13 @@ export class TempFiles {
     const users = isLinux && usersTmpdir ? attempt(() => usableFolder(usersTmpdir)) : undefined;
     const system = realPath(SYSTEM_TEMP);
     this.#options = options;
+    this.lead = lead;
     this.tmpdir = join(users && !isWritable(users) && !isWithin(STORE, users) ? users : system, STORE_NAME, key);
     this.privateTmp = isLinux && system === SYSTEM_TEMP && !isWritable(system) ? join(STORE, `${key}.tmp`) : undefined;
   }
 
-  /** The same for another session, such as a sub-agent's. */
-  forSession(sessionId: string): TempFiles {
-    return new TempFiles({ ...this.#options, sessionId });
+  forSubagent(sessionId: string): TempFiles {
+    return new TempFiles({ ...this.#options, sessionId }, this);
   }
 
   /** A place is sent to a WebAssembly tool's process, which has no use for this. */
@@ -68,6 +71,11 @@ export class TempFiles {
 
   get folders(): string[] {
     return this.privateTmp ? [this.tmpdir, this.privateTmp] : [this.tmpdir];
+  }
+
+  /** A worker reaches its lead's $TMPDIR only by a path that it was given, so it may write there too. */
+  get writableFolders(): string[] {
+    return this.lead ? [...this.folders, this.lead.tmpdir] : this.folders;
   }
 
   /** Makes the folders where they are missing. It takes back the session's folders that were moved to the real /tmp. */
@@ -206,7 +214,29 @@ export class TempFiles {
     return unpublished;
   }
 
-  /** For once the session's commands have ended. The files that it made stay, for the user and for a resume. */
+  /**
+   * Gives a sub-agent's entries of /tmp to its lead. Returns the real paths of the files that stay behind, because the
+   * lead has other versions of them.
+   */
+  handOverToLead(): string[] {
+    const { lead } = this;
+    // A name that the user's /tmp has must go on showing the user's entry to the lead.
+    const names = this.#ownNames().filter((name) => this.isPublished(name) || !statsIfAny(join(SYSTEM_TEMP, name)));
+    if (!lead || names.length === 0) return [];
+    lead.create();
+    const handOver = (name: string): string[] => {
+      if (this.#homeOf(name) === this.#pathOf(name)) withdraw(name);
+      lead.removeStandIn(name);
+      const differing = moveNewFiles(this.#pathOf(name), lead.#pathOf(name));
+      publish(name, lead.#pathOf(name));
+      return differing;
+    };
+    const left = names.flatMap((name) => attempt(() => handOver(name)) ?? this.#pathOf(name));
+    lead.publish();
+    return left;
+  }
+
+  /** Runs once the session's commands have ended. The files that it made stay, for the user and for a resume. */
   async close(): Promise<void> {
     this.isClosed = true;
     if (!this.#isCreated) return;
