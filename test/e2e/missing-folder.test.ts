@@ -108,6 +108,14 @@ test("the terminal UI asks, asks again at a message, and keeps that message", as
   expect(s.writtenIn()).toEqual([s.renamed]);
 });
 
+test("the terminal UI takes a path that is typed straight into its question", async () => {
+  const s = await sessionElsewhere();
+  s.rename();
+  const t = await openTui(s, WRITE, { args: ["--resume", s.id], ready: "Type its new path" });
+  await t.send("../新 name");
+  await t.shows(/now works in .*新 name/);
+});
+
 test("the line chat takes /folder, and only while the folder is gone", async () => {
   const s = await sessionElsewhere();
   s.rename();

@@ -29,5 +29,5 @@ export async function folderMenu({ folderQuestion, agent, launch }: LiveSession)
   ];
   if (isFolder(launch.cwd))
     items.push({ label: "Where cjh was started", detail: launch.cwd, line: `/folder ${launch.cwd}` });
-  return { title: "Where should this session work?", items };
+  return { title: "Where should this session work?", items, typedLine: "/folder" };
 }

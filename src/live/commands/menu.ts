@@ -48,6 +48,8 @@ export interface Checklist {
 export interface Menu {
   title: string;
   items: MenuItem[];
+  /** A command that takes whatever the user types into the picker as its argument. */
+  typedLine?: string;
 }
 
 export interface MenuItem {

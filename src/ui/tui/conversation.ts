@@ -183,9 +183,12 @@ export class Conversation implements Sender {
   }
 
   /** Resolves to a command line. */
-  async #pick({ title, items }: Menu): Promise<string | undefined> {
+  async #pick({ title, items, typedLine }: Menu): Promise<string | undefined> {
     const { dialogs } = this.#app;
-    const item = await pick(dialogs, title, items, ({ theme }: MenuItem) => theme && this.#showTheme(theme));
+    const item = await pick<MenuItem>(dialogs, title, items, {
+      onPoint: ({ theme }) => theme && this.#showTheme(theme),
+      itemFor: typedLine ? (typed) => ({ label: typed, line: `${typedLine} ${typed}` }) : undefined,
+    });
     if (!item) this.#showTheme();
     if (!item?.ask) return item?.line;
     const word = await askText(dialogs, item.ask.what, item.ask);

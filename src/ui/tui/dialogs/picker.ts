@@ -6,12 +6,12 @@ import { type Item, List } from "./list.ts";
 
 const MAX_ROWS = 12;
 
-/** Has the user choose one of `items`, which typing narrows. */
+/** Has the user choose one of `items`, which typing narrows. With `itemFor`, the typed text is a choice too, and the first. */
 export function pick<T extends Item>(
   dialogs: Dialogs,
   title: string,
   items: readonly T[],
-  onPoint?: (item: T) => void,
+  { onPoint, itemFor }: { onPoint?: (item: T) => void; itemFor?: (typed: string) => T } = {},
 ): Promise<T | undefined> {
   const filter = new Field();
   let list = new List(items);
@@ -19,7 +19,8 @@ export function pick<T extends Item>(
     const words = filter.text.toLowerCase().split(" ");
     const has = ({ label, detail }: T): boolean =>
       words.every((word) => `${label} ${detail ?? ""}`.toLowerCase().includes(word));
-    list = new List(items.filter(has));
+    const typed = filter.text.trim();
+    list = new List([...(itemFor && typed ? [itemFor(typed)] : []), ...items.filter(has)]);
   };
   return dialogs.ask<T>((answer) => ({
     title,
