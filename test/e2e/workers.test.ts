@@ -318,7 +318,7 @@ describe("a worker's git", () => {
     expect(s.text("b.txt")).toBe("x");
     s.sh("rm b.txt");
     expect(state()).toBe(before);
-    expect(report).toContain("Its git commands discarded");
+    expect(report).toContain("is left out of the merge");
   });
 
   test("merges an edit that followed a stash into the user's version, in one command or two", async () => {

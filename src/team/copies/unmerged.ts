@@ -22,10 +22,7 @@ export async function saveUnmerged(work: Work, histories: readonly History[], op
   const report = (paths: string[], words: (list: string) => string): void => {
     if (paths.length > 0) sentences.push(words(format(summarize(paths))));
   };
-  report(
-    work.reverted,
-    (list) => `Its git commands discarded or replaced ${list}, which was not merged; its own edits were.`,
-  );
+  report(work.reverted, (list) => `What its git stash, checkout or the like did to ${list} is left out of the merge.`);
   for (const [at, history] of histories.entries()) {
     const { names, bundle } = await history.save(() => `${makePrefix()}${at || ""}.bundle`);
     if (names.length === 0) continue;
