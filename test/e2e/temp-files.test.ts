@@ -130,6 +130,7 @@ describe("a session's temp files", () => {
     expect(results).toEqual(["lead\none\ntwo\none\ntwo\nlead\n"]);
     const kept = [...text.matchAll(/Its own versions are in (\S+)\.\]/g)].map(([, path]) => s.text(path));
     expect(kept).toEqual(["lead\nworker\n"]);
+    expect(lastOf(run, "ONE").text).not.toContain("the user finds it at");
     expect(s.sh(`cat ${shared}/*`)).toBe("one\ntwo\n");
   });
 

@@ -124,8 +124,10 @@ export class Sandbox {
     };
     const review = (ending: Ending): string | undefined => {
       const unpublished = this.#privateTmp?.publish() ?? [];
+      // A worker's entries move to its lead when it finishes, so their paths are of no use to the user.
       const elsewhere =
         unpublished.length > 0 &&
+        !temp?.lead &&
         `[Another session or program uses that name in /tmp. Your commands see your version; the user finds it at ${few(unpublished, 3)}]`;
       return [reviewGit(ending), elsewhere].filter(Boolean).join("\n");
     };
