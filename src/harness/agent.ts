@@ -35,7 +35,7 @@ export class Agent {
   readonly redactor: Redactor;
   /** What picks the model, over the environment and the settings. */
   choice: Choice = {};
-  /** It differs from `choice` where an old session has kept a model that the user has not chosen in this run. */
+  /** The model for `/new`. It differs from `choice` where a resumed session kept a model that the user did not choose now. */
   choiceForNewSession: Choice = {};
   /** While set, nothing may be changed. The model hears of it at the next turn. */
   planning: boolean;

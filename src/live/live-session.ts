@@ -22,7 +22,7 @@ export interface Watcher {
 /** Which session to go to. With no `resume` it is a new one. */
 type Destination = Pick<Launch, "resume" | "fork" | "forkBefore">;
 
-/** Opens the next session where others may be watching the one that is left, so that one must stay open. */
+/** Opens the next session without closing the current one, which other clients may still be watching. */
 export type Opener = (changes: Partial<Launch>) => Promise<LiveSession>;
 
 /** A running session as front ends see it: commands go in, and events come out. */

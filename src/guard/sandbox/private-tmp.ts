@@ -45,12 +45,12 @@ export class PrivateTmp {
   readonly #named = new Set<string>();
   readonly #mountPoints = new Map<string, MountPoint>();
   /** The user's entries in the real /tmp when it was last read, and those of them that have links. */
-  #users = new Set<string>();
+  #userEntries = new Set<string>();
   #linked = new Set<string>();
   /** The other sessions' entries that the latest command was shown. A link to one lasts only for that command. */
   #borrowed: string[] = [];
-  /** The time of each folder when it was last read. */
-  readonly #seen = new Map<string, number>();
+  /** The modification time that each folder had when it was last read. */
+  readonly #readAtMtime = new Map<string, number>();
 
   constructor(temp: TempFiles, folder: string, mentions: readonly string[]) {
     this.#temp = temp;
@@ -69,7 +69,7 @@ export class PrivateTmp {
     for (const name of this.#borrowed.splice(0)) this.#temp.removeStandIn(name);
     if (this.#hasChanged(SYSTEM_TEMP)) this.#updateLinks();
     const names = new Set([...paths.flatMap((path) => nameInTmp(path) ?? []), ...namesMentionedIn(source)]);
-    let namesUsers = false;
+    let namesUserEntry = false;
     for (const name of names) {
       const stats = statsIfAny(join(SYSTEM_TEMP, name));
       if (this.#temp.hasOwn(name) || !stats || name === STORE_NAME) continue;
@@ -77,13 +77,13 @@ export class PrivateTmp {
       else {
         this.#link(name);
         if (stats.isSymbolicLink()) continue;
-        namesUsers = true;
+        namesUserEntry = true;
         this.#named.delete(name);
         this.#named.add(name);
       }
     }
     for (const name of [...this.#named].slice(0, -MAX_MOUNTED)) this.#named.delete(name);
-    return namesUsers;
+    return namesUserEntry;
   }
 
   /** Shows the worktrees of the repository at `root`. Git deletes its record of one that it cannot see, with the index. */
@@ -100,7 +100,7 @@ export class PrivateTmp {
    */
   publish(): string[] {
     if (!this.#hasChanged(this.#folder)) return [];
-    this.#seen.delete(SYSTEM_TEMP);
+    this.#readAtMtime.delete(SYSTEM_TEMP);
     for (const name of this.#borrowed) if (!statsIfAny(join(this.#folder, name))) this.#temp.markRemoved(name);
     return this.#temp.publish().filter((path) => !PROGRAM_STATE.test(basename(path)));
   }
@@ -175,8 +175,8 @@ export class PrivateTmp {
   #updateLinks(): void {
     const users = new Set(fs.readdirSync(SYSTEM_TEMP));
     for (const name of recordedNames()) if (this.#temp.isPublished(name)) users.delete(name);
-    const added = [...users.difference(this.#users)].filter((name) => !PROGRAM_STATE.test(name));
-    this.#users = users;
+    const added = [...users.difference(this.#userEntries)].filter((name) => !PROGRAM_STATE.test(name));
+    this.#userEntries = users;
     this.#linked = new Set([...this.#linked, ...newestOf(added), ...this.#needed]).intersection(users);
     const missing = new Set(this.#linked);
     for (const entry of fs.readdirSync(this.#folder, { withFileTypes: true })) {
@@ -196,8 +196,8 @@ export class PrivateTmp {
 
   #hasChanged(folder: string): boolean {
     const time = statsIfAny(folder)?.mtimeMs ?? 0;
-    if (this.#seen.get(folder) === time) return false;
-    if (Date.now() - time > TICK_MS) this.#seen.set(folder, time);
+    if (this.#readAtMtime.get(folder) === time) return false;
+    if (Date.now() - time > TICK_MS) this.#readAtMtime.set(folder, time);
     return true;
   }
 }
@@ -206,10 +206,8 @@ function newestOf(names: string[]): string[] {
   if (names.length <= MAX_LINKED) return names;
   const times = Float64Array.from(names, (name) => statsIfAny(`${SYSTEM_TEMP}/${name}`)?.mtimeMs ?? 0);
   const oldest = times.toSorted().at(-MAX_LINKED) ?? 0;
-  const [newer, tied] = [
-    names.filter((_, at) => (times[at] ?? 0) > oldest),
-    names.filter((_, at) => times[at] === oldest),
-  ];
+  const newer = names.filter((_, at) => (times[at] ?? 0) > oldest);
+  const tied = names.filter((_, at) => times[at] === oldest);
   return [...newer, ...tied].slice(0, MAX_LINKED);
 }
 

@@ -33,10 +33,10 @@ export function logPath(configFolder: string, id: string): string {
 export const titlePath = (configFolder: string, id: string): string =>
   logPath(configFolder, id).replace(/jsonl$/, "title");
 
-/** Holds the folder that the user has given it, once the one in its log was gone. */
+/** The file that names a session's new folder, which the user chose because the one in its log was gone. */
 export const cwdPath = (configFolder: string, id: string): string => logPath(configFolder, id).replace(/jsonl$/, "cwd");
 
-/** Holds the settings of a session that has no message yet, and so no log. */
+/** The file with the settings of a session that has no message yet, and so no log. */
 export function emptySessionPath(configFolder: string, id: string): string {
   if (!isSessionId(id)) throw unknownSession(id);
   return join(configFolder, "empty-sessions", `${id}.json`);

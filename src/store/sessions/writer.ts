@@ -43,7 +43,7 @@ export class LogWriter {
     }
   }
 
-  /** Writes what waits for the next message. Of a session with no log yet, only the state is stored. */
+  /** Writes the entries that wait for the next message. If the session has no log yet, only its state is stored. */
   flush(): void {
     if (!this.#waiting) return;
     if (existsSync(this.#path)) this.#write("", "");

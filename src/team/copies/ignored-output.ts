@@ -5,7 +5,7 @@ import { buildOutputOf, dependencyFolderOf } from "./ignored.ts";
 import type { Found } from "./scan.ts";
 import { type Change, isSame, under, versionAt } from "./version.ts";
 
-/** Up to this in all, new ignored files are merged and build output is saved. */
+/** New ignored files are merged, and build output is saved, only while each of the two stays within this total. */
 const SMALL = { files: 2000, bytes: 64 * 2 ** 20 };
 /** Beside the user's own database, a journal of the worker's would corrupt it. */
 const SQLITE_JOURNAL = /-(wal|shm|journal)$/;

@@ -17,7 +17,7 @@ export class Reverts {
     return [...this.#bases.keys()];
   }
 
-  /** Judges the `touched` ones of a copy's `changes`, after a command in which git had `effect`. */
+  /** Records which files git reverted. `changes` are all of the copy's, and `touched` are those of the latest command. */
   async update(
     changes: readonly Change[],
     touched: readonly Change[],

@@ -26,7 +26,7 @@ export interface Scan {
   emptyFolders: string[];
 }
 
-interface Scanned {
+interface ScanOptions {
   /** The copy's files on disk, without any mount. */
   files: string;
   base: Base;
@@ -40,7 +40,7 @@ interface Scanned {
 }
 
 /** Finds what may have changed in a copy, by the files' stamps alone. No link is followed. */
-export function scanCopy({ files, base, layers, repositories, tracked, wasIgnored }: Scanned): Scan {
+export function scanCopy({ files, base, layers, repositories, tracked, wasIgnored }: ScanOptions): Scan {
   const rules = new Ignored(files);
   const scan: Scan = {
     source: [],

@@ -17,7 +17,7 @@ interface Published {
   home: string;
 }
 
-/** The number of an inode is soon used again, so its time of birth goes with it. */
+/** Inode numbers are soon reused, so the identity includes the creation time. */
 function identityOf(path: string): string | undefined {
   const stats = statsIfAny(path);
   return stats && `${stats.ino}:${stats.birthtimeMs}`;
@@ -38,7 +38,7 @@ function writeRecord(name: string, home: string): void {
 
 export const recordedNames = (): string[] => namesIfAny(RECORDS);
 
-/** Where the real /tmp's entry `name` belongs, if a session published it. */
+/** Returns the path that the real /tmp's entry `name` has in a private /tmp, if a session published it. */
 export function homeOf(name: string): string | undefined {
   const record = readRecord(name);
   return record && record.identity === identityOf(join(SYSTEM_TEMP, name)) ? record.home : undefined;
@@ -76,7 +76,7 @@ export function withdraw(name: string): void {
   fs.rmSync(join(RECORDS, name), { force: true });
 }
 
-/** Puts a published folder in the place of its link, for when its session ends. */
+/** Moves a published folder into the real /tmp, in place of its link. */
 export function moveOut(name: string): void {
   const [path, home] = [join(SYSTEM_TEMP, name), homeOf(name)];
   if (!home || !statsIfAny(home)?.isDirectory()) return;

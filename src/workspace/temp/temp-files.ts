@@ -16,7 +16,7 @@ import {
 import { moveNewFiles } from "./move-new-files.ts";
 import { forgetIfTaken, homeOf, moveOut, publish, recordedNames, releaseIfChanged, withdraw } from "./published.ts";
 
-/** Another session's entry is copied for writing only up to this. */
+/** The largest entry of another session that is copied so that this session can write it. */
 const MAX_COPIED = { entries: 5000, bytes: 2 ** 28 };
 const KEY_LENGTH = 7;
 
@@ -36,7 +36,7 @@ export class TempFiles {
   /** The folder that they see as /tmp. Undefined where they see the real one. */
   readonly privateTmp: string | undefined;
   isClosed = false;
-  /** A sub-agent's lead's temp files. */
+  /** For a sub-agent, the temp files of its lead. */
   readonly lead: TempFiles | undefined;
   readonly #options: TempOptions;
   /** The session's entries of `privateTmp` when they were last published. */
@@ -66,7 +66,7 @@ export class TempFiles {
     return new TempFiles({ ...this.#options, sessionId }, this);
   }
 
-  /** A place is sent to a WebAssembly tool's process, which has no use for this. */
+  /** Leaves the temp files out of a `Place` that is sent as JSON to a WebAssembly tool's process. */
   toJSON(): undefined {}
 
   get folders(): string[] {
@@ -86,8 +86,7 @@ export class TempFiles {
       fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     }
     for (const name of this.#movedOut ?? recordedNames())
-      if (this.#homeOf(name) === this.#pathOf(name) && !statsIfAny(this.#pathOf(name)))
-        attempt(() => this.#moveIn(name));
+      if (this.#hasPublished(name) && !statsIfAny(this.#pathOf(name))) attempt(() => this.#moveIn(name));
     this.#movedOut = [];
     if (!this.#isCreated) this.#known = new Set(this.#ownNames());
     this.#isCreated = true;
@@ -105,7 +104,7 @@ export class TempFiles {
     }
   }
 
-  /** Where an absolute path leads for this session. A name in /tmp is the session's own, unless only the real /tmp has it. */
+  /** Returns where an absolute path leads for this session. A name in /tmp is the session's own, unless only the real /tmp has it. */
   locate(path: string): string {
     const name = this.privateTmp && entryNameIn(SYSTEM_TEMP, path);
     if (!name || name === STORE_NAME) return path;
@@ -172,8 +171,7 @@ export class TempFiles {
 
   /** The session's folders that the real /tmp has links to. */
   linkedFolders(): string[] {
-    const isLinked = (name: string): boolean => this.#homeOf(name) === this.#pathOf(name);
-    return this.#ownNames().filter((name) => statsIfAny(this.#pathOf(name))?.isDirectory() && isLinked(name));
+    return this.#ownNames().filter((name) => statsIfAny(this.#pathOf(name))?.isDirectory() && this.#hasPublished(name));
   }
 
   /** Gives this session its own copy of what another has published as `name`, unless that is too large. */
@@ -204,11 +202,11 @@ export class TempFiles {
     const unpublished: string[] = [];
     for (const name of names) {
       const isNew = !this.#known.has(name);
-      if (!isNew && !isForced && this.#homeOf(name) !== this.#pathOf(name)) continue;
+      if (!isNew && !isForced && !this.#hasPublished(name)) continue;
       if (!attempt(() => publish(name, this.#pathOf(name))) && isNew) unpublished.push(this.#pathOf(name));
     }
     for (const name of this.#known.difference(names))
-      if (this.#homeOf(name) === this.#pathOf(name)) attempt(() => withdraw(name));
+      if (this.#hasPublished(name)) attempt(() => withdraw(name));
       else this.markRemoved(name);
     this.#known = names;
     return unpublished;
@@ -225,7 +223,7 @@ export class TempFiles {
     if (!lead || names.length === 0) return [];
     lead.create();
     const handOver = (name: string): string[] => {
-      if (this.#homeOf(name) === this.#pathOf(name)) withdraw(name);
+      if (this.#hasPublished(name)) withdraw(name);
       lead.removeStandIn(name);
       const differing = moveNewFiles(this.#pathOf(name), lead.#pathOf(name));
       publish(name, lead.#pathOf(name));
@@ -241,10 +239,10 @@ export class TempFiles {
     this.isClosed = true;
     if (!this.#isCreated) return;
     attempt(() => this.publish());
-    for (const name of this.privateTmp ? namesIfAny(this.privateTmp) : [])
-      attempt(() =>
-        this.#known.has(name) ? this.#homeOf(name) === this.#pathOf(name) && moveOut(name) : this.removeStandIn(name),
-      );
+    for (const name of this.privateTmp ? namesIfAny(this.privateTmp) : []) {
+      if (!this.#known.has(name)) attempt(() => this.removeStandIn(name));
+      else if (this.#hasPublished(name)) attempt(() => moveOut(name));
+    }
     for (const folder of this.folders) {
       // The folder's time is that of the session's last use, by which all of its files are pruned.
       const isNeeded = folder === this.privateTmp ? this.#known.size > 0 : namesIfAny(folder).length > 0;
@@ -260,6 +258,11 @@ export class TempFiles {
 
   #ownNames(): string[] {
     return this.privateTmp ? namesIfAny(this.privateTmp).filter((name) => this.hasOwn(name)) : [];
+  }
+
+  /** Whether the real /tmp's entry is this session's. */
+  #hasPublished(name: string): boolean {
+    return this.#homeOf(name) === this.#pathOf(name);
   }
 
   /** A published folder that holds the workspace counts as the user's. */
