@@ -134,6 +134,19 @@ describe("a session's temp files", () => {
     expect(s.sh(`cat ${shared}/*`)).toBe("one\ntwo\n");
   });
 
+  test("of one worker can be changed by the next", async () => {
+    const file = freePath();
+    const run = await scene().turn(
+      cast({
+        ONE: [sh(`echo one > ${file}`)],
+        TWO: [sh(`echo two >> ${file}`)],
+        LEAD: [tasks("worker", "ONE"), tasks("worker", "TWO"), sh(`cat ${file}`)],
+      }),
+      { ...ALONE, prompt: "LEAD" },
+    );
+    expect(lastOf(run, "LEAD").results).toEqual(["one\ntwo\n"]);
+  });
+
   test("in a lead's $TMPDIR can be written by its workers, and not by its explorers", async () => {
     let folder = "";
     const delegate = ({ results }) => {

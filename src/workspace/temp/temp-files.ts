@@ -45,6 +45,9 @@ export class TempFiles {
   #movedOut: string[] | undefined;
   /** The names of other sessions' entries that this one has removed from its own view, each with the entry's home. */
   readonly #removed = new Map<string, string | undefined>();
+  /** The entries that sub-agents made and handed over. */
+  readonly #fromSubagents = new Set<string>();
+  readonly #startedAt = Date.now();
   #isCreated = false;
 
   constructor(options: TempOptions, lead?: TempFiles) {
@@ -225,7 +228,10 @@ export class TempFiles {
     const handOver = (name: string): string[] => {
       if (this.#hasPublished(name)) withdraw(name);
       lead.removeStandIn(name);
-      const differing = moveNewFiles(this.#pathOf(name), lead.#pathOf(name));
+      if (!lead.hasOwn(name)) lead.#fromSubagents.add(name);
+      // A sub-agent may update what an earlier one left, but not the lead's own files or a parallel sub-agent's.
+      const replaceBefore = lead.#fromSubagents.has(name) ? this.#startedAt : 0;
+      const differing = moveNewFiles(this.#pathOf(name), lead.#pathOf(name), replaceBefore);
       publish(name, lead.#pathOf(name));
       return differing;
     };
