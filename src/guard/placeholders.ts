@@ -1,4 +1,5 @@
 import type { Action, Json, ToolContext } from "#cjh-core";
+import { refuseCutLine } from "../workspace/text/cut-lines.ts";
 import { refuseDisplayText } from "../workspace/text/display-text.ts";
 import type { Reading } from "./commands/judge.ts";
 import { argumentsOf, programOf } from "./commands/words.ts";
@@ -18,9 +19,10 @@ export function refusePlaceholders(
   if (texts.some((text) => text.includes(REDACTED))) refuseRedacted(writes);
   // A file tool works out its change, and checks the very text that it will write.
   if (preview) return;
-  const written = command ? textsInCommand(command) : texts;
+  const written = (command ? textsInCommand(command) : texts).join("\n");
   const paths = [...writes, ...reads, ...(command?.named ?? [])];
-  refuseDisplayText(written.join("\n"), context, () => paths.map((path) => smallFile(path)));
+  refuseDisplayText(written, context, () => paths.map((path) => smallFile(path)));
+  refuseCutLine(written, context);
 }
 
 function refuseRedacted(paths: readonly string[]): void {

@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
+import { FileFinder } from "../workspace/search/file-finder.ts";
 import { markOf } from "../workspace/text/encoding.ts";
 import type { EnvValue } from "./dotenv.ts";
-import { FileFinder } from "./env-files.ts";
 import { isExampleValue, readEnvValues, secretsOf, selectHidden } from "./env-values.ts";
 import { smallFile } from "./git-folders.ts";
 import { isKeyFile, isKeyStore, keySpans, mayBeKeyFile } from "./private-keys.ts";

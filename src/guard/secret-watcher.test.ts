@@ -3,6 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { scratchFolder, writeFiles } from "../../test/support/files.ts";
 import { noise, privateKey } from "../../test/support/secrets.ts";
+import { BackgroundSearch } from "../workspace/search/background-search.ts";
 import { readCommand } from "./commands/judge.ts";
 import { searchedBy } from "./commands/secret-reads.ts";
 import { REDACTED, Redactor } from "./redact.ts";
@@ -13,7 +14,7 @@ import { SecretWatcher } from "./secret-watcher.ts";
 function workspace(files) {
   const root = scratchFolder(files);
   const redactor = new Redactor([]);
-  const watcher = new SecretWatcher(redactor, { root, cwd: root });
+  const watcher = new SecretWatcher(redactor, { root, cwd: root }, new BackgroundSearch(root));
   function open(command) {
     const reading = readCommand(command, root, root);
     const scope = { command, paths: reading.named, folders: reading.folders, searched: searchedBy(reading) };

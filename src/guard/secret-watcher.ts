@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import { isWithin, type Place } from "../workspace/paths.ts";
-import { FileFinder, findEnvFiles } from "./env-files.ts";
+import type { BackgroundSearch } from "../workspace/search/background-search.ts";
+import { findEnvFiles } from "./env-files.ts";
 import { EnvOutputFilter, mentionsEnvFile, type OutputContext } from "./env-output.ts";
 import { gitFolders } from "./git-folders.ts";
 import type { Redactor, RedactStream } from "./redact.ts";
@@ -23,12 +24,8 @@ export interface CallScope {
 
 /** How many folders are read for a search outside the workspace, which may start at the root of the disk. */
 const OUTSIDE_FOLDERS = 2000;
-/** A background search gives way to other work this often. */
-const SLICE_MS = 2;
-/** It starts once calls have paused for this long. */
-const QUIET_MS = 250;
-/** Repeated searches may take one part in this many of the time. */
-const SEARCH_TIME_RATIO = 20;
+/** While a command prints, the known files are checked for changes this often. */
+const REFRESH_MS = 250;
 /** So many searches for one call's output are made at once, whatever they cost. */
 const FREE_SEARCHES = 2;
 const MAX_SUSPECTED = 2000;
@@ -36,48 +33,44 @@ const MAX_SUSPECTED = 2000;
 /**
  * Keeps the redactor up to date with the files that hold secrets, without making calls wait for a search of the workspace.
  *
- * The workspace is searched in the background: first while the model thinks, and again in pauses between calls. Before a
- * call's output is redacted, only the known files and the call's own are looked at. The search runs at once only when the
- * output has a line that looks like one of a `.env` file and is not known yet.
+ * Before a call's output is redacted, only the known files and the call's own are looked at. The background search runs at
+ * once only when the output has a line that looks like one of a `.env` file and is not known yet.
  */
 export class SecretWatcher {
   readonly #redactor: Redactor;
   readonly #place: Place;
   readonly #files: SecretFiles;
-  readonly #finder = new FileFinder(mayHoldSecrets);
+  readonly #search: BackgroundSearch;
   /** Git's settings, which the search does not reach and which may not exist yet. */
   readonly #settings: string[];
   readonly #searchedOutside = new Set<string>();
   /** Lines that looked like those of a `.env` file. A command that prints them again causes no other search. */
   readonly #suspected = new Set<string>();
-  /** The search that is under way, with the time that it has taken so far. */
-  #search: { folders: Iterator<string[]>; ms: number } | undefined;
-  #lastSearch: { endedAt: number; ms: number } | undefined;
-  #timer: Timer | undefined;
 
-  constructor(redactor: Redactor, place: Place) {
+  constructor(redactor: Redactor, place: Place, search: BackgroundSearch) {
     this.#redactor = redactor;
     this.#place = place;
     const [common] = place.root ? gitFolders(place.root) : [];
     this.#settings = [...(common ? [join(common, "config")] : []), join(homedir(), ".gitconfig")];
     this.#files = new SecretFiles(redactor, this.#settings);
-    this.#searchLater(0);
+    this.#search = search;
+    search.addListener({ isWanted: mayHoldSecrets, onFound: (paths) => this.#files.learnFiles(paths) });
   }
 
   /** Completes the first search, after which the redactor knows every file that the workspace had. */
   finishFirstSearch(): void {
-    if (!this.#lastSearch) this.#continueSearch(Infinity);
+    this.#search.finishFirst();
   }
 
   /** Learns a call's files before it can change or remove them. */
   beforeCall({ paths }: CallScope): void {
-    clearTimeout(this.#timer);
+    this.#search.pause();
     this.#files.learnFiles(paths);
   }
 
   afterCall({ paths }: CallScope): void {
     this.#files.learnFiles(paths);
-    this.#searchLater(this.#search ? 0 : Math.max(QUIET_MS, this.#msUntilNextSearch()));
+    this.#search.resume();
   }
 
   /** Hides the `.env` values in a whole result, and teaches the redactor what it needs for the rest. */
@@ -98,7 +91,7 @@ export class SecretWatcher {
       if (piece !== "") {
         // The call itself may write a file and then print it.
         this.#files.learnFiles(scope.paths);
-        if (performance.now() - refreshedAt > QUIET_MS) {
+        if (performance.now() - refreshedAt > REFRESH_MS) {
           this.#refresh(scope);
           refreshedAt = performance.now();
         }
@@ -111,7 +104,7 @@ export class SecretWatcher {
   #refresh(scope: CallScope): void {
     this.finishFirstSearch();
     this.#files.refresh();
-    const nearby = [this.#place.cwd, ...scope.folders].flatMap((folder) => this.#finder.filesIn(folder));
+    const nearby = [this.#place.cwd, ...scope.folders].flatMap((folder) => this.#search.filesIn(folder));
     this.#files.learnFiles([...this.#settings, ...nearby]);
     for (const folder of this.#outsideFolders(scope).filter((each) => !this.#searchedOutside.has(each))) {
       this.#searchedOutside.add(folder);
@@ -145,41 +138,11 @@ export class SecretWatcher {
         const line = `${entry.name}=${entry.value}`;
         if (files.hasLearned(entry) || this.#suspected.has(line)) return;
         if (this.#suspected.size < MAX_SUSPECTED) this.#suspected.add(line);
-        if (searches >= FREE_SEARCHES && this.#msUntilNextSearch() > 0) return;
+        if (searches >= FREE_SEARCHES && !this.#search.isDue) return;
         searches++;
-        this.#search = undefined;
-        this.#continueSearch(Infinity);
+        this.#search.searchNow();
       },
     };
-  }
-
-  #msUntilNextSearch(): number {
-    const { endedAt = 0, ms = 0 } = this.#lastSearch ?? {};
-    return endedAt + ms * SEARCH_TIME_RATIO - performance.now();
-  }
-
-  #searchLater(delayMs: number): void {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#continueSearch(SLICE_MS) || this.#searchLater(0), delayMs).unref();
-  }
-
-  /** Searches for at most `ms`, and returns whether the search has ended. */
-  #continueSearch(ms: number): boolean {
-    const { root } = this.#place;
-    const startedAt = performance.now();
-    this.#search ??= { folders: root ? this.#finder.walk(root) : [].values(), ms: 0 };
-    const search = this.#search;
-    let next = search.folders.next();
-    for (; !next.done; next = search.folders.next()) {
-      this.#files.learnFiles(next.value);
-      if (performance.now() - startedAt > ms) break;
-    }
-    const now = performance.now();
-    search.ms += now - startedAt;
-    if (!next.done) return false;
-    this.#search = undefined;
-    this.#lastSearch = { endedAt: now, ms: search.ms };
-    return true;
   }
 }
 

@@ -63,6 +63,7 @@ export class Rig {
       this.instructions.middleware(() => this.loaded.commands.cwd),
       redactor.middleware,
       (action, context, next) => this.loaded.learnSecrets(action, context, next),
+      (action, context, next) => this.loaded.checkNotebooks(action, context, next),
     ];
   }
 

@@ -9,7 +9,9 @@ import { Territory } from "../guard/territory.ts";
 import { Commands } from "../tools/shell/commands.ts";
 import { configuredHosts } from "../tools/web/index.ts";
 import { absolutePath } from "../workspace/paths.ts";
+import { BackgroundSearch } from "../workspace/search/background-search.ts";
 import { commandEnvironment } from "../workspace/shell/environment.ts";
+import { NotebookWatcher } from "../workspace/text/notebook-watcher.ts";
 import type { Foundation } from "./foundation.ts";
 
 /** What tool calls need and the first request does not, so it is loaded while the model thinks. */
@@ -17,6 +19,7 @@ export class Workbench {
   readonly guard: Guard;
   readonly commands: Commands;
   readonly secrets: SecretWatcher;
+  readonly #notebooks: NotebookWatcher;
   readonly #planning: () => boolean;
   readonly #territory: Territory;
   readonly #sandbox: Sandbox;
@@ -56,7 +59,9 @@ export class Workbench {
       maxChars: settings.tool_result_max_chars,
     });
     redactor.add(secretsInEnvironment(env));
-    this.secrets = new SecretWatcher(redactor, place);
+    const search = new BackgroundSearch(place.root);
+    this.secrets = new SecretWatcher(redactor, place, search);
+    this.#notebooks = new NotebookWatcher(place, search);
     this.#planning = planning;
     this.#territory = territory;
     this.#sandbox = sandbox;
@@ -96,6 +101,17 @@ export class Workbench {
     } finally {
       this.secrets.afterCall(scope);
     }
+  };
+
+  /** Adds a note to the result of a command, or of a plugin's or server's tool, that has left a notebook broken. */
+  readonly checkNotebooks: Middleware = async ({ access }, _context, next) => {
+    const { command, unbounded } = access;
+    this.#notebooks.add(this.#scopeOf(access).paths);
+    if (command === undefined ? !unbounded : this.guard.onlyReads(command)) return next();
+    const startedAt = Date.now();
+    const output = await next();
+    const note = this.#notebooks.describeBroken(startedAt);
+    return note ? { ...output, footer: output.footer ? `${output.footer}\n${note}` : note } : output;
   };
 
   #scopeOf({ reads = [], writes = [], command }: Access): CallScope {

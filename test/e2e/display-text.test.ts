@@ -33,6 +33,17 @@ test("a line that grep clipped is not written without its number either", async 
   expect(results[1]).toContain("added for display");
 });
 
+test.each([
+  ["a here-document", hereDocument],
+  ["printf", printf],
+])("a line that a read cut is not written without its mark either, by %s", async (_, write) => {
+  const line = numbered(150, (n) => `Clause ${n} binds the tenant.`).replaceAll("\n", " ");
+  const s = scene({ "out.txt": line });
+  const { results } = await s.turn([read("out.txt"), write(line.slice(0, 2000).replace("tenant", "lodger"))]);
+  expect(results[1]).toContain("lose the rest");
+  expect(s.text("out.txt")).toBe(line);
+});
+
 test("rows are still known after a resume", async () => {
   const s = scene({ "hosts.ini": HOSTS });
   await s.turn([read("hosts.ini")]);
@@ -40,9 +51,9 @@ test("rows are still known after a resume", async () => {
   expect(s.has("out.txt")).toBe(false);
 });
 
-test("a command's own numbered output may be written", async () => {
+test("a command's own numbered output may be written, also where a read has shown the same rows", async () => {
   const s = scene({ "hosts.ini": HOSTS });
-  await s.turn([sh("grep -n . hosts.ini"), ({ results: [shown] }) => hereDocument(shown.trimEnd())]);
+  await s.turn([read("hosts.ini"), sh("grep -n . hosts.ini"), ({ results: [shown] }) => hereDocument(shown.trimEnd())]);
   expect(s.text("out.txt")).toBe("1:[web]\n2:alder\n3:birch\n");
 });
 

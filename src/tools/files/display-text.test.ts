@@ -32,8 +32,21 @@ describe("a long line", () => {
     expect(await writers[name](s, PARAGRAPH.replace("tenant", "lodger"), tagOf(shown))).toContain("edited line 2");
   });
 
+  test.each(["", "...", " …"])("is not copied to another file cut, with %j in place of its mark", async (ending) => {
+    const s = fileSession({ a: PARAGRAPH });
+    await s.read("a");
+    expect(await s.write("b", `${PARAGRAPH.slice(0, 2000)}${ending}\n`)).toContain("lose the rest");
+  });
+
+  test("that repeats itself can be written whole, although it ends as it did where it was cut", async () => {
+    const s = fileSession({ a: "0,".repeat(3000) });
+    await s.read("a");
+    expect(await s.write("a", "0,".repeat(2990))).toContain("edited line 1");
+  });
+
   test("can be edited up to where it was cut", async () => {
     const s = fileSession({ a: PARAGRAPH });
+    await s.read("a");
     const head = PARAGRAPH.slice(0, 2000);
     await s.edit("a", head, head.replace("tenant", "lodger"));
     expect(s.text("a")).toBe(PARAGRAPH.replace("tenant", "lodger"));

@@ -2,15 +2,16 @@ import type { Stats } from "node:fs";
 import type { Diff, JsonObject, ToolOutput } from "#cjh-core";
 import { clip, countLines, messageOf, plural } from "#cjh-core/toolkit";
 import { isReadOnly, replace } from "./atomic.ts";
+import { refuseCutLine } from "./cut-lines.ts";
 import { diffOf, findChangedLines } from "./diff.ts";
 import { codeOf, hasBytes } from "./disk.ts";
 import { refuseDisplayText, refuseRowNumbers } from "./display-text.ts";
-import { refuseCutLine, refuseElision } from "./elision.ts";
+import { refuseElision } from "./elision.ts";
 import type { TextFile } from "./file.ts";
 import { occurrences, spanOf } from "./lines.ts";
 import { indentStart } from "./margin.ts";
-import { asShown, CELL_HEADER, isNotebook } from "./notebook.ts";
-import { findJsonError, refuseBrokenNotebook, storeCells } from "./notebook-edit.ts";
+import { asShown, CELL_HEADER, findJsonError, isNotebook } from "./notebook.ts";
+import { refuseBrokenNotebook, storeCells } from "./notebook-edit.ts";
 import { shownAfter } from "./shown.ts";
 import { type Splice, spliced } from "./splice.ts";
 import type { Target } from "./target.ts";
@@ -66,9 +67,10 @@ export function refuseCopiedText(target: Target, fileText: string, splices: Spli
   const wasRead = fileText !== "" && recordOf(target).known !== undefined;
   let [line, counted] = [1, 0];
   for (const { from, to, text } of splices) {
-    const replaced = fileText.slice(from, to);
-    refuseElision(replaced, text);
-    refuseCutLine(replaced, text);
+    refuseElision(fileText.slice(from, to), text);
+    // An edit may stop where the line was cut, since the file's own text then goes on.
+    const endsLine = to === fileText.length || fileText[to] === "\n";
+    refuseCutLine(endsLine ? text : text.slice(0, text.lastIndexOf("\n") + 1), target.context);
     if (!wasRead || !/^\d+:/m.test(text)) continue;
     line += occurrences(fileText.slice(counted, from), "\n");
     counted = from;

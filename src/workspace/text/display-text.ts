@@ -32,6 +32,8 @@ interface Displayed {
   lines: Set<string>;
   /** For the text of each row, the numbers that it was shown with. */
   rowNumbers: Map<string, number[]>;
+  /** The numbered lines that commands have printed, as `grep -n` does. These are real text. */
+  printed: Set<string>;
 }
 
 /** Throws if `text`, which is about to be written, holds display text. What `files()` hold is their own. */
@@ -95,7 +97,7 @@ function findCopiedLine(
   isInFile: (part: string) => boolean,
 ): string | undefined {
   if (text.search(SUSPECT_LINE) < 0) return undefined;
-  const { lines, rowNumbers } = collectDisplayed(history);
+  const { lines, rowNumbers, printed } = collectDisplayed(history);
   // A model that adds or removes lines renumbers the rows below them.
   const maxShift = countLines(text);
   let rowsWithoutLetters = 0;
@@ -106,18 +108,21 @@ function findCopiedLine(
     const numbers = (separator === ":" && hasLetters && rowNumbers.get(rowText ?? "")) || [];
     const isCopied = lines.has(line) || numbers.some((shown) => Math.abs(shown - Number(number)) <= maxShift);
     // A bare `3:` is a YAML key too, and a line that was shown as the text of a row is the real content of some file.
-    if (!isCopied || rowText === "" || rowNumbers.has(line) || isInFile(line)) continue;
+    if (!isCopied || rowText === "" || rowNumbers.has(line) || printed.has(line) || isInFile(line)) continue;
     if (hasLetters || ++rowsWithoutLetters >= MIN_ROWS_WITHOUT_LETTERS) return line;
   }
   return undefined;
 }
 
 function collectDisplayed(history: readonly Message[]): Displayed {
-  const displayed: Displayed = { lines: new Set(), rowNumbers: new Map() };
+  const displayed: Displayed = { lines: new Set(), rowNumbers: new Map(), printed: new Set() };
   const toolsByCall = new Map<string, unknown>();
   for (const message of history) {
     if (message.type === "result") {
-      addResult(displayed, message, LISTING_TOOLS.includes(`${toolsByCall.get(message.callId) ?? message.name}`));
+      const tool = `${toolsByCall.get(message.callId) ?? message.name}`;
+      addResult(displayed, message, LISTING_TOOLS.includes(tool));
+      if (tool === "bash")
+        for (const [row] of message.text.matchAll(/^\d+[:-].*/gm)) displayed.printed.add(row.trimEnd());
     } else if (message.type === "user") {
       for (const { name } of splitAttached(message.text).files)
         displayed.lines.add(`<file name=${JSON.stringify(name)}>`);

@@ -1,11 +1,9 @@
-import { countLines, headOf, oneLine } from "#cjh-core/toolkit";
-import { eachLine, MAX_LINE_CHARS } from "./lines.ts";
+import { countLines, oneLine } from "#cjh-core/toolkit";
+import { eachLine } from "./lines.ts";
 
 const MIN_LINES_LOST = 10;
 const MAX_SHARE_LEFT = 0.7;
 const MAX_COMMENT_CHARS = 200;
-/** How much of a line's end is compared to tell where it was cut. */
-const END_CHARS = 30;
 
 const COMMENT = /(^|\s)(\/\/|#|\{?\/\*|<!--|--\s)|^([*;%'([（【]|\.{3}|…|rem\s)/i;
 const ELISION = [
@@ -38,22 +36,4 @@ export function refuseElision(before: string, after: string): void {
   throw new Error(
     `Refused: ${was} lines would become ${is}, and "${oneLine(comment, 80)}" seems to stand for the rest, which would be lost. Give the whole text, or edit only what changes. If the lines are meant to go, leave that comment out.`,
   );
-}
-
-/** Refuses `after` where one of its lines ends just where a read cut a long line of `before`, whose end it lacks. */
-export function refuseCutLine(before: string, after: string): void {
-  const longLines = (text: string, length: number): string[] => text.match(new RegExp(`^.{${length},}`, "gm")) ?? [];
-  const endOf = (line: string): string => line.trimEnd().slice(-END_CHARS);
-  if (before.length <= MAX_LINE_CHARS) return;
-  const newEnds = new Set(longLines(after, MAX_LINE_CHARS / 2).map(endOf));
-  if (newEnds.size === 0) return;
-  const oldLines = longLines(before, MAX_LINE_CHARS / 2);
-  const oldEnds = new Set(oldLines.map(endOf));
-  for (const line of oldLines) {
-    const cutEnd = endOf(headOf(line, MAX_LINE_CHARS));
-    if (!newEnds.has(cutEnd) || oldEnds.has(cutEnd) || newEnds.has(endOf(line))) continue;
-    throw new Error(
-      `Refused: a line of ${line.length} characters would end at "${cutEnd}", where a read cuts it, and lose the rest. Use edit to change a part of it, or read the whole line with its offset and limit 1.`,
-    );
-  }
 }

@@ -61,6 +61,9 @@ export function restOfLineMark(number: number, shown: number, length: number): s
   return shown < length ? `[… ${length - shown} more characters: read offset ${number}, column ${shown + 1}]` : "";
 }
 
+/** Finds the marks that `restOfLineMark` makes. */
+export const REST_OF_LINE_MARK = /\[… (?<missing>\d+) more characters: read offset \d+, column (?<column>\d+)\]/g;
+
 /** Marks where a line was clipped. A bare ellipsis could not be told from a file's own, and be kept out of it. */
 export const CLIP_MARK = "[…cut…]";
 

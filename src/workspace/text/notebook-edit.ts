@@ -2,9 +2,17 @@
 
 import { type JSONPath, visit } from "jsonc-parser";
 import type { Json, JsonObject } from "#cjh-core";
-import { isObject, messageOf, parseJson } from "#cjh-core/toolkit";
+import { isObject, parseJson } from "#cjh-core/toolkit";
 import { linesWithEnds, withLf } from "./lines.ts";
-import { CELL_HEADER, type Cell, joinText, parseCells, type StoredCell, splitCells } from "./notebook.ts";
+import {
+  CELL_HEADER,
+  type Cell,
+  findJsonError,
+  joinText,
+  parseCells,
+  type StoredCell,
+  splitCells,
+} from "./notebook.ts";
 
 const EMPTY_NOTEBOOK = `${JSON.stringify({ cells: [], metadata: {}, nbformat: 4, nbformat_minor: 5 }, null, 1)}\n`;
 
@@ -105,16 +113,6 @@ function findSpans(json: string): Map<string, Span> {
       spans.set(pathOf().join("/"), [start, start + length]),
   });
   return spans;
-}
-
-/** Why `json` does not parse, if it does not. */
-export function findJsonError(json: string): string | undefined {
-  try {
-    JSON.parse(json);
-    return undefined;
-  } catch (error) {
-    return messageOf(error);
-  }
 }
 
 /** Throws where a change to a notebook's JSON would break it. One that is broken already may be mended in steps. */

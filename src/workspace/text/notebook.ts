@@ -1,7 +1,7 @@
 // A Jupyter notebook is read and edited as plain text: a header line for each cell, followed by the cell's source.
 
 import type { Json, JsonObject } from "#cjh-core";
-import { isObject, parseJson } from "#cjh-core/toolkit";
+import { isObject, messageOf, parseJson } from "#cjh-core/toolkit";
 import type { TextFile } from "./file.ts";
 import { linesOf, withLf } from "./lines.ts";
 import { hashOf } from "./versions.ts";
@@ -43,6 +43,16 @@ export function parseCells(json: string): StoredCell[] | undefined {
 function isCell(cell: Json): cell is JsonObject {
   if (!isObject(cell) || !["code", "markdown", "raw"].includes(`${cell.cell_type}`)) return false;
   return [cell.source].flat().every((line) => typeof line === "string");
+}
+
+/** Why `json` does not parse, if it does not. */
+export function findJsonError(json: string): string | undefined {
+  try {
+    JSON.parse(json);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 export function formatCell({ type, source, number }: Cell): string {

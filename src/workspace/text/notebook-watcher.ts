@@ -1,0 +1,50 @@
+import { readFileSync, statSync } from "node:fs";
+import { attempt, few } from "#cjh-core/toolkit";
+import { displayPath, type Place } from "../paths.ts";
+import type { BackgroundSearch } from "../search/background-search.ts";
+import { MAX_EDIT_BYTES } from "./file.ts";
+import { findJsonError, isNotebook } from "./notebook.ts";
+
+/** A file's time stamp may be this far behind the clock. */
+const CLOCK_STEP_MS = 10;
+const MAX_NOTEBOOKS_NAMED = 5;
+
+/** Notices when a command, such as `sed -i`, leaves a notebook with broken JSON. The file tools refuse to do that. */
+export class NotebookWatcher {
+  readonly #place: Place;
+  readonly #search: BackgroundSearch;
+  /** The known notebooks, each with the time stamp of the last version that was checked. */
+  readonly #checkedVersions = new Map<string, number | undefined>();
+
+  constructor(place: Place, search: BackgroundSearch) {
+    this.#place = place;
+    this.#search = search;
+    search.addListener({ isWanted: isNotebook, onFound: (paths) => this.add(paths) });
+  }
+
+  /** Watches those of `paths` that are notebooks. */
+  add(paths: readonly string[]): void {
+    for (const path of paths)
+      if (isNotebook(path) && !this.#checkedVersions.has(path)) this.#checkedVersions.set(path, undefined);
+  }
+
+  /** A note for the model on the notebooks that were written since the time `startedAt` and do not parse, if there are any. */
+  describeBroken(startedAt: number): string | undefined {
+    this.#search.finishFirst();
+    const problems = [...this.#checkedVersions.keys()].flatMap((path) => {
+      const error = this.#findNewError(path, startedAt);
+      return error ? `${displayPath(this.#place, path)} is not valid JSON (${error})` : [];
+    });
+    if (problems.length === 0) return undefined;
+    return `[After this call, ${few(problems, MAX_NOTEBOOKS_NAMED)}. Jupyter cannot open such a notebook, so mend it. read_file and edit work on a notebook's cells and keep its JSON valid.]`;
+  }
+
+  #findNewError(path: string, startedAt: number): string | undefined {
+    const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
+    if (!stats?.isFile() || stats.size > MAX_EDIT_BYTES) return undefined;
+    const isNew = stats.mtimeMs >= startedAt - CLOCK_STEP_MS && stats.mtimeMs !== this.#checkedVersions.get(path);
+    if (!isNew) return undefined;
+    this.#checkedVersions.set(path, stats.mtimeMs);
+    return attempt(() => findJsonError(new TextDecoder().decode(readFileSync(path))));
+  }
+}
