@@ -66,6 +66,12 @@ describe("reading", () => {
     expect(await s.read("n.ipynb", { offset: 600 })).toContain("\n600:f(299)\n");
   });
 
+  test("gives the text after an embedded picture, and no mark that leads into its base64", async () => {
+    const source = `![](data:image/png;base64,${PICTURE}) shows the rain`;
+    const s = opened(notebook([{ ...CELLS[0], source }]));
+    expect(await s.read("n.ipynb")).toEndWith("2:![](data:image/png;base64,[… 5200 characters cut …]) shows the rain");
+  });
+
   test("shows a damaged notebook as it is stored, without base64", async () => {
     const content = await opened(`<<<<<<< HEAD\n${notebook(CELLS)}`).read("n.ipynb");
     expect(content).toContain("not a valid notebook");

@@ -15,6 +15,16 @@ test("a PDF is read as the text of its pages, Chinese too", async () => {
   ]);
 });
 
+test("what was filled into a form is read too", async () => {
+  const s = fileSession({ "a.pdf": pdf([["Name:"]], { field: "Ada Lovelace" }) });
+  expect(await s.read("a.pdf")).toEndWith("2:Name:\n3:Ada Lovelace");
+});
+
+test("an edit says that a PDF cannot be changed, and asks for no encoding", async () => {
+  const s = fileSession({ "a.pdf": pdf([["text"]]) });
+  expect(await s.edit("a.pdf", "text", "more")).toContain("is a PDF");
+});
+
 test("a long PDF is paged like any other file", async () => {
   const s = fileSession({ "a.pdf": pdf(Array.from({ length: 300 }, (_, n) => [`Clause ${n + 1}`])) });
   expect(await s.read("a.pdf")).toEndWith("400:Clause 200\n[Go on with offset 401.]");
@@ -33,7 +43,7 @@ const ENCRYPTION = `/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<${"11
 test.each([
   ["probably scanned", pdf([[], []])],
   ["probably scanned", pdf(Array(500).fill([]))],
-  ["needs a password", pdf([["secret"]], ENCRYPTION)],
+  ["needs a password", pdf([["secret"]], { trailer: ENCRYPTION })],
   ["damaged", pdf([["text"]]).subarray(0, 60)],
 ])("a PDF with no text to give says why: %s", async (reason, bytes) => {
   expect(await fileSession({ "a.pdf": bytes }).read("a.pdf")).toContain(reason);

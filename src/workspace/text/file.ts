@@ -1,5 +1,6 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import type { Stats } from "node:fs";
+import { mimeOf } from "../attachment.ts";
 import { bytesOf, MIB, sizeOf } from "./disk.ts";
 import { type Codec, codecOf, decoded, markOf } from "./encoding.ts";
 import { withLf } from "./lines.ts";
@@ -40,6 +41,10 @@ export async function formatOf(target: Target, bytes: Buffer, asked?: string): P
 const isBinary = (bytes: Buffer): boolean =>
   bytes.subarray(0, SNIFF_BYTES).includes(0) || (bytes.includes(0) && !isUtf8(bytes));
 
+/** The format allows up to 1,024 other bytes before its header. */
+export const isPdf = (path: string, bytes: Buffer): boolean =>
+  mimeOf(bytes) === "application/pdf" || (/\.pdf$/i.test(path) && /%PDF-\d/.test(bytes.toString("latin1", 0, 1030)));
+
 /** A chosen encoding holds until the file is converted to UTF-8. */
 function heldEncoding(target: Target, bytes: Buffer): string | undefined {
   const { chosen } = recordOf(target);
@@ -72,6 +77,9 @@ export async function loadToEdit(target: Target, { size }: Stats): Promise<TextF
   if (!bytes || bytes.length > MAX_EDIT_BYTES) {
     throw new Error(`${target.name} is over ${sizeOf(MAX_EDIT_BYTES)}, the most that can be edited. Use bash.`);
   }
+  // A PDF's source can be edited where it is valid text, or once it has been read with an encoding.
+  if (isPdf(target.path, bytes) && !isUtf8(bytes) && !recordOf(target).chosen)
+    throw new Error(`${target.name} is a PDF, whose text can be read but not changed. Use a PDF program with bash.`);
   const format = await formatToEdit(target, bytes);
   const file = textFileOf(bytes, format);
   if (!file) throw notDecodable(target, format);

@@ -12,6 +12,8 @@ import type { Target } from "./target.ts";
 const MAX_PDF_BYTES = 256 * MIB;
 /** The codes of `FPDF_GetLastError` for a missing password and for an unknown kind of encryption. */
 const ENCRYPTION_ERRORS = [4, 5];
+/** An argument and a result of `FPDFPage_Flatten`. */
+const [FLAT_NORMALDISPLAY, FLATTEN_SUCCESS] = [0, 1];
 /** A document with no text on this many pages is taken for a scan. */
 const PAGES_TO_JUDGE_BY = 100;
 const OCR_ADVICE = "Run OCR with bash (ocrmypdf, tesseract), or make images of the pages (pdftoppm) and read those.";
@@ -86,9 +88,18 @@ function openDocument(library: WrappedPdfiumModule, name: string, bytes: Buffer)
   );
 }
 
+/** Makes what was typed into form fields and onto the page a part of its content, in memory only. */
+function loadFlattenedPage(library: WrappedPdfiumModule, document: number, index: number): number {
+  const page = library.FPDF_LoadPage(document, index);
+  if (library.FPDFPage_Flatten(page, FLAT_NORMALDISPLAY) !== FLATTEN_SUCCESS) return page;
+  // A page shows its new content only once it has been loaded again.
+  library.FPDF_ClosePage(page);
+  return library.FPDF_LoadPage(document, index);
+}
+
 /** PDFium takes the null handle of a damaged page as a page with no text. */
 function extractText(library: WrappedPdfiumModule, document: number, index: number): string {
-  const page = library.FPDF_LoadPage(document, index);
+  const page = loadFlattenedPage(library, document, index);
   const textPage = library.FPDFText_LoadPage(page);
   const length = Math.max(0, library.FPDFText_CountChars(textPage));
   const address = library.pdfium.wasmExports.malloc(2 * (length + 1));

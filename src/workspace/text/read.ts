@@ -4,7 +4,7 @@ import type { ToolOutput, View } from "#cjh-core";
 import { countLines } from "#cjh-core/toolkit";
 import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../attachment.ts";
 import { bytesOf, chunksOf, MIB, sizeOf, statOfExisting } from "./disk.ts";
-import { type Format, formatOf, MAX_EDIT_BYTES, notDecodable, SNIFF_BYTES, textFileOf } from "./file.ts";
+import { type Format, formatOf, isPdf, MAX_EDIT_BYTES, notDecodable, SNIFF_BYTES, textFileOf } from "./file.ts";
 import { asShown, isNotebook } from "./notebook.ts";
 import { thinned } from "./numbering.ts";
 import { pageOf, type Range } from "./page.ts";
@@ -70,10 +70,6 @@ export async function read(target: Target, request: Request): Promise<ToolOutput
   return { ...shownAs(target, label, rows, lines), state: rows === view ? state : { ...state, thinned: true } };
 }
 
-/** The format allows up to 1,024 other bytes before its header. */
-const isPdf = (path: string, bytes: Buffer): boolean =>
-  mimeOf(bytes) === "application/pdf" || (/\.pdf$/i.test(path) && /%PDF-\d/.test(bytes.toString("latin1", 0, 1030)));
-
 const isRanged = ({ offset, limit, column }: Request): boolean => offset !== undefined || Boolean(limit || column);
 
 function rangeOf(request: Request): Range {
@@ -99,13 +95,14 @@ async function readNotebook(target: Target, { size }: Stats, format: Format, ran
   if (!json) throw notDecodable(target, format);
   const file = asShown(target.path, json);
   const total = countLines(file.text);
-  const page = await pageOf([file.text], range, { total, notes: describeOutputs(file.notebook?.cells ?? []) });
+  const text = file.notebook ? hideDataUrls(file.text) : hideBase64(file.text);
+  const page = await pageOf([text], range, { total, notes: describeOutputs(file.notebook?.cells ?? []) });
   const rowsOnly = page.replace(/\n\[[^\n]*/g, "");
   const { label, state } = announce(target, file, true, shownWith(target, file.hash, rowsOnly, total));
-  const rows = file.notebook
-    ? `${HOW_TO_EDIT}\n${hideDataUrls(page)}`
-    : `[This is not a valid notebook of format 4, so it is shown as it is stored.]\n${hideBase64(page)}`;
-  return { ...shownAs(target, label, rows, linesShown(page, range)), state };
+  const note = file.notebook
+    ? HOW_TO_EDIT
+    : "[This is not a valid notebook of format 4, so it is shown as it is stored.]";
+  return { ...shownAs(target, label, `${note}\n${page}`, linesShown(page, range)), state };
 }
 
 function shownAs({ name }: Target, label: string, rows: string, lines?: View["lines"]): ToolOutput {
