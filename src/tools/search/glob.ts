@@ -1,6 +1,7 @@
 import type { Tool } from "#cjh-core";
 import { absolutePath, type Place } from "../../workspace/paths.ts";
 import type { Judge } from "../../workspace/search/scope.ts";
+import { matchName } from "../../workspace/text/names.ts";
 import { defineTool } from "../define.ts";
 import { pattern, searchPath } from "./arguments.ts";
 
@@ -9,7 +10,7 @@ export function globTool(place: Place, mayName: Judge): Tool {
   function split(args: { pattern: string; path: string }): { path: string; pattern: string } {
     const [folders = ""] = /^[^*?[{!\\]*\//.exec(args.pattern) ?? [];
     const pattern = folders ? `./${args.pattern.slice(folders.length) || "**"}` : args.pattern;
-    return { path: absolutePath({ ...place, cwd: args.path }, folders), pattern };
+    return { path: matchName(absolutePath({ ...place, cwd: args.path }, folders)), pattern };
   }
 
   return defineTool({

@@ -3,6 +3,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { numbered, scratchFolder, writeFiles } from "../../../test/support/files.ts";
+import { pdf } from "../../../test/support/pdf.ts";
 import { caller } from "../../../test/support/tools.ts";
 import { searchTools } from "./index.ts";
 
@@ -22,6 +23,16 @@ const IGNORING = {
 };
 
 describe("every tool", () => {
+  test.each(["café/*", "*한글*", "* AM.txt"])(
+    "takes the pattern %j for names that only look the same",
+    async (glob) => {
+      const name = "café/한글 9\u202fAM.txt".normalize("NFD");
+      const { text } = searching({ [name]: "x" });
+      expect(await text("glob", { pattern: glob })).toBe(name);
+      expect(await text("grep", { pattern: "x", glob })).toStartWith(name);
+    },
+  );
+
   test.each([[{}], [{ ".git/f.ts": "x()\n" }]])("sees dotfiles and honours .gitignore, beside %j", async (git) => {
     const { text } = searching({ ...IGNORING, ...git });
     const matches = ".ci/e.ts\n1:x()\na/b.ts\n1:x()";
@@ -304,4 +315,9 @@ describe("ast_grep", () => {
   test.each(["if (", "a(); b();", "$$$"])("explains the bad pattern %s", async (pattern) => {
     expect(await searching({}).text("ast_grep", { pattern, lang: "ts" })).toContain("not one whole expression");
   });
+});
+
+test("grep says that it cannot see the text of a PDF", async () => {
+  const { text } = searching({ "a.pdf": pdf([["The valve opens"]]) });
+  expect(await text("grep", { pattern: "valve", path: "a.pdf" })).toContain("read_file");
 });

@@ -14,7 +14,7 @@ interface Run {
   onRecord(record: Buffer): boolean;
 }
 
-/** Hands on ripgrep's output as it comes, a record at a time. Returns the lines that it wrote to stderr. */
+/** Hands on ripgrep's output as it comes, a record at a time. Returns its stderr's lines, unless it was stopped. */
 export async function ripgrep({ args, folder, prefix = [], signal, separator, onRecord }: Run): Promise<string[]> {
   signal.throwIfAborted();
   const child = Bun.spawn(
@@ -35,7 +35,9 @@ export async function ripgrep({ args, folder, prefix = [], signal, separator, on
     child.kill();
   }
   signal.throwIfAborted();
-  if (!stopped && child.signalCode) {
+  // After an early stop, ripgrep may complain that its output was closed.
+  if (stopped) return [];
+  if (child.signalCode) {
     throw new Error(
       `The search was stopped by ${child.signalCode}; its limit is ${MAX_SECONDS} s. Give a narrower path.`,
     );

@@ -5,14 +5,17 @@ import { attempt } from "#cjh-core/toolkit";
 const exists = (path: string): boolean => attempt(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
 
 /** A model cannot see which kind of space a name has, or whether its accents are composed. */
-const normalizeName = (name: string): string => name.normalize("NFC").replace(/\p{Zs}/gu, " ");
+export const normalizeName = (name: string): string => name.normalize("NFC").replace(/\p{Zs}/gu, " ");
+
+/** Whether a name has a space or a character outside ASCII, without which it has only one spelling. */
+export const mayHaveLookalikes = (name: string): boolean => /[^!-~]/.test(name);
 
 /**
  * The path that an absolute path means. Where nothing has that exact name, it is the one entry whose name differs only
  * in its kind of space or its Unicode normalisation. The same holds for the folder of a file that does not exist yet.
  */
 export function matchName(path: string): string {
-  if (!/[^!-~]/.test(path) || exists(path) || dirname(path) === path) return path;
+  if (!mayHaveLookalikes(path) || exists(path) || dirname(path) === path) return path;
   const [only, other] = findSpellings(path);
   if (only !== undefined) return other === undefined ? only : path;
   return join(matchName(dirname(path)), basename(path));
