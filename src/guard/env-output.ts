@@ -30,8 +30,8 @@ const MAX_SUSPECT_LINES = 5000;
 
 /** A search puts the file's name, and perhaps a revision and a line number, before each line. */
 const FILE_PREFIX = /^(?:[^\s:=]+:)??((?:[^:=]*[/\\])?[\w.-]*\.env(?:rc|[._][\w.]*|-[a-z]+)?)(?::\d+:|-\d+-|[:-])/;
-/** What a diff, a numbered listing or `git blame` puts before a line. */
-const PREFIX_PATTERN = String.raw`(?:@@ [-+\d, ]+ @@ ?|\^?[\da-f]{7,40} [^)]{0,200}\d\) |[ \t]*\d+[:\t-]|[<>+-]{1,2})?`;
+/** What a diff, a word diff, a numbered listing or `git blame` puts before a line. */
+const PREFIX_PATTERN = String.raw`(?:@@ [-+\d, ]+ @@ ?|\^?[\da-f]{7,40} [^)]{0,200}\d\) |[ \t]*\d+[:\t-]|[<>+-]{1,2}|\{\+|\[-)?`;
 const LINE_PREFIX = new RegExp(`^${PREFIX_PATTERN}`);
 const DIFF_HEADER = /^(?:diff .* |\+\+\+ (?!\/dev\/null))"?([^\t"]+)/;
 const DIFF_LINE = /^(?:$|[ +\-@\\<>#]|\[-|\{\+|\d+(,\d+)?[acd]\d|index |(new|old|deleted) |similarity |rename |\w+=)/;

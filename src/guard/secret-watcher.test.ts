@@ -222,6 +222,7 @@ describe("a command that prints secrets in another shape", () => {
     set -a; . api/.env; printenv DB_PASSWORD
     cat api/.env | tr '\n' ' '
     git init -q; git add .; git diff --cached
+    git init -q; echo "MAIL_PASS=plain sun words" > .env; git add .; git diff --cached --word-diff
     git init -q; ${commit}; git blame api/.env`),
   )("%s", (command) => {
     const shown = workspace({ "api/.env": ENV }).run(command);
