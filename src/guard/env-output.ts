@@ -16,9 +16,9 @@ export interface OutputContext {
   isPublished(entry: EnvValue): boolean;
   /** Whether a `.env` file that has been read has this value. */
   isKnown(entry: EnvValue): boolean;
-  /** Takes a value that the output itself says is from a `.env` file. */
+  /** Records a value as a secret, because the output itself says that it is from a `.env` file. */
   learn(entry: EnvValue): void;
-  /** Takes a value that looks as if it were from a `.env` file, before it is passed on. */
+  /** Reports a value that may be from an unknown `.env` file, so that the file can be found before the value is shown. */
   suspect(entry: EnvValue): void;
 }
 
@@ -177,7 +177,7 @@ function matchVariable(line: string): string | undefined {
   return /^[A-Z][A-Z\d_]+$/.test(name) || (!/^\s/.test(lead) && mayNameSecret(name)) ? lead : undefined;
 }
 
-/** These name a program's environment, and only look like files. */
+/** Whether a word such as `process.env` names a program's environment, and only looks like a file. */
 const isRuntimeEnv = (word: string): boolean => /^(process|import\.meta|Bun|Deno|os)\.env/.test(word);
 
 /** Whether a command's text names a `.env` file anywhere: as a path, a pattern, or inside a script. */

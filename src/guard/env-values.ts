@@ -8,6 +8,7 @@ import { findCredentials, findLogins, findSecretPairs, MAX_VALUE_CHARS } from ".
 import { isWordy, looksRandom, runsIn } from "./secret-words.ts";
 import { REDACTED } from "./spans.ts";
 
+/** A value that is empty, a boolean, or the punctuation or placeholder around a real one. */
 const UNSET = /^(|true|false|yes|no|on|off|null|none|nil|undefined|[01]|\*+|[{}[\],]+|-----[A-Z\d ]+-----|<[\w -]+>)$/i;
 const FILE_PATH =
   /^(~|\.\.?|[A-Za-z]:)?[\\/][\w.-]+[\\/][\w./\\ -]+$|^[\w./\\~-]+\.(pem|key|crt|json|p8|p12|pfx|jks|txt|ya?ml)$/;

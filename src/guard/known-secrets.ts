@@ -90,7 +90,7 @@ export class KnownSecrets {
     const spans: Span[] = [];
     if (this.#windows.size === 0) return spans;
     const usedSlots = this.#usedSlots;
-    // These two keep a text that repeats itself from being compared again at every position.
+    // A text that repeats itself would otherwise be compared again at every position.
     let [hiddenUntil, comparedUntil] = [0, 0];
     let hash = 0;
     for (let at = 0; at < text.length; at++) {

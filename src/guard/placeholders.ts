@@ -4,8 +4,8 @@ import { refuseDisplayText } from "../workspace/text/display-text.ts";
 import type { Reading } from "./commands/judge.ts";
 import { argumentsOf, programOf } from "./commands/words.ts";
 import { smallFile } from "./git-folders.ts";
-import { REDACTED } from "./redact.ts";
 import { formSpans } from "./secret-forms.ts";
+import { REDACTED } from "./spans.ts";
 
 /** Throws if a call that may write a file holds text that cjh added for display. */
 export function refusePlaceholders(

@@ -1,7 +1,7 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Access } from "#cjh-core";
-import { displayPath, isWithin } from "../workspace/paths.ts";
+import { displayPath, isFolder, isWithin } from "../workspace/paths.ts";
 import { type Capability, fits } from "./capability.ts";
 import { refuseBeyondCopy } from "./copy.ts";
 import type { Territory } from "./territory.ts";
@@ -48,8 +48,4 @@ export function judgeHosts({ hosts = [] }: Access, configured: readonly string[]
   if (barred) throw new Denial(`the settings rule out ${barred} (capability.resources.net)`);
   const unknown = hosts.filter((host) => !configured.some((pattern) => fits(pattern.toLowerCase(), host)));
   return unknown.map((host) => ({ reason: `a request to ${host} can carry data out`, rules: [`reach: ${host}`] }));
-}
-
-function isFolder(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory();
 }

@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { noise, privateKey } from "../../test/support/secrets.ts";
-import { REDACTED, Redactor } from "./redact.ts";
+import { Redactor } from "./redact.ts";
 import { secretsInEnvironment } from "./secret-values.ts";
+import { REDACTED } from "./spans.ts";
 
 test("text in any pieces is redacted as it is whole", () => {
   const secret = "sk-sk-12345";

@@ -4,8 +4,6 @@ import { knownLineSpans, openKeyAt } from "./private-keys.ts";
 import { formSpans, openValueAt } from "./secret-forms.ts";
 import { hideSpans, type Span, VisibleText } from "./spans.ts";
 
-export { REDACTED } from "./spans.ts";
-
 /** More than any form's lead and value, also with the zero bytes of UTF-16. */
 const MAX_CONTEXT_CHARS = 5000;
 const MAX_HELD_CHARS = 64 * 1024;

@@ -17,7 +17,7 @@ const MAX_ENV_BYTES = 4 * 1024 * 1024;
 /** A file with more control characters than this in its first `SNIFF_BYTES` is binary. */
 const MAX_CONTROL_BYTES = 100;
 const SNIFF_BYTES = 64 * 1024;
-/** With more, looking for the hints would cost more than it saves, so the empty hint, which any text holds, is used. */
+/** With more hints than this, checking a text for them costs more than learning does, so the first text starts it. */
 const MAX_HINTS = 1000;
 
 const isSettings = (path: string): boolean =>

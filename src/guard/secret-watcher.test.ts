@@ -6,9 +6,10 @@ import { noise, privateKey } from "../../test/support/secrets.ts";
 import { BackgroundSearch } from "../workspace/search/background-search.ts";
 import { readCommand } from "./commands/judge.ts";
 import { searchedBy } from "./commands/secret-reads.ts";
-import { REDACTED, Redactor } from "./redact.ts";
+import { Redactor } from "./redact.ts";
 import { secretsInEnvironment } from "./secret-values.ts";
 import { SecretWatcher } from "./secret-watcher.ts";
+import { REDACTED } from "./spans.ts";
 
 /** A workspace whose output is redacted as a session's is. */
 function workspace(files) {

@@ -1,8 +1,6 @@
-import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { attempt } from "#cjh-core/toolkit";
-import { isWithin, type Place } from "../workspace/paths.ts";
+import { isFolder, isWithin, type Place } from "../workspace/paths.ts";
 import type { BackgroundSearch } from "../workspace/search/background-search.ts";
 import { findEnvFiles } from "./env-files.ts";
 import { EnvOutputFilter, mentionsEnvFile, type OutputContext } from "./env-output.ts";
@@ -28,6 +26,7 @@ const OUTSIDE_FOLDERS = 2000;
 const REFRESH_MS = 250;
 /** So many searches for one call's output are made at once, whatever they cost. */
 const FREE_SEARCHES = 2;
+/** How many suspected lines are remembered. */
 const MAX_SUSPECTED = 2000;
 
 /**
@@ -145,5 +144,3 @@ export class SecretWatcher {
     };
   }
 }
-
-const isFolder = (path: string): boolean => attempt(() => statSync(path).isDirectory()) === true;

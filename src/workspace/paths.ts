@@ -1,6 +1,7 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { attempt } from "#cjh-core/toolkit";
 import { comparable, oddityOf, slashed, understood } from "../platform/path-style.ts";
 import type { TempFiles } from "./temp/temp-files.ts";
 
@@ -91,3 +92,6 @@ export function workspaceOf(folder: string): string {
   const { root, cwd } = findPlace(folder);
   return root ?? cwd;
 }
+
+/** It follows links, and is false for a path that cannot be examined. */
+export const isFolder = (path: string): boolean => attempt(() => statSync(path).isDirectory()) === true;

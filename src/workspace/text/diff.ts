@@ -30,7 +30,7 @@ export function middleOf(before: ArrayLike<string>, after: ArrayLike<string>): H
 interface ChangedLines {
   /** How many equal lines come first. */
   above: number;
-  /** Their length. */
+  /** The length of those lines, which is where the change starts in both texts. */
   start: number;
   oldText: string;
   newText: string;
@@ -38,7 +38,7 @@ interface ChangedLines {
   added: number;
 }
 
-/** It splits neither text into lines, so it needs no memory beyond theirs. */
+/** Finds the changed lines without splitting either text, so that a large file needs no more memory than it has. */
 export function findChangedLines(before: string, after: string): ChangedLines {
   const shorter = Math.min(before.length, after.length);
   let from = 0;

@@ -4,7 +4,7 @@
 import type { Message, ResultMessage, ToolContext } from "#cjh-core";
 import { countLines, isObject, oneLine, parseJson, splitAttached } from "#cjh-core/toolkit";
 
-/** A model imitates the stubs in its own earlier calls, and no real text has this form. */
+/** The stub of a folded call. It is refused even where none was shown, since no real text has this form. */
 const FOLD_STUB = /\[Folded[\w ,-]*: [^\]\n]{1,4096}\.txt\]|^\[Folded\]$/gm;
 
 /** Marks that may stand inside a line, or whose numbers a model may change as it copies them. */
@@ -36,7 +36,7 @@ interface Displayed {
   printed: Set<string>;
 }
 
-/** Throws if `text`, which is about to be written, holds display text. What `files()` hold is their own. */
+/** Throws if `text`, which is about to be written, holds display text. Text that is already in one of `files()` passes. */
 export function refuseDisplayText(text: string, context: ToolContext, files: () => string[]): void {
   const history = context.history?.() ?? [];
   let texts: string[] | undefined;

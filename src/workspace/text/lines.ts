@@ -64,6 +64,9 @@ export function restOfLineMark(number: number, shown: number, length: number): s
 /** Finds the marks that `restOfLineMark` makes. */
 export const REST_OF_LINE_MARK = /\[… (?<missing>\d+) more characters: read offset \d+, column (?<column>\d+)\]/g;
 
+/** Stands for `count` characters inside a line that are not shown. */
+export const cutMark = (count: number): string => `[… ${count} characters cut …]`;
+
 /** Marks where a line was clipped. A bare ellipsis could not be told from a file's own, and be kept out of it. */
 export const CLIP_MARK = "[…cut…]";
 

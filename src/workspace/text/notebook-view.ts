@@ -2,7 +2,7 @@
 
 import type { Json, JsonObject } from "#cjh-core";
 import { countLines, excerpt, isObject } from "#cjh-core/toolkit";
-import { clipLine } from "./lines.ts";
+import { clipLine, cutMark } from "./lines.ts";
 import { formatCell, joinText, type StoredCell } from "./notebook.ts";
 
 const OUTPUT_CHARS = 1500;
@@ -11,13 +11,13 @@ const OUTPUT_LINE_CHARS = 300;
 export const HOW_TO_EDIT =
   "[A notebook. Edit its rows as text; a new row [cell: code] or [cell: markdown] adds a cell.]";
 
-const cutMark = (run: string): string => `[… ${run.length} characters cut …]`;
+const hideRun = (run: string): string => cutMark(run.length);
 
 /** Hides the pictures that are embedded in source as `data:` addresses. */
-export const hideDataUrls = (text: string): string => text.replace(/(?<=;base64,)[A-Za-z\d+/=]{100,}/g, cutMark);
+export const hideDataUrls = (text: string): string => text.replace(/(?<=;base64,)[A-Za-z\d+/=]{100,}/g, hideRun);
 
 /** Hides all that looks like base64, in outputs and in the JSON of a notebook that cannot be read as cells. */
-export const hideBase64 = (text: string): string => text.replace(/[A-Za-z\d+/=]{200,}/g, cutMark);
+export const hideBase64 = (text: string): string => text.replace(/[A-Za-z\d+/=]{200,}/g, hideRun);
 
 /** Each cell's outputs as notes in brackets, by the number of the cell's last row. */
 export function describeOutputs(cells: StoredCell[]): Map<number, string> {

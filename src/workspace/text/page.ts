@@ -1,5 +1,5 @@
 import { headOf, plural, tailOf } from "#cjh-core/toolkit";
-import { MAX_LINE_CHARS, restOfLineMark, row } from "./lines.ts";
+import { cutMark, MAX_LINE_CHARS, restOfLineMark, row } from "./lines.ts";
 
 /** How much of a long line is shown when that line alone is asked for. */
 const SINGLE_LINE_CHARS = 40_000;
@@ -73,5 +73,5 @@ function partOfLine(number: number, kept: string, skip: number, length: number):
   const rest = tailOf(kept, kept.length - 1);
   const start = skip - 1 + kept.length - rest.length;
   const shown = headOf(rest, SINGLE_LINE_CHARS);
-  return `${number}:[… ${start} characters cut …]${shown}${restOfLineMark(number, start + shown.length, length)}`;
+  return `${number}:${cutMark(start)}${shown}${restOfLineMark(number, start + shown.length, length)}`;
 }
