@@ -1,6 +1,7 @@
 // Turns the changes of an undo or a redo into the rows that the user reads and chooses from.
 import { plural } from "#cjh-core/toolkit";
 import type { Change } from "../store/checkpoints/changes.ts";
+import type { Checkpoints } from "../store/checkpoints/checkpoints.ts";
 import { isFolder } from "../store/checkpoints/conflicts.ts";
 import type { Direction } from "../store/checkpoints/journal.ts";
 import { ancestorsOf } from "../workspace/paths.ts";
@@ -18,27 +19,31 @@ export interface UndoRow {
 }
 
 export function listRows(
+  { hardLinks }: Checkpoints,
   changes: readonly Change[],
   direction: Direction,
   displayName: (path: string) => string,
 ): UndoRow[] {
-  const isGrouped = changes.filter(({ gitFolder }) => !gitFolder).length > UNGROUPED_CHANGES;
+  const isGrouped = changes.length > UNGROUPED_CHANGES;
   const wholeFolders = new Set(
     changes.filter(({ from, to }) => (!from || !to) && isFolder(from ?? to)).map(({ path }) => path),
   );
-  const rowPathOf = ({ path, gitFolder, ignoredFolder }: Change): string => {
+  const rowPathOf = ({ path, ignoredFolder }: Change): string => {
     const isGroup = (folder: string): boolean => wholeFolders.has(folder) || folder === ignoredFolder;
-    return (isGrouped ? ancestorsOf(path).findLast(isGroup) : undefined) ?? gitFolder ?? path;
+    return (isGrouped ? ancestorsOf(path).findLast(isGroup) : undefined) ?? path;
   };
 
   return [...Map.groupBy(changes, rowPathOf)].map(([path, group]): UndoRow => {
     const own = group.find((change) => change.path === path);
     const files = group.filter(({ from, to }) => !isFolder(from ?? to));
     const isFolderRow = !own || isFolder(own.to ?? own.from);
-    const hasUnknownAuthor = direction === "undo" && files.some(({ isExplicit }) => !isExplicit);
+    const hasUnknownAuthor =
+      direction === "undo" &&
+      group.some(({ isExplicit, repository, from, to }) => !isExplicit && (repository || !isFolder(from ?? to)));
     const remarks = [
       isFolderRow && (group.length > 1 || !own) && plural(files.length, "file"),
       direction === "undo" && own?.partial && "to your own change during the turn",
+      files.some(({ to }) => to && hardLinks.hasChangedSince(to)) && "as it was when deleted, not as before the turn",
       hasUnknownAuthor && UNKNOWN_AUTHOR,
     ].filter(Boolean);
     const verb = !own ? "restore" : !own.to ? "delete" : own.from ? "restore" : "create";

@@ -56,20 +56,24 @@ export async function planUndo({
   const unknownPath = only?.find((path) => selectChanges(move.changes, [path]).length === 0);
   if (unknownPath) {
     const changed = few(
-      listRows(move.changes, direction, displayName).map(({ path }) => displayName(path)),
+      listRows(store, move.changes, direction, displayName).map(({ path }) => displayName(path)),
       20,
     );
     const advice = changed ? `It changed ${changed}.` : `Run ${direction} without a path to see what it did.`;
     throw new CjhError("usage", `The turn "${turn.prompt}" did not change ${displayName(unknownPath)}. ${advice}`);
   }
-  const { changes, skipped, hasOpenFiles } = checkChanges(only ? selectChanges(move.changes, only) : move.changes);
-  const rows = listRows(changes, direction, displayName);
+  const { changes, skipped, hasOpenFiles } = checkChanges(
+    store,
+    only ? selectChanges(move.changes, only) : move.changes,
+  );
+  const rows = listRows(store, changes, direction, displayName);
   const listSkipped = (reasons: Map<string, string>): string[] =>
     limitRows([...reasons].map(([path, reason]) => `skip    ${displayName(path)} (${reason})`));
   const isWholeUndo = direction === "undo" && !only;
-  const ambiguous = isWholeUndo ? move.ambiguous : [];
   const recovery = planRecovery(store, {
-    ambiguous,
+    ambiguous: isWholeUndo ? move.ambiguous : [],
+    superseded: isWholeUndo ? move.superseded : [],
+    wanted: isWholeUndo ? move.changes.filter(({ path }) => skipped.has(path)) : [],
     undone: changes,
     losses: (isWholeUndo && turn.losses) || [],
     displayName,
@@ -92,12 +96,14 @@ export async function planUndo({
     const leftOutPaths = leftOut.flatMap((index) => rows[index]?.path ?? []);
     history.beginMove(turn, direction);
     const backup = new UndoBackup(store);
-    const done = restore(store, omitChanges(changes, leftOutPaths), direction === "undo" ? backup : undefined);
+    const done = restore(store, omitChanges(changes, leftOutPaths), backup);
     const recovered = await recovery.apply(backup);
     const paths = done.changes.map(({ path }) => displayName(path));
     // After `--only`, the rest of the turn is still to be moved. So is all of a turn that is not recorded as moved.
     const hasMoreToMove = (): boolean =>
-      checkChanges(move.changes).changes.length > 0 || turn.losses !== undefined || move.ambiguous.length > 0;
+      checkChanges(store, move.changes).changes.length > 0 ||
+      turn.losses !== undefined ||
+      move.ambiguous.length + move.superseded.length > 0;
     const wasMoved = turn.moved?.direction === direction && !turn.moved.partial;
     if (!done.isDiskFull && !wasMoved) history.recordMove(turn, direction, only !== undefined && hasMoreToMove());
     for (const each of new Set([turn.session, session ?? turn.session]))

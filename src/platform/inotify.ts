@@ -16,14 +16,13 @@ const IN_MOVE_SELF = 0x800;
 const IN_UNMOUNT = 0x2000;
 const IN_Q_OVERFLOW = 0x4000;
 const IN_IGNORED = 0x8000;
-const IN_ONLYDIR = 0x1000000;
 const IN_DONT_FOLLOW = 0x2000000;
 const IN_EXCL_UNLINK = 0x4000000;
 const IN_CLOEXEC = 0x80000;
 
 const CONTENT_EVENTS = IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE;
 const NAME_EVENTS = IN_MOVED_FROM | IN_MOVED_TO | IN_CREATE | IN_DELETE | IN_DELETE_SELF | IN_MOVE_SELF;
-const WATCH_MASK = CONTENT_EVENTS | NAME_EVENTS | IN_ONLYDIR | IN_DONT_FOLLOW | IN_EXCL_UNLINK;
+const WATCH_MASK = CONTENT_EVENTS | NAME_EVENTS | IN_DONT_FOLLOW | IN_EXCL_UNLINK;
 
 /** The size of `struct inotify_event` without its name. */
 const HEADER_BYTES = 16;
@@ -46,9 +45,9 @@ const LOCAL_FILE_SYSTEMS = {
 export type InotifyEvent =
   /** The entry `name` in a watched folder has changed. */
   | { type: "entry"; watch: number; name: Buffer }
-  /** A watched folder has itself been moved, deleted or had its mode changed. */
-  | { type: "folder"; watch: number }
-  /** The kernel has dropped the watch, because its folder is gone. */
+  /** A watched file or folder has itself changed. */
+  | { type: "self"; watch: number }
+  /** The kernel has dropped the watch, because its file or folder is gone. */
   | { type: "removed"; watch: number }
   /** Events have been lost, so anything may have changed. */
   | { type: "overflow" };
@@ -72,9 +71,9 @@ export class Inotify {
     if (this.#descriptor < 0) throw new Error("The system has no inotify instance to spare.");
   }
 
-  /** Returns the watch's number, which is the same each time for one folder, or undefined if it cannot be watched. */
-  addWatch(folder: string | Buffer): number | undefined {
-    const path = Buffer.concat([Buffer.from(folder), Buffer.of(0)]);
+  /** Returns the watch's number, which is the same each time for one inode, or undefined if it cannot be watched. */
+  addWatch(watched: string | Buffer): number | undefined {
+    const path = Buffer.concat([Buffer.from(watched), Buffer.of(0)]);
     const watch = this.#libc.inotify_add_watch(this.#descriptor, path, WATCH_MASK);
     return watch < 0 ? undefined : watch;
   }
@@ -92,7 +91,7 @@ export class Inotify {
         offset = nameStart + buffer.readUInt32LE(offset + 12);
         if (mask & (IN_Q_OVERFLOW | IN_UNMOUNT)) yield { type: "overflow" };
         else if (mask & IN_IGNORED) yield { type: "removed", watch };
-        else if (offset === nameStart) yield { type: "folder", watch };
+        else if (offset === nameStart) yield { type: "self", watch };
         else yield { type: "entry", watch, name: buffer.subarray(nameStart, buffer.indexOf(0, nameStart)) };
       }
     }

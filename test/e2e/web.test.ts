@@ -215,7 +215,7 @@ describe("a session", () => {
     const s = scene();
     const piece = delta({ content: "x".repeat(100_000) });
     s.settings({ context_window: 100_000_000, compact_token_threshold: 50_000_000 });
-    s.provider.script = ["Ready.", () => streamed(...Array(400).fill(piece), ending())];
+    s.provider.script = ["Ready.", () => streamed(...Array(300).fill(piece), ending())];
     const { link, open } = await startWeb(s);
     const client = await open();
     const { session_id } = await client.chat("One.");
@@ -230,9 +230,9 @@ describe("a session", () => {
     await new Promise((resolve) => slow.once("data", resolve));
     slow.pause();
     await client.chat("Two.");
-    expect(client.text().length).toBe(40_000_006);
+    expect(client.text().length).toBe(30_000_006);
     await new Promise((resolve) => slow.on("close", resolve).resume());
-    expect(slow.bytesRead).toBeLessThan(40_000_000);
+    expect(slow.bytesRead).toBeLessThan(30_000_000);
   });
 
   test("many at once each hear only their own, and stopping the server ends their commands", async () => {

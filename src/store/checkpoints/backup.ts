@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import type { Checkpoints } from "./checkpoints.ts";
-import type { Entry } from "./entry.ts";
+import { type Entry, statsOf } from "./entry.ts";
 import { BACKUPS } from "./layout.ts";
 import { onDisk } from "./names.ts";
 import { newId } from "./packs.ts";
@@ -10,7 +10,7 @@ import { newId } from "./packs.ts";
 /** A folder of plain files that one undo sets aside for the user, under the paths that they had in the workspace. */
 export class UndoBackup {
   readonly folder: string;
-  /** The files from before the turn that undo could not put back itself. */
+  /** The earlier versions of files that undo could not put back itself. */
   readonly earlierFolder: string;
   /** How many files undo has deleted or replaced. */
   displacedFiles = 0;
@@ -41,6 +41,17 @@ export class UndoBackup {
     this.displacedFiles++;
   }
 
+  moveFolder(path: string): void {
+    const destination = this.#prepare(path, this.folder);
+    try {
+      fs.renameSync(onDisk(path), onDisk(destination));
+    } catch {
+      fs.cpSync(path, destination, { recursive: true, verbatimSymlinks: true });
+      fs.rmSync(path, { recursive: true });
+    }
+    this.displacedFiles++;
+  }
+
   copy(path: string): void {
     const destination = onDisk(this.#prepare(path, this.folder));
     fs.copyFileSync(onDisk(path), destination, fs.constants.COPYFILE_FICLONE);
@@ -48,9 +59,12 @@ export class UndoBackup {
     this.displacedFiles++;
   }
 
-  /** Returns where the version of `path` from before the turn belongs. */
+  /** Returns where an earlier version of `path` belongs. A further version of the same path gets a number. */
   prepareEarlier(path: string): string {
-    return this.#prepare(path, this.earlierFolder);
+    const first = this.#prepare(path, this.earlierFolder);
+    let destination = first;
+    for (let number = 2; statsOf(destination); number++) destination = `${first}.${number}`;
+    return destination;
   }
 
   #prepare(path: string, under: string): string {

@@ -1,6 +1,6 @@
 import { dirname, sep } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { directed, listTurnChanges } from "./changes.ts";
+import { listTurnChanges } from "./changes.ts";
 import { type CheckpointOptions, Checkpoints, yieldToEventLoop } from "./checkpoints.ts";
 import { isFolder } from "./conflicts.ts";
 import { idsIn, isWhollyUndone, lengthOf, readTurn } from "./journal.ts";
@@ -43,7 +43,7 @@ export class ChangedFiles {
     const turn = readTurn(this.#store.turnsFolder, id);
     if (!turn || !this.#sessions.includes(turn.session) || isWhollyUndone(turn)) return [];
     // Its snapshots may have been pruned.
-    const changes = attempt(() => directed(listTurnChanges(this.#store.packs, turn).own, "redo")) ?? [];
+    const changes = attempt(() => listTurnChanges(this.#store.packs, turn).own) ?? [];
     return changes.filter(({ from, to }) => !isFolder(to ?? from)).map(({ path }) => path);
   }
 }

@@ -5,10 +5,13 @@ import { type Difference, listDifferences } from "./differences.ts";
 import { type Entry, isSame } from "./entry.ts";
 import { type Direction, isJobInterval, type Step, type Turn } from "./journal.ts";
 import { isAtOrUnder } from "./names.ts";
+import type { OtherSessions } from "./other-sessions.ts";
 import type { Packs } from "./packs.ts";
 
 /** A formatter that a turn left running gets this long to tidy the turn's last edits. */
 const JOB_GRACE_MS = 5000;
+/** The user is unlikely to save a file during a command that is quicker than this. */
+const LONG_COMMAND_MS = 1000;
 
 /** What a whole turn did to one path. */
 export interface Change extends Difference {
@@ -23,24 +26,19 @@ export interface Change extends Difference {
 export interface TurnChanges {
   /** The changes that undo takes back, with each folder before what it holds. */
   own: Change[];
-  /** What changed between calls while a job ran. The job or the user may have done it, so undo leaves it. */
+  /**
+   * The changes that undo leaves, and of which it hands over the earlier version: what a job or the user changed between
+   * calls, and nested repositories whose history was rewritten.
+   */
   ambiguous: Change[];
+  /** Versions that the user may have saved during one command, and that a later call replaced. The oldest is first. */
+  superseded: { path: string; entry: Entry }[];
 }
 
-/** A change that another turn, running at the same time, is known to have made. */
-interface ForeignChange {
-  step: Step;
-  to: Entry | undefined;
-}
-
-/** `concurrentTurns` are those of other sessions that ran in the workspace at the same time. */
-export function listTurnChanges(packs: Packs, turn: Turn, concurrentTurns: readonly Turn[] = []): TurnChanges {
-  const foreign = listForeignChanges(packs, concurrentTurns);
+export function listTurnChanges(packs: Packs, turn: Turn, otherSessions?: OtherSessions): TurnChanges {
   const tracker = new ChangeTracker(turn);
   for (const step of turn.steps.filter(({ done }) => done)) {
-    const differences = listDifferences(packs, step).map((difference) =>
-      withoutForeignChange(difference, step, foreign.get(difference.path) ?? []),
-    );
+    const differences = listDifferences(packs, step).map((each) => otherSessions?.subtractFrom(each, step) ?? each);
     for (const unit of Map.groupBy(differences, ({ path }) => databaseOf(path)).values()) tracker.add(unit, step);
   }
   return tracker.result();
@@ -48,9 +46,7 @@ export function listTurnChanges(packs: Packs, turn: Turn, concurrentTurns: reado
 
 /** Turns a turn's changes into those that undoing or redoing it must make. */
 export function directed(changes: readonly Change[], direction: Direction): Change[] {
-  // Undo brings a nested repository back, but redo never deletes one: it may have gained commits since.
-  if (direction === "redo") return changes.filter(({ gitFolder }) => !gitFolder);
-  return changes.map((change) => ({ ...change, from: change.to, to: change.from }));
+  return changes.map((change) => (direction === "redo" ? change : { ...change, from: change.to, to: change.from }));
 }
 
 /** Keeps the changes at or under `paths`, with the rest of their databases and the folders that must be made for them. */
@@ -71,32 +67,13 @@ function isPartOf(path: string, change: Change): boolean {
   return isAtOrUnder(path, change.path) || databaseOf(path) === databaseOf(change.path);
 }
 
-function listForeignChanges(packs: Packs, turns: readonly Turn[]): Map<string, ForeignChange[]> {
-  const steps = turns.flatMap(({ steps }) => steps.filter((step) => step.done && !isJobInterval(step)));
-  const changes = steps
-    .sort((one, other) => (one.ended ?? 0) - (other.ended ?? 0))
-    .flatMap((step) =>
-      listDifferences(packs, step).flatMap(({ path, to, isExplicit }) => (isExplicit ? { path, to, step } : [])),
-    );
-  return Map.groupBy(changes, ({ path }) => path);
-}
-
-/** If another turn wrote the path during `step`, only what happened after that write counts. */
-function withoutForeignChange(difference: Difference, step: Step, foreign: readonly ForeignChange[]): Difference {
-  const { began = Infinity, ended = 0 } = step;
-  const last = foreign.findLast(({ step: other }) => (other.began ?? Infinity) <= ended && (other.ended ?? 0) >= began);
-  if (!last || step.path === difference.path) return difference;
-  // If both commands name the path, each turn answers for it. Otherwise neither could undo it.
-  const isByFileTool = last.step.path === difference.path;
-  return difference.isExplicit && !isByFileTool ? difference : { ...difference, from: last.to };
-}
-
 /** Joins the differences of a turn's steps, in order, into one change for each path. */
 class ChangeTracker {
   readonly #own = new Map<string, Change>();
   readonly #ambiguous = new Map<string, Change>();
   readonly #beforeTurn = new Map<string, Entry | undefined>();
-  readonly #newRepositories = new Set<string>();
+  readonly #repositories = new Map<string, Change>();
+  readonly #possibleSaves: TurnChanges["superseded"] = [];
   readonly #jobDeadline: number;
 
   constructor({ ended = Infinity }: Turn) {
@@ -105,21 +82,49 @@ class ChangeTracker {
 
   /** `unit` is one path, or all the files of one database. */
   add(unit: readonly Difference[], step: Step): void {
-    if (unit.every(({ from, to }) => isSame(from, to))) return;
-    for (const { path, from, gitFolder } of unit) {
-      if (!this.#beforeTurn.has(path)) this.#beforeTurn.set(path, from);
-      if (path === gitFolder && !this.#beforeTurn.get(path)) this.#newRepositories.add(path);
+    if (unit[0]?.repository) {
+      this.#addRepository(unit[0], step);
+      return;
     }
+    if (unit.every(({ from, to }) => isSame(from, to))) return;
+    for (const { path, from } of unit) if (!this.#beforeTurn.has(path)) this.#beforeTurn.set(path, from);
     if (isJobInterval(step)) this.#addFromJobInterval(unit, step);
     else this.#addOwn(unit, step, this.#continuesOwnChange(unit));
   }
 
   result(): TurnChanges {
-    const counts = ({ from, to, gitFolder }: Change): boolean =>
-      !isSame(from, to) && (!gitFolder || (!to && !this.#newRepositories.has(gitFolder)));
-    const sorted = (changes: Map<string, Change>): Change[] =>
-      [...changes.values()].filter(counts).sort((one, other) => (one.path < other.path ? -1 : 1));
-    return { own: sorted(this.#own), ambiguous: sorted(this.#ambiguous) };
+    const sorted = (files: Map<string, Change>, repositories: Change[] = []): Change[] =>
+      [...files.values().filter(({ from, to }) => !isSame(from, to)), ...repositories].sort((one, other) =>
+        one.path < other.path ? -1 : 1,
+      );
+    // Undo takes back no commit, so it replaces only a repository that the turn made or destroyed.
+    const { own, rewritten } = Object.groupBy(this.#repositories.values(), ({ from, to, repository }) =>
+      from
+        ? ({ destroyed: "own", rewritten: "rewritten", used: "none" } as const)[repository ?? "used"]
+        : to
+          ? "own"
+          : "none",
+    );
+    const superseded = this.#possibleSaves.filter(({ path, entry }) => {
+      const { from, to } = this.#own.get(path) ?? {};
+      return !isSame(entry, from) && !isSame(entry, to);
+    });
+    return { own: sorted(this.#own, own), ambiguous: sorted(this.#ambiguous, rewritten), superseded };
+  }
+
+  /** A repository's earlier state is the last one before it lost anything. */
+  #addRepository(difference: Difference, step: Step): void {
+    const { path, to, repository } = difference;
+    const earlier = this.#repositories.get(path);
+    if (isJobInterval(step)) {
+      if (repository !== "used" && !earlier) this.#repositories.set(path, { ...difference, repository: "rewritten" });
+    } else if (!earlier || (earlier.from && earlier.repository === "used")) this.#repositories.set(path, difference);
+    else
+      this.#repositories.set(path, {
+        ...earlier,
+        to,
+        repository: repository === "destroyed" ? repository : earlier.repository,
+      });
   }
 
   /** Whether the unit is as the turn's earlier steps left it. Calls that overlap see the same change twice. */
@@ -143,9 +148,19 @@ class ChangeTracker {
     else for (const each of unit) this.#ambiguous.set(each.path, { ...each, from: this.#beforeTurn.get(each.path) });
   }
 
-  #addOwn(unit: readonly Difference[], { until = Infinity, ended: at }: Step, continues: boolean): void {
+  #addOwn(unit: readonly Difference[], { until = Infinity, began, ended: at }: Step, continues: boolean): void {
+    const isLong = (at ?? 0) - (began ?? 0) >= LONG_COMMAND_MS;
     for (const difference of unit) {
       const { path, to } = difference;
+      if (
+        isLong &&
+        to?.stored &&
+        to.kind === "file" &&
+        unit.length === 1 &&
+        !difference.isExplicit &&
+        !difference.ignoredFolder
+      )
+        this.#possibleSaves.push({ path, entry: to });
       const earlier = continues ? this.#own.get(path) : undefined;
       const overtaken = to !== undefined && to.kind !== "folder" && to.ctime > until;
       const isRepeat = earlier !== undefined && isSame(earlier.to, to);

@@ -95,14 +95,12 @@ test("nothing is written through a link or a hard link that has since appeared, 
   expect(treeOf(join(d.base, "out"))).toEqual(outside);
 });
 
-test("no .git is written, at any depth", async () => {
-  const d = undoFixture({ ".git/config": "old", "sub/.git": "old" });
-  await d.turn("printf new | tee .git/config sub/.git; mkdir -p clone/.git; touch clone/.git/HEAD clone/file");
+test("nothing in the workspace's own .git is written", async () => {
+  const d = undoFixture({ ".git/config": "old" });
+  await d.turn("printf new > .git/config");
   await d.write(join(d.work, ".git/config"), "newer");
-  expect(await d.undo()).toMatch(/\.git\/config \(undo changes nothing[\s\S]*clone \(it holds other files/);
-  expect([d.text(".git/config"), d.text("sub/.git"), d.has("clone/.git/HEAD"), d.has("clone/file")]).toEqual([
-    ...["newer", "new", true, false],
-  ]);
+  expect(await d.undo()).toContain(".git/config (undo changes nothing in a .git)");
+  expect(d.text(".git/config")).toBe("newer");
 });
 
 test("with no workspace, declared writes are covered, with the folders made for them, and commands are not", async () => {
@@ -149,7 +147,7 @@ test("what is old or too much is pruned, and the next snapshot is whole all the 
 });
 
 test("a process that has stored much prunes as it ends, however lately another has", async () => {
-  const d = undoFixture({}, { limits: { storeBytes: 25_000 } });
+  const d = undoFixture({}, { limits: { storeBytes: 12_500 } });
   for (let run = 0; run < 5; run++) {
     const recorder = d.open();
     await d.turn("head -c 10000 /dev/urandom > data", recorder);

@@ -92,8 +92,10 @@ export class Checkpoints {
   retainDeletedFiles(step: Pick<Step, "path" | "before" | "after">): void {
     if (!existsSync(join(this.folder, LINKED_FILES))) return;
     // The first snapshot may have been pruned.
-    for (const { from } of attempt(() => listDifferences(this.packs, step)) ?? [])
-      if (from?.linked) this.hardLinks.retain(from.linked);
+    for (const { path, from, to, repository } of attempt(() => listDifferences(this.packs, step)) ?? []) {
+      if (repository) this.retainDeletedFiles({ path, before: from, after: to });
+      else if (from?.linked && from.ino !== to?.ino) this.hardLinks.retain(from.linked);
+    }
   }
 
   /** Yields the newest turn first. Each is read when it is asked for. */

@@ -4,11 +4,14 @@ import { messageOf } from "#cjh-core/toolkit";
 import { withFile } from "../../platform/descriptors.ts";
 import { listOpenFiles, type OpenFile } from "../../platform/open-files.ts";
 import type { Change } from "./changes.ts";
+import type { Checkpoints } from "./checkpoints.ts";
 import { hashFile } from "./contents.ts";
 import { databaseOf, isSharedMemoryFile, sidecarsOf } from "./databases.ts";
 import { type Entry, entryOf, isSame, READ_FLAGS, statsOf } from "./entry.ts";
 import { GENERATED } from "./generated.ts";
 import { inside, isAtOrUnder, isGit, namesIn, onDisk, targetOf } from "./names.ts";
+import { packsOf } from "./packs.ts";
+import { hasSameRefs } from "./repositories.ts";
 
 const CHANGED = "changed since";
 
@@ -24,7 +27,7 @@ export interface CheckedChanges {
 export const isFolder = (entry: Entry | undefined): boolean => entry?.kind === "folder";
 
 /** A change that has been made already is in neither of the result's lists. */
-export function checkChanges(wanted: readonly Change[]): CheckedChanges {
+export function checkChanges(store: Checkpoints, wanted: readonly Change[]): CheckedChanges {
   const disk = new Disk();
   const accepted = new Map<string, Change>();
   const skipped = new Map<string, string>();
@@ -33,9 +36,13 @@ export function checkChanges(wanted: readonly Change[]): CheckedChanges {
     skipped.set(path, reason);
   };
 
+  const renamed = findRenamedFolders(wanted);
   for (const change of wanted) {
+    const original = renamed.find(({ path }) => isAtOrUnder(path, change.path));
+    if (original?.path === change.path) skip(change.path, `it is the former ${original.name}: rename it back`);
+    if (original) continue;
     try {
-      const conflict = findConflict(change, disk, accepted);
+      const conflict = findConflict(store, change, disk, accepted);
       if (conflict === undefined) accepted.set(change.path, change);
       else if (conflict !== "done") skip(change.path, conflict.reason);
     } catch (error) {
@@ -56,32 +63,55 @@ export function checkChanges(wanted: readonly Change[]): CheckedChanges {
     if (reason) for (const { path } of pending) skip(path, reason);
   }
 
-  for (const { path, from, to } of [...accepted.values()].reverse()) {
-    if (!isFolder(from) || isFolder(to)) continue;
+  for (const { path, from, to, repository } of [...accepted.values()].reverse()) {
+    if (repository || !isFolder(from) || isFolder(to)) continue;
     const willBeEmpty = [...(disk.namesIn(path) ?? [])].every((name) => accepted.has(inside(path, name)));
     if (!willBeEmpty) skip(path, "it holds other files");
   }
   return { changes: [...accepted.values()], skipped, hasOpenFiles };
 }
 
-function findConflict(
-  change: Change,
-  disk: Disk,
-  accepted: Map<string, Change>,
-): { reason: string } | "done" | undefined {
-  const { path, from, to, gitFolder, overtaken } = change;
-  if (!gitFolder && path.split(sep).some(isGit)) return { reason: "undo changes nothing in a .git" };
+/** Finds the folders to be deleted that are really a folder which no snapshot holds, under a new name. */
+function findRenamedFolders(wanted: readonly Change[]): { path: string; name: string }[] {
+  const lost = wanted.flatMap(({ from, to }) => (!from && to?.leftOut && isFolder(to) ? to : []));
+  return wanted.flatMap(({ path, from }) => {
+    const original = lost.find(({ ino, mtime }) => ino === from?.ino && mtime === from.mtime);
+    return original ? { path, name: original.name } : [];
+  });
+}
+
+type Conflict = { reason: string } | "done" | undefined;
+
+function findConflict(store: Checkpoints, change: Change, disk: Disk, accepted: Map<string, Change>): Conflict {
+  const { path, from, to, repository } = change;
+  const parent = dirname(path);
+  if (parent.split(sep).some(isGit) || path === inside(store.root, ".git"))
+    return { reason: "undo changes nothing in a .git" };
   const leftOut = from?.leftOut ?? to?.leftOut;
   if (leftOut) return { reason: leftOut === GENERATED ? leftOut : `not in the snapshot: ${leftOut}` };
+  const conflict = repository ? findRepositoryConflict(store, change, disk) : findFileConflict(change, disk);
+  if (conflict) return conflict;
+  if (to?.kind === "file" && to.stored && !store.packs.exist(packsOf(to.stored)))
+    return { reason: "its snapshot is no longer stored" };
+  if (to && !disk.isRealFolder(parent) && !isFolder(accepted.get(parent)?.to))
+    return { reason: `its folder has ${CHANGED}` };
+  return undefined;
+}
+
+function findFileConflict({ path, from, to, overtaken }: Change, disk: Disk): Conflict {
   const now = disk.readEntry(path, [from, to]);
   if (isSame(now, to) || (isFolder(now) && isFolder(to) && !isFolder(from))) return "done";
   if (overtaken || !isSame(now, from)) return { reason: CHANGED };
   if (to?.linked && to.ino === now?.ino && (to.mtime !== now.mtime || to.size !== now.size))
-    return { reason: "written in place, and too large for undo to have a copy" };
-  const parent = dirname(path);
-  if (to && !disk.isRealFolder(parent) && !isFolder(accepted.get(parent)?.to))
-    return { reason: `its folder has ${CHANGED}` };
+    return { reason: "written in place, and undo has a link to it but no copy" };
   return undefined;
+}
+
+function findRepositoryConflict({ packs }: Checkpoints, { path, from, to }: Change, disk: Disk): Conflict {
+  const isAsIn = (snapshot: Entry | undefined): boolean =>
+    snapshot ? disk.isRealFolder(path) && hasSameRefs(packs, snapshot, path) : !disk.has(path);
+  if (isAsIn(from)) return undefined;
+  return isAsIn(to) ? "done" : { reason: CHANGED };
 }
 
 /** A database's files go back together or not at all. `files` are those that may be on the disk now. */

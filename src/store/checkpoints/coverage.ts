@@ -27,7 +27,7 @@ export class Coverage {
   report(leftOut: Snapshot["leftOut"]): void {
     const gaps = [...leftOut]
       .filter(([, reason]) => reason !== GENERATED)
-      .map(([path, reason]) => `${this.#displayName(path)} (${reason})`)
+      .map(([path, reason]) => `${this.displayName(path)} (${reason})`)
       .filter((gap) => !this.#gaps.has(gap));
     if (gaps.length === 0) return;
     this.#add(gaps);
@@ -50,14 +50,14 @@ export class Coverage {
   findApprovalReason(root: string, snapshot: Snapshot, paths: readonly string[]): string | undefined {
     for (const path of paths.filter((each) => isAtOrUnder(root, each))) {
       const entry = findEntry(this.#store.packs, snapshot.root, root, path);
-      if (entry?.linked) return `it overwrites ${this.#displayName(path)}, which is too large for undo to copy`;
+      if (entry?.linked) return `it overwrites ${this.displayName(path)}, of which undo has no copy`;
       if (entry?.leftOut && entry.leftOut !== GENERATED)
-        return `undo has no copy of ${this.#displayName(path)} (${entry.leftOut})`;
+        return `undo has no copy of ${this.displayName(path)} (${entry.leftOut})`;
     }
     return undefined;
   }
 
-  #displayName(path: string): string {
+  displayName(path: string): string {
     const { cwd } = this.#store.options.place;
     return shown(slashed(path.startsWith(cwd + sep) ? relative(cwd, path) : path));
   }

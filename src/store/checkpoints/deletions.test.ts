@@ -9,7 +9,7 @@ setDefaultTimeout(60_000);
 
 const GIT = "git -c user.name=t -c user.email=t@example.invalid";
 const LARGE = "x".repeat(200);
-const SMALL_LIMITS = { fileBytes: 100, generatedFolderEntries: 5, generatedFolderBytes: 100 };
+const SMALL_LIMITS = { fileBytes: 100, sourceFileBytes: 100, generatedFolderEntries: 5, generatedFolderBytes: 100 };
 
 test.each([
   "find d -delete",
@@ -67,7 +67,7 @@ test("writing over a linked file in place asks first, and undo names the file", 
   const ask = async (reason) => reasons.push(reason);
   await d.command("echo > small", d.recorder, { overwritten: [join(d.work, "small")], ask });
   await d.command(`echo ${LARGE} more > big`, d.recorder, { overwritten: [join(d.work, "big")], ask });
-  expect(reasons).toEqual(["it overwrites big, which is too large for undo to copy"]);
+  expect(reasons).toEqual(["it overwrites big, of which undo has no copy"]);
   expect(await d.undo()).toContain("skip    big (written in place");
   expect(d.text("small")).toBe("s");
 });
@@ -80,6 +80,8 @@ test.each([
   ["vendor", {}],
   ["bin", {}],
   ["venv", {}],
+  ["experiments", { "experiments/pyvenv.cfg": "" }],
+  ["build", { "build/CMakeCache.txt": "" }],
 ])("results in an ignored %s are kept, beside %j", async (name, files) => {
   const d = undoFixture(
     { ...files, ".gitignore": `\uFEFF/${name}/\r\n`, [`${name}/result`]: LARGE },
@@ -95,7 +97,7 @@ test.each([
 test.each([
   ["node_modules", {}],
   ["target", { "Cargo.toml": "" }],
-  ["env", { "env/pyvenv.cfg": "" }],
+  ["env", { "env/CACHEDIR.TAG": "" }],
 ])("a large %s beside %j is named as something to make again", async (name, files) => {
   const d = undoFixture({ ...files, ".gitignore": name, [`${name}/lib`]: LARGE }, { limits: SMALL_LIMITS });
   await d.turn(`rm -r ${name}`);
@@ -103,11 +105,52 @@ test.each([
   expect(d.warnings).toEqual([]);
 });
 
-test("a tracked folder is kept, whatever its name", async () => {
-  const d = undoFixture({ "go.mod": "", "vendor/patched.go": LARGE }, { limits: SMALL_LIMITS });
-  await d.turn("rm -r vendor");
+test.each(["vendor", "node_modules"])("a %s that git does not ignore is kept", async (name) => {
+  const d = undoFixture({ "go.mod": "", [`${name}/patched`]: LARGE }, { limits: SMALL_LIMITS });
+  await d.turn(`rm -r ${name}`);
   await d.undo();
-  expect(d.text("vendor/patched.go")).toBe(LARGE);
+  expect(d.text(`${name}/patched`)).toBe(LARGE);
+});
+
+test("a folder that is no longer a tool's is kept again", async () => {
+  const d = undoFixture({ ".gitignore": "out", "out/CACHEDIR.TAG": LARGE }, { limits: SMALL_LIMITS });
+  await d.turn("true");
+  d.sh("rm out/*; printf mine > out/result");
+  await d.turn("rm out/result");
+  await d.undo();
+  expect(d.text("out/result")).toBe("mine");
+});
+
+test("a file that a command names in a generated folder is kept, and a renamed such folder stays", async () => {
+  const d = undoFixture(
+    { ".gitignore": "node_modules", "node_modules/lib": LARGE, "node_modules/index": "old" },
+    { limits: SMALL_LIMITS },
+  );
+  await d.command("sed -i s/old/new/ node_modules/index", d.recorder, {
+    targets: [join(d.work, "node_modules/index")],
+  });
+  await d.undo();
+  expect(d.text("node_modules/index")).toBe("old");
+  await d.turn("mv node_modules backup");
+  expect(await d.undo()).toContain("backup (it is the former node_modules: rename it back)");
+  expect(d.text("backup/lib")).toBe(LARGE);
+});
+
+test("undo says so when a linked file was written into before it was deleted", async () => {
+  const d = undoFixture({ big: LARGE }, { limits: SMALL_LIMITS });
+  await d.turn("echo more >> big; rm big");
+  expect(await d.undo()).toContain("big (as it was when deleted");
+});
+
+test("beside a running job, a command asks once if a path has appeared that undo cannot keep", async () => {
+  const d = undoFixture({ ".gitignore": "data" }, { limits: { snapshotEntries: 20 } });
+  const reasons = [];
+  const call = { ask: async (reason) => reasons.push(reason) };
+  await d.turn(() => d.recorder.followJob({ ended: new Promise(() => {}), targets: [] }));
+  d.sh("mkdir data; touch data/{1..30}");
+  await d.command("true", d.recorder, call);
+  await d.command("true", d.recorder, call);
+  expect(reasons).toEqual([expect.stringContaining("undo cannot keep data")]);
 });
 
 test("large files that fill their limit leave room to copy smaller ones", async () => {
@@ -161,6 +204,35 @@ test("undo leaves ordinary work with git in a nested repository as it is", async
   await d.undo();
   expect(d.text("libs/core/x.c")).toBe("1");
   expect(treeOf(join(d.work, "libs/core/.git"))).toEqual(gitFolder);
+});
+
+test("a nested repository that was deleted and cloned again gets its own history back", async () => {
+  const d = nestedRepository();
+  await d.turn("rm -rf libs");
+  await d.command(`git init -q libs/core; ${GIT} -C libs/core commit -q --allow-empty -m upstream`);
+  await d.undo();
+  expect(d.log()).toBe("two\none\n");
+  await d.redo();
+  expect(d.log()).toBe("upstream\n");
+});
+
+test("undo hands over a nested repository from which a script removed a branch", async () => {
+  const d = nestedRepository();
+  d.sh(`cd libs/core; git switch -qc side; ${GIT} commit -q --allow-empty -m side; git switch -q -`);
+  await d.turn("cd libs/core; git branch -qD side; git reflog expire --expire=now --all; git gc -q --prune=now");
+  const folder = /kept in (.*) for/.exec(await d.undo())[1];
+  d.sh(`git -C ${folder}/libs/core log -1 --format=%s side > ../log`);
+  expect(d.text("../log")).toBe("side\n");
+});
+
+test("a repository that the turn made is set aside, unless it has gained commits since", async () => {
+  const d = undoFixture();
+  await d.turn("git init -q unused; git init -q used");
+  d.sh(`git -C unused status > /dev/null; ${GIT} -C used commit -q --allow-empty -m mine`);
+  const folder = /kept in (.*) for/.exec(await d.undo())[1];
+  expect(fs.readdirSync(d.work)).toEqual(["used"]);
+  expect(d.has("used/.git/HEAD")).toBe(true);
+  expect(fs.existsSync(join(folder, "unused/.git/HEAD"))).toBe(true);
 });
 
 test("a repository that a turn makes and deletes is no change", async () => {

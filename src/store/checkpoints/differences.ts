@@ -1,9 +1,12 @@
 // Compares the two snapshots of one step. Unchanged folders share their listing, so the cost follows what changed.
+import { relative } from "node:path";
+import { slashed } from "../../platform/path-style.ts";
 import { databaseOf, sidecarsOf } from "./databases.ts";
-import { type Entry, entriesIn, findEntry, isSame } from "./entry.ts";
+import { type Entry, entriesIn, isSame } from "./entry.ts";
 import type { Step } from "./journal.ts";
 import { inside, isGit } from "./names.ts";
 import type { Packs } from "./packs.ts";
+import { classifyRepositoryChange, type RepositoryOutcome } from "./repositories.ts";
 
 /** One path, from one state to another. An undefined state means that nothing is there. */
 export interface Difference {
@@ -14,11 +17,11 @@ export interface Difference {
   isExplicit?: boolean;
   /** The outermost ignored folder that holds the path. */
   ignoredFolder?: string;
-  /** The nested repository's `.git` that the path is part of. */
-  gitFolder?: string;
+  /** This is set if the path is a nested repository's `.git` folder. The difference then stands for all that is in it. */
+  repository?: RepositoryOutcome;
 }
 
-type Context = Pick<Difference, "isExplicit" | "ignoredFolder" | "gitFolder">;
+type Context = Pick<Difference, "isExplicit" | "ignoredFolder">;
 
 /**
  * Lists each folder before what it holds. If one file of a database changed, the database's other files are listed
@@ -33,13 +36,14 @@ export function listDifferences(
 
   const compare = (path: string, from: Entry | undefined, to: Entry | undefined, outer: Context): void => {
     const isExplicit = outer.isExplicit || targets.has(path);
-    // In a nested repository only what was lost can be put back. Undo takes back no commit.
-    if (!isSame(from, to) && !(outer.gitFolder && from && to))
-      differences.push({ ...outer, path, from, to, isExplicit });
-    if (from?.leftOut || to?.leftOut || from?.stored?.hash === to?.stored?.hash) return;
-    if (outer.gitFolder && !from) return;
+    const hasSameContent = from?.leftOut || to?.leftOut || from?.stored?.hash === to?.stored?.hash;
+    if (path !== step.path && isRepository(from ?? to) && !hasSameContent) {
+      differences.push({ ...outer, path, from, to, isExplicit, repository: outcomeOf(packs, path, from, to) });
+      return;
+    }
+    if (!isSame(from, to)) differences.push({ ...outer, path, from, to, isExplicit });
+    if (hasSameContent) return;
     compareChildren(path, from, to, {
-      ...outer,
       // Naming a folder says nothing about its files, unless the folder as a whole came or went.
       isExplicit: isExplicit && (!from || !to),
       ignoredFolder: outer.ignoredFolder ?? ((from ?? to)?.ignored ? path : undefined),
@@ -48,16 +52,12 @@ export function listDifferences(
 
   const compareChildren = (folder: string, from: Entry | undefined, to: Entry | undefined, context: Context): void => {
     const [before, after] = [entriesByName(packs, from), entriesByName(packs, to)];
-    const changed = [...new Set([...before.keys(), ...after.keys()])].filter(
-      (name) => before.get(name) !== after.get(name),
-    );
     const changedDatabases = new Set<string>();
-    for (const name of changed) {
-      const [path, old, now] = [inside(folder, name), before.get(name), after.get(name)];
+    for (const name of new Set([...before.keys(), ...after.keys()])) {
+      const [old, now] = [before.get(name), after.get(name)];
+      if (old === now) continue;
       if (!isSame(old, now)) changedDatabases.add(databaseOf(name));
-      if (context.gitFolder || !isGit(name)) compare(path, old, now, context);
-      else if (!old || !now || isDamagedRepository(packs, path, old, now))
-        compare(path, old, now, { ...context, gitFolder: path });
+      compare(inside(folder, name), old, now, context);
     }
     for (const database of changedDatabases) {
       const names = [database, ...sidecarsOf(database)].filter((name) => before.has(name) || after.has(name));
@@ -72,20 +72,14 @@ export function listDifferences(
   return differences;
 }
 
+const isRepository = (entry: Entry | undefined): boolean => entry?.kind === "folder" && isGit(entry.name);
+
 function entriesByName(packs: Packs, folder: Entry | undefined): Map<string, Entry> {
   return new Map(entriesIn(packs, folder).map((entry) => [entry.name, entry]));
 }
 
-/** Git's own commands delete files too, but they leave `HEAD`, and they write a new pack when they drop objects. */
-function isDamagedRepository(packs: Packs, path: string, before: Entry, after: Entry): boolean {
-  if (before.kind !== "folder" || after.leftOut) return false;
-  if (!findEntry(packs, after, path, inside(path, "HEAD"))) return true;
-  const objects = inside(path, "objects");
-  const changes = listDifferences(packs, {
-    path: objects,
-    before: findEntry(packs, before, path, objects),
-    after: findEntry(packs, after, path, objects),
-  });
-  const hasNewPack = changes.some(({ path, from }) => !from && path.endsWith(".pack"));
-  return !hasNewPack && changes.some(({ from, to }) => from?.kind === "file" && !to);
+function outcomeOf(packs: Packs, path: string, before: Entry | undefined, after: Entry | undefined): RepositoryOutcome {
+  if (!before || !after) return before ? "destroyed" : "used";
+  const inner = listDifferences(packs, { path, before, after });
+  return classifyRepositoryChange(inner.map((each) => ({ ...each, name: slashed(relative(path, each.path)) })));
 }

@@ -39,7 +39,7 @@ const kindOf = (stats: Stats): Entry["kind"] | undefined =>
 
 export function statsOf(path: string): Stats | undefined {
   try {
-    return lstatSync(onDisk(path));
+    return lstatSync(onDisk(path), { throwIfNoEntry: false });
   } catch (error) {
     if (isGone(error)) return undefined;
     throw error;
@@ -60,20 +60,22 @@ export function entryOf(name: string, stats: Stats): Entry | undefined {
 }
 
 /** No program can set ctime, so a rewrite that keeps the size and mtime is seen too. */
-export function isUntouched(entry: Entry, stats: Stats): boolean {
+export function hasSameTimes(entry: Entry, stats: Stats): boolean {
   return (
     entry.ctime === stats.ctimeMs &&
     entry.mtime === stats.mtimeMs &&
     entry.size === stats.size &&
-    entry.ino === stats.ino &&
-    !entry.unsure
+    entry.ino === stats.ino
   );
 }
+
+export const isUntouched = (entry: Entry, stats: Stats): boolean => hasSameTimes(entry, stats) && !entry.unsure;
 
 /** Of the entries themselves: two folders are the same whatever they hold. Undefined is nothing there. */
 export function isSame(one: Entry | undefined, other: Entry | undefined): boolean {
   if (!one || !other) return one === other;
   if (one.kind !== other.kind) return false;
+  if (one.kind === "folder" && one.leftOut && other.leftOut) return true;
   if (one.leftOut || other.leftOut) return one.ino === other.ino && one.ctime === other.ctime;
   // Adding or removing a hard link moves a file's ctime, so that time says nothing about a linked file.
   if (one.linked || other.linked)

@@ -12,14 +12,23 @@ export const GENERATED = "not kept: install or build it again";
 
 /** Only tools use these names. */
 const TOOL_FOLDERS = new Set([
-  ...["node_modules", "bower_components", "Pods", "__pycache__", "DerivedData", "zig-out"],
+  ...[
+    "node_modules",
+    "bower_components",
+    "Pods",
+    "site-packages",
+    "__pycache__",
+    "CMakeFiles",
+    "DerivedData",
+    "zig-out",
+  ],
   ...[".venv", ".tox", ".nox", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".parcel-cache", ".zig-cache"],
   ...[".next", ".nuxt", ".turbo", ".svelte-kit", ".angular", ".pnpm-store"],
   ...[".gradle", ".terraform", ".dart_tool", ".stack-work"],
 ]);
 
 /** A tool writes one of these files into a folder that it owns. */
-const MARKER_FILES = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"];
+const MARKER_FILES = ["CACHEDIR.TAG", "conda-meta"];
 
 /** A folder of this name belongs to a tool if that tool's project file is beside it. */
 const PROJECT_FILES = new Map([

@@ -4,23 +4,22 @@ import { CjhError } from "#cjh-core";
 import { few, messageOf } from "#cjh-core/toolkit";
 import { replaceFile } from "../../config/project.ts";
 import { saving, unsaved } from "../../config/unsaved.ts";
-import { type Change, directed, listTurnChanges, selectChanges } from "./changes.ts";
+import { type Change, directed, listTurnChanges, selectChanges, type TurnChanges } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { checkChanges } from "./conflicts.ts";
 import { type Direction, isJobInterval, isWhollyUndone, readTurn, type Step, type Turn } from "./journal.ts";
 import { noteFile } from "./layout.ts";
+import { OtherSessions } from "./other-sessions.ts";
 import { timeOfId } from "./packs.ts";
 
 const NOTED_MOVES = 6;
 const NOTED_PATHS = 20;
 
 /** An undo or a redo of one turn. */
-export interface Move {
+export interface Move extends Omit<TurnChanges, "own"> {
   turn: Turn;
   /** What it must do to the files. */
   changes: Change[];
-  /** What changed between the turn's calls, and is left as it is. */
-  ambiguous: Change[];
 }
 
 export interface MoveRequest {
@@ -106,7 +105,7 @@ export class History {
         continue;
       }
       const candidates = only && isWhollyUndone(heading) ? selectChanges(move.changes, only) : move.changes;
-      const { changes, hasOpenFiles } = checkChanges(candidates);
+      const { changes, hasOpenFiles } = checkChanges(this.#store, candidates);
       if (changes.length > 0 || hasOpenFiles) return move;
     }
     return undefined;
@@ -125,16 +124,9 @@ export class History {
 
   #moveOf(heading: TurnHeading, direction: Direction): Move {
     const turn = this.#read(heading);
-    const lastStepEnded = turn.steps.at(-1)?.ended ?? 0;
-    const concurrent = this.#headings
-      .filter(
-        ({ id, seen, session }) =>
-          session !== turn.session && seen >= timeOfId(turn.id) - 1000 && timeOfId(id) <= lastStepEnded,
-      )
-      .map((other) => this.#read(other));
     try {
-      const { own, ambiguous } = listTurnChanges(this.#store.packs, turn, concurrent);
-      return { turn, changes: directed(own, direction), ambiguous };
+      const { own, ...left } = listTurnChanges(this.#store.packs, turn, new OtherSessions(this.#store, turn));
+      return { turn, changes: directed(own, direction), ...left };
     } catch (error) {
       throw new CjhError("storage", `Cannot ${direction} the turn "${turn.prompt}": ${messageOf(error)}.`);
     }
@@ -149,8 +141,8 @@ export class History {
 const changesFiles = ({ turn, changes }: Move): boolean => changes.length > 0 || turn.blind === true;
 
 /** A file that was saved after the turn had ended is most likely the user's, and no reason to stop at that turn. */
-function needsRecovery({ turn: { losses, ended = Infinity }, ambiguous }: Move): boolean {
-  return losses !== undefined || ambiguous.some(({ to }) => !to || to.ctime <= ended);
+function needsRecovery({ turn: { losses, ended = Infinity }, ambiguous, superseded }: Move): boolean {
+  return losses !== undefined || superseded.length > 0 || ambiguous.some(({ to }) => !to || to.ctime <= ended);
 }
 
 /** Leaves a note that the session's model gets at its next turn. */

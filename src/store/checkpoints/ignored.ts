@@ -1,9 +1,12 @@
+import { existsSync } from "node:fs";
 import { sep } from "node:path";
 import { bytesOf } from "./entry.ts";
-import { inside } from "./names.ts";
+import { inside, onDisk } from "./names.ts";
 
-/** Count as ignored also where there is no .gitignore to say so. */
-const INSTALLED = new Set(["node_modules", ".venv", "venv", ".tox", "__pycache__"]);
+/** These count as ignored also where no .gitignore says so. */
+const INSTALLED = new Set([".venv", "venv", ".tox", "__pycache__"]);
+/** So does a `node_modules` that holds one of these. One without may be a test's fixture. */
+const INSTALL_MARKERS = [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", ".bin"];
 
 interface Rule {
   glob: Bun.Glob;
@@ -23,6 +26,8 @@ export class Ignores {
 
   coversFolder(path: string, name: string): boolean {
     if (INSTALLED.has(name)) return true;
+    if (name === "node_modules" && INSTALL_MARKERS.some((marker) => existsSync(onDisk(inside(path, marker)))))
+      return true;
     this.#rules ??= rulesIn(this.#folder);
     const relative = path.slice(this.#folder.length + 1).replaceAll(sep, "/");
     const rule = this.#rules.findLast(({ glob }) => glob.match(relative));

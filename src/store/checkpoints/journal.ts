@@ -72,7 +72,11 @@ export function append(folder: string, id: string, line: Line): void {
 
 /** The newest first. */
 export function idsIn(folder: string): string[] {
-  return existsSync(folder) ? readdirSync(folder).sort().reverse() : [];
+  return existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder).sort().reverse() : [];
+}
+
+export function modifiedAt(folder: string, id: string): number {
+  return statSync(join(folder, id), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 }
 
 export function lengthOf(folder: string, id: string): number {

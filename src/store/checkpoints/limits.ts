@@ -4,11 +4,11 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 export const LIMITS = {
   /** A larger file is kept by a hard link, as is any file past one of the byte limits below. */
   fileBytes: 256 * MIB,
-  /** A file that is larger than this, or is in an ignored folder, counts as data and not as source. */
+  /** A file that is larger than this counts as data. */
   sourceFileBytes: MIB,
   /** A file that is larger than this counts as large data. */
   dataFileBytes: 32 * MIB,
-  /** Source, data and large data each get these limits to themselves, so that none crowds out another. */
+  /** Source, small ignored files, data and large data each get these limits, so that none crowds out another. */
   snapshotBytes: 512 * MIB,
   snapshotEntries: 300_000,
   /** A folder of dependencies or build output is left out if it is past either of these limits. */

@@ -4,6 +4,7 @@ import { expect, onTestFinished, setDefaultTimeout, test } from "bun:test";
 import { join } from "node:path";
 import { undoFixture } from "../../../test/support/undo.ts";
 import { planUndo } from "../../live/undo.ts";
+import { Recorder } from "./recorder.ts";
 
 setDefaultTimeout(60_000);
 
@@ -97,6 +98,56 @@ test("a database is left whole if one of its files has changed since", async () 
   await server.kill();
   expect(await d.undo()).toContain("dev.db-wal (it belongs with dev.db: changed since)");
   expect(countRows(d)).toBe(510);
+});
+
+test.each([
+  ["delete", "sleep 0.1"],
+  ["wal", "sleep 0.1"],
+  ["delete", "rm dev.db*"],
+  ["wal", "rm dev.db*"],
+])("a database that is written all the time, in %s mode, is sound after the undo of: %s", async (mode, command) => {
+  const d = undoFixture();
+  const server = await startDatabaseServer(d, mode);
+  await server.insert(60_000);
+  await server.run(`db.run("pragma synchronous = off; pragma wal_autocheckpoint = 20")`);
+  const update = "update t set v = hex(randomblob(99)) where rowid % 6000 = abs(random()) % 6000";
+  await server.run(`setInterval(() => { try { db.run("${update}") } catch {} }, 0)`);
+  await d.turn(command);
+  await server.run(`process.nextTick(() => Bun.sleepSync(60_000))`);
+  await server.kill();
+  await d.undo();
+  expect(countRows(d)).toBe(60_500);
+});
+
+test("what the user saved during one command is handed over when a later one removes it", async () => {
+  const d = undoFixture();
+  await d.turn("printf mine > notes; sleep 1");
+  await d.command("rm notes");
+  const folder = /kept in (.*) for/.exec(await d.undo())[1];
+  expect(d.text(`../${folder.slice(d.base.length)}/notes`)).toBe("mine");
+});
+
+test("a change that two sessions' commands both saw belongs to the shorter command", async () => {
+  const d = undoFixture({ mine: "0" });
+  const other = d.open("other");
+  await d.turn(async () => {
+    d.sh("printf 1 > mine; sleep 0.05");
+    await d.turn("touch generated", other);
+  });
+  await d.undo({ isOwnTurn: (owner) => owner === "session" });
+  expect(d.text("mine")).toBe("0");
+  expect(d.has("generated")).toBe(true);
+  await d.undo({ isOwnTurn: (owner) => owner === "other" });
+  expect(d.has("generated")).toBe(false);
+});
+
+test("undo leaves what a session wrote in a worktree inside the workspace", async () => {
+  const d = undoFixture({ "trees/feature/a": "0" });
+  const root = join(d.work, "trees/feature");
+  const other = new Recorder({ configFolder: d.configFolder, place: { cwd: root, root } }, "other", () => {});
+  onTestFinished(() => other.close());
+  await d.turn(() => d.write(join(root, "a"), "1", other));
+  expect(await d.undo()).toContain("nothing to undo");
 });
 
 test("a file that is open for writing is left, and one that is open for reading is restored", async () => {

@@ -74,6 +74,10 @@ export class Packs {
     if (this.#open && !this.#usable.has(this.#open.pack)) this.close();
   }
 
+  exist(packs: readonly string[]): boolean {
+    return packs.every((pack) => existsSync(join(this.#folder, pack)));
+  }
+
   areUsable(packs: Iterable<string>): boolean {
     for (const pack of packs) if (!this.#usable.has(pack)) return false;
     return true;

@@ -8,7 +8,7 @@ import type { Limits } from "./limits.ts";
 
 const HOUR_MS = 60 * 60 * 1000;
 const PRUNE_EVERY_MS = HOUR_MS / 6;
-/** However large a deleted file or a destroyed repository is, the user has this long to bring it back. */
+/** The user has this long to bring back what a call deleted, even if the store is then past its limit. */
 const GRACE_MS = 24 * HOUR_MS;
 
 interface Item {
@@ -59,7 +59,8 @@ function pruneByAge(workspace: string, cutoff: number): { packs: Item[]; deleted
         else visit(child, childStats, part);
       }
       if (stats.mtimeMs < cutoff) attempt(() => rmdirSync(path));
-    } else if (part === OBJECTS || part === DELETED_FILES) {
+    } else if (part === DELETED_FILES && stats.ctimeMs < cutoff) remove(path);
+    else if (part === OBJECTS || part === DELETED_FILES) {
       if (isLastName(stats, GRACE_MS)) keepIfYoung({ path, size: stats.size, usedAt: stats.ctimeMs }, deletedFiles);
     } else if (part === LINKED_FILES) {
       // No call has claimed this deletion, so it was the user's, who expects the space back.
@@ -76,7 +77,10 @@ function pruneByAge(workspace: string, cutoff: number): { packs: Item[]; deleted
   return { packs, deletedFiles };
 }
 
-/** Takes from whichever workspace holds the most, so that one busy project cannot evict the history of the others. */
+/**
+ * Takes from whichever workspace holds the most, so that one busy project cannot evict the history of the others. What
+ * was used within the grace period stays until the total is twice the limit.
+ */
 function pruneBySize(workspaces: readonly Item[][], limit: number): void {
   const holders = workspaces.map((items) => ({
     newestFirst: items.toSorted((one, other) => other.usedAt - one.usedAt),
@@ -86,7 +90,7 @@ function pruneBySize(workspaces: readonly Item[][], limit: number): void {
   while (total > limit) {
     const largest = holders.reduce((one, other) => (other.size > one.size ? other : one));
     const oldest = largest.newestFirst.pop();
-    if (!oldest) return;
+    if (!oldest || (oldest.usedAt > Date.now() - GRACE_MS && total <= 2 * limit)) return;
     remove(oldest.path);
     largest.size -= oldest.size;
     total -= oldest.size;

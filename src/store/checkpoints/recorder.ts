@@ -56,6 +56,8 @@ export class Recorder {
   #jobInterval: { turn: TurnJournalWriter; step: Step } | undefined;
   /** The snapshots after earlier calls. No call starts before they are complete. */
   #finishing: Promise<unknown> = Promise.resolve();
+  /** The unrecoverable paths that the sandbox protects, or whose risk the user has accepted. */
+  #acceptedPaths = new Set<string>();
   #isClosed = false;
 
   constructor(options: CheckpointOptions, session: string, warn: (text: string) => void) {
@@ -122,6 +124,7 @@ export class Recorder {
     }
     if (approvalReason) {
       await call.ask?.(approvalReason);
+      this.#acceptedPaths = new Set(this.unrecoverablePaths);
       // The snapshot is taken again, because the user may have saved files while the question was open.
       return this.record({ ...call, overwritten: [] }, signal, run);
     }
@@ -177,14 +180,18 @@ export class Recorder {
       if (isCommand) await this.#snapshots.whileCallWaits(() => turn.recordGitState(this.#pause));
       const jobs = this.#jobs.list();
       const began = Date.now();
-      const snapshot = await this.#snapshots.take();
+      const snapshot = await this.#snapshots.take(targets);
       this.#jobInterval?.turn.finishStep(this.#jobInterval.step, { after: snapshot.root });
       this.#jobInterval = undefined;
       if (isCommand) addStep({ path: root, began, targets: [...targets] }, snapshot);
+      if (isCommand) prepared.approvalReason ??= this.#findUnprotectedPath(turn, jobs);
       // A command's own step covers the jobs while it runs. One that must ask first may never run.
       if (!isCommand || prepared.approvalReason) this.#beginJobInterval(snapshot.root, jobs);
     }
-    for (const path of writes) {
+    // A generated folder is in no snapshot of the workspace, so a file that a command names in one gets its own.
+    const isInGeneratedFolder = (path: string): boolean =>
+      this.#snapshots.findKnownEntry(path)?.leftOut === GENERATED && statsOf(path)?.isDirectory() !== true;
+    for (const path of [...writes, ...targets.filter(isInGeneratedFolder)]) {
       const began = Date.now();
       for (let folder = dirname(path); !statsOf(folder) && folder !== dirname(folder); folder = dirname(folder))
         prepared.steps.push({ path: folder, shallow: true, began });
@@ -193,6 +200,14 @@ export class Recorder {
       addStep({ path, began }, await this.#store.snapshot(path, known?.stored && known, { pause: this.#pause }));
     }
     return prepared;
+  }
+
+  /** The sandbox cannot be changed while a job runs in it, so it does not protect a path that has appeared since. */
+  #findUnprotectedPath({ coverage }: TurnJournalWriter, jobs: readonly BackgroundJob[]): string | undefined {
+    const paths = this.unrecoverablePaths;
+    if (jobs.length === 0) this.#acceptedPaths = new Set(paths);
+    const path = paths.find((each) => !this.#acceptedPaths.has(each));
+    return path && `undo cannot keep ${coverage.displayName(path)}, and the sandbox cannot protect it while a job runs`;
   }
 
   /** `jobs` were running when the snapshot `before` was begun. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { few, messageOf } from "#cjh-core/toolkit";
 import { slashed } from "../../platform/path-style.ts";
 import type { UndoBackup } from "./backup.ts";
-import type { Change } from "./changes.ts";
+import type { Change, TurnChanges } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { isFolder } from "./conflicts.ts";
 import { isSame } from "./entry.ts";
@@ -20,55 +20,60 @@ export interface RecoveryPlan {
   apply(backup: UndoBackup): Promise<string[]>;
 }
 
-interface RecoveryOptions {
-  ambiguous: readonly Change[];
-  /** The changes that the undo makes itself. */
+interface RecoveryOptions extends Omit<TurnChanges, "own"> {
+  /** The changes that the undo makes itself, and those that it wanted to make. */
   undone: readonly Change[];
+  wanted: readonly Change[];
   losses: readonly Loss[];
   displayName(path: string): string;
 }
 
 const quoted = (path: string): string => `'${slashed(path).replaceAll("'", `'\\''`)}'`;
 
-export function planRecovery(
-  store: Checkpoints,
-  { ambiguous, undone, losses, displayName }: RecoveryOptions,
-): RecoveryPlan {
-  const restored = new Map(undone.map((change) => [change.path, change]));
-  const left = ambiguous.filter(
-    ({ path, from, to }) => !isFolder(from ?? to) && !(restored.has(path) && isSame(restored.get(path)?.to, from)),
+export function planRecovery(store: Checkpoints, options: RecoveryOptions): RecoveryPlan {
+  const { ambiguous, superseded, undone, wanted, losses, displayName } = options;
+  const restored = new Map(undone.map((change) => [change.path, change.to]));
+  const files = ambiguous.filter(
+    ({ path, from, to }) => !isFolder(from ?? to) && !(restored.has(path) && isSame(restored.get(path), from)),
   );
-  const lines = losses.map(
-    ({ what }) => `The turn removed ${what}. Undo gives you a copy, and a command that puts it back.`,
-  );
-  if (left.length > 0) {
-    const names = few(
-      left.map(({ path }) => displayName(path)),
-      20,
-    );
-    lines.unshift(`Changed between calls, by a background job or by you, and left as they are: ${names}.`);
-  }
+  const repositories = [
+    ...ambiguous.flatMap(({ path, from, repository }) => (repository && from ? { path, entry: from } : [])),
+    ...wanted.flatMap(({ path, to, repository }) =>
+      repository && to && !restored.has(path) ? { path, entry: to } : [],
+    ),
+  ];
+  const versions = [
+    // A linked file that is still in place has no earlier version.
+    ...files.flatMap(({ path, from, to }) =>
+      from?.stored || (from?.linked && from.ino !== to?.ino) ? { path, entry: from } : [],
+    ),
+    ...superseded,
+    ...repositories,
+  ];
+  const describe = (what: string, items: readonly { path: string }[]): string[] =>
+    items.length > 0 ? [`${what}: ${few([...new Set(items.map(({ path }) => displayName(path)))], 20)}.`] : [];
+  const lines = [
+    ...describe("Changed between calls, by a background job or by you, and left as they are", files),
+    ...describe("Saved during a command, perhaps by you, and then replaced. Undo gives you a copy of", superseded),
+    ...describe("History may have been removed from these repositories. Undo gives you a copy of", repositories),
+    ...losses.map(({ what }) => `The turn removed ${what}. Undo gives you a copy, and a command that puts it back.`),
+  ];
 
   const apply = async (backup: UndoBackup): Promise<string[]> => {
     const notes: string[] = [];
     let earlierFiles = 0;
-    for (const { path, from, to } of left) {
-      const wasLinkedFileLost = from?.linked && from.ino !== to?.ino;
-      if (!from || !(from.stored || wasLinkedFileLost)) continue;
+    for (const { path, entry } of versions) {
       try {
-        writeEntry(store, from, backup.prepareEarlier(path));
+        writeEntry(store, entry, backup.prepareEarlier(path));
         earlierFiles++;
       } catch (error) {
         notes.push(`The earlier version of ${displayName(path)} cannot be kept: ${messageOf(error)}.`);
       }
     }
     const period = `for ${store.limits.ageMs / DAY_MS} days`;
-    if (earlierFiles > 0)
-      notes.push(
-        `Earlier versions of the files that changed between calls are kept in ${backup.earlierFolder} ${period}.`,
-      );
+    if (earlierFiles > 0) notes.push(`The earlier versions are kept in ${backup.earlierFolder} ${period}.`);
     if (backup.displacedFiles > 0)
-      notes.push(`The files that undo deleted or replaced are kept in ${backup.folder} ${period}.`);
+      notes.push(`The files that this deleted or replaced are kept in ${backup.folder} ${period}.`);
     return [...notes, ...(await rescueRepositories(store, losses, backup))];
   };
   return { lines, apply };

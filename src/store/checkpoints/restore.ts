@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "#cjh-core/toolkit";
-import { withFile } from "../../platform/descriptors.ts";
+import { withFile, writeAt } from "../../platform/descriptors.ts";
 import { draftName, sweepDrafts } from "../../platform/drafts.ts";
 import { overwrite } from "../../platform/in-place.ts";
 import type { UndoBackup } from "./backup.ts";
@@ -10,8 +10,10 @@ import type { Change } from "./changes.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { type CheckedChanges, checkChanges, isFolder } from "./conflicts.ts";
 import { readBytes, readPieces } from "./contents.ts";
-import { bytesOf, type Entry, isSame, statsOf } from "./entry.ts";
+import { databaseOf } from "./databases.ts";
+import { bytesOf, type Entry, entriesIn, isSame, statsOf } from "./entry.ts";
 import { inside, onDisk } from "./names.ts";
+import type { Stored } from "./packs.ts";
 import { causeOf } from "./wording.ts";
 
 const OWNER_ALL = 0o700;
@@ -22,12 +24,13 @@ export interface RestoreResult extends CheckedChanges {
 }
 
 /** Makes the changes that can still be made. One that fails stops no other. `backup` gets the files that they displace. */
-export function restore(store: Checkpoints, wanted: readonly Change[], backup?: UndoBackup): RestoreResult {
+export function restore(store: Checkpoints, wanted: readonly Change[], backup: UndoBackup): RestoreResult {
   // An earlier attempt may have been killed.
   for (const folder of new Set(wanted.map(({ path }) => dirname(path)))) sweepDrafts(onDisk(folder));
-  const { changes, skipped, hasOpenFiles } = checkChanges(wanted);
+  const { changes, skipped, hasOpenFiles } = checkChanges(store, wanted);
   /** The modes to give folders at the end. Until then, each stays writable for its owner. */
   const folderModes = new Map<string, number>();
+  const changeByPath = new Map(changes.map((change) => [change.path, change]));
   const failed = new Set<string>();
   let isDiskFull = false;
   const tryChange = ({ path }: Change, work: () => void): void => {
@@ -50,19 +53,21 @@ export function restore(store: Checkpoints, wanted: readonly Change[], backup?: 
   };
 
   for (const change of changes.toReversed()) {
-    const { path, from, to } = change;
-    // A file or link that takes the place of another does so in one step, in the second loop.
+    const { path, from, to, repository } = change;
+    // What takes the place of something of its own kind does so in the second loop.
     if (!from || (to && isFolder(from) === isFolder(to))) continue;
     tryChange(change, () => {
-      if (backup && from.kind === "file") backup.move(path, from);
+      if (repository) backup.moveFolder(path);
+      else if (from.kind === "file") setAside(store, path, from, backup);
       else (isFolder(from) ? fs.rmdirSync : fs.unlinkSync)(onDisk(path));
       folderModes.delete(path);
     });
   }
   for (const change of changes) {
     const { path, from, to } = change;
-    if (!to) continue;
+    if (!to || isStaleSidecar(store, change, changeByPath)) continue;
     tryChange(change, () => {
+      if (change.repository) return restoreRepository(store, path, to, backup);
       if (!isFolder(to)) return restoreFile(store, change, to, backup);
       if (!isFolder(from)) {
         fs.mkdirSync(onDisk(path), OWNER_ALL);
@@ -78,27 +83,75 @@ export function restore(store: Checkpoints, wanted: readonly Change[], backup?: 
       skipped.set(path, messageOf(error));
     }
   }
+  store.hardLinks.releaseTemporary();
   return { changes: changes.filter(({ path }) => !skipped.has(path)), skipped, hasOpenFiles, isDiskFull };
 }
 
-/** Writes the file or link that `entry` describes at `destination`, where nothing may be yet. */
-export function writeEntry({ packs, hardLinks }: Checkpoints, entry: Entry, destination: string): void {
-  const { stored, linked, target = "" } = entry;
-  if (linked) hardLinks.restore(linked, destination);
-  else if (!stored) fs.symlinkSync(onDisk(target), onDisk(destination));
-  else
-    withFile(onDisk(destination), "wx", OWNER_READ_WRITE, (file) => {
-      for (const piece of readPieces(packs, stored)) fs.writeFileSync(file, piece);
-    });
+/** Writes what `entry` describes, with all that is in it, at `destination`. Nothing may be there yet. */
+export function writeEntry(store: Checkpoints, entry: Entry, destination: string): void {
+  const { kind, stored, linked, target = "", mode } = entry;
+  if (kind === "link") fs.symlinkSync(onDisk(target), onDisk(destination));
+  else if (kind === "folder") {
+    fs.mkdirSync(onDisk(destination), OWNER_ALL);
+    copyOwner(dirname(destination), destination);
+    for (const inner of entriesIn(store.packs, entry)) writeEntry(store, inner, inside(destination, inner.name));
+  } else if (linked) store.hardLinks.restore(linked, destination);
+  else if (stored) writeContent(store, stored, destination);
+  else throw new Error(`it is not in the snapshot: ${entry.leftOut}`);
+  // The owner is set first, because a change of owner clears the set-id bits.
+  if (!linked) copyOwner(dirname(destination), destination);
+  if (kind !== "link") fs.chmodSync(onDisk(destination), mode);
 }
 
-function restoreFile(store: Checkpoints, { path, from }: Change, to: Entry, backup: UndoBackup | undefined): void {
+/** Pieces that hold only zeros are not written, so a sparse file stays sparse. */
+function writeContent({ packs }: Checkpoints, stored: Stored, destination: string): void {
+  withFile(onDisk(destination), "wx", OWNER_READ_WRITE, (file) => {
+    let position = 0;
+    for (const piece of readPieces(packs, stored)) {
+      if (piece.some((byte) => byte !== 0)) writeAt(file, piece, position);
+      position += piece.length;
+    }
+    fs.ftruncateSync(file, position);
+  });
+}
+
+function setAside({ hardLinks }: Checkpoints, path: string, entry: Entry, backup: UndoBackup): void {
+  if (entry.linked) hardLinks.retainBeforeRemoval(path, entry.linked);
+  backup.move(path, entry);
+}
+
+/**
+ * A linked database comes back as it was when it was deleted, which may be later than its snapshot. A journal or log from
+ * before its last write would then corrupt it.
+ */
+function isStaleSidecar(
+  { hardLinks }: Checkpoints,
+  { path, to }: Change,
+  changes: ReadonlyMap<string, Change>,
+): boolean {
+  const database = path === databaseOf(path) ? undefined : changes.get(databaseOf(path))?.to;
+  if (!database?.linked || !hardLinks.hasChangedSince(database)) return false;
+  return !to?.linked || hardLinks.modifiedAt(to.linked) < hardLinks.modifiedAt(database.linked);
+}
+
+function restoreRepository(store: Checkpoints, path: string, to: Entry, backup: UndoBackup): void {
+  const temporary = inside(dirname(path), draftName());
+  try {
+    writeEntry(store, to, temporary);
+    if (statsOf(path)) backup.moveFolder(path);
+    fs.renameSync(onDisk(temporary), onDisk(path));
+  } finally {
+    fs.rmSync(onDisk(temporary), { recursive: true, force: true });
+  }
+}
+
+function restoreFile(store: Checkpoints, { path, from }: Change, to: Entry, backup: UndoBackup): void {
   if (from?.kind === "file" && to.kind === "file" && isSame({ ...from, mode: to.mode }, to) && from.ino === to.ino) {
     fs.chmodSync(onDisk(path), to.mode);
     return;
   }
   if (from && keepsOtherHardLinks(path, from, to)) {
-    backup?.copy(path);
+    backup.copy(path);
     overwriteInPlace(store, path, to);
     return;
   }
@@ -106,11 +159,9 @@ function restoreFile(store: Checkpoints, { path, from }: Change, to: Entry, back
   const temporary = inside(dirname(path), draftName());
   try {
     writeEntry(store, to, temporary);
-    // The owner is set first, because a change of owner clears the set-id bits.
-    if (!to.linked) copyOwner(statsOf(path) ? path : dirname(path), temporary);
-    if (to.kind === "file") fs.chmodSync(onDisk(temporary), to.mode);
-    if (from?.kind === "file" && from.linked) backup?.move(path, from);
-    else if (from?.kind === "file") backup?.copy(path);
+    if (from && !to.linked) copyOwner(path, temporary);
+    if (from?.kind === "file" && from.linked) setAside(store, path, from, backup);
+    else if (from?.kind === "file") backup.copy(path);
     fs.renameSync(onDisk(temporary), onDisk(path));
   } catch (error) {
     if (statsOf(temporary)) fs.unlinkSync(onDisk(temporary));

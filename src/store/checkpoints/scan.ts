@@ -1,26 +1,24 @@
 // Takes a snapshot of a file or a folder. It builds on the previous snapshot, so it visits only the paths that the
 // watcher reported, and reads only the files whose inode, size or times have changed.
-import { closeSync, openSync, readFileSync, type Stats } from "node:fs";
+import type { Stats } from "node:fs";
 import { basename } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { MAX_CHUNK_BYTES, storeBytes, storeLargeFile } from "./contents.ts";
-import { type Entry, entriesIn, entryOf, isGone, isUntouched, READ_FLAGS, statsOf, storeEntries } from "./entry.ts";
+import { databaseOf, isSharedMemoryFile, sidecarsOf } from "./databases.ts";
+import { type Entry, entriesIn, entryOf, hasSameTimes, isGone, isUntouched, statsOf, storeEntries } from "./entry.ts";
+import { type FileContext, FileKeeper, type FileKeeperOptions, UNREADABLE } from "./file-keeper.ts";
 import { exceedsGeneratedLimits, GENERATED, isGeneratedFolder } from "./generated.ts";
-import type { HardLinks } from "./hard-links.ts";
 import { Ignores } from "./ignored.ts";
-import type { Limits } from "./limits.ts";
-import { inside, isGit, namesIn, onDisk, targetOf } from "./names.ts";
-import { type Packs, packsOf, type Stored } from "./packs.ts";
+import { inside, isGit, namesIn, targetOf } from "./names.ts";
+import { packsOf } from "./packs.ts";
 import { isStoredFolder, summarise, Usage } from "./summary.ts";
 import type { Dirty, WorkspaceWatcher } from "./watcher.ts";
 
 /** A scan lets other work run after this long. */
 const SLICE_MS = 2;
 
-// The reasons, other than `GENERATED`, for which an entry is left out of a snapshot.
-const UNREADABLE = "unreadable";
+/** A file that changes during this many copies in a row is linked instead. */
+const COPY_ATTEMPTS = 2;
 const TOO_MANY_ENTRIES = "past the limit on a snapshot's entries";
-const CANNOT_LINK = "too large to copy, and cannot be linked";
 
 export interface Snapshot {
   root: Entry | undefined;
@@ -29,14 +27,9 @@ export interface Snapshot {
   entries: number;
 }
 
-export interface ScanOptions {
-  packs: Packs;
-  hardLinks: HardLinks;
-  limits: Limits;
+export interface ScanOptions extends FileKeeperOptions {
   /** Paths that are no part of the snapshot. */
   excluded: ReadonlySet<string>;
-  /** The stored contents of large files, so that a file that is moved is not stored again. The scan adds to it. */
-  storedByInode: Map<number, Stored>;
   /** With no watcher, every entry is visited. */
   watcher?: WorkspaceWatcher;
   /** The scanned folder is a repository's own, such as `.git`. */
@@ -46,12 +39,11 @@ export interface ScanOptions {
 }
 
 /** What the folders above an entry say about it. */
-interface Ancestry {
-  /** The ignore rules in force, unless a folder above is ignored as a whole. */
-  ignores: Ignores | "ignored" | undefined;
+interface Ancestry extends FileContext {
+  /** The ignore rules in force. The scanned path itself has none. */
+  ignores?: Ignores;
   inGeneratedFolder?: boolean;
   inGitFolder?: boolean;
-  inGitObjects?: boolean;
 }
 
 const UNCHANGED: Dirty = new Map();
@@ -59,7 +51,7 @@ const UNCHANGED: Dirty = new Map();
 export async function scan(options: ScanOptions, path: string, previous?: Entry): Promise<Snapshot> {
   const { packs, limits, watcher, isGitFolder } = options;
   packs.refresh();
-  const ancestry = { ignores: undefined, inGitFolder: isGitFolder };
+  const ancestry = { isIgnored: false, inGitFolder: isGitFolder };
   const root = await new Scanner(options).visit(path, previous, watcher?.takeDirty() ?? "all", ancestry);
   if (!isStoredFolder(root)) {
     if (root?.stored) packs.markUsed(packsOf(root.stored));
@@ -77,10 +69,12 @@ export async function scan(options: ScanOptions, path: string, previous?: Entry)
 class Scanner {
   readonly #options: ScanOptions;
   readonly #usage = new Usage();
+  readonly #files: FileKeeper;
   #sliceEnd = performance.now() + SLICE_MS;
 
   constructor(options: ScanOptions) {
     this.#options = options;
+    this.#files = new FileKeeper(options, this.#usage, () => this.#pause());
   }
 
   /** Returns `previous` itself where nothing has changed, so that snapshots share their unchanged parts. */
@@ -89,9 +83,21 @@ class Scanner {
     if (!stats) return undefined;
     if (stats.isDirectory())
       return this.#visitFolder(path, stats, previous?.kind === "folder" ? previous : undefined, dirty, ancestry);
-    if (previous && isUntouched(previous, stats) && this.#reuseFile(previous, ancestry)) return previous;
+    const entry = await this.#visitLeaf(path, stats, previous, ancestry);
+    // A write through another name of the file causes no event in this folder.
+    if (entry?.stored && entry.links) this.#options.watcher?.watchFile(path, stats);
+    return entry;
+  }
+
+  async #visitLeaf(
+    path: string,
+    stats: Stats,
+    previous: Entry | undefined,
+    ancestry: Ancestry,
+  ): Promise<Entry | undefined> {
+    if (previous && isUntouched(previous, stats) && this.#files.reuse(previous, ancestry)) return previous;
     const entry = entryOf(basename(path), stats);
-    if (entry?.kind !== "link") return entry && this.#keepFile(path, entry, stats, previous, ancestry);
+    if (entry?.kind !== "link") return entry && this.#files.keep(path, entry, stats, previous, ancestry);
     const target = attempt(() => targetOf(path));
     return target === undefined ? undefined : { ...entry, target };
   }
@@ -104,12 +110,16 @@ class Scanner {
     outer: Ancestry,
   ): Promise<Entry | undefined> {
     const { packs, limits, excluded, watcher } = this.#options;
-    if (previous?.leftOut === GENERATED && previous.ino === stats.ino) return previous;
     const isUnchanged = previous !== undefined && isUntouched(previous, stats);
     const folder = isUnchanged && previous.stored ? previous : describeFolder(path, stats, previous, outer);
     const leaveOut = (leftOut: string): Entry =>
       isUnchanged && previous.leftOut === leftOut ? previous : { ...folder, stored: undefined, leftOut };
-    if (folder.generated && exceedsGeneratedLimits(path, limits)) return leaveOut(GENERATED);
+    const wasTooLarge = isUnchanged && previous.leftOut === GENERATED;
+    if (folder.generated && (wasTooLarge || exceedsGeneratedLimits(path, limits))) {
+      // If the user empties the folder and puts files of their own in it, it must be judged again.
+      watcher?.watchFolder(path, stats);
+      return leaveOut(GENERATED);
+    }
 
     // The previous listing may have been pruned or damaged. Then the folder is read afresh.
     const known = previous?.stored && attempt(() => entriesIn(packs, previous));
@@ -117,7 +127,6 @@ class Scanner {
     const dirty = isListingUsable ? reported : "all";
     if (dirty === "all") watcher?.watchFolder(path, stats);
     const ancestry = ancestryInside(path, folder, outer);
-    const children: Entry[] = [];
     let names: string[];
     try {
       // A folder's own times move when a name comes or goes. They are read again, in case that was before the watch.
@@ -135,17 +144,23 @@ class Scanner {
     budget.entries += names.length;
 
     const knownByName = new Map(known?.map((entry) => [entry.name, entry]));
+    const childByName = new Map<string, Entry>();
+    const copied = new Set<string>();
     for (const name of names) {
       const before = knownByName.get(name);
       const childDirty = dirty === "all" || !before ? "all" : dirty.get(name);
       if (before && childDirty === undefined && this.#reuseUnreported(before, ancestry)) {
-        children.push(before);
+        childByName.set(name, before);
         continue;
       }
       if (performance.now() > this.#sliceEnd) await this.#pause();
       const child = await this.visit(inside(path, name), before, childDirty ?? UNCHANGED, ancestry);
-      if (child) children.push(child);
+      if (child) childByName.set(name, child);
+      if (child?.kind === "file" && child.stored && child !== before) copied.add(databaseOf(name));
     }
+    for (const name of copied) await this.#retakeIfTorn(path, name, childByName, ancestry);
+
+    const children = [...childByName.values()];
     const hasSameChildren = known?.length === children.length && children.every((child, at) => child === known[at]);
     if (!hasSameChildren || !isListingUsable)
       return { ...folder, stored: storeEntries(packs, children, previous?.stored) };
@@ -156,72 +171,37 @@ class Scanner {
   #reuseUnreported(entry: Entry, ancestry: Ancestry): boolean {
     const { packs, limits } = this.#options;
     if (entry.leftOut) return true;
-    if (!isStoredFolder(entry)) return !(entry.stored && entry.links) && this.#reuseFile(entry, ancestry);
+    if (!isStoredFolder(entry)) return this.#files.reuse(entry, ancestry);
     const summary = summarise(packs, limits, entry);
-    if (summary.hasHardLinks || !packs.areUsable(summary.packs)) return false;
+    if (!packs.areUsable(summary.packs)) return false;
     this.#usage.add(summary.usage);
     return true;
   }
 
-  /** Counts an unchanged file or link, and says whether the store still holds it. */
-  #reuseFile({ stored, leftOut, size, ino }: Entry, { ignores }: Ancestry): boolean {
-    const { packs, limits, storedByInode } = this.#options;
-    if (!stored) return !leftOut;
-    if (!packs.isUsable(stored)) return false;
-    this.#usage.budgetFor(size, ignores === "ignored", limits).bytes += size;
-    if (size > MAX_CHUNK_BYTES) storedByInode.set(ino, stored);
-    return true;
-  }
-
-  /** Copies a new or changed file into the store, or links it there if it does not fit. */
-  async #keepFile(
-    path: string,
-    entry: Entry,
-    stats: Stats,
-    previous: Entry | undefined,
+  /**
+   * A file that was written while it was being copied is torn, and so is a database whose files were copied at moments
+   * between which one of them changed. Undo must never restore such a copy, so it is taken again.
+   */
+  async #retakeIfTorn(
+    folder: string,
+    database: string,
+    children: Map<string, Entry>,
     ancestry: Ancestry,
-  ): Promise<Entry | undefined> {
-    const { packs, limits } = this.#options;
-    const budget = this.#usage.budgetFor(entry.size, ancestry.ignores === "ignored", limits);
-    const fits =
-      entry.size <= limits.fileBytes &&
-      budget.bytes + entry.size <= limits.snapshotBytes &&
-      (entry.size <= limits.sourceFileBytes || packs.written + entry.size <= limits.turnBytes);
-    // Git never rewrites an object file, so a link to one is as good as a copy.
-    const linkedObject = ancestry.inGitObjects && this.#linkFile(path, entry, stats);
-    if (linkedObject) return linkedObject;
-    const stored = fits ? await this.#copyFile(path, entry, previous) : undefined;
-    if (stored) {
-      budget.bytes += entry.size;
-      return { ...entry, stored };
+  ): Promise<void> {
+    const names = [database, ...sidecarsOf(database)].filter((name) => !isSharedMemoryFile(name));
+    const isCurrent = (name: string): boolean => {
+      const [entry, stats] = [children.get(name), attempt(() => statsOf(inside(folder, name)))];
+      return entry && stats ? entry.kind !== "file" || hasSameTimes(entry, stats) : !entry && !stats?.isFile();
+    };
+    for (let copies = 1; copies <= COPY_ATTEMPTS && !names.every(isCurrent); copies++) {
+      const context = { ...ancestry, isBeingWritten: copies === COPY_ATTEMPTS };
+      for (const name of names) {
+        const torn = children.get(name);
+        const entry = await this.visit(inside(folder, name), torn && { ...torn, unsure: true }, "all", context);
+        if (entry) children.set(name, entry);
+        else children.delete(name);
+      }
     }
-    const linked = this.#linkFile(path, entry, stats);
-    if (linked || !statsOf(path)) return linked;
-    const leftOut = fits ? UNREADABLE : CANNOT_LINK;
-    return previous?.leftOut === leftOut && isUntouched(previous, stats) ? previous : { ...entry, leftOut };
-  }
-
-  /** Returns undefined if the file cannot be opened. */
-  async #copyFile(path: string, { size, ino }: Entry, previous: Entry | undefined): Promise<Stored | undefined> {
-    const { packs, storedByInode } = this.#options;
-    const file = attempt(() => openSync(onDisk(path), READ_FLAGS));
-    if (file === undefined) return undefined;
-    try {
-      const earlier = previous?.kind === "file" ? previous.stored : undefined;
-      if (size <= MAX_CHUNK_BYTES) return storeBytes(packs, readFileSync(file), earlier);
-      const similar = earlier ?? storedByInode.get(ino);
-      const stored = await storeLargeFile(packs, { file, length: size }, similar, () => this.#pause());
-      storedByInode.set(ino, stored);
-      return stored;
-    } finally {
-      closeSync(file);
-    }
-  }
-
-  #linkFile(path: string, entry: Entry, stats: Stats): Entry | undefined {
-    const linked = this.#options.hardLinks.add(path, stats);
-    // Making the link moves the file's ctime. With the new one, the next scan finds the file untouched.
-    return linked === undefined ? undefined : { ...entry, ctime: statsOf(path)?.ctimeMs ?? entry.ctime, linked };
   }
 
   async #pause(): Promise<void> {
@@ -236,16 +216,17 @@ function describeFolder(path: string, stats: Stats, previous: Entry | undefined,
   // Matching every folder against the ignore rules at every scan would cost as much as the scan.
   const isIgnored = previous?.stored
     ? previous.ignored === true
-    : ignores === "ignored" || (ignores !== undefined && (isGit(name) || ignores.coversFolder(path, name)));
+    : outer.isIgnored || (ignores !== undefined && (isGit(name) || ignores.coversFolder(path, name)));
   const isGenerated = isIgnored && !inGeneratedFolder && !inGitFolder && isGeneratedFolder(path);
   return { ...(entryOf(name, stats) as Entry), ignored: isIgnored || undefined, generated: isGenerated || undefined };
 }
 
 function ancestryInside(path: string, { name, ignored, generated }: Entry, outer: Ancestry): Ancestry {
   return {
-    ignores: ignored || outer.ignores === "ignored" ? "ignored" : new Ignores(path, outer.ignores),
+    isIgnored: outer.isIgnored || ignored === true,
+    ignores: new Ignores(path, outer.ignores),
     inGeneratedFolder: outer.inGeneratedFolder || generated,
     inGitFolder: outer.inGitFolder || isGit(name),
-    inGitObjects: outer.inGitObjects || (outer.inGitFolder && name === "objects"),
+    isGitObject: outer.isGitObject || (outer.inGitFolder && name === "objects"),
   };
 }

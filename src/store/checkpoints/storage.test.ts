@@ -76,7 +76,7 @@ test("text is compressed", async () => {
   expect(storedBytes(d)).toBeLessThan(fs.statSync(join(d.work, "log")).size / 5);
 });
 
-test("the workspace that filled the store is pruned first, from its oldest pack", () => {
+test("the workspace that filled the store is pruned first, from its oldest pack, and not within a day", () => {
   const config = scratchFolder();
   const packs = { "quiet/packs/a": 100, "busy/packs/b": 400, "busy/packs/c": 400, "busy/packs/d": 400 };
   for (const [index, [path, size]] of Object.entries(packs).entries()) {
@@ -84,6 +84,8 @@ test("the workspace that filled the store is pruned first, from its oldest pack"
     fs.utimesSync(join(config, "checkpoints", path), new Date(), new Date(Date.now() - 10_000 + index * 1000));
   }
   pruneAfter(0, config, { storeBytes: 1000 });
+  expect(fs.existsSync(join(config, "checkpoints/busy/packs/b"))).toBe(true);
+  pruneAfter(2 * DAY_MS, config, { storeBytes: 1000 });
   expect(Object.keys(packs).filter((path) => !fs.existsSync(join(config, "checkpoints", path)))).toEqual([
     "busy/packs/b",
   ]);
@@ -127,4 +129,30 @@ test("after the store is deleted in mid session, the next command is covered aga
   await d.turn("rm -r dir");
   await d.undo();
   expect(d.tree()).toEqual(before);
+});
+
+test("a large file has no second name once the sessions have ended, and an open one still covers it", async () => {
+  const d = undoFixture({ big: "b".repeat(200) }, { limits: { fileBytes: 100, sourceFileBytes: 100 } });
+  const names = () => fs.statSync(join(d.work, "big")).nlink;
+  const other = d.open("other");
+  await d.turn("true");
+  await d.turn("true", other);
+  await other.close();
+  expect(names()).toBe(1);
+  await d.turn("rm big");
+  await d.recorder.close();
+  await d.undo();
+  expect(names()).toBe(1);
+  await d.redo();
+  await d.undo();
+  expect(d.text("big")).toHaveLength(200);
+});
+
+test("a sparse file comes back sparse", async () => {
+  const d = undoFixture();
+  d.sh("truncate -s 20M image; echo end >> image");
+  await d.turn("rm image");
+  await d.undo();
+  expect(d.text("image").slice(20 * MIB)).toBe("end\n");
+  expect(fs.statSync(join(d.work, "image")).blocks * 512).toBeLessThan(MIB);
 });

@@ -3,7 +3,7 @@ import type { Limits } from "./limits.ts";
 import { inside } from "./names.ts";
 import { type Packs, packsOf, type Stored } from "./packs.ts";
 
-const KINDS = ["source", "data", "largeData"] as const;
+const KINDS = ["source", "ignored", "data", "largeData"] as const;
 
 interface Budget {
   entries: number;
@@ -14,6 +14,7 @@ interface Budget {
 export class Usage {
   readonly #budgets: Record<(typeof KINDS)[number], Budget> = {
     source: { entries: 0, bytes: 0 },
+    ignored: { entries: 0, bytes: 0 },
     data: { entries: 0, bytes: 0 },
     largeData: { entries: 0, bytes: 0 },
   };
@@ -25,7 +26,8 @@ export class Usage {
   /** Returns the part of the limits that a file of this size counts against. */
   budgetFor(size: number, isIgnored: boolean, limits: Limits): Budget {
     if (size > limits.dataFileBytes) return this.#budgets.largeData;
-    return isIgnored || size > limits.sourceFileBytes ? this.#budgets.data : this.#budgets.source;
+    if (size > limits.sourceFileBytes) return this.#budgets.data;
+    return isIgnored ? this.#budgets.ignored : this.#budgets.source;
   }
 
   add(other: Usage): void {
@@ -43,8 +45,6 @@ export interface Summary {
   packs: Set<string>;
   /** Why an entry is left out, by its path in the folder. */
   leftOut: Map<string, string>;
-  /** A copied file has another name, through which it can change without an event in this folder. */
-  hasHardLinks: boolean;
 }
 
 /** Snapshots share their unchanged folders, so each folder is summarised only once. */
@@ -54,7 +54,7 @@ export function summarise(packs: Packs, limits: Limits, folder: Entry & { stored
   const known = summaries.get(folder.stored);
   if (known) return known;
   const usage = new Usage();
-  const summary: Summary = { usage, packs: new Set(packsOf(folder.stored)), leftOut: new Map(), hasHardLinks: false };
+  const summary: Summary = { usage, packs: new Set(packsOf(folder.stored)), leftOut: new Map() };
   for (const entry of entriesIn(packs, folder)) {
     usage.budgetFor(0, folder.ignored === true, limits).entries++;
     if (entry.leftOut) summary.leftOut.set(entry.name, entry.leftOut);
@@ -63,11 +63,9 @@ export function summarise(packs: Packs, limits: Limits, folder: Entry & { stored
       usage.add(inner.usage);
       for (const pack of inner.packs) summary.packs.add(pack);
       for (const [path, reason] of inner.leftOut) summary.leftOut.set(inside(entry.name, path), reason);
-      summary.hasHardLinks ||= inner.hasHardLinks;
     } else if (entry.stored) {
       usage.budgetFor(entry.size, folder.ignored === true, limits).bytes += entry.size;
       for (const pack of packsOf(entry.stored)) summary.packs.add(pack);
-      summary.hasHardLinks ||= entry.links !== undefined;
     }
   }
   summaries.set(folder.stored, summary);

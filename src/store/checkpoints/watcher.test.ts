@@ -85,13 +85,14 @@ test("on a file system that may not report changes, everything is scanned", asyn
 
 test("a snapshot looks only at the changed file and the folders above it, where the system has a watcher", async () => {
   const d = watchedWorkspace();
-  d.sh("mkdir -p p{1..20}/src; touch p{1..20}/src/{1..20}");
+  d.sh("mkdir -p p{1..20}/src; touch p{1..20}/src/{1..20}; cp -al . ../backup");
   await d.snapshot();
   d.sh("echo 1 >> p7/src/7");
   const looks = spyOn(entry, "statsOf");
   onTestFinished(() => looks.mockRestore());
   await d.snapshot();
   const paths = new Set(looks.mock.calls.map(([path]) => join(path).slice(d.work.length)));
-  if (d.watcher.isWatching) expect([...paths]).toEqual(["", "/p7", "/p7/src", "/p7/src/7"]);
+  if (d.watcher.isWatching)
+    expect([...paths]).toEqual(["", "/p7", "/p7/src", "/p7/src/7", "/p7/src/7-wal", "/p7/src/7-journal"]);
   else expect(paths.size).toBeGreaterThan(400);
 });

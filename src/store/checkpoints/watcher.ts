@@ -16,13 +16,13 @@ export type Dirty = "all" | Map<string, Dirty>;
  */
 export class WorkspaceWatcher {
   readonly #root: string;
-  #watches: FolderWatches | undefined;
+  #watches: SharedWatches | undefined;
   #dirty: Dirty = "all";
   #dirtyPaths = 0;
 
   constructor(root: string) {
     this.#root = root;
-    if (process.platform === "linux") this.#watches = attempt(() => FolderWatches.subscribe(root, this));
+    if (process.platform === "linux") this.#watches = attempt(() => SharedWatches.subscribe(root, this));
   }
 
   get isWatching(): boolean {
@@ -31,7 +31,11 @@ export class WorkspaceWatcher {
 
   /** A scan must call this before it reads a folder, so that no change falls between the reading and the watch. */
   watchFolder(path: string, stats: Stats): void {
-    this.#watches?.add(path, stats);
+    this.#watches?.addFolder(path, stats);
+  }
+
+  watchFile(path: string, stats: Stats): void {
+    this.#watches?.addFile(path, stats);
   }
 
   /** Returns what has changed since the last call. */
@@ -61,20 +65,21 @@ export class WorkspaceWatcher {
   }
 }
 
-/** The watches on one workspace's folders. All sessions of a process share them, since the system limits their number. */
-class FolderWatches {
-  static readonly #byRoot = new Map<string, FolderWatches>();
+/** The watches on one workspace. All sessions of a process share them, since the system limits their number. */
+class SharedWatches {
+  static readonly #byRoot = new Map<string, SharedWatches>();
 
   isWorking = true;
   readonly #root: string;
   readonly #inotify = new Inotify();
   readonly #subscribers = new Set<WorkspaceWatcher>();
   readonly #folderByWatch = new Map<number, string>();
+  readonly #filesByWatch = new Map<number, Set<string>>();
   readonly #localDevices = new Set<number>();
 
-  static subscribe(root: string, subscriber: WorkspaceWatcher): FolderWatches {
-    const watches = FolderWatches.#byRoot.get(root) ?? new FolderWatches(root);
-    FolderWatches.#byRoot.set(root, watches);
+  static subscribe(root: string, subscriber: WorkspaceWatcher): SharedWatches {
+    const watches = SharedWatches.#byRoot.get(root) ?? new SharedWatches(root);
+    SharedWatches.#byRoot.set(root, watches);
     watches.#subscribers.add(subscriber);
     return watches;
   }
@@ -88,29 +93,43 @@ class FolderWatches {
     if (this.#subscribers.size === 0) this.#stop();
   }
 
-  add(folder: string, { dev }: Stats): void {
-    if (!this.isWorking) return;
-    const path = onDisk(folder);
-    if (!this.#localDevices.has(dev) && attempt(() => reportsEveryChange(path))) this.#localDevices.add(dev);
-    const mayWatch = this.#localDevices.has(dev) && this.#folderByWatch.size < this.#inotify.maxWatches;
-    const watch = mayWatch ? this.#inotify.addWatch(path) : undefined;
+  addFolder(folder: string, stats: Stats): void {
+    // A folder that is gone or cannot be entered needs no watch: its parent reports when that changes.
+    const watch = this.#add(folder, stats, inside(folder, "."));
     if (watch !== undefined) this.#folderByWatch.set(watch, folder);
-    // A folder that is gone or unreadable needs no watch: its parent reports when that changes.
-    else if (existsSync(onDisk(inside(folder, ".")))) this.#stop();
+  }
+
+  addFile(file: string, stats: Stats): void {
+    const watch = this.#add(file, stats, file);
+    if (watch !== undefined)
+      this.#filesByWatch.set(watch, (this.#filesByWatch.get(watch) ?? new Set<string>()).add(file));
   }
 
   deliverEvents(): void {
     if (!this.isWorking) return;
     for (const event of this.#inotify.readEvents()) {
-      if (event.type === "overflow") this.#markDirty(this.#root);
-      else if (event.type === "removed") this.#folderByWatch.delete(event.watch);
-      else {
-        const folder = this.#folderByWatch.get(event.watch);
-        if (folder !== undefined && event.type === "entry") this.#markDirty(inside(folder, decodeName(event.name)));
-        // Every other folder's own changes are reported by its parent too.
-        else if (folder === this.#root) this.#markDirty(folder);
+      if (event.type === "overflow") {
+        this.#markDirty(this.#root);
+        continue;
       }
+      const folder = this.#folderByWatch.get(event.watch);
+      for (const file of this.#filesByWatch.get(event.watch) ?? []) this.#markDirty(file);
+      if (event.type === "entry" && folder !== undefined) this.#markDirty(inside(folder, decodeName(event.name)));
+      // Every other folder's own changes are reported by its parent too.
+      else if (folder === this.#root) this.#markDirty(folder);
+      if (event.type === "removed")
+        for (const paths of [this.#folderByWatch, this.#filesByWatch]) paths.delete(event.watch);
     }
+  }
+
+  /** If `path` cannot be watched though `probe` exists, all watching stops, and every snapshot scans everything. */
+  #add(path: string, { dev }: Stats, probe: string): number | undefined {
+    if (!this.isWorking) return undefined;
+    if (!this.#localDevices.has(dev) && attempt(() => reportsEveryChange(onDisk(path)))) this.#localDevices.add(dev);
+    const isInQuota = this.#folderByWatch.size + this.#filesByWatch.size < this.#inotify.maxWatches;
+    const watch = this.#localDevices.has(dev) && isInQuota ? this.#inotify.addWatch(onDisk(path)) : undefined;
+    if (watch === undefined && existsSync(onDisk(probe))) this.#stop();
+    return watch;
   }
 
   #markDirty(path: string): void {
@@ -121,6 +140,6 @@ class FolderWatches {
     if (!this.isWorking) return;
     this.isWorking = false;
     this.#inotify.close();
-    FolderWatches.#byRoot.delete(this.#root);
+    SharedWatches.#byRoot.delete(this.#root);
   }
 }

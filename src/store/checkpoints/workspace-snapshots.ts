@@ -21,6 +21,7 @@ export class WorkspaceSnapshots {
   /** The snapshot that the store names as the latest, for the next process to build on. */
   #saved: Entry | undefined;
   #queue: Promise<unknown> = Promise.resolve();
+  #linksReleasedAt: number | undefined;
   #waitingCalls = 0;
   #prepared: Promise<void> | undefined;
 
@@ -50,8 +51,13 @@ export class WorkspaceSnapshots {
     return this.#prepared;
   }
 
-  /** Takes a snapshot that a call is waiting for. */
-  take(): Promise<Snapshot> {
+  /**
+   * Takes a snapshot that a call is waiting for. It looks at `targets` whatever the watcher reported, because a write
+   * through a memory mapping causes no event.
+   */
+  take(targets: readonly string[] = []): Promise<Snapshot> {
+    for (const path of targets)
+      if (path !== this.#store.root && isAtOrUnder(this.#store.root, path)) this.#watcher?.markDirty(path);
     return this.whileCallWaits(() => this.#enqueue(this.#pause));
   }
 
@@ -94,6 +100,7 @@ export class WorkspaceSnapshots {
   close(): void {
     this.#watcher?.close();
     attempt(() => this.saveLatest());
+    if (this.latest) attempt(() => this.#store.hardLinks.releaseTemporary());
     // The next process will not know how much this one has written.
     if (this.#hasWrittenMuch) attempt(() => this.#prune());
   }
@@ -122,6 +129,9 @@ export class WorkspaceSnapshots {
     const { root } = this.#store;
     this.#watcher ??= new WorkspaceWatcher(root);
     await this.prepareStore();
+    const { releasedAt } = this.#store.hardLinks;
+    if (releasedAt !== this.#linksReleasedAt) this.#watcher.markDirty(root);
+    this.#linksReleasedAt = releasedAt;
     const isFirst = !this.latest;
     try {
       this.latest = await this.#store.snapshot(root, this.#previous(), { watcher: this.#watcher, pause });

@@ -1,0 +1,74 @@
+// Finds the changes that a step saw but that another session, running at the same time, made.
+import { join } from "node:path";
+import { attempt } from "#cjh-core/toolkit";
+import type { Checkpoints } from "./checkpoints.ts";
+import { type Difference, listDifferences } from "./differences.ts";
+import { idsIn, isJobInterval, modifiedAt, readTurn, type Step, type Turn } from "./journal.ts";
+import { PACKS, storeFolder, TURNS } from "./layout.ts";
+import { isAtOrUnder } from "./names.ts";
+import { Packs, timeOfId } from "./packs.ts";
+
+/** One step's view of a change to a path. */
+interface Sighting {
+  step: Step;
+  difference: Difference;
+}
+
+/** What other sessions' steps saw change while one turn ran. */
+export class OtherSessions {
+  readonly #sightingsByPath: Map<string, Sighting[]>;
+
+  /** Every workspace's journals are searched, because a session may work in a worktree that lies inside this one. */
+  constructor({ options, limits, root }: Checkpoints, turn: Turn) {
+    const began = turn.steps.reduce((first, step) => Math.min(first, step.began ?? Infinity), Infinity);
+    const ended = turn.steps.at(-1)?.ended ?? 0;
+    const store = storeFolder(options.configFolder);
+    const isRelevant = (step: Step): boolean =>
+      step.done === true && !isJobInterval(step) && (isAtOrUnder(root, step.path) || isAtOrUnder(step.path, root));
+
+    const sightings = idsIn(store).flatMap((workspace) => {
+      const turnsFolder = join(store, workspace, TURNS);
+      const packs = new Packs(join(store, workspace, PACKS), limits.ageMs);
+      return (
+        idsIn(turnsFolder)
+          .filter(
+            (id) => timeOfId(id) <= ended && modifiedAt(turnsFolder, id) >= Math.floor(began / 1000) * 1000 - 1000,
+          )
+          .flatMap((id) => readTurn(turnsFolder, id) ?? [])
+          .filter(({ session }) => session !== turn.session)
+          .flatMap(({ steps }) => steps.filter(isRelevant))
+          // The other session's snapshots may have been pruned.
+          .flatMap((step) =>
+            (attempt(() => listDifferences(packs, step)) ?? []).map((difference) => ({ step, difference })),
+          )
+      );
+    });
+    sightings.sort((one, other) => (one.step.ended ?? 0) - (other.step.ended ?? 0));
+    this.#sightingsByPath = Map.groupBy(sightings, ({ difference }) => difference.path);
+  }
+
+  /** If another session more likely made the change, this returns only what happened to the path after that. */
+  subtractFrom(difference: Difference, step: Step): Difference {
+    const own = { step, difference };
+    const foreign = this.#sightingsByPath
+      .get(difference.path)
+      ?.findLast((other) => overlap(other.step, step) && isLikelierAuthor(other, own));
+    return foreign && !difference.repository ? { ...difference, from: foreign.difference.to } : difference;
+  }
+}
+
+const overlap = (one: Step, other: Step): boolean =>
+  (one.began ?? Infinity) <= (other.ended ?? 0) && (other.began ?? Infinity) <= (one.ended ?? 0);
+
+/**
+ * A file tool is a likelier author than a command that names the path, and that than one that does not. Between equals
+ * the shorter step is, since a change is unlikely to fall inside it by chance. Only one of two sessions ever gives way,
+ * so one of them can always undo the change.
+ */
+function isLikelierAuthor(other: Sighting, own: Sighting): boolean {
+  const certainty = ({ step, difference }: Sighting): number =>
+    step.path === difference.path ? 2 : difference.isExplicit ? 1 : 0;
+  const duration = ({ step }: Sighting): number => (step.ended ?? 0) - (step.began ?? 0);
+  if (certainty(other) !== certainty(own)) return certainty(other) > certainty(own);
+  return certainty(own) < 2 && duration(other) < duration(own);
+}
