@@ -10,7 +10,7 @@ import type { Packs } from "./packs.ts";
 
 /** A formatter that a turn left running gets this long to tidy the turn's last edits. */
 const JOB_GRACE_MS = 5000;
-/** The user is unlikely to save a file during a command that is quicker than this. */
+/** A file that changes during a quicker command than this, and is only rewritten later, is taken for the command's. */
 const LONG_COMMAND_MS = 1000;
 
 /** What a whole turn did to one path. */
@@ -73,7 +73,7 @@ class ChangeTracker {
   readonly #ambiguous = new Map<string, Change>();
   readonly #beforeTurn = new Map<string, Entry | undefined>();
   readonly #repositories = new Map<string, Change>();
-  readonly #possibleSaves: TurnChanges["superseded"] = [];
+  readonly #possibleSaves: { path: string; entry: Entry; isLong: boolean }[] = [];
   readonly #jobDeadline: number;
 
   constructor({ ended = Infinity }: Turn) {
@@ -105,9 +105,9 @@ class ChangeTracker {
           ? "own"
           : "none",
     );
-    const superseded = this.#possibleSaves.filter(({ path, entry }) => {
+    const superseded = this.#possibleSaves.filter(({ path, entry, isLong }) => {
       const { from, to } = this.#own.get(path) ?? {};
-      return !isSame(entry, from) && !isSame(entry, to);
+      return (isLong || !to) && !isSame(entry, from) && !isSame(entry, to);
     });
     return { own: sorted(this.#own, own), ambiguous: sorted(this.#ambiguous, rewritten), superseded };
   }
@@ -152,15 +152,8 @@ class ChangeTracker {
     const isLong = (at ?? 0) - (began ?? 0) >= LONG_COMMAND_MS;
     for (const difference of unit) {
       const { path, to } = difference;
-      if (
-        isLong &&
-        to?.stored &&
-        to.kind === "file" &&
-        unit.length === 1 &&
-        !difference.isExplicit &&
-        !difference.ignoredFolder
-      )
-        this.#possibleSaves.push({ path, entry: to });
+      const mayBeUsersFile = unit.length === 1 && !difference.isExplicit && !difference.ignoredFolder;
+      if (mayBeUsersFile && to?.kind === "file" && to.stored) this.#possibleSaves.push({ path, entry: to, isLong });
       const earlier = continues ? this.#own.get(path) : undefined;
       const overtaken = to !== undefined && to.kind !== "folder" && to.ctime > until;
       const isRepeat = earlier !== undefined && isSame(earlier.to, to);

@@ -119,10 +119,13 @@ test.each([
   expect(countRows(d)).toBe(60_500);
 });
 
-test("what the user saved during one command is handed over when a later one removes it", async () => {
+test.each([
+  ["printf mine > notes", "rm notes"],
+  ["printf mine > notes; sleep 1", "echo other > notes"],
+])("what may be the user's save during `%s` is handed over after `%s`", async (first, second) => {
   const d = undoFixture();
-  await d.turn("printf mine > notes; sleep 1");
-  await d.command("rm notes");
+  await d.turn(first);
+  await d.command(second);
   const folder = /kept in (.*) for/.exec(await d.undo())[1];
   expect(d.text(`../${folder.slice(d.base.length)}/notes`)).toBe("mine");
 });
