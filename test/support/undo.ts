@@ -35,7 +35,11 @@ export function undoFixture(files = {}, { limits = {}, config = "config", worksp
   const open = (session = "session") => {
     const site = { configFolder, place, gitFolders, limits: { ...LIMITS, ...limits } };
     const recorder = new Recorder(site, session, (text) => warnings.push(text));
-    onTestFinished(() => recorder.close());
+    onTestFinished(async () => {
+      await recorder.close();
+      // Closing writes to the store, which makes the scratch folder again if it has been removed already.
+      fs.rmSync(base, { recursive: true, force: true });
+    });
     return recorder;
   };
   const recorder = open();
