@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { soak } from "../../scripts/soak/soak.ts";
+import { soak } from "../soak/soak.ts";
 import { scratchFolder } from "../support/files.ts";
 import { CJH } from "../support/scene.ts";
 

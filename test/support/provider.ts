@@ -1,4 +1,4 @@
-import { flawIn } from "../../scripts/soak/validity.ts";
+import { flawIn } from "../soak/validity.ts";
 import { atEnd } from "./ending.ts";
 
 // A provider on loopback that speaks Chat Completions. A script is a list of steps, or one step for every request.

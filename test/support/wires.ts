@@ -1,4 +1,4 @@
-import { flawIn } from "../../scripts/soak/validity.ts";
+import { flawIn } from "../soak/validity.ts";
 import { delta, ending, event } from "./provider.ts";
 
 // The server's side of each protocol: `stream` writes a reply, and `flaw` says why a request would be refused.

@@ -1,4 +1,4 @@
-// Usage: bun scripts/bench-local.ts MODEL.gguf [THREADS]. Times dist/cjh beside llama-bench, which LLAMA_BENCH may name.
+// Usage: bun bench/local.ts MODEL.gguf [THREADS]. Times dist/cjh beside llama-bench, which LLAMA_BENCH may name.
 import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";

@@ -1,4 +1,4 @@
-// Usage: bun scripts/bench-web.ts. Times `cjh web` with many sessions, on Linux. CJH_BIN names another executable.
+// Usage: bun bench/web.ts. Times `cjh web` with many sessions, on Linux. CJH_BIN names another executable.
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

@@ -1,4 +1,4 @@
-// Usage: bun scripts/bench-team.ts [starts] [installed] [memory] [jobs]. Measures teams, on Linux, in about 8 minutes: the model
+// Usage: bun bench/team.ts [starts] [installed] [memory] [jobs]. Measures teams, on Linux, in about 8 minutes: the model
 // takes as long as a real one. CJH_BIN names another executable.
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { loadavg, tmpdir } from "node:os";

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { $ } from "bun";
-import { minified, SIZE_LIMITS } from "./sizes.ts";
+import { minified, SIZE_LIMITS } from "../scripts/sizes.ts";
 
 const RUNS = 21;
 const IMPORTS = {
@@ -14,7 +14,9 @@ const IMPORTS = {
 
 const folder = mkdtempSync(join(tmpdir(), "cjh-bench-"));
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-const tarball = (await $`${process.execPath} ${join(import.meta.dir, "package.ts")} ${folder}`.text()).trim();
+const tarball = (
+  await $`${process.execPath} ${join(import.meta.dir, "../scripts/package.ts")} ${folder}`.text()
+).trim();
 
 for (const [entry, limit] of Object.entries(SIZE_LIMITS)) {
   const code = await minified(join(folder, "cjh-core"), entry);

@@ -2,9 +2,9 @@
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { median } from "../soak/memory.ts";
-import { memoryOf } from "../soak/processes.ts";
-import { listen } from "../soak/wire.ts";
+import { median } from "../../test/soak/memory.ts";
+import { memoryOf } from "../../test/soak/processes.ts";
+import { listen } from "../../test/soak/wire.ts";
 import { makeRepository, makeSession } from "./fixtures.ts";
 
 const CJH = resolve(process.env.CJH_BIN ?? join(import.meta.dir, "../../dist/cjh"));
