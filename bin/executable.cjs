@@ -4,14 +4,7 @@ const { homedir, tmpdir } = require("node:os");
 const { dirname, isAbsolute, join } = require("node:path");
 
 const root = dirname(__dirname);
-const SOURCES = [
-  "src",
-  "scripts/build.ts",
-  "scripts/compile.ts",
-  "scripts/rehearse.ts",
-  "package.json",
-  "package-lock.json",
-];
+const SOURCES = ["src", "scripts/build.ts", "scripts/compile.ts", "package.json", "package-lock.json"];
 const BUILDS_KEPT = 3;
 const ABANDONED_AFTER_MS = 3_600_000;
 

@@ -1,5 +1,5 @@
 // The build that compile.ts and release.ts share.
-import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync, writeSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { BunPlugin } from "bun";
 import { workflowCode } from "../src/team/temporal/bundle.ts";
@@ -12,8 +12,6 @@ interface Build {
   entry?: string;
   /** The paths of the native files to embed, by the names that `embeddedPath` takes. */
   files: Record<string, string | undefined>;
-  /** What `rehearse` gave. */
-  bytecodeOrder?: string[] | false;
   /** For a platform that need not be this one: its Bun, and its OpenTUI library if it has one. */
   cross?: { target: Bun.Build.CompileTarget; bun: string; terminal: string | undefined };
 }
@@ -23,7 +21,7 @@ const page = quote([...(await pageFiles())]);
 const workflow = quote(await workflowCode());
 
 /** Bun writes a scratch file to the working folder, which must be writable. */
-export async function build({ outfile, entry, files, bytecodeOrder = false, cross }: Build): Promise<void> {
+export async function build({ outfile, entry, files, cross }: Build): Promise<void> {
   await Bun.build({
     entrypoints: [entry ?? join(root, "src/main.ts")],
     plugins: [
@@ -44,7 +42,6 @@ export async function build({ outfile, entry, files, bytecodeOrder = false, cros
     compile: {
       ...(cross && { target: cross.target, executablePath: cross.bun }),
       outfile,
-      bytecodeOrder,
       // Left on, these would load the .env and run the bunfig.toml of whatever repository cjh is started in.
       autoloadDotenv: false,
       autoloadBunfig: false,
@@ -78,17 +75,4 @@ function terminalLibrary(path: string | undefined): BunPlugin {
       build.onLoad({ filter: /^library$/, namespace: "opentui" }, () => ({ contents, loader: "js" }));
     },
   };
-}
-
-/**
- * Moves a finished executable into place. Linux caches a file in pieces as large as the writes that made it, and maps a
- * whole piece for one byte. Left as Bun wrote it, a process would show some 20 MiB more until the next boot.
- */
-export function install(staged: string, outfile: string): void {
-  const bytes = readFileSync(staged);
-  rmSync(staged);
-  const file = openSync(staged, "wx", 0o755);
-  for (let at = 0; at < bytes.length; ) at += writeSync(file, bytes, at, Math.min(16 * 1024, bytes.length - at));
-  closeSync(file);
-  renameSync(staged, outfile);
 }

@@ -1,9 +1,8 @@
 // Usage: bun scripts/compile.ts [OUTFILE] [ENTRY]
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { files } from "../src/platform/embedded-files.ts";
-import { build, install, root } from "./build.ts";
-import { rehearse } from "./rehearse.ts";
+import { build, root } from "./build.ts";
 
 const name = process.platform === "win32" ? "cjh.exe" : "cjh";
 const outfile = resolve(process.argv[2] ?? join(root, "dist", name));
@@ -16,9 +15,7 @@ try {
   // An installed package's own folder may be read-only.
   process.chdir(staging);
   await build({ outfile: staged, entry, files });
-  const bytecodeOrder = !entry && (await rehearse(staged, staging));
-  if (bytecodeOrder) await build({ outfile: staged, files, bytecodeOrder });
-  install(staged, outfile);
+  renameSync(staged, outfile);
 } finally {
   process.chdir(root);
   rmSync(staging, { recursive: true, force: true });

@@ -1,10 +1,9 @@
 // Usage: bun scripts/release.ts [--out FOLDER] [TARGET...] Builds an executable for each platform, and their checksums.
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { files as ownFiles } from "../src/platform/embedded-files.ts";
-import { build, install, root } from "./build.ts";
-import { rehearse } from "./rehearse.ts";
+import { build, root } from "./build.ts";
 import { fetchFile } from "./release/fetch.ts";
 import { platformOf, platformsIn } from "./release/headers.ts";
 import { signatureFlaw, unsigned } from "./release/signature.ts";
@@ -19,18 +18,12 @@ if (unknown) {
 
 const out = resolve(values.out ?? join(root, "dist/release"));
 mkdirSync(out, { recursive: true });
-/** Taken before a file is in place, since reading it in one sweep would undo what `install` is for. */
-const checksums = new Map<string, string>();
 const staging = mkdtempSync(join(out, "partial-"));
 try {
   process.chdir(staging);
-  // What a turn uses is the same on every platform, and only this one's build can run here.
-  const trial = join(staging, process.platform === "win32" ? "cjh.exe" : "cjh");
-  await build({ outfile: trial, files: ownFiles });
-  const order = await rehearse(trial, staging);
   for (const target of TARGETS)
     if (asked.length === 0 || asked.includes(nameOf(target)))
-      console.log(`${fileNameOf(target).padEnd(22)} ${await release(target, order)}`);
+      console.log(`${fileNameOf(target).padEnd(22)} ${await release(target)}`);
 } finally {
   process.chdir(root);
   rmSync(staging, { recursive: true, force: true });
@@ -38,7 +31,7 @@ try {
 }
 
 /** Resolves to a line about the result. */
-async function release(target: Target, bytecodeOrder: string[] | false): Promise<string> {
+async function release(target: Target): Promise<string> {
   const [staged, final] = [join(staging, fileNameOf(target)), join(out, fileNameOf(target))];
   rmSync(final, { force: true });
   const sources = sourcesOf(target);
@@ -49,13 +42,12 @@ async function release(target: Target, bytecodeOrder: string[] | false): Promise
   if (!bun) return `skipped: there is no ${sources.bun.package}`;
 
   const cross = { target: `bun-${target.os}-${target.arch}` as const, bun, terminal };
-  await build({ outfile: staged, files, bytecodeOrder, cross });
+  await build({ outfile: staged, files, cross });
   if (nameOf(target) === "darwin-x64" && signatureFlaw(readFileSync(staged)))
     writeFileSync(staged, unsigned(readFileSync(staged)));
   const embedded = [terminal, ...Object.values(files)].filter((path) => path !== undefined);
   verify(target, staged, bun, embedded);
-  checksums.set(fileNameOf(target), checksumOf(staged));
-  install(staged, final);
+  renameSync(staged, final);
 
   const missing = fetched.flatMap(([name, path]) => (path ? [] : grammars.includes(name) ? `${name} grammar` : name));
   const size = `${(Bun.file(final).size / 2 ** 20).toFixed(1).padStart(5)} MiB, ${embedded.length} native files`;
@@ -82,9 +74,9 @@ function checksumOf(path: string): string {
   return Bun.SHA256.hash(readFileSync(path), "hex");
 }
 
-/** Of all that are there, so that building one target keeps the lines of the others. */
+/** Lists every executable in the folder, so that building one target keeps the lines of the others. */
 function writeChecksums(): void {
   const names = readdirSync(out).filter((name) => TARGETS.map(fileNameOf).includes(name));
-  const lines = names.sort().map((name) => `${checksums.get(name) ?? checksumOf(join(out, name))}  ${name}\n`);
+  const lines = names.sort().map((name) => `${checksumOf(join(out, name))}  ${name}\n`);
   writeFileSync(join(out, "SHA256SUMS"), lines.join(""));
 }
