@@ -12,7 +12,10 @@ function lookUp(model: string, options: PriceOptions): ReturnType<typeof calcPri
   }
 }
 
-/** A price holds only at the vendor's own host. A window holds wherever the model is served, as far as is known. */
+/**
+ * Looks a model up. Its price applies only at the vendor's own host, but its context window is assumed to apply
+ * anywhere.
+ */
 export function catalogued(host: string, model: string, at = new Date()): Offered {
   const own = lookUp(model, { providerApiUrl: `https://${host}`, timestamp: at });
   const isOwn = own !== null && findProvider({ providerApiUrl: `https://${host}` }) !== undefined;

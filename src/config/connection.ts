@@ -41,8 +41,8 @@ export function chosenByVariables({ env }: Config): Choice {
 }
 
 /**
- * Which model to ask, where, and with which keys. `flags` win over the environment, and that over the settings.
- * The model is empty where only the server can say.
+ * Works out which model to call, at which server, and with which keys. Flags override the environment, which overrides
+ * the settings. The model's name is empty if only the server can supply it.
  */
 export function connectionFor(config: Config, flags: Choice): Connection {
   const { env, settings } = config;
@@ -57,7 +57,7 @@ export function connectionFor(config: Config, flags: Choice): Connection {
         ...named,
       }
     : flags;
-  // A server of its own is not the one that the general settings and keys were meant for.
+  // If a flag or a named model has its own server, the general settings and keys were not meant for it.
   const isApart = Boolean(top.base_url || (named?.provider && presetOf(named) !== presetOf(general)));
   const choice = layered(isApart ? unbound(general) : general, top);
 
@@ -75,7 +75,8 @@ export function connectionFor(config: Config, flags: Choice): Connection {
     (each) => vendorKey(config, each) && mayHaveVendorKey(config, each, baseUrl),
   );
   const own = vendor && vendorKey(config, vendor);
-  // The general keys were set for the general provider, and a flag that names another prefers that one's own.
+  // The general keys were set for the default provider. If a flag names another provider, that provider's own key comes
+  // first.
   const prefersOwn = byKey !== undefined || presetOf(top) !== undefined;
   const anyHost = isApart ? [] : [env.CJH_API_KEY, own, storedKey(config, "api_key"), choice.api_key];
   const key = [top.api_key, prefersOwn ? own : undefined, ...anyHost, own].find((each) => each?.trim());
@@ -121,7 +122,7 @@ export function connectionFor(config: Config, flags: Choice): Connection {
 
 export const looksLocal = (model = ""): boolean => /^hf[:.]|\.gguf["']?$/i.test(model);
 
-/** A model that was set for no provider in particular is taken only where it is plainly a GGUF one. */
+/** The general `model` setting is used for a local model only if it plainly names a GGUF file. */
 function localConnection({ settings }: Config, choice: Choice, flags: Choice, named: Choice | undefined): Connection {
   const { local } = settings;
   const meant = named ? named.model : flags.model || (looksLocal(choice.model) ? choice.model : undefined);

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 
-// Where skills and plugins lie. Their names may be in any letter case.
+// These functions find the files of skills and plugins, whose names may be in any letter case.
 
 function entriesOf(folder: string): string[] {
   const names = (existsSync(folder) && attempt(() => readdirSync(folder))) || [];
@@ -18,7 +18,7 @@ function fileNamed(folder: string, name: RegExp): string | undefined {
   return entriesOf(folder).findLast((path) => name.test(path) && isFile(path));
 }
 
-/** Each `NAME.md` and `NAME/SKILL.md`. */
+/** Lists each `NAME.md` and `NAME/SKILL.md` in the folder. */
 export function skillFilesIn(folder: string): string[] {
   return entriesOf(folder).flatMap((path) => {
     if (isFile(path)) return /\.md$/i.test(path) && !/[\\/]readme\.md$/i.test(path) ? path : [];

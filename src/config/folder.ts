@@ -3,12 +3,12 @@ import { join, resolve } from "node:path";
 
 export type Environment = Record<string, string | undefined>;
 
-/** Holds the user's settings, keys and sessions. */
+/** Returns the folder that holds the user's settings, keys and sessions. */
 export function configFolder(env: Environment): string {
   return resolve(env.CJH_CONFIG_DIR?.replace(/^~(?=$|\/)/, homedir) || join(homedir(), ".cjh"));
 }
 
-/** A path as people type or paste one, where no shell has taken off its quotes or expanded `~`. */
+/** Removes the quotes from a typed or pasted path and expands its `~`, as a shell would have done. */
 export function typedPath(typed: string): string {
   return typed.replace(/^(["'])(.*)\1$/, "$2").replace(/^~(?=[\\/])/, () => homedir());
 }

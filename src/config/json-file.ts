@@ -48,8 +48,8 @@ export async function parseTyped<T>(
 export type Warn = (message: string) => void;
 
 /**
- * What most files are, and the lenient parser would slow every start. A repeated key is for that one to name, and
- * shows as quotes that the value no longer has.
+ * Parses strict JSON, which most files are, without loading the lenient parser at every start. A repeated key makes the
+ * result have fewer quotes than the text; such a file is left to the lenient parser, which names the key.
  */
 function plainJson(text: string): unknown {
   const quotes = (json: string): number => json.split(/"|\\u0022/).length;
@@ -92,7 +92,7 @@ function normalised(
   return Object.fromEntries(result);
 }
 
-/** What was typed is not repeated where it may be a key. */
+/** The message does not repeat a value that may be an API key. */
 function describeIssue(issue: v.BaseIssue<unknown>): string {
   const path = v.getDotPath(issue) ?? "";
   if (issue.type === "regex") return `${path} is not understood: ${issue.received.slice(0, 60)}`;

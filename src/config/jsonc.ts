@@ -2,7 +2,7 @@ import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser
 import { attempt, countLines } from "#cjh-core/toolkit";
 import { bareKey } from "./spelling.ts";
 
-/** JSON with comments and trailing commas. `tooDeep` is what to say of nesting that overflows the stack. */
+/** Parses JSON with comments and trailing commas. `tooDeep` is the message for nesting that overflows the stack. */
 export function parseJsonc(text: string, refuse: (problem: string) => never, tooDeep: string): unknown {
   const errors: ParseError[] = [];
   const twice: string[] = [];

@@ -6,7 +6,7 @@ const prefixesOf = ({ name, aliases = [] }: Preset): string[] => [name, ...alias
 
 export const keyVariable = ({ name }: Preset): string => `${name.toUpperCase()}_API_KEY`;
 
-/** The variables that commands never see. */
+/** These variables hold API keys, so commands never get them. */
 export const KEY_VARIABLES: readonly string[] = [
   "CJH_API_KEY",
   "CJH_FALLBACK_KEYS",
@@ -14,7 +14,7 @@ export const KEY_VARIABLES: readonly string[] = [
   ...PRESETS.flatMap(prefixesOf).map((prefix) => `${prefix}_API_KEY`),
 ];
 
-/** From auth.json, whose names may be in any case. */
+/** Reads a key from auth.json, whose names may be in any letter case. */
 export function storedKey({ auth }: Config, name: string): string | undefined {
   const bare = (text: string): string => text.toLowerCase().replaceAll("_", "");
   return Object.entries(auth).find(([typed, key]) => key.trim() && bare(typed) === bare(name))?.[1];
@@ -51,7 +51,7 @@ export function telegramToken({ env, settings }: Config): string | undefined {
   return env.TELEGRAM_BOT_TOKEN?.trim() || settings.telegram?.bot_token?.trim();
 }
 
-/** Without the white space and quotes that a paste brings. */
+/** Removes the white space and quotes that come with a pasted key. */
 export function cleanKey(key: string): string {
   const bare = key.trim().replace(/^["'“](.*)["'”]$/, "$1");
   if (/^[\x21-\x7e]+$/.test(bare)) return bare;
@@ -61,7 +61,7 @@ export function cleanKey(key: string): string {
   );
 }
 
-/** Every key that cjh has been given, in use or not, so that none is ever shown. */
+/** Lists every key that cjh has been given, in use or not, so that all of them can be redacted. */
 export function knownKeys(config: Config): string[] {
   const { env, auth, settings } = config;
   const choices = [settings, ...Object.values(settings.models ?? {})];
@@ -75,5 +75,8 @@ export function knownKeys(config: Config): string[] {
   ].flatMap((key = "") => (STAND_IN.test(key.trim()) ? [] : key.trim()));
 }
 
-/** What people give a server that wants no key, like `lm-studio`. Hiding such a word would garble ordinary text. */
+/**
+ * This matches the placeholders, such as `lm-studio`, that people give a server that needs no key. Redacting such a
+ * word would garble ordinary text.
+ */
 const STAND_IN = /^(?!sk-)([a-z]{1,12}(-[a-z]{1,8})?)?$/i;

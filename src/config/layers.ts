@@ -3,7 +3,7 @@ import { COMPATIBLE, hostOf, isObject, OLLAMA, PRESETS } from "#cjh-core/toolkit
 import { isVendorHost } from "./keys.ts";
 import type { Choice } from "./schema.ts";
 
-/** A GGUF model in this process. */
+/** The preset for a GGUF model that runs in this process. */
 export const LOCAL: Preset = {
   ...COMPATIBLE,
   name: "local",
@@ -13,11 +13,11 @@ export const LOCAL: Preset = {
 
 export const PROVIDERS: readonly Preset[] = [...PRESETS, LOCAL];
 
-/** What is set for one provider, and means nothing to another. */
+/** These settings are meant for one provider, and do not carry over to another. */
 const BOUND =
   /^(provider|provider_protocol|base_url|model|api_key|fallback_api_keys|extra_body|max_tokens|context_window|vision|prices)$/;
 
-/** `higher` over `lower`. A group of settings is merged key by key. */
+/** Overrides `lower` with `higher`. A group of settings is merged key by key. */
 export function layered<T extends Choice>(lower: T, higher: T): T {
   const given = Object.entries(higher).map(([key, value]) => [key, typeof value === "string" ? value.trim() : value]);
   const set: Record<string, unknown> = Object.fromEntries(

@@ -1,3 +1,5 @@
+// This folder reads and writes the user's and the project's settings and keys, and works out from them which model to
+// connect to. `loadConfig` is its entry point.
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PRESETS } from "#cjh-core/toolkit";
@@ -12,10 +14,10 @@ const KNOWN_KEY = new RegExp(`^(${SERVICES.join("|")})?apikey$`, "i");
 export interface Config {
   folder: string;
   env: Environment;
-  /** The user's, under a trusted project's. */
+  /** The user's settings, overridden by those of a trusted project. */
   settings: Settings;
   auth: Auth;
-  /** The project's `.cjh/`, if it has one. It is inert unless `trusted`. */
+  /** The project's `.cjh/` folder, if it has one. Its files are ignored unless it is `trusted`. */
   project?: ProjectFiles & { trusted: boolean };
 }
 
@@ -68,7 +70,7 @@ async function projectIn(root: string, folder: string, warn: Warn): Promise<Conf
   }
 }
 
-/** For the user, where the project has files that need trust and lack it. */
+/** Returns a notice for the user if the project has files that need trust and are not trusted. */
 export function distrustOf({ project }: Config): string | undefined {
   if (!project || project.trusted) return undefined;
   const what = project.files.keys().every((path) => path.startsWith("..")) ? "skills have tools that are" : ".cjh is";

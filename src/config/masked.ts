@@ -1,7 +1,7 @@
 import { isObject } from "#cjh-core/toolkit";
 import type { Settings } from "./schema.ts";
 
-/** A line for each setting, with every value that may be a key or hold one hidden. */
+/** Returns a line for each setting. A value that may be or contain a key is hidden. */
 export function maskedSettings(settings: Settings): string[] {
   return Object.entries(settings)
     .filter(([, value]) => value !== undefined)

@@ -20,11 +20,14 @@ import { saving } from "./unsaved.ts";
 const MAX_FILES = 2000;
 const MAX_BYTES = 64 * 1024 * 1024;
 
-/** What the user has decided about one project. It is kept on the user's side, where the project cannot change it. */
+/**
+ * The user's trust and saved permissions for one project. They are stored in the config folder, where the project
+ * cannot change them.
+ */
 const RECORD = v.object({ folder: v.string(), trusted: v.optional(v.string()), always: v.array(v.string()) });
 export type ProjectRecord = v.InferOutput<typeof RECORD>;
 
-/** Names a project's files in the config folder. */
+/** Returns the name under which the config folder stores a project's files. */
 export function projectKey(folder: string): string {
   return new Bun.CryptoHasher("sha256").update(folder).digest("hex").slice(0, 16);
 }
@@ -54,7 +57,7 @@ export function writeRecord(configFolder: string, record: ProjectRecord): void {
   );
 }
 
-/** Privately, and whole or not at all. A long text can come in pieces. */
+/** Replaces a file atomically, readable only by its owner. A long text can be given in pieces. */
 export function replaceFile(path: string, text: string | Iterable<string>, partial = `${path}.${process.pid}`): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const file = openSync(partial, "w", 0o600);
@@ -69,14 +72,17 @@ export function replaceFile(path: string, text: string | Iterable<string>, parti
   }
 }
 
-/** A project's `.cjh/`, and its skills that declare tools, as they are now. Trust goes to the very bytes in `files`, which are also what gets used. */
+/**
+ * The current contents of a project's `.cjh/` folder, and of its skills that declare tools. Trust applies to exactly
+ * these bytes, and these bytes are what cjh uses.
+ */
 export interface ProjectFiles {
   folder: string;
   files: Map<string, Buffer<ArrayBuffer>>;
   digest: string;
 }
 
-/** A skill's words need no more trust than an AGENTS.md. */
+/** A skill with no tools is only instructions, which need no more trust than an AGENTS.md. */
 function declaresTools(path: string): boolean {
   const start = attempt(
     () => statSync(path).size <= 2 ** 20 && readFileSync(path, "latin1").replaceAll("\0", "").slice(0, 65_536),

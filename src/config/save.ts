@@ -54,7 +54,10 @@ export async function saveServer({ folder }: Config, name: string, value: Json |
   }
 }
 
-/** Keeps all else in the file: other keys, comments, and a link in its place. Gives the name as the file spells it. */
+/**
+ * Sets one value and keeps the rest of the file, comments included. A symbolic link to the file stays a link. Returns
+ * the key as the file spells it.
+ */
 async function save(typed: string, names: string[], value: Json | undefined): Promise<string> {
   try {
     const path = existsSync(typed) ? realpathSync(typed) : typed;

@@ -11,7 +11,7 @@ const amount = v.optional(v.pipe(v.number(), v.minValue(0)));
 const oneOf = <T extends string>(...words: T[]): v.GenericSchema<string, T> =>
   v.pipe(v.string(), v.toLowerCase(), v.picklist(words));
 
-/** What chooses a model and how it is asked. Flags, variables, settings and named models all speak in these terms. */
+/** These settings choose a model and how it is called. Flags, variables, settings and named models all use them. */
 const choice = {
   provider: text,
   provider_protocol: text,
@@ -29,10 +29,10 @@ const choice = {
   prices: v.optional(v.object({ input: price, cached: price, written: v.optional(price), output: price })),
 };
 
-/** Even the estimate for a larger one can exhaust memory. */
+/** Even estimating the memory for a larger context can exhaust memory. */
 export const MAX_LOCAL_CONTEXT = 2 ** 20;
 
-/** For a GGUF model in this process. */
+/** The settings of a GGUF model that runs in this process. */
 export const LOCAL_SETTINGS = v.object({
   model: text,
   gpu: v.optional(oneOf("auto", "cpu", "cuda", "vulkan", "metal")),
@@ -130,7 +130,7 @@ export const SETTINGS = v.object({
   ),
 });
 
-/** `api_key` for any host, and `<provider>_api_key` for that vendor alone. */
+/** The schema of auth.json, in which `api_key` is for any host and `<provider>_api_key` for that vendor alone. */
 export const AUTH = v.record(v.string(), v.string());
 
 export type Settings = v.InferOutput<typeof SETTINGS>;

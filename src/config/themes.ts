@@ -13,7 +13,7 @@ export const THEME_NAMES = [
 
 export type ThemeName = (typeof THEME_NAMES)[number];
 
-/** The theme that was meant, however it was spelled. */
+/** Finds a theme by its name, ignoring letter case, accents and punctuation. */
 export function themeNamed(typed = "starfrost"): ThemeName | undefined {
   const bare = (name: string): string =>
     name

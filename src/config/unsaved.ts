@@ -11,7 +11,7 @@ const REASONS: Record<string, [cause: string, advice: string]> = {
   EACCES: ["the folder is read-only for this user", ALLOW],
 };
 
-/** For a write to the config folder that failed: what is not saved, why, and what to do. */
+/** Builds the error for a failed write to the config folder. It says what was not saved, why, and what to do. */
 export function unsaved(what: string, error: unknown): CjhError {
   const { code = "" } = error as NodeJS.ErrnoException;
   const [cause, advice] = REASONS[code] ?? [];
@@ -19,7 +19,7 @@ export function unsaved(what: string, error: unknown): CjhError {
   return new CjhError("storage", `${what}: ${cause ? `${cause} (${code}).\n${advice}` : other}`);
 }
 
-/** Runs `write`. A `CjhError` of its own needs no explaining. */
+/** Runs `write`, and explains any failure that is not a `CjhError` already. */
 export function saving<T>(what: string, write: () => T): T {
   try {
     return write();

@@ -2,7 +2,7 @@ import { dlopen } from "bun:ffi";
 
 type Copier = (from: number, to: number) => boolean;
 
-/** Linux's bound on one value, and on a list of names. */
+/** Linux allows this many bytes for one attribute's value, and for a list of names. */
 const MAX_BYTES = 65_536;
 /** The kernel derives these from the content. */
 const DERIVED = ["security.ima", "security.evm"];
@@ -11,7 +11,7 @@ const COPYFILE_XATTR = 4;
 
 let copier: Copier | undefined;
 
-/** Gives the open file `to` the extended attributes and access control lists of `from`. False where it cannot. */
+/** Gives the open file `to` the extended attributes and access control lists of `from`. Returns false if it cannot. */
 export function copyAttributes(from: number, to: number): boolean {
   copier ??= load();
   return copier(from, to);
@@ -35,7 +35,7 @@ function macOs(): Copier {
   return (from, to) => fcopyfile(from, to, null, COPYFILE_ACL | COPYFILE_XATTR) === 0;
 }
 
-/** Here an access control list is one more attribute. */
+/** On Linux an access control list is stored as one more attribute. */
 function linux(): Copier {
   const { flistxattr, fgetxattr, fsetxattr, fremovexattr } = dlopen("libc.so.6", {
     flistxattr: { args: ["i32", "ptr", "usize"], returns: "i64" },

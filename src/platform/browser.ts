@@ -5,7 +5,7 @@ const ON_PATH = ["google-chrome", "google-chrome-stable", "microsoft-edge", "chr
 const MAC_APPS = ["Google Chrome", "Microsoft Edge", "Chromium"];
 const WINDOWS_APPS = ["Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe"];
 
-/** An installed Chrome, Edge or Chromium. `CJH_BROWSER` names another. */
+/** Finds an installed Chrome, Edge or Chromium. `CJH_BROWSER` names another browser. */
 export function appBrowser(env: Record<string, string | undefined>): string | undefined {
   const roots = [env.PROGRAMFILES, env["PROGRAMFILES(X86)"], env.LOCALAPPDATA].flatMap((root) => root ?? []);
   const installed = [
@@ -16,12 +16,12 @@ export function appBrowser(env: Record<string, string | undefined>): string | un
   return names.flatMap((name) => Bun.which(name) ?? [])[0] ?? installed.find((path) => existsSync(path));
 }
 
-/** In the user's default browser. Says whether that could be started. */
+/** Opens `url` in the user's default browser, and returns whether the browser could be started. */
 export async function openInBrowser(url: string): Promise<boolean> {
   const openers: Record<string, string[]> = { darwin: ["open"], win32: ["rundll32", "url.dll,FileProtocolHandler"] };
   const command = openers[process.platform] ?? ["xdg-open"];
   if (!Bun.which(command[0] ?? "")) return false;
   const opener = Bun.spawn([...command, url], { stdio: ["ignore", "ignore", "ignore"], detached: true });
-  // It may stay for as long as the browser does.
+  // The opener may keep running for as long as the browser does.
   return (await Promise.race([opener.exited, Bun.sleep(1000).then(() => 0)])) === 0;
 }

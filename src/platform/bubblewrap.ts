@@ -18,7 +18,7 @@ export const bubblewrap: Confiner = {
       ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
       ...emptyRun(),
       ...present.flatMap((mount, index) => argumentsOf(mount, join(scratch, `mask-${index}`))),
-      // Last, so that what is shown inside them could get its mount point.
+      // Hidden folders become read-only last, so that the mounts inside them can get their mount points first.
       ...masked.flatMap(({ path }) => ["--remount-ro", path]),
       "--",
     ];
@@ -42,7 +42,7 @@ function argumentsOf({ path, source = path, as, content = "" }: Mount, mask: str
   return ["--ro-bind", mask, path];
 }
 
-/** /run is where the host's services listen. Only what programs and name lookups need of it is put back. */
+/** Hides /run, where the host's services listen, and puts back only what programs and name lookups need. */
 function emptyRun(): string[] {
   if (!existsSync("/run")) return [];
   const links = ["/run/current-system", "/run/opengl-driver", ...(process.env.PATH ?? "").split(":")]
@@ -56,14 +56,16 @@ function emptyRun(): string[] {
   ];
 }
 
-/** Bubblewrap makes a user namespace by itself for all but root, who needs one too where it may not mount. */
+/** Bubblewrap makes a user namespace by itself for every user but root. Root needs one too if it may not mount. */
 export function userNamespaceFlags(): string[] {
   if (process.getuid?.() !== 0) return [];
   const held = BigInt(`0x${/CapEff:\s*(\w+)/.exec(readFileSync("/proc/self/status", "latin1"))?.[1] ?? 0}`);
   return held & CAP_SYS_ADMIN ? [] : ["--unshare-user"];
 }
 
-/** Root keeps its say over other users' files, which it may need in the workspace, and loses its say over mounts. */
+/**
+ * Root keeps the capabilities to change other users' files, which it may need in the workspace, and loses all others.
+ */
 function privileges(obeyModes: boolean): string[] {
   if (process.getuid?.() !== 0) return [];
   const namespace = userNamespaceFlags();

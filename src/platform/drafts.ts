@@ -1,4 +1,4 @@
-// A file appears whole or not at all by being written under another name first.
+// To make a file appear whole or not at all, cjh writes a temp file beside it and then renames that.
 import { readdirSync, rmSync } from "node:fs";
 import { sep } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
@@ -8,13 +8,13 @@ const DRAFT = /^\.cjh-(\d+)-(\d*)-\w*\.tmp$/;
 
 let writer: string | undefined;
 
-/** It names its process, so that one that a kill has left can be told from one that is being written. */
+/** The name identifies this process, so that a temp file left by a killed process can be told from one in use. */
 export function draftName(): string {
   writer ??= `${process.pid}-${birthOf(process.pid) ?? ""}`;
   return `.cjh-${writer}-${Math.random().toString(36).slice(2)}.tmp`;
 }
 
-/** Removes the drafts of processes that have ended. One that resists is left for the next time. */
+/** Removes the temp files of processes that have ended. A file that cannot be removed is left for the next time. */
 export function sweepDrafts(folder: string | Buffer): void {
   for (const name of attempt(() => readdirSync(folder)) ?? []) {
     const [, pid, birth] = DRAFT.exec(name) ?? [];

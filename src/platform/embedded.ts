@@ -24,7 +24,7 @@ export const isEmbedded = (name: string): boolean => files[name] !== undefined;
 
 export const leftOut = (): string[] => Object.keys(files).filter((name) => !isEmbedded(name));
 
-/** A path on disk for a native program or library that ships with cjh. */
+/** Returns a path on disk for a native program or library that ships with cjh, and unpacks it if needed. */
 export function embeddedPath(name: string): string {
   const source = files[name];
   if (source === undefined) throw new Error(`cjh has no ${name} for ${process.platform} on ${process.arch}.`);
@@ -40,7 +40,7 @@ export function embeddedPath(name: string): string {
   }
 }
 
-/** What is in this folder gets run, so one that came with a clone, or that another user can reach, is refused. */
+/** cjh runs the files in this folder, so it refuses a folder that came with a clone or that another user can reach. */
 function cacheFolder(): string {
   const chosen = process.env.XDG_CACHE_HOME ?? "";
   const folder = join(isAbsolute(chosen) ? chosen : join(homedir(), ".cache"), "cjh");
@@ -67,7 +67,7 @@ function extract(source: string, folder: string): string {
     writeFileSync(partial, readFileSync(source), { mode: 0o700, flag: "wx" });
     renameSync(partial, target);
   } catch (error) {
-    // Windows replaces no file that is in use, as this one is if another cjh was a moment sooner.
+    // Windows cannot replace a file that is in use, which this one is if another cjh process unpacked it first.
     if (!isWhole()) throw error;
   } finally {
     rmSync(partial, { force: true });
@@ -75,7 +75,7 @@ function extract(source: string, folder: string): string {
   return target;
 }
 
-/** What other versions unpacked long ago. One that is still in use unpacks it again. */
+/** Removes what other versions of cjh unpacked long ago. A version that is still in use unpacks its files again. */
 function sweep(folder: string): void {
   sweepDrafts(folder);
   const own = Object.values(files).map((source = "") => basename(source).replace(/\.$/, ""));

@@ -1,4 +1,4 @@
-// A kill can stop a write half way, so one that is made in place is left to a process that outlives cjh.
+// A kill could stop a write in place half way, so such a write is made by a helper process that outlives cjh.
 import * as fs from "node:fs";
 import { parse, resolve } from "node:path";
 import { attempt, isObject, messageOf, parseJson } from "#cjh-core/toolkit";
@@ -6,7 +6,7 @@ import { withFile, writeAt } from "./descriptors.ts";
 import { ITSELF } from "./itself.ts";
 
 const { O_APPEND, O_NOFOLLOW, O_RDWR, O_WRONLY } = fs.constants;
-/** What the other process says just before it writes. An error may follow, as JSON. */
+/** The helper prints this just before it writes. An error may follow, as JSON. */
 const BEGUN = "!";
 
 interface Order {
@@ -15,7 +15,7 @@ interface Order {
   length: number;
 }
 
-/** A program that has the file open, as with a log, goes on writing to it. */
+/** Appends in place, so that a program that has the file open, such as a logger, goes on writing to the same file. */
 export function append(path: string, bytes: Uint8Array): void {
   const { size } = fs.statSync(path);
   delegate("append", path, bytes, () => fs.truncateSync(path, size));
@@ -25,12 +25,12 @@ export function overwrite(path: string, before: Uint8Array, after: Uint8Array): 
   delegate("overwrite", path, after, () => WRITES.overwrite(path, before));
 }
 
-/** The other process. It writes nothing unless all of the bytes have reached it. */
+/** This is the helper process's entry point. It writes nothing unless it has received all of the bytes. */
 export function carryOut(json: string): number {
   const { kind, path, length } = JSON.parse(json) as Order;
   const bytes = fs.readFileSync(0);
   if (bytes.length !== length) return 1;
-  // Nobody listens if cjh has been killed.
+  // The pipe is closed if cjh has been killed.
   const say = (text: string): unknown => attempt(() => fs.writeSync(1, text));
   try {
     say(BEGUN);
@@ -57,12 +57,12 @@ function delegate(kind: Order["kind"], path: string, bytes: Uint8Array, takeBack
   const said = `${ended?.stdout}`;
   const failure = parseJson(said.slice(BEGUN.length));
   if (isObject(failure)) throw Object.assign(new Error(), failure);
-  // It was killed, or could not run, as when an upgrade has removed this executable.
+  // The helper was killed or could not start, as when an upgrade has removed this executable.
   if (said === BEGUN) takeBack();
   WRITES[kind](path, bytes);
 }
 
-/** Each leaves the file as it was if it fails. */
+/** Each of these writes leaves the file as it was if it fails. */
 const WRITES = {
   append(path: string, bytes: Uint8Array): void {
     withFile(path, O_WRONLY | O_APPEND | O_NOFOLLOW, 0, (file) => {
@@ -78,7 +78,7 @@ const WRITES = {
       const before = fs.readFileSync(file);
       undoing(
         () => {
-          // The growth goes first, so that a full disk is met before any old byte is lost.
+          // The new end of the file is written first, so that a full disk shows before any old byte is overwritten.
           writeAt(file, after.subarray(before.length), before.length);
           writeAt(file, after.subarray(0, before.length), 0);
           fs.ftruncateSync(file, after.length);

@@ -1,6 +1,6 @@
 import { windowsShell } from "./system-shell.ts";
 
-/** What to start for the program that a script's `#!` line names. */
+/** Returns the executable to start for the program that a script's `#!` line names. */
 export function interpreterNamed(program: string): string {
   const name = program.replace(/.*\//, "");
   if (process.platform !== "win32") return Bun.which(program) ?? name;

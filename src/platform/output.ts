@@ -2,7 +2,7 @@ import { writeSync } from "node:fs";
 
 const closed = new Map<number, NodeJS.ErrnoException>();
 
-/** Why output was lost, unless its reader simply left. */
+/** Returns why output was lost, unless the only reason is that the reader closed its end. */
 export function writeFailure(fd: 1 | 2): string | undefined {
   const error = closed.get(fd);
   return error && !/^(EPIPE|EIO)$/.test(error.code ?? "") ? error.message : undefined;

@@ -6,7 +6,7 @@ import { tailOf } from "#cjh-core/toolkit";
 const ABANDONED_MS = 24 * 60 * 60_000;
 
 interface Order {
-  /** For messages. */
+  /** The name that error messages use. */
   name: string;
   home: string;
   dependencies: Record<string, string>;
@@ -14,7 +14,7 @@ interface Order {
   signal: AbortSignal;
 }
 
-/** Installs npm packages in a folder beside `home`, from which `take` moves what it wants. */
+/** Installs npm packages in a temp folder beside `home`. `take` moves what it needs out of that folder. */
 export async function withPackages(order: Order, take: (staging: string) => void): Promise<void> {
   const { home, dependencies } = order;
   mkdirSync(dirname(home), { recursive: true, mode: 0o700 });

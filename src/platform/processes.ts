@@ -3,7 +3,10 @@ import { readFileSync } from "node:fs";
 /** Windows cannot stop a program and hand its terminal back. */
 export const CAN_SUSPEND = process.platform !== "win32";
 
-/** Tells a process from a later one with the same id. Empty where the system does not say; undefined if it has ended. */
+/**
+ * Returns a process's start time, which tells it from a later process with the same id. The result is empty if the
+ * system does not give the time, and undefined if the process has ended.
+ */
 export function birthOf(pid: number): string | undefined {
   try {
     if (process.platform !== "linux") return process.kill(pid, 0) && "";

@@ -1,30 +1,32 @@
-/** One rule of a sandbox, for a real path and all below it. A deeper rule wins. */
+/** One rule of a sandbox, for a real path and everything below it. The rule for a deeper path wins. */
 export interface Mount {
   path: string;
   /** The real path, where the sandbox shows it as another `path`. Only bubblewrap can do that. */
   source?: string;
-  /** `closed` is hidden so that it cannot be taken for empty; `pinned` is writable, but cannot be moved. */
+  /**
+   * A `hidden` path looks empty, whereas a `closed` one refuses access. A `pinned` one is writable but cannot be moved.
+   */
   as: "writable" | "pinned" | "read-only" | "hidden" | "closed";
   /** What a hidden file holds instead. */
   content?: string;
 }
 
-/** Everything is readable and nothing is writable, but for `mounts`. */
+/** In a sandbox everything is readable and nothing is writable, except as `mounts` say. */
 interface Profile {
   mounts: Mount[];
   network: boolean;
 }
 
-/** An operating system's way to hold a process to a profile. */
+/** An operating system's program for running a process in a sandbox. */
 export interface Confiner {
   program: string;
-  /** How to get it. */
+  /** This tells the user how to get the program. */
   advice: string;
-  /** Its rules are tied to files and not to names, so they lapse where a file is replaced. */
+  /** The rules are tied to files and not to their paths, so a rule stops applying when its file is replaced. */
   lapses: boolean;
-  /** What goes between the program and the command. `scratch` is a private folder. */
+  /** Returns the arguments that go between the sandbox program and the command. `scratch` is a private folder. */
   argumentsFor(profile: Profile, scratch: string): string[];
-  /** Where the host's processes listen, outside the places that are always hidden. */
+  /** Lists the sockets on which the host's processes listen, apart from those in folders that are always hidden. */
   sockets(): string[];
 }
 

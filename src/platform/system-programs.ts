@@ -3,5 +3,7 @@ const SYSTEM_PATH =
     ? `${process.env.SystemRoot}\\System32`
     : "/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin";
 
-/** The system's own, since the user's PATH may lead into a folder that a sandboxed command can write. */
+/**
+ * Finds a program in the system's own folders. The user's PATH may include a folder that a sandboxed command can write.
+ */
 export const systemProgram = (name: string): string | null => Bun.which(name, { PATH: SYSTEM_PATH });

@@ -17,7 +17,7 @@ export function debugLog(configFolder: string, redact: (text: string) => string)
         closeSync(fd);
       }
     } catch {
-      // Work goes on without its log.
+      // A log that cannot be written must not stop the work.
     }
   };
 }

@@ -13,7 +13,7 @@ const fileIn = (configFolder: string): string => join(configFolder, "input-histo
 const linesIn = (path: string): string[] =>
   existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : [];
 
-/** What the user has sent, the oldest first. */
+/** Returns the messages that the user has sent, with the oldest first. */
 export function readInputs(configFolder: string): string[] {
   const path = fileIn(configFolder);
   const lines = linesIn(path);

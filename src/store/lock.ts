@@ -9,8 +9,9 @@ const ATTEMPTS = 4;
 const held = new Set<string>();
 
 /**
- * Makes this process the only holder of `id`, such as a session, and returns the function that ends that. Each claimant leaves a file
- * that names it and then looks for the living among the others, so a claim that outlives kill -9 stops nobody.
+ * Takes an exclusive lock on `id`, such as a session's, and returns the function that releases it. Each process writes
+ * a file that names it and then looks for the files of other running processes, so a lock left by a killed process
+ * blocks nobody.
  */
 export function lock(
   configFolder: string,
@@ -41,7 +42,7 @@ export function lock(
       held.add(path);
       return release;
     }
-    // Two that claim at once both step back, for different times.
+    // If two processes try at once, both release their claim and wait for a random time.
     release();
     Bun.sleepSync(Math.random() * 20);
   }

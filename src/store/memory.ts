@@ -17,12 +17,12 @@ export class Memory {
     this.path = join(configFolder, "memory", `${basename(project).slice(0, 40)}-${projectKey(project)}.md`);
   }
 
-  /** False where it is there already. */
+  /** Returns false if the note is there already. */
   async remember(text: string): Promise<boolean> {
     const note = asNote(text);
     const saved = await this.#text();
     if (notesIn(saved).some((known) => !known.section && known.text === note)) return false;
-    // Text added to a file in another encoding would spoil it.
+    // Appending UTF-8 to a file in another encoding would corrupt it.
     if (
       saved &&
       !Buffer.from(await Bun.file(this.path).bytes())
@@ -36,7 +36,7 @@ export class Memory {
     return true;
   }
 
-  /** A list of the best matches, which is empty if there are none. */
+  /** Returns a list of the best matches, which is empty if there are none. */
   async recall(query: string): Promise<string> {
     const { ranked } = await import("./ranking.ts");
     return listOf(
@@ -44,7 +44,7 @@ export class Memory {
     );
   }
 
-  /** The newest notes that fit, for the system prompt. */
+  /** Returns as many of the newest notes as fit into the system prompt. */
   async digest(): Promise<string> {
     const notes = notesIn(await this.#text());
     let shown: Note[] = [];

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, writeFileSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
 
-/** Opens a file that only its owner can read, making its folders likewise. */
+/** Opens a file that only its owner can read. Any folders that it needs are made private too. */
 export function openPrivate(path: string, flags: "a" | "w" | "a+"): number {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   return openSync(path, flags, 0o600);
@@ -21,7 +21,7 @@ export function appendPrivate(path: string, content: string): void {
   }
 }
 
-/** A full disk takes the part that fits, which is taken back. */
+/** Appends all of `content` or nothing. If the disk fills up part way, the part that was written is removed. */
 export function appendWhole(fd: number, content: string): void {
   const bytes = Buffer.from(content);
   let written = 0;

@@ -1,7 +1,7 @@
 import MiniSearch from "minisearch";
 import { stem } from "porter2";
 
-/** Shorter than the lists made for prose, which drop `make`, `get`, `before` and `never`. */
+/** This list is shorter than those made for prose, which would drop `make`, `get`, `before` and `never`. */
 const STOP_WORDS = new Set(
   `a about am an and any are as at be been but by can could did do does for from had has have how i if in into is it its
   me my of on or our s should so t that the their them then there these they this those to us was we were what when
@@ -9,10 +9,10 @@ const STOP_WORDS = new Set(
 );
 const RUN =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー]+|[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\d]+|\p{L}[\p{L}\p{M}]*/gu;
-/** Between the words of `parseHTTPHeader`, but not within `URLs`. */
+/** This matches between the words of `parseHTTPHeader`, but not inside `URLs`. */
 const HUMP = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 
-/** By BM25, the best first. Stop words count only in a query that has no others. */
+/** Ranks the items by BM25, with the best first. Stop words count only in a query that has no other words. */
 export function ranked<T>(items: readonly T[], textOf: (item: T) => string, query: string): T[] {
   const index = new MiniSearch({
     fields: ["text"],
@@ -29,9 +29,9 @@ export function ranked<T>(items: readonly T[], textOf: (item: T) => string, quer
   return found.flatMap(({ id }) => items[id] ?? []);
 }
 
-/** Chinese, Japanese and Korean go by pairs of characters, which find any word, wherever a dictionary would split. */
+/** Chinese, Japanese and Korean text is indexed by pairs of characters, which finds any word without a dictionary. */
 function wordsOf(text: string, withSingles: boolean): string[] {
-  // In other scripts, a mark makes another letter.
+  // Accents are removed only from Latin and Greek letters. In other scripts a combining mark makes a different letter.
   const folded = text
     .normalize("NFKD")
     .replace(/([\p{sc=Latin}\p{sc=Greek}])\p{M}+/gu, "$1")

@@ -4,11 +4,14 @@ import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import { sessionsFolder } from "./sessions/format.ts";
 
-/** The least that a file takes of a disk. */
+/** Even an empty file takes about this much of a disk. */
 const BLOCK_BYTES = 4096;
 const FILES_BETWEEN_PAUSES = 200;
 
-/** One at a time: asked for all at once, each would hold a kilobyte, and a store may have 260,000. */
+/**
+ * Files are examined one at a time. A store may hold 260,000 files, and a pending request for each would take a
+ * kilobyte.
+ */
 function factsOf(path: string): { size: number; used: number } {
   const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
   return { size: Math.max(stats?.size ?? 0, BLOCK_BYTES), used: stats?.mtimeMs ?? 0 };
@@ -20,7 +23,10 @@ async function newestFirst<T extends { used: number }>(names: string[], look: (n
   return found.sort((one, other) => other.used - one.used);
 }
 
-/** Deletes the spill files of sessions unused for `ageMs`, then the oldest of those used least lately until all fit. */
+/**
+ * Deletes the saved outputs of sessions that have been unused for `ageMs`. If the rest is over `maxBytes`, it deletes
+ * the oldest files of the least recently used sessions.
+ */
 export async function pruneSpill(store: string, maxBytes: number, ageMs: number): Promise<void> {
   const folders = (await readdir(store, { withFileTypes: true })).filter((entry) => entry.isDirectory());
   const logs = sessionsFolder(dirname(store));
@@ -39,7 +45,7 @@ export async function pruneSpill(store: string, maxBytes: number, ageMs: number)
       total += size;
       if (isOld || total > maxBytes) await rm(join(folder, name), { recursive: true }).catch(() => {});
     }
-    // That of a session in use stays, since its sandbox has it mounted.
+    // The folder of a session in use stays, because its sandbox has it mounted.
     if (isOld) await rmdir(folder).catch(() => {});
   }
 }

@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { attempt, mayBeAbridged } from "#cjh-core/toolkit";
 import { writePrivate } from "./private-files.ts";
 
-/** For all sessions together. */
+/** This limit is for all sessions together. */
 const MAX_BYTES = 2 ** 30;
 const MAX_AGE_MS = 30 * 24 * 60 * 60_000;
 /** Pruning looks at every file, so it waits until this much has been written, or this long has passed. */
@@ -11,10 +11,10 @@ const PRUNE_AFTER = { bytes: MAX_BYTES / 32, ms: 10 * 60_000 };
 
 const FOREBEARS = "forked-from";
 
-/** The wholes of one session's long results. */
+/** Stores the full text of one session's tool results that were shortened for the prompt. */
 export class Spill {
   readonly folder: string;
-  /** The path last given out. What its taker has written there is counted when the next is asked for. */
+  /** The path that `pathOf` last returned. The size of that file is counted when the next path is asked for. */
   #latest: string | undefined;
   #written = 0;
   #pruning: Promise<void> = Promise.resolve();
@@ -29,7 +29,7 @@ export class Spill {
     return this.#latest;
   }
 
-  /** The folders of the sessions that this one was forked from, which its history still names. */
+  /** The folders of the sessions that this one was forked from. Its history still refers to their files. */
   get inherited(): string[] {
     return this.ancestors.map((id) => join(dirname(this.folder), id));
   }
@@ -52,7 +52,9 @@ export class Spill {
       writePrivate(join(this.folder, name), readFileSync(join(parent.folder, name), "utf8"));
   }
 
-  /** For a session that is deleted. Its files stay while a fork's history names them, and go with the last such fork. */
+  /**
+   * Removes a deleted session's files. They stay while a fork's history refers to them, and go with the last such fork.
+   */
   discard(isStored: (sessionId: string) => boolean): void {
     const store = dirname(this.folder);
     const candidates = [this.folder, ...this.inherited].filter((folder) => !isStored(basename(folder)));
@@ -61,11 +63,11 @@ export class Spill {
     for (const folder of candidates) if (!named.has(folder)) rmSync(folder, { recursive: true, force: true });
   }
 
-  /** A sandbox needs the folder to exist, whether or not anything is spilled. */
+  /** Removes the folder if it is empty. It is created even when nothing is saved, because the sandbox mounts it. */
   async tidy(): Promise<void> {
     this.#pruneIfDue();
     await this.#pruning;
-    // Fails where it holds something, or was never made.
+    // This fails if the folder holds something or was never made.
     attempt(() => rmdirSync(this.folder));
   }
 
@@ -75,7 +77,7 @@ export class Spill {
     return path;
   }
 
-  /** In the background. A store that cannot be pruned stops no work. */
+  /** Prunes in the background. A failure to prune must not stop the work. */
   #pruneIfDue(): void {
     const [latest, store] = [this.#latest, dirname(this.folder)];
     const marker = join(store, "pruned");

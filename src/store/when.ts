@@ -4,7 +4,7 @@ import { messageOf } from "#cjh-core/toolkit";
 export interface Timing {
   cron?: string;
   zone: string;
-  /** In milliseconds since 1970. */
+  /** The next run, in milliseconds since 1970. */
   next: number;
 }
 
@@ -13,7 +13,9 @@ const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 60
 const SPAN = /(\d+(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?) ?/gi;
 const DELAY = new RegExp(`^(in )?(${SPAN.source})+$`, "i");
 
-/** Reads an ISO time, a delay or a cron line. What it throws tells a model, which has no clock, what time it is. */
+/**
+ * Parses an ISO time, a delay or a cron line. The error message gives the current time, because a model has no clock.
+ */
 export function readWhen(typed: string, now: number, zone: string = Temporal.Now.timeZoneId()): Timing {
   try {
     const timing = timingOf(typed.trim().replace(/\s+/g, " "), now, zone);
@@ -50,7 +52,7 @@ function timingOf(when: string, now: number, zone: string): Timing {
   return { cron: when, zone, next };
 }
 
-/** Throws unless it can be used, as one that was edited by hand may not. */
+/** Throws if a timing is invalid, which one that was edited by hand may be. */
 export function checkTiming({ cron, zone, next }: Timing): void {
   timeText(next, zone);
   if (cron) new CronPattern(cron, zone, { mode: "5-part" });
@@ -60,7 +62,7 @@ export function nextRun(cron: string, timezone: string, after: number): number |
   return new Cron(cron, { timezone, mode: "5-part" }).nextRun(new Date(after))?.getTime();
 }
 
-/** Like `2030-01-31T09:00:00+08:00`. */
+/** Formats a time like `2030-01-31T09:00:00+08:00`. */
 export function timeText(ms: number, zone: string): string {
   return Temporal.Instant.fromEpochMilliseconds(ms).toString({ timeZone: zone, smallestUnit: "second" });
 }

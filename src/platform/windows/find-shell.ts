@@ -13,12 +13,14 @@ type Environment = Record<string, string | undefined>;
 /** Where Git for Windows keeps git itself, by the processor that it was built for. */
 const TOOLCHAINS = ["mingw64", "clangarm64", "ucrt64", "mingw32"];
 
-/** Git Bash, or else PowerShell. `CJH_WINDOWS_SHELL` is `powershell` to prefer that, or the path of either. */
+/**
+ * Finds Git Bash, or else PowerShell. `CJH_WINDOWS_SHELL` may be `powershell` to prefer that, or the path of either.
+ */
 export function findShell(env: Environment): WindowsShell {
   const chosen = env.CJH_WINDOWS_SHELL ?? "";
   const named = isAbsolute(chosen) ? chosen : undefined;
   const isPowerShell = /^(pwsh|powershell)(\.exe)?$/i.test(basename(chosen));
-  // A relative entry is a folder of whatever repository cjh was started in.
+  // A relative PATH entry is ignored, because it would lead into whatever repository cjh was started in.
   const folders = (env.PATH ?? "")
     .split(delimiter)
     .map((folder) => folder.replaceAll('"', ""))
@@ -43,7 +45,7 @@ export function findShell(env: Environment): WindowsShell {
   return { kind: "powershell", path, tools: [] };
 }
 
-/** Scoop puts a stand-in on the PATH, beside a file that names the real program. */
+/** Scoop puts a shim on the PATH, beside a file that names the real program. */
 function behindShim(program: string): string {
   const shim = program.replace(/\.exe$/, ".shim");
   return (existsSync(shim) && /^path = "?([^"\r\n]+)/m.exec(readFileSync(shim, "utf8"))?.[1]) || program;
@@ -53,8 +55,8 @@ function behindShim(program: string): string {
 const rootsAbove = (program: string): string[] => [join(program, "../.."), join(program, "../../..")];
 
 /**
- * Only MSYS's bash has that library beside it: the one in System32 starts WSL. It is started without bin/bash.exe, the
- * launcher, which would start it before cjh has a hold on what is started.
+ * Only MSYS's bash has msys-2.0.dll beside it; the bash in System32 starts WSL. The launcher bin/bash.exe is bypassed,
+ * because it would start the shell before cjh could put it in a job object.
  */
 function gitBashIn(root: string): WindowsShell | undefined {
   const path = join(root, "usr/bin/bash.exe");
@@ -63,7 +65,7 @@ function gitBashIn(root: string): WindowsShell | undefined {
   return { kind: "git-bash", path, tools: [...toolchains, dirname(path)] };
 }
 
-/** What the model must know of it, since the tool's own description speaks of a sandboxed bash. */
+/** Describes the shell to the model, because the tool's own description promises a sandboxed bash. */
 export function noteOn({ kind, path }: WindowsShell): string {
   if (kind === "git-bash")
     return "The bash tool runs Git Bash, with no sandbox. Write paths like C:/dir/file, and /dev/null, not NUL.";

@@ -16,7 +16,7 @@ let kernel: ReturnType<typeof load>;
 
 function load() {
   try {
-    // An import would stay in every system's executable.
+    // A static import would be bundled into the executables for other systems too.
     const { dlopen }: typeof import("bun:ffi") = require("bun:ffi");
     return dlopen("kernel32.dll", {
       CreateJobObjectW: { args: ["ptr", "ptr"], returns: "u64" },
@@ -72,9 +72,9 @@ function jobFor(pid: number): bigint | undefined {
   return undefined;
 }
 
-/** Second best: it misses a process whose parent has ended. */
+/** This is the fallback without a job object. It misses a process whose parent has already ended. */
 function endDescendants(child: Subprocess): void {
-  // The id of one that has ended may be a stranger's by now.
+  // The id of a process that has ended may belong to an unrelated process by now.
   if (hasEnded(child)) return;
   const taskkill = join(process.env.SystemRoot ?? "C:/Windows", "System32/taskkill.exe");
   try {

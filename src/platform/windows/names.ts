@@ -12,7 +12,7 @@ export function shareOf(path: string): string | undefined {
   return /^[\\/]{2}[^\\/]*[\\/]*[^\\/]*/.exec(path)?.[0].replaceAll("\\", "/").toLowerCase();
 }
 
-/** Why Windows may take a path for another than it spells, if it may. */
+/** Returns why Windows might open a different file than the path spells, if it might. */
 export function disguiseIn(path: string): string | undefined {
   const names = path.replace(/^[a-z]:(?=[\\/])/i, "").split(/[\\/]/);
   if (names.some((name) => name.includes(":"))) return "a colon names a stream of another file";

@@ -6,7 +6,7 @@ export function searchOnlyThePath(): void {
   process.env[NO_SEARCH] ??= BY_CJH;
 }
 
-/** The environment for a command that was approved, whose scripts may count on that search. */
+/** Restores Windows' usual program search for an approved command, whose scripts may depend on it. */
 export function withUsualSearch(env: Record<string, string>): Record<string, string> {
   const { [NO_SEARCH]: value, ...rest } = env;
   return value === BY_CJH ? rest : env;

@@ -5,14 +5,16 @@ import { type CheckpointOptions, Checkpoints, yieldToEventLoop } from "./checkpo
 import { isFolder } from "./conflicts.ts";
 import { idsIn, isWhollyUndone, lengthOf, readTurn } from "./journal.ts";
 
-/** More than this in one folder are the work of a build or an install. */
+/**
+ * If more files than this changed in one folder, a build or an install made them, and they are not named one by one.
+ */
 const MAX_NAMED = 40;
 
 /** The files that a session has changed and that have not been taken back. */
 export class ChangedFiles {
   readonly #store: Checkpoints;
   readonly #sessions: readonly string[];
-  /** By turn. A journal only grows, so it is read again only if its length is another. */
+  /** The changed paths, by turn. A journal only grows, so it is read again only if its length has changed. */
   #known = new Map<string, { length: number; paths: string[] }>();
 
   /** `sessions` are the session and those that it was forked from. */
@@ -42,7 +44,7 @@ export class ChangedFiles {
     await yieldToEventLoop();
     const turn = readTurn(this.#store.turnsFolder, id);
     if (!turn || !this.#sessions.includes(turn.session) || isWhollyUndone(turn)) return [];
-    // Its snapshots may have been pruned.
+    // The turn's snapshots may have been pruned.
     const changes = attempt(() => listTurnChanges(this.#store.packs, turn).own) ?? [];
     return changes.filter(({ from, to }) => !isFolder(to ?? from)).map(({ path }) => path);
   }

@@ -93,23 +93,19 @@ class ChangeTracker {
   }
 
   result(): TurnChanges {
-    const sorted = (files: Map<string, Change>, repositories: Change[] = []): Change[] =>
-      [...files.values().filter(({ from, to }) => !isSame(from, to)), ...repositories].sort((one, other) =>
+    const sorted = (files: Map<string, Change>, more: Change[]): Change[] =>
+      [...files.values().filter(({ from, to }) => !isSame(from, to)), ...more].sort((one, other) =>
         one.path < other.path ? -1 : 1,
       );
     // Undo takes back no commit, so it replaces only a repository that the turn made or destroyed.
-    const { own, rewritten } = Object.groupBy(this.#repositories.values(), ({ from, to, repository }) =>
-      from
-        ? ({ destroyed: "own", rewritten: "rewritten", used: "none" } as const)[repository ?? "used"]
-        : to
-          ? "own"
-          : "none",
-    );
+    const repositories = [...this.#repositories.values()];
+    const replaced = repositories.filter(({ from, to, repository }) => (from ? repository === "destroyed" : to));
+    const rewritten = repositories.filter(({ from, repository }) => from && repository === "rewritten");
     const superseded = this.#possibleSaves.filter(({ path, entry, isLong }) => {
       const { from, to } = this.#own.get(path) ?? {};
       return (isLong || !to) && !isSame(entry, from) && !isSame(entry, to);
     });
-    return { own: sorted(this.#own, own), ambiguous: sorted(this.#ambiguous, rewritten), superseded };
+    return { own: sorted(this.#own, replaced), ambiguous: sorted(this.#ambiguous, rewritten), superseded };
   }
 
   /** A repository's earlier state is the last one before it lost anything. */

@@ -5,7 +5,10 @@ import { readBytes, storeBytes } from "./contents.ts";
 import { onDisk } from "./names.ts";
 import type { Packs, Stored } from "./packs.ts";
 
-/** A file, link or folder as a snapshot saw it. Never changed once made, so snapshots share what is the same. */
+/**
+ * A file, link or folder as a snapshot saw it. An entry is immutable, so snapshots share the entries that are
+ * unchanged.
+ */
 export interface Entry {
   name: string;
   kind: "file" | "link" | "folder";
@@ -16,9 +19,9 @@ export interface Entry {
   links?: number;
   mtime: number;
   ctime: number;
-  /** It was read so soon after a change that another could have come under the same times. */
+  /** The entry was read so soon after a change that a further change could have left the same timestamps. */
   unsure?: true;
-  /** A folder that git ignores, or one inside such. */
+  /** The folder is one that git ignores, or is inside one. */
   ignored?: true;
   /** An ignored folder that a package manager or a build can make again. */
   generated?: true;
@@ -27,11 +30,14 @@ export interface Entry {
   /** The name of the hard link that keeps the file, where its bytes are not stored. */
   linked?: string;
   target?: string;
-  /** Why its content is not kept. */
+  /** Why the snapshot does not keep this entry's content. */
   leftOut?: string;
 }
 
-/** File times move in ticks: of a few milliseconds, or of up to two seconds where they have no fraction. */
+/**
+ * File timestamps advance in ticks of a few milliseconds, or of up to two seconds on file systems that store whole
+ * seconds.
+ */
 const tickMs = (time: number): number => (time % 1000 === 0 ? 2000 : 20);
 
 const kindOf = (stats: Stats): Entry["kind"] | undefined =>
@@ -50,7 +56,7 @@ export function isGone(error: unknown): boolean {
   return ["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "");
 }
 
-/** With no content yet. Sockets, pipes and devices have none. */
+/** Describes a path without its content. A socket, a pipe or a device gets no entry. */
 export function entryOf(name: string, stats: Stats): Entry | undefined {
   const { size, ino, mtimeMs: mtime, ctimeMs: ctime } = stats;
   const kind = kindOf(stats);
@@ -71,7 +77,9 @@ export function hasSameTimes(entry: Entry, stats: Stats): boolean {
 
 export const isUntouched = (entry: Entry, stats: Stats): boolean => hasSameTimes(entry, stats) && !entry.unsure;
 
-/** Of the entries themselves: two folders are the same whatever they hold. Undefined is nothing there. */
+/**
+ * Compares the entries themselves: two folders are the same whatever they hold. Undefined means that nothing is there.
+ */
 export function isSame(one: Entry | undefined, other: Entry | undefined): boolean {
   if (!one || !other) return one === other;
   if (one.kind !== other.kind) return false;

@@ -13,7 +13,7 @@ interface Rule {
   ignores: boolean;
 }
 
-/** The .gitignore files from a folder upwards, read when first asked. They only decide which size limit applies. */
+/** The .gitignore rules of a folder and those above it. Each file is read when it is first needed. */
 export class Ignores {
   readonly #folder: string;
   readonly #outer: Ignores | undefined;
@@ -45,7 +45,7 @@ function rulesIn(folder: string): Rule[] {
 }
 
 function ruleOf(line: string): Rule {
-  // `build/*` leaves nothing of build, so it counts as the folder itself.
+  // A pattern such as `build/*` ignores everything in the folder, so it counts as ignoring the folder itself.
   const pattern = line.trimEnd().replace(/^!|\/$/g, "");
   const anchored = pattern.includes("/") ? pattern.replace(/^\/|\/\*+$/g, "") : `**/${pattern}`;
   return { glob: new Bun.Glob(anchored.replace(/[{}]/g, "\\$&")), ignores: !line.startsWith("!") };

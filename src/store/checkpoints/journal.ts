@@ -11,13 +11,15 @@ export type Direction = "undo" | "redo";
 export interface Step {
   id: number;
   path: string;
-  /** Only the folder itself counts, not what it holds. */
+  /** Only the folder itself is compared, and not what it holds. */
   shallow?: boolean;
   before?: Entry;
   after?: Entry;
   /** `after` has been taken. */
   done?: boolean;
-  /** When the call ended, where `after` was taken later: a file changed past this is not the call's work. */
+  /**
+   * When the call ended, if `after` was taken later. A file that changed after this time was not changed by the call.
+   */
   until?: number;
   /** `after` was taken by a later process. */
   recovered?: boolean;
@@ -37,23 +39,23 @@ export interface Turn {
   id: string;
   session: string;
   prompt: string;
-  /** The process that ran it, and when that was last known to be at work. */
+  /** The process that ran the turn, its start time, and when it was last known to be running. */
   pid: number;
   birth?: string;
   seen: number;
   /** When the turn ended. Its jobs may run on. */
   ended?: number;
   steps: Step[];
-  /** What its snapshots did not cover, in words. */
+  /** What the turn's snapshots did not cover, in words for the user. */
   gaps?: string;
-  /** It ran a call of which there is no snapshot. */
+  /** The turn ran a call of which there is no snapshot. */
   blind?: boolean;
-  /** The repository before a command, until it has been seen what became of it. */
+  /** The repository's state before a command. It is cleared once the repository has been checked for losses. */
   git?: GitState | null;
   losses?: Loss[];
-  /** What git had checked out before its first change, in words. */
+  /** What git had checked out before the turn's first change, in words for the user. */
   head?: string;
-  /** Its last undo or redo. If that was `partial`, it covered only some paths, and the rest can follow. */
+  /** The turn's last undo or redo. If that was `partial`, it covered only some paths, and the rest can follow. */
   moved?: { direction: Direction; at: number; partial?: boolean };
 }
 
@@ -62,15 +64,15 @@ export const isWhollyUndone = ({ moved }: Pick<Turn, "moved">): boolean =>
 
 export const isJobInterval = (step: Step): boolean => step.claims !== undefined;
 
-/** Each line adds to the turn, or to one of its steps. */
+/** A line of a journal. It adds fields to the turn, or to one of its steps. */
 export type Line = Partial<Omit<Turn, "steps">> & { step?: Partial<Step> & { id: number } };
 
 export function append(folder: string, id: string, line: Line): void {
-  // The newline comes first, to close a line that a crash has torn.
+  // The newline comes first, to end a line that a crash has cut short.
   appendPrivate(join(folder, id), `\n${JSON.stringify(line)}`);
 }
 
-/** The newest first. */
+/** Lists the names in a folder of ids, with the newest first. */
 export function idsIn(folder: string): string[] {
   return existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder).sort().reverse() : [];
 }

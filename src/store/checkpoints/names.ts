@@ -10,7 +10,7 @@ export function decodeName(bytes: Buffer): string {
   return bytes.toString("latin1").replace(/[\x80-\xff]/g, (byte) => `\0${byte.charCodeAt(0).toString(16)}`);
 }
 
-/** A path as the file system takes it. */
+/** Converts a path to the form that the file system takes. */
 export function onDisk(path: string): string | Buffer {
   if (!path.includes("\0")) return path;
   const [start = "", ...rest] = path.split("\0");
@@ -27,7 +27,7 @@ export function targetOf(link: string): string {
   return decodeName(readlinkSync(onDisk(link), "buffer"));
 }
 
-/** `join`, less the normalising, which a scan cannot afford. */
+/** Joins like `path.join` but does not normalise, which would slow a scan down. */
 export function inside(folder: string, name: string): string {
   return folder.endsWith(sep) ? folder + name : folder + sep + name;
 }

@@ -1,7 +1,7 @@
 import type { Signal } from "#cjh-core";
 import { onAbort } from "#cjh-core/toolkit";
 
-/** Resolves to nothing at a cancel, and lets the work go on. */
+/** Resolves to undefined if `signal` aborts first. The work itself goes on. */
 export function before<T>(signal: Signal, work: Promise<T>): Promise<T | undefined> {
   return new Promise((resolve, reject) => {
     const stopListening = onAbort(signal, () => resolve(undefined));

@@ -1,9 +1,9 @@
 import { messageOf } from "#cjh-core/toolkit";
 
-/** A name that would break its line, or is not text, is quoted. */
+/** Quotes a path that holds control characters or bytes that are not UTF-8, so that it stays on its line. */
 export function shown(path: string): string {
   return /\p{Cc}/u.test(path) ? JSON.stringify(path).replaceAll("\\u0000", "\\x") : path;
 }
 
-/** What the file system objected to, without the call and the path that its message ends with. */
+/** Returns a file system error's message without the system call and the path at its end. */
 export const causeOf = (error: unknown): string => messageOf(error).replace(/, \w+ '.*/s, "");

@@ -7,14 +7,14 @@ import { headerIn, openStored } from "./reader.ts";
 const HEADER_BYTES = 8192;
 
 export interface Listed extends Pick<Header, "id" | "cwd" | "parent" | "role" | "title"> {
-  /** When it was last written, in milliseconds. */
+  /** When the log was last written, in milliseconds since 1970. */
   at: number;
 }
 
-/** By path. A log's first line never changes, and a server lists them again and again. */
+/** Headers are cached by path, because a log's first line never changes and a server lists the sessions often. */
 const headers = new Map<string, Header>();
 
-/** The newest first. Only a log's first line is read, unless that is damaged. */
+/** Yields the newest session first. Only a log's first line is read, unless that line is damaged. */
 export async function* listSessions(configFolder: string): AsyncGenerator<Listed> {
   const folder = sessionsFolder(configFolder);
   const names = new Set(existsSync(folder) ? readdirSync(folder) : []);

@@ -1,3 +1,5 @@
+// This folder stores each session as an append-only log of JSON lines: `writer.ts` appends to it, `reader.ts` and
+// `replay.ts` read it back, and `catalogue.ts` lists the logs.
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { CjhError } from "#cjh-core";
@@ -19,7 +21,7 @@ export interface Header {
 
 export const sessionsFolder = (configFolder: string): string => join(configFolder, "sessions");
 
-/** What local models have read, in files whose names start with the session's id and a dot. */
+/** The folder of local models' saved states. Each file's name starts with its session's id and a dot. */
 export const stateFolder = (configFolder: string): string => join(configFolder, "model-state");
 
 export const isSessionId = (id: string): boolean => /^\w[\w.-]{0,127}$/.test(id);
@@ -29,7 +31,7 @@ export function logPath(configFolder: string, id: string): string {
   return join(sessionsFolder(configFolder), `${id}.jsonl`);
 }
 
-/** Holds the title that the user has given it. */
+/** The file that holds the title that the user has given a session. */
 export const titlePath = (configFolder: string, id: string): string =>
   logPath(configFolder, id).replace(/jsonl$/, "title");
 
@@ -48,10 +50,13 @@ export function unknownSession(id: string): CjhError {
   return new CjhError("no_session", `There is no session ${oneLine(id, 80)}. cjh --list shows those there are.`);
 }
 
-/** A session has no file until something is said in it. */
+/** The ids that this process has issued. A session has no file to reserve its id until its first message. */
 const issued = new Set<string>();
 
-/** The date and six random digits. Every stub in a prompt repeats it, and digits take half the tokens of letters. */
+/**
+ * An id is the date and six random digits. Placeholders in the prompt repeat it, and digits take half the tokens of
+ * letters.
+ */
 export function newSessionId(configFolder: string): string {
   const [random = 0] = crypto.getRandomValues(new Uint32Array(1));
   const id = new Date().toISOString().slice(2, 10).replaceAll("-", "") + String(random % 1e6).padStart(6, "0");

@@ -18,7 +18,7 @@ const CHAT = v.object({
   ),
 });
 
-/** A session saved as one JSON file of Chat Completions messages. The file itself is left as it is. */
+/** Reads a session that was saved as one JSON file of Chat Completions messages. The file is left as it is. */
 export async function importChat(path: string, id: string): Promise<Stored> {
   const file = Bun.file(path);
   const parsed = v.safeParse(CHAT, parseJson(await file.text()));

@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync } from "node:fs";
 
 const CHUNK_BYTES = 256 * 1024;
 
-/** Through one buffer, since a file's stream reads far ahead of its reader. */
+/** Reads a file's lines through one reused buffer. A file stream would read far ahead of its consumer. */
 export function* linesOf(path: string): Generator<string> {
   const file = openSync(path, "r");
   const buffer = Buffer.allocUnsafe(CHUNK_BYTES);

@@ -8,15 +8,15 @@ import { linesOf } from "./lines.ts";
 /** A session on the disk. Its entries are read as they are asked for, so that no reader needs to hold them all. */
 export interface Stored {
   header: Header;
-  /** All that can be read, in the order of the file. */
+  /** Yields every entry that can be read, in the order of the file. */
   entries(): IteratorObject<Entry>;
   /** The numbers of the lines that `entries` could not read. */
   damaged: Set<number>;
-  /** It is a JSON file of chat messages, and has no log yet. */
+  /** The session is still a JSON file of chat messages, and has no log yet. */
   imported?: boolean;
 }
 
-/** A server has other sessions to stream meanwhile. */
+/** Reading yields to the event loop this often, because a server has other sessions to stream meanwhile. */
 const ENTRIES_BETWEEN_PAUSES = 500;
 
 const text = v.string();
@@ -92,7 +92,7 @@ async function openFile(configFolder: string, id: string): Promise<Stored> {
   return { header: header ?? headerFrom(entries(), id), entries, damaged };
 }
 
-/** The entries that lead to the last one. The log is read twice. */
+/** Yields the branch of the log that leads to its last entry. The log is read twice. */
 export function pathIn({ entries }: Stored): IteratorObject<Entry> {
   const links = entries().map(({ id, parent }, place) => ({ id, parent, place }));
   const places = new Set(pathToHead(links.toArray()).map(({ place }) => place));
@@ -107,12 +107,15 @@ export async function* pausing(entries: Iterable<Entry>): AsyncGenerator<Entry> 
   }
 }
 
-/** The same as `pathIn`, all at once. */
+/** Returns the same entries as `pathIn`, as an array. */
 export async function wholePath({ entries }: Stored): Promise<Entry[]> {
   return pathToHead(await Array.fromAsync(pausing(entries())));
 }
 
-/** The entries that lead to the last one before `end`. It does not pause, so none is logged meanwhile. */
+/**
+ * Returns the branch that leads to the last entry before `end`. It reads synchronously, so no entry is appended
+ * meanwhile.
+ */
 export function readHistory(configFolder: string, id: string, end = Infinity): Entry[] {
   const path = logPath(configFolder, id);
   return existsSync(path) ? pathToHead([...entriesIn(path).filter((entry) => entry.id < end)]) : [];
@@ -128,7 +131,7 @@ function* entriesIn(path: string, onDamaged?: (line: number) => unknown): Genera
   }
 }
 
-/** For a log whose first line is damaged. Each of the user's messages names the folder too. */
+/** Rebuilds the header of a log whose first line is damaged. Each of the user's messages records the folder too. */
 function headerFrom(entries: IteratorObject<Entry & { cwd?: string }>, id: string): Header {
   const first = entries.find((entry) => entry.cwd);
   const title = first?.type === "user" ? titleOf(first.text) : "";

@@ -81,7 +81,7 @@ export async function resumeSession(
   }
 }
 
-/** `own` is the folder that the session names. An imported or damaged one may name none. */
+/** `own` is the folder that the session's log names. An imported or damaged log may name none. */
 function workingFolder(
   own: string,
   { id, cwd, worksHereIfMoved }: ResumeOptions,
@@ -96,7 +96,7 @@ function workingFolder(
   return own;
 }
 
-/** A copy that was cut short must not pass for the session. */
+/** The log is written atomically, so that an interrupted copy cannot pass for the whole session. */
 function writeWhole(configFolder: string, header: Header, entries: Iterable<Entry>): void {
   function* lines(): Generator<string> {
     yield `${JSON.stringify(header)}\n`;

@@ -9,7 +9,7 @@ import { emptySessionPath, FORMAT_VERSION, type Header, logPath, titleOf } from 
 
 export type Identity = Pick<Header, "id" | "cwd" | "parent" | "role">;
 
-/** Appends to one session's log, and holds its lock. A session in which nothing is said gets no log. */
+/** Appends to one session's log, and holds its lock. A session that never gets a message gets no log. */
 export class LogWriter {
   readonly identity: Identity;
   readonly #configFolder: string;
@@ -17,7 +17,7 @@ export class LogWriter {
   #fd: number | undefined;
   #unlock: (() => void) | undefined;
   #waiting = "";
-  /** The values of the `state` entries that wait. */
+  /** The values of the `state` entries that have not been written yet. */
   #state: JsonObject = {};
   /** Whether the file is known to end in a whole line. */
   #whole = false;
@@ -33,7 +33,8 @@ export class LogWriter {
     const spoken = entry.type === "user" && entry.note === undefined;
     // The folder is repeated so that a session can be found without its first line.
     const line = `${JSON.stringify(spoken ? { ...entry, cwd: this.identity.cwd } : entry)}\n`;
-    // Opening a session adds state and notes. Those wait, so that it is not listed as the newest for being looked at.
+    // Opening a session adds state and notes. They are not written until the next message, so that merely opening a
+    // session does not list it as the newest.
     const canWait = entry.type === "state" || entry.type === "setup" || (entry.type === "user" && entry.note !== "ran");
     if (this.#fd !== undefined || spoken || (!canWait && existsSync(this.#path)))
       this.#write(line, spoken ? titleOf(entry.text) : "");
@@ -84,7 +85,10 @@ export class LogWriter {
     attempt(() => rmSync(this.#path));
   }
 
-  /** What must come before the next entry: the header in an empty file, and a line end after a torn line. */
+  /**
+   * Returns what must precede the next entry: the header in an empty file, or a newline after a line that a crash cut
+   * short.
+   */
   #start(fd: number, title: string): string {
     const { size } = fstatSync(fd);
     const header: Header = { type: "session", version: FORMAT_VERSION, ...this.identity, title };

@@ -12,7 +12,7 @@ const OBJECT = /^([0-9a-f]{38,62}|(pack|loose)-\w+\.(pack|idx|promisor|mtimes)|a
  * a copy, and takes no room. Across file systems they are copied, up to a limit.
  */
 export class Mirror {
-  /** Some did not fit. */
+  /** Some objects could be neither linked nor copied. */
   isPartial = false;
   readonly #from: string;
   readonly #to: string;
@@ -49,7 +49,7 @@ export class Mirror {
     }
   }
 
-  /** A copy is pruned by its age. */
+  /** Renews the time of a copied object, because copies are pruned by their age. */
   #renew(path: string): void {
     this.#room -= statsOf(path)?.size ?? 0;
     touch(path);

@@ -1,4 +1,4 @@
-// Reads a repository's files directly, since undo needs no git, and a damaged repository is no use to git.
+// Reads a repository's files directly, because undo must work without git, and git refuses a damaged repository.
 import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
@@ -26,7 +26,7 @@ export function looseRefs(git: string, name = "refs", found = new Map<string, st
   return found;
 }
 
-/** What is checked out, in words. A linked worktree has its `own` folder beside the `common` one. */
+/** Describes what is checked out. A linked worktree has its `own` git folder as well as the `common` one. */
 export function headIn([common, own = common]: readonly string[]): string | undefined {
   if (!common || !own) return undefined;
   const head = textOf(join(own, "HEAD"));
@@ -46,7 +46,7 @@ export function hasObject(git: string, id: string, packs: readonly string[]): bo
   return packs.some((pack) => attempt(() => isIndexed(pack.replace(/pack$/, "idx"), Buffer.from(id, "hex"))));
 }
 
-/** An index counts the ids up to each first byte, and then lists them in order. */
+/** Searches a pack index, which holds the number of ids up to each first byte, followed by the sorted ids. */
 function isIndexed(index: string, id: Buffer): boolean {
   const fd = openSync(index, "r");
   const read = (at: number, length: number): Buffer => {

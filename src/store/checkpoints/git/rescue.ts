@@ -11,8 +11,8 @@ import { looseRefs, packedRefs } from "./refs.ts";
 import type { GitState } from "./state.ts";
 
 /**
- * Builds the repository as it was, at `to`. Copying from there only the files that the real one lacks mends that, and
- * takes back nothing that has been done in it since.
+ * Builds the repository as it was, at `to`. Copying from there only the files that the real repository lacks repairs
+ * it, and takes back nothing that has been done in it since.
  */
 export async function rescue(store: Checkpoints, { folder, files }: GitState, to: string): Promise<void> {
   const loose = new Map<string, string>();

@@ -5,13 +5,13 @@ import type { Entry } from "../entry.ts";
 import { hasObject, looseRefs, packedRefs, packsOf } from "./refs.ts";
 
 const PARTS = ["HEAD", "objects", "refs", "reftable"];
-/** Enough to notice a loss by. All refs are kept. */
+/** This many branches are enough to notice a loss. The snapshot keeps all refs in any case. */
 const MAX_TIPS = 100;
 
 /** A repository as it was before a command. */
 export interface GitState {
   folder: string;
-  /** Its refs, reflogs, index and settings. */
+  /** The snapshot of its refs, reflogs, index and settings. */
   files: Entry | undefined;
   parts: string[];
   hasPacks: boolean;
@@ -21,9 +21,9 @@ export interface GitState {
 
 export interface Loss {
   what: string;
-  /** More than refs is gone, which no ordinary work does. */
+  /** More than refs was lost, which ordinary work with git never causes. */
   isDamage: boolean;
-  /** Those that are gone, where nothing else is. */
+  /** The refs that are gone, if nothing else was lost. */
   refs?: string[];
   state: GitState;
 }
@@ -44,7 +44,10 @@ export function stateOf(folder: string, files: Entry | undefined): GitState {
   };
 }
 
-/** Git's own gc moves objects about, but leaves a pack, and each commit that was lately a branch's. */
+/**
+ * Finds what a repository has lost. Git's own gc moves objects, but it leaves a pack, and every commit that was lately
+ * a branch's tip.
+ */
 export function lossSince(state: GitState): Loss | undefined {
   const { folder, parts, hasPacks, tips } = state;
   const packs = packsOf(folder);

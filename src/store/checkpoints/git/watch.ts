@@ -6,16 +6,16 @@ import { Mirror } from "./mirror.ts";
 import { listing } from "./refs.ts";
 import { type GitState, lossSince, stateOf } from "./state.ts";
 
-/** With the objects, these make a repository. */
+/** Together with the objects, these files make up a repository. */
 const FILES = new Set([
   ...["HEAD", "packed-refs", "refs", "reftable", "logs", "shallow", "index", "config", "worktrees"],
   // The histories of submodules, and Git LFS's files.
   ...["modules", "lfs"],
 ]);
-/** One of these is written by each commit, checkout or stash. */
+/** Every commit, checkout or stash writes one of these. */
 const SIGNS = ["logs/HEAD", "refs/heads", "refs/stash", "reftable"];
 
-/** Keeps what would bring a repository back, for one turn. */
+/** Saves, during one turn, what is needed to rebuild the repository if a command destroys it. */
 export class GitWatch {
   readonly lossSince = lossSince;
   readonly #store: Checkpoints;
@@ -34,7 +34,7 @@ export class GitWatch {
     return this.#mirror.isPartial;
   }
 
-  /** The same as last time, unless git has been at work since. */
+  /** Saves the repository's state, or returns the last one if git has not been used since. */
   state(pause: () => Promise<unknown>): Promise<GitState> {
     const state = this.#queue.then(() => this.#refresh(pause));
     this.#queue = state.catch(() => {});
@@ -50,7 +50,7 @@ export class GitWatch {
     const others = listing(folder).filter((name) => !FILES.has(name));
     const excluded = new Set(others.map((name) => join(folder, name)));
     const previous = store.load<Entry>("latest-git");
-    // The refs first, so that all that they lead to is among the objects.
+    // The refs are saved before the objects, so that every commit they point to is among the saved objects.
     const { root: files } = await store.snapshot(folder, previous, { excluded, isGitFolder: true, pause });
     if (files && files !== previous) store.save("latest-git", files);
     const state = stateOf(folder, files);
