@@ -1,6 +1,6 @@
 import ipaddr from "ipaddr.js";
 
-/** `fake` is 198.18.0.0/15, from which a fake-IP proxy answers every name. */
+/** `fake` is the block 198.18.0.0/15. A fake-IP proxy resolves every host name to an address in it. */
 export type AddressKind = "public" | "loopback" | "private" | "link-local" | "fake" | "reserved";
 
 const KINDS: Record<string, AddressKind> = {
@@ -18,7 +18,7 @@ const KINDS: Record<string, AddressKind> = {
 /** IPv6 blocks that carry an IPv4 address, and the byte at which it starts: mapped, NAT64 and 6to4. */
 const CARRIERS = { "::ffff:0:0/96": 12, "64:ff9b::/96": 12, "2002::/16": 2 };
 
-/** Azure's host agent, which is numbered like a public server. */
+/** Azure's host agent is internal, although its address looks public. */
 const AZURE_HOST = "168.63.129.16/32";
 
 export function isAddress(host: string): boolean {
@@ -31,7 +31,7 @@ export function isInBlock(address: string, block: string): boolean {
   return parsed.kind() === range[0].kind() && parsed.match(range);
 }
 
-/** What is not known to be public, text that is no address included, is not public. */
+/** Classifies an IP address. Anything that is not known to be public, including invalid input, counts as non-public. */
 export function kindOfAddress(address: string): AddressKind {
   if (!ipaddr.isValid(address)) return "reserved";
   const parsed = ipaddr.parse(address);
@@ -50,7 +50,7 @@ export function isLoopbackName(host: string): boolean {
   return /(^|\.)localhost$/.test(host);
 }
 
-/** A name that means something only inside one network. */
+/** Whether `host` resolves only inside a private network. */
 export function isLocalName(host: string): boolean {
   return !host.includes(".") || /\.(localhost|local|localdomain|internal|intranet|lan|home|corp|arpa)$/.test(host);
 }

@@ -10,16 +10,16 @@ import { Denial } from "./verdict.ts";
 
 const MAX_CLOSED = 500;
 
-/** Set before a program, these make it run other code. */
+/** Setting one of these variables can make a program run other code. */
 const STEERING =
   /^(PATH|IFS|ENV|BASH_\w+|PS4|LD_\w+|DYLD_\w+|GIT_\w+|NODE_OPTIONS|PYTHON(PATH|STARTUP)|\w*(PAGER|EDITOR))$/;
 
-/** `*` matches any text. */
+/** Whether all of `text` matches `pattern`, in which `*` matches any text. */
 export function fits(pattern: string, text: string): boolean {
   return new RegExp(`^${pattern.split("*").map(RegExp.escape).join(".*")}$`, "s").test(text);
 }
 
-/** The `capability` settings, which only ever narrow. A list that is left out restricts nothing. */
+/** Enforces the `capability` settings. They can only restrict a session, and an omitted list restricts nothing. */
 export class Capability {
   readonly #rules: NonNullable<Settings["capability"]>;
   readonly #paths: { excludes: boolean; stem: string; rest: string; globs: Bun.Glob[] }[] | undefined;
@@ -27,29 +27,30 @@ export class Capability {
   readonly #isOwn: (tool: string) => boolean;
   readonly #place: Place;
 
-  /** `isOwn` narrows the tools further, for a sub-agent. */
+  /** `isRoleTool` restricts the tools further, to those that a sub-agent's role allows. */
   constructor(settings: Settings["capability"], place: Place, isOwn = (_tool: string): boolean => true) {
-    // The globs speak of the user's workspace, and a path in a copy of it stands for the same path there.
+    // The globs refer to the user's workspace. A path in a worker's copy is matched as the same path in the original.
     const top = place.original ?? place.root ?? place.cwd;
     this.#place = place;
     this.#isOwn = isOwn;
     this.#rules = settings && settings.enabled !== false ? settings : {};
     this.#paths = this.#rules.resources?.fs?.map((typed) => {
       const pattern = slashed(understood(typed.replace(/^!/, ""))).replace(/(?<=.)\/+$/, "");
-      // The plain folders that it starts with may be links, and the workspace's own name is no pattern.
+      // The folders before the first wildcard may be symlinks, so resolve them. Then escape the result, because the
+      // workspace's path may contain glob characters.
       const [plain = ""] = /^[^*?[{]*(\/|$)/.exec(pattern) ?? [];
       const stem = realPath(isAbsolute(plain) ? join(plain) : join(top, plain));
       const rest = pattern.slice(plain.length);
       const start = comparable(stem).replace(/[*?[\]{}!\\]/g, "\\$&");
       const end = comparable(rest);
-      // Joining would fold the two slashes that a share starts with.
+      // `posix.join` would collapse the two slashes at the start of a UNC path.
       const under = (tail: string): string => (start.startsWith("//") ? "/" : "") + posix.join(start, tail);
       const forms = [end.replace(/(^|\/)\*\*$/, ""), posix.join(end, "**"), end].map(under);
       return { excludes: typed.startsWith("!"), stem, rest, globs: forms.map((form) => new Bun.Glob(form)) };
     });
   }
 
-  /** What the exclusions match in a workspace now, for a sandbox to close. */
+  /** Returns the paths in `workspace` that the exclusions match now, so that the sandbox can block them. */
   excludedIn(workspace: string): string[] {
     const root = this.#original(workspace);
     const found = (this.#paths ?? [])
@@ -68,7 +69,7 @@ export class Capability {
     return [...new Set(outermost.flatMap((path) => [path, moved(path, root, workspace)]))];
   }
 
-  /** The parts of `folder` in which some path is allowed. */
+  /** Returns the parts of `folder` that contain allowed paths. */
   writableIn(folder: string): string[] {
     const original = this.#original(folder);
     const stems = this.#paths?.filter(({ excludes }) => !excludes).map(({ stem }) => stem);
@@ -119,6 +120,7 @@ export class Capability {
     );
   }
 
+  /** Throws a `PermissionDeniedError` if the settings forbid the command, or the access that it asks for. */
   checkCommand({ parts, error, opaque, assigned }: Parsed, beyond: Access["beyond"]): void {
     const { commands, resources: { proc = [], fs } = {} } = this.#rules;
     if (beyond && this.limitsHosts)
@@ -141,7 +143,7 @@ export class Capability {
     }
   }
 
-  /** The `approval` entry that makes a call ask, if any. */
+  /** Returns the entry of the `approval` setting that requires approval for this call, if there is one. */
   approvalFor(
     tool: string,
     { reads = [], writes = [], hosts = [], unbounded }: Access,
@@ -161,14 +163,17 @@ export class Capability {
   }
 }
 
-/** An exclusion wins. A list of nothing but exclusions allows all else. */
+/** An exclusion always wins. A list that has only exclusions allows everything else. */
 function listAllows(entries: [excludes: boolean, matches: boolean][] | undefined): boolean {
   if (!entries) return true;
   if (entries.some(([excludes, matches]) => excludes && matches)) return false;
   return entries.some(([, matches]) => matches) || (entries.length > 0 && entries.every(([excludes]) => excludes));
 }
 
-/** `git status` allows `git status -s`, and not `git -c x=y status` or `./git status`. */
+/**
+ * Whether a command starts with `pattern`. `git status` matches `git status -s`, but not `git -c x=y status` or `./git
+ * status`.
+ */
 function starts({ words }: Part, pattern: string): boolean {
   return pattern
     .trim()

@@ -1,18 +1,18 @@
 /** One value on a line of a `.env` file. A value of several lines gives one of these for each line. */
 export interface EnvValue {
-  /** It is empty for a word of a comment, or of a line that is no assignment. */
+  /** The variable's name. It is empty for a word in a comment, or in a line that is not an assignment. */
   name: string;
   /** The text between the name and the value. It is absent where the name is not on this line. */
   separator?: string;
-  /** As it is written, without its quotes. */
+  /** The value as written, without its quotes. */
   value: string;
   /** Where the value starts in the line. */
   at: number;
-  /** It is in a comment, where what follows a name may be prose. */
+  /** Whether the value is in a comment, where the text after a name may be prose. */
   isComment: boolean;
 }
 
-/** Ranges stand for the letters of other scripts, since a Unicode property takes milliseconds to compile. */
+/** Non-Latin letters are given as ranges, because a Unicode property takes milliseconds to compile. */
 const LETTER = String.raw`A-Za-z_\u00c0-\u1fff\u3040-\ud7ff`;
 const NAME = String.raw`[${LETTER}][${LETTER}\d.-]{0,127}`;
 const ASSIGNMENT = new RegExp(
@@ -28,8 +28,9 @@ const QUOTED: Record<string, RegExp> = {
 /**
  * Reads a `.env` file line by line, and reports every value with its position.
  *
- * The programs that load such files disagree on their syntax, and a parser such as `util.parseEnv` drops what it does not
- * load. This reader takes the widest reading: it keeps repeated and commented-out names, and a `#` inside a word.
+ * The programs that load such files disagree on their syntax, and a parser such as `util.parseEnv` drops what it does
+ * not load. This reader keeps everything that any of them could load, including repeated and commented-out names and a
+ * `#` inside a word.
  */
 export class DotenvReader {
   /** The value whose closing quote has not come yet. */
@@ -39,11 +40,11 @@ export class DotenvReader {
     return this.#open !== undefined;
   }
 
-  /** `line` has no line end. */
+  /** Returns the values on `line`, which must not include its line ending. */
   read(line: string): EnvValue[] {
     const open = this.#open;
     this.#open = undefined;
-    // A new assignment ends a value whose quote was never closed. The `=` that pads base 64 is no assignment.
+    // A new assignment ends a value whose quote was never closed. The `=` that pads base64 is not an assignment.
     if (
       open &&
       !/^[#\s]*(export +)?[A-Z][A-Z\d_]*=[^=\s"']*["']?[^=\s]/.test(line) &&

@@ -5,7 +5,7 @@ import { isEnvFile } from "./secrets.ts";
 const UNSEARCHED =
   /^(\..*|node_modules|vendor|target|dist|build|venv|__pycache__|Library|Desktop|Documents|Downloads)$/;
 
-/** The `.env` files, or others that are `wanted` by name, in the first `most` folders from `top` down, the shallow ones first. */
+/** Searches up to `maxFolders` folders under `top`, breadth first, for files whose names `wanted` accepts. */
 export function findEnvFiles(top: string, most: number, wanted = isEnvFile): string[] {
   const folders = [top];
   const found: string[] = [];

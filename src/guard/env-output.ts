@@ -4,15 +4,15 @@ import { mayNameSecret } from "./secret-names.ts";
 import { isEnvFile } from "./secrets.ts";
 import { findUnfinished, hideSpans, type Span, VisibleText } from "./spans.ts";
 
-/** What one call's output is checked against. */
+/** What the filter needs to know about the call whose output it checks. */
 export interface OutputContext {
-  /** The call may print a `.env` file that is not on this disk, or is too far away to be found. */
+  /** Whether the call may print a `.env` file that the search cannot find, such as one on another machine. */
   mayPrintEnvFile: boolean;
   /** Values that the call may print with no name before them, each alone on a line, as `cut -d= -f2` does. */
   bareLines: ReadonlySet<string>;
   /** Plain-word secrets that the call may print anywhere, because it expands their variables. */
   bareWords: readonly string[];
-  /** Whether an example file has the same value, so that it is no secret. */
+  /** Whether an example file has the same value, in which case it is not a secret. */
   isPublished(entry: EnvValue): boolean;
   /** Whether a `.env` file that has been read has this value. */
   isKnown(entry: EnvValue): boolean;
@@ -22,10 +22,13 @@ export interface OutputContext {
   suspect(entry: EnvValue): void;
 }
 
-/** A longer line is judged in parts. */
+/** A line longer than this is checked in parts. */
 const MAX_LINE_CHARS = 64 * 1024;
 const MAX_PREFIX_CHARS = 600;
-/** Output with more assignments than this is a data file or a dump, and the rest of it starts no search. */
+/**
+ * Output with more assignments than this is a data file or a dump. Later lines of it trigger no search for `.env`
+ * files.
+ */
 const MAX_SUSPECT_LINES = 5000;
 
 /** A search puts the file's name, and perhaps a revision and a line number, before each line. */
@@ -35,24 +38,24 @@ const PREFIX_PATTERN = String.raw`(?:@@ [-+\d, ]+ @@ ?|\^?[\da-f]{7,40} [^)]{0,2
 const LINE_PREFIX = new RegExp(`^${PREFIX_PATTERN}`);
 const DIFF_HEADER = /^(?:diff .* |\+\+\+ (?!\/dev\/null))"?([^\t"]+)/;
 const DIFF_LINE = /^(?:$|[ +\-@\\<>#]|\[-|\{\+|\d+(,\d+)?[acd]\d|index |(new|old|deleted) |similarity |rename |\w+=)/;
-/** Any name before `=`, or an upper-case one before a separator with blanks. */
+/** Matches any name before `=`, or an upper-case name before ` = ` or `: `. */
 const VARIABLE_PATTERN = String.raw`[ \t#\u00a0\u3000\uFEFF\uFFFD]{0,200}(?:export +|declare -x )?(?:([A-Za-z_][\w.]*)=|([A-Z][A-Z\d_]+)(?: = |: ))`;
 const VARIABLE = new RegExp(`^${VARIABLE_PATTERN}`);
 /** The start of a line that sets a variable or opens a diff. */
 const LINE_TO_JUDGE = new RegExp(String.raw`^(?:diff |\+\+\+ |${PREFIX_PATTERN}${VARIABLE_PATTERN})`, "m");
 const VALUE_LEAD = /^\s*["'`]?/;
 const BASE_64 = /^[A-Za-z\d+/]{16,}={0,2}$/;
-/** A call, an index or a path of properties, and not a literal. */
+/** Matches a value that is source code rather than a literal: a call, an index or a property path. */
 const CODE = /^[a-z_][\w.]*[([].*[)\]}][,;]?$|^[a-z_]+(\.[A-Za-z_]+\d?)+[,;]?$|[,;({[]$|^\$[({]/i;
 
 /**
- * Hides the values of `.env` lines in one call's output, where the redactor could not know them beforehand: those of an
- * older commit, of another machine, or of a file that has only just been written.
+ * Redacts the values of `.env` lines in one call's output. It covers values that the redactor cannot know in advance,
+ * such as those from an older commit, another machine, or a file that was just written.
  */
 export class EnvOutputFilter {
   readonly #context: OutputContext;
   #reader = new DotenvReader();
-  /** The line that has not ended yet, and how much of it has been passed on. */
+  /** The unfinished last line, and how many of its characters have been returned already. */
   #line = "";
   #passed = 0;
   #isInEnvDiff = false;
@@ -62,7 +65,10 @@ export class EnvOutputFilter {
     this.#context = context;
   }
 
-  /** Returns what is safe to pass on so far. Text that cannot be judged before its line ends is held until then, or `last`. */
+  /**
+   * Returns the text that is safe to show so far. Text that may be a secret is held back until its line ends or `last`
+   * is set.
+   */
   push(piece: string, last = false): string {
     const text = this.#line + piece;
     const lineStart = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1;
@@ -106,7 +112,7 @@ export class EnvOutputFilter {
     return spans.map(visible.rawSpan);
   }
 
-  /** Where a known value stands on a line that holds nothing else but its quotes and a comment. */
+  /** Finds a known value on a line that has nothing else but quotes and a comment. */
   #findBareValue(line: string): Span | undefined {
     const { bareLines } = this.#context;
     if (bareLines.size === 0) return undefined;
@@ -138,7 +144,7 @@ export class EnvOutputFilter {
     return hidden;
   }
 
-  /** Judges a line whose source the output does not name. */
+  /** Returns the values to redact on a line that the output does not attribute to a file. */
   #readOtherLine(line: string): EnvValue[] {
     const context = this.#context;
     if (this.#reader.isInValue) {
@@ -160,16 +166,18 @@ export class EnvOutputFilter {
   }
 }
 
-/** Most output has no such line, and one search of all of it costs far less than a look at each line. */
+/**
+ * A quick check. Most output has no such line, and one search of the whole text is much cheaper than testing each line.
+ */
 const mayHaveEnvLine = (text: string): boolean => text.includes(".env") || LINE_TO_JUDGE.test(text);
 
-/** The length of the prefix that says that a line is from a `.env` file. */
+/** Returns the length of the prefix, such as grep's `.env:3:`, that attributes a line to a `.env` file. */
 function filePrefixOf(line: string): number | undefined {
   const match = line.includes(".env") ? FILE_PREFIX.exec(line.slice(0, MAX_PREFIX_CHARS)) : null;
   return match?.[1] && isEnvFile(match[1]) && !isRuntimeEnv(match[1]) ? match[0].length : undefined;
 }
 
-/** The start of a line, up to the value, if it sets a variable in the way that `.env` files and `env` do. */
+/** If the line sets a variable as `.env` files and `env` do, returns its text up to the value. */
 function matchVariable(line: string): string | undefined {
   const [lead, name = "", spacedName] = VARIABLE.exec(line) ?? [];
   if (lead === undefined) return undefined;

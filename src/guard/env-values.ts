@@ -1,4 +1,4 @@
-// The rule for the lines of a `.env` file: a value is hidden unless it is plainly harmless.
+// Decides which values in a `.env` file are redacted. Every value is, unless it is clearly harmless.
 
 import { DotenvReader, type EnvValue } from "./dotenv.ts";
 import type { Secret } from "./known-secrets.ts";
@@ -14,7 +14,7 @@ const FILE_PATH =
   /^(~|\.\.?|[A-Za-z]:)?[\\/][\w.-]+[\\/][\w./\\ -]+$|^[\w./\\~-]+\.(pem|key|crt|json|p8|p12|pfx|jks|txt|ya?ml)$/;
 const HOST = /^([a-z\d-]+\.)+[a-z]{2,}(:\d+)?$/;
 
-/** Whether a value can be seen at a glance to hold no credential. */
+/** Whether a value clearly contains no credential. */
 function isHarmless(name: string, written: string): boolean {
   if (written.length > MAX_VALUE_CHARS) return false;
   const value = withoutReferences(written.replaceAll(REDACTED, ""));
@@ -44,7 +44,10 @@ function withoutReferences(value: string): string {
     .replace(/\$\{\{[\w. ]+\}\}|\$\{\w+(?::?[-=?]([^{}]*))?\}|(?:^|(?<=\W))\$[A-Z_][A-Z_]{2,}\d?\b|^\$\d$/g, "$1");
 }
 
-/** Words, numbers and everyday punctuation, but none of the mixtures that passwords and licence keys are made of. */
+/**
+ * Whether `text` has only words, numbers and ordinary punctuation, without the mix that passwords and licence keys
+ * have.
+ */
 function isPlainText(text: string): boolean {
   if (/^#[\da-f]{3,8}$/i.test(text) || /^\d{4}-\d\d-\d\d[T ][\d:.+Z-]+$/.test(text)) return true;
   const runs = runsIn(text);
@@ -54,12 +57,14 @@ function isPlainText(text: string): boolean {
   return isWordy(text) && mixed.length <= 3 && !mixed.some(isPasswordLike) && !hasSymbol;
 }
 
-/** Whether an example file may well have been published with this value. One that was copied from the real file may not. */
+/** Whether a value in an example file looks like a real example. A value copied from the real file must stay secret. */
 export function isExampleValue(value: string): boolean {
   return isPlaceholder(value) || isPlainText(value.replace(/[@?&]/g, " "));
 }
 
-/** Of the values on one line, those to hide. In a comment, only the words that may be secrets are. */
+/**
+ * Selects the values on one line that must be redacted. In a comment, those are only the words that look like secrets.
+ */
 export function selectHidden(values: readonly EnvValue[]): EnvValue[] {
   const hidden = values.flatMap((entry): EnvValue[] => {
     const { name, value, separator = "", isComment } = entry;
@@ -90,7 +95,9 @@ export function readEnvValues(text: string): EnvValue[][] {
   return text.split(/\r\n?|\n/).map((line) => reader.read(line));
 }
 
-/** What the redactor must know of one hidden value: its line, and the credentials in it. */
+/**
+ * Returns the secrets to register with the redactor for one value: the value after its name, and the credentials in it.
+ */
 export function secretsOf({ name, separator, value }: EnvValue): Secret[] {
   if (name === "")
     return [value, ...findCredentials(name, value)].filter((secret) => secret !== value || !value.includes("://"));

@@ -4,7 +4,7 @@ import { isWithin, realPath } from "../workspace/paths.ts";
 
 const MAX_BYTES = 1024 * 1024;
 
-/** Empty where there is no such plain file. */
+/** Reads a text file. Returns "" if it is missing, unreadable, not a regular file, or larger than `maxBytes`. */
 export function smallFile(path: string, maxBytes = MAX_BYTES): string {
   try {
     const stats = statSync(path);
@@ -15,8 +15,8 @@ export function smallFile(path: string, maxBytes = MAX_BYTES): string {
 }
 
 /**
- * Where a repository keeps its data, the common folder first. A `.git` file may say anything, so the folder that it
- * names counts only if that points back.
+ * Returns the folders that hold a repository's git data, with the common folder first. A `.git` file is untrusted, so
+ * the folder that it names counts only if that folder points back to `root`.
  */
 export function gitFolders(root: string): string[] {
   const own = join(root, ".git");
@@ -32,7 +32,7 @@ export function gitFolders(root: string): string[] {
   return worktree && from(worktree) === root ? [folder] : [];
 }
 
-/** The folders of a repository, its submodules and its worktrees, each of which git reads settings from. */
+/** Returns every folder from which git reads a config: those of the repository, its submodules and its worktrees. */
 export function settingsFolders(common: string): string[] {
   const inside = (folder: string): string[] => {
     try {
@@ -48,14 +48,14 @@ export function settingsFolders(common: string): string[] {
   return [common, ...[...inside(join(common, "modules")), ...inside(join(common, "worktrees"))].flatMap(within)];
 }
 
-/** Where `core.hooksPath` has moved the hooks, if it has. */
+/** Returns the folder inside the workspace that `core.hooksPath` names, if there is one. */
 export function movedHooks(root: string, common: string): string[] {
   const path = /^\s*hookspath *= *"?([^"\n]+)/im.exec(smallFile(join(common, "config")))?.[1];
   const folder = path && realPath(resolve(root, path.trim()));
   return folder && folder !== root && isWithin(root, folder) ? [folder] : [];
 }
 
-/** Settings that name no program to run and no file to include. */
+/** Whether a git setting is known not to name a program to run or a file to include. */
 export function isHarmlessSetting(key: string, value = ""): boolean {
   const harmless =
     /^(user\.(name|email)|branch\..+\.(remote|pushremote|merge|rebase|description)|remote\..+\.(url|pushurl|fetch|push|prune|tagopt|promisor|partialclonefilter)|submodule\.(.+\.url|(.+\.)?active)|core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|quotepath)|(commit|tag)\.gpgsign|pull\.(rebase|ff)|push\.(default|autosetupremote)|init\.defaultbranch|diff\.(algorithm|renames)|merge\.(conflictstyle|ff)|fetch\.prune|rebase\.auto\w+|rerere\.enabled|color\.[\w.]+|advice\.\w+)$/i;

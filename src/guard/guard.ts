@@ -1,3 +1,9 @@
+// The guard decides whether a tool call may run. This file is the permission check that every call passes. It allows
+// the call, asks the user for approval, or denies it, using only the access that the call declares.
+//
+// `policy.ts` checks paths and hosts, `commands/` analyses shell commands, `sandbox/` limits what a running command can
+// do, and `redact.ts` and `secrets/` keep secrets out of results.
+
 import type { Access, Action, Middleware, Question, ToolContext } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
 import { readRecord, writeRecord } from "../config/project.ts";
@@ -11,9 +17,9 @@ import { type Concern, Denial } from "./verdict.ts";
 
 export interface Answer {
   allow: boolean;
-  /** And in this project from now on. */
+  /** Whether to save the approval for this project. */
   always?: boolean;
-  /** For the model, with a no. */
+  /** With a refusal, the text to pass on to the model. */
   message?: string;
 }
 
@@ -33,15 +39,17 @@ export interface Post {
 
 type Request = Pick<Action, "tool" | "args" | "access" | "preview">;
 
-/** Decides for every tool, from what the call declares. */
+/** Checks the permissions of every tool call, and asks the user for approval where it is needed. */
 export class Guard {
   readonly #post: Post;
-  /** Hosts that were allowed once, which holds until cjh ends. */
+  /** The rules for hosts that the user allowed once. They last until cjh exits. */
   readonly #reached = new Set<string>();
   readonly #terms = new WeakMap<ToolContext, Terms>();
-  /** One question at a time, since an answer may settle the next. */
+  /** Approvals are requested one at a time, because one answer may make the next request unnecessary. */
   #asking: Promise<unknown> = Promise.resolve();
-  /** A command has defined a function or changed the PATH, so a name may no longer be what it seems. */
+  /**
+   * Whether an earlier command defined a function or changed PATH, so that a command name may now run something else.
+   */
   #altered = false;
   #last: Reading | undefined;
 
@@ -54,7 +62,7 @@ export class Guard {
     return next();
   };
 
-  /** Throws unless the call may go on. */
+  /** Resolves if the call is allowed or approved, and throws otherwise. */
   async permit(request: Request, context: ToolContext): Promise<void> {
     const { territory, capability, hosts, planning } = this.#post;
     const { tool, access } = request;
@@ -81,17 +89,17 @@ export class Guard {
     await asked;
   }
 
-  /** What was made of a command that has been let through. */
+  /** Returns the analysis of a command, reusing the one from its permission check if that was the latest. */
   readingOf(command: string): Reading {
     return this.#last?.source === command ? this.#last : this.#read(command);
   }
 
-  /** Whether a command that has been let through can be relied on to change nothing. */
+  /** Whether a permitted command is certain to change nothing. */
   onlyReads(command: string): boolean {
     return !this.#altered && this.readingOf(command).onlyReads;
   }
 
-  /** How a command that has been let through is to be confined. */
+  /** Returns what the sandbox must allow for a command that has passed the permission check. */
   termsOf(context: ToolContext): Terms {
     const terms = this.#terms.get(context);
     if (!terms) throw new Error("The command has not passed the guard.");

@@ -1,22 +1,22 @@
 import { isWordy } from "./secret-words.ts";
 import { findUnfinished, type Span } from "./spans.ts";
 
-/** A value that is too plain to hide anywhere but between two texts, such as the password in `://app:tiger@`. */
+/** A value so ordinary that it is redacted only between two given texts, such as the password in `://app:tiger@`. */
 interface EnclosedSecret {
   before: string;
   value: string;
   after?: string;
 }
 
-/** A value that is hidden after its name, also when it is cut short. */
+/** A value that is redacted where it follows its name, even if it is truncated. */
 export interface NamedSecret {
   name: string;
   value: string;
-  /** The exact text between the name and the value. Without it, any way of printing a pair counts. */
+  /** The exact text between the name and the value. If it is omitted, any common separator matches. */
   separator?: string;
 }
 
-/** A string is hidden wherever it shows, and so is a part of it that looks random. */
+/** A secret given as a string is redacted wherever it appears, and so is any part of it that looks random. */
 export type Secret = string | EnclosedSecret | NamedSecret;
 
 interface Pattern {
@@ -28,14 +28,14 @@ interface Pattern {
 
 /** Patterns are indexed by runs of this many characters. A shorter one would be met by chance in ordinary text. */
 const WINDOW = 8;
-/** Past either of these, a pattern is indexed by its last window only, which still finds it whole. */
+/** Past either limit, a pattern is indexed by its last window only. It is then found only where it appears in full. */
 const MAX_WINDOWS = 100_000;
 const MAX_PATTERNS_PER_WINDOW = 4;
 const MAX_NAME_CHARS = 128;
 
 /**
- * What stands between a name and its value in shells, JSON, YAML, tables, and the dumps of Node, Python, PHP and Ruby.
- * Blanks alone count only after an upper-case letter.
+ * Matches the text between a name and its value in shells, JSON, YAML, tables, and the dumps of Node, Python, PHP and
+ * Ruby. Whitespace alone counts only after an upper-case letter.
  */
 const SEPARATOR =
   /(?:[ \t"'\\\]]{0,40}(?:=>?|[:|│])[ \t]{0,40}|(?<=[A-Z])["']?[ \t,]{1,200}(?:(?:is|->) )?(?=[^\s=:|│]))(?:\$?\\?["'`])?/y;
@@ -50,13 +50,13 @@ const slotOf = (hash: number): number => Math.imul(hash, 0x9e3779b1) >>> 16;
 const ENDINGS = 1 << 15;
 const rollEnding = (ending: number, code: number): number => ((ending << 5) | (code & 31)) & (ENDINGS - 1);
 
-/** Finds the values that are known to be secrets, in one pass over a text however many they are. */
+/** Finds all known secrets in a text. A rolling hash makes this one pass, however many secrets there are. */
 export class KnownSecrets {
   readonly #patterns = new Map<string, Pattern>();
   readonly #windows = new Map<number, { pattern: Pattern; offset: number }[]>();
   /** Rules out most positions of a text without a look-up in `#windows`. */
   readonly #usedSlots = new Uint8Array(1 << 16);
-  /** By the last word of the name, in lower case, and then by separator and value. */
+  /** Named secrets, keyed by the lower-cased last word of the name, and then by name, separator and value. */
   readonly #named = new Map<string, Map<string, NamedSecret>>();
   /** Rules out most words of a text without a look-up in `#named`. */
   readonly #nameEndings = new Uint8Array(ENDINGS);
@@ -81,7 +81,7 @@ export class KnownSecrets {
     return [...this.#findPatterns(text), ...this.#findNamed(text, () => true)];
   }
 
-  /** Leaves out the values that are hidden only because they stand on a line of a `.env` file. */
+  /** Like `findSpans`, but omits the values that are redacted only because they are in a `.env` file. */
   findCredentials(text: string): Span[] {
     return [...this.#findPatterns(text), ...this.#findNamed(text, ({ separator }) => separator === undefined)];
   }
@@ -114,7 +114,7 @@ export class KnownSecrets {
     return spans;
   }
 
-  /** Where the text starts that more of the same line could turn into a secret. It is `line.length` if there is none. */
+  /** Returns the index at which a secret may be starting at the end of `line`, or `line.length` if none is. */
   findUnfinished(line: string): number {
     let start = line.length;
     for (const { text, hidden } of this.#patterns.values()) {
@@ -160,7 +160,7 @@ export class KnownSecrets {
     return spans;
   }
 
-  /** The places where a value follows a known name, each with the values that may stand there. */
+  /** Yields each position that follows a known name and a separator, with the secrets that may be there. */
   *#pairsIn(text: string): Generator<{ at: number; secrets: NamedSecret[] }> {
     if (this.#named.size === 0) return;
     for (const nameEnd of findNameEnds(text, this.#nameEndings)) {
@@ -179,7 +179,7 @@ export class KnownSecrets {
   }
 }
 
-/** A part of a secret such as `sk_live_`, the project's name or a stretch of the alphabet gives nothing away. */
+/** Whether a part of a secret reveals nothing, as with `sk_live_`, the project's name or a run of the alphabet. */
 function isCommonPart(part: string): boolean {
   return isWordy(part) || "0123456789abcdefghijklmnopqrstuvwxyz0123456789".includes(part.toLowerCase());
 }
@@ -191,7 +191,7 @@ function markEnding(endings: Uint8Array, name: string): void {
   for (let each = ending; each < ENDINGS; each += 1 << (5 * last.length)) endings[each] = 1;
 }
 
-/** Where the words of `text` end that have one of the marked endings. */
+/** Returns the end index of each word in `text` that has one of the marked endings. */
 function findNameEnds(text: string, endings: Uint8Array): number[] {
   const ends: number[] = [];
   let ending = 0;
@@ -208,7 +208,7 @@ function nameBefore(text: string, end: number): string {
   return text.slice(start, end);
 }
 
-/** How many characters of a named value stand at `at`, if it is there whole or cut short. Otherwise 0. */
+/** Returns how many characters of the value are at `at`, if it is there in full or truncated. Otherwise returns 0. */
 function matchValue(text: string, at: number, { value }: NamedSecret): number {
   let length = 0;
   while (length < value.length && text[at + length] === value[length]) length++;
@@ -217,7 +217,9 @@ function matchValue(text: string, at: number, { value }: NamedSecret): number {
   return CUT_HERE.test(rest) ? length : 0;
 }
 
-/** The stretch of `text` around `pattern[offset]` that agrees with `pattern`, when the pattern is laid on it at `origin`. */
+/**
+ * Aligns `pattern` with `text` at `origin`, and returns the span around `pattern[offset]` in which the two are equal.
+ */
 function extendMatch(text: string, origin: number, pattern: string, offset: number): Span {
   let [from, to] = [offset, offset];
   while (to < pattern.length && text[origin + to] === pattern[to]) to++;

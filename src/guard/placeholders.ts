@@ -7,7 +7,9 @@ import { smallFile } from "./git-folders.ts";
 import { formSpans } from "./secret-forms.ts";
 import { REDACTED } from "./spans.ts";
 
-/** Throws if a call that may write a file holds text that cjh added for display. */
+/**
+ * Throws if a call would write a placeholder that cjh only added for display, such as the redaction marker, to a file.
+ */
 export function refusePlaceholders(
   { args, access, preview }: Pick<Action, "args" | "access" | "preview">,
   command: Reading | undefined,
@@ -17,7 +19,7 @@ export function refusePlaceholders(
   if (writes.length === 0 && !unbounded && command?.onlyReads !== false) return;
   const texts = stringsIn(args);
   if (texts.some((text) => text.includes(REDACTED))) refuseRedacted(writes);
-  // A file tool works out its change, and checks the very text that it will write.
+  // A tool with a preview is a file tool, which checks the exact text that it writes by itself.
   if (preview) return;
   const written = (command ? textsInCommand(command) : texts).join("\n");
   const paths = [...writes, ...reads, ...(command?.named ?? [])];
@@ -26,7 +28,7 @@ export function refusePlaceholders(
 }
 
 function refuseRedacted(paths: readonly string[]): void {
-  // A file may hold the mark as its own text, but where it also holds a secret the two cannot be told apart.
+  // A file may really contain the marker. If it also contains a secret, though, the two cannot be told apart.
   const isOwn = (file: string): boolean => file.includes(REDACTED) && formSpans(file).length === 0;
   if (paths.some((path) => isOwn(smallFile(path)))) return;
   throw new Error(

@@ -7,14 +7,17 @@ import { refuseBeyondCopy } from "./copy.ts";
 import type { Territory } from "./territory.ts";
 import { type Concern, Denial } from "./verdict.ts";
 
-/** Judges the paths that a call declares, which are real by now. */
+/**
+ * Checks the real paths that a call declares. Returns the reasons to ask for approval, and throws if a path is
+ * forbidden.
+ */
 export function judgePaths(
   { reads = [], writes = [] }: Access,
   territory: Territory,
   capability: Capability,
 ): Concern[] {
   const name = (path: string): string => displayPath(territory.place, path);
-  // A folder may be searched even where only some of its files are allowed: each is judged as it is met.
+  // A folder may be searched even if only some of its files are allowed, because the search checks each file.
   const mayRead = (path: string): boolean =>
     capability.allowsPath(path) ||
     territory.shown.some((own) => isWithin(own, path)) ||
@@ -36,13 +39,16 @@ export function judgePaths(
       if (territory.runsLater(path) || territory.isConfig(path))
         return [{ reason: `what ${name(path)} holds later runs as you` }];
       if (territory.isWritable(path)) return [];
-      // All of the home folder is too much to grant for one file's sake.
+      // Writing one file must not grant access to the whole home folder.
       const rule = territory.holdsHome(dirname(path)) ? `change: ${path}` : `write in: ${dirname(path)}`;
       return [{ reason: `${name(path)} is outside the workspace`, rules: [rule] }];
     }),
   ];
 }
 
+/**
+ * Checks the hosts that a call declares. Returns the reasons to ask for approval, and throws if a host is forbidden.
+ */
 export function judgeHosts({ hosts = [] }: Access, configured: readonly string[], capability: Capability): Concern[] {
   const barred = hosts.find((host) => !capability.allowsHost(host));
   if (barred) throw new Denial(`the settings rule out ${barred} (capability.resources.net)`);

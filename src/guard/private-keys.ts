@@ -3,21 +3,25 @@ import { smallFile } from "./git-folders.ts";
 import type { Span } from "./spans.ts";
 
 const MARKER = /-----(BEGIN|END) (?:[A-Z\d]{1,12} )?PRIVATE KEY(?: BLOCK)?-----/g;
-/** A line end that is escaped, as in JSON, is matched so that its letter does not join the next line. */
+/**
+ * Matches a run of base64. It also matches an escaped newline, as in JSON, so that the `n` does not join the next run.
+ */
 const RUN = /\\[nr]|[A-Za-z\d+/]+={0,2}/g;
 const LINE_END = /^["'`,+ \t\\]*(\r|\n|\\[nr]|-----)/;
 const MIN_LINE_CHARS = 40;
-/** Between two lines: quotes and indentation, a search's path and line number, or an encrypted key's headers. */
+/**
+ * The longest gap between two lines of a key. It may hold quotes, indentation, grep's prefix, or encryption headers.
+ */
 const MAX_GAP_CHARS = 300;
 const MAX_KEY_CHARS = 32_000;
 
-/** Over half of base 64 is capitals and digits, and far less of a path or a name. */
+/** More than half of base64 text is capitals and digits. A path or a name has far fewer. */
 const isKeyLine = (run: string): boolean =>
   run.length >= MIN_LINE_CHARS && /[a-z]/.test(run) && run.replace(/[^A-Z\d]/g, "").length * 4 >= run.length;
 
 function runsIn(text: string, from: number, to: number): { at: number; run: string }[] {
   return [...text.slice(from, to).matchAll(RUN)].flatMap(({ index, 0: run }) => {
-    // The sign of a diff's added line stays.
+    // The `+` of a diff's added line is not part of the key.
     const sign = run.startsWith("+") ? 1 : 0;
     return run.startsWith("\\") ? [] : { at: from + index + sign, run: run.slice(sign) };
   });
@@ -44,7 +48,7 @@ function bodyFrom(text: string, from: number): Span[] {
   }
 }
 
-/** The lines that lead up to `end`, for a page or a diff that begins inside a key. */
+/** Finds the key's lines before `end`, for a page or a diff that begins in the middle of a key. */
 function bodyBefore(text: string, limit: number, end: number): Span[] {
   let start = end;
   for (const { at, run } of runsIn(text, Math.max(limit, end - MAX_KEY_CHARS), end).reverse()) {
@@ -57,7 +61,7 @@ function bodyBefore(text: string, limit: number, end: number): Span[] {
   return last?.[1] ? [[from + last.index, from + last.index + last[1].length]] : [];
 }
 
-/** Each line of each private key's body, so that the markers, the quoting and the line numbers all stay. */
+/** Returns a span for each line of each private key's body. The markers, quotes and line numbers stay visible. */
 export function keySpans(text: string): Span[] {
   if (!text.includes("PRIVATE KEY")) return [];
   let last = { end: 0, kind: "END" };
@@ -69,7 +73,7 @@ export function keySpans(text: string): Span[] {
   });
 }
 
-/** Where the key starts that more text could go on with, if there is one. */
+/** If `text` ends in the middle of a private key, returns the index at which that key starts. */
 export function openKeyAt(text: string): number | undefined {
   if (!text.includes("PRIVATE KEY")) return undefined;
   const marker = [...text.matchAll(MARKER)].at(-1);
@@ -81,7 +85,7 @@ export function openKeyAt(text: string): number | undefined {
     : undefined;
 }
 
-/** Where any of `lines` stands in `text`, with no marker near it. */
+/** Finds the known `lines` of private keys in `text`, even without a BEGIN or END marker nearby. */
 export function knownLineSpans(text: string, lines: ReadonlySet<string>): Span[] {
   if (lines.size === 0) return [];
   return [...text.matchAll(/[A-Za-z\d+/]{39,}={0,2}/g)].flatMap(({ index, 0: run }): Span[] => {
@@ -93,8 +97,8 @@ export function knownLineSpans(text: string, lines: ReadonlySet<string>): Span[]
 export const mayBeKeyFile = (path: string): boolean =>
   /^id_(rsa|dsa|ecdsa|ed25519)[\w-]*$|\.(pem|key|p8)$/i.test(basename(path));
 
-/** By its content too, since a certificate and a public key have such names. */
+/** Checks the content as well as the name, because certificates and public keys have the same kind of name. */
 export const isKeyFile = (path: string): boolean => mayBeKeyFile(path) && smallFile(path).search(MARKER) >= 0;
 
-/** Keys in a form that no redaction knows. */
+/** Whether the file stores keys in a format that the redactor cannot recognise. */
 export const isKeyStore = (path: string): boolean => /\.(p12|pfx|jks|keystore|ppk)$/i.test(path);

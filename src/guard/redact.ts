@@ -4,17 +4,22 @@ import { knownLineSpans, openKeyAt } from "./private-keys.ts";
 import { formSpans, openValueAt } from "./secret-forms.ts";
 import { hideSpans, type Span, VisibleText } from "./spans.ts";
 
-/** More than any form's lead and value, also with the zero bytes of UTF-16. */
+/** This is longer than any match of a secret pattern, even with the zero bytes of UTF-16. */
 const MAX_CONTEXT_CHARS = 5000;
 const MAX_HELD_CHARS = 64 * 1024;
 
-/** Takes text in pieces and returns it redacted. It holds back what may be the start of a secret, until `last`. */
+/** Redacts text that arrives in pieces. Text that may be the start of a secret is held back, at most until `last`. */
 export type RedactStream = (piece: string, last?: boolean) => string;
 
-/** Takes secrets out of text: those that it was taught, and those that their form gives away. */
+/**
+ * Replaces secrets in text with a marker. It finds the secrets that were registered, and those that match a pattern.
+ */
 export class Redactor {
   readonly #known = new KnownSecrets();
-  /** These are matched only whole, since a private key shares parts with its public key and its certificate. */
+  /**
+   * Lines of private keys. They match only in full, because a private key shares parts with its public key and
+   * certificate.
+   */
   readonly #keyLines = new Set<string>();
   #deferred: { hints: readonly string[]; learn(): void } | undefined;
 
@@ -30,7 +35,10 @@ export class Redactor {
     for (const line of lines) this.#keyLines.add(line);
   }
 
-  /** Puts off costly learning: `learn` runs once, before the first whole text that holds one of `hints` is redacted. */
+  /**
+   * Defers the costly loading of secrets. `learn` runs once, when `redact` is first given a text with one of the
+   * `hints`.
+   */
   deferLearning(hints: readonly string[], learn: () => void): void {
     this.#deferred = { hints, learn };
   }
@@ -44,7 +52,7 @@ export class Redactor {
     return hideSpans(text, this.#findSpans(text));
   };
 
-  /** Whether `text` holds a value that is known to be a secret, and does not merely look like one. */
+  /** Whether `text` contains a registered secret. Text that only looks like a secret does not count. */
   readonly holdsKnown = (text: string): boolean => this.#known.findCredentials(text).length > 0;
 
   #findSpans(raw: string): Span[] {
@@ -59,7 +67,10 @@ export class Redactor {
     return [...find(visible.text).map(visible.rawSpan), ...(raw.includes("\0") ? find(raw) : [])];
   }
 
-  /** For the log. A result is redacted already, and what a provider has signed must stay as it is. */
+  /**
+   * Redacts an entry for the session log. Tool results are redacted already, and data signed by a provider must not
+   * change.
+   */
   redactEntry(entry: Entry): Entry {
     const redactAll = (texts: Record<string, string>): Record<string, string> =>
       Object.fromEntries(Object.entries(texts).map(([id, text]) => [id, this.redact(text)]));
@@ -82,7 +93,7 @@ export class Redactor {
     };
   }
 
-  /** Text that has been passed on is kept to the start of its line or key, to judge what follows it. */
+  /** Starts a redacting stream. It keeps the current line or private key as context for the text that follows. */
   stream(): RedactStream {
     let [kept, passed] = ["", 0];
     return (piece, last) => {
@@ -93,7 +104,7 @@ export class Redactor {
       let end = text.length;
       if (!last) {
         end = key === undefined ? line + this.#findUnfinished(text.slice(line)) : line;
-        // A secret that reaches the held text may yet grow, so all of it is held and it gets one mark.
+        // A secret that touches the held-back text may continue. Hold back all of it, so that it gets a single marker.
         for (const [from, to] of spans.toSorted(([one], [other]) => other - one))
           if (from < end && (to > end || to === text.length)) end = from;
         end = Math.max(passed, end, text.length - MAX_HELD_CHARS);

@@ -17,17 +17,20 @@ const MAX_ENV_BYTES = 4 * 1024 * 1024;
 /** A file with more control characters than this in its first `SNIFF_BYTES` is binary. */
 const MAX_CONTROL_BYTES = 100;
 const SNIFF_BYTES = 64 * 1024;
-/** With more hints than this, checking a text for them costs more than learning does, so the first text starts it. */
+/**
+ * With more hints than this, searching for them costs more than reading the files, so the first text triggers the
+ * reading.
+ */
 const MAX_HINTS = 1000;
 
 const isSettings = (path: string): boolean =>
   /^\.(npmrc|yarnrc(\.yml)?|gitconfig|git-credentials)$/.test(basename(path)) ||
   /\.git[\\/](modules[\\/].+[\\/])?config$/.test(path);
 
-/** Whether its name is that of a file which `SecretFiles` reads. */
+/** Whether the file has a name that `SecretFiles` reads. */
 export const mayHoldSecrets = (path: string): boolean => isEnvFile(path) || isSettings(path) || mayBeKeyFile(path);
 
-/** Whether it is a kind of file that is kept for secrets, and has one now. */
+/** Whether the file is of a kind that stores secrets, and contains one now. */
 export function holdsSecrets(path: string): boolean {
   if (isKeyStore(path)) return versionOf(path) !== undefined;
   if (isEnvFile(path)) return readEnvFile(path).flatMap(selectHidden).length > 0;
@@ -35,8 +38,9 @@ export function holdsSecrets(path: string): boolean {
 }
 
 /**
- * For start-up, when a message may be logged before any search for secrets has begun. Judging the values of these `.env`
- * files takes milliseconds, so it waits for a text that holds one of them, or a part of one such as a URL's password.
+ * Registers the secrets in `envFiles` lazily. At start-up, a message may be logged before the search for secrets
+ * begins. Classifying the values takes milliseconds, so it waits for a text that contains one of them or a part of one,
+ * such as a URL's password.
  */
 export function learnWhenSeen(redactor: Redactor, envFiles: readonly string[]): void {
   const lines = envFiles.flatMap(
@@ -49,16 +53,22 @@ export function learnWhenSeen(redactor: Redactor, envFiles: readonly string[]): 
   redactor.deferLearning(hints.length > MAX_HINTS ? [""] : hints, () => new SecretFiles(redactor, envFiles));
 }
 
-/** Teaches the redactor what is secret in `.env` files, key files and the settings of git and npm, as they change. */
+/**
+ * Registers the secrets in `.env` files, key files and git and npm settings with the redactor, and tracks changes to
+ * them.
+ */
 export class SecretFiles {
   readonly #redactor: Redactor;
   readonly #versions = new Map<string, number | undefined>();
-  /** The files to look at before each call's output. A project may have hundreds of certificates, so those are left out. */
+  /**
+   * The files to check again before each call's output. Key files are omitted, as a project may have hundreds of
+   * certificates.
+   */
   readonly #watched = new Set<string>();
   readonly #examples = new FileFinder((name) => looksLikeEnvFile(name) && !isEnvFile(name));
   /** The values of example files, each as `name=value`. */
   readonly #published = new Set<string>();
-  /** The values that the redactor has been taught, each with its name and separator. */
+  /** The values that are registered with the redactor, each with its name and separator. */
   readonly #learned = new Set<string>();
   readonly #hiddenValues = new Set<string>();
   readonly #shortValues = new Map<string, Set<string>>();
@@ -68,17 +78,20 @@ export class SecretFiles {
     this.learnFiles(paths);
   }
 
-  /** The values that are hidden on their lines, except for placeholders and identifiers. */
+  /** The values that are redacted in `.env` lines, except for placeholders and identifiers. */
   get hiddenValues(): ReadonlySet<string> {
     return this.#hiddenValues;
   }
 
-  /** The short values of the variables that are surely secrets, by name. The redactor hides some only after their name. */
+  /**
+   * The short values of variables that are certainly secrets, by name. Some are redacted only where they follow the
+   * name.
+   */
   get shortValues(): ReadonlyMap<string, ReadonlySet<string>> {
     return this.#shortValues;
   }
 
-  /** Reads those of `paths` that hold secrets, unless they are unchanged since the last time. */
+  /** Reads the files among `paths` that may hold secrets and have changed since they were last read. */
   learnFiles(paths: Iterable<string>): void {
     for (const path of paths) {
       if (!this.#versions.has(path) && !mayHoldSecrets(path)) continue;
@@ -130,7 +143,7 @@ export class SecretFiles {
   }
 }
 
-/** The values on each line. A UTF-16 file is read twice: as programs load it, and as a shell's output shows it. */
+/** Returns the values on each line. A UTF-16 file is decoded twice: as programs load it, and as a shell prints it. */
 function readEnvFile(path: string): EnvValue[][] {
   const stats = attempt(() => statSync(path));
   const bytes = stats?.isFile() && stats.size <= MAX_ENV_BYTES ? attempt(() => readFileSync(path)) : undefined;
@@ -149,6 +162,6 @@ function isBinary(bytes: Buffer): boolean {
 
 function versionOf(path: string): number | undefined {
   const stats = attempt(() => statSync(path, { throwIfNoEntry: false }));
-  // The size tells two writes apart that fall within one step of the clock.
+  // Adding the size distinguishes two writes within one tick of the file system's clock.
   return stats && stats.ctimeMs + stats.size;
 }

@@ -1,25 +1,29 @@
+// Recognises secrets that were never registered, by their format: vendor tokens, passwords in URLs and so on.
+
 import { keySpans } from "./private-keys.ts";
 import { isWordy, looksRandom } from "./secret-words.ts";
 import { isSecretName } from "./secrets.ts";
 import type { Span } from "./spans.ts";
 
-/** A secret that shows itself by what stands before it. The lead is no secret, and tells the model what was there. */
+/** A secret that is recognised by the text before it. That text stays visible, so the model knows what was redacted. */
 interface Form {
-  /** Global, with the groups `value`, which ends the match, and perhaps `name`. Every repeat is bounded. */
+  /** A global regex with a final group `value` and an optional group `name`. Every repetition in it must be bounded. */
   pattern: RegExp;
-  /** How much of the value's start is secret. */
+  /** Returns how many characters at the start of the value are secret. */
   secretChars(value: string, groups: Record<string, string | undefined>): number;
 }
 
-/** A variable, a template's field, or a row of stars. */
+/** Matches a variable reference, a template field or a row of asterisks. */
 const STAND_IN = /^[$%][A-Z_\d]+%?$|^\$[a-z_]+$|[$#][{(]|^%\(|^[{<[].*[}>\]]$|^[*xX.…]+$/;
 const STOCK =
   /^(my|your|the)?[_-]?(pass(word|wd)?|pwd?|secret|token|change[_-]?(me|it)|example|test|root|admin|guest|user|postgres|mysql|redis)([_-]here)?$/i;
-/** Or a piece of a template or a regex. */
+/** Matches an example value, or a piece of a template or a regex. */
 const EXAMPLE =
   /example|sample|placeholder|dummy|your[_-]|secret|p[a@4][s$5]{2}w[o0]rd|1234567|abcdefg|xxxxx|(.)\1{7}|\.\.\.|[{}<>[\]…]/i;
 
-/** For a place where a secret is expected, so that all else is one. */
+/**
+ * Whether a value is a variable reference or a default such as `password`. Use it where any other value is a secret.
+ */
 export const isStandIn = (value: string): boolean => STAND_IN.test(value) || STOCK.test(value);
 
 /** Whether a value is the kind that an example file holds until someone fills it in. */
@@ -31,7 +35,7 @@ export function isPlaceholder(value: string): boolean {
 
 const count = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
 
-/** Neither words nor a word with a number after it, as examples and fixtures have. */
+/** Whether a value looks like a real secret. Examples and fixtures use words, or a word followed by a number. */
 function looksReal(value: string, leastChars: number): boolean {
   const plain = value.replaceAll("%40", "@").replace(/%[\dA-F]{2}/gi, "-");
   if (value.length < leastChars || STAND_IN.test(value) || EXAMPLE.test(plain)) return false;
@@ -39,7 +43,7 @@ function looksReal(value: string, leastChars: number): boolean {
   return /[a-z][A-Z]/.test(plain) && count(plain, /[A-Z]/g) * 4 > plain.length;
 }
 
-/** Each with the least length of what follows it. */
+/** The prefixes of vendors' tokens, each with the minimum length of the rest of the token. */
 const VENDORS: Record<string, number> = {
   ...Object.fromEntries([..."pousr"].map((kind) => [`gh${kind}_`, 36])),
   ...Object.fromEntries([..."abpr"].map((kind) => [`xox${kind}-`, 40])),
@@ -85,7 +89,7 @@ const FORMS: Form[] = [
     secretChars: (value) => wholeIf(looksReal(value, 10) && !/[()]/.test(value), value),
   },
   {
-    // As `env` prints a variable.
+    // A variable as `env` prints it.
     pattern: new RegExp(String.raw`(?<![A-Z\d_])(?<name>[A-Z][A-Z\d_]{2,63})=${VALUE}`, "g"),
     secretChars: (value, { name = "" }) =>
       wholeIf(isSecretName(name) && looksReal(value, 12) && /[A-Za-z\d]{10}/.test(value) && !/[()]/.test(value), value),
@@ -100,7 +104,7 @@ const FORMS: Form[] = [
   },
 ];
 
-/** The secrets that their form gives away. Spans may overlap. */
+/** Finds the secrets in `text` that match a pattern. The spans may overlap. */
 export function formSpans(text: string): Span[] {
   const spans = keySpans(text);
   for (const { pattern, secretChars } of FORMS) {
@@ -115,13 +119,16 @@ export function formSpans(text: string): Span[] {
 
 export const secretsByForm = (text: string): string[] => formSpans(text).map(([from, to]) => text.slice(from, to));
 
-/** Where a value starts that reaches the end of `line`, so that it cannot be judged yet. */
+/**
+ * Returns the start of a possible secret that reaches the end of `line` and so may be incomplete, or else
+ * `line.length`.
+ */
 export function openValueAt(line: string): number {
   const starts = FORMS.flatMap(({ pattern }) => {
     const last = [...line.matchAll(pattern)].at(-1);
     if (!last || last.index + last[0].length < line.length) return [];
     const { value = "", name = "" } = last.groups ?? {};
-    // A server's port, or a figure of progress, may be the last that a job prints for a long time.
+    // A port number or a progress figure may be a job's last output for a long time, so it must not be held back.
     const isHarmless = !VENDORS[name] && (/^\d{1,5}\W*$/.test(value) || (name !== "" && !isSecretName(name)));
     return isHarmless ? [] : line.length - value.length;
   });

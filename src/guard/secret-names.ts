@@ -18,11 +18,11 @@ const SECRET_WORD =
 const UNSURE_WORD = anyOf(
   ".*KEYS? AUTH AUTHORIZATION BEARER COOKIE DSN HMAC JWT LICEN[SC]E OTP TOTP SAS SEED SIG SIGNATURE",
 );
-/** Before `KEY`, these make it a credential. */
+/** A name with one of these words before `KEY` is a credential. */
 const SECRET_KEY =
   anyOf(`API ACCESS ACCOUNT ADMIN APP AUTH CRYPTO ENC ENCRYPTION HMAC JWT LICEN[SC]E MASTER PRIVATE SECRET
   SERVICE SIGN SIGNING`);
-/** Before `KEY`, these make it the name of a field or an entry. */
+/** A name with one of these words before `KEY` identifies a field or a record. */
 const DATA_KEY = anyOf(
   "CACHE FOREIGN GROUP IDEMPOTENCY LOCK OBJECT PARTITION PROJECT QUEUE RANGE ROUTING ROW SHARD SORT",
 );

@@ -1,4 +1,4 @@
-// Decides which values are credentials, which are then hidden in any text and not only on the line that sets them.
+// Decides which values are credentials. A credential is redacted in any text, not only on the line that sets it.
 
 import { attempt } from "#cjh-core/toolkit";
 import type { Environment } from "../config/folder.ts";
@@ -8,7 +8,7 @@ import { classifyName, mayNameSecret } from "./secret-names.ts";
 import { isWordy, looksRandom, runsIn } from "./secret-words.ts";
 import { isSecretName } from "./secrets.ts";
 
-/** A longer value, such as a whole file in base 64, is taken for one credential without a closer look. */
+/** A longer value, such as a whole file in base64, is treated as one credential without further analysis. */
 export const MAX_VALUE_CHARS = 8192;
 
 const URL_PATTERN = /[a-z][a-z\d+.-]{0,30}:\/\/[^\s"'<>]*/gi;
@@ -60,7 +60,10 @@ export function findCredentials(name: string, value: string): Secret[] {
   return [...inside, ...tokens, ...(isPassword ? withEncodings(value) : [])];
 }
 
-/** A value that its name marks as a secret. One that code or paths may hold too is hidden only beside that name. */
+/**
+ * Returns the secrets for a value whose name marks it as one. A value that is common in code or paths is redacted only
+ * next to that name.
+ */
 function asCredential(name: string, value: string): Secret[] {
   const isSure = classifyName(name) === "secret";
   const isName = isWordy(value) && /^([a-z\d_.:/ -]+|[A-Z\d_]+|[A-Za-z_. -]+)$/.test(value);
@@ -92,7 +95,10 @@ function escapedForms(value: string): string[] {
   ];
 }
 
-/** Adds base 64, as in a Kubernetes secret or a Basic header. A value has three spellings there, by where it starts. */
+/**
+ * Returns the value's escaped forms and its base64, as in a Kubernetes secret or a Basic header. There are three base64
+ * encodings, depending on the value's byte offset.
+ */
 function withEncodings(value: string): Secret[] {
   const inBase64 = [0, 1, 2].map((skipped) => {
     const bytes = Buffer.from(value).subarray(skipped);
@@ -101,7 +107,10 @@ function withEncodings(value: string): Secret[] {
   return [...new Set(escapedForms(value)), ...inBase64];
 }
 
-/** Commands keep the variables that only hold a secret, such as a database's or a proxy's URL. */
+/**
+ * Finds the secrets in environment variables, including the passwords in URLs such as a database's or a proxy's, which
+ * commands still receive.
+ */
 export function secretsInEnvironment(env: Environment): Secret[] {
   return Object.entries(env).flatMap(([name, value = ""]) => {
     const isSecret = isSecretName(name) && /^[^/].{5,}/.test(value) && !isStandIn(value);
@@ -118,13 +127,16 @@ export function secretsInSettings(text: string): Secret[] {
   return [...tokens, ...secretsInUrls(text)];
 }
 
-/** For URLs that are in use, whose passwords are real however they look. */
+/**
+ * Finds the credentials in URLs. The URLs are in real use, so their passwords are secrets even if they look like
+ * examples.
+ */
 function secretsInUrls(text: string): Secret[] {
   const inQueries = [...text.matchAll(/[?&;](?:password|pwd)=([^\s&;"']+)/gi)].flatMap(([pair, value = ""]) =>
     isStandIn(value) ? [] : isCommon(value) ? { before: pair.slice(1, -value.length), value } : value,
   );
   const inFront = findLogins(text).flatMap(({ user, password }): Secret[] => {
-    // Some hosts take a token in the user's place.
+    // Some hosts accept a token in place of the user name.
     const token = user.length >= 20 && looksRandom(user) ? [user] : [];
     if (!password || isStandIn(password) || password === user || password === "x-oauth-basic") return token;
     const enclosed = { before: text.includes("://") ? `://${user}:` : `${user}:`, value: password, after: "@" };

@@ -1,3 +1,7 @@
+// This folder finds the secrets that `../redact.ts` replaces. `SecretWatcher` is its entry: it finds the files that
+// hold secrets (`files.ts`) and filters `.env` lines out of each call's output (`env-output.ts`). `known-secrets.ts`
+// matches registered values, and `patterns.ts` recognises other secrets by their format.
+
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { isFolder, isWithin, type Place } from "../workspace/paths.ts";
@@ -24,7 +28,9 @@ export interface CallScope {
 const OUTSIDE_FOLDERS = 2000;
 /** While a command prints, the known files are checked for changes this often. */
 const REFRESH_MS = 250;
-/** So many searches for one call's output are made at once, whatever they cost. */
+/**
+ * This many searches for one call's output run immediately. Further ones run only when the background search is due.
+ */
 const FREE_SEARCHES = 2;
 /** How many suspected lines are remembered. */
 const MAX_SUSPECTED = 2000;
@@ -40,10 +46,10 @@ export class SecretWatcher {
   readonly #place: Place;
   readonly #files: SecretFiles;
   readonly #search: BackgroundSearch;
-  /** Git's settings, which the search does not reach and which may not exist yet. */
+  /** Git's config files. The background search does not cover them, and they may not exist yet. */
   readonly #settings: string[];
   readonly #searchedOutside = new Set<string>();
-  /** Lines that looked like those of a `.env` file. A command that prints them again causes no other search. */
+  /** Lines that looked like `.env` lines. Printing one of them again does not trigger another search. */
   readonly #suspected = new Set<string>();
 
   constructor(redactor: Redactor, place: Place, search: BackgroundSearch) {
@@ -61,7 +67,7 @@ export class SecretWatcher {
     this.#search.finishFirst();
   }
 
-  /** Learns a call's files before it can change or remove them. */
+  /** Reads the secrets in a call's files before the call can change or remove them. */
   beforeCall({ paths }: CallScope): void {
     this.#search.pause();
     this.#files.learnFiles(paths);
@@ -72,7 +78,7 @@ export class SecretWatcher {
     this.#search.resume();
   }
 
-  /** Hides the `.env` values in a whole result, and teaches the redactor what it needs for the rest. */
+  /** Redacts the `.env` values in a complete result, and registers any other new secrets with the redactor. */
   filter(scope: CallScope, text: string): string {
     return this.#openFilter(scope)(text, true);
   }

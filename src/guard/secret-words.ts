@@ -39,7 +39,7 @@ export const runsIn = (text: string): string[] => text.match(/[A-Za-z\d]+/g) ?? 
 /** Whether `text` is made of words and numbers, with any punctuation between them. */
 export const isWordy = (text: string): boolean => runsIn(text).every(isWordOrNumber);
 
-/** Whether `text` has a stretch that nobody would type as a name, such as a hash or a generated password. */
+/** Whether part of `text` looks randomly generated, such as a hash or a generated password. */
 export function looksRandom(text: string): boolean {
   // A name in another language may fail as a word, but it is short and has one letter case.
   const odd = runsIn(text).filter((run) => !isWordOrNumber(run) && !/^([A-Z]?[a-z]{1,15}|[A-Z]{1,15})$/.test(run));

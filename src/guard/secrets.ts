@@ -1,3 +1,5 @@
+// Lists the files and environment variables in which secrets are usually kept.
+
 import { homedir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
 import type { Environment } from "../config/folder.ts";
@@ -21,7 +23,7 @@ const BROWSER_PROFILES = {
   Library: "Safari,Cookies,Containers/com.apple.Safari",
 };
 
-/** Where Windows' programs keep theirs, by the variable that names the folder. */
+/** The credential paths of Windows programs, keyed by the variable that names their base folder. */
 const IN_APP_DATA = {
   APPDATA:
     "gcloud,GitHub CLI,gnupg,rclone,doctl,Mozilla,postgresql,NuGet/NuGet.Config,Microsoft/Credentials,Microsoft/Protect,Microsoft/UserSecrets,Microsoft/Windows/PowerShell/PSReadLine",
@@ -80,7 +82,7 @@ export function isSecretName(name: string): boolean {
   );
 }
 
-/** Variables that hold a secret, or lead to one of the host's sockets. */
+/** Whether a variable holds a secret or points to one of the host's sockets. */
 export function isSecretVariable(name: string): boolean {
   return (
     isSecretName(name) ||

@@ -2,7 +2,9 @@ export const REDACTED = "[redacted by cjh]";
 
 export type Span = [from: number, to: number];
 
-/** The text between `from` and `to`, with a mark for each span. Spans that overlap share one. */
+/**
+ * Returns the text between `from` and `to`, with each span replaced by the marker. Overlapping spans share one marker.
+ */
 export function hideSpans(text: string, spans: Span[], from = 0, to = text.length): string {
   let [safe, at] = ["", from];
   for (const [start, end] of spans.sort(([one], [other]) => one - other)) {
@@ -13,10 +15,12 @@ export function hideSpans(text: string, spans: Span[], from = 0, to = text.lengt
   return safe + text.slice(at, to);
 }
 
-/** Colour codes, one that is not complete yet, and the zero bytes of UTF-16 that was read as UTF-8. */
+/**
+ * Matches colour codes, including an incomplete one at the end, and the zero bytes of UTF-16 that was read as UTF-8.
+ */
 const INVISIBLE = /\0+|\x1b(?:\[[\d;]{0,40}(?:[A-Za-z]|$)|$)/g;
 
-/** Text as a reader sees it. Characters that do not show would otherwise split a secret and keep it from being found. */
+/** Text without its invisible characters, which could otherwise split a secret and prevent a match. */
 export class VisibleText {
   readonly text: string;
   readonly #raw: string;
@@ -27,7 +31,7 @@ export class VisibleText {
     this.text = raw.includes("\0") || raw.includes("\x1b") ? raw.replace(INVISIBLE, "") : raw;
   }
 
-  /** Where the visible character at `index` stands in the raw text. */
+  /** Converts an index in the visible text to the index in the raw text. */
   rawIndex(index: number): number {
     if (index >= this.text.length) return this.#raw.length;
     if (this.text.length === this.#raw.length) return index;
@@ -49,7 +53,7 @@ export class VisibleText {
   }
 }
 
-/** Where the longest end of `text` begins that is also a start of `whole`. It is `text.length` if there is none. */
+/** Returns the start of the longest suffix of `text` that is a prefix of `whole`, or `text.length` if there is none. */
 export function findUnfinished(text: string, whole: string): number {
   const first = whole.charAt(0);
   let at = text.indexOf(first, text.length - whole.length);

@@ -11,22 +11,24 @@ import { credentialPaths, isEnvFile } from "./secrets.ts";
 
 const SYSTEM = /^\/(tmp$|(usr|s?bin|lib\w*|etc|opt|nix|dev|proc|sys)(\/|$))/;
 
-/** What each real path is to a session. */
+/** Classifies real paths for a session: secret, writable, protected, or outside the workspace. */
 export class Territory {
   readonly place: Place;
   readonly configFolder: string;
   readonly spillFolder: string;
-  /** Credentials, and the config folder. */
+  /** The user's credentials and cjh's config folder. */
   readonly hidden: readonly string[];
-  /** What is no secret, though it lies in the config folder. */
+  /** The paths inside the config folder that are not secret. */
   readonly shown: readonly string[];
-  /** Writable by the settings. */
+  /** The folders outside the workspace that the settings make writable. */
   readonly added: readonly string[];
-  /** For a worker: the lead's workspace, with its git folders. */
+  /** For a worker sub-agent, the lead agent's workspace and its git folders. */
   readonly originals: readonly string[];
-  /** And the user's other files that it could reach through a link. */
+  /** For a worker sub-agent, the user's other files that it could reach through a symlink. */
   readonly linked: readonly string[];
-  /** How a path in `hidden` starts, in lower case. A search asks this of every file. */
+  /**
+   * The `secretPaths` as lower-case prefixes. They are computed once, because a search tests every file against them.
+   */
   readonly #hiddenStarts: readonly string[];
 
   constructor(
@@ -74,12 +76,14 @@ export class Territory {
     return this.linked.some((target) => isWithin(target, path)) && !this.isWritable(path);
   }
 
-  /** A copy lies in the config folder, where no other sandbox sees it. */
+  /**
+   * A worker's copy is inside the config folder, which hides it from other sandboxes. To the worker it is not secret.
+   */
   #isInCopy(path: string): boolean {
     return this.place.original !== undefined && this.isInWorkspace(path);
   }
 
-  /** A folder that a recursive command should not be let into unasked. */
+  /** Whether `folder` contains credentials, so that a recursive command needs approval to enter it. */
   holdsSecret(folder: string): boolean {
     return this.hidden.some((secret) => isWithin(folder, secret) && existsSync(secret));
   }
@@ -98,7 +102,9 @@ export class Territory {
     return this.isInWorkspace(path) || folders.some((folder) => isWithin(folder, path));
   }
 
-  /** Whether it is, or steers, something that later runs as the user. */
+  /**
+   * Whether `path` can make git or cjh run code later, outside the sandbox. Git hooks and `.git/config` are examples.
+   */
   runsLater(path: string): boolean {
     const { root } = this.place;
     if (root === undefined || path === join(root, ".git/info/exclude")) return false;
@@ -111,7 +117,7 @@ export class Territory {
   }
 }
 
-/** Whether `.git` or `.cjh` is one of its names. Some file systems ignore letter case. */
+/** Whether `path` has a `.git` or `.cjh` component. The test ignores letter case, as some file systems do. */
 export function passesControlFolder(path: string): boolean {
   return /\/\.(git|cjh)(\/|$)/i.test(slashed(path));
 }

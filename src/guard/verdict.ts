@@ -1,12 +1,12 @@
-/** One reason to ask the user. */
+/** One reason why a call needs the user's approval. */
 export interface Concern {
-  /** Completes "It asks because …". */
+  /** A clause that completes "It needs approval, because …". */
   reason: string;
-  /** What "always" would remember, in words for the user. With none, it asks every time. */
+  /** The permission rules that an answer of "always" saves. Without any, the user is asked every time. */
   rules?: string[];
 }
 
-/** What the settings or plan mode rule out. No approval lifts it. */
+/** Thrown for a call that the settings or plan mode forbid. The user cannot approve such a call. */
 export class Denial extends Error {
   constructor(reason: string) {
     super(`Denied: ${reason}. Approval cannot change that, so do not try another way round it.`);

@@ -1,3 +1,5 @@
+// Recognises commands that destroy data which undo cannot restore, such as git history.
+
 import { existsSync, lstatSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { slashed } from "../../platform/path-style.ts";
@@ -17,7 +19,7 @@ const forced = (args: string[]): boolean => hasFlag(args, "f", "force");
 const MENTIONS_GIT = /(?<![\w-])\.git(?![\w-])|rev-parse/;
 const HISTORY = "a repository's history";
 
-/** What each git command, given these arguments, takes away for good. */
+/** For each git subcommand, what it can destroy permanently, and the test for the arguments that make it do so. */
 const GIT = new Map<string, [lost: string, when: (args: string[]) => boolean]>([
   [
     "clean",
@@ -63,7 +65,7 @@ const GIT = new Map<string, [lost: string, when: (args: string[]) => boolean]>([
   ]),
 ]);
 
-/** What a part would destroy that undo cannot restore, if anything. */
+/** Describes the data that a command would destroy and that undo cannot restore, if there is any. */
 export function destroyedBy(part: Part, ground: Ground): string | undefined {
   const program = programOf(part);
   const unnamed = part.words[0]?.kind !== "exact";
@@ -76,7 +78,7 @@ export function destroyedBy(part: Part, ground: Ground): string | undefined {
   return removed(program, part).some((word) => holdsHistory(word, ground)) ? HISTORY : undefined;
 }
 
-/** The words that name what a part removes or empties. */
+/** Returns the words that name the paths which a command removes or empties. */
 function removed(program: string, part: Part): Word[] {
   const args = argumentsOf(part);
   const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
@@ -93,7 +95,7 @@ function removed(program: string, part: Part): Word[] {
   return isInterpreter && removesGit ? [{ text: "$code", kind: "unknown" }] : [];
 }
 
-/** The starting points of a `find` that deletes, unless its tests plainly spare git's files. */
+/** Returns the starting folders of a `find`, unless its tests clearly exclude git's files. */
 function sweptBy(part: Part): Word[] {
   const args = argumentsOf(part);
   const end = args.findIndex((arg) => /^[-(!]/.test(arg));
@@ -107,7 +109,7 @@ function sweptBy(part: Part): Word[] {
   return args.includes("-empty") || (patterns.length > 0 && spares) ? [] : starts;
 }
 
-/** The folders whose whole contents, hidden ones included, a part lists. */
+/** Returns the folders that a command lists in full, including hidden files. */
 function listedBy(part: Part): Word[] {
   if (programOf(part) === "find") return sweptBy(part);
   if (programOf(part) !== "ls" || !hasFlag(argumentsOf(part), "aA", "all", "almost-all")) return [];
@@ -126,7 +128,7 @@ function holdsHistory(word: Word, ground: Ground): boolean {
   return folders.some((folder) =>
     (expand(word, folder) ?? []).some((name) => {
       if (name.endsWith("..") && word.kind !== "exact") return false;
-      // Removing a link leaves what it points to.
+      // Removing a symlink does not remove its target.
       const isLink = isLinkIn(pathFrom(folder, dirname(name)), basename(name)) && !name.endsWith("/");
       const path = isLink ? entryAt(folder, name) : pathFrom(folder, name);
       // Undo restores a nested repository that is removed as a whole.

@@ -7,7 +7,7 @@ import { gitCall, hasFlag, type Part, pathFrom, programOf } from "./words.ts";
 
 const isGit = (part: Part): boolean => programOf(part) === "git";
 
-/** The last value of a setting in the user's and the repository's own files. */
+/** Returns the last value of a git setting in the user's and the repository's config files. */
 function setting(root: string | undefined, section: string, key: string): string | undefined {
   const files = [
     join(homedir(), ".config/git/config"),
@@ -46,7 +46,10 @@ export function pushedFolder(part: Part, root: string | undefined): string | und
   );
 }
 
-/** These record remotes, upstream branches and names in .git/config, or replace tracked hooks. */
+/**
+ * Whether a git command may need to write .git/config, for a remote, an upstream or a name, or to replace tracked
+ * hooks.
+ */
 export function setsGitUp(part: Part): boolean {
   return (
     isGit(part) &&
@@ -56,7 +59,7 @@ export function setsGitUp(part: Part): boolean {
   );
 }
 
-/** It is git, with nothing on its line that makes it run something else. */
+/** Whether a command is git itself, without any option that makes git run another program. */
 export function isPlainGit(part: Part): boolean {
   const { options, args } = gitCall(part);
   const runs =
@@ -65,6 +68,7 @@ export function isPlainGit(part: Part): boolean {
   return part.words[0]?.text === "git" && options.length === 0 && !runs;
 }
 
+/** Whether a `git config` command writes a setting that could make git run a program. */
 export function setsProgram(part: Part): boolean {
   const { name, args } = gitCall(part);
   if (!isGit(part) || name !== "config" || hasFlag(args, "lf", "get-regexp", "get-all", "list", "global", "file"))

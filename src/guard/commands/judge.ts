@@ -1,3 +1,6 @@
+// This folder analyses a shell command before it runs. `analyzeCommand` parses it and works out what it reads and
+// writes. `evaluateCommand` then decides whether it needs approval, and what the sandbox must allow for it.
+
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Access } from "#cjh-core";
@@ -20,7 +23,7 @@ import { type CommandTargets, findTargets } from "./targets.ts";
 import { asGitBash, asPowerShell } from "./windows.ts";
 import { foldersOf, type Part, pathsNamed, programOf, type Word } from "./words.ts";
 
-/** A command line, understood. */
+/** What is known about a command line from its text. */
 export interface Reading extends Parsed, CommandTargets {
   source: string;
   folders: string[];
@@ -39,7 +42,7 @@ export function readCommand(source: string, cwd: string, root?: string, shell = 
     ...parsed.reads,
     ...parsed.writes,
   ];
-  // A folder that poses as a bare repository brings settings that make git run programs.
+  // A folder with a HEAD file may pass for a bare repository, whose config could make git run programs.
   const isPosing = (): boolean => folders.flatMap(ancestorsOf).some((folder) => existsSync(join(folder, "HEAD")));
   const usesGit = parsed.parts.some((part) => programOf(part) === "git");
   const plain = known !== undefined && onlyReads(parsed, folders) && !(usesGit && isPosing());
@@ -52,16 +55,17 @@ export interface Circumstances {
   capability: Capability;
   beyond: Access["beyond"];
   hasSandbox: boolean;
-  /** The settings give every command the network. */
+  /** Whether the settings give every command network access. */
   hasNetwork: boolean;
-  /** Earlier commands may have changed what a name runs. */
+  /** Whether earlier commands may have changed what a command name runs. */
   altered?: boolean;
 }
 
 export interface Judgement {
   concerns: Concern[];
-  /** Which of the files that later run as the user it must be able to write, once any concern is approved. */
+  /** Which protected config files the command may write, once it is approved. */
   lifts?: Lift;
+  /** The folders outside the workspace that the command may write, once it is approved. */
   opens: string[];
 }
 
@@ -99,7 +103,7 @@ export function judgeCommand(
     concerns.push({ reason: "it uses the network", rules: rulesFor("use the network") });
   }
 
-  // The sandbox hides credentials by itself, but it cannot know of every other project's .env.
+  // The sandbox hides credentials by itself, but it cannot know about the .env files of all other projects.
   const secret =
     named.find((path) =>
       confined
@@ -127,7 +131,7 @@ export function judgeCommand(
     (path) => !territory.isWritable(path) && !territory.isSecret(path) && capability.allowsPath(path),
   );
   if (place.original) {
-    // With no sandbox, all that is known of what a command writes is what it names.
+    // Without a sandbox, the command must be assumed to write every path that it names.
     const reached = confined || reading.onlyReads ? [] : [...named, ...folders];
     keepToCopy([...written, ...remotes, ...reached], hasSandbox && !confined, territory);
   }
@@ -150,7 +154,7 @@ export function judgeCommand(
   return { concerns, opens, lifts: later ? "all" : lifts };
 }
 
-/** The operands that common programs write. */
+/** Returns the operands that a common program writes to. */
 function writtenBy(part: Part): Word[] {
   const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
   if (/^(cp|mv|ln|install)$/.test(programOf(part))) return operands.slice(-1);

@@ -14,24 +14,24 @@ import { innerOf, isShell } from "./wrappers.ts";
 const MAX_NESTING = 8;
 const MAX_PARTS = 2000;
 
-/** All that a command line would run and open, as far as its text shows. */
+/** Everything that a command line would run and open, as far as its text shows. */
 export interface Parsed {
-  /** Every simple command: those in substitutions, functions, `bash -c` and `xargs` too. */
+  /** Every simple command, including those inside substitutions, functions, `bash -c` and `xargs`. */
   parts: Part[];
   /** The targets of redirections. */
   reads: Word[];
   writes: Word[];
-  /** What its `for` loops run over. */
+  /** The words that its `for` loops iterate over. */
   looped: Word[];
-  /** It defines a function or an alias, changes the PATH or sources a file. */
+  /** Whether it defines a function or an alias, changes PATH or sources a file. */
   alters: boolean;
-  /** Variables that it sets. */
+  /** The variables that it sets. */
   assigned: string[];
-  /** It has a substitution, a loop, a function or an `&`. */
+  /** Whether it has a substitution, a loop, a function or an `&`. */
   intricate: boolean;
-  /** It runs code that its text does not show. */
+  /** Whether it runs code that its text does not show. */
   opaque: boolean;
-  /** Its shell may take a program or a path in it for another than the guard does. */
+  /** Whether its shell may resolve a program or a path differently from bash, which is what the guard parses. */
   foreign?: boolean;
   error?: string;
 }
@@ -39,7 +39,7 @@ export interface Parsed {
 const INTRICATE =
   /^(CommandExpansion|ProcessSubstitution|Function|For|While|Case|Select|Coproc|TestCommand|FileDescriptorVariable)$/;
 
-/** `expand` gives the command line that a part is another name for. */
+/** Parses a bash command line. If a command is an alias, `expand` returns the command line that it stands for. */
 export function parseCommand(source: string, expand?: (part: Part) => string | undefined): Parsed {
   const parsed: Parsed = {
     parts: [],
@@ -58,7 +58,7 @@ export function parseCommand(source: string, expand?: (part: Part) => string | u
     );
     for (const part of parsed.parts.slice()) {
       const script = isFed && /^(echo|printf)$/.test(programOf(part)) ? argumentsOf(part).join(" ") : expand?.(part);
-      // It is only a guess at what will run, so its own faults are not the command's.
+      // The script is only a guess at what will run, so a syntax error in it is not reported for the command.
       const { error } = parsed;
       if (script) visit(parse(script), parsed, 1);
       parsed.error = error;
@@ -85,7 +85,10 @@ function visit(node: SyntaxNode, parsed: Parsed, depth: number): void {
   forEachChild(node, (child) => visit(child, parsed, depth));
 }
 
-/** Bash takes a variable in arithmetic, or a subscript, for an expression, which may hold a command. */
+/**
+ * Whether bash evaluates text here. It treats a variable in arithmetic or a subscript as an expression, which can run a
+ * command.
+ */
 function evaluatesText(node: SyntaxNode): boolean {
   switch (node.type) {
     case "ArithmeticWord":

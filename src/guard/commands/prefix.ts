@@ -3,12 +3,12 @@ import { argumentsOf, type Part } from "./words.ts";
 const WITH_SUBCOMMANDS =
   /^(git|gh|npm|pnpm|yarn|bun|cargo|go|pip3?|uv|poetry|bundle|composer|dotnet|mvn|gradle|\.\/(gradlew|mvnw)|make|just|docker|kubectl|npx)$/;
 const ONE_JOB = /^(pytest|tox|jest|vitest|tsc|eslint|prettier|biome|ruff|mypy|rspec|ctest|ninja)$/;
-/** With these a subcommand does another job. */
+/** These flags change what a subcommand does, so a rule for the subcommand must not cover them. */
 const REDIRECTING = /^(-g|--(global|exec|eval|receive-pack|upload-pack|config|script-shell|output)\b.*)$/;
 
 /**
- * What "always" remembers of a part: `npm install` for `npm install left-pad`. A program whose arguments are its whole
- * meaning, like `rm`, `curl` or `python`, is remembered with all of them.
+ * Returns the part of a command that a permission rule saves, such as `npm install` for `npm install left-pad`. If a
+ * program's effect depends entirely on its arguments, as with `rm`, `curl` or `python`, the rule includes them all.
  */
 export function prefixOf(part: Part): string {
   const words = part.words.map(({ text }) => (/^[\w@%+=:,./*-]+$/.test(text) ? text : JSON.stringify(text)));

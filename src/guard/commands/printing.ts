@@ -1,11 +1,11 @@
 import type { Parsed } from "./parse.ts";
 import { argumentsOf, gitCall, type Part, programOf } from "./words.ts";
 
-/** Whether a command's output is source text, a diff or matches: none of it, some, or all. */
+/** How much of a command's output is file content, such as source text, a diff or search matches. */
 export type Printing = "none" | "some" | "only";
 
 const PRINTERS = /^(cat|bat|nl|head|tail|diff|sed|awk|jq|[ef]?grep|rg)$/;
-/** They take a script or a pattern before any file. */
+/** These programs take a script or a pattern before their file operands. */
 const SCRIPTED = /^(sed|awk|jq|[ef]?grep)$/;
 const COMPANIONS = /^(cd|echo|printf|true|ls|wc|pwd|find|xargs|sort|uniq|cut|tr|column)$/;
 

@@ -11,12 +11,15 @@ const without =
 const operands = (args: string[]): string[] => args.filter((arg) => arg === "-" || !arg.startsWith("-"));
 const each = (names: string, check: Check): [string, Check][] => names.split(" ").map((name) => [name, check]);
 
-/** These open no file, whatever their arguments. */
+/** These programs open no file, whatever their arguments. */
 const INERT = new Set(
   "true false : echo printf pwd sleep seq yes tr basename dirname whoami id uname nproc which type".split(" "),
 );
 
-/** Each with the check that rules out its ways to write, to run a program or to follow links out of a folder. */
+/**
+ * Read-only programs. Each check rejects the arguments that make one write, run a program or follow symlinks out of a
+ * folder.
+ */
 const READERS = new Map<string, Check>([
   ...each("cat head tail stat cut nl tac rev cmp comm paste column od strings df jq realpath readlink test [", always),
   ...each("md5sum sha1sum sha256sum shasum", without("c", "check")),
@@ -59,13 +62,15 @@ const GIT = new Map<string, Check>([
 
 export const opensNothing = (part: Part): boolean => INERT.has(programOf(part));
 
-/** Whether the whole line, as bash would expand it in any of `folders`, can change nothing. */
+/** Whether the whole command line is certain to change nothing, however bash expands it in any of `folders`. */
 export function onlyReads(parsed: Parsed, folders: readonly string[]): boolean {
   if (parsed.foreign) return false;
   return isSimple(parsed) && parsed.assigned.length === 0 && parsed.parts.every((part) => partOnlyReads(part, folders));
 }
 
-/** It is what its parts say, and no more. */
+/**
+ * Whether the command line does nothing beyond running its simple commands, with no dynamic code or output redirection.
+ */
 export function isSimple({ error, opaque, intricate, reads, writes }: Parsed): boolean {
   const isFile = reads.every(({ kind, text }) => kind === "exact" && !/^\/dev\/(tcp|udp)\//.test(text));
   return !error && !opaque && !intricate && writes.length === 0 && isFile;

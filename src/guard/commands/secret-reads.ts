@@ -5,7 +5,7 @@ import { argumentsOf, hasFlag, type Part, pathsNamed, programOf } from "./words.
 type Line = Parsed & { folders: string[]; named: string[] };
 
 const ENCODERS = /^(base(32|64|nc)|xxd|od|hexdump|hd|uuencode|rev|fold)$/;
-/** They hand a file's text on, to a pipe or to the shell's variables. */
+/** These programs pass a file's text on to a pipe or to the shell's variables. */
 const FEEDERS = /^(cat|tac|nl|head|tail|sed|awk|cut|tr|sort|[ef]?grep|rg|dd|gzip|tar|iconv|source|\.)$/;
 
 function encodes(part: Part): boolean {
@@ -16,17 +16,19 @@ function encodes(part: Part): boolean {
   return /^(base64|enc|asn1parse)$/.test(command) || (/^(rsa|ec|dsa|pkey)$/.test(command) && args.includes("-text"));
 }
 
-/** A file of secrets that the line may print in a shape that redaction cannot know. */
+/**
+ * Returns a secret file that the command may print in an encoding, such as base64, that the redactor cannot recognise.
+ */
 export function encodedSecret({ parts, reads, looped, folders }: Line): string | undefined {
   const encoders = parts.filter(encodes);
   if (encoders.length === 0) return undefined;
-  // Which part feeds which is not known, so any may feed an encoder.
+  // The parser does not record which command pipes into which, so any of them may feed an encoder.
   const feeders = parts.filter((part) => FEEDERS.test(programOf(part)));
   const inputs = [...encoders, ...feeders].flatMap(({ words }) => words.slice(1));
   return pathsNamed([...inputs, ...reads, ...looped], folders).find(holdsSecrets);
 }
 
-/** The folders whose files the line may print without naming them. */
+/** Returns the folders whose files the command may print without naming them. */
 export function searchedBy({ parts, folders, named, looped }: Line): string[] {
   const searches = (part: Part): boolean =>
     /^(rg|ag|ack|find|fd)$/.test(programOf(part)) ||

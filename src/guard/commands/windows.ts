@@ -1,4 +1,5 @@
-// The guard reads bash, and the paths of a system with one root. This makes what it read safe to act on in Windows' shells.
+// The guard parses bash and POSIX paths. This file adapts its result so that it is safe to rely on in Git Bash and
+// PowerShell.
 import { disguiseIn, fromGitBash } from "../../platform/windows/names.ts";
 import type { Parsed } from "./parse.ts";
 import { opensNothing } from "./read-only.ts";
@@ -6,10 +7,13 @@ import { type Part, programOf, type Word } from "./words.ts";
 
 /** One program with bare words, which bash and PowerShell split alike. */
 const PLAIN = /^[a-z][\w-]*( +[\w./:=-]+)*$/i;
-/** What may stand in front of a path in a word. */
+/** Splits a word into an optional flag, such as `--out=` or `-o`, and the path after it. */
 const LEAD = /^(--?[\w-]+=|-\w)?(.*)$/s;
 
-/** With `/c/dir` as `C:/dir`. Where a word may be another file than it spells, the command is `foreign`, and asks. */
+/**
+ * Converts paths such as `/c/dir` to `C:/dir`. If a word may name a different file than it appears to, the command is
+ * marked `isOtherDialect` and needs approval.
+ */
 export function asGitBash(parsed: Parsed): Parsed {
   const spelt = (word: Word): Word => ({
     ...word,
@@ -21,7 +25,10 @@ export function asGitBash(parsed: Parsed): Parsed {
   return { ...parsed, parts, reads, writes, looped: parsed.looped.map(spelt), foreign };
 }
 
-/** Even `echo` has its wildcards looked up, and a look at a share sends the user's credentials to its host. */
+/**
+ * Returns the words that cause a file look-up. Even `echo` expands wildcards, and looking up a network share sends the
+ * user's credentials to its host.
+ */
 function lookedAt(part: Part): Word[] {
   const words = part.words.slice(1);
   if (!opensNothing(part) || /^(which|type)$/.test(programOf(part))) return words;
@@ -29,8 +36,9 @@ function lookedAt(part: Part): Word[] {
 }
 
 /**
- * Git Bash has a root of its own above the drives, with mounts and a /proc that shows the registry, and `..` climbs into
- * it. A cluster of short flags may end in a path.
+ * Whether a word may name a different file in Git Bash than it appears to. Git Bash has its own root above the drives,
+ * with mounts and a /proc that shows the registry, and `..` can reach it. A group of short flags may also end in a
+ * path.
  */
 function mayMislead({ text, kind }: Word): boolean {
   if (kind === "unknown") return true;
@@ -40,8 +48,8 @@ function mayMislead({ text, kind }: Word): boolean {
 }
 
 /**
- * What bash's parser made of PowerShell still shows some dangers, such as `git reset --hard`, but never that there is
- * none. Only a plain line counts as understood, so that it can be approved for good or listed in the settings.
+ * Parsing PowerShell as bash can reveal a danger, such as `git reset --hard`, but cannot prove that there is none. So
+ * only a plain command counts as understood, and can be approved permanently or allowed by the settings.
  */
 export function asPowerShell(parsed: Parsed, source: string): Parsed {
   const isPlain = PLAIN.test(source.trim()) && parsed.parts.length === 1 && !parsed.error;

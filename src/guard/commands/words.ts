@@ -4,14 +4,14 @@ import { onThisMachine, programName, slashed } from "../../platform/path-style.t
 import { realPath } from "../../workspace/paths.ts";
 
 export interface Word {
-  /** Its value where that is `exact`, its pattern where it is a `glob`, and else a guess. */
+  /** The value of an `exact` word, the pattern of a `glob`, or a best guess for an `unknown` word. */
   text: string;
   kind: "exact" | "glob" | "unknown";
-  /** It is the target of a `>>`. */
+  /** Whether the word is the target of a `>>`. */
   appends?: boolean;
 }
 
-/** One simple command. */
+/** One program with its arguments. A command line consists of one or more of these. */
 export interface Part {
   words: Word[];
   /** Its here-document. */
@@ -34,7 +34,7 @@ export function hasFlag(args: readonly string[], letters: string, ...long: strin
   });
 }
 
-/** `git`'s own options, its subcommand, and the rest. */
+/** Splits a git command into git's own options, the subcommand, and the subcommand's arguments. */
 export function gitCall(part: Part): { options: string[]; name: string; args: string[] } {
   const all = argumentsOf(part);
   let at = 0;
@@ -43,7 +43,7 @@ export function gitCall(part: Part): { options: string[]; name: string; args: st
   return { options: all.slice(0, at), name: all[at] ?? "", args: all.slice(at + 1) };
 }
 
-/** Every folder that a part may run in, whichever `cd` succeeds. Undefined where there are too many. */
+/** Returns every folder that the commands may run in, whichever `cd` succeeds, or undefined if there are too many. */
 export function foldersOf(parts: readonly Part[], cwd: string): string[] | undefined {
   const folders = new Set([cwd]);
   for (const part of parts) {
@@ -51,7 +51,7 @@ export function foldersOf(parts: readonly Part[], cwd: string): string[] | undef
     const isGit = program === "git";
     const args = isGit ? gitCall(part).options : /^(cd|pushd)$/.test(program) ? argumentsOf(part) : [];
     for (const target of args.filter((arg, at) => (isGit ? args[at - 1] === "-C" : !arg.startsWith("-")))) {
-      // The shell folds `..` before it follows links, and the kernel after.
+      // The shell resolves `..` before it follows symlinks, and the kernel does so afterwards. Both results count.
       for (const from of [...folders]) folders.add(resolve(from, onThisMachine(target))).add(pathFrom(from, target));
       if (folders.size > MAX_FOLDERS) return undefined;
     }
@@ -59,7 +59,7 @@ export function foldersOf(parts: readonly Part[], cwd: string): string[] | undef
   return [...folders];
 }
 
-/** Where a name really leads. */
+/** Resolves a path that was typed in `folder` to a real path. */
 export function pathFrom(folder: string, typed: string): string {
   const name = onThisMachine(typed);
   const path = isAbsolute(name) ? name : `${folder}/${name}`;
@@ -70,10 +70,10 @@ export function pathFrom(folder: string, typed: string): string {
   }
 }
 
-/** A link itself, and not what it points to. */
+/** Like `pathFrom`, but does not follow a symlink in the last component. */
 export const entryAt = (folder: string, name: string): string => join(pathFrom(folder, dirname(name)), basename(name));
 
-/** What bash would make of a word's wildcards. Undefined where that is too much to judge. */
+/** Expands a word's wildcards as bash would. Returns undefined if there are too many matches to check. */
 export function expand({ text, kind }: Word, folder: string): string[] | undefined {
   if (kind === "exact" || text.length > MAX_PATH_CHARS) return [text];
   let found = [""];
@@ -89,7 +89,7 @@ export function expand({ text, kind }: Word, folder: string): string[] | undefin
   return found.length > 0 ? found : [text];
 }
 
-/** Before 5.2, bash matches `.*` with `..` too. */
+/** Lists a folder, including `..`, because bash before 5.2 matches that with `.*`. */
 function namesIn(folder: string): string[] {
   try {
     return ["..", ...readdirSync(folder)];
@@ -98,7 +98,7 @@ function namesIn(folder: string): string[] {
   }
 }
 
-/** The real paths that `words` may name, also after `=` or `:` or a short flag. */
+/** Returns the real paths that `words` may name, including those after `=`, `:` or a short flag. */
 export function pathsNamed(words: readonly Word[], folders: readonly string[]): string[] {
   const names = (word: Word, folder: string): string[] => [
     ...(expand(word, folder) ?? [word.text]),

@@ -1,15 +1,17 @@
 import { argumentsOf, type Part, programOf, type Word } from "./words.ts";
 
-/** What a program runs in its turn. */
+/** The commands that a wrapper such as `sudo`, `xargs` or `bash -c` runs. */
 interface Inner {
   commands?: Word[][];
   script?: string;
   assigned?: string[];
-  /** It runs more than could be made out. */
+  /** Whether the wrapper may also run something that could not be determined. */
   unknown?: boolean;
 }
 
-/** For each program that runs its arguments: its flags that stand alone, those that take a value, and its operands. */
+/**
+ * For each wrapper: its flags without a value, its flags with a value, and the number of operands before the command.
+ */
 const WRAPPERS = new Map<string, [alone: RegExp, valued?: RegExp, operands?: number]>([
   ["builtin", [/^--$/]],
   ["busybox", [/^--$/]],

@@ -3,10 +3,16 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Environment } from "../../config/folder.ts";
 
-/** Installed things that tools keep among caches. They are linked, so they can be read and not written. */
+/**
+ * Software that tools install into their cache folders. The user's copies are symlinked, so commands can only read
+ * them.
+ */
 const INSTALLED = ["ms-playwright", "puppeteer", "Cypress", "huggingface", "torch", "node", "pypoetry/virtualenvs"];
 
-/** Makes a project's own cache folder, the first time. After that commands own it, so nothing more is written there. */
+/**
+ * Creates a project's own cache folder if it is missing. After that, commands control it, so cjh never writes there
+ * again.
+ */
 export function prepareCaches(folder: string, env: Environment): void {
   if (existsSync(folder)) return;
   const home = homedir();
@@ -24,7 +30,7 @@ export function prepareCaches(folder: string, env: Environment): void {
 /** Points package managers at `folder`, so that they work and the user's own caches stay as they are. */
 export function cacheVariables(folder: string, env: Environment, network: boolean): Record<string, string> {
   const at = (name: string): string => join(folder, name);
-  // A build reads its dependencies from these stores, so the user's own serve until something has been downloaded.
+  // Builds read their dependencies from these stores, so the user's own stores are used until something is downloaded.
   const inUse = (name: string): boolean => network || existsSync(at(name));
   return {
     XDG_CACHE_HOME: at("xdg"),

@@ -11,7 +11,7 @@ const CREDENTIALS =
 export interface Limits {
   network: boolean;
   plan: boolean;
-  /** It is a worker's, which cannot leave the sandbox. */
+  /** Whether the command is a worker's, and so cannot leave the sandbox. */
   stays?: boolean;
   /** A path in the command that the sandbox hides. */
   hidden: string | undefined;
@@ -19,7 +19,9 @@ export interface Limits {
   unrecoverable?: readonly string[];
 }
 
-/** Says so where a command's output shows that it met the sandbox, and what the model can do. */
+/**
+ * If a command's output suggests that the sandbox blocked it, returns a hint that tells the model why and what to do.
+ */
 export function explain(
   output: string,
   { network, plan, stays, hidden, unrecoverable = [] }: Limits,

@@ -7,14 +7,14 @@ import type { Territory } from "../territory.ts";
 
 export type Found = { confiner: Confiner; path: string };
 
-/** Finds the system's sandbox and sees it start. Gives the reason where it cannot. */
+/** Finds the system's sandbox program and checks that it starts. If there is none that works, returns the reason. */
 export async function findSandbox(
   territory: Territory,
   env: Record<string, string | undefined>,
 ): Promise<Found | string> {
   const system = await confiner();
   if (!system) return `cjh has one only on Linux, WSL included, and on macOS.`;
-  // Not a program that a command could have put there.
+  // Skip the folders of PATH in which a command could have planted a fake sandbox program.
   const trusted = (env.PATH ?? "")
     .split(delimiter)
     .filter(

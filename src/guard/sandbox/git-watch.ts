@@ -3,9 +3,12 @@ import { join } from "node:path";
 import { gitFolders, isHarmlessSetting, smallFile } from "../git-folders.ts";
 
 /**
- * A command can write git's settings where it must record a remote, or where the repository is new. This returns the
- * function that sets aside whatever it then put there that would run as the user, and names it. Unless the settings
- * were `open` to it, a change is the user's own.
+ * Records git's config and hooks before a command runs. The command may be able to write them, because it must record a
+ * remote or because the repository is new.
+ *
+ * Call the returned function afterwards. It renames each new file that could run code to `*.refused`, and returns their
+ * paths. If `wasWritable` is false, the command could not write an existing config or its hooks, so changes to those
+ * are the user's and are kept.
  */
 export function watchGit(root: string): (open: boolean) => string[] {
   const folderOf = (): string => gitFolders(root)[0] ?? join(root, ".git");
@@ -28,6 +31,7 @@ export function watchGit(root: string): (open: boolean) => string[] {
   };
 }
 
+/** Lists the files in a git folder, other than `config`, that can make git run code. */
 function steering(folder: string): string[] {
   const hooks = join(folder, "hooks");
   const active = existsSync(hooks) ? readdirSync(hooks).filter((name) => !name.includes(".")) : [];
@@ -38,7 +42,10 @@ function steering(folder: string): string[] {
   ].filter(existsSync);
 }
 
-/** Each line as `section.key=value`. One that is not in the plain form that git writes stays as it is, and is no known setting. */
+/**
+ * Converts each line of a git config to its key and value, joined by a NUL. A line that is not in the simple form that
+ * git writes is returned as an unknown setting.
+ */
 function settingsIn(config: string): string[] {
   let section = "";
   return config.split("\n").flatMap((line) => {

@@ -9,17 +9,17 @@ import { findEnvFiles } from "../env-files.ts";
 import { gitFolders, movedHooks, settingsFolders, smallFile } from "../git-folders.ts";
 import type { Territory } from "../territory.ts";
 
-/** What a command may write of that which later runs as the user: .git/config, all that git itself writes, or all. */
+/** Which protected files a command may write: only .git/config, everything that git itself writes, or all of them. */
 export type Lift = "config" | "git" | "all";
 
 const NEARBY_FOLDERS = 100;
 const MAX_READ_ONLY_MOUNTS = 200;
-/** A profile has a limited size. */
+/** A macOS sandbox profile has a size limit. */
 const MAX_MKTEMP_RULES = 300;
 
 const all = (paths: readonly string[], as: Mount["as"]): Mount[] => paths.map((path) => ({ path, as }));
 
-/** The rules that hold for a whole session. */
+/** Returns the mounts that stay the same for a whole session. */
 export function standingMounts(territory: Territory, capability: Capability, plan: boolean): Mount[] {
   const { place, hidden, shown, added, configFolder } = territory;
   const { root } = place;
@@ -27,7 +27,7 @@ export function standingMounts(territory: Territory, capability: Capability, pla
   const nearby = new Set(
     [home, dirname(place.original ?? root ?? home)].flatMap((top) => findEnvFiles(top, NEARBY_FOLDERS)),
   );
-  // Hiding a file of the project's would make git commit it empty.
+  // Files in the project are not hidden, because git would then commit them as empty.
   const secrets = [...hidden, ...[...nearby].map((path) => realPath(path))].filter(
     (path) => path === configFolder || !territory.isWritable(path),
   );
@@ -49,7 +49,9 @@ export function standingMounts(territory: Territory, capability: Capability, pla
   ];
 }
 
-/** The macOS profile lets mktemp make entries in the user's temp folder, so those that are there need a rule each. */
+/**
+ * The macOS profile lets mktemp create entries in the user's temp folder, so each existing one needs a read-only rule.
+ */
 function usersMktempEntries(): string[] {
   if (process.platform !== "darwin") return [];
   const folder = realPath(tmpdir());
@@ -57,18 +59,23 @@ function usersMktempEntries(): string[] {
   return names.slice(0, MAX_MKTEMP_RULES).map((name) => join(folder, name));
 }
 
-/** npm still needs the user's registry and proxy. */
+/**
+ * Returns the content to show in place of a hidden file. `.npmrc` keeps all but its tokens, as npm needs the registry
+ * and proxy.
+ */
 function withoutTokens(path: string): string {
   if (basename(path) !== ".npmrc") return "";
   return smallFile(path).replace(/^.*(_auth|_password|token|\bkey\s*=|:\/\/[^/\s]*@).*$/gim, "");
 }
 
-/** The repository's folders, and what in the workspace later runs as the user. These change during a session. */
+/**
+ * Returns the mounts that protect git's folders and the workspace's protected config. They can change during a session.
+ */
 export function projectMounts(root: string, lifts: Lift | undefined): Mount[] {
   const [common] = gitFolders(root);
   if (lifts === "all") return all(common && !isWithin(root, common) ? [common] : [], "writable");
   const folders = common ? (lifts === "git" ? [common] : settingsFolders(common)) : [];
-  // A rule covers only a path that exists.
+  // A mount can protect only a path that exists.
   if (common) tryToMake(join(common, "hooks"));
   const files = folders.flatMap((folder) => {
     const settings = lifts && folder === common ? [] : ["config"];
@@ -77,7 +84,7 @@ export function projectMounts(root: string, lifts: Lift | undefined): Mount[] {
   const gitFile = common === join(root, ".git") ? [] : [join(root, ".git")];
   const tracked = lifts === "git" ? [] : [join(root, ".cjh"), ...(common ? movedHooks(root, common) : [])];
   const guarded = [...files, ...gitFile, ...tracked];
-  // One that is a link to elsewhere needs no rule, and a rule would uncover what it points to.
+  // A symlink that leads elsewhere needs no mount, and mounting it would expose its target.
   const isOurs = (path: string): boolean =>
     [root, common ?? root].some((folder) => folder !== path && isWithin(folder, path));
   return [
@@ -86,7 +93,9 @@ export function projectMounts(root: string, lifts: Lift | undefined): Mount[] {
   ];
 }
 
-/** Each mount slows the sandbox's start, so past a limit a folder takes the place of its many files. */
+/**
+ * Each mount slows the sandbox's start. Past a limit, the folder with the most files is mounted in place of its files.
+ */
 export function readOnlyMounts(paths: readonly string[]): Mount[] {
   let mounted = paths;
   while (mounted.length > MAX_READ_ONLY_MOUNTS) {
@@ -104,6 +113,6 @@ function tryToMake(folder: string): void {
   try {
     if (!existsSync(folder)) mkdirSync(folder);
   } catch {
-    // Then no command can make it either.
+    // If cjh cannot create the folder, no command can create it either.
   }
 }

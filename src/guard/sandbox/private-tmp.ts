@@ -19,11 +19,11 @@ import { gitFolders, smallFile } from "../git-folders.ts";
 
 /** This many of the newest entries of the real /tmp are linked even if no command names them. */
 const MAX_LINKED = 256;
-/** This many of the entries that commands named last are mounted. Each mount slows a sandbox's start. */
+/** This many of the most recently named entries are mounted. Each mount slows a sandbox's start. */
 const MAX_MOUNTED = 32;
 /** Programs keep their own state in these, whatever $TMPDIR says, and fail if they cannot write it. */
 const PROGRAM_STATE = /^(\.|tmux-|hsperfdata_|NuGetScratch)/;
-/** A folder's time may stay the same for a second change this soon after the first. */
+/** Two changes within this time may give a folder the same modification time. */
 const TICK_MS = 20;
 
 /** Holds the inode of the entry that was mounted. Sandboxes compare these objects to tell a mount point from a later one. */
@@ -32,9 +32,11 @@ interface MountPoint {
 }
 
 /**
- * The /tmp of a session's sandboxes on Linux. It is the session's own folder, in which the user's entries show read-only.
- * Most show as links into a mirror of the real /tmp, since a link is cheap and can be added while a sandbox runs. One that
- * a command names is mounted as well, so that `cp -r`, `find` and `rm` meet the entry itself.
+ * The /tmp of a session's sandboxes on Linux. It is a folder of the session's own, in which the user's entries appear
+ * read-only.
+ *
+ * Most of them appear as symlinks into a mirror of the real /tmp, because a symlink is cheap and can be added while a
+ * sandbox runs. An entry that a command names is also mounted, so that `cp -r`, `find` and `rm` see the entry itself.
  */
 export class PrivateTmp {
   readonly #temp: TempFiles;
@@ -64,7 +66,10 @@ export class PrivateTmp {
     return paths.map((path) => `${path} ${statsIfAny(path)?.ino}`).join();
   }
 
-  /** Gets the folder ready for the command `source`, which names the real `paths`. Returns whether one is the user's. */
+  /**
+   * Prepares the folder for the command `source`, which names the real `paths`. Returns whether it names one of the
+   * user's entries.
+   */
   prepare(paths: readonly string[], source: string, onlyReads: boolean): boolean {
     for (const name of this.#borrowed.splice(0)) this.#temp.removeStandIn(name);
     if (this.#hasChanged(SYSTEM_TEMP)) this.#updateLinks();
@@ -86,7 +91,10 @@ export class PrivateTmp {
     return namesUserEntry;
   }
 
-  /** Shows the worktrees of the repository at `root`. Git deletes its record of one that it cannot see, with the index. */
+  /**
+   * Makes the repository's worktrees in /tmp visible. Git deletes the record and index of a worktree that it cannot
+   * see.
+   */
   showWorktrees(root: string): void {
     for (const name of worktreesOf(root).flatMap((path) => nameInTmp(path) ?? [])) {
       if (this.#temp.isPublished(name)) this.#borrow(name, true);
@@ -95,8 +103,8 @@ export class PrivateTmp {
   }
 
   /**
-   * Runs after a command, which may have made entries or removed links. Returns the real paths of its new entries whose
-   * names are taken in the real /tmp.
+   * Publishes a finished command's new entries in the real /tmp. Returns the real paths of those whose names are
+   * already taken there.
    */
   publish(): string[] {
     if (!this.#hasChanged(this.#folder)) return [];
@@ -133,7 +141,8 @@ export class PrivateTmp {
         ...mirrored,
       ],
       activate: () => {
-        // A mount point would look empty to a sandbox that lacks its mount, and a mount outlasts a file that is replaced.
+        // A mount point looks empty to a sandbox that lacks its mount, and a mount keeps showing a file that was
+        // replaced.
         for (const [name, point] of this.#mountPoints)
           if (own.get(name) !== point || statsIfAny(join(SYSTEM_TEMP, name))?.ino !== point.inode)
             this.#replaceByLink(name);
@@ -164,7 +173,9 @@ export class PrivateTmp {
     if (statsIfAny(join(SYSTEM_TEMP, name))) this.#link(name);
   }
 
-  /** Another session's entry is shown only to a command that names it, so that a program can use the same name in both. */
+  /**
+   * Shows another session's entry to the one command that names it. Otherwise two sessions could not use the same name.
+   */
   #borrow(name: string, onlyReads: boolean): void {
     if (this.#temp.isRemoved(name)) return;
     if (!onlyReads) this.#temp.copyFromOtherSession(name);
@@ -182,7 +193,7 @@ export class PrivateTmp {
     for (const entry of fs.readdirSync(this.#folder, { withFileTypes: true })) {
       const { name } = entry;
       const isCurrent = this.#mountPoints.has(name) || (entry.isSymbolicLink() && users.has(name));
-      // Any other is a link to an entry that is gone, or a mount point of a process that was killed.
+      // Any other entry is a link whose target is gone, or a mount point left by a killed process.
       if (isCurrent || this.#temp.hasOwn(name)) missing.delete(name);
       else this.#temp.removeStandIn(name);
     }
@@ -219,13 +230,15 @@ function worktreesOf(root: string): string[] {
   return records.map((record) => resolve(record, smallFile(join(record, "gitdir")).trim()));
 }
 
-/** The entry of /tmp that a real path is reached by. For a session's temp file, that is its link. */
+/**
+ * Returns the name of the entry in /tmp that leads to a real path. For a session's temp file, that entry is its link.
+ */
 function nameInTmp(path: string): string | undefined {
   const session = entryNameIn(STORE, path);
   return session?.endsWith(".tmp") ? entryNameIn(join(STORE, session), path) : entryNameIn(SYSTEM_TEMP, path);
 }
 
-/** The entries of /tmp that a text spells out, such as in the code that follows `python -c`. */
+/** Returns the entries of /tmp that a text mentions, such as in the code after `python -c`. */
 function namesMentionedIn(text: string): string[] {
   return [...text.matchAll(/(?<![\w./-])\/tmp\/(?!\.\.?(?![\w.-]))([^\s/'"`:;,|&<>()]+)/g)].flatMap(
     ([, name]) => name ?? [],

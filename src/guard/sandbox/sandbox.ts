@@ -1,3 +1,6 @@
+// This folder decides what a running command can see and write. `Sandbox` turns the guard's grant for a command into
+// mounts and environment variables. `platform/` enforces them, with bubblewrap on Linux and Seatbelt on macOS.
+
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Access } from "#cjh-core";
@@ -24,12 +27,12 @@ export interface Terms {
   beyond?: Access["beyond"];
   plan: boolean;
   lifts?: Lift;
-  /** Folders outside the workspace that it may write. */
+  /** The folders outside the workspace that the command may write. */
   opens: readonly string[];
   onlyReads: boolean;
-  /** By its text, it only prints. */
+  /** Whether the command's text is read-only. Unlike `onlyReads`, this ignores whether the shell was mutated. */
   prints?: boolean;
-  /** Earlier commands may have changed what a name runs. */
+  /** Whether earlier commands may have changed what a command name runs. */
   altered?: boolean;
   named: readonly string[];
   source?: string;
@@ -37,14 +40,16 @@ export interface Terms {
 
 export type Manner = "alone" | "beside jobs" | "job";
 
-/** Where one command runs. */
+/** How to run one command, and what to check afterwards. */
 export interface Placement {
   confinement: Confinement;
-  /** A line for the model, where output shows that the command met the sandbox. */
+  /** Returns a hint for the model if the output suggests that the sandbox blocked the command. */
   explain(output: string): string | undefined;
-  /** For once it has ended: takes back what it should not have written, and says so. */
+  /**
+   * Call this after the command ends. It reverts forbidden changes to git's config, and returns a note for the model.
+   */
   review(ending: Ending): string | undefined;
-  /** Its ports can be reached only from inside. */
+  /** Whether the command's ports can be reached only from inside the sandbox. */
   isolated: boolean;
 }
 
@@ -52,12 +57,12 @@ interface Site {
   territory: Territory;
   capability: Capability;
   settings: NonNullable<Settings["sandbox"]>;
-  /** What commands get outside the sandbox. */
+  /** The environment of commands that run outside the sandbox. */
   env: Record<string, string>;
   warn(message: string): void;
 }
 
-/** Turns what the guard granted into a confinement for the shell. */
+/** Turns the guard's grant for a command into the sandbox in which the shell runs it. */
 export class Sandbox {
   readonly hasNetwork: boolean;
   /** The paths in the workspace that undo could not bring back. Commands in the sandbox cannot change them. */
@@ -67,7 +72,10 @@ export class Sandbox {
   readonly #caches: string;
   readonly #standing = new Map<boolean, Mount[]>();
   readonly #privateTmp: PrivateTmp | undefined;
-  /** On macOS, which has no private /tmp: the entries of the real one that did not exist when a command named them. */
+  /**
+   * macOS has no private /tmp. These entries of the real one are writable, as they did not exist when a command named
+   * them.
+   */
   readonly #claimed = new Set<string>();
   #last: Confinement | undefined;
   #found: Promise<Found | undefined> | undefined;
@@ -102,10 +110,11 @@ export class Sandbox {
     const needsTempMounts = this.#prepareTemp(terms);
     if (root && !terms.prints) this.#privateTmp?.showWorktrees(root);
     const network = !plan && (this.hasNetwork || terms.beyond === "network");
-    // A lift needs a sandbox of its own, and a command that is more than git may want the jobs' loopback.
+    // An override needs a separate sandbox. A command that runs more than git may need to reach the jobs on their
+    // loopback, so it stays in their sandbox and gets no override.
     const lifts = manner === "job" || (manner === "beside jobs" && terms.lifts === "config") ? undefined : terms.lifts;
     const kind = [network && "network", plan && "plan", lifts].filter(Boolean).join() || "usual";
-    // A command that only reads needs no fresh look at what must be protected.
+    // A read-only command can reuse the last sandbox without checking again what must be protected.
     const confinement =
       onlyReads && !needsTempMounts && this.#last?.kind === kind
         ? this.#last
@@ -133,7 +142,7 @@ export class Sandbox {
     };
     const unrecoverable = this.unrecoverablePaths.map((path) => displayPath(territory.place, path));
     const limits = { network, plan, hidden, unrecoverable, stays: territory.place.original !== undefined };
-    // A file that is only being printed may well speak of errors.
+    // The output of a read-only command is file content, which may mention errors that did not happen.
     const explained = (output: string): string | undefined => explain(terms.prints ? "" : output, limits);
     return { confinement, explain: explained, review, isolated: !network };
   }
@@ -228,6 +237,7 @@ export class Sandbox {
     };
   }
 
+  /** Builds and caches the mounts that last for the session. */
   #prepare(plan: boolean): Mount[] {
     const { territory, capability, env } = this.#site;
     prepareCaches(this.#caches, env);
