@@ -16,7 +16,7 @@ const KINDS: Record<string, AddressKind> = {
 };
 
 /** IPv6 blocks that carry an IPv4 address, and the byte at which it starts: mapped, NAT64 and 6to4. */
-const CARRIERS = { "::ffff:0:0/96": 12, "64:ff9b::/96": 12, "2002::/16": 2 };
+const IPV4_EMBEDDING_BLOCKS = { "::ffff:0:0/96": 12, "64:ff9b::/96": 12, "2002::/16": 2 };
 
 /** Azure's host agent is internal, although its address looks public. */
 const AZURE_HOST = "168.63.129.16/32";
@@ -35,7 +35,7 @@ export function isInBlock(address: string, block: string): boolean {
 export function kindOfAddress(address: string): AddressKind {
   if (!ipaddr.isValid(address)) return "reserved";
   const parsed = ipaddr.parse(address);
-  for (const [block, at] of Object.entries(CARRIERS)) {
+  for (const [block, at] of Object.entries(IPV4_EMBEDDING_BLOCKS)) {
     if (!isInBlock(address, block)) continue;
     const carried = parsed.toByteArray().slice(at, at + 4);
     return kindOfAddress(carried.join("."));

@@ -4,18 +4,18 @@ import type { Access } from "#cjh-core";
 import type { Settings } from "../config/schema.ts";
 import { comparable, slashed, understood } from "../platform/path-style.ts";
 import { isWithin, moved, type Place, realPath } from "../workspace/paths.ts";
-import type { Parsed } from "./commands/parse.ts";
-import { type Part, programOf } from "./commands/words.ts";
-import { Denial } from "./verdict.ts";
+import type { ParsedCommand } from "./commands/parse.ts";
+import { programOf, type SimpleCommand } from "./commands/words.ts";
+import { PermissionDeniedError } from "./permission.ts";
 
-const MAX_CLOSED = 500;
+const MAX_EXCLUDED_PATHS = 500;
 
 /** Setting one of these variables can make a program run other code. */
-const STEERING =
+const CODE_LOADING_VARIABLE =
   /^(PATH|IFS|ENV|BASH_\w+|PS4|LD_\w+|DYLD_\w+|GIT_\w+|NODE_OPTIONS|PYTHON(PATH|STARTUP)|\w*(PAGER|EDITOR))$/;
 
 /** Whether all of `text` matches `pattern`, in which `*` matches any text. */
-export function fits(pattern: string, text: string): boolean {
+export function matchesWildcard(pattern: string, text: string): boolean {
   return new RegExp(`^${pattern.split("*").map(RegExp.escape).join(".*")}$`, "s").test(text);
 }
 
@@ -24,15 +24,15 @@ export class Capability {
   readonly #rules: NonNullable<Settings["capability"]>;
   readonly #paths: { excludes: boolean; stem: string; rest: string; globs: Bun.Glob[] }[] | undefined;
 
-  readonly #isOwn: (tool: string) => boolean;
+  readonly #isRoleTool: (tool: string) => boolean;
   readonly #place: Place;
 
   /** `isRoleTool` restricts the tools further, to those that a sub-agent's role allows. */
-  constructor(settings: Settings["capability"], place: Place, isOwn = (_tool: string): boolean => true) {
+  constructor(settings: Settings["capability"], place: Place, isRoleTool = (_tool: string): boolean => true) {
     // The globs refer to the user's workspace. A path in a worker's copy is matched as the same path in the original.
     const top = place.original ?? place.root ?? place.cwd;
     this.#place = place;
-    this.#isOwn = isOwn;
+    this.#isRoleTool = isRoleTool;
     this.#rules = settings && settings.enabled !== false ? settings : {};
     this.#paths = this.#rules.resources?.fs?.map((typed) => {
       const pattern = slashed(understood(typed.replace(/^!/, ""))).replace(/(?<=.)\/+$/, "");
@@ -52,7 +52,7 @@ export class Capability {
 
   /** Returns the paths in `workspace` that the exclusions match now, so that the sandbox can block them. */
   excludedIn(workspace: string): string[] {
-    const root = this.#original(workspace);
+    const root = this.#toOriginalPath(workspace);
     const found = (this.#paths ?? [])
       .filter(({ excludes }) => excludes)
       .flatMap(({ stem, rest }) => {
@@ -61,7 +61,7 @@ export class Capability {
         return [
           ...Iterator.from(
             new Bun.Glob(pattern).scanSync({ cwd: stem, dot: true, onlyFiles: false, absolute: true }),
-          ).take(MAX_CLOSED),
+          ).take(MAX_EXCLUDED_PATHS),
         ];
       });
     const real = [...new Set(found.map((path) => realPath(path)))];
@@ -71,14 +71,14 @@ export class Capability {
 
   /** Returns the parts of `folder` that contain allowed paths. */
   writableIn(folder: string): string[] {
-    const original = this.#original(folder);
+    const original = this.#toOriginalPath(folder);
     const stems = this.#paths?.filter(({ excludes }) => !excludes).map(({ stem }) => stem);
     if (!stems || (stems.length === 0 && this.#paths?.length) || stems.some((stem) => isWithin(stem, original)))
       return [folder];
     return stems.filter((stem) => isWithin(original, stem)).map((stem) => moved(stem, original, folder));
   }
 
-  #original(path: string): string {
+  #toOriginalPath(path: string): string {
     return moved(path, this.#place.root, this.#place.original);
   }
 
@@ -91,13 +91,13 @@ export class Capability {
 
   allowsTool(name: string): boolean {
     if (/^(find_tools|use_tool)$/.test(name)) return true;
-    return this.#isOwn(name) && (this.#rules.tools?.some((pattern) => fits(pattern, name)) ?? true);
+    return this.#isRoleTool(name) && (this.#rules.tools?.some((pattern) => matchesWildcard(pattern, name)) ?? true);
   }
 
   excludes(path: string): boolean {
     return (
       this.#paths?.some(
-        ({ excludes, globs }) => excludes && globs.some((glob) => glob.match(comparable(this.#original(path)))),
+        ({ excludes, globs }) => excludes && globs.some((glob) => glob.match(comparable(this.#toOriginalPath(path)))),
       ) === true
     );
   }
@@ -106,7 +106,7 @@ export class Capability {
     return listAllows(
       this.#paths?.map(({ excludes, globs }) => [
         excludes,
-        globs.some((glob) => glob.match(comparable(this.#original(path)))),
+        globs.some((glob) => glob.match(comparable(this.#toOriginalPath(path)))),
       ]),
     );
   }
@@ -115,31 +115,38 @@ export class Capability {
     return listAllows(
       this.#rules.resources?.net?.map((typed) => [
         typed.startsWith("!"),
-        fits(typed.replace(/^!/, "").toLowerCase(), host.replace(/\.$/, "")),
+        matchesWildcard(typed.replace(/^!/, "").toLowerCase(), host.replace(/\.$/, "")),
       ]),
     );
   }
 
   /** Throws a `PermissionDeniedError` if the settings forbid the command, or the access that it asks for. */
-  checkCommand({ parts, error, opaque, assigned }: Parsed, beyond: Access["beyond"]): void {
+  checkCommand({ parts, error, hasDynamicCode, assigned }: ParsedCommand, beyond: Access["beyond"]): void {
     const { commands, resources: { proc = [], fs } = {} } = this.#rules;
     if (beyond && this.limitsHosts)
-      throw new Denial("the settings limit hosts (capability.resources.net), and a command cannot be held to that");
+      throw new PermissionDeniedError(
+        "the settings limit hosts (capability.resources.net), and a command cannot be held to that",
+      );
     if (beyond === "sandbox" && fs)
-      throw new Denial("the settings limit paths (capability.resources.fs), which needs the sandbox");
+      throw new PermissionDeniedError("the settings limit paths (capability.resources.fs), which needs the sandbox");
     if (!commands && proc.length === 0) return;
-    const denied = parts.find((part) => proc.some((pattern) => fits(pattern.replace(/^!/, ""), programOf(part))));
-    if (denied) throw new Denial(`the settings rule out ${programOf(denied)} (capability.resources.proc)`);
-    const unlisted = commands && parts.find((part) => !commands.some((pattern) => starts(part, pattern)));
+    const denied = parts.find((part) =>
+      proc.some((pattern) => matchesWildcard(pattern.replace(/^!/, ""), programOf(part))),
+    );
+    if (denied)
+      throw new PermissionDeniedError(`the settings rule out ${programOf(denied)} (capability.resources.proc)`);
+    const unlisted = commands && parts.find((part) => !commands.some((pattern) => startsWithPattern(part, pattern)));
     if (unlisted)
-      throw new Denial(
+      throw new PermissionDeniedError(
         `${unlisted.words
           .slice(0, 3)
           .map(({ text }) => text)
           .join(" ")} does not start with a command that the settings allow: ${commands.join(", ") || "none"}`,
       );
-    if (error || opaque || (commands && assigned.some((name) => STEERING.test(name)))) {
-      throw new Denial("the settings limit programs, and what this command runs cannot be told from its text");
+    if (error || hasDynamicCode || (commands && assigned.some((name) => CODE_LOADING_VARIABLE.test(name)))) {
+      throw new PermissionDeniedError(
+        "the settings limit programs, and what this command runs cannot be told from its text",
+      );
     }
   }
 
@@ -147,7 +154,7 @@ export class Capability {
   approvalFor(
     tool: string,
     { reads = [], writes = [], hosts = [], unbounded }: Access,
-    command?: { parts: Part[]; onlyReads: boolean },
+    command?: { parts: SimpleCommand[]; onlyReads: boolean },
   ): string | undefined {
     const writing = writes.length > 0 || unbounded !== undefined || command?.onlyReads === false;
     const facts = [
@@ -158,7 +165,7 @@ export class Capability {
       ...(command?.parts.map((part) => `proc:${programOf(part)}`) ?? []),
     ];
     return this.#rules.approval?.find((entry) =>
-      facts.some((fact) => fits(entry.includes(":") ? entry : `${entry}:*`, fact)),
+      facts.some((fact) => matchesWildcard(entry.includes(":") ? entry : `${entry}:*`, fact)),
     );
   }
 }
@@ -174,9 +181,9 @@ function listAllows(entries: [excludes: boolean, matches: boolean][] | undefined
  * Whether a command starts with `pattern`. `git status` matches `git status -s`, but not `git -c x=y status` or `./git
  * status`.
  */
-function starts({ words }: Part, pattern: string): boolean {
+function startsWithPattern({ words }: SimpleCommand, pattern: string): boolean {
   return pattern
     .trim()
     .split(/\s+/)
-    .every((wanted, at) => wanted === "*" || (words[at]?.kind === "exact" && fits(wanted, words[at].text)));
+    .every((wanted, at) => wanted === "*" || (words[at]?.kind === "exact" && matchesWildcard(wanted, words[at].text)));
 }

@@ -33,7 +33,7 @@ export function gitFolders(root: string): string[] {
 }
 
 /** Returns every folder from which git reads a config: those of the repository, its submodules and its worktrees. */
-export function settingsFolders(common: string): string[] {
+export function gitConfigFolders(common: string): string[] {
   const inside = (folder: string): string[] => {
     try {
       return readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
@@ -44,12 +44,12 @@ export function settingsFolders(common: string): string[] {
     }
   };
   const within = (folder: string): string[] =>
-    existsSync(join(folder, "HEAD")) ? settingsFolders(folder) : inside(folder).flatMap(within);
+    existsSync(join(folder, "HEAD")) ? gitConfigFolders(folder) : inside(folder).flatMap(within);
   return [common, ...[...inside(join(common, "modules")), ...inside(join(common, "worktrees"))].flatMap(within)];
 }
 
 /** Returns the folder inside the workspace that `core.hooksPath` names, if there is one. */
-export function movedHooks(root: string, common: string): string[] {
+export function customHooksFolders(root: string, common: string): string[] {
   const path = /^\s*hookspath *= *"?([^"\n]+)/im.exec(smallFile(join(common, "config")))?.[1];
   const folder = path && realPath(resolve(root, path.trim()));
   return folder && folder !== root && isWithin(root, folder) ? [folder] : [];

@@ -8,12 +8,12 @@ import type { Access, Action, Middleware, Question, ToolContext } from "#cjh-cor
 import { messageOf } from "#cjh-core/toolkit";
 import { readRecord, writeRecord } from "../config/project.ts";
 import type { Capability } from "./capability.ts";
-import { judgeCommand, type Reading, readCommand } from "./commands/judge.ts";
+import { analyzeCommand, type CommandAnalysis, evaluateCommand } from "./commands/evaluate.ts";
+import { type ApprovalReason, PermissionDeniedError } from "./permission.ts";
 import { refusePlaceholders } from "./placeholders.ts";
-import { judgeHosts, judgePaths } from "./policy.ts";
-import type { Sandbox, Terms } from "./sandbox/sandbox.ts";
+import { checkHosts, checkPaths } from "./policy.ts";
+import type { Sandbox, SandboxGrant } from "./sandbox/sandbox.ts";
 import type { Territory } from "./territory.ts";
-import { type Concern, Denial } from "./verdict.ts";
 
 export interface Answer {
   allow: boolean;
@@ -25,13 +25,13 @@ export interface Answer {
 
 export type Approver = (question: Question, signal: AbortSignal) => Promise<Answer>;
 
-export interface Post {
+export interface GuardDeps {
   territory: Territory;
   capability: Capability;
   sandbox: Sandbox;
   /** Hosts that the user has configured. */
   hosts: readonly string[];
-  planning(): boolean;
+  isPlanMode(): boolean;
   shellFolder(): string;
   approve: Approver;
   warn(message: string): void;
@@ -41,20 +41,20 @@ type Request = Pick<Action, "tool" | "args" | "access" | "preview">;
 
 /** Checks the permissions of every tool call, and asks the user for approval where it is needed. */
 export class Guard {
-  readonly #post: Post;
+  readonly #deps: GuardDeps;
   /** The rules for hosts that the user allowed once. They last until cjh exits. */
-  readonly #reached = new Set<string>();
-  readonly #terms = new WeakMap<ToolContext, Terms>();
+  readonly #approvedHostRules = new Set<string>();
+  readonly #grants = new WeakMap<ToolContext, SandboxGrant>();
   /** Approvals are requested one at a time, because one answer may make the next request unnecessary. */
-  #asking: Promise<unknown> = Promise.resolve();
+  #approvalQueue: Promise<unknown> = Promise.resolve();
   /**
    * Whether an earlier command defined a function or changed PATH, so that a command name may now run something else.
    */
-  #altered = false;
-  #last: Reading | undefined;
+  #shellMutated = false;
+  #lastAnalysis: CommandAnalysis | undefined;
 
-  constructor(post: Post) {
-    this.#post = post;
+  constructor(deps: GuardDeps) {
+    this.#deps = deps;
   }
 
   readonly middleware: Middleware = async (action, context, next) => {
@@ -64,98 +64,105 @@ export class Guard {
 
   /** Resolves if the call is allowed or approved, and throws otherwise. */
   async permit(request: Request, context: ToolContext): Promise<void> {
-    const { territory, capability, hosts, planning } = this.#post;
+    const { territory, capability, hosts, isPlanMode } = this.#deps;
     const { tool, access } = request;
     if (!capability.allowsTool(tool))
-      throw new Denial(`the tool ${tool} is not allowed here (by capability.tools, or a sub-agent's role)`);
-    if (planning() && (access.writes?.length || access.lasting)) throw new Denial("plan mode allows no change");
-    const reading = access.command === undefined ? undefined : this.#read(access.command);
-    refusePlaceholders(request, reading, context);
-    const entry = capability.approvalFor(tool, access, reading);
-    const concerns = [
-      ...judgePaths(access, territory, capability),
-      ...judgeHosts(access, hosts, capability),
-      ...(reading ? await this.#judge(reading, access, context) : []),
+      throw new PermissionDeniedError(
+        `the tool ${tool} is not allowed here (by capability.tools, or a sub-agent's role)`,
+      );
+    if (isPlanMode() && (access.writes?.length || access.lasting))
+      throw new PermissionDeniedError("plan mode allows no change");
+    const analysis = access.command === undefined ? undefined : this.#analyze(access.command);
+    refusePlaceholders(request, analysis, context);
+    const entry = capability.approvalFor(tool, access, analysis);
+    const reasons = [
+      ...checkPaths(access, territory, capability),
+      ...checkHosts(access, hosts, capability),
+      ...(analysis ? await this.#checkCommand(analysis, access, context) : []),
       ...(access.unbounded
         ? [{ reason: access.unbounded, rules: [`use: ${tool}${access.scope ? ` to ${access.scope}` : ""}`] }]
         : []),
       ...(access.asks ? [{ reason: access.asks }] : []),
       ...(entry ? [{ reason: `the settings ask for approval of ${entry}` }] : []),
     ];
-    if (concerns.length === 0) return;
+    if (reasons.length === 0) return;
     await context.confirmed;
-    const asked = this.#asking.then(() => this.#ask(request, concerns, context));
-    this.#asking = asked.catch(() => {});
+    const asked = this.#approvalQueue.then(() => this.#requestApproval(request, reasons, context));
+    this.#approvalQueue = asked.catch(() => {});
     await asked;
   }
 
   /** Returns the analysis of a command, reusing the one from its permission check if that was the latest. */
-  readingOf(command: string): Reading {
-    return this.#last?.source === command ? this.#last : this.#read(command);
+  analysisOf(command: string): CommandAnalysis {
+    return this.#lastAnalysis?.source === command ? this.#lastAnalysis : this.#analyze(command);
   }
 
   /** Whether a permitted command is certain to change nothing. */
   onlyReads(command: string): boolean {
-    return !this.#altered && this.readingOf(command).onlyReads;
+    return !this.#shellMutated && this.analysisOf(command).onlyReads;
   }
 
   /** Returns what the sandbox must allow for a command that has passed the permission check. */
-  termsOf(context: ToolContext): Terms {
-    const terms = this.#terms.get(context);
-    if (!terms) throw new Error("The command has not passed the guard.");
-    return terms;
+  grantOf(context: ToolContext): SandboxGrant {
+    const grant = this.#grants.get(context);
+    if (!grant) throw new Error("The command has not passed the guard.");
+    return grant;
   }
 
-  #read(command: string): Reading {
-    this.#last = readCommand(command, this.#post.shellFolder(), this.#post.territory.place.root);
-    return this.#last;
+  #analyze(command: string): CommandAnalysis {
+    this.#lastAnalysis = analyzeCommand(command, this.#deps.shellFolder(), this.#deps.territory.place.root);
+    return this.#lastAnalysis;
   }
 
-  async #judge(reading: Reading, { beyond }: Access, context: ToolContext): Promise<Concern[]> {
-    const { territory, capability, sandbox, planning } = this.#post;
+  async #checkCommand(analysis: CommandAnalysis, { beyond }: Access, context: ToolContext): Promise<ApprovalReason[]> {
+    const { territory, capability, sandbox, isPlanMode } = this.#deps;
     const hasSandbox = await sandbox.isAvailable();
-    const plan = planning();
-    if (plan && (beyond || !(hasSandbox || reading.onlyReads)))
-      throw new Denial("plan mode allows no change, and this command could make one");
-    const altered = this.#altered;
-    this.#altered ||= reading.alters;
-    const { concerns, lifts, opens } = judgeCommand(reading, {
+    const plan = isPlanMode();
+    if (plan && (beyond || !(hasSandbox || analysis.onlyReads)))
+      throw new PermissionDeniedError("plan mode allows no change, and this command could make one");
+    const shellMutated = this.#shellMutated;
+    this.#shellMutated ||= analysis.mutatesShell;
+    const { reasons, override, extraWritable } = evaluateCommand(analysis, {
       territory,
       capability,
       beyond,
       hasSandbox,
-      altered,
+      shellMutated,
       hasNetwork: sandbox.hasNetwork,
     });
-    if (plan && lifts === "all") throw new Denial("plan mode allows no change");
-    this.#terms.set(context, {
+    if (plan && override === "all") throw new PermissionDeniedError("plan mode allows no change");
+    this.#grants.set(context, {
       beyond,
       plan,
-      lifts: plan ? undefined : lifts,
-      opens,
-      altered,
-      prints: reading.onlyReads,
-      onlyReads: reading.onlyReads && !altered,
-      named: reading.named,
-      source: reading.source,
+      override: plan ? undefined : override,
+      extraWritable,
+      shellMutated,
+      looksReadOnly: analysis.onlyReads,
+      onlyReads: analysis.onlyReads && !shellMutated,
+      namedPaths: analysis.namedPaths,
+      source: analysis.source,
     });
-    return concerns;
+    return reasons;
   }
 
-  async #ask({ tool, args, preview }: Request, concerns: Concern[], context: ToolContext): Promise<void> {
-    const { territory, approve, warn } = this.#post;
+  async #requestApproval(
+    { tool, args, preview }: Request,
+    reasons: ApprovalReason[],
+    context: ToolContext,
+  ): Promise<void> {
+    const { territory, approve, warn } = this.#deps;
     const { configFolder, place } = territory;
     const record = readRecord(configFolder, place.original ?? place.root ?? place.cwd);
-    const isGranted = (rule: string): boolean => record.always.includes(rule) || this.#reached.has(rule);
-    const open = concerns.filter(({ rules }) => !rules?.length || !rules.every(isGranted));
-    if (open.length === 0) return;
-    const reason = [...new Set(open.map((concern) => concern.reason))].join(", and ");
-    const rules = [...new Set(open.flatMap((concern) => concern.rules ?? []))].filter((rule) => !isGranted(rule));
-    const always = open.every((concern) => concern.rules?.length) ? rules : undefined;
+    const isGranted = (rule: string): boolean => record.always.includes(rule) || this.#approvedHostRules.has(rule);
+    const pending = reasons.filter(({ rules }) => !rules?.length || !rules.every(isGranted));
+    if (pending.length === 0) return;
+    const reason = [...new Set(pending.map((each) => each.reason))].join(", and ");
+    const rules = [...new Set(pending.flatMap((each) => each.rules ?? []))].filter((rule) => !isGranted(rule));
+    const always = pending.every((each) => each.rules?.length) ? rules : undefined;
     const answer = await approve({ tool, args, reason, always, diff: await preview?.(context) }, context.signal);
     if (!answer.allow)
       throw new Error(`Not run: it needs approval, because ${reason}. ${answer.message ?? "The user said no."}`);
-    for (const rule of rules) if (rule.startsWith("reach:")) this.#reached.add(rule);
+    for (const rule of rules) if (rule.startsWith("reach:")) this.#approvedHostRules.add(rule);
     if (!answer.always || !always) return;
     try {
       const latest = readRecord(configFolder, record.folder);

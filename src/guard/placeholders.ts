@@ -1,18 +1,18 @@
 import type { Action, Json, ToolContext } from "#cjh-core";
 import { refuseCutLine } from "../workspace/text/cut-lines.ts";
 import { refuseDisplayText } from "../workspace/text/display-text.ts";
-import type { Reading } from "./commands/judge.ts";
+import type { CommandAnalysis } from "./commands/evaluate.ts";
 import { argumentsOf, programOf } from "./commands/words.ts";
 import { smallFile } from "./git-folders.ts";
-import { formSpans } from "./secret-forms.ts";
-import { REDACTED } from "./spans.ts";
+import { findPatternSpans } from "./secrets/patterns.ts";
+import { REDACTED } from "./secrets/spans.ts";
 
 /**
  * Throws if a call would write a placeholder that cjh only added for display, such as the redaction marker, to a file.
  */
 export function refusePlaceholders(
   { args, access, preview }: Pick<Action, "args" | "access" | "preview">,
-  command: Reading | undefined,
+  command: CommandAnalysis | undefined,
   context: ToolContext,
 ): void {
   const { reads = [], writes = [], unbounded } = access;
@@ -22,15 +22,15 @@ export function refusePlaceholders(
   // A tool with a preview is a file tool, which checks the exact text that it writes by itself.
   if (preview) return;
   const written = (command ? textsInCommand(command) : texts).join("\n");
-  const paths = [...writes, ...reads, ...(command?.named ?? [])];
+  const paths = [...writes, ...reads, ...(command?.namedPaths ?? [])];
   refuseDisplayText(written, context, () => paths.map((path) => smallFile(path)));
   refuseCutLine(written, context);
 }
 
 function refuseRedacted(paths: readonly string[]): void {
   // A file may really contain the marker. If it also contains a secret, though, the two cannot be told apart.
-  const isOwn = (file: string): boolean => file.includes(REDACTED) && formSpans(file).length === 0;
-  if (paths.some((path) => isOwn(smallFile(path)))) return;
+  const hasLiteralMarker = (file: string): boolean => file.includes(REDACTED) && findPatternSpans(file).length === 0;
+  if (paths.some((path) => hasLiteralMarker(smallFile(path)))) return;
   throw new Error(
     `Not run: ${REDACTED} stands for a secret that you were not shown, and writing it would destroy that. Edit around it or, to remove it, replace its line with hashline_edit.`,
   );
@@ -42,8 +42,8 @@ function stringsIn(value: Json | undefined): string[] {
 }
 
 /** The command line with its here-documents, and the text that it prints or feeds to a program, without quotes. */
-function textsInCommand({ source, parts }: Reading): string[] {
+function textsInCommand({ source, parts }: CommandAnalysis): string[] {
   const printed = parts.flatMap((part) => (/^(echo|printf)$/.test(programOf(part)) ? argumentsOf(part) : []));
-  const fed = parts.flatMap(({ input }) => input ?? []);
-  return [source, ...printed, ...fed].map((text) => text.replaceAll("\\n", "\n"));
+  const stdin = parts.flatMap(({ input }) => input ?? []);
+  return [source, ...printed, ...stdin].map((text) => text.replaceAll("\\n", "\n"));
 }

@@ -5,10 +5,10 @@ import { scratchFolder } from "../../test/support/files.ts";
 import { seatbelt } from "../platform/seatbelt.ts";
 import { absolutePath, realPath } from "../workspace/paths.ts";
 import { Capability } from "./capability.ts";
-import { findEnvFiles } from "./env-files.ts";
-import { judgeHosts, judgePaths } from "./policy.ts";
+import { checkHosts, checkPaths } from "./policy.ts";
 import { Redactor } from "./redact.ts";
-import { SecretFiles } from "./secret-files.ts";
+import { findEnvFiles } from "./secrets/env-files.ts";
+import { SecretFiles } from "./secrets/files.ts";
 import { Territory } from "./territory.ts";
 
 function site(files) {
@@ -37,7 +37,7 @@ test("a write goes unasked exactly when it lands in the workspace and outside .g
   const landed = () => Bun.spawnSync(["find", top, "-name", "new"]).stdout.toString().trim();
   const property = fc.property(fc.array(step, { maxLength: 4 }), fc.constantFrom("new", "ghost"), (steps, name) => {
     const path = absolutePath(place, [...steps, name].join("/"));
-    const concerns = judgePaths({ writes: [realPath(path)] }, territory, new Capability(undefined, place));
+    const concerns = checkPaths({ writes: [realPath(path)] }, territory, new Capability(undefined, place));
     try {
       writeFileSync(path, "");
     } catch {
@@ -83,8 +83,8 @@ test("capability lists allow what they name, and an exclusion wins", () => {
   const capability = new Capability({ resources }, place);
   const paths = ["/p[1]/src/x/.a", "/p[1]/docs/a.md", "/data/b", "/p[1]/docs/a.txt", "/p[1]/src/k.pem", "/p[1]/src2/a"];
   expect(paths.map((path) => capability.allowsPath(path))).toEqual([true, true, true, false, false, false]);
-  expect(judgeHosts({ hosts: ["a.example.invalid"] }, [], capability)).toHaveLength(1);
-  expect(() => judgeHosts({ hosts: ["bad.example.invalid."] }, ["*"], capability)).toThrow("Denied");
+  expect(checkHosts({ hosts: ["a.example.invalid"] }, [], capability)).toHaveLength(1);
+  expect(() => checkHosts({ hosts: ["bad.example.invalid."] }, ["*"], capability)).toThrow("Denied");
   expect(new Capability({ enabled: false, resources }, place).allowsPath("/else")).toBe(true);
 });
 

@@ -2,30 +2,30 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Access } from "#cjh-core";
 import { displayPath, isFolder, isWithin } from "../workspace/paths.ts";
-import { type Capability, fits } from "./capability.ts";
-import { refuseBeyondCopy } from "./copy.ts";
+import { type Capability, matchesWildcard } from "./capability.ts";
+import { type ApprovalReason, PermissionDeniedError } from "./permission.ts";
 import type { Territory } from "./territory.ts";
-import { type Concern, Denial } from "./verdict.ts";
+import { rejectWriteOutsideCopy } from "./worker-copy.ts";
 
 /**
  * Checks the real paths that a call declares. Returns the reasons to ask for approval, and throws if a path is
  * forbidden.
  */
-export function judgePaths(
+export function checkPaths(
   { reads = [], writes = [] }: Access,
   territory: Territory,
   capability: Capability,
-): Concern[] {
+): ApprovalReason[] {
   const name = (path: string): string => displayPath(territory.place, path);
   // A folder may be searched even if only some of its files are allowed, because the search checks each file.
   const mayRead = (path: string): boolean =>
     capability.allowsPath(path) ||
-    territory.shown.some((own) => isWithin(own, path)) ||
+    territory.publicConfigPaths.some((own) => isWithin(own, path)) ||
     (isFolder(path) && territory.isInWorkspace(path) && !capability.excludes(path));
-  const barred = reads.find((path) => !mayRead(path)) ?? writes.find((path) => !capability.allowsPath(path));
-  if (barred) throw new Denial(`the settings rule out ${name(barred)} (capability.resources.fs)`);
+  const forbidden = reads.find((path) => !mayRead(path)) ?? writes.find((path) => !capability.allowsPath(path));
+  if (forbidden) throw new PermissionDeniedError(`the settings rule out ${name(forbidden)} (capability.resources.fs)`);
   if (territory.place.original)
-    for (const path of writes) if (!territory.isWritable(path)) refuseBeyondCopy(path, territory);
+    for (const path of writes) if (!territory.isWritable(path)) rejectWriteOutsideCopy(path, territory);
 
   const secrets = [...reads, ...writes].filter(
     (path) => territory.isSecret(path) && (existsSync(path) || territory.isConfig(path)),
@@ -35,12 +35,12 @@ export function judgePaths(
       reason: `${name(path)} holds secrets`,
       rules: [`${writes.length > 0 ? "change" : "read"}: ${path}`],
     })),
-    ...writes.flatMap((path): Concern[] => {
+    ...writes.flatMap((path): ApprovalReason[] => {
       if (territory.runsLater(path) || territory.isConfig(path))
         return [{ reason: `what ${name(path)} holds later runs as you` }];
       if (territory.isWritable(path)) return [];
       // Writing one file must not grant access to the whole home folder.
-      const rule = territory.holdsHome(dirname(path)) ? `change: ${path}` : `write in: ${dirname(path)}`;
+      const rule = territory.containsHome(dirname(path)) ? `change: ${path}` : `write in: ${dirname(path)}`;
       return [{ reason: `${name(path)} is outside the workspace`, rules: [rule] }];
     }),
   ];
@@ -49,9 +49,13 @@ export function judgePaths(
 /**
  * Checks the hosts that a call declares. Returns the reasons to ask for approval, and throws if a host is forbidden.
  */
-export function judgeHosts({ hosts = [] }: Access, configured: readonly string[], capability: Capability): Concern[] {
-  const barred = hosts.find((host) => !capability.allowsHost(host));
-  if (barred) throw new Denial(`the settings rule out ${barred} (capability.resources.net)`);
-  const unknown = hosts.filter((host) => !configured.some((pattern) => fits(pattern.toLowerCase(), host)));
+export function checkHosts(
+  { hosts = [] }: Access,
+  configured: readonly string[],
+  capability: Capability,
+): ApprovalReason[] {
+  const forbidden = hosts.find((host) => !capability.allowsHost(host));
+  if (forbidden) throw new PermissionDeniedError(`the settings rule out ${forbidden} (capability.resources.net)`);
+  const unknown = hosts.filter((host) => !configured.some((pattern) => matchesWildcard(pattern.toLowerCase(), host)));
   return unknown.map((host) => ({ reason: `a request to ${host} can carry data out`, rules: [`reach: ${host}`] }));
 }

@@ -2,8 +2,8 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { noise, privateKey } from "../../test/support/secrets.ts";
 import { Redactor } from "./redact.ts";
-import { secretsInEnvironment } from "./secret-values.ts";
-import { REDACTED } from "./spans.ts";
+import { REDACTED } from "./secrets/spans.ts";
+import { secretsInEnvironment } from "./secrets/values.ts";
 
 test("text in any pieces is redacted as it is whole", () => {
   const secret = "sk-sk-12345";

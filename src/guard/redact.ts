@@ -1,8 +1,8 @@
 import type { Entry, Middleware } from "#cjh-core";
-import { KnownSecrets, type Secret } from "./known-secrets.ts";
-import { knownLineSpans, openKeyAt } from "./private-keys.ts";
-import { formSpans, openValueAt } from "./secret-forms.ts";
-import { hideSpans, type Span, VisibleText } from "./spans.ts";
+import { KnownSecrets, type Secret } from "./secrets/known-secrets.ts";
+import { findPatternSpans, findUnfinishedValue } from "./secrets/patterns.ts";
+import { findKnownKeyLines, findUnfinishedKey } from "./secrets/private-keys.ts";
+import { redactSpans, type Span, VisibleText } from "./secrets/spans.ts";
 
 /** This is longer than any match of a secret pattern, even with the zero bytes of UTF-16. */
 const MAX_CONTEXT_CHARS = 5000;
@@ -49,7 +49,7 @@ export class Redactor {
       this.#deferred = undefined;
       deferred.learn();
     }
-    return hideSpans(text, this.#findSpans(text));
+    return redactSpans(text, this.#findSpans(text));
   };
 
   /** Whether `text` contains a registered secret. Text that only looks like a secret does not count. */
@@ -58,8 +58,8 @@ export class Redactor {
   #findSpans(raw: string): Span[] {
     const find = (text: string): Span[] => [
       ...this.#known.findSpans(text),
-      ...formSpans(text),
-      ...knownLineSpans(text, this.#keyLines),
+      ...findPatternSpans(text),
+      ...findKnownKeyLines(text, this.#keyLines),
     ];
     const visible = new VisibleText(raw);
     if (visible.text.length === raw.length) return find(raw);
@@ -99,7 +99,7 @@ export class Redactor {
     return (piece, last) => {
       const text = kept + piece;
       const line = Math.max(text.lastIndexOf("\n") + 1, text.length - MAX_CONTEXT_CHARS);
-      const key = openKeyAt(text);
+      const key = findUnfinishedKey(text);
       const spans = this.#findSpans(text);
       let end = text.length;
       if (!last) {
@@ -109,7 +109,7 @@ export class Redactor {
           if (from < end && (to > end || to === text.length)) end = from;
         end = Math.max(passed, end, text.length - MAX_HELD_CHARS);
       }
-      const safe = hideSpans(text, spans, passed, end);
+      const safe = redactSpans(text, spans, passed, end);
       const start = Math.min(key ?? line, line, end);
       [kept, passed] = [text.slice(start), end - start];
       return safe;
@@ -122,7 +122,7 @@ export class Redactor {
     const run = this.#keyLines.size > 0 ? /[A-Za-z\d+/=]{8,}$/.exec(line.slice(-100))?.[0] : undefined;
     const mayBeKey = run !== undefined && this.#keyLines.values().some((known) => known.startsWith(run));
     const key = line.length - (mayBeKey ? run.length : 0);
-    return visible.rawIndex(Math.min(this.#known.findUnfinished(line), openValueAt(line), key));
+    return visible.rawIndex(Math.min(this.#known.findUnfinished(line), findUnfinishedValue(line), key));
   }
 
   readonly middleware: Middleware = async (_action, _context, next) => {

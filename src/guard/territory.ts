@@ -5,9 +5,9 @@ import type { Environment } from "../config/folder.ts";
 import { slashed } from "../platform/path-style.ts";
 import { Spill } from "../store/spill.ts";
 import { isWithin, type Place, realPath } from "../workspace/paths.ts";
-import { gitFolders, movedHooks } from "./git-folders.ts";
-import { isKeyFile } from "./private-keys.ts";
-import { credentialPaths, isEnvFile } from "./secrets.ts";
+import { customHooksFolders, gitFolders } from "./git-folders.ts";
+import { credentialPaths, isEnvFile } from "./secrets/locations.ts";
+import { isKeyFile } from "./secrets/private-keys.ts";
 
 const SYSTEM = /^\/(tmp$|(usr|s?bin|lib\w*|etc|opt|nix|dev|proc|sys)(\/|$))/;
 
@@ -19,35 +19,35 @@ export class Territory {
   /** The user's credentials and cjh's config folder. */
   readonly hidden: readonly string[];
   /** The paths inside the config folder that are not secret. */
-  readonly shown: readonly string[];
+  readonly publicConfigPaths: readonly string[];
   /** The folders outside the workspace that the settings make writable. */
-  readonly added: readonly string[];
+  readonly extraWritable: readonly string[];
   /** For a worker sub-agent, the lead agent's workspace and its git folders. */
   readonly originals: readonly string[];
   /** For a worker sub-agent, the user's other files that it could reach through a symlink. */
   readonly linked: readonly string[];
   /**
-   * The `secretPaths` as lower-case prefixes. They are computed once, because a search tests every file against them.
+   * The `hidden` paths as lower-case prefixes. They are computed once, because a search tests every file against them.
    */
-  readonly #hiddenStarts: readonly string[];
+  readonly #secretPrefixes: readonly string[];
 
   constructor(
     place: Place,
-    own: { configFolder: string; sessionId: string; env: Environment; writable: readonly string[] },
+    options: { configFolder: string; sessionId: string; env: Environment; writable: readonly string[] },
   ) {
     this.place = place;
-    this.configFolder = realPath(own.configFolder);
-    this.hidden = [...new Set([this.configFolder, ...credentialPaths(own.env)])];
-    this.#hiddenStarts = this.hidden.map((path) => join(path, sep).toLowerCase());
-    const spill = new Spill(this.configFolder, own.sessionId);
+    this.configFolder = realPath(options.configFolder);
+    this.hidden = [...new Set([this.configFolder, ...credentialPaths(options.env)])];
+    this.#secretPrefixes = this.hidden.map((path) => join(path, sep).toLowerCase());
+    const spill = new Spill(this.configFolder, options.sessionId);
     this.spillFolder = spill.folder;
-    this.shown = [
+    this.publicConfigPaths = [
       spill.folder,
       ...spill.inherited,
       ...["skills", "plugins", "caches", "AGENTS.md"].map((name) => join(this.configFolder, name)),
     ];
     this.originals = place.original ? [place.original, ...gitFolders(place.original)] : [];
-    this.added = own.writable.map((path) => realPath(path)).filter((path) => !this.isOriginal(path));
+    this.extraWritable = options.writable.map((path) => realPath(path)).filter((path) => !this.isOriginal(path));
     this.linked = (place.linked ?? []).filter(
       (path) =>
         !SYSTEM.test(path) && !isWithin(path, realPath(tmpdir())) && !this.isSecret(path) && !this.isWritable(path),
@@ -59,8 +59,8 @@ export class Territory {
     const lower = (path + sep).toLowerCase();
     return (
       !this.#isInCopy(path) &&
-      this.#hiddenStarts.some((start) => lower.startsWith(start)) &&
-      !this.shown.some((open) => isWithin(open, path))
+      this.#secretPrefixes.some((start) => lower.startsWith(start)) &&
+      !this.publicConfigPaths.some((open) => isWithin(open, path))
     );
   }
 
@@ -84,11 +84,11 @@ export class Territory {
   }
 
   /** Whether `folder` contains credentials, so that a recursive command needs approval to enter it. */
-  holdsSecret(folder: string): boolean {
+  containsSecret(folder: string): boolean {
     return this.hidden.some((secret) => isWithin(folder, secret) && existsSync(secret));
   }
 
-  holdsHome(folder: string): boolean {
+  containsHome(folder: string): boolean {
     return isWithin(folder, realPath(homedir()));
   }
 
@@ -98,7 +98,7 @@ export class Territory {
 
   isWritable(path: string): boolean {
     if (this.isOriginal(path)) return false;
-    const folders = [...this.added, ...(this.place.temp?.writableFolders ?? [])];
+    const folders = [...this.extraWritable, ...(this.place.temp?.writableFolders ?? [])];
     return this.isInWorkspace(path) || folders.some((folder) => isWithin(folder, path));
   }
 
@@ -111,7 +111,7 @@ export class Territory {
     if (isWithin(root, path) && passesControlFolder(path.slice(root.length))) return true;
     const [common] = gitFolders(root);
     const linked = [".cjh", ".git", ".git/hooks"].map((name) => realPath(join(root, name)));
-    return [...linked, ...(common ? [common, ...movedHooks(root, common)] : [])].some((folder) =>
+    return [...linked, ...(common ? [common, ...customHooksFolders(root, common)] : [])].some((folder) =>
       isWithin(folder, path),
     );
   }

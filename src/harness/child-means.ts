@@ -1,6 +1,6 @@
 import type { Tool } from "#cjh-core";
 import type { Extensions } from "../extensions/extensions.ts";
-import { Capability, fits } from "../guard/capability.ts";
+import { Capability, matchesWildcard } from "../guard/capability.ts";
 import { newSessionId } from "../store/sessions/format.ts";
 import { Spill } from "../store/spill.ts";
 import { CHANGING, type Role } from "../team/roles.ts";
@@ -14,7 +14,8 @@ const LEADS_OWN = /^(task|schedule|remember|todo_write)$/;
 /** The lead's, narrowed to a role, with a session of its own. */
 export function foundationFor(lead: Foundation, role: Role, place: Place, job: () => string): Foundation {
   const sessionId = newSessionId(lead.config.folder);
-  const isNamed = (tool: string): boolean => role.tools?.some((pattern) => fits(pattern, tool.toLowerCase())) ?? true;
+  const isNamed = (tool: string): boolean =>
+    role.tools?.some((pattern) => matchesWildcard(pattern, tool.toLowerCase())) ?? true;
   const isOwn = (tool: string): boolean =>
     !LEADS_OWN.test(tool) && (role.writes || !CHANGING.test(tool)) && isNamed(tool);
   return {

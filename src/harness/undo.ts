@@ -69,7 +69,7 @@ export function startUndo({ place, configFolder, sessionId, forebears, onlyReads
   const record = async (action: Action, isCommand: boolean, context: ToolContext, next: () => Promise<ToolOutput>) => {
     const { writes = [], command } = action.access;
     const { guard, commands } = bench();
-    const reading = command === undefined ? undefined : guard.readingOf(command);
+    const reading = command === undefined ? undefined : guard.analysisOf(command);
     const { targets = [], overwritten = REPLACING_TOOLS.has(action.tool) ? writes : [] } = reading ?? {};
     const ask = (asks: string): Promise<void> => guard.permit({ ...action, access: { asks } }, context);
     const taker = await recorder();
@@ -78,7 +78,7 @@ export function startUndo({ place, configFolder, sessionId, forebears, onlyReads
       bench().protectFromCommands(taker.unrecoverablePaths);
       const output = await next();
       for (const ended of commands.endings) if (!earlier.includes(ended)) taker.followJob({ ended, targets });
-      if (reading?.intricate && AMPERSAND.test(reading.source)) taker.followJob({ targets: [] });
+      if (reading?.isCompound && AMPERSAND.test(reading.source)) taker.followJob({ targets: [] });
       return output;
     };
     // A job runs whether or not it is waited for, so there is nothing to ask.

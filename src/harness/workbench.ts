@@ -1,10 +1,10 @@
 import type { Access, Middleware } from "#cjh-core";
-import { printingOf } from "../guard/commands/printing.ts";
-import { searchedBy } from "../guard/commands/secret-reads.ts";
+import { outputKindOf } from "../guard/commands/output-kind.ts";
+import { searchedFolders } from "../guard/commands/secret-reads.ts";
 import { Guard } from "../guard/guard.ts";
 import { Sandbox } from "../guard/sandbox/sandbox.ts";
-import { secretsInEnvironment } from "../guard/secret-values.ts";
-import { type CallScope, SecretWatcher } from "../guard/secret-watcher.ts";
+import { secretsInEnvironment } from "../guard/secrets/values.ts";
+import { type CallScope, SecretWatcher } from "../guard/secrets/watcher.ts";
 import { Territory } from "../guard/territory.ts";
 import { Commands } from "../tools/shell/commands.ts";
 import { configuredHosts } from "../tools/web/index.ts";
@@ -24,7 +24,7 @@ export class Workbench {
   readonly #territory: Territory;
   readonly #sandbox: Sandbox;
 
-  constructor(base: Foundation, planning: () => boolean) {
+  constructor(base: Foundation, isPlanMode: () => boolean) {
     const { config, place, sessionId, capability, spill, redactor, approve, warn } = base;
     const { folder: configFolder, env, settings } = config;
     const writable = (settings.sandbox?.writable ?? []).map((path) =>
@@ -44,7 +44,7 @@ export class Workbench {
       capability,
       sandbox,
       hosts: configuredHosts(config),
-      planning,
+      isPlanMode,
       shellFolder,
       approve,
       warn,
@@ -54,15 +54,15 @@ export class Workbench {
       spill,
       redactor,
       redactOutput: (command) => this.secrets.stream(this.#scopeOf({ command })),
-      placement: (context, manner) => sandbox.place(this.guard.termsOf(context), manner),
-      printing: (command) => printingOf(this.guard.readingOf(command)),
+      placement: (context, manner) => sandbox.place(this.guard.grantOf(context), manner),
+      printing: (command) => outputKindOf(this.guard.analysisOf(command)),
       maxChars: settings.tool_result_max_chars,
     });
     redactor.add(secretsInEnvironment(env));
     const search = new BackgroundSearch(place.root);
     this.secrets = new SecretWatcher(redactor, place, search);
     this.#notebooks = new NotebookWatcher(place, search);
-    this.#planning = planning;
+    this.#planning = isPlanMode;
     this.#territory = territory;
     this.#sandbox = sandbox;
   }
@@ -70,7 +70,7 @@ export class Workbench {
   /** Starts the shell ahead of its first command. */
   async warm(): Promise<void> {
     const { confinement } = await this.#sandbox.place(
-      { plan: this.#planning(), onlyReads: true, named: [], opens: [] },
+      { plan: this.#planning(), onlyReads: true, namedPaths: [], extraWritable: [] },
       "alone",
     );
     this.commands.warm(confinement);
@@ -116,7 +116,7 @@ export class Workbench {
 
   #scopeOf({ reads = [], writes = [], command }: Access): CallScope {
     if (command === undefined) return { paths: [...reads, ...writes], folders: [], searched: [] };
-    const reading = this.guard.readingOf(command);
-    return { command, paths: reading.named, folders: reading.folders, searched: searchedBy(reading) };
+    const reading = this.guard.analysisOf(command);
+    return { command, paths: reading.namedPaths, folders: reading.folders, searched: searchedFolders(reading) };
   }
 }

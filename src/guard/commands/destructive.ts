@@ -4,13 +4,23 @@ import { existsSync, lstatSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { slashed } from "../../platform/path-style.ts";
 import { isWithin } from "../../workspace/paths.ts";
-import { argumentsOf, entryAt, expand, gitCall, hasFlag, type Part, pathFrom, programOf, type Word } from "./words.ts";
+import {
+  argumentsOf,
+  entryAt,
+  expandWildcards,
+  hasFlag,
+  parseGitCommand,
+  pathFrom,
+  programOf,
+  type SimpleCommand,
+  type Word,
+} from "./words.ts";
 
-export interface Ground {
+export interface CommandContext {
   /** The whole command line. */
   source: string;
-  parts: readonly Part[];
-  looped: readonly Word[];
+  parts: readonly SimpleCommand[];
+  loopWords: readonly Word[];
   folders: readonly string[];
   root: string | undefined;
 }
@@ -66,20 +76,20 @@ const GIT = new Map<string, [lost: string, when: (args: string[]) => boolean]>([
 ]);
 
 /** Describes the data that a command would destroy and that undo cannot restore, if there is any. */
-export function destroyedBy(part: Part, ground: Ground): string | undefined {
+export function describeDataLoss(part: SimpleCommand, context: CommandContext): string | undefined {
   const program = programOf(part);
   const unnamed = part.words[0]?.kind !== "exact";
   if (program === "git" || unnamed) {
-    const { options, name, args } = gitCall(part);
+    const { options, name, args } = parseGitCommand(part);
     const [lost, when] = GIT.get(name) ?? [];
     if (when?.(args)) return lost;
     if (options.some((option) => /^alias\./i.test(option))) return "what its alias hides";
   }
-  return removed(program, part).some((word) => holdsHistory(word, ground)) ? HISTORY : undefined;
+  return removedPaths(program, part).some((word) => containsGitHistory(word, context)) ? HISTORY : undefined;
 }
 
 /** Returns the words that name the paths which a command removes or empties. */
-function removed(program: string, part: Part): Word[] {
+function removedPaths(program: string, part: SimpleCommand): Word[] {
   const args = argumentsOf(part);
   const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
   if (/^(rm|unlink|shred|truncate|rimraf|trash)$/.test(program)) return operands;
@@ -87,7 +97,8 @@ function removed(program: string, part: Part): Word[] {
     return operands.slice(0, -1).filter(({ text }) => text.includes(".g") || !/^[\w/-]+$/.test(text));
   if (program === "tar") return args.includes("--remove-files") ? operands : [];
   if (program === "rsync") return args.some((arg) => arg.startsWith("--del")) ? operands.slice(-1) : [];
-  if (program === "find") return /(^| )(-delete|-exec(dir)? \S*rm)\b/.test(args.join(" ")) ? sweptBy(part) : [];
+  if (program === "find")
+    return /(^| )(-delete|-exec(dir)? \S*rm)\b/.test(args.join(" ")) ? findStartFolders(part) : [];
   const isInterpreter = /^(python[\d.]*|node|bun|deno|perl|ruby|php)$/.test(program);
   const removesGit = /(rmtree|rmSync|rm_rf?|rmdir|remove\w*|rm -\w+)\W[^\n]*(?<![\w-])\.git(?![\w-])/.test(
     [...args, part.input].join(" "),
@@ -96,22 +107,22 @@ function removed(program: string, part: Part): Word[] {
 }
 
 /** Returns the starting folders of a `find`, unless its tests clearly exclude git's files. */
-function sweptBy(part: Part): Word[] {
+function findStartFolders(part: SimpleCommand): Word[] {
   const args = argumentsOf(part);
   const end = args.findIndex((arg) => /^[-(!]/.test(arg));
   const starts: Word[] = end > 0 ? part.words.slice(1, end + 1) : [{ text: ".", kind: "exact" }];
   const patterns = args
     .filter((_, at) => /^-i?(name|path)$/.test(args[at - 1] ?? ""))
     .map((text) => new Bun.Glob(basename(text)));
-  const spares =
+  const excludesGitFiles =
     !args.some((arg) => /^(!|-not)$/.test(arg)) &&
     !patterns.some((glob) => [".git", "HEAD", "index", "x.pack"].some((name) => glob.match(name)));
-  return args.includes("-empty") || (patterns.length > 0 && spares) ? [] : starts;
+  return args.includes("-empty") || (patterns.length > 0 && excludesGitFiles) ? [] : starts;
 }
 
 /** Returns the folders that a command lists in full, including hidden files. */
-function listedBy(part: Part): Word[] {
-  if (programOf(part) === "find") return sweptBy(part);
+function listedBy(part: SimpleCommand): Word[] {
+  if (programOf(part) === "find") return findStartFolders(part);
   if (programOf(part) !== "ls" || !hasFlag(argumentsOf(part), "aA", "all", "almost-all")) return [];
   const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
   return operands.length > 0 ? operands : [{ text: ".", kind: "exact" }];
@@ -119,14 +130,14 @@ function listedBy(part: Part): Word[] {
 
 const isUnknown = ({ kind, text }: Word): boolean => kind === "unknown" && /[$`]/.test(text);
 
-function holdsHistory(word: Word, ground: Ground): boolean {
-  const { source, parts, looped, folders, root } = ground;
+function containsGitHistory(word: Word, context: CommandContext): boolean {
+  const { source, parts, loopWords, folders, root } = context;
   if (isUnknown(word)) {
-    const candidates = [...looped, ...parts.flatMap(listedBy)].filter((each) => !isUnknown(each));
-    return MENTIONS_GIT.test(source) || candidates.some((each) => holdsHistory(each, ground));
+    const candidates = [...loopWords, ...parts.flatMap(listedBy)].filter((each) => !isUnknown(each));
+    return MENTIONS_GIT.test(source) || candidates.some((each) => containsGitHistory(each, context));
   }
   return folders.some((folder) =>
-    (expand(word, folder) ?? []).some((name) => {
+    (expandWildcards(word, folder) ?? []).some((name) => {
       if (name.endsWith("..") && word.kind !== "exact") return false;
       // Removing a symlink does not remove its target.
       const isLink = isLinkIn(pathFrom(folder, dirname(name)), basename(name)) && !name.endsWith("/");

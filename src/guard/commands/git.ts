@@ -3,12 +3,12 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { quote } from "../../workspace/shell/scripts.ts";
 import { gitFolders, isHarmlessSetting, smallFile } from "../git-folders.ts";
-import { gitCall, hasFlag, type Part, pathFrom, programOf } from "./words.ts";
+import { hasFlag, parseGitCommand, pathFrom, programOf, type SimpleCommand } from "./words.ts";
 
-const isGit = (part: Part): boolean => programOf(part) === "git";
+const isGit = (part: SimpleCommand): boolean => programOf(part) === "git";
 
 /** Returns the last value of a git setting in the user's and the repository's config files. */
-function setting(root: string | undefined, section: string, key: string): string | undefined {
+function readGitSetting(root: string | undefined, section: string, key: string): string | undefined {
   const files = [
     join(homedir(), ".config/git/config"),
     join(homedir(), ".gitconfig"),
@@ -28,18 +28,21 @@ function setting(root: string | undefined, section: string, key: string): string
 }
 
 /** The command line that a git alias stands for. */
-export function aliasOf(part: Part, root: string | undefined): string | undefined {
-  const { name, args } = gitCall(part);
-  const value = isGit(part) && name ? setting(root, "alias", name) : undefined;
+export function expandGitAlias(part: SimpleCommand, root: string | undefined): string | undefined {
+  const { name, args } = parseGitCommand(part);
+  const value = isGit(part) && name ? readGitSetting(root, "alias", name) : undefined;
   return value && [value.startsWith("!") ? value.slice(1) : `git ${value}`, ...args.map(quote)].join(" ");
 }
 
 /** The repository on this machine that a `git push` writes to. */
-export function pushedFolder(part: Part, root: string | undefined): string | undefined {
-  const { options, name, args } = gitCall(part);
+export function localPushTarget(part: SimpleCommand, root: string | undefined): string | undefined {
+  const { options, name, args } = parseGitCommand(part);
   if (!isGit(part) || name !== "push" || options.length > 0 || !root) return undefined;
   const remote = args.find((arg) => !arg.startsWith("-")) ?? "origin";
-  const url = setting(root, `remote "${remote}"`, "pushurl") ?? setting(root, `remote "${remote}"`, "url") ?? remote;
+  const url =
+    readGitSetting(root, `remote "${remote}"`, "pushurl") ??
+    readGitSetting(root, `remote "${remote}"`, "url") ??
+    remote;
   const path = pathFrom(root, url.replace(/^file:\/\//, ""));
   return [path, join(path, ".git")].find(
     (folder) => existsSync(join(folder, "HEAD")) && existsSync(join(folder, "objects")),
@@ -50,18 +53,18 @@ export function pushedFolder(part: Part, root: string | undefined): string | und
  * Whether a git command may need to write .git/config, for a remote, an upstream or a name, or to replace tracked
  * hooks.
  */
-export function setsGitUp(part: Part): boolean {
+export function mayWriteGitConfig(part: SimpleCommand): boolean {
   return (
     isGit(part) &&
     /^(config|push|pull|fetch|remote|branch|checkout|switch|merge|rebase|submodule|worktree|init)$/.test(
-      gitCall(part).name,
+      parseGitCommand(part).name,
     )
   );
 }
 
 /** Whether a command is git itself, without any option that makes git run another program. */
-export function isPlainGit(part: Part): boolean {
-  const { options, args } = gitCall(part);
+export function isPlainGit(part: SimpleCommand): boolean {
+  const { options, args } = parseGitCommand(part);
   const runs =
     hasFlag(args, "", "exec", "receive-pack", "upload-pack", "template", "strategy", "file", "edit") ||
     args.some((arg) => /^(-x|-f|-s)/.test(arg));
@@ -69,8 +72,8 @@ export function isPlainGit(part: Part): boolean {
 }
 
 /** Whether a `git config` command writes a setting that could make git run a program. */
-export function setsProgram(part: Part): boolean {
-  const { name, args } = gitCall(part);
+export function setsUnsafeGitConfig(part: SimpleCommand): boolean {
+  const { name, args } = parseGitCommand(part);
   if (!isGit(part) || name !== "config" || hasFlag(args, "lf", "get-regexp", "get-all", "list", "global", "file"))
     return false;
   const [key = "", value] = args.filter((arg, at) => !arg.startsWith("-") && !(at === 0 && arg === "set"));

@@ -8,62 +8,63 @@ import {
   type Word as WordNode,
   type WordPart,
 } from "unbash";
-import { argumentsOf, type Part, programOf, type Word } from "./words.ts";
-import { innerOf, isShell } from "./wrappers.ts";
+import { argumentsOf, programOf, type SimpleCommand, type Word } from "./words.ts";
+import { isShell, unwrapCommand } from "./wrappers.ts";
 
 const MAX_NESTING = 8;
 const MAX_PARTS = 2000;
 
 /** Everything that a command line would run and open, as far as its text shows. */
-export interface Parsed {
+export interface ParsedCommand {
   /** Every simple command, including those inside substitutions, functions, `bash -c` and `xargs`. */
-  parts: Part[];
+  parts: SimpleCommand[];
   /** The targets of redirections. */
   reads: Word[];
   writes: Word[];
   /** The words that its `for` loops iterate over. */
-  looped: Word[];
+  loopWords: Word[];
   /** Whether it defines a function or an alias, changes PATH or sources a file. */
-  alters: boolean;
+  mutatesShell: boolean;
   /** The variables that it sets. */
   assigned: string[];
   /** Whether it has a substitution, a loop, a function or an `&`. */
-  intricate: boolean;
+  isCompound: boolean;
   /** Whether it runs code that its text does not show. */
-  opaque: boolean;
+  hasDynamicCode: boolean;
   /** Whether its shell may resolve a program or a path differently from bash, which is what the guard parses. */
-  foreign?: boolean;
+  isOtherDialect?: boolean;
   error?: string;
 }
 
-const INTRICATE =
+const COMPOUND_NODE =
   /^(CommandExpansion|ProcessSubstitution|Function|For|While|Case|Select|Coproc|TestCommand|FileDescriptorVariable)$/;
 
 /** Parses a bash command line. If a command is an alias, `expand` returns the command line that it stands for. */
-export function parseCommand(source: string, expand?: (part: Part) => string | undefined): Parsed {
-  const parsed: Parsed = {
+export function parseCommand(source: string, expand?: (part: SimpleCommand) => string | undefined): ParsedCommand {
+  const parsed: ParsedCommand = {
     parts: [],
     reads: [],
     writes: [],
-    looped: [],
-    alters: false,
+    loopWords: [],
+    mutatesShell: false,
     assigned: [],
-    intricate: false,
-    opaque: false,
+    isCompound: false,
+    hasDynamicCode: false,
   };
   try {
     visit(parse(source), parsed, 0);
-    const isFed = parsed.parts.some(
+    const shellReadsStdin = parsed.parts.some(
       (part) => isShell(programOf(part)) && !part.input && argumentsOf(part).every((arg) => /^-[seux]*$/.test(arg)),
     );
     for (const part of parsed.parts.slice()) {
-      const script = isFed && /^(echo|printf)$/.test(programOf(part)) ? argumentsOf(part).join(" ") : expand?.(part);
+      const script =
+        shellReadsStdin && /^(echo|printf)$/.test(programOf(part)) ? argumentsOf(part).join(" ") : expand?.(part);
       // The script is only a guess at what will run, so a syntax error in it is not reported for the command.
       const { error } = parsed;
       if (script) visit(parse(script), parsed, 1);
       parsed.error = error;
     }
-    parsed.alters ||=
+    parsed.mutatesShell ||=
       parsed.assigned.includes("PATH") ||
       parsed.parts.some((part) => /^(source|\.|eval|alias|hash)$/.test(programOf(part)));
   } catch (error) {
@@ -72,16 +73,16 @@ export function parseCommand(source: string, expand?: (part: Part) => string | u
   return parsed;
 }
 
-function visit(node: SyntaxNode, parsed: Parsed, depth: number): void {
+function visit(node: SyntaxNode, parsed: ParsedCommand, depth: number): void {
   if (node.type === "Script") parsed.error ??= node.errors?.[0]?.message;
   else if (node.type === "Command") addPart(partOf(node), parsed, depth);
   else if (node.type === "Redirect") addRedirect(node, parsed);
   else if (node.type === "Assignment") parsed.assigned.push(node.name);
   else if (node.type === "For" || node.type === "Select") parsed.assigned.push(node.name.value);
-  if (node.type === "For") parsed.looped.push(...(node.wordlist ?? []).map(wordOf));
-  parsed.alters ||= node.type === "Function";
-  parsed.intricate ||= INTRICATE.test(node.type) || (node.type === "Statement" && node.background === true);
-  parsed.opaque ||= evaluatesText(node);
+  if (node.type === "For") parsed.loopWords.push(...(node.wordlist ?? []).map(wordOf));
+  parsed.mutatesShell ||= node.type === "Function";
+  parsed.isCompound ||= COMPOUND_NODE.test(node.type) || (node.type === "Statement" && node.background === true);
+  parsed.hasDynamicCode ||= evaluatesText(node);
   forEachChild(node, (child) => visit(child, parsed, depth));
 }
 
@@ -114,26 +115,26 @@ function evaluatesText(node: SyntaxNode): boolean {
   }
 }
 
-function addPart(part: Part, parsed: Parsed, depth: number): void {
+function addPart(part: SimpleCommand, parsed: ParsedCommand, depth: number): void {
   if (part.words.length === 0) return;
   if (depth > MAX_NESTING || parsed.parts.length >= MAX_PARTS) throw new RangeError();
   parsed.parts.push(part);
-  const { commands = [], script, assigned = [], unknown } = innerOf(part);
+  const { commands = [], script, assigned = [], unknown } = unwrapCommand(part);
   parsed.assigned.push(...assigned);
-  parsed.opaque ||= unknown === true || part.words[0]?.kind !== "exact";
+  parsed.hasDynamicCode ||= unknown === true || part.words[0]?.kind !== "exact";
   for (const words of commands) addPart({ words, input: part.input }, parsed, depth + 1);
   if (script !== undefined) visit(parse(script), parsed, depth + 1);
 }
 
-function partOf({ name, args, redirects }: Command): Part {
+function partOf({ name, args, redirects }: Command): SimpleCommand {
   const words = [...(name ? [name] : []), ...args].map(
     (arg): Word => (arg.type === "Word" ? wordOf(arg) : { text: arg.text, kind: "unknown" }),
   );
-  const fed = redirects.findLast(({ type }) => type !== "Redirect");
-  return { words, input: fed && (fed.type === "HereDoc" ? fed.body.text : fed.target?.value) };
+  const hereInput = redirects.findLast(({ type }) => type !== "Redirect");
+  return { words, input: hereInput && (hereInput.type === "HereDoc" ? hereInput.body.text : hereInput.target?.value) };
 }
 
-function addRedirect({ operator, target }: Redirect, parsed: Parsed): void {
+function addRedirect({ operator, target }: Redirect, parsed: ParsedCommand): void {
   const word: Word = target ? wordOf(target) : { text: "", kind: "unknown" };
   const isDescriptor = operator.endsWith("&") && /^(\d+|-)$/.test(word.text);
   if (word.kind === "exact" && (isDescriptor || /^\/dev\/(null|stdout|stderr)$/.test(word.text))) return;

@@ -1,5 +1,5 @@
-import type { Parsed } from "./parse.ts";
-import { argumentsOf, expand, gitCall, hasFlag, type Part, programOf } from "./words.ts";
+import type { ParsedCommand } from "./parse.ts";
+import { argumentsOf, expandWildcards, hasFlag, parseGitCommand, programOf, type SimpleCommand } from "./words.ts";
 
 type Check = (args: string[]) => boolean;
 
@@ -60,32 +60,32 @@ const GIT = new Map<string, Check>([
   ["worktree", (args) => args.length === 1 && args[0] === "list"],
 ]);
 
-export const opensNothing = (part: Part): boolean => INERT.has(programOf(part));
+export const opensNothing = (part: SimpleCommand): boolean => INERT.has(programOf(part));
 
 /** Whether the whole command line is certain to change nothing, however bash expands it in any of `folders`. */
-export function onlyReads(parsed: Parsed, folders: readonly string[]): boolean {
-  if (parsed.foreign) return false;
+export function onlyReads(parsed: ParsedCommand, folders: readonly string[]): boolean {
+  if (parsed.isOtherDialect) return false;
   return isSimple(parsed) && parsed.assigned.length === 0 && parsed.parts.every((part) => partOnlyReads(part, folders));
 }
 
 /**
  * Whether the command line does nothing beyond running its simple commands, with no dynamic code or output redirection.
  */
-export function isSimple({ error, opaque, intricate, reads, writes }: Parsed): boolean {
+export function isSimple({ error, hasDynamicCode, isCompound, reads, writes }: ParsedCommand): boolean {
   const isFile = reads.every(({ kind, text }) => kind === "exact" && !/^\/dev\/(tcp|udp)\//.test(text));
-  return !error && !opaque && !intricate && writes.length === 0 && isFile;
+  return !error && !hasDynamicCode && !isCompound && writes.length === 0 && isFile;
 }
 
-export function partOnlyReads(part: Part, folders: readonly string[]): boolean {
+export function partOnlyReads(part: SimpleCommand, folders: readonly string[]): boolean {
   const [program, ...words] = part.words;
   if (program?.kind !== "exact") return false;
   if (INERT.has(program.text)) return true;
   if (words.some(({ kind }) => kind === "unknown")) return false;
   // A wildcard may match a file whose name is a flag.
   return folders.every((folder) => {
-    const matches = words.map((word) => expand(word, folder));
+    const matches = words.map((word) => expandWildcards(word, folder));
     if (matches.includes(undefined)) return false;
-    const expanded: Part = {
+    const expanded: SimpleCommand = {
       words: [program, ...matches.flat().map((text = "") => ({ text, kind: "exact" as const }))],
     };
     if (program.text === "git") return gitOnlyReads(expanded);
@@ -94,8 +94,8 @@ export function partOnlyReads(part: Part, folders: readonly string[]): boolean {
   });
 }
 
-function gitOnlyReads(part: Part): boolean {
-  const { options, name, args } = gitCall(part);
+function gitOnlyReads(part: SimpleCommand): boolean {
+  const { options, name, args } = parseGitCommand(part);
   const harmless = options.every((option, at) => /^(--no-pager|-P|-C)$/.test(option) || options[at - 1] === "-C");
   return harmless && GIT.get(name)?.(args) === true;
 }

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { scratchFolder } from "../../../test/support/files.ts";
 import { privateKey } from "../../../test/support/secrets.ts";
-import { readCommand } from "./judge.ts";
-import { encodedSecret } from "./secret-reads.ts";
+import { analyzeCommand } from "./evaluate.ts";
+import { findEncodedSecretFile } from "./secret-reads.ts";
 
 test.each([
   [
@@ -30,6 +30,6 @@ test.each([
     "app/key.pem": privateKey().pem,
     "app/cert.pem": "-----BEGIN CERTIFICATE-----",
   });
-  const isWrong = (command) => (encodedSecret(readCommand(command, root, root)) !== undefined) !== encodes;
+  const isWrong = (command) => (findEncodedSecretFile(analyzeCommand(command, root, root)) !== undefined) !== encodes;
   expect(commands.split(/\n\s*/).filter(isWrong)).toEqual([]);
 });

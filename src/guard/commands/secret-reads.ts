@@ -1,14 +1,14 @@
-import { holdsSecrets } from "../secret-files.ts";
-import type { Parsed } from "./parse.ts";
-import { argumentsOf, hasFlag, type Part, pathsNamed, programOf } from "./words.ts";
+import { holdsSecrets } from "../secrets/files.ts";
+import type { ParsedCommand } from "./parse.ts";
+import { argumentsOf, hasFlag, pathsNamed, programOf, type SimpleCommand } from "./words.ts";
 
-type Line = Parsed & { folders: string[]; named: string[] };
+type ResolvedCommand = ParsedCommand & { folders: string[]; namedPaths: string[] };
 
 const ENCODERS = /^(base(32|64|nc)|xxd|od|hexdump|hd|uuencode|rev|fold)$/;
 /** These programs pass a file's text on to a pipe or to the shell's variables. */
 const FEEDERS = /^(cat|tac|nl|head|tail|sed|awk|cut|tr|sort|[ef]?grep|rg|dd|gzip|tar|iconv|source|\.)$/;
 
-function encodes(part: Part): boolean {
+function encodes(part: SimpleCommand): boolean {
   const [program, args] = [programOf(part), argumentsOf(part)];
   if (program !== "openssl")
     return ENCODERS.test(program) && !(program.startsWith("base") && hasFlag(args, "dD", "decode"));
@@ -19,19 +19,19 @@ function encodes(part: Part): boolean {
 /**
  * Returns a secret file that the command may print in an encoding, such as base64, that the redactor cannot recognise.
  */
-export function encodedSecret({ parts, reads, looped, folders }: Line): string | undefined {
+export function findEncodedSecretFile({ parts, reads, loopWords, folders }: ResolvedCommand): string | undefined {
   const encoders = parts.filter(encodes);
   if (encoders.length === 0) return undefined;
   // The parser does not record which command pipes into which, so any of them may feed an encoder.
   const feeders = parts.filter((part) => FEEDERS.test(programOf(part)));
   const inputs = [...encoders, ...feeders].flatMap(({ words }) => words.slice(1));
-  return pathsNamed([...inputs, ...reads, ...looped], folders).find(holdsSecrets);
+  return pathsNamed([...inputs, ...reads, ...loopWords], folders).find(holdsSecrets);
 }
 
 /** Returns the folders whose files the command may print without naming them. */
-export function searchedBy({ parts, folders, named, looped }: Line): string[] {
-  const searches = (part: Part): boolean =>
+export function searchedFolders({ parts, folders, namedPaths, loopWords }: ResolvedCommand): string[] {
+  const searches = (part: SimpleCommand): boolean =>
     /^(rg|ag|ack|find|fd)$/.test(programOf(part)) ||
     (/^([ef]?grep|diff)$/.test(programOf(part)) && hasFlag(argumentsOf(part), "rR", "recursive"));
-  return [...(parts.some(searches) ? [...folders, ...named] : []), ...pathsNamed(looped, folders)];
+  return [...(parts.some(searches) ? [...folders, ...namedPaths] : []), ...pathsNamed(loopWords, folders)];
 }

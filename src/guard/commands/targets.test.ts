@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join, relative } from "node:path";
-import { readCommand } from "./judge.ts";
+import { analyzeCommand } from "./evaluate.ts";
 
 let root;
 beforeAll(() => {
@@ -12,7 +12,8 @@ beforeAll(() => {
 });
 afterAll(() => rmSync(root, { recursive: true }));
 
-const overwritesDb = (command) => readCommand(command, root, root).overwritten.some((path) => basename(path) === "db");
+const overwritesDb = (command) =>
+  analyzeCommand(command, root, root).overwritten.some((path) => basename(path) === "db");
 const each = (text) => test.each(text.split(/\s*[\n·]\s*/));
 
 each(`echo x > db · : >| db · make &> db · echo x > link · cd d && echo > db · cp a db · cp a link · cp src/db .
@@ -31,6 +32,6 @@ test.each([
   ["python3 a db", []],
   ["sed s/a/b/ db | sh", []],
 ])("the targets of %s", (command, expected) => {
-  const { targets } = readCommand(command, root, root);
+  const { targets } = analyzeCommand(command, root, root);
   expect(targets.map((path) => relative(root, path)).sort()).toEqual(expected);
 });

@@ -4,8 +4,17 @@
 import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import type { Parsed } from "./parse.ts";
-import { argumentsOf, entryAt, expand, hasFlag, type Part, pathFrom, programOf, type Word } from "./words.ts";
+import type { ParsedCommand } from "./parse.ts";
+import {
+  argumentsOf,
+  entryAt,
+  expandWildcards,
+  hasFlag,
+  pathFrom,
+  programOf,
+  type SimpleCommand,
+  type Word,
+} from "./words.ts";
 
 const MAX_COPIED_PATHS = 3000;
 
@@ -24,7 +33,7 @@ export interface CommandTargets {
   overwritten: string[];
 }
 
-export function findTargets({ parts, writes }: Parsed, folders: readonly string[]): CommandTargets {
+export function findTargets({ parts, writes }: ParsedCommand, folders: readonly string[]): CommandTargets {
   const resolve = (words: readonly Word[], toPath = pathFrom): string[] =>
     folders.flatMap((folder) => namesOf(words, folder).map((name) => toPath(folder, name)));
   const destinations = (program: string): string[] =>
@@ -38,20 +47,20 @@ export function findTargets({ parts, writes }: Parsed, folders: readonly string[
 }
 
 const namesOf = (words: readonly Word[], folder: string): string[] =>
-  words.flatMap((word) => expand(word, folder) ?? []).filter((name) => !name.endsWith(".."));
+  words.flatMap((word) => expandWildcards(word, folder) ?? []).filter((name) => !name.endsWith(".."));
 
 const isFolder = (path: string): boolean => attempt(() => statSync(path).isDirectory()) === true;
 
-const operandsOf = ({ words }: Part): Word[] => words.slice(1).filter(({ text }) => !text.startsWith("-"));
+const operandsOf = ({ words }: SimpleCommand): Word[] => words.slice(1).filter(({ text }) => !text.startsWith("-"));
 
-function changedOperands(part: Part): Word[] {
+function changedOperands(part: SimpleCommand): Word[] {
   const program = programOf(part);
   const editsInPlace =
     /^(g?sed|perl)$/.test(program) && argumentsOf(part).some((arg) => /^(-[a-zE]*i|--in-p)/.test(arg));
   return editsInPlace || /^(rm|rmdir|unlink|mv|mkdir|touch|chmod|tee)$/.test(program) ? operandsOf(part) : [];
 }
 
-function overwrittenOperands(part: Part): Word[] {
+function overwrittenOperands(part: SimpleCommand): Word[] {
   const program = programOf(part);
   const outputFlag = OUTPUT_FLAGS.get(program);
   if (outputFlag) return valuesOf(part, outputFlag);
@@ -60,7 +69,7 @@ function overwrittenOperands(part: Part): Word[] {
 }
 
 /** Returns what follows `flag`, in the same word or as the next. */
-function valuesOf({ words }: Part, flag: RegExp): Word[] {
+function valuesOf({ words }: SimpleCommand, flag: RegExp): Word[] {
   return words.flatMap((word, at) => {
     const text = flag.exec(word.text)?.[1];
     return text === undefined ? [] : text ? { ...word, text } : (words[at + 1] ?? []);
@@ -68,7 +77,7 @@ function valuesOf({ words }: Part, flag: RegExp): Word[] {
 }
 
 /** Returns the paths that a `cp` or an `mv` writes. */
-function findDestinations(part: Part, folder: string): string[] {
+function findDestinations(part: SimpleCommand, folder: string): string[] {
   const args = argumentsOf(part);
   if (hasFlag(args, "n", "no-clobber")) return [];
   const [into] = valuesOf(part, /^(?:-[a-zA-Z]*?t|--target-directory(?:=|$))(.*)/);

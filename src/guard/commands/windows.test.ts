@@ -3,14 +3,14 @@ import fc from "fast-check";
 import { scratchFolder } from "../../../test/support/files.ts";
 import { Capability } from "../capability.ts";
 import { Territory } from "../territory.ts";
-import { judgeCommand, readCommand } from "./judge.ts";
+import { analyzeCommand, evaluateCommand } from "./evaluate.ts";
 
 function project(shell, capability) {
   const top = scratchFolder({ "work/.git/HEAD": "", "work/.env": "", "work/src/a.ts": "" });
   const place = { cwd: `${top}/work`, root: `${top}/work` };
   const territory = new Territory(place, { configFolder: `${top}/config`, sessionId: "s", env: {}, writable: [] });
   const circumstances = { territory, capability: new Capability(capability, place), hasSandbox: false };
-  return (command) => judgeCommand(readCommand(command, place.cwd, place.root, shell), circumstances).concerns;
+  return (command) => evaluateCommand(analyzeCommand(command, place.cwd, place.root, shell), circumstances).reasons;
 }
 
 const lines = (text) => text.trim().split(/\n\s*/);
@@ -45,7 +45,7 @@ describe("in Git Bash", () => {
   )("%s asks", (command) => expect(project("git-bash")(command)).not.toEqual([]));
 
   test("a drive's path is judged as Windows spells it", () => {
-    const { parts, writes } = readCommand("grep --file=/c/a /D/b /cd > /e", "/", undefined, "git-bash");
+    const { parts, writes } = analyzeCommand("grep --file=/c/a /D/b /cd > /e", "/", undefined, "git-bash");
     expect([...parts[0].words, ...writes].map(({ text }) => text)).toEqual([
       "grep",
       "--file=C:/a",
@@ -85,7 +85,7 @@ describe("in PowerShell", () => {
       "\n",
       "a",
     );
-    const onlyReads = (pieces) => readCommand(pieces.join(""), "/", undefined, "powershell").onlyReads;
+    const onlyReads = (pieces) => analyzeCommand(pieces.join(""), "/", undefined, "powershell").onlyReads;
     fc.assert(fc.property(fc.array(piece), (pieces) => !onlyReads(pieces)));
   });
 

@@ -12,7 +12,7 @@ export interface Word {
 }
 
 /** One program with its arguments. A command line consists of one or more of these. */
-export interface Part {
+export interface SimpleCommand {
   words: Word[];
   /** Its here-document. */
   input?: string;
@@ -22,8 +22,8 @@ const MAX_MATCHES = 2000;
 const MAX_FOLDERS = 32;
 const MAX_PATH_CHARS = 4096;
 
-export const programOf = ({ words }: Part): string => programName(basename(words[0]?.text ?? ""));
-export const argumentsOf = ({ words }: Part): string[] => words.slice(1).map(({ text }) => text);
+export const programOf = ({ words }: SimpleCommand): string => programName(basename(words[0]?.text ?? ""));
+export const argumentsOf = ({ words }: SimpleCommand): string[] => words.slice(1).map(({ text }) => text);
 
 /** Whether one of `args` is a short flag in `letters`, alone or in a cluster, or any abbreviation of one in `long`. */
 export function hasFlag(args: readonly string[], letters: string, ...long: string[]): boolean {
@@ -35,7 +35,7 @@ export function hasFlag(args: readonly string[], letters: string, ...long: strin
 }
 
 /** Splits a git command into git's own options, the subcommand, and the subcommand's arguments. */
-export function gitCall(part: Part): { options: string[]; name: string; args: string[] } {
+export function parseGitCommand(part: SimpleCommand): { options: string[]; name: string; args: string[] } {
   const all = argumentsOf(part);
   let at = 0;
   while (all[at]?.startsWith("-"))
@@ -44,12 +44,12 @@ export function gitCall(part: Part): { options: string[]; name: string; args: st
 }
 
 /** Returns every folder that the commands may run in, whichever `cd` succeeds, or undefined if there are too many. */
-export function foldersOf(parts: readonly Part[], cwd: string): string[] | undefined {
+export function possibleWorkingFolders(parts: readonly SimpleCommand[], cwd: string): string[] | undefined {
   const folders = new Set([cwd]);
   for (const part of parts) {
     const program = programOf(part);
     const isGit = program === "git";
-    const args = isGit ? gitCall(part).options : /^(cd|pushd)$/.test(program) ? argumentsOf(part) : [];
+    const args = isGit ? parseGitCommand(part).options : /^(cd|pushd)$/.test(program) ? argumentsOf(part) : [];
     for (const target of args.filter((arg, at) => (isGit ? args[at - 1] === "-C" : !arg.startsWith("-")))) {
       // The shell resolves `..` before it follows symlinks, and the kernel does so afterwards. Both results count.
       for (const from of [...folders]) folders.add(resolve(from, onThisMachine(target))).add(pathFrom(from, target));
@@ -74,7 +74,7 @@ export function pathFrom(folder: string, typed: string): string {
 export const entryAt = (folder: string, name: string): string => join(pathFrom(folder, dirname(name)), basename(name));
 
 /** Expands a word's wildcards as bash would. Returns undefined if there are too many matches to check. */
-export function expand({ text, kind }: Word, folder: string): string[] | undefined {
+export function expandWildcards({ text, kind }: Word, folder: string): string[] | undefined {
   if (kind === "exact" || text.length > MAX_PATH_CHARS) return [text];
   let found = [""];
   for (const [index, segment] of slashed(text).split("/").entries()) {
@@ -101,7 +101,7 @@ function namesIn(folder: string): string[] {
 /** Returns the real paths that `words` may name, including those after `=`, `:` or a short flag. */
 export function pathsNamed(words: readonly Word[], folders: readonly string[]): string[] {
   const names = (word: Word, folder: string): string[] => [
-    ...(expand(word, folder) ?? [word.text]),
+    ...(expandWildcards(word, folder) ?? [word.text]),
     ...(/^(?:[^=:]*[=:]|-\w)(.+)$/.exec(word.text)?.slice(1) ?? []),
   ];
   return folders.flatMap((folder) =>

@@ -1,7 +1,7 @@
-import { argumentsOf, type Part, programOf, type Word } from "./words.ts";
+import { argumentsOf, programOf, type SimpleCommand, type Word } from "./words.ts";
 
 /** The commands that a wrapper such as `sudo`, `xargs` or `bash -c` runs. */
-interface Inner {
+interface WrappedCommands {
   commands?: Word[][];
   script?: string;
   assigned?: string[];
@@ -33,7 +33,7 @@ const WRAPPERS = new Map<string, [alone: RegExp, valued?: RegExp, operands?: num
 
 export const isShell = (program: string): boolean => /^(ba|da|z|k)?sh$/.test(program);
 
-export function innerOf(part: Part): Inner {
+export function unwrapCommand(part: SimpleCommand): WrappedCommands {
   const program = programOf(part);
   const words = part.words.slice(1);
   const args = argumentsOf(part);
@@ -63,10 +63,10 @@ export function innerOf(part: Part): Inner {
       unknown:
         program === "printf" ? words[0]?.kind !== "exact" || args[0]?.startsWith("-v") : unknown || args.includes("-v"),
     };
-  return program === "command" && /^-[vV]$/.test(args[0] ?? "") ? {} : wrapped(program, words);
+  return program === "command" && /^-[vV]$/.test(args[0] ?? "") ? {} : unwrapArguments(program, words);
 }
 
-function wrapped(program: string, words: Word[]): Inner {
+function unwrapArguments(program: string, words: Word[]): WrappedCommands {
   const [alone, valued, operands = 0] = WRAPPERS.get(program) ?? [];
   if (!alone) return {};
   const assigned: string[] = [];

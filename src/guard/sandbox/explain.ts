@@ -8,11 +8,11 @@ const LOOPBACK = /ECONNREFUSED|Connection refused|(Failed to|Couldn't|Could not)
 const CREDENTIALS =
   /docker(\.sock| daemon)|authentication agent|\(publickey|Host key verification|could not read Username|E401|ENEEDAUTH|locate credentials|connect to bus|No secret key|gpg failed|no new privileges|connect (ENOENT|ECONNREFUSED) \//i;
 
-export interface Limits {
+export interface SandboxLimits {
   network: boolean;
   plan: boolean;
   /** Whether the command is a worker's, and so cannot leave the sandbox. */
-  stays?: boolean;
+  isWorker?: boolean;
   /** A path in the command that the sandbox hides. */
   hidden: string | undefined;
   /** The files that are read-only because undo could not bring them back. */
@@ -22,21 +22,22 @@ export interface Limits {
 /**
  * If a command's output suggests that the sandbox blocked it, returns a hint that tells the model why and what to do.
  */
-export function explain(
+export function explainSandboxFailure(
   output: string,
-  { network, plan, stays, hidden, unrecoverable = [] }: Limits,
+  { network, plan, isWorker, hidden, unrecoverable = [] }: SandboxLimits,
 ): string | undefined {
-  const leave = plan || stays ? "" : " If the task needs it, run it again with sandbox: false, which asks the user.";
-  const connect = plan ? "" : " If the task needs it, run it again with network: true, which asks the user.";
-  if (hidden) return `[The sandbox hides ${hidden}.${leave}]`;
-  if (!network && NETWORK.test(output)) return `[The sandbox has no network.${connect}]`;
-  if (CREDENTIALS.test(output)) return `[The sandbox hides credentials and the host's sockets.${leave}]`;
+  const leaveHint =
+    plan || isWorker ? "" : " If the task needs it, run it again with sandbox: false, which asks the user.";
+  const networkHint = plan ? "" : " If the task needs it, run it again with network: true, which asks the user.";
+  if (hidden) return `[The sandbox hides ${hidden}.${leaveHint}]`;
+  if (!network && NETWORK.test(output)) return `[The sandbox has no network.${networkHint}]`;
+  if (CREDENTIALS.test(output)) return `[The sandbox hides credentials and the host's sockets.${leaveHint}]`;
   if (WRITE.test(output)) {
     if (plan) return "[Plan mode: the sandbox lets commands write only $TMPDIR.]";
     const kept = unrecoverable.length > 0 ? ` What undo cannot keep is read-only too: ${few(unrecoverable, 5)}.` : "";
-    return `[The sandbox lets commands write only the workspace, $TMPDIR and their own files in /tmp, and not git's hooks or config.${kept}${leave}]`;
+    return `[The sandbox lets commands write only the workspace, $TMPDIR and their own files in /tmp, and not git's hooks or config.${kept}${leaveHint}]`;
   }
   return !network && LOOPBACK.test(output)
-    ? `[The sandbox has its own localhost, with only the servers started in it.${connect}]`
+    ? `[The sandbox has its own localhost, with only the servers started in it.${networkHint}]`
     : undefined;
 }

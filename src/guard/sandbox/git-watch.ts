@@ -10,15 +10,17 @@ import { gitFolders, isHarmlessSetting, smallFile } from "../git-folders.ts";
  * paths. If `wasWritable` is false, the command could not write an existing config or its hooks, so changes to those
  * are the user's and are kept.
  */
-export function watchGit(root: string): (open: boolean) => string[] {
+export function watchGitConfig(root: string): (wasWritable: boolean) => string[] {
   const folderOf = (): string => gitFolders(root)[0] ?? join(root, ".git");
   const before = folderOf();
   const config = smallFile(join(before, "config"));
-  const known = new Set(steering(before));
-  return (open) => {
+  const known = new Set(listProtectedFiles(before));
+  return (wasWritable) => {
     const folder = folderOf();
-    const isExposed = open || config === "";
-    const planted = steering(folder).filter((path) => !known.has(path) && (isExposed || !path.includes("/hooks/")));
+    const isExposed = wasWritable || config === "";
+    const planted = listProtectedFiles(folder).filter(
+      (path) => !known.has(path) && (isExposed || !path.includes("/hooks/")),
+    );
     const path = join(folder, "config");
     const now = isExposed ? smallFile(path) : config;
     const old = new Set(settingsIn(config));
@@ -32,7 +34,7 @@ export function watchGit(root: string): (open: boolean) => string[] {
 }
 
 /** Lists the files in a git folder, other than `config`, that can make git run code. */
-function steering(folder: string): string[] {
+function listProtectedFiles(folder: string): string[] {
   const hooks = join(folder, "hooks");
   const active = existsSync(hooks) ? readdirSync(hooks).filter((name) => !name.includes(".")) : [];
   return [

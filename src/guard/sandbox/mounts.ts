@@ -5,45 +5,45 @@ import type { Mount } from "../../platform/profile.ts";
 import { ancestorsOf, isWithin, realPath } from "../../workspace/paths.ts";
 import { namesIfAny } from "../../workspace/temp/layout.ts";
 import type { Capability } from "../capability.ts";
-import { findEnvFiles } from "../env-files.ts";
-import { gitFolders, movedHooks, settingsFolders, smallFile } from "../git-folders.ts";
+import { customHooksFolders, gitConfigFolders, gitFolders, smallFile } from "../git-folders.ts";
+import { findEnvFiles } from "../secrets/env-files.ts";
 import type { Territory } from "../territory.ts";
 
 /** Which protected files a command may write: only .git/config, everything that git itself writes, or all of them. */
-export type Lift = "config" | "git" | "all";
+export type ProtectionOverride = "config" | "git" | "all";
 
 const NEARBY_FOLDERS = 100;
 const MAX_READ_ONLY_MOUNTS = 200;
 /** A macOS sandbox profile has a size limit. */
 const MAX_MKTEMP_RULES = 300;
 
-const all = (paths: readonly string[], as: Mount["as"]): Mount[] => paths.map((path) => ({ path, as }));
+const mountAll = (paths: readonly string[], as: Mount["as"]): Mount[] => paths.map((path) => ({ path, as }));
 
 /** Returns the mounts that stay the same for a whole session. */
-export function standingMounts(territory: Territory, capability: Capability, plan: boolean): Mount[] {
-  const { place, hidden, shown, added, configFolder } = territory;
+export function sessionMounts(territory: Territory, capability: Capability, plan: boolean): Mount[] {
+  const { place, hidden: secretPaths, publicConfigPaths, extraWritable, configFolder } = territory;
   const { root } = place;
   const home = realPath(homedir());
   const nearby = new Set(
     [home, dirname(place.original ?? root ?? home)].flatMap((top) => findEnvFiles(top, NEARBY_FOLDERS)),
   );
   // Files in the project are not hidden, because git would then commit them as empty.
-  const secrets = [...hidden, ...[...nearby].map((path) => realPath(path))].filter(
+  const secrets = [...secretPaths, ...[...nearby].map((path) => realPath(path))].filter(
     (path) => path === configFolder || !territory.isWritable(path),
   );
-  const own = [...(root ? [root] : []), ...added];
+  const own = [...(root ? [root] : []), ...extraWritable];
   const folders = new Set(secrets);
   const outermost = secrets.filter((path) => !ancestorsOf(path).some((other) => other !== path && folders.has(other)));
   return [
-    ...all([home, ...territory.originals, ...usersMktempEntries()], "read-only"),
-    ...all(place.temp ? [place.temp.tmpdir] : [], "writable"),
-    ...all(place.temp?.lead && !plan ? [place.temp.lead.tmpdir] : [], "writable"),
-    ...all(own, "read-only"),
-    ...all(plan ? [] : own.flatMap((folder) => capability.writableIn(folder)), "writable"),
-    ...all(root ? capability.excludedIn(root) : [], "closed"),
+    ...mountAll([home, ...territory.originals, ...usersMktempEntries()], "read-only"),
+    ...mountAll(place.temp ? [place.temp.tmpdir] : [], "writable"),
+    ...mountAll(place.temp?.lead && !plan ? [place.temp.lead.tmpdir] : [], "writable"),
+    ...mountAll(own, "read-only"),
+    ...mountAll(plan ? [] : own.flatMap((folder) => capability.writableIn(folder)), "writable"),
+    ...mountAll(root ? capability.excludedIn(root) : [], "closed"),
     ...outermost.map((path): Mount => ({ path, as: "hidden", content: withoutTokens(path) })),
-    ...all(
-      shown.filter((path) => basename(path) !== "caches"),
+    ...mountAll(
+      publicConfigPaths.filter((path) => basename(path) !== "caches"),
       "read-only",
     ),
   ];
@@ -71,25 +71,25 @@ function withoutTokens(path: string): string {
 /**
  * Returns the mounts that protect git's folders and the workspace's protected config. They can change during a session.
  */
-export function projectMounts(root: string, lifts: Lift | undefined): Mount[] {
+export function projectMounts(root: string, override: ProtectionOverride | undefined): Mount[] {
   const [common] = gitFolders(root);
-  if (lifts === "all") return all(common && !isWithin(root, common) ? [common] : [], "writable");
-  const folders = common ? (lifts === "git" ? [common] : settingsFolders(common)) : [];
+  if (override === "all") return mountAll(common && !isWithin(root, common) ? [common] : [], "writable");
+  const folders = common ? (override === "git" ? [common] : gitConfigFolders(common)) : [];
   // A mount can protect only a path that exists.
-  if (common) tryToMake(join(common, "hooks"));
+  if (common) tryMkdir(join(common, "hooks"));
   const files = folders.flatMap((folder) => {
-    const settings = lifts && folder === common ? [] : ["config"];
+    const settings = override && folder === common ? [] : ["config"];
     return [...settings, "config.worktree", "commondir", "hooks"].map((name) => join(folder, name));
   });
   const gitFile = common === join(root, ".git") ? [] : [join(root, ".git")];
-  const tracked = lifts === "git" ? [] : [join(root, ".cjh"), ...(common ? movedHooks(root, common) : [])];
+  const tracked = override === "git" ? [] : [join(root, ".cjh"), ...(common ? customHooksFolders(root, common) : [])];
   const guarded = [...files, ...gitFile, ...tracked];
   // A symlink that leads elsewhere needs no mount, and mounting it would expose its target.
   const isOurs = (path: string): boolean =>
     [root, common ?? root].some((folder) => folder !== path && isWithin(folder, path));
   return [
-    ...all(common ? [common] : [], "pinned"),
-    ...all(guarded.map((path) => realPath(path)).filter(isOurs), "read-only"),
+    ...mountAll(common ? [common] : [], "pinned"),
+    ...mountAll(guarded.map((path) => realPath(path)).filter(isOurs), "read-only"),
   ];
 }
 
@@ -106,10 +106,10 @@ export function readOnlyMounts(paths: readonly string[]): Mount[] {
         ? [fullest, ...mounted.filter((path) => !isWithin(fullest, path))]
         : folders.map(([folder]) => folder);
   }
-  return all(mounted, "read-only");
+  return mountAll(mounted, "read-only");
 }
 
-function tryToMake(folder: string): void {
+function tryMkdir(folder: string): void {
   try {
     if (!existsSync(folder)) mkdirSync(folder);
   } catch {

@@ -13,35 +13,35 @@ import type { Ending } from "../../workspace/shell/contract.ts";
 import { type Confinement, PIPES_FOLDER } from "../../workspace/shell/keeper.ts";
 import { entryNameIn, SYSTEM_TEMP, statsIfAny } from "../../workspace/temp/layout.ts";
 import type { Capability } from "../capability.ts";
-import { isSecretVariable } from "../secrets.ts";
+import { isSecretVariable } from "../secrets/locations.ts";
 import type { Territory } from "../territory.ts";
 import { cacheVariables, prepareCaches } from "./caches.ts";
-import { explain } from "./explain.ts";
+import { explainSandboxFailure } from "./explain.ts";
 import { type Found, findSandbox } from "./find.ts";
-import { watchGit } from "./git-watch.ts";
-import { type Lift, projectMounts, readOnlyMounts, standingMounts } from "./mounts.ts";
+import { watchGitConfig } from "./git-watch.ts";
+import { type ProtectionOverride, projectMounts, readOnlyMounts, sessionMounts } from "./mounts.ts";
 import { PrivateTmp } from "./private-tmp.ts";
 
 /** What the guard has granted one command. */
-export interface Terms {
+export interface SandboxGrant {
   beyond?: Access["beyond"];
   plan: boolean;
-  lifts?: Lift;
+  override?: ProtectionOverride;
   /** The folders outside the workspace that the command may write. */
-  opens: readonly string[];
+  extraWritable: readonly string[];
   onlyReads: boolean;
   /** Whether the command's text is read-only. Unlike `onlyReads`, this ignores whether the shell was mutated. */
-  prints?: boolean;
+  looksReadOnly?: boolean;
   /** Whether earlier commands may have changed what a command name runs. */
-  altered?: boolean;
-  named: readonly string[];
+  shellMutated?: boolean;
+  namedPaths: readonly string[];
   source?: string;
 }
 
-export type Manner = "alone" | "beside jobs" | "job";
+export type RunMode = "alone" | "beside jobs" | "job";
 
 /** How to run one command, and what to check afterwards. */
-export interface Placement {
+export interface SandboxPlan {
   confinement: Confinement;
   /** Returns a hint for the model if the output suggests that the sandbox blocked the command. */
   explain(output: string): string | undefined;
@@ -53,7 +53,7 @@ export interface Placement {
   isolated: boolean;
 }
 
-interface Site {
+interface SandboxOptions {
   territory: Territory;
   capability: Capability;
   settings: NonNullable<Settings["sandbox"]>;
@@ -67,25 +67,25 @@ export class Sandbox {
   readonly hasNetwork: boolean;
   /** The paths in the workspace that undo could not bring back. Commands in the sandbox cannot change them. */
   unrecoverablePaths: readonly string[] = [];
-  readonly #site: Site;
-  readonly #open: Confinement;
+  readonly #options: SandboxOptions;
+  readonly #unsandboxed: Confinement;
   readonly #caches: string;
-  readonly #standing = new Map<boolean, Mount[]>();
+  readonly #sessionMounts = new Map<boolean, Mount[]>();
   readonly #privateTmp: PrivateTmp | undefined;
   /**
    * macOS has no private /tmp. These entries of the real one are writable, as they did not exist when a command named
    * them.
    */
-  readonly #claimed = new Set<string>();
+  readonly #claimedTempPaths = new Set<string>();
   #last: Confinement | undefined;
-  #found: Promise<Found | undefined> | undefined;
+  #program: Promise<Found | undefined> | undefined;
 
-  constructor(site: Site) {
-    const { place, configFolder } = site.territory;
-    const env = { ...site.env, ...place.variables };
-    this.#site = { ...site, env };
-    this.hasNetwork = site.settings.network === true && !site.capability.limitsHosts;
-    this.#open = { kind: "open", version: "", wrap: (program) => program, env, fixed: [], sandboxed: false };
+  constructor(options: SandboxOptions) {
+    const { place, configFolder } = options.territory;
+    const env = { ...options.env, ...place.variables };
+    this.#options = { ...options, env };
+    this.hasNetwork = options.settings.network === true && !options.capability.limitsHosts;
+    this.#unsandboxed = { kind: "open", version: "", wrap: (program) => program, env, fixed: [], sandboxed: false };
     this.#caches = join(configFolder, "caches", projectKey(place.original ?? place.root ?? place.cwd));
     const mentions = [...Object.values(env), ...(place.linked ?? []), process.execPath];
     this.#privateTmp = place.temp?.privateTmp ? new PrivateTmp(place.temp, place.temp.privateTmp, mentions) : undefined;
@@ -95,36 +95,37 @@ export class Sandbox {
     return (await this.#find()) !== undefined;
   }
 
-  async place(terms: Terms, manner: Manner): Promise<Placement> {
+  async place(grant: SandboxGrant, mode: RunMode): Promise<SandboxPlan> {
     const found = await this.#find();
-    const { territory, warn } = this.#site;
+    const { territory, warn } = this.#options;
     const { root, temp } = territory.place;
     if (temp?.isClosed) throw new Error("The session has ended.");
     if (!found) {
-      temp?.prepareUnsandboxed(terms.source ?? "");
-      return { confinement: this.#open, explain: () => undefined, review: () => undefined, isolated: false };
+      temp?.prepareUnsandboxed(grant.source ?? "");
+      return { confinement: this.#unsandboxed, explain: () => undefined, review: () => undefined, isolated: false };
     }
     temp?.create();
-    if (terms.beyond === "sandbox") return this.#placeOutside(terms);
-    const { plan, onlyReads } = terms;
-    const needsTempMounts = this.#prepareTemp(terms);
-    if (root && !terms.prints) this.#privateTmp?.showWorktrees(root);
-    const network = !plan && (this.hasNetwork || terms.beyond === "network");
+    if (grant.beyond === "sandbox") return this.#planUnsandboxed(grant);
+    const { plan, onlyReads } = grant;
+    const needsTempMounts = this.#prepareTemp(grant);
+    if (root && !grant.looksReadOnly) this.#privateTmp?.showWorktrees(root);
+    const network = !plan && (this.hasNetwork || grant.beyond === "network");
     // An override needs a separate sandbox. A command that runs more than git may need to reach the jobs on their
     // loopback, so it stays in their sandbox and gets no override.
-    const lifts = manner === "job" || (manner === "beside jobs" && terms.lifts === "config") ? undefined : terms.lifts;
-    const kind = [network && "network", plan && "plan", lifts].filter(Boolean).join() || "usual";
+    const override =
+      mode === "job" || (mode === "beside jobs" && grant.override === "config") ? undefined : grant.override;
+    const kind = [network && "network", plan && "plan", override].filter(Boolean).join() || "usual";
     // A read-only command can reuse the last sandbox without checking again what must be protected.
     const confinement =
       onlyReads && !needsTempMounts && this.#last?.kind === kind
         ? this.#last
-        : this.#confine(found, kind, { ...terms, network, lifts });
+        : this.#buildSpec(found, kind, { ...grant, network, override });
     this.#last = confinement;
-    const watching = root && !plan && !onlyReads && lifts !== "all";
-    const setAside = watching ? watchGit(root) : undefined;
-    const hidden = terms.named.find((path) => territory.isSecret(path) && !territory.isWritable(path));
+    const watching = root && !plan && !onlyReads && override !== "all";
+    const revertGitChanges = watching ? watchGitConfig(root) : undefined;
+    const hidden = grant.namedPaths.find((path) => territory.isSecret(path) && !territory.isWritable(path));
     const reviewGit = ({ lapsed }: Ending): string | undefined => {
-      const refused = (setAside?.(lifts !== undefined || lapsed) ?? [])
+      const refused = (revertGitChanges?.(override !== undefined || lapsed) ?? [])
         .map((path) => displayPath(territory.place, path))
         .join(", ");
       if (!refused) return undefined;
@@ -143,77 +144,84 @@ export class Sandbox {
     const unrecoverable = this.unrecoverablePaths.map((path) => displayPath(territory.place, path));
     const limits = { network, plan, hidden, unrecoverable, stays: territory.place.original !== undefined };
     // The output of a read-only command is file content, which may mention errors that did not happen.
-    const explained = (output: string): string | undefined => explain(terms.prints ? "" : output, limits);
+    const explained = (output: string): string | undefined =>
+      explainSandboxFailure(grant.looksReadOnly ? "" : output, limits);
     return { confinement, explain: explained, review, isolated: !network };
   }
 
   /** A command outside the sandbox has the same $TMPDIR, and finds the session's files in the real /tmp. */
-  #placeOutside({ altered, source = "" }: Terms): Placement {
-    const { temp } = this.#site.territory.place;
+  #planUnsandboxed({ shellMutated, source = "" }: SandboxGrant): SandboxPlan {
+    const { temp } = this.#options.territory.place;
     temp?.prepareUnsandboxed(source);
-    const confinement = { ...this.#open, env: { ...this.#open.env, ...(temp && { TMPDIR: temp.tmpdir }) } };
-    const caveat = altered
+    const confinement = {
+      ...this.#unsandboxed,
+      env: { ...this.#unsandboxed.env, ...(temp && { TMPDIR: temp.tmpdir }) },
+    };
+    const caveat = shellMutated
       ? "[Outside the sandbox, the PATH and functions set by earlier commands did not apply.]"
       : undefined;
     return { confinement, explain: () => caveat, review: () => undefined, isolated: false };
   }
 
   /** Gets /tmp ready for a command. Returns whether that may have changed what the sandbox must mount. */
-  #prepareTemp({ named, source = "", prints = false, plan }: Terms): boolean {
-    if (this.#privateTmp) return this.#privateTmp.prepare(named, source, prints || plan);
-    if (prints || plan || process.platform !== "darwin") return false;
+  #prepareTemp({ namedPaths, source = "", looksReadOnly = false, plan }: SandboxGrant): boolean {
+    if (this.#privateTmp) return this.#privateTmp.prepare(namedPaths, source, looksReadOnly || plan);
+    if (looksReadOnly || plan || process.platform !== "darwin") return false;
     const system = realPath(SYSTEM_TEMP);
-    for (const path of named) {
+    for (const path of namedPaths) {
       const name = entryNameIn(system, path);
-      if (name && !statsIfAny(join(system, name))) this.#claimed.add(join(system, name));
+      if (name && !statsIfAny(join(system, name))) this.#claimedTempPaths.add(join(system, name));
     }
     return false;
   }
 
   #find(): Promise<Found | undefined> {
-    const { territory, settings, env, warn } = this.#site;
-    this.#found ??= (settings.enabled === false ? Promise.resolve(undefined) : findSandbox(territory, env)).then(
+    const { territory, settings, env, warn } = this.#options;
+    this.#program ??= (settings.enabled === false ? Promise.resolve(undefined) : findSandbox(territory, env)).then(
       (found) => {
         if (typeof found !== "string") return found;
         warn(`There is no sandbox, so every command that may change something needs approval: ${found}`);
         return undefined;
       },
     );
-    return this.#found;
+    return this.#program;
   }
 
-  #confine(
+  #buildSpec(
     { confiner, path }: Found,
     kind: string,
-    { network, plan, lifts, opens }: Terms & { network: boolean },
+    { network, plan, override, extraWritable }: SandboxGrant & { network: boolean },
   ): Confinement {
-    const { territory, settings, env } = this.#site;
+    const { territory, settings, env } = this.#options;
     const { root, temp } = territory.place;
     const privateTmp = this.#privateTmp;
-    const standing = this.#standing.get(plan) ?? this.#prepare(plan);
+    const baseMounts = this.#sessionMounts.get(plan) ?? this.#buildSessionMounts(plan);
     const isHidden = (socket: string): boolean =>
-      isWithin(PIPES_FOLDER, socket) || standing.some((mount) => mount.as === "hidden" && isWithin(mount.path, socket));
+      isWithin(PIPES_FOLDER, socket) ||
+      baseMounts.some((mount) => mount.as === "hidden" && isWithin(mount.path, socket));
     const sockets = [...confiner.sockets(), env.SSH_AUTH_SOCK ?? "/run/"].filter(
       (socket) => !socket.startsWith("/run/") && !isHidden(socket) && existsSync(socket),
     );
-    const changing: Mount[] = [
-      ...(root && !plan ? [...projectMounts(root, lifts), ...readOnlyMounts(this.unrecoverablePaths)] : []),
+    const commandMounts: Mount[] = [
+      ...(root && !plan ? [...projectMounts(root, override), ...readOnlyMounts(this.unrecoverablePaths)] : []),
       ...[...new Set(sockets.map((socket) => realPath(socket)))].map((path): Mount => ({ path, as: "hidden" })),
-      ...[...(lifts ? opens : []), ...(plan ? [] : this.#claimed)].map((path): Mount => ({ path, as: "writable" })),
+      ...[...(override ? extraWritable : []), ...(plan ? [] : this.#claimedTempPaths)].map(
+        (path): Mount => ({ path, as: "writable" }),
+      ),
     ];
     const own = cacheVariables(this.#caches, env, network);
     const passed = Object.entries(env).filter(([name]) => !isSecretVariable(name) || settings.env?.includes(name));
-    const files = changing.map(({ path }) =>
+    const files = commandMounts.map(({ path }) =>
       confiner.lapses ? [path, statSync(path, { throwIfNoEntry: false })?.ino] : path,
     );
     let activate: (() => void) | undefined;
     return {
       kind,
       version: JSON.stringify([files, privateTmp?.version]),
-      passing: lifts !== undefined,
+      passing: override !== undefined,
       sandboxed: true,
       isolated: !network && confiner.lapses,
-      env: { ...Object.fromEntries(passed), ...own, ...(temp && { TMPDIR: temp.tmpdir }), ...localhostDirect(env) },
+      env: { ...Object.fromEntries(passed), ...own, ...(temp && { TMPDIR: temp.tmpdir }), ...noProxyForLocalhost(env) },
       fixed: [
         ...Object.keys(cacheVariables(this.#caches, env, true)),
         ...Object.keys(cacheVariables(this.#caches, env, false)),
@@ -224,7 +232,7 @@ export class Sandbox {
           { path: realPath(PIPES_FOLDER), as: "hidden" },
           { path: realPath(folder), as: "writable" },
         ];
-        const all = [...standing, ...changing, ...pipes];
+        const all = [...baseMounts, ...commandMounts, ...pipes];
         const withTmp = privateTmp?.addTo(all, !plan);
         activate = withTmp?.activate;
         return [
@@ -238,18 +246,18 @@ export class Sandbox {
   }
 
   /** Builds and caches the mounts that last for the session. */
-  #prepare(plan: boolean): Mount[] {
-    const { territory, capability, env } = this.#site;
+  #buildSessionMounts(plan: boolean): Mount[] {
+    const { territory, capability, env } = this.#options;
     prepareCaches(this.#caches, env);
     mkdirSync(territory.spillFolder, { recursive: true, mode: 0o700 });
-    const mounts: Mount[] = [...standingMounts(territory, capability, plan), { path: this.#caches, as: "writable" }];
-    this.#standing.set(plan, mounts);
+    const mounts: Mount[] = [...sessionMounts(territory, capability, plan), { path: this.#caches, as: "writable" }];
+    this.#sessionMounts.set(plan, mounts);
     return mounts;
   }
 }
 
 /** A proxy cannot reach the sandbox's own servers. */
-function localhostDirect(env: Record<string, string>): Record<string, string> {
+function noProxyForLocalhost(env: Record<string, string>): Record<string, string> {
   if (!Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name))) return {};
   const list = [env.no_proxy ?? env.NO_PROXY, "localhost", "127.0.0.1", "::1"].filter(Boolean).join();
   return { no_proxy: list, NO_PROXY: list };

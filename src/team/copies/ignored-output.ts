@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { isEnvFile } from "../../guard/secrets.ts";
+import { isEnvFile } from "../../guard/secrets/locations.ts";
 import { statsOf } from "../../store/checkpoints/entry.ts";
 import { buildOutputOf, dependencyFolderOf } from "./ignored.ts";
 import type { Found } from "./scan.ts";

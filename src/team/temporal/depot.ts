@@ -5,9 +5,9 @@ import { CjhError } from "#cjh-core";
 import { parseJson } from "#cjh-core/toolkit";
 import type { Environment } from "../../config/folder.ts";
 import type { Config } from "../../config/load.ts";
-import { isKeyStore } from "../../guard/private-keys.ts";
-import { secretsByForm } from "../../guard/secret-forms.ts";
-import { isEnvFile } from "../../guard/secrets.ts";
+import { isEnvFile } from "../../guard/secrets/locations.ts";
+import { findSecretsByPattern } from "../../guard/secrets/patterns.ts";
+import { isKeyStore } from "../../guard/secrets/private-keys.ts";
 import { statsOf } from "../../store/checkpoints/entry.ts";
 import { newFolder, removeFolder } from "../copies/shelf.ts";
 import { type Change, EXECUTABLE, LINK, PLAIN, type Version } from "../copies/version.ts";
@@ -148,7 +148,7 @@ export class Depot {
   async #holdsSecret(path: string, holdsKnown: (text: string) => boolean): Promise<boolean> {
     const text = readFileSync(join(this.#root, path), "utf8");
     if (holdsKnown(text)) return true;
-    const secrets = isKeyStore(path) ? [text] : secretsByForm(text);
+    const secrets = isKeyStore(path) ? [text] : findSecretsByPattern(text);
     if (secrets.length === 0) return false;
     const committed = `${await git(this.#env, this.#root, ["cat-file", "blob", `HEAD:./${path}`]).catch(() => "")}`;
     return secrets.some((secret) => !committed.includes(secret));

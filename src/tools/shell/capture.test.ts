@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { numbered, scratchFolder } from "../../../test/support/files.ts";
+import { outputKindOf } from "../../guard/commands/output-kind.ts";
 import { parseCommand } from "../../guard/commands/parse.ts";
-import { printingOf } from "../../guard/commands/printing.ts";
 import { Capture } from "./capture.ts";
 
 function shown(text, { printing = "none", failed = true, maxChars = 2000, path = "" } = {}) {
@@ -199,7 +199,7 @@ test.each([
   ["cat a.py && python a.py", "some"],
   ["npm test 2>&1 | grep -v skip | tail -n 50", "none"],
   ["cat build.log", "none"],
-])("%s prints source: %s", (command, printing) => expect(printingOf(parseCommand(command))).toBe(printing));
+])("%s prints source: %s", (command, printing) => expect(outputKindOf(parseCommand(command))).toBe(printing));
 
 test("many short lines go to the spill file as they come, and a failure among them is still shown", async () => {
   const path = `${scratchFolder()}/out.txt`;

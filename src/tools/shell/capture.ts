@@ -1,7 +1,7 @@
 import { closeSync, writeFileSync } from "node:fs";
 import type { ToolOutput } from "#cjh-core";
 import { countLines, excerpt, headOf, messageOf, tailOf } from "#cjh-core/toolkit";
-import type { Printing } from "../../guard/commands/printing.ts";
+import type { OutputKind } from "../../guard/commands/output-kind.ts";
 import { openPrivate } from "../../store/private-files.ts";
 import { occurrences } from "../../workspace/text/lines.ts";
 import { asShown, type Line, numbered, withoutRepeats } from "./clean.ts";
@@ -23,7 +23,7 @@ const SUSPECT = /fail|error|fatal|panic|not ok|exception|traceback|undefined ref
 
 export interface Showing {
   maxChars: number;
-  printing: Printing;
+  printing: OutputKind;
   failed: boolean;
   /** The command asked for colours, so escapes in the source that it prints are not the source's own. */
   coloured?: boolean;

@@ -1,8 +1,8 @@
 import type { ToolContext, ToolOutput } from "#cjh-core";
 import { onAbort, tailOf } from "#cjh-core/toolkit";
-import type { Printing } from "../../guard/commands/printing.ts";
+import type { OutputKind } from "../../guard/commands/output-kind.ts";
 import type { Redactor, RedactStream } from "../../guard/redact.ts";
-import type { Manner, Placement } from "../../guard/sandbox/sandbox.ts";
+import type { RunMode, SandboxPlan } from "../../guard/sandbox/sandbox.ts";
 import type { Spill } from "../../store/spill.ts";
 import { displayPath, type Place } from "../../workspace/paths.ts";
 import type { Job, Shell } from "../../workspace/shell/contract.ts";
@@ -24,8 +24,8 @@ export interface Workshop {
   spill: Spill;
   redactor: Redactor;
   redactOutput(command: string): RedactStream;
-  placement(context: ToolContext, manner: Manner): Promise<Placement>;
-  printing(command: string): Printing;
+  placement(context: ToolContext, manner: RunMode): Promise<SandboxPlan>;
+  printing(command: string): OutputKind;
   /** The user's own limit on a result. */
   maxChars?: number;
 }
@@ -46,7 +46,7 @@ export interface JobState {
 interface Tracked extends Job {
   command: string;
   capture: Capture;
-  explain: Placement["explain"];
+  explain: SandboxPlan["explain"];
   code?: number;
 }
 

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { scratchFolder } from "../../../test/support/files.ts";
 import { Capability } from "../capability.ts";
 import { Territory } from "../territory.ts";
-import { judgeCommand, readCommand } from "./judge.ts";
+import { analyzeCommand, evaluateCommand } from "./evaluate.ts";
 import { parseCommand } from "./parse.ts";
 import { programOf } from "./words.ts";
 
@@ -26,13 +26,13 @@ function project({ hasSandbox = true, capability } = {}) {
   const territory = new Territory(place, { configFolder: `${top}/config`, sessionId: "s", env: {}, writable: [] });
   const rules = new Capability(capability, place);
   return (command, beyond) =>
-    judgeCommand(readCommand(command, place.cwd, place.root), {
+    evaluateCommand(analyzeCommand(command, place.cwd, place.root), {
       territory,
       capability: rules,
       beyond,
       hasSandbox,
       hasNetwork: false,
-    }).concerns;
+    }).reasons;
 }
 
 const lines = (text) => text.trim().split(/\n\s*/);
@@ -207,7 +207,7 @@ test("whatever bash runs, the parser has seen, however it is nested and quoted",
     expect(readFileSync(`${folder}/ran`, "utf8")).toBe("");
     const { parts, error } = parseCommand(command);
     expect(error !== undefined || parts.map(programOf).includes("touch")).toBe(true);
-    expect(readCommand(command, folder).onlyReads).toBe(false);
+    expect(analyzeCommand(command, folder).onlyReads).toBe(false);
   });
   fc.assert(property, { seed: 3, numRuns: 200 });
 });

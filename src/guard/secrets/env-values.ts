@@ -2,11 +2,11 @@
 
 import { DotenvReader, type EnvValue } from "./dotenv.ts";
 import type { Secret } from "./known-secrets.ts";
-import { isPlaceholder } from "./secret-forms.ts";
-import { classifyName, mayNameSecret } from "./secret-names.ts";
-import { findCredentials, findLogins, findSecretPairs, MAX_VALUE_CHARS } from "./secret-values.ts";
-import { isWordy, looksRandom, runsIn } from "./secret-words.ts";
+import { classifyName, mayNameSecret } from "./names.ts";
+import { isPlaceholder } from "./patterns.ts";
+import { alphanumericRuns, isMadeOfWords, looksRandom } from "./randomness.ts";
 import { REDACTED } from "./spans.ts";
+import { findCredentials, findLogins, findSecretPairs, MAX_VALUE_CHARS } from "./values.ts";
 
 /** A value that is empty, a boolean, or the punctuation or placeholder around a real one. */
 const UNSET = /^(|true|false|yes|no|on|off|null|none|nil|undefined|[01]|\*+|[{}[\],]+|-----[A-Z\d ]+-----|<[\w -]+>)$/i;
@@ -21,7 +21,7 @@ function isHarmless(name: string, written: string): boolean {
   if (UNSET.test(value)) return true;
   if (
     findSecretPairs(value).length > 0 ||
-    findLogins(written).some(({ user, password }) => withoutReferences(password) || !isWordy(user))
+    findLogins(written).some(({ user, password }) => withoutReferences(password) || !isMadeOfWords(user))
   )
     return false;
   const kind = classifyName(name);
@@ -40,7 +40,7 @@ function isHarmless(name: string, written: string): boolean {
 /** Drops `${OTHER}` and the like, and keeps a default such as that of `${OTHER:-default}`. */
 function withoutReferences(value: string): string {
   return value
-    .replace(/^\$\(([^()]*)\)$/, (whole, command: string) => (isWordy(command) ? "" : whole))
+    .replace(/^\$\(([^()]*)\)$/, (whole, command: string) => (isMadeOfWords(command) ? "" : whole))
     .replace(/\$\{\{[\w. ]+\}\}|\$\{\w+(?::?[-=?]([^{}]*))?\}|(?:^|(?<=\W))\$[A-Z_][A-Z_]{2,}\d?\b|^\$\d$/g, "$1");
 }
 
@@ -50,11 +50,11 @@ function withoutReferences(value: string): string {
  */
 function isPlainText(text: string): boolean {
   if (/^#[\da-f]{3,8}$/i.test(text) || /^\d{4}-\d\d-\d\d[T ][\d:.+Z-]+$/.test(text)) return true;
-  const runs = runsIn(text);
+  const runs = alphanumericRuns(text);
   const mixed = runs.filter((run) => /\d/.test(run) && /\D/.test(run));
   const isPasswordLike = (run: string): boolean => /[a-z]\d{4}|[A-Z][a-z]+\d|\d[a-z]+[A-Z]/.test(run);
   const hasSymbol = /[!#$%^&?][^\s]|\S[#$^&]|^\S+!$/.test(text) || /@(?![\w-]+[./]|localhost)/.test(text);
-  return isWordy(text) && mixed.length <= 3 && !mixed.some(isPasswordLike) && !hasSymbol;
+  return isMadeOfWords(text) && mixed.length <= 3 && !mixed.some(isPasswordLike) && !hasSymbol;
 }
 
 /** Whether a value in an example file looks like a real example. A value copied from the real file must stay secret. */
@@ -65,7 +65,7 @@ export function isExampleValue(value: string): boolean {
 /**
  * Selects the values on one line that must be redacted. In a comment, those are only the words that look like secrets.
  */
-export function selectHidden(values: readonly EnvValue[]): EnvValue[] {
+export function selectRedacted(values: readonly EnvValue[]): EnvValue[] {
   const hidden = values.flatMap((entry): EnvValue[] => {
     const { name, value, separator = "", isComment } = entry;
     const isProse =
@@ -102,12 +102,14 @@ export function secretsOf({ name, separator, value }: EnvValue): Secret[] {
   if (name === "")
     return [value, ...findCredentials(name, value)].filter((secret) => secret !== value || !value.includes("://"));
   // Loaders differ: some end a value at `#`, some expand `$`, and some take backslashes for escapes.
-  const readings = new Set([
+  const interpretations = new Set([
     value,
     value.replace(/#.*/, ""),
     value.replace(/\$\w+/g, ""),
     value.replace(/\\(["'$\\ ])/g, "$1"),
   ]);
-  const credentials = [...readings].filter((each) => !UNSET.test(each)).flatMap((each) => findCredentials(name, each));
+  const credentials = [...interpretations]
+    .filter((each) => !UNSET.test(each))
+    .flatMap((each) => findCredentials(name, each));
   return separator === undefined ? credentials : [{ name, separator, value }, ...credentials];
 }

@@ -1,4 +1,4 @@
-import { isWordy } from "./secret-words.ts";
+import { isMadeOfWords } from "./randomness.ts";
 import { findUnfinished, type Span } from "./spans.ts";
 
 /** A value so ordinary that it is redacted only between two given texts, such as the password in `://app:tiger@`. */
@@ -40,10 +40,10 @@ const MAX_NAME_CHARS = 128;
 const SEPARATOR =
   /(?:[ \t"'\\\]]{0,40}(?:=>?|[:|│])[ \t]{0,40}|(?<=[A-Z])["']?[ \t,]{1,200}(?:(?:is|->) )?(?=[^\s=:|│]))(?:\$?\\?["'`])?/y;
 const NAME_CHARACTER = /[\w\u00c0-\u1fff\u3040-\ud7ff]/;
-const CUT_HERE = /^(?:$|[\r\n"'`…]|\.\.\.|\[…)/;
+const TRUNCATION = /^(?:$|[\r\n"'`…]|\.\.\.|\[…)/;
 
 /** Each character moves the hash by 4 bits, so the 32 bits depend on exactly the last `WINDOW` characters. */
-const roll = (hash: number, code: number): number => ((hash << 4) + code) | 0;
+const rollHash = (hash: number, code: number): number => ((hash << 4) + code) | 0;
 const slotOf = (hash: number): number => Math.imul(hash, 0x9e3779b1) >>> 16;
 
 /** The ending of a name is its last three characters, each reduced to five bits, which also drops the letter case. */
@@ -94,7 +94,7 @@ export class KnownSecrets {
     let [hiddenUntil, comparedUntil] = [0, 0];
     let hash = 0;
     for (let at = 0; at < text.length; at++) {
-      hash = roll(hash, text.charCodeAt(at));
+      hash = rollHash(hash, text.charCodeAt(at));
       if (usedSlots[slotOf(hash)] === 0 || at < hiddenUntil) continue;
       for (const { pattern, offset } of this.#windows.get(hash) ?? []) {
         const origin = at + 1 - WINDOW - offset;
@@ -135,12 +135,12 @@ export class KnownSecrets {
     const first = /^eyJ[\w-]+\.[\w-]+\./.exec(text)?.[0].length ?? 0;
     let hash = 0;
     for (let end = 1; end <= text.length; end++) {
-      hash = roll(hash, text.charCodeAt(end - 1));
+      hash = rollHash(hash, text.charCodeAt(end - 1));
       const offset = end - WINDOW;
       const entries = this.#windows.get(hash) ?? [];
       const hasRoom = this.#windows.size < MAX_WINDOWS && entries.length < MAX_PATTERNS_PER_WINDOW;
       // An unchanged hash means a run of one character, which many texts have.
-      const isUseful = matchesInPart && offset >= first && roll(hash, text.charCodeAt(end - 1)) !== hash;
+      const isUseful = matchesInPart && offset >= first && rollHash(hash, text.charCodeAt(end - 1)) !== hash;
       if (end < text.length && !(isUseful && hasRoom)) continue;
       entries.push({ pattern, offset });
       this.#windows.set(hash, entries);
@@ -181,7 +181,7 @@ export class KnownSecrets {
 
 /** Whether a part of a secret reveals nothing, as with `sk_live_`, the project's name or a run of the alphabet. */
 function isCommonPart(part: string): boolean {
-  return isWordy(part) || "0123456789abcdefghijklmnopqrstuvwxyz0123456789".includes(part.toLowerCase());
+  return isMadeOfWords(part) || "0123456789abcdefghijklmnopqrstuvwxyz0123456789".includes(part.toLowerCase());
 }
 
 function markEnding(endings: Uint8Array, name: string): void {
@@ -214,7 +214,7 @@ function matchValue(text: string, at: number, { value }: NamedSecret): number {
   while (length < value.length && text[at + length] === value[length]) length++;
   const rest = text.slice(at + length, at + length + 3);
   if (length === value.length) return /^\w/.test(rest) && /\w$/.test(value) ? 0 : length;
-  return CUT_HERE.test(rest) ? length : 0;
+  return TRUNCATION.test(rest) ? length : 0;
 }
 
 /**

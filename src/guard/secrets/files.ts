@@ -1,17 +1,17 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { FileFinder } from "../workspace/search/file-finder.ts";
-import { markOf } from "../workspace/text/encoding.ts";
+import { FileFinder } from "../../workspace/search/file-finder.ts";
+import { markOf } from "../../workspace/text/encoding.ts";
+import { smallFile } from "../git-folders.ts";
+import type { Redactor } from "../redact.ts";
 import type { EnvValue } from "./dotenv.ts";
-import { isExampleValue, readEnvValues, secretsOf, selectHidden } from "./env-values.ts";
-import { smallFile } from "./git-folders.ts";
-import { isKeyFile, isKeyStore, keySpans, mayBeKeyFile } from "./private-keys.ts";
-import type { Redactor } from "./redact.ts";
-import { isPlaceholder } from "./secret-forms.ts";
-import { classifyName } from "./secret-names.ts";
-import { secretsInSettings } from "./secret-values.ts";
-import { isEnvFile, looksLikeEnvFile } from "./secrets.ts";
+import { isExampleValue, readEnvValues, secretsOf, selectRedacted } from "./env-values.ts";
+import { isEnvFile, looksLikeEnvFile } from "./locations.ts";
+import { classifyName } from "./names.ts";
+import { isPlaceholder } from "./patterns.ts";
+import { findPrivateKeySpans, isKeyFile, isKeyStore, mayBeKeyFile } from "./private-keys.ts";
+import { secretsInSettings } from "./values.ts";
 
 const MAX_ENV_BYTES = 4 * 1024 * 1024;
 /** A file with more control characters than this in its first `SNIFF_BYTES` is binary. */
@@ -33,7 +33,7 @@ export const mayHoldSecrets = (path: string): boolean => isEnvFile(path) || isSe
 /** Whether the file is of a kind that stores secrets, and contains one now. */
 export function holdsSecrets(path: string): boolean {
   if (isKeyStore(path)) return versionOf(path) !== undefined;
-  if (isEnvFile(path)) return readEnvFile(path).flatMap(selectHidden).length > 0;
+  if (isEnvFile(path)) return readEnvFile(path).flatMap(selectRedacted).length > 0;
   return isKeyFile(path) || (isSettings(path) && secretsInSettings(smallFile(path)).length > 0);
 }
 
@@ -67,10 +67,10 @@ export class SecretFiles {
   readonly #watched = new Set<string>();
   readonly #examples = new FileFinder((name) => looksLikeEnvFile(name) && !isEnvFile(name));
   /** The values of example files, each as `name=value`. */
-  readonly #published = new Set<string>();
+  readonly #exampleValues = new Set<string>();
   /** The values that are registered with the redactor, each with its name and separator. */
   readonly #learned = new Set<string>();
-  readonly #hiddenValues = new Set<string>();
+  readonly #redactedValues = new Set<string>();
   readonly #shortValues = new Map<string, Set<string>>();
 
   constructor(redactor: Redactor, paths: readonly string[]) {
@@ -79,8 +79,8 @@ export class SecretFiles {
   }
 
   /** The values that are redacted in `.env` lines, except for placeholders and identifiers. */
-  get hiddenValues(): ReadonlySet<string> {
-    return this.#hiddenValues;
+  get redactedValues(): ReadonlySet<string> {
+    return this.#redactedValues;
   }
 
   /**
@@ -107,13 +107,13 @@ export class SecretFiles {
   }
 
   learnValue(entry: EnvValue): void {
-    if (this.hasLearned(entry) || this.isPublished(entry)) return;
+    if (this.hasLearned(entry) || this.isInExampleFile(entry)) return;
     const { name, separator = "", value } = entry;
     this.#learned.add(name + separator + value);
     this.#redactor.add(secretsOf(entry));
     const kind = classifyName(name);
     if (kind === "identifier" || isPlaceholder(value)) return;
-    this.#hiddenValues.add(value);
+    this.#redactedValues.add(value);
     if (kind === "secret" && value.length < 32)
       this.#shortValues.set(name, (this.#shortValues.get(name) ?? new Set<string>()).add(value));
   }
@@ -122,8 +122,8 @@ export class SecretFiles {
     return this.#learned.has(name + separator + value);
   }
 
-  isPublished({ name, value }: EnvValue): boolean {
-    return this.#published.has(`${name}=${value}`);
+  isInExampleFile({ name, value }: EnvValue): boolean {
+    return this.#exampleValues.has(`${name}=${value}`);
   }
 
   #hasChanged(path: string): boolean {
@@ -134,12 +134,12 @@ export class SecretFiles {
 
   #read(path: string): void {
     const text = smallFile(path);
-    this.#redactor.addKeyLines(keySpans(text).map(([from, to]) => text.slice(from, to)));
+    this.#redactor.addKeyLines(findPrivateKeySpans(text).map(([from, to]) => text.slice(from, to)));
     if (isSettings(path)) this.#redactor.add(secretsInSettings(text));
     if (!isEnvFile(path)) return;
     for (const { name, value } of this.#examples.filesIn(dirname(path)).flatMap(readEnvFile).flat())
-      if (isExampleValue(value)) this.#published.add(`${name}=${value}`);
-    for (const entry of readEnvFile(path).flatMap(selectHidden)) this.learnValue(entry);
+      if (isExampleValue(value)) this.#exampleValues.add(`${name}=${value}`);
+    for (const entry of readEnvFile(path).flatMap(selectRedacted)) this.learnValue(entry);
   }
 }
 

@@ -1,5 +1,5 @@
 /** One reason why a call needs the user's approval. */
-export interface Concern {
+export interface ApprovalReason {
   /** A clause that completes "It needs approval, because …". */
   reason: string;
   /** The permission rules that an answer of "always" saves. Without any, the user is asked every time. */
@@ -7,7 +7,7 @@ export interface Concern {
 }
 
 /** Thrown for a call that the settings or plan mode forbid. The user cannot approve such a call. */
-export class Denial extends Error {
+export class PermissionDeniedError extends Error {
   constructor(reason: string) {
     super(`Denied: ${reason}. Approval cannot change that, so do not try another way round it.`);
   }

@@ -1,12 +1,12 @@
 // Decides which values are credentials. A credential is redacted in any text, not only on the line that sets it.
 
 import { attempt } from "#cjh-core/toolkit";
-import type { Environment } from "../config/folder.ts";
+import type { Environment } from "../../config/folder.ts";
 import type { Secret } from "./known-secrets.ts";
-import { isPlaceholder, isStandIn } from "./secret-forms.ts";
-import { classifyName, mayNameSecret } from "./secret-names.ts";
-import { isWordy, looksRandom, runsIn } from "./secret-words.ts";
-import { isSecretName } from "./secrets.ts";
+import { isSecretName } from "./locations.ts";
+import { classifyName, mayNameSecret } from "./names.ts";
+import { isDummyValue, isPlaceholder } from "./patterns.ts";
+import { alphanumericRuns, isMadeOfWords, looksRandom } from "./randomness.ts";
 
 /** A longer value, such as a whole file in base64, is treated as one credential without further analysis. */
 export const MAX_VALUE_CHARS = 8192;
@@ -66,11 +66,11 @@ export function findCredentials(name: string, value: string): Secret[] {
  */
 function asCredential(name: string, value: string): Secret[] {
   const isSure = classifyName(name) === "secret";
-  const isName = isWordy(value) && /^([a-z\d_.:/ -]+|[A-Z\d_]+|[A-Za-z_. -]+)$/.test(value);
+  const isName = isMadeOfWords(value) && /^([a-z\d_.:/ -]+|[A-Z\d_]+|[A-Za-z_. -]+)$/.test(value);
   const isDistinct = !isCommon(value) && (isSure || !isName);
-  const inUrl = isSure && !isStandIn(value) ? [{ before: ":", value, after: "@" }] : [];
+  const inUrl = isSure && !isDummyValue(value) ? [{ before: ":", value, after: "@" }] : [];
   const named = [...new Set(escapedForms(value))].map((form) => ({ name, value: form }));
-  return isDistinct ? [...withEncodings(value), ...named] : isSure && !isStandIn(value) ? [...named, ...inUrl] : [];
+  return isDistinct ? [...withEncodings(value), ...named] : isSure && !isDummyValue(value) ? [...named, ...inUrl] : [];
 }
 
 /** Long runs that look generated. The host of a URL is never one, since services give random names to public hosts. */
@@ -113,7 +113,7 @@ function withEncodings(value: string): Secret[] {
  */
 export function secretsInEnvironment(env: Environment): Secret[] {
   return Object.entries(env).flatMap(([name, value = ""]) => {
-    const isSecret = isSecretName(name) && /^[^/].{5,}/.test(value) && !isStandIn(value);
+    const isSecret = isSecretName(name) && /^[^/].{5,}/.test(value) && !isDummyValue(value);
     return isSecret ? findCredentials(name, value) : secretsInUrls(value);
   });
 }
@@ -122,7 +122,7 @@ export function secretsInEnvironment(env: Environment): Secret[] {
 export function secretsInSettings(text: string): Secret[] {
   const lines = [...text.matchAll(/(?:(?:_auth|_password|_?AuthToken) *[=:]|authorization: *\w+ ) *["']?([^\s"']+)/gi)];
   const tokens = lines.flatMap(([line, value = ""]) =>
-    isStandIn(value) ? [] : isCommon(value) ? { before: line.slice(0, -value.length), value } : value,
+    isDummyValue(value) ? [] : isCommon(value) ? { before: line.slice(0, -value.length), value } : value,
   );
   return [...tokens, ...secretsInUrls(text)];
 }
@@ -133,12 +133,12 @@ export function secretsInSettings(text: string): Secret[] {
  */
 function secretsInUrls(text: string): Secret[] {
   const inQueries = [...text.matchAll(/[?&;](?:password|pwd)=([^\s&;"']+)/gi)].flatMap(([pair, value = ""]) =>
-    isStandIn(value) ? [] : isCommon(value) ? { before: pair.slice(1, -value.length), value } : value,
+    isDummyValue(value) ? [] : isCommon(value) ? { before: pair.slice(1, -value.length), value } : value,
   );
   const inFront = findLogins(text).flatMap(({ user, password }): Secret[] => {
     // Some hosts accept a token in place of the user name.
     const token = user.length >= 20 && looksRandom(user) ? [user] : [];
-    if (!password || isStandIn(password) || password === user || password === "x-oauth-basic") return token;
+    if (!password || isDummyValue(password) || password === user || password === "x-oauth-basic") return token;
     const enclosed = { before: text.includes("://") ? `://${user}:` : `${user}:`, value: password, after: "@" };
     if (isCommon(password)) return [...token, enclosed, { before: ":", value: password, after: "@" }];
     // A program that has parsed the URL prints the password decoded.
@@ -150,6 +150,8 @@ function secretsInUrls(text: string): Secret[] {
 /** Whether source code, paths or docs are likely to hold the same text: it is short, a word or two, or a placeholder. */
 function isCommon(value: string): boolean {
   if (value.length < 8 || isPlaceholder(value) || /^(0?123456789?0?|\d{1,4}0{4,})$/.test(value)) return true;
-  const words = runsIn(value);
-  return /^[a-z_. -]+$/i.test(value) && isWordy(value) && words.length <= 2 && words.every(({ length }) => length < 12);
+  const words = alphanumericRuns(value);
+  return (
+    /^[a-z_. -]+$/i.test(value) && isMadeOfWords(value) && words.length <= 2 && words.every(({ length }) => length < 12)
+  );
 }

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { smallFile } from "./git-folders.ts";
+import { smallFile } from "../git-folders.ts";
 import type { Span } from "./spans.ts";
 
 const MARKER = /-----(BEGIN|END) (?:[A-Z\d]{1,12} )?PRIVATE KEY(?: BLOCK)?-----/g;
@@ -27,7 +27,7 @@ function runsIn(text: string, from: number, to: number): { at: number; run: stri
   });
 }
 
-function bodyFrom(text: string, from: number): Span[] {
+function findBodyAfter(text: string, from: number): Span[] {
   const dashes = text.indexOf("-----", from);
   const spans: Span[] = [];
   let reached = from;
@@ -49,44 +49,44 @@ function bodyFrom(text: string, from: number): Span[] {
 }
 
 /** Finds the key's lines before `end`, for a page or a diff that begins in the middle of a key. */
-function bodyBefore(text: string, limit: number, end: number): Span[] {
+function findBodyBefore(text: string, limit: number, end: number): Span[] {
   let start = end;
   for (const { at, run } of runsIn(text, Math.max(limit, end - MAX_KEY_CHARS), end).reverse()) {
     if (start - (at + run.length) > MAX_GAP_CHARS) break;
     if (isKeyLine(run)) start = at;
   }
-  if (start < end) return bodyFrom(text, start);
+  if (start < end) return findBodyAfter(text, start);
   const from = Math.max(limit, end - 2 * MIN_LINE_CHARS);
   const last = /(?<=[\n:]|\n[ +-])([A-Za-z\d+/]{2,}={0,2})\r?\n[\d: +-]*$/.exec(text.slice(from, end));
   return last?.[1] ? [[from + last.index, from + last.index + last[1].length]] : [];
 }
 
 /** Returns a span for each line of each private key's body. The markers, quotes and line numbers stay visible. */
-export function keySpans(text: string): Span[] {
+export function findPrivateKeySpans(text: string): Span[] {
   if (!text.includes("PRIVATE KEY")) return [];
   let last = { end: 0, kind: "END" };
   return [...text.matchAll(MARKER)].flatMap(({ index, 0: marker, 1: kind = "" }) => {
     const before = last;
     last = { end: index + marker.length, kind };
-    if (kind === "BEGIN") return bodyFrom(text, last.end);
-    return before.kind === "BEGIN" ? [] : bodyBefore(text, before.end, index);
+    if (kind === "BEGIN") return findBodyAfter(text, last.end);
+    return before.kind === "BEGIN" ? [] : findBodyBefore(text, before.end, index);
   });
 }
 
 /** If `text` ends in the middle of a private key, returns the index at which that key starts. */
-export function openKeyAt(text: string): number | undefined {
+export function findUnfinishedKey(text: string): number | undefined {
   if (!text.includes("PRIVATE KEY")) return undefined;
   const marker = [...text.matchAll(MARKER)].at(-1);
   if (marker?.[1] !== "BEGIN" || text.length - marker.index > MAX_KEY_CHARS) return undefined;
   const from = marker.index + marker[0].length;
-  const reached = bodyFrom(text, from).at(-1)?.[1] ?? from;
+  const reached = findBodyAfter(text, from).at(-1)?.[1] ?? from;
   return text.length - reached <= 2 * MAX_GAP_CHARS && !/-----.*-----/.test(text.slice(from))
     ? marker.index
     : undefined;
 }
 
 /** Finds the known `lines` of private keys in `text`, even without a BEGIN or END marker nearby. */
-export function knownLineSpans(text: string, lines: ReadonlySet<string>): Span[] {
+export function findKnownKeyLines(text: string, lines: ReadonlySet<string>): Span[] {
   if (lines.size === 0) return [];
   return [...text.matchAll(/[A-Za-z\d+/]{39,}={0,2}/g)].flatMap(({ index, 0: run }): Span[] => {
     const skipped = [0, 1, 2].find((count) => lines.has(run.slice(count)));

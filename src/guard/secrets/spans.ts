@@ -5,7 +5,7 @@ export type Span = [from: number, to: number];
 /**
  * Returns the text between `from` and `to`, with each span replaced by the marker. Overlapping spans share one marker.
  */
-export function hideSpans(text: string, spans: Span[], from = 0, to = text.length): string {
+export function redactSpans(text: string, spans: Span[], from = 0, to = text.length): string {
   let [safe, at] = ["", from];
   for (const [start, end] of spans.sort(([one], [other]) => one - other)) {
     if (end <= at || start >= to) continue;

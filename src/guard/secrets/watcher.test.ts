@@ -1,15 +1,15 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import fc from "fast-check";
-import { scratchFolder, writeFiles } from "../../test/support/files.ts";
-import { noise, privateKey } from "../../test/support/secrets.ts";
-import { BackgroundSearch } from "../workspace/search/background-search.ts";
-import { readCommand } from "./commands/judge.ts";
-import { searchedBy } from "./commands/secret-reads.ts";
-import { Redactor } from "./redact.ts";
-import { secretsInEnvironment } from "./secret-values.ts";
-import { SecretWatcher } from "./secret-watcher.ts";
+import { scratchFolder, writeFiles } from "../../../test/support/files.ts";
+import { noise, privateKey } from "../../../test/support/secrets.ts";
+import { BackgroundSearch } from "../../workspace/search/background-search.ts";
+import { analyzeCommand } from "../commands/evaluate.ts";
+import { searchedFolders } from "../commands/secret-reads.ts";
+import { Redactor } from "../redact.ts";
 import { REDACTED } from "./spans.ts";
+import { secretsInEnvironment } from "./values.ts";
+import { SecretWatcher } from "./watcher.ts";
 
 /** A workspace whose output is redacted as a session's is. */
 function workspace(files) {
@@ -17,8 +17,8 @@ function workspace(files) {
   const redactor = new Redactor([]);
   const watcher = new SecretWatcher(redactor, { root, cwd: root }, new BackgroundSearch(root));
   function open(command) {
-    const reading = readCommand(command, root, root);
-    const scope = { command, paths: reading.named, folders: reading.folders, searched: searchedBy(reading) };
+    const reading = analyzeCommand(command, root, root);
+    const scope = { command, paths: reading.namedPaths, folders: reading.folders, searched: searchedFolders(reading) };
     watcher.beforeCall(scope);
     return watcher.stream(scope);
   }

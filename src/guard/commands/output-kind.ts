@@ -1,18 +1,18 @@
-import type { Parsed } from "./parse.ts";
-import { argumentsOf, gitCall, type Part, programOf } from "./words.ts";
+import type { ParsedCommand } from "./parse.ts";
+import { argumentsOf, parseGitCommand, programOf, type SimpleCommand } from "./words.ts";
 
 /** How much of a command's output is file content, such as source text, a diff or search matches. */
-export type Printing = "none" | "some" | "only";
+export type OutputKind = "none" | "some" | "only";
 
 const PRINTERS = /^(cat|bat|nl|head|tail|diff|sed|awk|jq|[ef]?grep|rg)$/;
 /** These programs take a script or a pattern before their file operands. */
 const SCRIPTED = /^(sed|awk|jq|[ef]?grep)$/;
-const COMPANIONS = /^(cd|echo|printf|true|ls|wc|pwd|find|xargs|sort|uniq|cut|tr|column)$/;
+const QUIET_PROGRAMS = /^(cd|echo|printf|true|ls|wc|pwd|find|xargs|sort|uniq|cut|tr|column)$/;
 
-function printsFiles(part: Part): boolean {
+function printsFiles(part: SimpleCommand): boolean {
   const program = programOf(part);
   if (program === "git") {
-    const { name, args } = gitCall(part);
+    const { name, args } = parseGitCommand(part);
     return /^(diff|show|blame|grep|log|cat-file|range-diff)$/.test(name) || (name === "stash" && args[0] === "show");
   }
   const args = argumentsOf(part);
@@ -22,13 +22,13 @@ function printsFiles(part: Part): boolean {
   return PRINTERS.test(program) && (searchesFolder || files.some((file) => !/\.(log|out)$/.test(file)));
 }
 
-export function printingOf({ parts, reads }: Parsed): Printing {
+export function outputKindOf({ parts, reads }: ParsedCommand): OutputKind {
   if (!parts.some(printsFiles) && !(reads.length > 0 && parts.some((part) => PRINTERS.test(programOf(part)))))
     return "none";
-  const isQuiet = (part: Part): boolean =>
+  const isQuiet = (part: SimpleCommand): boolean =>
     printsFiles(part) ||
     PRINTERS.test(programOf(part)) ||
-    COMPANIONS.test(programOf(part)) ||
-    (programOf(part) === "git" && gitCall(part).name === "status");
+    QUIET_PROGRAMS.test(programOf(part)) ||
+    (programOf(part) === "git" && parseGitCommand(part).name === "status");
   return parts.every(isQuiet) ? "only" : "some";
 }

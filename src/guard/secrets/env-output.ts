@@ -1,8 +1,8 @@
 import { DotenvReader, type EnvValue } from "./dotenv.ts";
-import { selectHidden } from "./env-values.ts";
-import { mayNameSecret } from "./secret-names.ts";
-import { isEnvFile } from "./secrets.ts";
-import { findUnfinished, hideSpans, type Span, VisibleText } from "./spans.ts";
+import { selectRedacted } from "./env-values.ts";
+import { isEnvFile } from "./locations.ts";
+import { mayNameSecret } from "./names.ts";
+import { findUnfinished, redactSpans, type Span, VisibleText } from "./spans.ts";
 
 /** What the filter needs to know about the call whose output it checks. */
 export interface OutputContext {
@@ -13,7 +13,7 @@ export interface OutputContext {
   /** Plain-word secrets that the call may print anywhere, because it expands their variables. */
   bareWords: readonly string[];
   /** Whether an example file has the same value, in which case it is not a secret. */
-  isPublished(entry: EnvValue): boolean;
+  isInExampleFile(entry: EnvValue): boolean;
   /** Whether a `.env` file that has been read has this value. */
   isKnown(entry: EnvValue): boolean;
   /** Records a value as a secret, because the output itself says that it is from a `.env` file. */
@@ -42,7 +42,7 @@ const DIFF_LINE = /^(?:$|[ +\-@\\<>#]|\[-|\{\+|\d+(,\d+)?[acd]\d|index |(new|old
 const VARIABLE_PATTERN = String.raw`[ \t#\u00a0\u3000\uFEFF\uFFFD]{0,200}(?:export +|declare -x )?(?:([A-Za-z_][\w.]*)=|([A-Z][A-Z\d_]+)(?: = |: ))`;
 const VARIABLE = new RegExp(`^${VARIABLE_PATTERN}`);
 /** The start of a line that sets a variable or opens a diff. */
-const LINE_TO_JUDGE = new RegExp(String.raw`^(?:diff |\+\+\+ |${PREFIX_PATTERN}${VARIABLE_PATTERN})`, "m");
+const LINE_TO_CHECK = new RegExp(String.raw`^(?:diff |\+\+\+ |${PREFIX_PATTERN}${VARIABLE_PATTERN})`, "m");
 const VALUE_LEAD = /^\s*["'`]?/;
 const BASE_64 = /^[A-Za-z\d+/]{16,}={0,2}$/;
 /** Matches a value that is source code rather than a literal: a call, an index or a property path. */
@@ -73,7 +73,7 @@ export class EnvOutputFilter {
     const text = this.#line + piece;
     const lineStart = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1;
     const end = last || text.length - lineStart > MAX_LINE_CHARS ? text.length : lineStart;
-    const safe = hideSpans(text, this.#findSpans(text.slice(0, end)), this.#passed, Math.max(this.#passed, end));
+    const safe = redactSpans(text, this.#findSpans(text.slice(0, end)), this.#passed, Math.max(this.#passed, end));
     this.#line = text.slice(end);
     const from = Math.max(0, this.#passed - end);
     this.#passed = Math.max(from, this.#findUndecided(this.#line));
@@ -139,7 +139,7 @@ export class EnvOutputFilter {
   }
 
   #readEnvLine(line: string): EnvValue[] {
-    const hidden = selectHidden(this.#reader.read(line)).filter((entry) => !this.#context.isPublished(entry));
+    const hidden = selectRedacted(this.#reader.read(line)).filter((entry) => !this.#context.isInExampleFile(entry));
     for (const entry of hidden) this.#context.learn(entry);
     return hidden;
   }
@@ -149,7 +149,7 @@ export class EnvOutputFilter {
     const context = this.#context;
     if (this.#reader.isInValue) {
       // The rest of a quoted value may have been left out, as `grep` and `head` do, and other text may follow.
-      const hidden = selectHidden(this.#reader.read(line));
+      const hidden = selectRedacted(this.#reader.read(line));
       if (hidden.every((entry) => context.isKnown(entry) || BASE_64.test(entry.value))) return hidden;
       this.#reader = new DotenvReader();
     }
@@ -160,7 +160,7 @@ export class EnvOutputFilter {
     if (!hides && this.#suspectLines++ >= MAX_SUSPECT_LINES) return [];
     const isCode = ({ separator, value }: EnvValue): boolean => separator === "=" && CODE.test(value);
     const values = (hides ? this.#reader : new DotenvReader()).read(line);
-    const hidden = selectHidden(values).filter((entry) => !isCode(entry) && !context.isPublished(entry));
+    const hidden = selectRedacted(values).filter((entry) => !isCode(entry) && !context.isInExampleFile(entry));
     for (const entry of hidden) context.suspect(entry);
     return hides ? hidden : [];
   }
@@ -169,7 +169,7 @@ export class EnvOutputFilter {
 /**
  * A quick check. Most output has no such line, and one search of the whole text is much cheaper than testing each line.
  */
-const mayHaveEnvLine = (text: string): boolean => text.includes(".env") || LINE_TO_JUDGE.test(text);
+const mayHaveEnvLine = (text: string): boolean => text.includes(".env") || LINE_TO_CHECK.test(text);
 
 /** Returns the length of the prefix, such as grep's `.env:3:`, that attributes a line to a `.env` file. */
 function filePrefixOf(line: string): number | undefined {

@@ -1,12 +1,12 @@
 // Recognises secrets that were never registered, by their format: vendor tokens, passwords in URLs and so on.
 
-import { keySpans } from "./private-keys.ts";
-import { isWordy, looksRandom } from "./secret-words.ts";
-import { isSecretName } from "./secrets.ts";
+import { isSecretName } from "./locations.ts";
+import { findPrivateKeySpans } from "./private-keys.ts";
+import { isMadeOfWords, looksRandom } from "./randomness.ts";
 import type { Span } from "./spans.ts";
 
 /** A secret that is recognised by the text before it. That text stays visible, so the model knows what was redacted. */
-interface Form {
+interface SecretPattern {
   /** A global regex with a final group `value` and an optional group `name`. Every repetition in it must be bounded. */
   pattern: RegExp;
   /** Returns how many characters at the start of the value are secret. */
@@ -14,8 +14,8 @@ interface Form {
 }
 
 /** Matches a variable reference, a template field or a row of asterisks. */
-const STAND_IN = /^[$%][A-Z_\d]+%?$|^\$[a-z_]+$|[$#][{(]|^%\(|^[{<[].*[}>\]]$|^[*xX.…]+$/;
-const STOCK =
+const REFERENCE_OR_MASK = /^[$%][A-Z_\d]+%?$|^\$[a-z_]+$|[$#][{(]|^%\(|^[{<[].*[}>\]]$|^[*xX.…]+$/;
+const COMMON_DEFAULT =
   /^(my|your|the)?[_-]?(pass(word|wd)?|pwd?|secret|token|change[_-]?(me|it)|example|test|root|admin|guest|user|postgres|mysql|redis)([_-]here)?$/i;
 /** Matches an example value, or a piece of a template or a regex. */
 const EXAMPLE =
@@ -24,21 +24,21 @@ const EXAMPLE =
 /**
  * Whether a value is a variable reference or a default such as `password`. Use it where any other value is a secret.
  */
-export const isStandIn = (value: string): boolean => STAND_IN.test(value) || STOCK.test(value);
+export const isDummyValue = (value: string): boolean => REFERENCE_OR_MASK.test(value) || COMMON_DEFAULT.test(value);
 
 /** Whether a value is the kind that an example file holds until someone fills it in. */
 export function isPlaceholder(value: string): boolean {
   const asksToBeReplaced =
     /change[_ -]?(me|it|this)|your[_ -]|replace|example|placeholder|dummy|insecure|xxxx|[_-]here$/i;
-  return isStandIn(value) || (asksToBeReplaced.test(value) && isWordy(value.replace(/x{4,}/gi, "x")));
+  return isDummyValue(value) || (asksToBeReplaced.test(value) && isMadeOfWords(value.replace(/x{4,}/gi, "x")));
 }
 
 const count = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
 
 /** Whether a value looks like a real secret. Examples and fixtures use words, or a word followed by a number. */
-function looksReal(value: string, leastChars: number): boolean {
+function looksReal(value: string, minLength: number): boolean {
   const plain = value.replaceAll("%40", "@").replace(/%[\dA-F]{2}/gi, "-");
-  if (value.length < leastChars || STAND_IN.test(value) || EXAMPLE.test(plain)) return false;
+  if (value.length < minLength || REFERENCE_OR_MASK.test(value) || EXAMPLE.test(plain)) return false;
   if (count(plain, /\d[A-Za-z]|[A-Za-z]\d/g) >= 2) return true;
   return /[a-z][A-Z]/.test(plain) && count(plain, /[A-Z]/g) * 4 > plain.length;
 }
@@ -65,34 +65,40 @@ const VENDORS: Record<string, number> = {
 const PREFIXES = Object.keys(VENDORS).join("|").replaceAll(".", "\\.");
 const VALUE = String.raw`(?:\\?["'])?(?<value>[^\s"'\x60\\;,&]{0,2000})`;
 const WORD_START = String.raw`(?:\b|(?<=\\[nt]))`;
-const wholeIf = (isSecret: boolean, value: string): number => (isSecret ? value.length : 0);
+const lengthIf = (isSecret: boolean, value: string): number => (isSecret ? value.length : 0);
 
-const FORMS: Form[] = [
+const PATTERNS: SecretPattern[] = [
   {
     pattern: /:\/\/[^\s:/"'`]{0,256}:(?<value>[^\s/?#"'`\\]{0,2000})/g,
     secretChars(value) {
       const password = value.slice(0, Math.max(0, value.lastIndexOf("@")));
-      return wholeIf(looksReal(password, 8) && !/^\d+[,;)]/.test(password) && !value.includes("@sha256:"), password);
+      return lengthIf(looksReal(password, 8) && !/^\d+[,;)]/.test(password) && !value.includes("@sha256:"), password);
     },
   },
   {
     pattern: new RegExp(String.raw`${WORD_START}(?<name>${PREFIXES})(?<value>(?<=/)[\w/]{0,200}|[\w-]{0,2000})`, "g"),
     // A long name in a style sheet may start like a token, but is made of short words.
     secretChars: (value, { name = "" }) =>
-      wholeIf(looksReal(value, VENDORS[name] ?? Infinity) && !/^([a-z\d]{0,12}[_-])+[a-z\d]{0,12}$/.test(value), value),
+      lengthIf(
+        looksReal(value, VENDORS[name] ?? Infinity) && !/^([a-z\d]{0,12}[_-])+[a-z\d]{0,12}$/.test(value),
+        value,
+      ),
   },
   {
     pattern: new RegExp(
       String.raw`(?:(?<![\w.])_(?:authToken|auth|password)|aws_secret_access_key|[?&;][Pp]assword) ?= ?${VALUE}`,
       "g",
     ),
-    secretChars: (value) => wholeIf(looksReal(value, 10) && !/[()]/.test(value), value),
+    secretChars: (value) => lengthIf(looksReal(value, 10) && !/[()]/.test(value), value),
   },
   {
     // A variable as `env` prints it.
     pattern: new RegExp(String.raw`(?<![A-Z\d_])(?<name>[A-Z][A-Z\d_]{2,63})=${VALUE}`, "g"),
     secretChars: (value, { name = "" }) =>
-      wholeIf(isSecretName(name) && looksReal(value, 12) && /[A-Za-z\d]{10}/.test(value) && !/[()]/.test(value), value),
+      lengthIf(
+        isSecretName(name) && looksReal(value, 12) && /[A-Za-z\d]{10}/.test(value) && !/[()]/.test(value),
+        value,
+      ),
   },
   {
     // A setting in YAML, JSON, TOML, a connection string or source code.
@@ -100,14 +106,14 @@ const FORMS: Form[] = [
       String.raw`(?:passw(?:or)?d|secret|(?:secret|api|access|account)[_-]?key)\\?["']? {0,20}(?:=>?|:) {0,20}${VALUE}`,
       "gi",
     ),
-    secretChars: (value) => wholeIf(looksReal(value, 10) && looksRandom(value) && !/[().]/.test(value), value),
+    secretChars: (value) => lengthIf(looksReal(value, 10) && looksRandom(value) && !/[().]/.test(value), value),
   },
 ];
 
 /** Finds the secrets in `text` that match a pattern. The spans may overlap. */
-export function formSpans(text: string): Span[] {
-  const spans = keySpans(text);
-  for (const { pattern, secretChars } of FORMS) {
+export function findPatternSpans(text: string): Span[] {
+  const spans = findPrivateKeySpans(text);
+  for (const { pattern, secretChars } of PATTERNS) {
     for (const { index, 0: match, groups = {} } of text.matchAll(pattern)) {
       const { value = "" } = groups;
       const [from, length] = [index + match.length - value.length, secretChars(value, groups)];
@@ -117,14 +123,15 @@ export function formSpans(text: string): Span[] {
   return spans;
 }
 
-export const secretsByForm = (text: string): string[] => formSpans(text).map(([from, to]) => text.slice(from, to));
+export const findSecretsByPattern = (text: string): string[] =>
+  findPatternSpans(text).map(([from, to]) => text.slice(from, to));
 
 /**
  * Returns the start of a possible secret that reaches the end of `line` and so may be incomplete, or else
  * `line.length`.
  */
-export function openValueAt(line: string): number {
-  const starts = FORMS.flatMap(({ pattern }) => {
+export function findUnfinishedValue(line: string): number {
+  const starts = PATTERNS.flatMap(({ pattern }) => {
     const last = [...line.matchAll(pattern)].at(-1);
     if (!last || last.index + last[0].length < line.length) return [];
     const { value = "", name = "" } = last.groups ?? {};

@@ -21,10 +21,10 @@ function countRarePairs(letters: string): number {
 
 /** Whether ASCII letters could be a word, an abbreviation, or several of them in camel case. */
 function isWord(letters: string): boolean {
-  const humps = letters.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? [];
-  if (humps.length === 1 && letters.length <= 6) return true;
-  const rare = humps.reduce((sum, hump) => sum + countRarePairs(hump), 0);
-  return humps.length * 3 <= letters.length && rare <= (humps.length === 1 ? 1 : 0) + letters.length / 10;
+  const words = letters.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])/g) ?? [];
+  if (words.length === 1 && letters.length <= 6) return true;
+  const rare = words.reduce((sum, word) => sum + countRarePairs(word), 0);
+  return words.length * 3 <= letters.length && rare <= (words.length === 1 ? 1 : 0) + letters.length / 10;
 }
 
 /** Whether a run of letters and digits is a number, a word, a word with a number after it, or a short code such as `utf8mb4`. */
@@ -34,14 +34,16 @@ function isWordOrNumber(run: string): boolean {
   return letters !== undefined && isWord(letters);
 }
 
-export const runsIn = (text: string): string[] => text.match(/[A-Za-z\d]+/g) ?? [];
+export const alphanumericRuns = (text: string): string[] => text.match(/[A-Za-z\d]+/g) ?? [];
 
 /** Whether `text` is made of words and numbers, with any punctuation between them. */
-export const isWordy = (text: string): boolean => runsIn(text).every(isWordOrNumber);
+export const isMadeOfWords = (text: string): boolean => alphanumericRuns(text).every(isWordOrNumber);
 
 /** Whether part of `text` looks randomly generated, such as a hash or a generated password. */
 export function looksRandom(text: string): boolean {
   // A name in another language may fail as a word, but it is short and has one letter case.
-  const odd = runsIn(text).filter((run) => !isWordOrNumber(run) && !/^([A-Z]?[a-z]{1,15}|[A-Z]{1,15})$/.test(run));
+  const odd = alphanumericRuns(text).filter(
+    (run) => !isWordOrNumber(run) && !/^([A-Z]?[a-z]{1,15}|[A-Z]{1,15})$/.test(run),
+  );
   return odd.join("").length >= 8;
 }

@@ -4,14 +4,14 @@
 
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { isFolder, isWithin, type Place } from "../workspace/paths.ts";
-import type { BackgroundSearch } from "../workspace/search/background-search.ts";
+import { isFolder, isWithin, type Place } from "../../workspace/paths.ts";
+import type { BackgroundSearch } from "../../workspace/search/background-search.ts";
+import { gitFolders } from "../git-folders.ts";
+import type { Redactor, RedactStream } from "../redact.ts";
 import { findEnvFiles } from "./env-files.ts";
 import { EnvOutputFilter, mentionsEnvFile, type OutputContext } from "./env-output.ts";
-import { gitFolders } from "./git-folders.ts";
-import type { Redactor, RedactStream } from "./redact.ts";
-import { mayHoldSecrets, SecretFiles } from "./secret-files.ts";
-import { isEnvFile } from "./secrets.ts";
+import { mayHoldSecrets, SecretFiles } from "./files.ts";
+import { isEnvFile } from "./locations.ts";
 
 /** What is known of a call before it runs. */
 export interface CallScope {
@@ -31,7 +31,7 @@ const REFRESH_MS = 250;
 /**
  * This many searches for one call's output run immediately. Further ones run only when the background search is due.
  */
-const FREE_SEARCHES = 2;
+const IMMEDIATE_SEARCHES = 2;
 /** How many suspected lines are remembered. */
 const MAX_SUSPECTED = 2000;
 
@@ -134,16 +134,16 @@ export class SecretWatcher {
     let searches = 0;
     return {
       mayPrintEnvFile: namesEnvFile || this.#outsideFolders(scope).some(isFolder),
-      bareLines: namesEnvFile ? files.hiddenValues : new Set(shortValuesIf((name) => command.includes(name))),
+      bareLines: namesEnvFile ? files.redactedValues : new Set(shortValuesIf((name) => command.includes(name))),
       bareWords: shortValuesIf(isExpanded),
-      isPublished: (entry) => files.isPublished(entry),
+      isInExampleFile: (entry) => files.isInExampleFile(entry),
       isKnown: (entry) => files.hasLearned(entry),
       learn: (entry) => files.learnValue(entry),
       suspect: (entry) => {
         const line = `${entry.name}=${entry.value}`;
         if (files.hasLearned(entry) || this.#suspected.has(line)) return;
         if (this.#suspected.size < MAX_SUSPECTED) this.#suspected.add(line);
-        if (searches >= FREE_SEARCHES && !this.#search.isDue) return;
+        if (searches >= IMMEDIATE_SEARCHES && !this.#search.isDue) return;
         searches++;
         this.#search.searchNow();
       },

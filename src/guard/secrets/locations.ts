@@ -2,8 +2,8 @@
 
 import { homedir } from "node:os";
 import { basename, delimiter, isAbsolute, join } from "node:path";
-import type { Environment } from "../config/folder.ts";
-import { realPath } from "../workspace/paths.ts";
+import type { Environment } from "../../config/folder.ts";
+import { realPath } from "../../workspace/paths.ts";
 
 const IN_HOME =
   `.ssh .gnupg .aws .azure .kube .oci .aliyun .config/gcloud .config/doctl .config/gh .config/glab-cli .config/rclone
@@ -31,11 +31,16 @@ const IN_APP_DATA = {
   USERPROFILE: "_netrc",
 };
 
-const NAMED_BY = ["AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG", "GNUPGHOME"];
+const CREDENTIAL_PATH_VARIABLES = [
+  "AWS_SHARED_CREDENTIALS_FILE",
+  "GOOGLE_APPLICATION_CREDENTIALS",
+  "KUBECONFIG",
+  "GNUPGHOME",
+];
 
 /** The real paths of the user's credentials, whether or not they exist. */
 export function credentialPaths(env: Environment): string[] {
-  const named = NAMED_BY.flatMap((name) => env[name]?.split(delimiter) ?? []).filter(isAbsolute);
+  const named = CREDENTIAL_PATH_VARIABLES.flatMap((name) => env[name]?.split(delimiter) ?? []).filter(isAbsolute);
   const windows = Object.entries(IN_APP_DATA).flatMap(([variable, paths]) => {
     const folder = env[variable];
     return folder && isAbsolute(folder) ? paths.split(",").map((path) => join(folder, path)) : [];

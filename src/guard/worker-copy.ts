@@ -1,11 +1,11 @@
 // Keeps a worker sub-agent's writes inside its own copy of the workspace.
 
 import { moved } from "../workspace/paths.ts";
+import { PermissionDeniedError } from "./permission.ts";
 import type { Territory } from "./territory.ts";
-import { Denial } from "./verdict.ts";
 
 /** Rejects a worker's write outside its copy. The user cannot approve such a write. `path` must be a real path. */
-export function refuseBeyondCopy(path: string, { place: { root, original } }: Territory): never {
+export function rejectWriteOutsideCopy(path: string, { place: { root, original } }: Territory): never {
   const own = moved(path, original, root);
   throw new Error(
     own === path
@@ -15,8 +15,9 @@ export function refuseBeyondCopy(path: string, { place: { root, original } }: Te
 }
 
 /** Throws if a worker's command leaves the sandbox, or if one of the `paths` that it may write is outside the copy. */
-export function keepToCopy(paths: readonly string[], leavesSandbox: boolean, territory: Territory): void {
-  if (leavesSandbox) throw new Denial("a worker's commands stay in the sandbox. Leave this one to the lead");
+export function assertStaysInCopy(paths: readonly string[], leavesSandbox: boolean, territory: Territory): void {
+  if (leavesSandbox)
+    throw new PermissionDeniedError("a worker's commands stay in the sandbox. Leave this one to the lead");
   const path = paths.find((each) => territory.isOriginal(each) || territory.isLinked(each));
-  if (path) refuseBeyondCopy(path, territory);
+  if (path) rejectWriteOutsideCopy(path, territory);
 }

@@ -1,0 +1,165 @@
+// This folder analyses a shell command before it runs. `analyzeCommand` parses it and works out what it reads and
+// writes. `evaluateCommand` then decides whether it needs approval, and what the sandbox must allow for it.
+
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Access } from "#cjh-core";
+import { oneLine } from "#cjh-core/toolkit";
+import { shellKind } from "../../platform/system-shell.ts";
+import { ancestorsOf, displayPath } from "../../workspace/paths.ts";
+import type { Capability } from "../capability.ts";
+import { type ApprovalReason, PermissionDeniedError } from "../permission.ts";
+import type { ProtectionOverride } from "../sandbox/mounts.ts";
+import { isEnvFile } from "../secrets/locations.ts";
+import type { Territory } from "../territory.ts";
+import { assertStaysInCopy } from "../worker-copy.ts";
+import { describeDataLoss } from "./destructive.ts";
+import { expandGitAlias, isPlainGit, localPushTarget, mayWriteGitConfig, setsUnsafeGitConfig } from "./git.ts";
+import { type ParsedCommand, parseCommand } from "./parse.ts";
+import { permissionPrefixOf } from "./prefix.ts";
+import { isSimple, onlyReads, opensNothing, partOnlyReads } from "./read-only.ts";
+import { findEncodedSecretFile } from "./secret-reads.ts";
+import { type CommandTargets, findTargets } from "./targets.ts";
+import { asGitBash, asPowerShell } from "./windows.ts";
+import { pathsNamed, possibleWorkingFolders, programOf, type SimpleCommand, type Word } from "./words.ts";
+
+/** What is known about a command line from its text. */
+export interface CommandAnalysis extends ParsedCommand, CommandTargets {
+  source: string;
+  folders: string[];
+  onlyReads: boolean;
+  /** The real paths that its words may name. */
+  namedPaths: string[];
+}
+
+export function analyzeCommand(source: string, cwd: string, root?: string, shell = shellKind()): CommandAnalysis {
+  const bash = parseCommand(source, (part) => expandGitAlias(part, root));
+  const parsed = shell === "bash" ? bash : shell === "git-bash" ? asGitBash(bash) : asPowerShell(bash, source);
+  const known = possibleWorkingFolders(parsed.parts, cwd);
+  const folders = known ?? [cwd];
+  const words = [
+    ...parsed.parts.filter((part) => !opensNothing(part)).flatMap(({ words }) => words.slice(1)),
+    ...parsed.reads,
+    ...parsed.writes,
+  ];
+  // A folder with a HEAD file may pass for a bare repository, whose config could make git run programs.
+  const mayBeBareRepository = (): boolean =>
+    folders.flatMap(ancestorsOf).some((folder) => existsSync(join(folder, "HEAD")));
+  const usesGit = parsed.parts.some((part) => programOf(part) === "git");
+  const isReadOnly = known !== undefined && onlyReads(parsed, folders) && !(usesGit && mayBeBareRepository());
+  const targets = isReadOnly ? { targets: [], overwritten: [] } : findTargets(parsed, folders);
+  return { ...parsed, ...targets, source, folders, onlyReads: isReadOnly, namedPaths: pathsNamed(words, folders) };
+}
+
+export interface PolicyContext {
+  territory: Territory;
+  capability: Capability;
+  beyond: Access["beyond"];
+  hasSandbox: boolean;
+  /** Whether the settings give every command network access. */
+  hasNetwork: boolean;
+  /** Whether earlier commands may have changed what a command name runs. */
+  shellMutated?: boolean;
+}
+
+export interface PolicyDecision {
+  reasons: ApprovalReason[];
+  /** Which protected config files the command may write, once it is approved. */
+  override?: ProtectionOverride;
+  /** The folders outside the workspace that the command may write, once it is approved. */
+  extraWritable: string[];
+}
+
+export function evaluateCommand(
+  analysis: CommandAnalysis,
+  { territory, capability, beyond, hasSandbox, hasNetwork, shellMutated }: PolicyContext,
+): PolicyDecision {
+  const { parts, folders, namedPaths, source } = analysis;
+  const context = { ...analysis, root: territory.place.root };
+  const { place } = territory;
+  capability.checkCommand(analysis, beyond);
+  const written = pathsNamed([...analysis.writes, ...parts.flatMap(writtenBy)], folders);
+  const forbidden =
+    namedPaths.find(
+      (path) =>
+        existsSync(path) &&
+        (capability.excludes(path) ||
+          (territory.isInWorkspace(path) && !capability.allowsPath(path) && statSync(path).isFile())),
+    ) ?? written.find((path) => !capability.allowsPath(path));
+  if (forbidden)
+    throw new PermissionDeniedError(`the settings rule out ${displayPath(place, forbidden)} (capability.resources.fs)`);
+
+  const reasons: ApprovalReason[] = [];
+  const isSandboxed = hasSandbox && beyond !== "sandbox";
+  const rulesFor = (scope: string): string[] | undefined =>
+    isSimple(analysis) && analysis.assigned.length === 0
+      ? parts
+          .filter((part) => analysis.isOtherDialect || !partOnlyReads(part, folders))
+          .map((part) => `${scope}: ${permissionPrefixOf(part)}`)
+      : undefined;
+  if (analysis.error) reasons.push({ reason: `the command cannot be parsed (${oneLine(analysis.error, 80)})` });
+  if (hasSandbox ? beyond === "sandbox" : !analysis.onlyReads) {
+    const reason = hasSandbox ? "it leaves the sandbox" : "there is no sandbox, and the command may change things";
+    reasons.push({ reason, rules: rulesFor("run with no sandbox") });
+  } else if (isSandboxed && beyond === "network" && !hasNetwork) {
+    reasons.push({ reason: "it uses the network", rules: rulesFor("use the network") });
+  }
+
+  // The sandbox hides credentials by itself, but it cannot know about the .env files of all other projects.
+  const secret =
+    namedPaths.find((path) =>
+      isSandboxed
+        ? isEnvFile(path) && !territory.isWritable(path) && existsSync(path)
+        : territory.isSecret(path) || territory.containsSecret(path),
+    ) ??
+    (isSandboxed || parts.every(opensNothing)
+      ? undefined
+      : folders.find(
+          (path) => territory.isSecret(path) || (territory.containsSecret(path) && /\b(grep|rg)\b/.test(source)),
+        ));
+  if (secret) reasons.push({ reason: `${displayPath(place, secret)} holds secrets` });
+  const encoded = secret ? undefined : findEncodedSecretFile(analysis);
+  if (encoded)
+    reasons.push({ reason: `it encodes ${displayPath(place, encoded)}, whose secrets could not be redacted` });
+
+  const isOnlyGit =
+    !shellMutated &&
+    isSimple(analysis) &&
+    analysis.assigned.length === 0 &&
+    parts.every((part) => isPlainGit(part) || partOnlyReads(part, folders));
+  let override: ProtectionOverride | undefined =
+    analysis.onlyReads || !parts.some(mayWriteGitConfig) ? undefined : isOnlyGit ? "git" : "config";
+  const remotes = isSandboxed ? parts.flatMap((part) => localPushTarget(part, place.root) ?? []) : [];
+  const extraWritable = remotes.filter(
+    (path) => !territory.isWritable(path) && !territory.isSecret(path) && capability.allowsPath(path),
+  );
+  if (place.original) {
+    // Without a sandbox, the command must be assumed to write every path that it names.
+    const reached = isSandboxed || analysis.onlyReads ? [] : [...namedPaths, ...folders];
+    assertStaysInCopy([...written, ...remotes, ...reached], hasSandbox && !isSandboxed, territory);
+  }
+  for (const path of extraWritable)
+    reasons.push({
+      reason: `it pushes to ${path}, outside the workspace`,
+      rules: isOnlyGit ? [`push to: ${path}`] : undefined,
+    });
+  for (const part of parts) {
+    const lost = describeDataLoss(part, context);
+    const words = part.words.map(({ text }) => text).join(" ");
+    const rules = part.words.every(({ kind }) => kind === "exact") ? [`destroy: ${words}`] : undefined;
+    if (lost) reasons.push({ reason: `${oneLine(words, 60)} may destroy ${lost}, which undo cannot restore`, rules });
+    if (lost && programOf(part) !== "git") override = "all";
+  }
+  const protectedPath =
+    written.find((path) => territory.runsLater(path) && !path.endsWith(".lock")) ??
+    (parts.some(setsUnsafeGitConfig) && join(place.root ?? place.cwd, ".git/config"));
+  if (protectedPath) reasons.push({ reason: `what ${displayPath(place, protectedPath)} holds later runs as you` });
+  return { reasons, extraWritable, override: protectedPath ? "all" : override };
+}
+
+/** Returns the operands that a common program writes to. */
+function writtenBy(part: SimpleCommand): Word[] {
+  const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
+  if (/^(cp|mv|ln|install)$/.test(programOf(part))) return operands.slice(-1);
+  return /^(tee|touch|mkdir)$/.test(programOf(part)) ? operands : [];
+}
