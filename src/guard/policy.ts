@@ -37,7 +37,7 @@ export function checkPaths(
     })),
     ...writes.flatMap((path): ApprovalReason[] => {
       if (territory.runsLater(path) || territory.isConfig(path))
-        return [{ reason: `what ${name(path)} holds later runs as you` }];
+        return [{ reason: `${name(path)} can make git or cjh run code as you` }];
       if (territory.isWritable(path)) return [];
       // Writing one file must not grant access to the whole home folder.
       const rule = territory.containsHome(dirname(path)) ? `change: ${path}` : `write in: ${dirname(path)}`;

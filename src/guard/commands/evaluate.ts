@@ -153,7 +153,8 @@ export function evaluateCommand(
   const protectedPath =
     written.find((path) => territory.runsLater(path) && !path.endsWith(".lock")) ??
     (parts.some(setsUnsafeGitConfig) && join(place.root ?? place.cwd, ".git/config"));
-  if (protectedPath) reasons.push({ reason: `what ${displayPath(place, protectedPath)} holds later runs as you` });
+  if (protectedPath)
+    reasons.push({ reason: `${displayPath(place, protectedPath)} can make git or cjh run code as you` });
   return { reasons, extraWritable, override: protectedPath ? "all" : override };
 }
 

@@ -129,7 +129,7 @@ export class Sandbox {
         .map((path) => displayPath(territory.place, path))
         .join(", ");
       if (!refused) return undefined;
-      warn(`A command wrote ${refused}, which would later run as you. Its version is set aside as .refused.`);
+      warn(`A command wrote ${refused}, which can make git run code as you. Its version was renamed to *.refused.`);
       return `[The sandbox took back the change to ${refused}, which would run as the user. That needs sandbox: false.]`;
     };
     const review = (ending: Ending): string | undefined => {
