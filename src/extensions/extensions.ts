@@ -5,50 +5,50 @@ import { Hooks } from "./plugins/hooks.ts";
 import { PluginSource } from "./plugins/source.ts";
 import { loadSkills } from "./skills/load.ts";
 import { SkillSource } from "./skills/source.ts";
-import type { PromptCommand, Source, Surroundings } from "./source.ts";
+import type { ExtensionContext, PromptCommand, ToolSource } from "./source.ts";
 
 /** Kept for a tool that is there only at times. */
-const RESERVED = ["skill"];
+const RESERVED_TOOL_NAMES = ["skill"];
 
 /** One session's skills, plugins and MCP servers. */
 export class Extensions {
   readonly skills: SkillSource;
   readonly mcp: McpSource | undefined;
   readonly #hooks: Hooks;
-  readonly #sources: Source[];
-  readonly #taken: Set<string>;
-  readonly #around: Surroundings;
+  readonly #sources: ToolSource[];
+  readonly #takenNames: Set<string>;
+  readonly #context: ExtensionContext;
 
   /** `servers` are the MCP servers beyond those of the settings. It is left out where neither has any. */
   static async open(
-    around: Surroundings,
+    context: ExtensionContext,
     builtIn: readonly Tool[],
     servers?: Record<string, JsonObject>,
   ): Promise<Extensions> {
-    const taken = new Set([...RESERVED, ...builtIn.map(({ name }) => name)]);
-    const claim = (name: string, owner: string): boolean => {
-      const isFree = !taken.has(name.toLowerCase());
-      if (!isFree) around.warn(`The tool ${name} of ${owner} is left out, since another has that name.`);
-      taken.add(name.toLowerCase());
+    const takenNames = new Set([...RESERVED_TOOL_NAMES, ...builtIn.map(({ name }) => name)]);
+    const claimToolName = (name: string, owner: string): boolean => {
+      const isFree = !takenNames.has(name.toLowerCase());
+      if (!isFree) context.warn(`The tool ${name} of ${owner} is left out, since another has that name.`);
+      takenNames.add(name.toLowerCase());
       return isFree;
     };
-    const plugins = await PluginSource.open(around, claim);
-    const skills = new SkillSource(await loadSkills(around), builtIn, claim);
-    const mcp = servers && new (await import("./mcp/source.ts")).McpSource(around, taken, servers);
-    return new Extensions(around, taken, skills, plugins, mcp);
+    const plugins = await PluginSource.open(context, claimToolName);
+    const skills = new SkillSource(await loadSkills(context), builtIn, claimToolName);
+    const mcp = servers && new (await import("./mcp/source.ts")).McpSource(context, takenNames, servers);
+    return new Extensions(context, takenNames, skills, plugins, mcp);
   }
 
   private constructor(
-    around: Surroundings,
-    taken: Set<string>,
+    context: ExtensionContext,
+    takenNames: Set<string>,
     skills: SkillSource,
     plugins: PluginSource,
     mcp: McpSource | undefined,
   ) {
-    this.#around = around;
-    this.#taken = taken;
+    this.#context = context;
+    this.#takenNames = takenNames;
     this.skills = skills;
-    this.#hooks = new Hooks(plugins, around);
+    this.#hooks = new Hooks(plugins, context);
     this.mcp = mcp;
     this.#sources = [skills, plugins, ...(mcp ? [mcp] : [])];
   }
@@ -89,9 +89,9 @@ export class Extensions {
   /** Where two share a name, a call reaches only the one that has claimed it, so a search shows no other. */
   async tools(query: string, signal: AbortSignal): Promise<Tool[]> {
     const lists = await Promise.all(this.#sources.map((source) => source.tools(query, signal)));
-    const isOwn = (source: Source | undefined, name: string): boolean =>
-      !this.#taken.has(name.toLowerCase()) || source === this.skills || source?.names.includes(name) === true;
-    return lists.flatMap((tools, at) => tools.filter(({ name }) => isOwn(this.#sources[at], name)));
+    const ownsName = (source: ToolSource | undefined, name: string): boolean =>
+      !this.#takenNames.has(name.toLowerCase()) || source === this.skills || source?.names.includes(name) === true;
+    return lists.flatMap((tools, at) => tools.filter(({ name }) => ownsName(this.#sources[at], name)));
   }
 
   /** For once a turn's first request has left. */
@@ -109,7 +109,7 @@ export class Extensions {
 
   async close(): Promise<void> {
     const closing = [this.#hooks, ...this.#sources].map((each) =>
-      each.close?.().catch((error) => this.#around.warn(messageOf(error))),
+      each.close?.().catch((error) => this.#context.warn(messageOf(error))),
     );
     await Promise.all(closing);
   }

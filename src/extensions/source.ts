@@ -3,7 +3,7 @@ import type { Config } from "../config/load.ts";
 import type { Place } from "../workspace/paths.ts";
 
 /** What every kind of extension is given. */
-export interface Surroundings {
+export interface ExtensionContext {
   config: Config;
   place: Place;
   sessionId: string;
@@ -24,7 +24,7 @@ export interface PromptCommand {
 }
 
 /** One kind of extension, in one session. Making one must be quick, since it comes before the first request. */
-export interface Source {
+export interface ToolSource {
   /** What the system prompt says of it, which stays the same for the whole session. */
   names: string[];
   /** The tool of that name. One that cannot be known yet waits in `prepare`. */

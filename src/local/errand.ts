@@ -1,18 +1,18 @@
 import type { Part } from "#cjh-core";
 
 /** A piece of slow work, as whoever waits for it sees it. */
-export interface Errand {
+export interface ProgressContext {
   signal: AbortSignal;
   onPart(part: Part): void;
 }
 
 /** Returns the function that reports how much of `text` is done. It speaks once a percent. */
-export function progressOf({ onPart }: Errand, text: string): (share: number) => void {
-  let told = -1;
-  return (share) => {
-    const percent = Math.floor(share * 100);
-    if (percent !== told) onPart({ type: "status", text, progress: percent / 100 });
-    told = percent;
+export function createProgressReporter({ onPart }: ProgressContext, text: string): (fraction: number) => void {
+  let lastPercent = -1;
+  return (fraction) => {
+    const percent = Math.floor(fraction * 100);
+    if (percent !== lastPercent) onPart({ type: "status", text, progress: percent / 100 });
+    lastPercent = percent;
   };
 }
 

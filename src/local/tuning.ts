@@ -3,7 +3,7 @@ import type { Settings } from "../config/schema.ts";
 
 type Local = NonNullable<Settings["local"]>;
 
-const FOR_CHAT = {
+const DEFAULTS = {
   batch: 512,
   cache_type: "f16",
   temperature: 0.5,
@@ -18,24 +18,31 @@ const FOR_CHAT = {
   saved_state_mb: 4096,
 };
 /** Code repeats itself, and a penalty would corrupt it. */
-const FOR_TOOLS = { repeat_penalty: 1, frequency_penalty: 0, presence_penalty: 0 };
-const CONTEXTS = { chat: 4096, tools: 32_768 };
+const NO_PENALTIES = { repeat_penalty: 1, frequency_penalty: 0, presence_penalty: 0 };
+const PREFERRED_CONTEXT = { chat: 4096, tools: 32_768 };
 
-export type Tuning = Local & { [Key in keyof typeof FOR_CHAT]-?: NonNullable<Local[Key]> } & {
+export type LocalSettings = Local & { [Key in keyof typeof DEFAULTS]-?: NonNullable<Local[Key]> } & {
   /** The context to have if memory allows, where none is set. */
-  wished: number;
+  preferredContext: number;
   maxTokens?: number;
 };
 
 /** Those of a named model, over the settings under `local`, over the general ones, over the defaults. */
-export function tuningOf(settings: Settings, named: Partial<Connection>, hasTools: boolean): Tuning {
-  const { temperature, topP: top_p, window: context, maxTokens } = named;
+export function tuningOf(settings: Settings, connection: Partial<Connection>, hasTools: boolean): LocalSettings {
+  const { temperature, topP: top_p, window: context, maxTokens } = connection;
   const layers = [
     { temperature: settings.temperature, top_p: settings.top_p },
     settings.local ?? {},
     { temperature, top_p, context },
   ];
   const set = layers.flatMap((layer) => Object.entries(layer)).filter(([, value]) => value !== undefined);
-  const wished = hasTools ? CONTEXTS.tools : CONTEXTS.chat;
-  return { ...FOR_CHAT, cache_type: "f16", ...Object.fromEntries(set), ...(hasTools && FOR_TOOLS), wished, maxTokens };
+  const preferredContext = hasTools ? PREFERRED_CONTEXT.tools : PREFERRED_CONTEXT.chat;
+  return {
+    ...DEFAULTS,
+    cache_type: "f16",
+    ...Object.fromEntries(set),
+    ...(hasTools && NO_PENALTIES),
+    preferredContext,
+    maxTokens,
+  };
 }

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { VERSION } from "../../src/local/supply/runtime.ts";
+import { RUNTIME_VERSION } from "../../src/local/supply/runtime.ts";
 import { beSlow, scene, until } from "../support/scene.ts";
 import { KEYS as K, openTui } from "../support/screen.ts";
 
@@ -29,7 +29,7 @@ function mirrors() {
       const path = decodeURIComponent(new URL(url).pathname);
       const [, name, isTarball] = /^\/npm\/(.+?)(\.tgz)?$/.exec(path) ?? [];
       if (name) {
-        const version = name === "supports-color" ? "8.1.1" : VERSION;
+        const version = name === "supports-color" ? "8.1.1" : RUNTIME_VERSION;
         const manifest = { name, version, scripts: { postinstall: `touch ${s.work}/ran` } };
         const files = {
           "package/package.json": JSON.stringify(manifest),

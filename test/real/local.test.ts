@@ -3,7 +3,7 @@ import { copyFileSync, readFileSync, statSync, truncateSync, writeFileSync } fro
 import { join } from "node:path";
 import { loadConfig } from "../../src/config/load.ts";
 import { LiveSession } from "../../src/live/live-session.ts";
-import { acquire, release } from "../../src/local/engine/weights.ts";
+import { acquireModel, releaseModel } from "../../src/local/engine/loaded-models.ts";
 import { until } from "../support/scene.ts";
 import { KEYS as K, openTui } from "../support/screen.ts";
 import { localScene, NO_SERVER, runtime } from "./local.ts";
@@ -93,9 +93,9 @@ test("two sessions on one set of weights, interleaved, answer as each does alone
       return replies;
     }),
   );
-  const errand = { signal: new AbortController().signal, onPart: (part) => order.push(part.progress) };
-  const third = await acquire(await loadConfig(env, undefined, () => {}), model, async () => false, errand);
-  await Promise.all([release(third), ...sessions.map((live) => live.close())]);
+  const progress = { signal: new AbortController().signal, onPart: (part) => order.push(part.progress) };
+  const third = await acquireModel(await loadConfig(env, undefined, () => {}), model, async () => false, progress);
+  await Promise.all([releaseModel(third), ...sessions.map((live) => live.close())]);
   expect(order.pop()).toBe(0);
   expect(together).toEqual(alone);
   expect(alone[0][0]).not.toBe(alone[1][0]);

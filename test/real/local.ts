@@ -1,6 +1,6 @@
 import { readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { VERSION } from "../../src/local/supply/runtime.ts";
+import { RUNTIME_VERSION } from "../../src/local/supply/runtime.ts";
 import { CJH, scene } from "../support/scene.ts";
 import { cached } from "./cache.ts";
 import { run } from "./programs.ts";
@@ -10,7 +10,7 @@ export const NO_SERVER = { CJH_BASE_URL: undefined, CJH_API_KEY: undefined, CJH_
 
 /** A folder with node-llama-cpp, as cjh itself installs it from this machine's registry. */
 export async function runtime() {
-  const folder = await cached(`node-llama-cpp-${VERSION}`, async (folder) => {
+  const folder = await cached(`node-llama-cpp-${RUNTIME_VERSION}`, async (folder) => {
     writeFileSync(join(folder, "any.gguf"), puppet({}));
     await run([CJH, "models", "pull", "--yes", "any.gguf"], {
       cwd: folder,

@@ -44,13 +44,13 @@ interface OAuthSettings {
   callbackPort?: number;
 }
 
-export interface Program {
+export interface StdioServerConfig {
   transport: "stdio";
   command: string[];
   env: Record<string, string>;
   cwd: string;
   /** Whether the settings name `cwd`. */
-  hasOwnCwd: boolean;
+  hasConfiguredCwd: boolean;
 }
 
 export interface Remote {
@@ -61,70 +61,70 @@ export interface Remote {
 }
 
 /** One server of the settings, checked and with its variables filled in. */
-export type Entry = (Program | Remote) & {
+export type Entry = (StdioServerConfig | Remote) & {
   startMs: number;
   callMs: number;
-  offers(tool: string): boolean;
+  isToolEnabled(tool: string): boolean;
 };
 
 /** Keys in one spelling. An empty value is how people leave one unset. */
-function respelt(typed: JsonObject): JsonObject {
+function normalizeKeys(typed: JsonObject): JsonObject {
   const set = Object.entries(typed).filter(([, value]) => value !== null && value !== "");
   return Object.fromEntries(set.map(([key, value]) => [ALIASES[bareKey(key)] ?? bareKey(key), value]));
 }
 
 export function isDisabled(typed: unknown): boolean {
-  const { disabled, enabled } = isObject(typed) ? respelt(typed) : {};
+  const { disabled, enabled } = isObject(typed) ? normalizeKeys(typed) : {};
   return `${disabled}` === "true" || `${enabled}` === "false";
 }
 
 const text = v.optional(v.string("text"));
-const word = v.pipe(v.union([v.string(), v.number(), v.boolean()], "text"), v.transform(String));
-const words = v.array(word, "a list, in [ ]");
-const pairs = v.optional(v.pipe(v.custom<object>(isObject, "an object, in { }"), v.record(v.string(), word)), {});
-const seconds = (usual: number) =>
-  v.optional(v.pipe(v.number("a number"), v.gtValue(0, "above 0"), v.maxValue(86_400, "at most 86400")), usual);
+const scalar = v.pipe(v.union([v.string(), v.number(), v.boolean()], "text"), v.transform(String));
+const scalarList = v.array(scalar, "a list, in [ ]");
+const pairs = v.optional(v.pipe(v.custom<object>(isObject, "an object, in { }"), v.record(v.string(), scalar)), {});
+const seconds = (fallback: number) =>
+  v.optional(v.pipe(v.number("a number"), v.gtValue(0, "above 0"), v.maxValue(86_400, "at most 86400")), fallback);
 const port = v.optional(
   v.pipe(v.number("a port"), v.integer("a port"), v.minValue(1, "a port"), v.maxValue(65_535, "a port")),
 );
 
 const FIELDS = v.object({
   transport: text,
-  command: v.optional(v.union([v.string(), words], "text")),
-  args: v.optional(words, []),
+  command: v.optional(v.union([v.string(), scalarList], "text")),
+  args: v.optional(scalarList, []),
   env: pairs,
   cwd: text,
   url: text,
   headers: pairs,
   oauth: v.pipe(
     v.optional(v.unknown(), {}),
-    v.transform((typed) => (isObject(typed) ? respelt(typed) : {})),
+    v.transform((typed) => (isObject(typed) ? normalizeKeys(typed) : {})),
     v.object({
       clientid: text,
       clientsecret: text,
       clientmetadataurl: text,
-      scope: v.optional(v.union([v.string(), words], "text")),
+      scope: v.optional(v.union([v.string(), scalarList], "text")),
       callbackport: port,
     }),
   ),
   startuptimeoutseconds: seconds(START_SECONDS),
   timeoutseconds: seconds(CALL_SECONDS),
-  enabledtools: v.optional(words),
-  disabledtools: v.optional(words, []),
+  enabledtools: v.optional(scalarList),
+  disabledtools: v.optional(scalarList, []),
 });
 
 type Fields = v.InferOutput<typeof FIELDS>;
-type Fill = (text: string) => string;
+type Expand = (text: string) => string;
 
 /** Throws what is wrong, and never repeats a value, which may be a secret. */
 export function entryOf(typed: unknown, env: Environment, place: Place): Entry {
   if (!isObject(typed)) throw new Error("It must be an object, in { }, with a command or a url.");
-  const parsed = v.safeParse(FIELDS, respelt(typed));
+  const parsed = v.safeParse(FIELDS, normalizeKeys(typed));
   if (!parsed.success) {
     const [issue] = parsed.issues;
     const [key = "", ...deeper] = v.getDotPath(issue)?.split(".") ?? [];
-    const spelt = Object.keys(typed).find((each) => bareKey(each) === key) ?? key;
-    throw new Error(`${[spelt, ...deeper].join(".")} must be ${issue.message}.`);
+    const typedKey = Object.keys(typed).find((each) => bareKey(each) === key) ?? key;
+    throw new Error(`${[typedKey, ...deeper].join(".")} must be ${issue.message}.`);
   }
   const fields = parsed.output;
   const { transport: named, command, url, enabledtools, disabledtools } = fields;
@@ -132,16 +132,16 @@ export function entryOf(typed: unknown, env: Environment, place: Place): Entry {
   const guessed = url ? (/\/sse\/?(\?|$)/.test(url) ? "sse" : "http") : "stdio";
   const transport = named ? TRANSPORTS[bareKey(named)] : guessed;
   if (typeof transport !== "string") throw new Error("Its transport must be stdio, http or sse.");
-  const fill = filler({ workspaceFolder: place.root ?? place.cwd, userHome: homedir(), ...env });
+  const expand = createVariableExpander({ workspaceFolder: place.root ?? place.cwd, userHome: homedir(), ...env });
   return {
-    ...(transport === "stdio" ? programOf(fields, fill, place) : remoteOf(transport, fields, fill)),
+    ...(transport === "stdio" ? parseStdioConfig(fields, expand, place) : parseRemoteConfig(transport, fields, expand)),
     startMs: fields.startuptimeoutseconds * 1000,
     callMs: fields.timeoutseconds * 1000,
-    offers: (tool) => !disabledtools.includes(tool) && (enabledtools?.includes(tool) ?? true),
+    isToolEnabled: (tool) => !disabledtools.includes(tool) && (enabledtools?.includes(tool) ?? true),
   };
 }
 
-function filler(variables: Environment): Fill {
+function createVariableExpander(variables: Environment): Expand {
   return (text) =>
     text.replace(/\$\{(?:env:|(input:))?([a-z_][\w-]*)(?::-([^}]*))?\}/gi, (whole, input, name, fallback) => {
       if (input) throw new Error(`cjh does not ask for ${whole}. Put an environment variable in its place.`);
@@ -151,31 +151,41 @@ function filler(variables: Environment): Fill {
     });
 }
 
-function filled(pairs: Record<string, string>, fill: Fill): Record<string, string> {
-  return Object.fromEntries(Object.entries(pairs).map(([name, value]) => [name, fill(value)]));
+function expandValues(pairs: Record<string, string>, expand: Expand): Record<string, string> {
+  return Object.fromEntries(Object.entries(pairs).map(([name, value]) => [name, expand(value)]));
 }
 
-function programOf({ command = "", args, env, cwd: folder }: Fields, fill: Fill, place: Place): Program {
-  const cwd = resolve(place.cwd, typedPath(fill(folder ?? ".")));
-  const isLine =
-    typeof command === "string" && args.length === 0 && !existsSync(resolve(cwd, typedPath(fill(command))));
-  const start = isLine ? (command.match(/"[^"]*"|'[^']*'|\S+/g) ?? []) : [command].flat();
-  const [program, ...rest] = start.map((each) => typedPath(fill(each)));
+function parseStdioConfig(
+  { command = "", args, env, cwd: folder }: Fields,
+  expand: Expand,
+  place: Place,
+): StdioServerConfig {
+  const cwd = resolve(place.cwd, typedPath(expand(folder ?? ".")));
+  const isCommandLine =
+    typeof command === "string" && args.length === 0 && !existsSync(resolve(cwd, typedPath(expand(command))));
+  const start = isCommandLine ? (command.match(/"[^"]*"|'[^']*'|\S+/g) ?? []) : [command].flat();
+  const [program, ...rest] = start.map((each) => typedPath(expand(each)));
   if (!program) throw new Error("It needs a command or a url.");
-  const more = args.map((each) => fill(each).replace(/^~(?=\/)/, () => homedir()));
-  return { transport: "stdio", command: [program, ...rest, ...more], env: filled(env, fill), cwd, hasOwnCwd: !!folder };
+  const more = args.map((each) => expand(each).replace(/^~(?=\/)/, () => homedir()));
+  return {
+    transport: "stdio",
+    command: [program, ...rest, ...more],
+    env: expandValues(env, expand),
+    cwd,
+    hasConfiguredCwd: !!folder,
+  };
 }
 
-function remoteOf(transport: Remote["transport"], fields: Fields, fill: Fill): Remote {
-  const url = URL.parse(fill(fields.url ?? ""));
+function parseRemoteConfig(transport: Remote["transport"], fields: Fields, expand: Expand): Remote {
+  const url = URL.parse(expand(fields.url ?? ""));
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error("It needs a url that starts with http:// or https://.");
-  const headers = filled(fields.headers, (value) => fill(value).trim());
-  const odd = Object.entries(headers).find(([name, value]) => !/^[\w.-]+$/.test(name) || /[^\t -~]/.test(value));
-  if (odd) throw new Error(`Its header ${odd[0]} must be one line of ASCII.`);
+  const headers = expandValues(fields.headers, (value) => expand(value).trim());
+  const invalid = Object.entries(headers).find(([name, value]) => !/^[\w.-]+$/.test(name) || /[^\t -~]/.test(value));
+  if (invalid) throw new Error(`Its header ${invalid[0]} must be one line of ASCII.`);
   const { clientid, clientsecret, clientmetadataurl, scope = [], callbackport } = fields.oauth;
   const oauth = {
-    clientId: clientid && fill(clientid),
-    clientSecret: clientsecret && fill(clientsecret),
+    clientId: clientid && expand(clientid),
+    clientSecret: clientsecret && expand(clientsecret),
     clientMetadataUrl: clientmetadataurl,
     scope: [scope].flat().join(" ") || undefined,
     callbackPort: callbackport,

@@ -1,37 +1,38 @@
 import type { GetPromptResult, Prompt } from "@modelcontextprotocol/client";
 import { CjhError } from "#cjh-core";
 
-export function commandName(prefix: string, prompt: string): string {
+export function promptCommandName(prefix: string, prompt: string): string {
   return `${prefix}:${prompt.replace(/[^\p{L}\d_:-]+/gu, "-")}`.toLowerCase();
 }
 
-export function usageOf({ arguments: wanted = [] }: Prompt): string {
-  return wanted.map(({ name, required }) => (required ? name.toUpperCase() : `[${name.toUpperCase()}]`)).join(" ");
+export function formatPromptUsage({ arguments: declared = [] }: Prompt): string {
+  return declared.map(({ name, required }) => (required ? name.toUpperCase() : `[${name.toUpperCase()}]`)).join(" ");
 }
 
 /** `name=value` sets that argument, other words fill the rest in order, and the last argument takes all that are left. */
-export function argumentsFor(prompt: Prompt, typed: string): Record<string, string> {
-  const { arguments: wanted = [] } = prompt;
+export function parsePromptArguments(prompt: Prompt, typed: string): Record<string, string> {
+  const { arguments: declared = [] } = prompt;
   const given = new Map<string, string>();
   const unquoted = (text: string): string => text.trim().replace(/^"([^"]*)"$|^“([^”]*)”$/, "$1$2");
   const words = (typed.match(/(?:"[^"]*"|“[^”]*”|\S)+\s*/g) ?? []).filter((word) => {
-    const named = wanted.find(({ name }) => word.toLowerCase().startsWith(`${name.toLowerCase()}=`));
+    const named = declared.find(({ name }) => word.toLowerCase().startsWith(`${name.toLowerCase()}=`));
     if (named) given.set(named.name, unquoted(word.slice(named.name.length + 1)));
     return !named;
   });
-  const open = wanted.filter(({ name }) => !given.has(name));
-  for (const [at, { name, required }] of open.entries()) {
-    const value = unquoted(words.splice(0, at === open.length - 1 ? words.length : 1).join(""));
+  const unfilled = declared.filter(({ name }) => !given.has(name));
+  for (const [at, { name, required }] of unfilled.entries()) {
+    const value = unquoted(words.splice(0, at === unfilled.length - 1 ? words.length : 1).join(""));
     if (value) given.set(name, value);
-    else if (required) throw new CjhError("usage", `${name} is missing. ${prompt.name} takes ${usageOf(prompt)}.`);
+    else if (required)
+      throw new CjhError("usage", `${name} is missing. ${prompt.name} takes ${formatPromptUsage(prompt)}.`);
   }
-  if (words.length > 0 && wanted.length > 0)
-    throw new CjhError("usage", `${prompt.name} takes only ${usageOf(prompt)}.`);
+  if (words.length > 0 && declared.length > 0)
+    throw new CjhError("usage", `${prompt.name} takes only ${formatPromptUsage(prompt)}.`);
   return Object.fromEntries(given);
 }
 
 /** One message, which says who speaks where the prompt is a dialogue. */
-export async function textOf({ messages }: GetPromptResult): Promise<string> {
+export async function renderPrompt({ messages }: GetPromptResult): Promise<string> {
   const { outputOf } = await import("#cjh-core/mcp");
   const isDialogue = messages.some(({ role }) => role !== "user");
   const noFile = (): Promise<never> => Promise.reject(new Error("a prompt carries only text"));

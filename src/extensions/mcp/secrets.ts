@@ -4,8 +4,9 @@ const SECRET_NAME = /key|token|secret|passw|credential|auth(?!or\b|or_)|cookie|(
 const PASSWORD_IN_URL = /:\/\/[^:/@\s]*:([^/\s]+)@/;
 
 /** What a server is given that looks like a secret, by its name or its form. */
-export function secretsOf(entry: Entry): string[] {
-  const pairs = entry.transport === "stdio" ? [...Object.entries(entry.env), ...pairsIn(entry.command)] : [];
+export function findSecrets(entry: Entry): string[] {
+  const pairs =
+    entry.transport === "stdio" ? [...Object.entries(entry.env), ...parseCommandOptions(entry.command)] : [];
   if (entry.transport !== "stdio") {
     const { searchParams, pathname } = new URL(entry.url);
     pairs.push(
@@ -16,11 +17,11 @@ export function secretsOf(entry: Entry): string[] {
     );
     pairs.push(...pathname.split("/").map((part): [string, string] => ["", part]));
   }
-  return pairs.flatMap(([name, value]) => secretIn(name, value) ?? []).filter((secret) => !isOrdinary(secret));
+  return pairs.flatMap(([name, value]) => extractSecret(name, value) ?? []).filter((secret) => !isCommonText(secret));
 }
 
 /** `--token X`, `--token=X`, `TOKEN=X` and `Authorization: X`. */
-function pairsIn(command: string[]): [string, string][] {
+function parseCommandOptions(command: string[]): [string, string][] {
   return command.map((word, at) => {
     const [, name, value] = /^([\w-]+)(?:=|: ?(?!\/))(.*)$/.exec(word) ?? [];
     const before = command[at - 1] ?? "";
@@ -28,13 +29,13 @@ function pairsIn(command: string[]): [string, string][] {
   });
 }
 
-function secretIn(name: string, value: string): string | undefined {
-  const inner = PASSWORD_IN_URL.exec(value)?.[1] ?? /\b(?:Bearer|Basic|token) +([\w.~+/=-]{12,})/.exec(value)?.[1];
+function extractSecret(name: string, value: string): string | undefined {
+  const embedded = PASSWORD_IN_URL.exec(value)?.[1] ?? /\b(?:Bearer|Basic|token) +([\w.~+/=-]{12,})/.exec(value)?.[1];
   const isRandom = /^(?=.*\d)(?=.*[a-z])[\w+=-]{32,}$/i.test(value);
-  return inner ?? (isRandom || SECRET_NAME.test(name) ? value.replace(/^(Bearer|Basic) +/i, "") : undefined);
+  return embedded ?? (isRandom || SECRET_NAME.test(name) ? value.replace(/^(Bearer|Basic) +/i, "") : undefined);
 }
 
 /** Hiding a path, or a word like "postgres", would garble the project's own text. */
-function isOrdinary(value: string): boolean {
+function isCommonText(value: string): boolean {
   return /^([a-z]{0,11}|[.~]?\/[\w.-]+\/[\w./-]+|https?:\/\/[^?]*)$/i.test(value);
 }

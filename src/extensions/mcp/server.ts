@@ -3,14 +3,14 @@ import { CjhError } from "#cjh-core";
 import type { Catalogue, ServerTool } from "#cjh-core/mcp";
 import { messageOf, prefixOf } from "#cjh-core/toolkit";
 import { Redactor } from "../../guard/redact.ts";
-import type { PromptCommand, Surroundings } from "../source.ts";
+import type { ExtensionContext, PromptCommand } from "../source.ts";
+import type { McpClient } from "./client.ts";
 import type { Entry } from "./entries.ts";
-import { argumentsFor, commandName, textOf, usageOf } from "./prompts.ts";
-import { secretsOf } from "./secrets.ts";
-import type { Wiring } from "./wiring.ts";
+import { formatPromptUsage, parsePromptArguments, promptCommandName, renderPrompt } from "./prompts.ts";
+import { findSecrets } from "./secrets.ts";
 
 /** How long, from its start, a server is waited for by those who did not ask for it. */
-const SOON_MS = 3000;
+const BRIEF_WAIT_MS = 3000;
 
 /** It holds no secret. */
 export interface ServerStatus {
@@ -25,33 +25,33 @@ export interface ServerStatus {
 }
 
 /** One server of one session. The SDK loads with its first use. */
-export class Server {
+export class ManagedServer {
   readonly name: string;
   readonly prefix: string;
   /** As they were last listed. */
   tools: ServerTool[] = [];
   readonly #entry: Entry;
-  readonly #around: Surroundings;
-  readonly #isTaken: (name: string) => boolean;
+  readonly #context: ExtensionContext;
+  readonly #isNameTaken: (name: string) => boolean;
   readonly #redactor = new Redactor([]);
-  #wiring: Wiring | undefined;
+  #client: McpClient | undefined;
   #catalogue: Catalogue | undefined;
-  #loading: Promise<Wiring> | undefined;
-  #soon: Promise<unknown> | undefined;
+  #loading: Promise<McpClient> | undefined;
+  #briefWait: Promise<unknown> | undefined;
   #problem: string | undefined;
   #isClosed = false;
 
-  constructor(name: string, entry: Entry, around: Surroundings, isTaken: (name: string) => boolean) {
+  constructor(name: string, entry: Entry, context: ExtensionContext, isTaken: (name: string) => boolean) {
     this.name = name;
     this.prefix = prefixOf(name);
     this.#entry = entry;
-    this.#isTaken = isTaken;
+    this.#isNameTaken = isTaken;
     const hide = (secrets: readonly string[]): void => {
-      around.hide(secrets);
+      context.hide(secrets);
       this.#redactor.add(secrets);
     };
-    this.#around = { ...around, hide };
-    hide(secretsOf(entry));
+    this.#context = { ...context, hide };
+    hide(findSecrets(entry));
   }
 
   get instructions(): string | undefined {
@@ -60,7 +60,7 @@ export class Server {
 
   get status(): ServerStatus {
     const entry = this.#entry;
-    const isReady = this.#catalogue && this.#wiring?.connection.isOpen;
+    const isReady = this.#catalogue && this.#client?.connection.isOpen;
     return {
       name: this.name,
       state: this.#problem ? "failed" : isReady ? "ready" : this.#loading ? "starting" : "idle",
@@ -74,72 +74,72 @@ export class Server {
 
   get commands(): PromptCommand[] {
     return (this.#catalogue?.prompts ?? []).map((prompt) => {
-      const name = commandName(this.prefix, prompt.name);
+      const name = promptCommandName(this.prefix, prompt.name);
       const summary = prompt.description ?? prompt.title ?? `A prompt of ${this.name}`;
-      return { name, usage: usageOf(prompt), summary, expand: (typed) => this.expand(name, typed) };
+      return { name, usage: formatPromptUsage(prompt), summary, expand: (typed) => this.expand(name, typed) };
     });
   }
 
   /** Starts it if need be, and brings its lists up to date. Rejects with why it is not available. */
-  load(anew = false): Promise<Wiring> {
+  load(refresh = false): Promise<McpClient> {
     if (this.#loading) return this.#loading;
-    const loading = this.#load(anew).finally(() => {
+    const loading = this.#load(refresh).finally(() => {
       this.#loading = undefined;
     });
     this.#loading = loading;
-    this.#soon = new Promise((resolve) => {
-      const timer = setTimeout(resolve, SOON_MS);
+    this.#briefWait = new Promise((resolve) => {
+      const timer = setTimeout(resolve, BRIEF_WAIT_MS);
       loading.then(resolve, resolve).finally(() => clearTimeout(timer));
     });
     return loading;
   }
 
   /** The same, for those who can do without it: it waits little, never rejects, and leaves alone one that has failed. */
-  async glance(): Promise<void> {
+  async loadBriefly(): Promise<void> {
     if (this.#problem) return;
     void this.load();
-    await this.#soon;
+    await this.#briefWait;
   }
 
   async expand(command: string, typed: string): Promise<string> {
     const { connection, explain } = await this.load();
-    const prompt = this.#catalogue?.prompts.find(({ name }) => commandName(this.prefix, name) === command);
+    const prompt = this.#catalogue?.prompts.find(({ name }) => promptCommandName(this.prefix, name) === command);
     if (!prompt) {
       const names = this.commands.map(({ name }) => `/${name}`).join(", ");
       throw new CjhError("usage", `There is no /${command}. The MCP server ${this.name} has ${names || "no prompts"}.`);
     }
-    const params = { name: prompt.name, arguments: argumentsFor(prompt, typed) };
+    const params = { name: prompt.name, arguments: parsePromptArguments(prompt, typed) };
     const result = await connection
       .request((client, options) => client.getPrompt(params, options))
       .catch((error) => Promise.reject(new CjhError("usage", `/${command} failed. ${explain(error)}`)));
-    const added = prompt.arguments?.length ? "" : typed;
-    return [this.#redactor.redact(await textOf(result)), added].filter(Boolean).join("\n\n");
+    const extraText = prompt.arguments?.length ? "" : typed;
+    return [this.#redactor.redact(await renderPrompt(result)), extraText].filter(Boolean).join("\n\n");
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.#wiring?.connection.close();
+    await this.#client?.connection.close();
   }
 
-  async #load(anew: boolean): Promise<Wiring> {
+  async #load(refresh: boolean): Promise<McpClient> {
     const { name, prefix } = this;
     const hadFailed = this.#problem !== undefined;
     this.#problem = undefined;
     try {
-      const { wire } = await import("./wiring.ts");
+      const { createMcpClient } = await import("./client.ts");
       if (this.#isClosed) throw new Error("The session has ended.");
-      this.#wiring ??= wire(name, this.#entry, this.#around, {
+      this.#client ??= createMcpClient(name, this.#entry, this.#context, {
         prefix,
-        isTaken: this.#isTaken,
+        isTaken: this.#isNameTaken,
         redact: this.#redactor.redact,
       });
-      const catalogue = await this.#wiring.connection.catalogue(anew);
-      if (catalogue !== this.#catalogue) this.tools = this.#wiring.toolsOf(catalogue);
+      const catalogue = await this.#client.connection.catalogue(refresh);
+      if (catalogue !== this.#catalogue) this.tools = this.#client.toolsOf(catalogue);
       this.#catalogue = catalogue;
       for (const flaw of catalogue.flaws) this.#warn(this.#redactor.redact(`Of the MCP server ${name}, ${flaw}`));
-      return this.#wiring;
+      return this.#client;
     } catch (error) {
-      this.#problem = (this.#wiring?.explain(error) ?? messageOf(error)).trim();
+      this.#problem = (this.#client?.explain(error) ?? messageOf(error)).trim();
       const message = `The MCP server ${name} is not available. ${this.#problem}`;
       if (!hadFailed) this.#warn(message);
       throw new CjhError("usage", message);
@@ -147,6 +147,6 @@ export class Server {
   }
 
   #warn(message: string): void {
-    if (!this.#isClosed) this.#around.warn(message);
+    if (!this.#isClosed) this.#context.warn(message);
   }
 }

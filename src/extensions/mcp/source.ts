@@ -1,33 +1,41 @@
 import type { Action, JsonObject, Tool } from "#cjh-core";
 import { clip, isObject, messageOf, plainName, prefixOf } from "#cjh-core/toolkit";
-import type { PromptCommand, Source, Surroundings } from "../source.ts";
+import type { ExtensionContext, PromptCommand, ToolSource } from "../source.ts";
 import { entryOf, isDisabled } from "./entries.ts";
-import { Server, type ServerStatus } from "./server.ts";
+import { ManagedServer, type ServerStatus } from "./server.ts";
 
 const MAX_SERVERS = 100;
 const MAX_INSTRUCTION_CHARS = 8000;
-const MAX_NAMED = 100;
+const MAX_LISTED_TOOLS = 100;
 
 /** The MCP servers of the settings, and those that an editor has `brought`. None starts before it is warmed or used. */
-export class McpSource implements Source {
-  readonly #servers: Server[] = [];
-  readonly #unused: ServerStatus[] = [];
-  readonly #taken: ReadonlySet<string>;
+export class McpSource implements ToolSource {
+  readonly #servers: ManagedServer[] = [];
+  readonly #inactive: ServerStatus[] = [];
+  readonly #takenNames: ReadonlySet<string>;
 
   /** `taken` has the other tools' names, in lower case. */
-  constructor(around: Surroundings, taken: ReadonlySet<string>, brought: Record<string, JsonObject> = {}) {
-    const { config, place, warn } = around;
-    const { mcp_servers: set = {} } = config.settings;
-    this.#taken = taken;
-    if (!isObject(set)) warn("mcp_servers is ignored: it must be an object, in { }, with each server under its name.");
-    const all = Object.entries({ ...(isObject(set) && set), ...brought });
+  constructor(
+    context: ExtensionContext,
+    takenNames: ReadonlySet<string>,
+    clientServers: Record<string, JsonObject> = {},
+  ) {
+    const { config, place, warn } = context;
+    const { mcp_servers: configured = {} } = config.settings;
+    this.#takenNames = takenNames;
+    if (!isObject(configured))
+      warn("mcp_servers is ignored: it must be an object, in { }, with each server under its name.");
+    const all = Object.entries({ ...(isObject(configured) && configured), ...clientServers });
     for (const [name, typed] of all.sort(([one], [other]) => (one < other ? -1 : 1))) {
-      const unused = { name, tools: [], prompts: [] };
+      const inactive = { name, tools: [], prompts: [] };
       try {
-        if (isDisabled(typed)) this.#unused.push({ ...unused, state: "disabled" });
-        else this.#servers.push(new Server(name, entryOf(typed, config.env, place), around, this.#roomFor(name)));
+        if (isDisabled(typed)) this.#inactive.push({ ...inactive, state: "disabled" });
+        else
+          this.#servers.push(
+            new ManagedServer(name, entryOf(typed, config.env, place), context, this.#checkCanAdd(name)),
+          );
       } catch (error) {
-        this.#unused.push({ ...unused, state: "invalid", problem: messageOf(error) });
+        this.#inactive.push({ ...inactive, state: "invalid", problem: messageOf(error) });
         warn(`The MCP server ${name} is left out. ${messageOf(error)}`);
       }
     }
@@ -38,29 +46,31 @@ export class McpSource implements Source {
   }
 
   get statuses(): ServerStatus[] {
-    return [...this.#servers.map(({ status }) => status), ...this.#unused];
+    return [...this.#servers.map(({ status }) => status), ...this.#inactive];
   }
 
   /** The statuses once every server has been tried, even one that had failed, for as long as each may take or only briefly. */
-  async survey(isPatient: boolean): Promise<ServerStatus[]> {
-    const tries = this.#servers.map((server) => {
+  async survey(waitsForAll: boolean): Promise<ServerStatus[]> {
+    const attempts = this.#servers.map((server) => {
       const loading = server.load().catch(() => {});
-      return isPatient ? loading : server.glance();
+      return waitsForAll ? loading : server.loadBriefly();
     });
-    await Promise.all(tries);
+    await Promise.all(attempts);
     return this.statuses;
   }
 
   find(name: string): Tool | undefined {
     const owners = this.#servers.filter(({ prefix }) => name.startsWith(`${prefix}_`));
-    if (owners.length === 0 || this.#taken.has(name.toLowerCase())) return undefined;
+    if (owners.length === 0 || this.#takenNames.has(name.toLowerCase())) return undefined;
     owners.sort((one, other) => other.prefix.length - one.prefix.length);
     return { name, description: "", parameters: {}, unlisted: true, prepare: (args) => prepare(owners, name, args) };
   }
 
   async tools(query: string): Promise<Tool[]> {
     await Promise.all(
-      this.#servers.map((server) => (isNamed(server, query) ? server.load().catch(() => {}) : server.glance())),
+      this.#servers.map((server) =>
+        isNamedInQuery(server, query) ? server.load().catch(() => {}) : server.loadBriefly(),
+      ),
     );
     return this.#servers.flatMap(({ tools }) => tools);
   }
@@ -85,7 +95,7 @@ export class McpSource implements Source {
   }
 
   warm(): void {
-    for (const server of this.#servers) void server.glance();
+    for (const server of this.#servers) void server.loadBriefly();
   }
 
   async close(): Promise<void> {
@@ -93,18 +103,18 @@ export class McpSource implements Source {
   }
 
   /** Throws where one more server has no room. Else says which names it cannot have: other tools', and those under a longer prefix. */
-  #roomFor(server: string): (name: string) => boolean {
-    const own = prefixOf(server);
-    const twin = this.#servers.find(({ prefix }) => prefix.toLowerCase() === own.toLowerCase());
-    if (twin) throw new Error(`Its name is too like ${twin.name}. Rename one.`);
+  #checkCanAdd(server: string): (name: string) => boolean {
+    const ownPrefix = prefixOf(server);
+    const clash = this.#servers.find(({ prefix }) => prefix.toLowerCase() === ownPrefix.toLowerCase());
+    if (clash) throw new Error(`Its name is too like ${clash.name}. Rename one.`);
     if (this.#servers.length === MAX_SERVERS) throw new Error(`At most ${MAX_SERVERS} servers can be on at once.`);
     return (name) =>
-      this.#taken.has(name.toLowerCase()) ||
-      this.#servers.some(({ prefix }) => prefix.length > own.length && name.startsWith(`${prefix}_`));
+      this.#takenNames.has(name.toLowerCase()) ||
+      this.#servers.some(({ prefix }) => prefix.length > ownPrefix.length && name.startsWith(`${prefix}_`));
   }
 }
 
-function isNamed({ name, prefix }: Server, query: string): boolean {
+function isNamedInQuery({ name, prefix }: ManagedServer, query: string): boolean {
   const text = query.toLowerCase();
   return (
     new RegExp(`(?<![\\w-])${prefix}(?![a-z\\d-])`, "i").test(text) ||
@@ -113,11 +123,11 @@ function isNamed({ name, prefix }: Server, query: string): boolean {
 }
 
 /** A shorter prefix is tried only once the longer is known to lack the tool, so that a failure never runs another's. */
-async function prepare(owners: Server[], name: string, args: JsonObject): Promise<Action> {
+async function prepare(owners: ManagedServer[], name: string, args: JsonObject): Promise<Action> {
   // Not every server says when its list has changed.
-  for (const anew of [false, true])
+  for (const refresh of [false, true])
     for (const server of owners) {
-      await server.load(anew);
+      await server.load(refresh);
       const { tools, prefix } = server;
       const tool =
         tools.find((each) => each.name === name) ??
@@ -125,6 +135,6 @@ async function prepare(owners: Server[], name: string, args: JsonObject): Promis
       if (tool) return tool.prepare(args);
     }
   const names = owners.flatMap(({ tools }) => tools.map((tool) => tool.name));
-  const listed = names.slice(0, MAX_NAMED).join(", ") + (names.length > MAX_NAMED ? ", and more" : "");
+  const listed = names.slice(0, MAX_LISTED_TOOLS).join(", ") + (names.length > MAX_LISTED_TOOLS ? ", and more" : "");
   throw new Error(`There is no tool ${name}. Its server has: ${listed || "none"}.`);
 }

@@ -11,8 +11,8 @@ export function serversOf(config: Config, place: Place, env: Record<string, stri
 
 export function statusText(statuses: readonly ServerStatus[]): string {
   const rows = statuses.map(({ name, state, transport, target, tools, prompts, problem }) => {
-    const offers = [plural(tools.length, "tool"), ...prompts.map((prompt) => `/${prompt}`)].join(", ");
-    const detail = problem ?? (state === "ready" ? offers : "");
+    const isToolEnabled = [plural(tools.length, "tool"), ...prompts.map((prompt) => `/${prompt}`)].join(", ");
+    const detail = problem ?? (state === "ready" ? isToolEnabled : "");
     return `${name}  ${state}${transport ? ` (${transport}, ${target})` : ""}${detail && `: ${detail}`}`;
   });
   return rows.join("\n") || "There is no MCP server. Add one with cjh mcp add, or under mcp_servers in the settings.";

@@ -3,38 +3,38 @@ import { type JSONRPCMessage, ReadBuffer, serializeMessage } from "@modelcontext
 import { MAX_MESSAGE_BYTES, type Wire } from "#cjh-core/mcp";
 import { attempt, messageOf, tailOf } from "#cjh-core/toolkit";
 import { APART, type Tree, treeOf } from "../../platform/process-tree.ts";
-import type { Program } from "./entries.ts";
+import type { StdioServerConfig } from "./entries.ts";
 
-export const ENDED = "The server ended with";
+export const EXIT_MESSAGE_PREFIX = "The server ended with";
 const TAIL_CHARS = 1000;
 /** To leave by itself once stdin has ended, and then to heed SIGTERM. */
-const LEAVE_MS = 100;
-const TERM_MS = 400;
+const EXIT_GRACE_MS = 100;
+const SIGTERM_GRACE_MS = 400;
 /** For what it left in the background, which may hold its pipes open. */
 const DRAIN_MS = 100;
 
 type Child = Bun.Subprocess<"pipe", "pipe", "pipe">;
 
 /** The SDK's own transport waits 4 s for a mute server, and ends `npx` but not the server that npx has started. */
-export class StdioWire implements Wire {
+export class StdioTransport implements Wire {
   ending: string | undefined;
   onclose: Wire["onclose"];
   onerror: Wire["onerror"];
   onmessage: Wire["onmessage"];
-  readonly #program: Program;
+  readonly #config: StdioServerConfig;
   #child: Child | undefined;
   #tree: Tree | undefined;
   #closing: Promise<void> | undefined;
-  #hasSpoken = false;
-  #tail = "";
+  #hasSentMessage = false;
+  #stderrTail = "";
 
   /** `program.env` is its whole environment. */
-  constructor(program: Program) {
-    this.#program = program;
+  constructor(config: StdioServerConfig) {
+    this.#config = config;
   }
 
   async start(): Promise<void> {
-    const { command, cwd, env } = this.#program;
+    const { command, cwd, env } = this.#config;
     if (this.#closing) throw new Error("It was closed before it started.");
     if (!existsSync(cwd)) throw new Error(`Its cwd, ${cwd}, does not exist.`);
     try {
@@ -66,11 +66,11 @@ export class StdioWire implements Wire {
   async #stop(): Promise<void> {
     const child = this.#child;
     if (child) {
-      const exit = (ms: number): Promise<unknown> => Promise.race([child.exited, Bun.sleep(ms)]);
+      const waitForExit = (ms: number): Promise<unknown> => Promise.race([child.exited, Bun.sleep(ms)]);
       Promise.resolve(attempt(() => child.stdin.end())).catch(() => {});
-      if (this.#hasSpoken) await exit(LEAVE_MS);
+      if (this.#hasSentMessage) await waitForExit(EXIT_GRACE_MS);
       this.#tree?.end("SIGTERM");
-      await exit(this.#hasSpoken ? TERM_MS : LEAVE_MS);
+      await waitForExit(this.#hasSentMessage ? SIGTERM_GRACE_MS : EXIT_GRACE_MS);
       this.#kill();
       process.off("exit", this.#kill);
     }
@@ -80,12 +80,12 @@ export class StdioWire implements Wire {
   readonly #kill = (): void => this.#tree?.end("SIGKILL");
 
   async #watch(child: Child): Promise<void> {
-    const reading = Promise.allSettled([this.#readMessages(child), this.#keepTail(child)]);
+    const reading = Promise.allSettled([this.#readMessages(child), this.#readStderr(child)]);
     const code = await child.exited;
     await Promise.race([reading, Bun.sleep(DRAIN_MS)]);
     if (this.#closing) return;
-    const said = this.#tail.trim() && ` Its last words on stderr:\n${this.#tail.trim()}\n`;
-    this.ending = `${ENDED} ${child.signalCode ?? `exit code ${code}`}.${said}`;
+    const stderr = this.#stderrTail.trim() && ` Its last words on stderr:\n${this.#stderrTail.trim()}\n`;
+    this.ending = `${EXIT_MESSAGE_PREFIX} ${child.signalCode ?? `exit code ${code}`}.${stderr}`;
     await this.close();
   }
 
@@ -102,15 +102,15 @@ export class StdioWire implements Wire {
       for (let message: JSONRPCMessage | null | undefined; message !== null; ) {
         message = attempt(() => buffer.readMessage());
         if (!message) continue;
-        this.#hasSpoken = true;
+        this.#hasSentMessage = true;
         this.onmessage?.(message);
       }
     }
   }
 
   /** Read all the time, or a server that logs much would block on a full pipe. */
-  async #keepTail({ stderr }: Child): Promise<void> {
+  async #readStderr({ stderr }: Child): Promise<void> {
     for await (const text of stderr.pipeThrough(new TextDecoderStream()))
-      this.#tail = tailOf(this.#tail + text, TAIL_CHARS);
+      this.#stderrTail = tailOf(this.#stderrTail + text, TAIL_CHARS);
   }
 }

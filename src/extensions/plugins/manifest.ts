@@ -53,12 +53,12 @@ export type Plugin = v.InferOutput<typeof MANIFEST> & {
 export const isWasm = (command: string): boolean => /\.wasm$/i.test(command);
 
 /** Throws, with the cause, unless the manifest is right and all that it runs is in the folder. It verifies nothing. */
-export async function readPlugin(folder: string, warn: Warn, usualName = basename(folder)): Promise<Plugin> {
+export async function readPlugin(folder: string, warn: Warn, defaultName = basename(folder)): Promise<Plugin> {
   const path = manifestIn(folder);
   if (!path) throw new CjhError("usage", `${folder} has no plugin.json.`);
   const manifest = { name: basename(path), text: await readText(path) };
-  const said = await parseTyped(path, manifest.text, MANIFEST, warn);
-  const plugin = { ...said, name: said.name ?? usualName, folder, manifest };
+  const fields = await parseTyped(path, manifest.text, MANIFEST, warn);
+  const plugin = { ...fields, name: fields.name ?? defaultName, folder, manifest };
   const refuse = (problem: string): never => {
     throw new CjhError("usage", `${path}: ${problem}.`);
   };
@@ -70,12 +70,12 @@ export async function readPlugin(folder: string, warn: Warn, usualName = basenam
   const wasmHook = Object.values(plugin.hooks).find(isWasm);
   if (wasmHook) refuse(`${wasmHook} is a hook, and only a tool can be .wasm. Use a script`);
   for (const script of [...plugin.tools.map(({ command }) => command), ...Object.values(plugin.hooks)])
-    scriptIn(plugin, script);
+    resolveScript(plugin, script);
   return plugin;
 }
 
 /** The path of a file that the manifest names. */
-export function scriptIn({ folder, manifest }: Plugin, script: string): string {
+export function resolveScript({ folder, manifest }: Plugin, script: string): string {
   const path = resolve(folder, script.replaceAll("\\", "/"));
   const refuse = (problem: string): never => {
     throw new CjhError(

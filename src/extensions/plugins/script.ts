@@ -3,7 +3,7 @@ import { extname } from "node:path";
 import { messageOf, onAbort, wellFormed } from "#cjh-core/toolkit";
 import { interpreterNamed } from "../../platform/interpreters.ts";
 import { APART, treeOf } from "../../platform/process-tree.ts";
-import type { Surroundings } from "../source.ts";
+import type { ExtensionContext } from "../source.ts";
 
 /** Linux refuses a longer variable. */
 const MAX_VARIABLE_BYTES = 128 * 1024 - 64;
@@ -18,7 +18,7 @@ const INTERPRETERS: Record<string, string> = {
   ".rb": "ruby",
 };
 
-export interface Run {
+export interface ScriptOptions {
   /** The program and its arguments. */
   command: string[];
   pluginFolder: string;
@@ -28,7 +28,7 @@ export interface Run {
   signal?: AbortSignal;
 }
 
-export interface Ending {
+export interface ScriptResult {
   stdout: string;
   stderr: string;
   code: number;
@@ -37,20 +37,23 @@ export interface Ending {
 }
 
 /** By its `#!` line or its extension, since a script loses its mode in an archive, and gains CRLF in an editor. */
-export function commandFor(path: string): string[] {
+export function scriptCommand(path: string): string[] {
   const bytes = readFileSync(path);
   if (bytes.subarray(0, 512).includes(0)) return [path];
   const text = new TextDecoder().decode(bytes);
-  const named = /^#!\s*(?:\S*\/env\s+(?:-S\s+)?)?(\S.*)/.exec(text)?.[1]?.trim().split(/\s+/);
-  const [program = "bash", ...options] = named ?? [INTERPRETERS[extname(path).toLowerCase()] ?? "bash"];
+  const shebang = /^#!\s*(?:\S*\/env\s+(?:-S\s+)?)?(\S.*)/.exec(text)?.[1]?.trim().split(/\s+/);
+  const [program = "bash", ...options] = shebang ?? [INTERPRETERS[extname(path).toLowerCase()] ?? "bash"];
   const interpreter = [interpreterNamed(program), ...options];
   // Other languages read such a file as it is.
-  const isMangled = /(^|\/)(ba|da|z)?sh$/.test(program) && (text.includes("\r\n") || bytes[0] === 0xef);
-  return isMangled ? [...interpreter, "-c", text.replaceAll("\r\n", "\n"), path] : [...interpreter, path];
+  const needsNormalizing = /(^|\/)(ba|da|z)?sh$/.test(program) && (text.includes("\r\n") || bytes[0] === 0xef);
+  return needsNormalizing ? [...interpreter, "-c", text.replaceAll("\r\n", "\n"), path] : [...interpreter, path];
 }
 
 /** Runs it in the working folder, and ends all that it started. Rejects only with the signal's reason. */
-export async function runProgram({ place, env, sessionId }: Surroundings, run: Run): Promise<Ending> {
+export async function runScript(
+  { place, env, sessionId }: ExtensionContext,
+  run: ScriptOptions,
+): Promise<ScriptResult> {
   const {
     command,
     pluginFolder,
@@ -59,7 +62,7 @@ export async function runProgram({ place, env, sessionId }: Surroundings, run: R
     signal,
   } = run;
   const json = wellFormed(JSON.stringify(value));
-  const own = {
+  const pluginEnv = {
     CJH_PLUGIN_DIR: pluginFolder,
     CJH_SESSION_ID: sessionId,
     [variable]: Buffer.byteLength(json) < MAX_VARIABLE_BYTES ? json : "",
@@ -68,7 +71,7 @@ export async function runProgram({ place, env, sessionId }: Surroundings, run: R
   let child: Bun.Subprocess<Blob, "pipe", "pipe">;
   try {
     // A cache of Python's in the folder would break the plugin's checksum.
-    const all = { ...env, PYTHONDONTWRITEBYTECODE: "1", ...own };
+    const all = { ...env, PYTHONDONTWRITEBYTECODE: "1", ...pluginEnv };
     child = Bun.spawn(command, { cwd: place.cwd, env: all, stdio: [new Blob([json]), "pipe", "pipe"], ...APART });
   } catch (error) {
     return { stdout: "", stderr: "", code: 127, failure: `could not start: ${messageOf(error)}` };

@@ -2,30 +2,33 @@ import { join } from "node:path";
 import type { JsonObject, Tool, ToolOutput } from "#cjh-core";
 import { checkedTool, messageOf } from "#cjh-core/toolkit";
 import { pluginFoldersIn } from "../../config/extension-files.ts";
-import { foreignAccess } from "../access.ts";
-import type { Source, Surroundings } from "../source.ts";
-import { isWasm, type Plugin, type PluginTool, readPlugin, scriptIn } from "./manifest.ts";
-import { commandFor, type Ending, runProgram } from "./script.ts";
-import { checkClaims } from "./trust/publishers.ts";
-import type { Program } from "./wasm/launch.ts";
+import { externalToolAccess } from "../access.ts";
+import type { ExtensionContext, ToolSource } from "../source.ts";
+import { isWasm, type Plugin, type PluginTool, readPlugin, resolveScript } from "./manifest.ts";
+import { runScript, type ScriptResult, scriptCommand } from "./script.ts";
+import { checkSignaturePolicy } from "./trust/publishers.ts";
+import type { PreparedPluginTool } from "./wasm/launch.ts";
 
 const TOOL_SECONDS = 60;
 
 /** The user's plugins, and a trusted project's. Manifests are read at once, and nothing runs until it is verified. */
-export class PluginSource implements Source {
+export class PluginSource implements ToolSource {
   readonly plugins: Plugin[];
-  readonly #around: Surroundings;
+  readonly #context: ExtensionContext;
   readonly #tools = new Map<Tool, Plugin>();
-  readonly #passed = new Set<Plugin>();
-  #first: Promise<unknown> | undefined;
+  readonly #verified = new Set<Plugin>();
+  #initialVerification: Promise<unknown> | undefined;
 
-  static async open(around: Surroundings, claim: (name: string, owner: string) => boolean): Promise<PluginSource> {
-    const { config, warn } = around;
-    const tops = [config.folder, ...(config.project?.trusted ? [join(config.project.folder, ".cjh")] : [])];
+  static async open(
+    context: ExtensionContext,
+    claimToolName: (name: string, owner: string) => boolean,
+  ): Promise<PluginSource> {
+    const { config, warn } = context;
+    const configFolders = [config.folder, ...(config.project?.trusted ? [join(config.project.folder, ".cjh")] : [])];
     const enabled = config.settings.enabled_plugins?.map((name) => name.toLowerCase()) ?? [];
     const plugins = new Map<string, Plugin>();
     const found = new Set<string>();
-    for (const folder of tops.flatMap((top) => pluginFoldersIn(join(top, "plugins")))) {
+    for (const folder of configFolders.flatMap((configFolder) => pluginFoldersIn(join(configFolder, "plugins")))) {
       try {
         const plugin = await readPlugin(folder, warn);
         const key = plugin.name.toLowerCase();
@@ -34,7 +37,7 @@ export class PluginSource implements Source {
         if (plugins.has(key)) throw new Error(`${plugins.get(key)?.folder} has the same name.`);
         if (plugin.tools.length + Object.keys(plugin.hooks).length === 0)
           throw new Error(`Its ${plugin.manifest.name} has no tools and no hooks.`);
-        checkClaims(plugin, config);
+        checkSignaturePolicy(plugin, config);
         plugins.set(key, plugin);
       } catch (error) {
         warn(`The plugin in ${folder} is left out. ${messageOf(error)}`);
@@ -42,15 +45,19 @@ export class PluginSource implements Source {
     }
     for (const name of enabled)
       if (!found.has(name)) warn(`enabled_plugins names ${name}, and no such plugin is loaded.`);
-    return new PluginSource(around, [...plugins.values()], claim);
+    return new PluginSource(context, [...plugins.values()], claimToolName);
   }
 
-  private constructor(around: Surroundings, plugins: Plugin[], claim: (name: string, owner: string) => boolean) {
-    this.#around = around;
+  private constructor(
+    context: ExtensionContext,
+    plugins: Plugin[],
+    claimToolName: (name: string, owner: string) => boolean,
+  ) {
+    this.#context = context;
     this.plugins = plugins;
     for (const plugin of plugins)
-      for (const tool of plugin.tools.filter(({ name }) => claim(name, `the plugin ${plugin.name}`)))
-        this.#tools.set(this.#toolOf(plugin, tool), plugin);
+      for (const tool of plugin.tools.filter(({ name }) => claimToolName(name, `the plugin ${plugin.name}`)))
+        this.#tools.set(this.#createTool(plugin, tool), plugin);
   }
 
   get names(): string[] {
@@ -62,57 +69,57 @@ export class PluginSource implements Source {
   }
 
   async tools(): Promise<Tool[]> {
-    const faults = await Promise.all(this.plugins.map((plugin) => this.faultOf(plugin)));
-    return [...this.#tools].flatMap(([tool, plugin]) => (faults[this.plugins.indexOf(plugin)] ? [] : [tool]));
+    const problems = await Promise.all(this.plugins.map((plugin) => this.findVerificationError(plugin)));
+    return [...this.#tools].flatMap(([tool, plugin]) => (problems[this.plugins.indexOf(plugin)] ? [] : [tool]));
   }
 
   warm(): void {
-    this.#first ??= Promise.all(this.plugins.map((plugin) => this.faultOf(plugin)));
+    this.#initialVerification ??= Promise.all(this.plugins.map((plugin) => this.findVerificationError(plugin)));
   }
 
   /** So that even a short run names a plugin that fails. */
   async close(): Promise<void> {
     this.warm();
-    await this.#first;
+    await this.#initialVerification;
   }
 
   /** Why it must not run now, if it must not. Each use asks again, as files and trust change in a long session. */
-  async faultOf(plugin: Plugin): Promise<string | undefined> {
-    const { config, warn } = this.#around;
+  async findVerificationError(plugin: Plugin): Promise<string | undefined> {
+    const { config, warn } = this.#context;
     try {
       await (await import("./trust/verify.ts")).checkPlugin(plugin, config);
-      this.#passed.add(plugin);
+      this.#verified.add(plugin);
       return undefined;
     } catch (error) {
-      const fault = `The plugin ${plugin.name} is not loaded. ${messageOf(error)}`;
-      warn(fault);
-      return fault;
+      const problem = `The plugin ${plugin.name} is not loaded. ${messageOf(error)}`;
+      warn(problem);
+      return problem;
     }
   }
 
-  hasPassed(plugin: Plugin): boolean {
-    return this.#passed.has(plugin);
+  wasVerified(plugin: Plugin): boolean {
+    return this.#verified.has(plugin);
   }
 
   async #verify(plugin: Plugin): Promise<void> {
-    const fault = await this.faultOf(plugin);
-    if (fault) throw new Error(fault);
+    const problem = await this.findVerificationError(plugin);
+    if (problem) throw new Error(problem);
   }
 
-  #toolOf(plugin: Plugin, tool: PluginTool): Tool {
+  #createTool(plugin: Plugin, tool: PluginTool): Tool {
     const { name, description, parameters = { type: "object", properties: {} } } = tool;
     return checkedTool({ name, description, parameters }, async (args) => {
       await this.#verify(plugin);
       const { access, start } = isWasm(tool.command)
-        ? (await import("./wasm/launch.ts")).wasmTool(this.#around, plugin, tool)
-        : this.#script(plugin, tool, args);
+        ? (await import("./wasm/launch.ts")).prepareWasmTool(this.#context, plugin, tool)
+        : this.#prepareScriptTool(plugin, tool, args);
       const seconds = tool.timeout_seconds ?? TOOL_SECONDS;
       return {
         access,
         run: async ({ signal }) => {
           // Earlier calls and an approval may have come between.
           await this.#verify(plugin);
-          return outputOf(
+          return toToolOutput(
             await start({ pluginFolder: plugin.folder, payload: ["CJH_TOOL_ARGS", args], seconds, signal }),
           );
         },
@@ -120,15 +127,15 @@ export class PluginSource implements Source {
     });
   }
 
-  #script(plugin: Plugin, tool: PluginTool, args: JsonObject): Program {
+  #prepareScriptTool(plugin: Plugin, tool: PluginTool, args: JsonObject): PreparedPluginTool {
     return {
-      access: foreignAccess(this.#around.place, args, tool.is_read_only, `the plugin ${plugin.name}`),
-      start: (run) => runProgram(this.#around, { ...run, command: commandFor(scriptIn(plugin, tool.command)) }),
+      access: externalToolAccess(this.#context.place, args, tool.is_read_only, `the plugin ${plugin.name}`),
+      start: (run) => runScript(this.#context, { ...run, command: scriptCommand(resolveScript(plugin, tool.command)) }),
     };
   }
 }
 
-function outputOf({ stdout, stderr, code, failure }: Ending): ToolOutput {
+function toToolOutput({ stdout, stderr, code, failure }: ScriptResult): ToolOutput {
   if (code === 0 && !failure) return { content: stdout };
   const content = [stdout, stderr]
     .map((text) => text.trimEnd())

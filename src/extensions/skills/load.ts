@@ -7,22 +7,22 @@ import { skillFilesIn } from "../../config/extension-files.ts";
 import { isWithin, realPath } from "../../workspace/paths.ts";
 import { plainTextOf } from "../../workspace/text/encoding.ts";
 import { frontMatter } from "../../workspace/text/front-matter.ts";
-import { type Surroundings, TOOL_NAME } from "../source.ts";
+import { type ExtensionContext, TOOL_NAME } from "../source.ts";
 
 const MAX_BYTES = 1024 * 1024;
 const MAX_SKILLS = 500;
 const MAX_DESCRIPTION_CHARS = 1024;
 
-const prose = v.pipe(
+const freeText = v.pipe(
   v.nullish(v.unknown(), ""),
-  v.transform((value) => textOf(value as Json)),
+  v.transform((value) => toPlainText(value as Json)),
 );
 const TOOLS = v.array(
   v.object({
     name: v.pipe(v.string(), v.regex(TOOL_NAME)),
-    description: prose,
+    description: freeText,
     command: v.string(),
-    args: v.nullish(v.record(v.pipe(v.string(), v.regex(/^[\w-]+$/)), prose), {}),
+    args: v.nullish(v.record(v.pipe(v.string(), v.regex(/^[\w-]+$/)), freeText), {}),
   }),
 );
 
@@ -42,26 +42,28 @@ export async function loadSkills({
   config,
   place: { root },
   warn,
-}: Pick<Surroundings, "config" | "place" | "warn">): Promise<Skill[]> {
-  const own = skillFilesIn(join(config.folder, "skills"));
-  const paths = [...own, ...(root ? skillFilesIn(join(root, ".agents", "skills")) : [])];
+}: Pick<ExtensionContext, "config" | "place" | "warn">): Promise<Skill[]> {
+  const userPaths = skillFilesIn(join(config.folder, "skills"));
+  const paths = [...userPaths, ...(root ? skillFilesIn(join(root, ".agents", "skills")) : [])];
   if (paths.length > MAX_SKILLS) warn(`Only the first ${MAX_SKILLS} skills are used.`);
-  const enabled = config.settings.enabled_skills?.map((name) => asName(name).toLowerCase()) ?? [];
+  const enabled = config.settings.enabled_skills?.map((name) => normalizeName(name).toLowerCase()) ?? [];
   const skills = new Map<string, Skill>();
   for (const path of paths.slice(0, MAX_SKILLS)) {
     try {
-      const isOwn = own.includes(path) || !root;
-      if (!isOwn && !(isWithin(root, realPath(path)) && /\.md$/i.test(realPath(path))))
+      const isUserSkill = userPaths.includes(path) || !root;
+      if (!isUserSkill && !(isWithin(root, realPath(path)) && /\.md$/i.test(realPath(path))))
         throw new Error("it is a link to outside the project, or to a file that is not Markdown");
       if (statSync(path).size > MAX_BYTES) throw new Error("it is larger than 1 MB");
-      const trusted =
-        !isOwn && config.project?.trusted ? config.project.files.get(relative(join(root, ".cjh"), path)) : undefined;
-      const skill = await skillAt(path, trusted ?? readFileSync(path), warn);
+      const trustedBytes =
+        !isUserSkill && config.project?.trusted
+          ? config.project.files.get(relative(join(root, ".cjh"), path))
+          : undefined;
+      const skill = await parseSkill(path, trustedBytes ?? readFileSync(path), warn);
       const key = skill.name.toLowerCase();
       const first = skills.get(key);
       if (first) throw new Error(`${first.path} has the same name`);
       const isEnabled = enabled.length === 0 || enabled.includes(key);
-      skills.set(key, { ...skill, isEnabled, tools: isOwn || trusted ? skill.tools : [] });
+      skills.set(key, { ...skill, isEnabled, tools: isUserSkill || trustedBytes ? skill.tools : [] });
     } catch (error) {
       warn(`The skill ${path} is left out: ${messageOf(error)}.`);
     }
@@ -70,25 +72,32 @@ export async function loadSkills({
   return [...skills].sort(([one], [other]) => (one < other ? -1 : 1)).map(([, skill]) => skill);
 }
 
-async function skillAt(path: string, bytes: Buffer, warn: Surroundings["warn"]): Promise<Omit<Skill, "isEnabled">> {
+async function parseSkill(
+  path: string,
+  bytes: Buffer,
+  warn: ExtensionContext["warn"],
+): Promise<Omit<Skill, "isEnabled">> {
   const text = await plainTextOf(bytes);
   if (text === undefined) throw new Error("it is not UTF-8. Save it as UTF-8");
   const { fields, body } = frontMatter(text);
   const fallback = /^skill\.md$/i.test(basename(path)) ? basename(dirname(path)) : basename(path).slice(0, -3);
-  const name = asName(textOf(fields.name).replace(/\s+#.*/, "") || fallback);
-  const description = oneLine(textOf(fields.description) || (/[^#\s].*/.exec(body)?.[0] ?? ""), MAX_DESCRIPTION_CHARS);
+  const name = normalizeName(toPlainText(fields.name).replace(/\s+#.*/, "") || fallback);
+  const description = oneLine(
+    toPlainText(fields.description) || (/[^#\s].*/.exec(body)?.[0] ?? ""),
+    MAX_DESCRIPTION_CHARS,
+  );
   if (!description) throw new Error("it is empty");
-  return { name, description, body, path, tools: toolsIn(fields.tools, path, warn) };
+  return { name, description, body, path, tools: parseTools(fields.tools, path, warn) };
 }
 
-const asName = (typed: string): string => oneLine(typed, 64).replaceAll(" ", "-");
+const normalizeName = (typed: string): string => oneLine(typed, 64).replaceAll(" ", "-");
 
 /** Other agents list there the names of the built-in tools that a skill may use. */
-function toolsIn(declared: Json | undefined, path: string, warn: Surroundings["warn"]): SkillTool[] {
-  const isNames =
+function parseTools(declared: Json | undefined, path: string, warn: ExtensionContext["warn"]): SkillTool[] {
+  const listsOnlyNames =
     typeof declared === "string" ? !/command/i.test(declared) : Array.isArray(declared) && !declared.some(isObject);
-  if (declared === undefined || isNames) return [];
-  const parsed = v.safeParse(TOOLS, (Array.isArray(declared) ? declared : [declared]).map(tidied));
+  if (declared === undefined || listsOnlyNames) return [];
+  const parsed = v.safeParse(TOOLS, (Array.isArray(declared) ? declared : [declared]).map(normalizeTool));
   if (parsed.success) return parsed.output;
   const problem =
     typeof declared === "string" ? "they are not YAML" : `tools.${v.getDotPath(parsed.issues[0])} is missing or wrong`;
@@ -97,33 +106,38 @@ function toolsIn(declared: Json | undefined, path: string, warn: Surroundings["w
 }
 
 /** Keys may be in any case, and arguments a list, or not indented under `args`. */
-function tidied(tool: Json): unknown {
+function normalizeTool(tool: Json): unknown {
   if (!isObject(tool)) return tool;
   const pairs = Object.entries(tool);
   const { name, description, command, args } = Object.fromEntries(
     pairs.map(([key, value]) => [key.toLowerCase(), value]),
   );
-  const strays = pairs.filter(
+  const unindentedArguments = pairs.filter(
     ([key]) => !/^(name|description|command|args)$/i.test(key) && `${command}`.includes(`\${${key}}`),
   );
-  return { name, description, command, args: Object.fromEntries([...argumentsIn(args ?? []), ...strays]) };
+  return {
+    name,
+    description,
+    command,
+    args: Object.fromEntries([...parseArguments(args ?? []), ...unindentedArguments]),
+  };
 }
 
-function argumentsIn(args: Json): [string, Json | undefined][] {
+function parseArguments(args: Json): [string, Json | undefined][] {
   if (isObject(args)) return Object.entries(args);
   if (!Array.isArray(args)) return `${args}`.split(/[\s,]+/).flatMap((name) => (name ? [[name, ""]] : []));
   return args.flatMap((each) =>
     isObject(each) && "name" in each && Object.keys(each).length > 1
       ? [[`${each.name}`, each.description]]
-      : argumentsIn(each),
+      : parseArguments(each),
   );
 }
 
-function textOf(value: Json | undefined): string {
-  if (Array.isArray(value)) return `[${value.map(textOf).join(", ")}]`;
+function toPlainText(value: Json | undefined): string {
+  if (Array.isArray(value)) return `[${value.map(toPlainText).join(", ")}]`;
   return isObject(value)
     ? Object.entries(value)
-        .map(([key, each]) => `${key}: ${textOf(each)}`)
+        .map(([key, each]) => `${key}: ${toPlainText(each)}`)
         .join(" ")
     : `${value ?? ""}`.trim();
 }

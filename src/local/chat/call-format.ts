@@ -14,20 +14,20 @@ export interface CallFormat {
   /** What follows the name where there is no argument. */
   bare: string;
   /** Around a value in JSON. */
-  json: Frame;
+  json: ValueDelimiters;
   /** Around a string, where strings are written as they are. */
-  raw?: Frame;
+  raw?: ValueDelimiters;
   /** Between two calls, where a reply may have several. */
   between?: string;
 }
 
-interface Frame {
+interface ValueDelimiters {
   assign: string;
   close: string;
 }
 
 /** For a model whose template has no format that can be learnt. Many are trained on this one. */
-export const USUAL_FORMAT: CallFormat = {
+export const DEFAULT_CALL_FORMAT: CallFormat = {
   open: '<tool_call>\n{"name": "',
   first: '", "arguments": {"',
   next: ', "',
@@ -37,17 +37,17 @@ export const USUAL_FORMAT: CallFormat = {
   between: "\n",
 };
 
-export const PROBED_TOOL = "probed_tool";
+export const PROBE_TOOL_NAME = "probed_tool";
 const [A, B] = ["probed_a", "probed_b"];
 const TEXT = 'probed "text"';
 const NUMBER = 271828;
 
 /** Learns the format from how a template writes calls with these arguments. */
-export function learnFormat(write: (calls: JsonObject[]) => string): CallFormat | undefined {
+export function inferCallFormat(write: (calls: JsonObject[]) => string): CallFormat | undefined {
   const numbers = { [A]: NUMBER, [B]: NUMBER };
   const one = write([numbers]);
-  const parts = split(one, [PROBED_TOOL, A, `${NUMBER}`, B, `${NUMBER}`]);
-  const bare = split(write([{}]), [PROBED_TOOL])?.[1];
+  const parts = split(one, [PROBE_TOOL_NAME, A, `${NUMBER}`, B, `${NUMBER}`]);
+  const bare = split(write([{}]), [PROBE_TOOL_NAME])?.[1];
   if (!parts || !bare) return undefined;
   const [open = "", first = "", assign = "", next = "", , last = ""] = parts;
   // A format is told from prose by how it starts.
@@ -59,7 +59,7 @@ export function learnFormat(write: (calls: JsonObject[]) => string): CallFormat 
 
   const texts = write([{ [A]: TEXT, [B]: TEXT }]);
   if (texts === one.replaceAll(`${NUMBER}`, JSON.stringify(TEXT))) return format;
-  const [, , rawAssign = "", rawNext = "", , rawLast = ""] = split(texts, [PROBED_TOOL, A, TEXT, B, TEXT]) ?? [];
+  const [, , rawAssign = "", rawNext = "", , rawLast = ""] = split(texts, [PROBE_TOOL_NAME, A, TEXT, B, TEXT]) ?? [];
   const rawClose = /^\s*<[^>]+>/.exec(rawNext)?.[0];
   if (!rawClose || !rawLast.startsWith(rawClose)) return undefined;
   const rest = { next: rawNext.slice(rawClose.length), last: rawLast.slice(rawClose.length) };
@@ -69,12 +69,12 @@ export function learnFormat(write: (calls: JsonObject[]) => string): CallFormat 
 }
 
 /** The text around `marks`, which must all be there in this order, and no more often. */
-function split(text: string, marks: string[]): string[] | undefined {
-  const parts = new RegExp(`^(.*?)${marks.join("(.*?)")}(.*)$`, "s").exec(text)?.slice(1);
-  return parts?.some((part) => marks.some((mark) => part.includes(mark))) ? undefined : parts;
+function split(text: string, markers: string[]): string[] | undefined {
+  const parts = new RegExp(`^(.*?)${markers.join("(.*?)")}(.*)$`, "s").exec(text)?.slice(1);
+  return parts?.some((part) => markers.some((mark) => part.includes(mark))) ? undefined : parts;
 }
 
 /** The start of `open` that tells a call from prose. */
-export function triggerOf({ open }: CallFormat): string {
+export function callTrigger({ open }: CallFormat): string {
   return /^(<[^>]*>|\[[^\]]+\]|\S+)/.exec(open)?.[0] ?? open;
 }

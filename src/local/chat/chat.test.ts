@@ -2,12 +2,12 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { BARE_JSON, STRICT, TAGGED } from "../../../test/support/chat-templates.ts";
 import { Draft } from "../../models/draft.ts";
-import { readCalls } from "./calls.ts";
-import { callsGrammar } from "./grammar.ts";
-import { ReplyReader } from "./reply-reader.ts";
+import { parseCalls } from "./calls.ts";
+import { buildCallGrammar } from "./grammar.ts";
+import { ReplyParser } from "./reply-parser.ts";
 import { ChatTemplate } from "./template.ts";
 
-const open = (source) => new ChatTemplate(source, { bos: "", eos: "", guard: (text) => text });
+const open = (source) => new ChatTemplate(source, { bos: "", eos: "", escapeSpecialTokens: (text) => text });
 const TEMPLATES = { tagged: TAGGED, "bare JSON": BARE_JSON, strict: STRICT };
 const properties = {
   text: { type: "string", maxLength: 5000, pattern: "^x" },
@@ -42,13 +42,13 @@ describe.each(Object.keys(TEMPLATES))("a %s template", (name) => {
     );
     fc.assert(
       fc.property(args, fc.constantFrom("put", "put_all"), (args, tool) => {
-        const { text } = template.asking(promptOf(user("Go."), calling(args, tool), result), false);
+        const { text } = template.renderPrompt(promptOf(user("Go."), calling(args, tool), result), false);
         const written = text.slice(text.indexOf(template.format.open + tool, text.indexOf("Go.")));
-        expect(readCalls(written, template.format, tools)).toEqual([
+        expect(parseCalls(written, template.format, tools)).toEqual([
           { id: "", name: tool, args: JSON.stringify(args) },
         ]);
         const cut = written.slice(0, template.format.open.length + tool.length + 3);
-        expect(readCalls(cut, template.format, tools)).toEqual([{ id: "", name: tool, args: "" }]);
+        expect(parseCalls(cut, template.format, tools)).toEqual([{ id: "", name: tool, args: "" }]);
       }),
       { seed: 7, numRuns: 150 },
     );
@@ -65,17 +65,17 @@ describe.each(Object.keys(TEMPLATES))("a %s template", (name) => {
       user("It is Tuesday.", "date"),
       user("More."),
     ];
-    const { text } = template.asking(promptOf(...history), false);
-    expect(text).toStartWith(template.before(promptOf(), undefined, false));
-    expect(text).toStartWith(template.before(promptOf(...history.slice(0, 2)), history[2], false));
-    expect(text).toStartWith(template.before(promptOf(...history.slice(0, 4)), answer, false));
+    const { text } = template.renderPrompt(promptOf(...history), false);
+    expect(text).toStartWith(template.renderNextPrefix(promptOf(), undefined, false));
+    expect(text).toStartWith(template.renderNextPrefix(promptOf(...history.slice(0, 2)), history[2], false));
+    expect(text).toStartWith(template.renderNextPrefix(promptOf(...history.slice(0, 4)), answer, false));
     expect(text).toMatch(/Be kind.*Monday.*Go\..*Put\..*Done.*Tuesday.\n\nMore/s);
     expect(text).toContain("put_all");
     expect(text).not.toMatch(/Hm|\uFDD1/);
   });
 
   test("has a grammar with no limits of length or pattern", () => {
-    expect(callsGrammar(template.format, tools, "")).not.toMatch(/5000|\^x/);
+    expect(buildCallGrammar(template.format, tools, "")).not.toMatch(/5000|\^x/);
   });
 });
 
@@ -87,7 +87,7 @@ test("what a template can do is learnt from it", () => {
     between: "\n",
   });
   expect(json.format).toMatchObject({ open: '{"name": "', between: undefined });
-  expect([tagged.can, strict.can]).toEqual([
+  expect([tagged.supports, strict.supports]).toEqual([
     { system: true, tools: true },
     { system: false, tools: false },
   ]);
@@ -95,7 +95,7 @@ test("what a template can do is learnt from it", () => {
 });
 
 test("thinking is switched by the template, or else its thought is closed at once", () => {
-  const ending = (source, thinks) => open(source).asking(promptOf(user("Go.")), thinks);
+  const ending = (source, thinks) => open(source).renderPrompt(promptOf(user("Go.")), thinks);
   expect(ending(TAGGED, true)).toMatchObject({ isThinking: true, text: expect.stringMatching(/<think>\n$/) });
   for (const source of [TAGGED, `${STRICT}<think>`])
     expect(ending(source, false)).toMatchObject({
@@ -107,7 +107,7 @@ test("thinking is switched by the template, or else its thought is closed at onc
 describe("a reply", () => {
   const read = (pieces, source = TAGGED) => {
     const draft = new Draft(() => {});
-    const reader = new ReplyReader(draft, open(source).asking(promptOf(user("Go.")), false));
+    const reader = new ReplyParser(draft, open(source).renderPrompt(promptOf(user("Go.")), false));
     const strays = pieces.map((piece) => reader.push(piece)).join("");
     draft.flush();
     return { reasoning: draft.reasoning, text: draft.text, calls: reader.calls, strays };

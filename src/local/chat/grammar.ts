@@ -19,13 +19,13 @@ sp ::= " "?`;
 const literal = (text: string): string => JSON.stringify(text);
 const either = (choices: string[]): string => `(${choices.join(" | ")})`;
 
-export interface Property {
+export interface SchemaProperty {
   key: string;
   schema: JsonObject;
   isRequired: boolean;
 }
 
-export function propertiesOf({ properties, required }: JsonObject): Property[] {
+export function listProperties({ properties, required }: JsonObject): SchemaProperty[] {
   return Object.entries(isObject(properties) ? properties : {}).map(([key, schema]) => ({
     key,
     schema: isObject(schema) ? schema : {},
@@ -34,30 +34,34 @@ export function propertiesOf({ properties, required }: JsonObject): Property[] {
 }
 
 /** The rest of a reply whose first call has begun with `begun`. */
-export function callsGrammar(format: CallFormat, tools: readonly ToolSpec[], begun: string): string {
+export function buildCallGrammar(format: CallFormat, tools: readonly ToolSpec[], alreadyWritten: string): string {
   const { open, first, next, last, bare, json, raw, between } = format;
-  const argument = ({ key, schema }: Property): string => {
+  const argument = ({ key, schema }: SchemaProperty): string => {
     if (!raw || schema.type !== "string")
       return `${literal(key + json.assign)} ${valueRule(schema, 0)} ${literal(json.close)}`;
     const choices = Array.isArray(schema.enum) && schema.enum.map((each) => literal(`${each}${raw.close}`));
     return `${literal(key + raw.assign)} ${choices ? either(choices) : "raw-0"}`;
   };
   const calls = tools.map(({ name, parameters }) => {
-    const lists = memberLists(propertiesOf(parameters), argument, literal(next));
+    const lists = memberLists(listProperties(parameters), argument, literal(next));
     const endings = lists.map((list) => (list ? `${literal(first)} ${list} ${literal(last)}` : literal(bare)));
     return `${literal(name)} ${either(endings)}`;
   });
   const more = between === undefined ? "" : ` (${literal(between + open)} call)*`;
   return [
-    `root ::= ${literal(open.slice(begun.length))} call${more}`,
+    `root ::= ${literal(open.slice(alreadyWritten.length))} call${more}`,
     `call ::= ${either(calls)}`,
-    ...(raw ? textThrough(raw.close.trim()) : []),
+    ...(raw ? rulesForTextUntil(raw.close.trim()) : []),
     JSON_RULES,
   ].join("\n");
 }
 
 /** The ways to list members: the required in order, and then any of the others in order. An empty one lists none. */
-function memberLists(properties: Property[], rule: (property: Property) => string, separator: string): string[] {
+function memberLists(
+  properties: SchemaProperty[],
+  rule: (property: SchemaProperty) => string,
+  separator: string,
+): string[] {
   const required = properties.filter(({ isRequired }) => isRequired).map(rule);
   const optional = properties.filter(({ isRequired }) => !isRequired).map(rule);
   const anyOf = (rules: string[]): string => rules.map((each) => ` (${separator} ${each})?`).join("");
@@ -76,9 +80,9 @@ function valueRule(schema: Json | undefined, depth: number): string {
     const item = valueRule(items, depth + 1);
     return `"[" (${item} ("," sp ${item})*)? "]"`;
   }
-  const properties = propertiesOf(schema);
+  const properties = listProperties(schema);
   if (properties.length > 0) {
-    const member = ({ key, schema }: Property): string =>
+    const member = ({ key, schema }: SchemaProperty): string =>
       `${literal(`${JSON.stringify(key)}:`)} sp ${valueRule(schema, depth + 1)}`;
     return either(memberLists(properties, member, '"," sp').map((list) => `"{" ${list} "}"`));
   }
@@ -87,7 +91,7 @@ function valueRule(schema: Json | undefined, depth: number): string {
 }
 
 /** Any text up to and with the first `end`. Rule N stands for having just written N characters of it. */
-function textThrough(end: string): string[] {
+function rulesForTextUntil(end: string): string[] {
   const chars = [...end];
   const code = (char: string): string => `\\U${(char.codePointAt(0) ?? 0).toString(16).padStart(8, "0")}`;
   return chars.map((_, matched) => {

@@ -1,11 +1,11 @@
 import type { Call, JsonObject, Message, Prompt, ToolSpec } from "#cjh-core";
 import { parseJson, withoutFiles } from "#cjh-core/toolkit";
-import { USUAL_FORMAT } from "./call-format.ts";
+import { DEFAULT_CALL_FORMAT } from "./call-format.ts";
 
 /** A message as chat templates take it. */
-export type Turn = JsonObject & { role: string; content: string };
+export type TemplateMessage = JsonObject & { role: string; content: string };
 
-export interface Abilities {
+export interface TemplateCapabilities {
   system: boolean;
   tools: boolean;
 }
@@ -14,59 +14,69 @@ export interface Abilities {
  * One system message at most, and never two of the user's running, as strict templates demand. What the template
  * cannot do is put in words. `guard` keeps the model's own marks in a text from being taken as marks.
  */
-export function turnsOf({ system, tools, messages }: Prompt, can: Abilities, guard: (text: string) => string): Turn[] {
-  const turns: Turn[] = [];
-  const hear = (content: string): void => {
-    const last = turns.at(-1);
+export function toTemplateMessages(
+  { system, tools, messages }: Prompt,
+  supports: TemplateCapabilities,
+  escapeSpecialTokens: (text: string) => string,
+): TemplateMessage[] {
+  const result: TemplateMessage[] = [];
+  const addUserText = (content: string): void => {
+    const last = result.at(-1);
     if (last?.role === "user") last.content += `\n\n${content}`;
-    else turns.push({ role: "user", content });
+    else result.push({ role: "user", content });
   };
-  const briefing = [guard(system), can.tools ? "" : toolsInWords(tools, guard)].filter(Boolean).join("\n\n");
-  if (briefing) turns.push({ role: can.system ? "system" : "user", content: briefing });
+  const systemText = [
+    escapeSpecialTokens(system),
+    supports.tools ? "" : describeToolsAsText(tools, escapeSpecialTokens),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+  if (systemText) result.push({ role: supports.system ? "system" : "user", content: systemText });
   const ids = new Map<string, string>();
   // Some templates demand nine letters or digits.
   const idOf = (id: string): string =>
     ids.get(id) ?? ids.set(id, `call${`${ids.size}`.padStart(5, "0")}`).get(id) ?? "";
   const lastAnswer = messages.findLastIndex((each) => each.type === "assistant" && each.calls.length === 0);
   for (const [at, message] of messages.map((each): Message => withoutFiles(each)).entries()) {
-    const content = guard(message.text);
-    if (message.type === "user") hear(content);
-    else if (message.type === "result" && !can.tools) hear(`<tool_response>\n${content}\n</tool_response>`);
+    const content = escapeSpecialTokens(message.text);
+    if (message.type === "user") addUserText(content);
+    else if (message.type === "result" && !supports.tools) addUserText(`<tool_response>\n${content}\n</tool_response>`);
     else if (message.type === "result")
-      turns.push({ role: "tool", content, name: message.name, tool_call_id: idOf(message.callId) });
+      result.push({ role: "tool", content, name: message.name, tool_call_id: idOf(message.callId) });
     else {
       const calls = message.calls.map((call) => ({
         ...call,
         id: idOf(call.id),
-        args: guardedJson(parseJson(call.args), guard),
+        args: toEscapedJson(parseJson(call.args), escapeSpecialTokens),
       }));
       // Models are trained to see their thinking only until they have answered.
-      const thought = at > lastAnswer && message.reasoning ? { reasoning_content: guard(message.reasoning) } : {};
-      const words = [content, ...(can.tools ? [] : calls.map(callInWords))].filter(Boolean).join("\n");
-      const made = can.tools && calls.length > 0 ? { tool_calls: calls.map(callOf) } : {};
-      turns.push({ role: "assistant", content: words, ...thought, ...made });
+      const thought =
+        at > lastAnswer && message.reasoning ? { reasoning_content: escapeSpecialTokens(message.reasoning) } : {};
+      const replyText = [content, ...(supports.tools ? [] : calls.map(formatCallAsText))].filter(Boolean).join("\n");
+      const toolCalls = supports.tools && calls.length > 0 ? { tool_calls: calls.map(toTemplateCall) } : {};
+      result.push({ role: "assistant", content: replyText, ...thought, ...toolCalls });
     }
   }
-  return turns;
+  return result;
 }
 
-export function guardedJson(value: unknown, guard: (text: string) => string): string {
-  return JSON.stringify(value ?? {}, (_, each) => (typeof each === "string" ? guard(each) : each));
+export function toEscapedJson(value: unknown, escapeSpecialTokens: (text: string) => string): string {
+  return JSON.stringify(value ?? {}, (_, each) => (typeof each === "string" ? escapeSpecialTokens(each) : each));
 }
 
-export function callOf({ id, name, args }: Call): JsonObject {
+export function toTemplateCall({ id, name, args }: Call): JsonObject {
   return { id, type: "function", function: { name, arguments: parseJson(args) ?? {} } };
 }
 
 /** With a space after each colon and comma, as the grammar has it. */
-function callInWords({ name, args }: Call): string {
+function formatCallAsText({ name, args }: Call): string {
   const spaced = args.replace(/("(?:[^"\\]+|\\.)*")|([:,])\s*/g, (_, text, mark) => text ?? `${mark} `);
-  return `${USUAL_FORMAT.open}${name}", "arguments": ${spaced}}\n</tool_call>`;
+  return `${DEFAULT_CALL_FORMAT.open}${name}", "arguments": ${spaced}}\n</tool_call>`;
 }
 
-function toolsInWords(tools: readonly ToolSpec[], guard: (text: string) => string): string {
+function describeToolsAsText(tools: readonly ToolSpec[], escapeSpecialTokens: (text: string) => string): string {
   if (tools.length === 0) return "";
-  const example = callInWords({ id: "", name: "NAME", args: '{"ARGUMENT":"VALUE"}' });
-  const list = tools.map((tool) => guardedJson(tool, guard)).join("\n");
+  const example = formatCallAsText({ id: "", name: "NAME", args: '{"ARGUMENT":"VALUE"}' });
+  const list = tools.map((tool) => toEscapedJson(tool, escapeSpecialTokens)).join("\n");
   return `Your tools:\n${list}\n\nTo call one, write this, and wait for its <tool_response>:\n${example}`;
 }

@@ -1,19 +1,25 @@
 import { Template } from "@huggingface/jinja";
 import { type AssistantMessage, CjhError, type JsonObject, type Message, type Prompt, type ToolSpec } from "#cjh-core";
 import { attempt, messageOf, parseJson } from "#cjh-core/toolkit";
-import { type CallFormat, learnFormat, PROBED_TOOL, USUAL_FORMAT } from "./call-format.ts";
-import { type Abilities, callOf, guardedJson, type Turn, turnsOf } from "./messages.ts";
-import { commonLength, type Marks } from "./reply-reader.ts";
+import { type CallFormat, DEFAULT_CALL_FORMAT, inferCallFormat, PROBE_TOOL_NAME } from "./call-format.ts";
+import {
+  type TemplateCapabilities,
+  type TemplateMessage,
+  toEscapedJson,
+  toTemplateCall,
+  toTemplateMessages,
+} from "./messages.ts";
+import { commonPrefixLength, type ReplyDelimiters } from "./reply-parser.ts";
 
 /** What a template needs of the model's vocabulary. */
-export interface Alphabet {
+export interface SpecialTokens {
   bos: string;
   eos: string;
-  guard(text: string): string;
+  escapeSpecialTokens(text: string): string;
 }
 
-const USUAL_THOUGHT = ["<think>", "</think>"] as const;
-const THOUGHTS: Marks["thought"][] = [
+const DEFAULT_THINKING_TAGS = ["<think>", "</think>"] as const;
+const THINKING_TAGS: ReplyDelimiters["thought"][] = [
   ["<|channel>thought", "<channel|>"],
   ["<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"],
   ["<seed:think>", "</seed:think>"],
@@ -22,36 +28,42 @@ const THOUGHTS: Marks["thought"][] = [
 
 // Many templates rewrite earlier replies once the user speaks again, and the model would have to read them all anew.
 // These switches turn that off. Qwen's family has none, but takes a message in these tags for no new question.
-const STABLE = { preserve_thinking: true, clear_thinking: false, truncate_history_thinking: false };
-const NO_QUESTION = ["<tool_response>\uFDD1", "\uFDD1</tool_response>"] as const;
-const HERE = "\uFDD2";
-const PROBED: ToolSpec = { name: PROBED_TOOL, description: "A probe.", parameters: { type: "object", properties: {} } };
+const KEEP_HISTORY_OPTIONS = { preserve_thinking: true, clear_thinking: false, truncate_history_thinking: false };
+const TOOL_RESPONSE_WRAPPER = ["<tool_response>\uFDD1", "\uFDD1</tool_response>"] as const;
+const MARKER = "\uFDD2";
+const PROBE_TOOL: ToolSpec = {
+  name: PROBE_TOOL_NAME,
+  description: "A probe.",
+  parameters: { type: "object", properties: {} },
+};
 
 /** The model's own chat template, and what it turns out to be able to do. */
 export class ChatTemplate {
   readonly format: CallFormat;
-  readonly can: Abilities;
+  readonly supports: TemplateCapabilities;
   readonly #template: Template;
   readonly #source: string;
-  readonly #alphabet: Alphabet;
+  readonly #specialTokens: SpecialTokens;
 
-  constructor(source: string, alphabet: Alphabet) {
+  constructor(source: string, specialTokens: SpecialTokens) {
     this.#source = source;
-    this.#alphabet = alphabet;
+    this.#specialTokens = specialTokens;
     // Training marks that say nothing of the text.
-    this.#template = explained(
+    this.#template = withTemplateErrors(
       () => new Template(source.replace(/\{%(-?)\s*(?:end)?generation\s*(-?)%\}/g, "{#$1 $2#}")),
     );
     const question = { role: "user", content: "?" };
-    const system = attempt(() => this.#fill([{ role: "system", content: HERE }, question], [], false, true));
-    const own = attempt(() => this.#ownFormat(question));
-    this.can = { system: system?.includes(HERE) === true, tools: own !== undefined };
-    this.format = own ?? USUAL_FORMAT;
+    const system = attempt(() =>
+      this.#renderTemplate([{ role: "system", content: MARKER }, question], [], false, true),
+    );
+    const nativeFormat = attempt(() => this.#probeCallFormat(question));
+    this.supports = { system: system?.includes(MARKER) === true, tools: nativeFormat !== undefined };
+    this.format = nativeFormat ?? DEFAULT_CALL_FORMAT;
   }
 
   /** The text after which the model replies. */
-  asking(prompt: Prompt, thinks: boolean): Marks & { text: string } {
-    const thought = THOUGHTS.find(([open]) => this.#source.includes(open)) ?? USUAL_THOUGHT;
+  renderPrompt(prompt: Prompt, thinks: boolean): ReplyDelimiters & { text: string } {
+    const thought = THINKING_TAGS.find(([open]) => this.#source.includes(open)) ?? DEFAULT_THINKING_TAGS;
     const text = this.#render(prompt, thinks);
     const isOpen = text.trimEnd().endsWith(thought[0]);
     return {
@@ -64,56 +76,67 @@ export class ChatTemplate {
   }
 
   /** What the next prompt will start with, whatever follows `reply`. With no reply, what all of its kind start with. */
-  before(prompt: Prompt, reply: AssistantMessage | undefined, thinks: boolean): string {
+  renderNextPrefix(prompt: Prompt, reply: AssistantMessage | undefined, thinks: boolean): string {
     const calls = reply?.calls.map((call, at) => ({ ...call, id: `next ${at}` })) ?? [];
     const [call] = calls;
     const next: Message = call
-      ? { type: "result", callId: call.id, name: call.name, text: HERE }
-      : { type: "user", text: HERE };
+      ? { type: "result", callId: call.id, name: call.name, text: MARKER }
+      : { type: "user", text: MARKER };
     const messages = reply ? [...prompt.messages, { ...reply, calls }, next] : [next];
     const text = this.#render({ ...prompt, messages }, thinks);
-    return text.slice(0, Math.max(0, text.lastIndexOf(HERE)));
+    return text.slice(0, Math.max(0, text.lastIndexOf(MARKER)));
   }
 
   #render(prompt: Prompt, thinks: boolean): string {
-    const { guard } = this.#alphabet;
-    const turns = turnsOf(prompt, this.can, guard);
-    const [open, close] = NO_QUESTION;
+    const { escapeSpecialTokens } = this.#specialTokens;
+    const messages = toTemplateMessages(prompt, this.supports, escapeSpecialTokens);
+    const [open, close] = TOOL_RESPONSE_WRAPPER;
     if (/startswith\(['"]<tool_response>/.test(this.#source))
-      for (const turn of turns.filter(({ role }) => role === "user").slice(1))
+      for (const turn of messages.filter(({ role }) => role === "user").slice(1))
         turn.content = open + turn.content + close;
-    const tools = this.can.tools ? prompt.tools.map((tool) => parseJson(guardedJson(tool, guard))) : [];
-    return explained(() => this.#fill(turns, tools, thinks, true))
+    const tools = this.supports.tools
+      ? prompt.tools.map((tool) => parseJson(toEscapedJson(tool, escapeSpecialTokens)))
+      : [];
+    return withTemplateErrors(() => this.#renderTemplate(messages, tools, thinks, true))
       .replaceAll(open, "")
       .replaceAll(close, "");
   }
 
-  #fill(messages: Turn[], tools: unknown[], thinks: boolean, asks: boolean): string {
+  #renderTemplate(
+    messages: TemplateMessage[],
+    tools: unknown[],
+    thinks: boolean,
+    addsGenerationPrompt: boolean,
+  ): string {
     return this.#template.render({
-      ...STABLE,
+      ...KEEP_HISTORY_OPTIONS,
       messages,
       ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
-      add_generation_prompt: asks,
+      add_generation_prompt: addsGenerationPrompt,
       enable_thinking: thinks,
-      bos_token: this.#alphabet.bos,
-      eos_token: this.#alphabet.eos,
+      bos_token: this.#specialTokens.bos,
+      eos_token: this.#specialTokens.eos,
     });
   }
 
-  #ownFormat(question: Turn): CallFormat | undefined {
-    const written = (...turns: Turn[]): string => this.#fill([question, ...turns], [PROBED], false, false);
-    const calling = (calls: JsonObject[]): Turn => ({
+  #probeCallFormat(question: TemplateMessage): CallFormat | undefined {
+    const render = (...messages: TemplateMessage[]): string =>
+      this.#renderTemplate([question, ...messages], [PROBE_TOOL], false, false);
+    const callMessage = (calls: JsonObject[]): TemplateMessage => ({
       role: "assistant",
       content: "",
-      tool_calls: calls.map((args) => callOf({ id: "call00000", name: PROBED_TOOL, args: JSON.stringify(args) })),
+      tool_calls: calls.map((args) =>
+        toTemplateCall({ id: "call00000", name: PROBE_TOOL_NAME, args: JSON.stringify(args) }),
+      ),
     });
-    const [before = "", after = ""] = written({ role: "assistant", content: HERE }).split(HERE);
-    const result = { role: "tool", content: HERE, name: PROBED_TOOL, tool_call_id: "call00000" };
-    if (!before.includes(PROBED.description) || !written(calling([{}]), result).includes(HERE)) return undefined;
-    return learnFormat((calls) => {
-      const text = written(calling(calls));
+    const [before = "", after = ""] = render({ role: "assistant", content: MARKER }).split(MARKER);
+    const result = { role: "tool", content: MARKER, name: PROBE_TOOL_NAME, tool_call_id: "call00000" };
+    if (!before.includes(PROBE_TOOL.description) || !render(callMessage([{}]), result).includes(MARKER))
+      return undefined;
+    return inferCallFormat((calls) => {
+      const text = render(callMessage(calls));
       const start = before.trimEnd();
-      if (commonLength(start, text) < start.length) return "";
+      if (commonPrefixLength(start, text) < start.length) return "";
       const rest = text.slice(start.length).trim();
       // A reply that calls may end with a token of its own.
       return (
@@ -123,7 +146,7 @@ export class ChatTemplate {
   }
 }
 
-function explained<T>(work: () => T): T {
+function withTemplateErrors<T>(work: () => T): T {
   try {
     return work();
   } catch (error) {

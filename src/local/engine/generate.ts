@@ -1,69 +1,69 @@
 import { CjhError, type ToolSpec } from "#cjh-core";
 import type { Draft } from "#cjh-core/toolkit";
-import { readCalls } from "../chat/calls.ts";
-import { callsGrammar } from "../chat/grammar.ts";
-import { type Marks, ReplyReader } from "../chat/reply-reader.ts";
-import type { Tuning } from "../tuning.ts";
-import type { Sampling, Sequence, Token } from "./library.ts";
-import type { Weights } from "./weights.ts";
+import { parseCalls } from "../chat/calls.ts";
+import { buildCallGrammar } from "../chat/grammar.ts";
+import { type ReplyDelimiters, ReplyParser } from "../chat/reply-parser.ts";
+import type { LocalSettings } from "../tuning.ts";
+import type { LoadedModel } from "./loaded-models.ts";
+import type { LlamaSequence, Sampling, TokenId } from "./node-llama-cpp.ts";
 
 /** A reply whose last so many tokens only repeat a short stretch will go on so until the context is full. */
-const LOOP = { tokens: 1024, longestStretch: 128 };
+const LOOP = { tokens: 1024, maxPeriod: 128 };
 
-export interface Generation {
-  sequence: Sequence;
-  prompt: Token[];
+export interface GenerationOptions {
+  sequence: LlamaSequence;
+  prompt: TokenId[];
   /** The end of the prompt, which `sequence` has yet to read. */
-  last: Token[];
-  marks: Marks;
+  lastBatch: TokenId[];
+  delimiters: ReplyDelimiters;
   tools: readonly ToolSpec[];
-  tuning: Tuning;
-  most: number;
+  tuning: LocalSettings;
+  maxTokens: number;
   signal: AbortSignal;
 }
 
 /** Writes a reply into `draft`, and resolves to the number of its tokens. From its first call on, a grammar holds it. */
-export async function generate(weights: Weights, job: Generation, draft: Draft): Promise<number> {
-  const { vocabulary, library, llama, model } = weights;
-  const { marks, tools, tuning, signal } = job;
-  const reader = new ReplyReader(draft, marks);
+export async function generate(loaded: LoadedModel, options: GenerationOptions, draft: Draft): Promise<number> {
+  const { vocabulary, library, llama, model } = loaded;
+  const { delimiters, tools, tuning, signal } = options;
+  const parser = new ReplyParser(draft, delimiters);
   const decoder = new TextDecoder();
-  const made: Token[] = [];
-  const recent = job.prompt.slice(-tuning.penalty_tokens).filter((token) => vocabulary.mayPenalise(token));
+  const generated: TokenId[] = [];
+  const recent = options.prompt.slice(-tuning.penalty_tokens).filter((token) => vocabulary.mayPenalize(token));
   let grammar: object | undefined;
-  let replacement: Token[] | undefined;
-  let isCut = true;
-  const tokens = job.sequence.evaluate(job.last, {
-    ...samplingOf(tuning, recent),
+  let replacement: TokenId[] | undefined;
+  let isTruncated = true;
+  const tokens = options.sequence.evaluate(options.lastBatch, {
+    ...samplingOptions(tuning, recent),
     grammarEvaluationState: () => grammar,
   });
   try {
-    while (made.length < job.most) {
+    while (generated.length < options.maxTokens) {
       const next = await tokens.next(replacement);
       signal.throwIfAborted();
-      isCut = !next.done;
+      isTruncated = !next.done;
       if (next.done) break;
       const text = decoder.decode(vocabulary.bytesOf(next.value), { stream: true });
-      const stray = reader.push(text);
-      replacement = stray ? vocabulary.continuing(text.slice(0, -stray.length)) : undefined;
-      made.push(...(replacement ?? [next.value]));
-      if (vocabulary.mayPenalise(next.value)) recent.push(next.value);
-      if (made.length % LOOP.longestStretch === 0 && isLooping(made))
+      const rejected = parser.push(text);
+      replacement = rejected ? vocabulary.tokenizeContinuation(text.slice(0, -rejected.length)) : undefined;
+      generated.push(...(replacement ?? [next.value]));
+      if (vocabulary.mayPenalize(next.value)) recent.push(next.value);
+      if (generated.length % LOOP.maxPeriod === 0 && isLooping(generated))
         throw new CjhError("stuck", "The model kept repeating itself. Ask in other words, or use a larger model.");
-      if (grammar || reader.calls === undefined || !marks.format) continue;
-      const rules = await llama.createGrammar({ grammar: callsGrammar(marks.format, tools, reader.calls) });
+      if (grammar || parser.calls === undefined || !delimiters.format) continue;
+      const rules = await llama.createGrammar({ grammar: buildCallGrammar(delimiters.format, tools, parser.calls) });
       grammar = new library.LlamaGrammarEvaluationState({ model, grammar: rules });
     }
   } finally {
     await tokens.return();
   }
-  for (const { name, args } of marks.format ? readCalls(reader.calls ?? "", marks.format, tools) : [])
+  for (const { name, args } of delimiters.format ? parseCalls(parser.calls ?? "", delimiters.format, tools) : [])
     draft.addArguments(draft.openCall("", name), args);
-  draft.stop(isCut ? "length" : "stop");
-  return made.length;
+  draft.stop(isTruncated ? "length" : "stop");
+  return generated.length;
 }
 
-function samplingOf(tuning: Tuning, recent: Token[]): Omit<Sampling, "grammarEvaluationState"> {
+function samplingOptions(tuning: LocalSettings, recent: TokenId[]): Omit<Sampling, "grammarEvaluationState"> {
   const { temperature, top_k: topK, top_p: topP, seed, penalty_tokens } = tuning;
   const repeatPenalty = {
     punishTokens: () => recent.slice(-penalty_tokens),
@@ -81,9 +81,9 @@ function samplingOf(tuning: Tuning, recent: Token[]): Omit<Sampling, "grammarEva
   };
 }
 
-function isLooping(tokens: Token[]): boolean {
+function isLooping(tokens: TokenId[]): boolean {
   const end = tokens.slice(-LOOP.tokens);
   const repeats = (_: unknown, gap: number): boolean =>
     end.every((token, at) => at <= gap || token === end[at - gap - 1]);
-  return end.length === LOOP.tokens && Array.from({ length: LOOP.longestStretch }).some(repeats);
+  return end.length === LOOP.tokens && Array.from({ length: LOOP.maxPeriod }).some(repeats);
 }

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import type { Alphabet } from "../chat/template.ts";
-import type { LlamaModel, Token } from "./library.ts";
+import type { SpecialTokens } from "../chat/template.ts";
+import type { LlamaModel, TokenId } from "./node-llama-cpp.ts";
 
 const [CONTROL, USER_DEFINED, BYTE] = [3, 4, 6];
 /** Goes inside a mark that is only text. It is no character, and the text is tokenised in pieces between these. */
@@ -12,7 +12,7 @@ const UNPRINTABLE = [...Array(256).keys()].filter(
 );
 
 /** Between text and a model's tokens. */
-export class Vocabulary implements Alphabet {
+export class Vocabulary implements SpecialTokens {
   readonly bos: string;
   readonly eos: string;
   readonly #model: LlamaModel;
@@ -20,8 +20,8 @@ export class Vocabulary implements Alphabet {
   readonly #types: number[];
   readonly #isByteLevel: boolean;
   /** The tokens that give a conversation its structure. */
-  readonly #marks = new Set<Token>();
-  readonly #markStarts: RegExp;
+  readonly #specialTokens = new Set<TokenId>();
+  readonly #specialTokenStart: RegExp;
 
   constructor(model: LlamaModel, template: string) {
     const { model: kind, tokens, token_type = [] } = model.fileInfo.metadata.tokenizer.ggml;
@@ -31,51 +31,52 @@ export class Vocabulary implements Alphabet {
     this.#isByteLevel = kind === "gpt2";
     this.bos = model.tokens.bosString ?? "";
     this.eos = model.tokens.eosString ?? "";
-    const marks: string[] = [];
+    const patterns: string[] = [];
     for (let token = 0; token < token_type.length; token++) {
       const text = tokens[token] ?? "";
-      const isMark = token_type[token] === CONTROL || (token_type[token] === USER_DEFINED && template.includes(text));
-      if (!isMark || text.trim().length < 2) continue;
-      this.#marks.add(token);
-      marks.push(RegExp.escape(text));
+      const isSpecial =
+        token_type[token] === CONTROL || (token_type[token] === USER_DEFINED && template.includes(text));
+      if (!isSpecial || text.trim().length < 2) continue;
+      this.#specialTokens.add(token);
+      patterns.push(RegExp.escape(text));
     }
-    this.#markStarts = new RegExp(`(?=${marks.join("|") || BREAK}).`, "gsu");
+    this.#specialTokenStart = new RegExp(`(?=${patterns.join("|") || BREAK}).`, "gsu");
   }
 
   /** So that a file or a message that holds `<|im_end|>` cannot end its turn. */
-  readonly guard = (text: string): string => text.replace(this.#markStarts, `$&${BREAK}`);
+  readonly escapeSpecialTokens = (text: string): string => text.replace(this.#specialTokenStart, `$&${BREAK}`);
 
   /** Of a whole prompt. */
-  tokenise(text: string): Token[] {
+  tokenize(text: string): TokenId[] {
     const { bos, shouldPrependBosToken } = this.#model.tokens;
     const [start = "", ...rest] = text.split(BREAK);
-    const tokens = [...this.#model.tokenize(start, true), ...rest.flatMap((piece) => this.continuing(piece))];
+    const tokens = [...this.#model.tokenize(start, true), ...rest.flatMap((piece) => this.tokenizeContinuation(piece))];
     return shouldPrependBosToken && bos !== null && tokens[0] !== bos ? [bos, ...tokens] : tokens;
   }
 
   /** Of text that follows other text. */
-  continuing(text: string): Token[] {
+  tokenizeContinuation(text: string): TokenId[] {
     return this.#model.tokenize(text, true, this.#isByteLevel ? undefined : "trimLeadingSpace");
   }
 
   /** The tokens of a prompt's start that no text after it can change. */
-  settled(text: string): Token[] {
-    const tokens = this.tokenise(text);
-    return tokens.slice(0, tokens.findLastIndex((token) => this.#marks.has(token)) + 1);
+  tokenizeStablePrefix(text: string): TokenId[] {
+    const tokens = this.tokenize(text);
+    return tokens.slice(0, tokens.findLastIndex((token) => this.#specialTokens.has(token)) + 1);
   }
 
   /** The library's own detokeniser drops spaces before punctuation for some models, which would change code. */
-  bytesOf(token: Token): Uint8Array {
+  bytesOf(token: TokenId): Uint8Array {
     const [text = "", type] = [this.#texts[token], this.#types[token]];
     if (type === BYTE) return Uint8Array.of(Number(text.slice(1, -1)));
-    if (type === CONTROL || (type === USER_DEFINED && (this.#isByteLevel || this.#marks.has(token))))
+    if (type === CONTROL || (type === USER_DEFINED && (this.#isByteLevel || this.#specialTokens.has(token))))
       return Buffer.from(text);
     if (!this.#isByteLevel) return Buffer.from(text.replaceAll("▁", " "));
     return Uint8Array.from(text, (char) => UNPRINTABLE[char.charCodeAt(0) - 0x100] ?? char.charCodeAt(0));
   }
 
   /** A penalty on a mark would keep a reply from ending, and one on part of a character would break the next. */
-  mayPenalise(token: Token): boolean {
-    return !this.#marks.has(token) && isUtf8(this.bytesOf(token));
+  mayPenalize(token: TokenId): boolean {
+    return !this.#specialTokens.has(token) && isUtf8(this.bytesOf(token));
   }
 }

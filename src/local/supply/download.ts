@@ -4,100 +4,103 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CjhError } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
-import { byteCount, type Errand, progressOf } from "../errand.ts";
-import type { Hub, HubFile } from "./hub.ts";
-import { claim, folderFor, type HubName, UNFINISHED } from "./shelf.ts";
+import { byteCount, createProgressReporter, type ProgressContext } from "../errand.ts";
+import type { HubFile, HuggingFaceHub } from "./hub.ts";
+import { type HubModelName, lockModel, modelFolder, PARTIAL_SUFFIX } from "./shelf.ts";
 
-const SILENCE_MS = 60_000;
+const IDLE_TIMEOUT_MS = 60_000;
 /** Attempts running that bring no new byte. */
-const MAX_FRUITLESS = 3;
+const MAX_STALLED_ATTEMPTS = 3;
 
-const sizeAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+const fileSize = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
 /** One model on its way from the hub to the shelf. It can be stopped at any point, and goes on from there. */
 export class Download {
   readonly bytes: number;
-  readonly #hub: Hub;
-  readonly #model: HubName;
+  readonly #hub: HuggingFaceHub;
+  readonly #model: HubModelName;
   readonly #files: HubFile[];
   readonly #configFolder: string;
   readonly #folder: string;
 
-  constructor(hub: Hub, model: HubName, files: HubFile[], configFolder: string) {
+  constructor(hub: HuggingFaceHub, model: HubModelName, files: HubFile[], configFolder: string) {
     this.#hub = hub;
     this.#model = model;
     this.#files = files;
     this.#configFolder = configFolder;
-    this.#folder = folderFor(configFolder, model) + UNFINISHED;
+    this.#folder = modelFolder(configFolder, model) + PARTIAL_SUFFIX;
     this.bytes = files.reduce((sum, { bytes }) => sum + bytes, 0);
   }
 
-  get arrived(): number {
-    return this.#files.reduce((sum, file) => sum + sizeAt(this.#pathOf(file)), 0);
+  get downloadedBytes(): number {
+    return this.#files.reduce((sum, file) => sum + fileSize(this.#partialPath(file)), 0);
   }
 
-  async run(errand: Errand): Promise<void> {
+  async run(progress: ProgressContext): Promise<void> {
     const { name } = this.#model;
-    const release = claim(this.#configFolder, this.#model);
+    const release = lockModel(this.#configFolder, this.#model);
     try {
-      this.#makeRoom();
-      const report = progressOf(errand, `Downloading ${name}, ${byteCount(this.bytes)}`);
+      this.#prepareFolder();
+      const report = createProgressReporter(progress, `Downloading ${name}, ${byteCount(this.bytes)}`);
       for (const file of this.#files) {
-        const others = this.arrived - sizeAt(this.#pathOf(file));
-        await this.#fetch(file, errand.signal, (bytes) => report((others + bytes) / this.bytes));
-        await this.#verify(file, errand);
+        const others = this.downloadedBytes - fileSize(this.#partialPath(file));
+        await this.#fetch(file, progress.signal, (bytes) => report((others + bytes) / this.bytes));
+        await this.#verify(file, progress);
       }
-      for (const file of this.#files) renameSync(this.#pathOf(file), join(this.#folder, file.name));
-      const whole = folderFor(this.#configFolder, this.#model);
-      rmSync(whole, { recursive: true, force: true });
-      renameSync(this.#folder, whole);
+      for (const file of this.#files) renameSync(this.#partialPath(file), join(this.#folder, file.name));
+      const finalFolder = modelFolder(this.#configFolder, this.#model);
+      rmSync(finalFolder, { recursive: true, force: true });
+      renameSync(this.#folder, finalFolder);
     } finally {
       release();
     }
   }
 
   /** By its checksum, so that a file that the publisher has replaced starts anew. */
-  #pathOf({ sha256 }: HubFile): string {
+  #partialPath({ sha256 }: HubFile): string {
     return join(this.#folder, sha256);
   }
 
-  #makeRoom(): void {
+  #prepareFolder(): void {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     for (const name of readdirSync(this.#folder))
       if (!this.#files.some(({ sha256 }) => sha256 === name)) rmSync(join(this.#folder, name), { recursive: true });
     const { bavail, bsize } = statfsSync(this.#folder);
-    const [needed, free] = [this.bytes - this.arrived, bavail * bsize];
+    const [needed, free] = [this.bytes - this.downloadedBytes, bavail * bsize];
     if (needed <= free) return;
     const advice = "Free some space, or point CJH_CONFIG_DIR at another disk.";
     throw new CjhError("storage", `The model needs ${byteCount(needed)}, and ${byteCount(free)} is free. ${advice}`);
   }
 
   async #fetch(file: HubFile, signal: AbortSignal, report: (bytes: number) => void): Promise<void> {
-    const path = this.#pathOf(file);
-    let [most, fruitless] = [sizeAt(path), 0];
-    while (!existsSync(path) || sizeAt(path) < file.bytes) {
+    const path = this.#partialPath(file);
+    let [furthest, stalledAttempts] = [fileSize(path), 0];
+    while (!existsSync(path) || fileSize(path) < file.bytes) {
       const failure = await this.#attempt(file, signal, report).catch((error: unknown) => error);
       signal.throwIfAborted();
       if (failure instanceof CjhError && !failure.retryable) throw failure;
-      fruitless = sizeAt(path) > most ? 0 : fruitless + 1;
-      most = Math.max(most, sizeAt(path));
-      if (fruitless >= MAX_FRUITLESS) {
+      stalledAttempts = fileSize(path) > furthest ? 0 : stalledAttempts + 1;
+      furthest = Math.max(furthest, fileSize(path));
+      if (stalledAttempts >= MAX_STALLED_ATTEMPTS) {
         const cause = messageOf(failure ?? "the server sent no more");
-        throw new CjhError("network", `The download stopped at ${byteCount(most)}: ${cause}\nRun it again to go on.`);
+        throw new CjhError(
+          "network",
+          `The download stopped at ${byteCount(furthest)}: ${cause}\nRun it again to go on.`,
+        );
       }
-      await sleep(fruitless * 500);
+      await sleep(stalledAttempts * 500);
     }
   }
 
   async #attempt(file: HubFile, signal: AbortSignal, report: (bytes: number) => void): Promise<void> {
-    const path = this.#pathOf(file);
+    const path = this.#partialPath(file);
     const ended = new AbortController();
-    const watch = setTimeout(() => ended.abort(new Error("the server fell silent")), SILENCE_MS);
+    const idleTimer = setTimeout(() => ended.abort(new Error("the server fell silent")), IDLE_TIMEOUT_MS);
     try {
-      const response = await this.#hub.get(file.url, AbortSignal.any([signal, ended.signal]), sizeAt(path));
+      const response = await this.#hub.get(file.url, AbortSignal.any([signal, ended.signal]), fileSize(path));
       // A server that cannot resume sends it all again.
       await using target = await open(path, response.status === 206 ? "a" : "w");
-      let bytes = sizeAt(path);
+      let bytes = fileSize(path);
       for await (const chunk of response.body ?? []) {
         await target.writeFile(chunk).catch((error) => {
           throw new CjhError("storage", `${path} could not be written: ${messageOf(error)}`);
@@ -105,26 +108,26 @@ export class Download {
         bytes += chunk.length;
         if (bytes > file.bytes) return;
         report(bytes);
-        watch.refresh();
+        idleTimer.refresh();
       }
     } finally {
-      clearTimeout(watch);
+      clearTimeout(idleTimer);
       ended.abort();
     }
   }
 
-  async #verify(file: HubFile, errand: Errand): Promise<void> {
-    const report = progressOf(errand, `Verifying ${file.name}`);
+  async #verify(file: HubFile, progress: ProgressContext): Promise<void> {
+    const report = createProgressReporter(progress, `Verifying ${file.name}`);
     const hasher = new Bun.CryptoHasher("sha256");
     let bytes = 0;
-    for await (const chunk of Bun.file(this.#pathOf(file)).stream()) {
-      errand.signal.throwIfAborted();
+    for await (const chunk of Bun.file(this.#partialPath(file)).stream()) {
+      progress.signal.throwIfAborted();
       hasher.update(chunk);
       bytes += chunk.length;
       report(bytes / file.bytes);
     }
     if (hasher.digest("hex") === file.sha256) return;
-    rmSync(this.#pathOf(file));
+    rmSync(this.#partialPath(file));
     const advice = "Run it again, or set HF_ENDPOINT to another mirror.";
     throw new CjhError("network", `${file.name} did not match its SHA-256 checksum, and was deleted. ${advice}`);
   }

@@ -24,13 +24,13 @@ export async function checkModel(path: string): Promise<void> {
     .arrayBuffer()
     .catch((error) => refuse(`cannot be read: ${messageOf(error)}`));
   const start = Buffer.from(head).toString("latin1");
-  if ("GGUF".startsWith(start.slice(0, 4)) && start.length < 64) throw cutShort(path);
+  if ("GGUF".startsWith(start.slice(0, 4)) && start.length < 64) throw truncatedFileError(path);
   if (/^GGUF[\x02\x03]\0\0\0/.test(start)) return;
   if (start.startsWith("GGUF"))
     refuse("is damaged, or in a version of GGUF that llama.cpp does not read. Download it again");
   refuse(`is ${OTHER_FILES.find(([pattern]) => pattern.test(start))?.[1] ?? "not a GGUF file. Choose another model"}`);
 }
 
-export function cutShort(path: string): CjhError {
+export function truncatedFileError(path: string): CjhError {
   return new CjhError("usage", `${path} is cut short or damaged. Download it again.`);
 }

@@ -2,46 +2,49 @@ import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../../config/load.ts";
 import { withPackages } from "../../platform/packages.ts";
-import type { Gpu } from "../engine/library.ts";
-import type { Errand } from "../errand.ts";
+import type { Gpu } from "../engine/node-llama-cpp.ts";
+import type { ProgressContext } from "../errand.ts";
 
 // node-llama-cpp, from the user's npm registry. Whole it is 732 MB, so only the builds that are used are installed.
 
 const LIBRARY = "node-llama-cpp";
-export const VERSION = "3.22.3";
+export const RUNTIME_VERSION = "3.22.3";
 /** One of its packages asks for this if it is there, and would else find any copy in the folders above. */
-const OPTIONAL = { "supports-color": "8.1.1" };
+const OPTIONAL_DEPENDENCIES = { "supports-color": "8.1.1" };
 
 /** About what is downloaded, in bytes. */
-export const SIZES = { base: 55e6, cuda: 320e6, vulkan: 30e6, metal: 0 };
+export const DOWNLOAD_BYTES = { base: 55e6, cuda: 320e6, vulkan: 30e6, metal: 0 };
 
 const SYSTEM = `${{ darwin: "mac", win32: "win" }[process.platform as string] ?? process.platform}-${process.arch}`;
 
 /** The packages that hold the build for a GPU, or for none. A Mac with Apple's chips has one for both. */
-function buildsFor(gpu: Gpu): string[] {
+function buildPackages(gpu: Gpu): string[] {
   const kinds = SYSTEM === "mac-arm64" ? ["-metal"] : gpu === "cuda" ? ["-cuda", "-cuda-ext"] : [gpu ? `-${gpu}` : ""];
   return kinds.map((kind) => `@${LIBRARY}/${SYSTEM}${kind}`);
 }
 
-export function gpusHere(): Gpu[] {
+export function supportedGpus(): Gpu[] {
   return SYSTEM === "mac-arm64" ? ["metal"] : /^(linux|win)-x64$/.test(SYSTEM) ? ["cuda", "vulkan", false] : [false];
 }
 
-const homeOf = ({ folder }: Config): string => join(folder, "runtime", `${LIBRARY}-${VERSION}`);
-const pathOf = (config: Config, name: string): string => join(homeOf(config), "node_modules", name);
+const runtimeFolder = ({ folder }: Config): string => join(folder, "runtime", `${LIBRARY}-${RUNTIME_VERSION}`);
+const packagePath = (config: Config, name: string): string => join(runtimeFolder(config), "node_modules", name);
 
-export const entryOf = (config: Config): string => pathOf(config, `${LIBRARY}/dist/index.js`);
+export const runtimeEntryPath = (config: Config): string => packagePath(config, `${LIBRARY}/dist/index.js`);
 
 export function isInstalled(config: Config, gpu: Gpu = false): boolean {
-  return [LIBRARY, ...buildsFor(gpu)].every((name) => existsSync(pathOf(config, name)));
+  return [LIBRARY, ...buildPackages(gpu)].every((name) => existsSync(packagePath(config, name)));
 }
 
 /** The library with its CPU build or, once that is there, a GPU's build. Each appears whole or not at all. */
-export async function install(config: Config, gpu: Gpu, { signal, onPart }: Errand): Promise<void> {
-  const home = homeOf(config);
-  const names = [...(gpu ? [] : [LIBRARY]), ...buildsFor(gpu)];
-  onPart({ type: "status", text: `Installing ${gpu ? `the ${gpu} build of ` : ""}${LIBRARY} ${VERSION}` });
-  const dependencies = { ...Object.fromEntries(names.map((name) => [name, VERSION])), ...(!gpu && OPTIONAL) };
+export async function installRuntime(config: Config, gpu: Gpu, { signal, onPart }: ProgressContext): Promise<void> {
+  const home = runtimeFolder(config);
+  const names = [...(gpu ? [] : [LIBRARY]), ...buildPackages(gpu)];
+  onPart({ type: "status", text: `Installing ${gpu ? `the ${gpu} build of ` : ""}${LIBRARY} ${RUNTIME_VERSION}` });
+  const dependencies = {
+    ...Object.fromEntries(names.map((name) => [name, RUNTIME_VERSION])),
+    ...(!gpu && OPTIONAL_DEPENDENCIES),
+  };
   await withPackages({ name: LIBRARY, home, dependencies, env: config.env, signal }, (staging) => {
     // Another process may have finished first.
     if (isInstalled(config, gpu)) return;

@@ -6,28 +6,28 @@ import { lock } from "../../store/lock.ts";
 // The downloaded models, each in `models/OWNER/REPO/QUANT/` of the config folder.
 
 /** Ends the name of a folder whose download is not finished. */
-export const UNFINISHED = ".part";
-const USUAL_QUANT = "Q4_K_M";
+export const PARTIAL_SUFFIX = ".part";
+const DEFAULT_QUANT = "Q4_K_M";
 const NAME = /^(?:hf:|hf\.co\/|https:\/\/huggingface\.co\/|)(\w[\w.-]*\/\w[\w.-]*)(?:[:：](\w[\w-]*))?$/i;
 
-export interface HubName {
+export interface HubModelName {
   /** As `hf:owner/repo:QUANT`. */
   name: string;
   repo: string;
   quant: string;
 }
 
-export interface Shelved extends HubName {
+export interface CachedModel extends HubModelName {
   folder: string;
   bytes: number;
   isWhole: boolean;
 }
 
 /** Undefined for the name of a file. */
-export function hubName(typed: string): HubName | undefined {
+export function hubName(typed: string): HubModelName | undefined {
   const isBare = NAME.test(typed) && !/\.gguf$/i.test(typed) && !existsSync(typed);
   if (!isBare && !/^(hf(:|\.co\/)|https?:)/i.test(typed)) return undefined;
-  const [, repo, quant = USUAL_QUANT] = NAME.exec(typed) ?? [];
+  const [, repo, quant = DEFAULT_QUANT] = NAME.exec(typed) ?? [];
   if (repo) return { name: `hf:${repo}:${quant.toUpperCase()}`, repo, quant: quant.toUpperCase() };
   throw new CjhError(
     "usage",
@@ -35,30 +35,30 @@ export function hubName(typed: string): HubName | undefined {
   );
 }
 
-export function folderFor(configFolder: string, { repo, quant }: HubName): string {
+export function modelFolder(configFolder: string, { repo, quant }: HubModelName): string {
   return join(configFolder, "models", repo, quant);
 }
 
-export function shelved(configFolder: string): Shelved[] {
+export function shelved(configFolder: string): CachedModel[] {
   const top = join(configFolder, "models");
   const paths = existsSync(top) ? [...new Bun.Glob("*/*/*").scanSync({ cwd: top, onlyFiles: false })] : [];
   return paths.sort().flatMap((path) => {
     const folder = join(top, path);
     if (!statSync(folder).isDirectory()) return [];
     const [owner, project, last = ""] = path.split(/[\\/]/);
-    const [repo, quant] = [`${owner}/${project}`, last.replace(UNFINISHED, "")];
+    const [repo, quant] = [`${owner}/${project}`, last.replace(PARTIAL_SUFFIX, "")];
     const bytes = readdirSync(folder).reduce((sum, file) => sum + statSync(join(folder, file)).size, 0);
     return [{ name: `hf:${repo}:${quant}`, repo, quant, folder, bytes, isWhole: quant === last }];
   });
 }
 
 /** The hub takes a name in any letter case. */
-const copiesOf = (configFolder: string, { name }: HubName): Shelved[] =>
+const findCached = (configFolder: string, { name }: HubModelName): CachedModel[] =>
   shelved(configFolder).filter((each) => each.name.toLowerCase() === name.toLowerCase());
 
 /** The file to load, which is the first where a model comes in several. */
-export function shelvedFile(configFolder: string, model: HubName): string | undefined {
-  const { folder } = copiesOf(configFolder, model).find(({ isWhole }) => isWhole) ?? {};
+export function shelvedFile(configFolder: string, model: HubModelName): string | undefined {
+  const { folder } = findCached(configFolder, model).find(({ isWhole }) => isWhole) ?? {};
   const file =
     folder &&
     readdirSync(folder)
@@ -68,16 +68,16 @@ export function shelvedFile(configFolder: string, model: HubName): string | unde
 }
 
 /** Keeps other processes from changing its files, until the function that it returns is called. */
-export function claim(configFolder: string, { name }: HubName): () => void {
+export function lockModel(configFolder: string, { name }: HubModelName): () => void {
   const busy = (pid: string): string => `${name} is being downloaded by process ${pid}. Wait for that.`;
   return lock(configFolder, `model-${Bun.hash(name.toLowerCase())}`, busy);
 }
 
 /** Returns the bytes that it freed. */
-export function unshelve(configFolder: string, model: HubName): number {
-  const copies = copiesOf(configFolder, model);
+export function unshelve(configFolder: string, model: HubModelName): number {
+  const copies = findCached(configFolder, model);
   if (copies.length === 0) throw new CjhError("usage", `${model.name} is not downloaded. See: cjh models list`);
-  const release = claim(configFolder, model);
+  const release = lockModel(configFolder, model);
   for (const { folder } of copies) rmSync(folder, { recursive: true });
   release();
   return copies.reduce((sum, { bytes }) => sum + bytes, 0);

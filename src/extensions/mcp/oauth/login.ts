@@ -1,10 +1,10 @@
 import { auth, computeScopeUnion, UnauthorizedError } from "@modelcontextprotocol/client";
 import { CjhError } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
+import { createConnection, createRemoteTransport } from "../client.ts";
 import type { Entry, Remote } from "../entries.ts";
-import { connectionTo, remoteWire } from "../wiring.ts";
-import { authFetch, challengeIn, providerFor } from "./provider.ts";
-import type { Challenge, Login, LoginFile } from "./store.ts";
+import { authFetch, createOAuthProvider, parseChallenge } from "./provider.ts";
+import type { AuthChallenge, LoginFile, StoredLogin } from "./store.ts";
 
 const WAIT_MS = 10 * 60_000;
 
@@ -15,15 +15,20 @@ export async function logIn(
   show: (link: string) => Promise<void>,
 ): Promise<void> {
   const { url: serverUrl, oauth } = entry;
-  const former = file.read();
-  const asked = await challengeOf(entry);
-  const scope = computeScopeUnion(oauth.scope ?? asked?.scope, former.tokens?.scope, former.challenge?.scope);
-  const resourceMetadataUrl = URL.parse(asked?.metadataUrl ?? former.challenge?.metadataUrl ?? "") ?? undefined;
+  const previous = file.read();
+  const requested = await probeChallenge(entry);
+  const scope = computeScopeUnion(oauth.scope ?? requested?.scope, previous.tokens?.scope, previous.challenge?.scope);
+  const resourceMetadataUrl = URL.parse(requested?.metadataUrl ?? previous.challenge?.metadataUrl ?? "") ?? undefined;
   const options = { serverUrl, scope, resourceMetadataUrl, fetchFn: authFetch };
   const state = crypto.randomUUID();
-  await using callback = listen(oauth.callbackPort ?? 0, state);
+  await using callback = listenForRedirect(oauth.callbackPort ?? 0, state);
   const provider = {
-    ...providerFor(entry, file, { client: registered(entry, former), challenge: { scope } }, callback.url),
+    ...createOAuthProvider(
+      entry,
+      file,
+      { client: configuredClient(entry, previous), challenge: { scope } },
+      callback.url,
+    ),
     state: () => state,
     async redirectToAuthorization(link: URL) {
       if (!/^https?:$/.test(link.protocol)) throw new Error("Its login page is not a web address.");
@@ -31,7 +36,7 @@ export async function logIn(
     },
   };
   await auth(provider, options).catch((error) => {
-    const hint = asked || former.challenge ? "" : " It answers without a login, and may need none.";
+    const hint = requested || previous.challenge ? "" : " It answers without a login, and may need none.";
     throw new Error(messageOf(error) + hint);
   });
   const answer = await callback.answer;
@@ -42,20 +47,23 @@ export async function logIn(
 }
 
 /** The client of the settings stays bound to the issuer that it was first used with. Any other registers anew, for its new port. */
-function registered({ oauth: { clientId, clientSecret } }: Remote, { client }: Login): Login["client"] {
+function configuredClient(
+  { oauth: { clientId, clientSecret } }: Remote,
+  { client }: StoredLogin,
+): StoredLogin["client"] {
   if (!clientId) return undefined;
   const issuer = client?.client_id === clientId ? client.issuer : undefined;
   return { client_id: clientId, client_secret: clientSecret, issuer };
 }
 
 /** What the server says to a client with no token. Undefined where it lets one in. */
-async function challengeOf(entry: Entry & Remote): Promise<Challenge | undefined> {
-  let challenge: Challenge | undefined;
-  const connection = connectionTo(entry, () =>
-    remoteWire(entry, {
+async function probeChallenge(entry: Entry & Remote): Promise<AuthChallenge | undefined> {
+  let challenge: AuthChallenge | undefined;
+  const connection = createConnection(entry, () =>
+    createRemoteTransport(entry, {
       token: async () => undefined,
       async onUnauthorized({ response }) {
-        challenge = challengeIn(response);
+        challenge = parseChallenge(response);
         throw new UnauthorizedError();
       },
     }),
@@ -70,7 +78,7 @@ async function challengeOf(entry: Entry & Remote): Promise<Challenge | undefined
   return challenge;
 }
 
-function listen(
+function listenForRedirect(
   port: number,
   state: string,
 ): AsyncDisposable & { url: string; answer: Promise<URLSearchParams | undefined> } {

@@ -6,7 +6,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { proxyOption } from "../../../platform/host.ts";
 import type { Remote } from "../entries.ts";
-import type { Challenge, Login, LoginFile } from "./store.ts";
+import type { AuthChallenge, LoginFile, StoredLogin } from "./store.ts";
 
 const REQUEST_MS = 30_000;
 
@@ -14,16 +14,16 @@ const REQUEST_MS = 30_000;
 export const authFetch: FetchLike = (url, init) =>
   fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS), ...proxyOption(`${url}`) });
 
-export function challengeIn(response: Response): Challenge {
+export function parseChallenge(response: Response): AuthChallenge {
   const { scope, resourceMetadataUrl } = extractWWWAuthenticateParams(response);
   return { scope, metadataUrl: resourceMetadataUrl?.href };
 }
 
 /** For one run of the SDK's flow, from `login`. The file changes only with new tokens, so a failure loses nothing. */
-export function providerFor(
+export function createOAuthProvider(
   { oauth }: Remote,
   file: LoginFile,
-  login: Login,
+  login: StoredLogin,
   redirectUrl: string,
 ): OAuthClientProvider {
   let { client, tokens } = login;

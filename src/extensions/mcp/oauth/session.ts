@@ -1,7 +1,7 @@
 import { type AuthProvider, auth, UnauthorizedError } from "@modelcontextprotocol/client";
 import type { Remote } from "../entries.ts";
-import { authFetch, challengeIn, providerFor } from "./provider.ts";
-import type { Challenge, LoginFile } from "./store.ts";
+import { authFetch, createOAuthProvider, parseChallenge } from "./provider.ts";
+import type { AuthChallenge, LoginFile } from "./store.ts";
 
 /** The SDK takes a provider without one for a machine's own login. Nothing is sent there. */
 const NO_REDIRECT = "http://127.0.0.1/callback";
@@ -10,31 +10,32 @@ const NO_REDIRECT = "http://127.0.0.1/callback";
 const refreshing = new Map<string, Promise<void>>();
 
 /** Sends the stored token and refreshes it. It never opens a browser, and registers nothing. */
-export function storedLogin(remote: Remote, file: LoginFile): AuthProvider {
-  let sent: string | undefined;
-  const isRenewed = (refused: string | undefined): boolean => file.read().tokens?.access_token !== refused;
-  const refresh = async (challenge: Challenge, refused: string | undefined): Promise<void> => {
-    if (isRenewed(refused)) return;
+export function createStoredTokenProvider(remote: Remote, file: LoginFile): AuthProvider {
+  let sentToken: string | undefined;
+  const isRenewed = (rejectedToken: string | undefined): boolean => file.read().tokens?.access_token !== rejectedToken;
+  const refresh = async (challenge: AuthChallenge, rejectedToken: string | undefined): Promise<void> => {
+    if (isRenewed(rejectedToken)) return;
     const login = file.read();
     if (login.tokens?.refresh_token) {
-      const provider = { ...providerFor(remote, file, login, NO_REDIRECT), saveClientInformation: undefined };
+      const provider = { ...createOAuthProvider(remote, file, login, NO_REDIRECT), saveClientInformation: undefined };
       const resourceMetadataUrl = URL.parse(challenge.metadataUrl ?? "") ?? undefined;
       if ((await auth(provider, { serverUrl: remote.url, resourceMetadataUrl, fetchFn: authFetch })) === "AUTHORIZED")
         return;
     }
     // Another process may have been quicker with the same refresh token.
-    if (isRenewed(refused)) return;
+    if (isRenewed(rejectedToken)) return;
     file.write({ ...file.read(), challenge });
     throw new UnauthorizedError();
   };
   return {
     async token() {
-      sent = file.read().tokens?.access_token;
-      return sent;
+      sentToken = file.read().tokens?.access_token;
+      return sentToken;
     },
     onUnauthorized({ response }) {
       const { url } = remote;
-      const work = refreshing.get(url) ?? refresh(challengeIn(response), sent).finally(() => refreshing.delete(url));
+      const work =
+        refreshing.get(url) ?? refresh(parseChallenge(response), sentToken).finally(() => refreshing.delete(url));
       refreshing.set(url, work);
       return work;
     },

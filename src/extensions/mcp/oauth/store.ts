@@ -5,16 +5,16 @@ import { attempt } from "#cjh-core/toolkit";
 import { replaceFile } from "../../../config/project.ts";
 
 /** What a server said that it wants, when it refused a request. */
-export interface Challenge {
+export interface AuthChallenge {
   scope?: string;
   metadataUrl?: string;
 }
 
-export interface Login {
+export interface StoredLogin {
   client?: StoredOAuthClientInformation;
   tokens?: StoredOAuthTokens;
   /** Kept from a session, for the next `cjh mcp login`. */
-  challenge?: Challenge;
+  challenge?: AuthChallenge;
 }
 
 /** The login for one URL, whatever the server is called: another server under the same name never gets it. */
@@ -28,8 +28,8 @@ export class LoginFile {
   }
 
   /** Read anew each time, since another process may have logged in or refreshed. A damaged file is no login. */
-  read(): Login {
-    const login: Login = attempt(() => JSON.parse(readFileSync(this.#path, "utf8"))) ?? {};
+  read(): StoredLogin {
+    const login: StoredLogin = attempt(() => JSON.parse(readFileSync(this.#path, "utf8"))) ?? {};
     const { tokens, client } = login;
     this.#hide(
       [tokens?.access_token, tokens?.refresh_token, tokens?.id_token, client?.client_secret].flatMap(
@@ -39,7 +39,7 @@ export class LoginFile {
     return login;
   }
 
-  write(login: Login): void {
+  write(login: StoredLogin): void {
     replaceFile(this.#path, JSON.stringify(login));
   }
 

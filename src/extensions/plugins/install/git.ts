@@ -3,27 +3,27 @@ import { dirname, join } from "node:path";
 import { CjhError } from "#cjh-core";
 import { attempt, oneLine } from "#cjh-core/toolkit";
 import type { Environment } from "../../../config/folder.ts";
-import { admitter, MAX_BYTES } from "../trust/files.ts";
+import { createEntryValidator, MAX_PLUGIN_BYTES } from "../trust/files.ts";
 
-const SECONDS = 300;
-const WATCH_MS = 250;
+const TIMEOUT_SECONDS = 300;
+const SIZE_CHECK_MS = 250;
 const REMOTE = /^((https?|ssh|git):\/\/([^/@]+@)?[\w[]|\w[\w.-]*@\w[\w.-]*:(?![:-]))[^\s\p{Cc}]*$/iu;
 /** Set inside a git hook or alias, these would send the fetch into the user's own repository. */
 const REPOSITORY_VARIABLE =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|\w*OBJECT_DIRECTOR\w+|QUARANTINE_PATH)$/;
 
-export const isRemote = (source: string): boolean => REMOTE.test(source);
-export const isGitUrl = (source: string): boolean => isRemote(source) || source.startsWith("file://");
+export const isRemoteGitUrl = (source: string): boolean => REMOTE.test(source);
+export const isGitUrl = (source: string): boolean => isRemoteGitUrl(source) || source.startsWith("file://");
 
 /** For showing: a URL may hold a token. */
-export const withoutLogin = (text: string): string => text.replace(/(?<=https?:\/\/)[^/\s]*@/gi, "");
+export const stripCredentials = (text: string): string => text.replace(/(?<=https?:\/\/)[^/\s]*@/gi, "");
 
 /** `URL#REF:FOLDER`, of which all after the URL is optional. */
-export function partsOf(source: string): { url: string; ref: string; inner: string } {
-  const [, url = "", ref = "", inner = ""] = /^([^#]*)#?([^:]*):?(.*)$/s.exec(source) ?? [];
+export function parseGitSource(source: string): { url: string; ref: string; subfolder: string } {
+  const [, url = "", ref = "", subfolder = ""] = /^([^#]*)#?([^:]*):?(.*)$/s.exec(source) ?? [];
   if (!/^([\p{L}\d_][\p{L}\d_./@+-]*)?$/u.test(ref))
     throw new CjhError("usage", `${ref} is no branch, tag or commit. Write URL#REF, or URL#REF:FOLDER.`);
-  return { url, ref: ref || "HEAD", inner: inner.replace(/^\.?\/|\/$/g, "") };
+  return { url, ref: ref || "HEAD", subfolder: subfolder.replace(/^\.?\/|\/$/g, "") };
 }
 
 /**
@@ -31,8 +31,8 @@ export function partsOf(source: string): { url: string; ref: string; inner: stri
  * from git's objects, so no hook, filter or line-ending rule applies.
  */
 export async function fetchGit(source: string, target: string, scratch: string, env: Environment): Promise<string> {
-  const { url, ref, inner } = partsOf(source);
-  const git = gitIn(join(scratch, "git"), env, isRemote(url) ? "https:http:ssh:git" : "file");
+  const { url, ref, subfolder } = parseGitSource(source);
+  const git = createGitRunner(join(scratch, "git"), env, isRemoteGitUrl(url) ? "https:http:ssh:git" : "file");
   await git(["init", "--bare", "--template=", "."]);
   const fetch = (...options: string[]): Promise<Buffer> =>
     git(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", ...options, "--", url, ref]);
@@ -42,11 +42,11 @@ export async function fetchGit(source: string, target: string, scratch: string, 
     throw error;
   });
   const commit = `${await git(["rev-parse", "FETCH_HEAD^{commit}"])}`.trim();
-  const admit = admitter();
-  const listing = `${await git(["ls-tree", "-r", "-t", "-z", "--long", `${commit}:${inner}`])}`;
+  const validateEntry = createEntryValidator();
+  const listing = `${await git(["ls-tree", "-r", "-t", "-z", "--long", `${commit}:${subfolder}`])}`;
   const files = [...listing.matchAll(/(\d+) (\w+) (\w+) +(\S+)\t([^\0]*)\0/g)].flatMap(
     ([, mode = "", type, id, size, path = ""]) => {
-      admit(path, Number(size) || 0, type === "tree" || mode.startsWith("100"));
+      validateEntry(path, Number(size) || 0, type === "tree" || mode.startsWith("100"));
       return type === "tree" ? [] : [{ id, path, size: Number(size), mode: mode === "100755" ? 0o700 : 0o600 }];
     },
   );
@@ -62,7 +62,7 @@ export async function fetchGit(source: string, target: string, scratch: string, 
 }
 
 /** The user's own git settings hold, for their credentials and proxy. */
-function gitIn(
+function createGitRunner(
   folder: string,
   env: Environment,
   protocols: string,
@@ -71,7 +71,7 @@ function gitIn(
   if (!program) throw new CjhError("usage", "git is not installed. Install it, or give the plugin as a folder.");
   const kept = Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLE.test(name));
   mkdirSync(folder);
-  const bytesIn = (): number =>
+  const measureFolder = (): number =>
     readdirSync(folder, { recursive: true, encoding: "utf8" }).reduce(
       (sum, name) => sum + lstatSync(join(folder, name)).size,
       0,
@@ -81,15 +81,15 @@ function gitIn(
       cwd: folder,
       env: { ...Object.fromEntries(kept), GIT_DIR: folder, GIT_ALLOW_PROTOCOL: protocols, LC_ALL: "C" },
       stdio: [new Blob([input]), "pipe", "pipe"],
-      maxBuffer: 2 * MAX_BYTES,
-      timeout: SECONDS * 1000,
+      maxBuffer: 2 * MAX_PLUGIN_BYTES,
+      timeout: TIMEOUT_SECONDS * 1000,
     });
-    const watch = setInterval(() => (attempt(bytesIn) ?? 0) > MAX_BYTES && child.kill(), WATCH_MS);
-    const [output, complaint] = [new Response(child.stdout).arrayBuffer(), child.stderr.text()];
+    const watch = setInterval(() => (attempt(measureFolder) ?? 0) > MAX_PLUGIN_BYTES && child.kill(), SIZE_CHECK_MS);
+    const [output, stderr] = [new Response(child.stdout).arrayBuffer(), child.stderr.text()];
     const code = await child.exited;
     clearInterval(watch);
     if (code === 0) return Buffer.from(await output);
     if (child.signalCode) throw new CjhError("usage", "git was stopped: a download may take 5 minutes and 256 MB.");
-    throw new CjhError("network", `git ${args[0]} failed: ${withoutLogin(oneLine(await complaint, 400))}`);
+    throw new CjhError("network", `git ${args[0]} failed: ${stripCredentials(oneLine(await stderr, 400))}`);
   };
 }

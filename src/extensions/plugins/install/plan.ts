@@ -6,15 +6,15 @@ import type { Warn } from "../../../config/json-file.ts";
 import type { Config } from "../../../config/load.ts";
 import { isWasm, type Plugin } from "../manifest.ts";
 import { treeDigest } from "../trust/digest.ts";
-import { claimedSigner, demandOf, TREE, trustedKeys } from "../trust/publishers.ts";
+import { claimedSigner, demandOf, TREE_CHECKSUM_PREFIX, trustedKeys } from "../trust/publishers.ts";
 import { signerOf } from "../trust/verify.ts";
-import { withoutLogin } from "./git.ts";
-import { foldersOf, readReceipt, writeReceipt } from "./receipts.ts";
+import { stripCredentials } from "./git.ts";
+import { describeFolderGrants, readReceipt, writeReceipt } from "./receipts.ts";
 import { compareVersions } from "./registry.ts";
 import type { Shelf } from "./shelf.ts";
-import { type Origin, stage } from "./stage.ts";
+import { type PluginOrigin, stagePlugin } from "./stage.ts";
 
-const HOOKS: Record<string, string> = {
+const HOOK_DESCRIPTIONS: Record<string, string> = {
   on_session_start: "runs as each session starts",
   on_tool_call: "sees every call, and may refuse it",
   on_tool_result: "sees every result, and may rewrite it",
@@ -31,12 +31,12 @@ export interface Plan {
 /** `updating` names the plugin that this must be a later version of. */
 export async function planInstall(
   shelf: Shelf,
-  origin: Origin,
+  origin: PluginOrigin,
   config: Config,
   warn: Warn,
   updating?: string,
 ): Promise<Plan> {
-  const { plugin, key, checksum } = await stage(origin, shelf.scratch(), config.env, warn);
+  const { plugin, key, checksum } = await stagePlugin(origin, shelf.scratch(), config.env, warn);
   const { name } = plugin;
   const old = await shelf.find(name);
   const refuse = (problem: string): never => {
@@ -45,15 +45,15 @@ export async function planInstall(
       `${titleOf(plugin)} is refused${old ? ", and what is installed stays" : ""}. ${problem}`,
     );
   };
-  const pinned = readReceipt(config.folder, name)?.key ?? (old?.plugin && claimedSigner(old.plugin));
-  const demand = demandOf(config);
+  const pinnedKey = readReceipt(config.folder, name)?.key ?? (old?.plugin && claimedSigner(old.plugin));
+  const requiredBy = demandOf(config);
   if (updating && updating !== name.toLowerCase()) refuse(`It is no longer named ${updating}.`);
   if (old && old.name.toLowerCase() !== name.toLowerCase()) refuse(`${old.folder} holds the plugin ${old.name}.`);
-  if (pinned && pinned !== key) {
+  if (pinnedKey && pinnedKey !== key) {
     const problem = key ? "It is signed by another key" : "It is no longer signed";
     refuse(`${problem}. If its publisher confirms that, first run: cjh plugin remove ${name}`);
   }
-  if (demand && !key) refuse(`It has no signature over all its files, as ${demand} demands.`);
+  if (requiredBy && !key) refuse(`It has no signature over all its files, as ${requiredBy} demands.`);
   if (old && existsSync(join(old.folder, ".git"))) refuse(`${old.folder} is a git repository. Move it away first.`);
   if (updating && old?.plugin) {
     if (await isIntact(old.plugin, checksum)) return { text: `${titleOf(plugin)} is up to date.` };
@@ -63,7 +63,9 @@ export async function planInstall(
   const isOff = enabled.length > 0 && !enabled.some((each) => each.toLowerCase() === name.toLowerCase());
   const lines = [
     `${titleOf(plugin)}, from ${placeOf(origin)}`,
-    ...[oneLine(plugin.description ?? "", 300), ...powersOf(plugin)].filter(Boolean).map((line) => `  ${line}`),
+    ...[oneLine(plugin.description ?? "", 300), ...describePermissions(plugin)]
+      .filter(Boolean)
+      .map((line) => `  ${line}`),
     signingOf(plugin, key, config),
     old ? `It replaces ${old.plugin ? titleOf(old.plugin) : "all that is"} in ${old.folder}.` : "",
     isOff ? "It will not load until enabled_plugins names it." : "",
@@ -72,7 +74,7 @@ export async function planInstall(
     text: lines.filter(Boolean).join("\n"),
     apply() {
       // First, so that no crash leaves a plugin whose key is not on record.
-      writeReceipt(config.folder, name, { ...origin, key, granted: plugin.tools.flatMap(foldersOf) });
+      writeReceipt(config.folder, name, { ...origin, key, granted: plugin.tools.flatMap(describeFolderGrants) });
       shelf.put(plugin, old);
       return `Installed ${titleOf(plugin)}. New sessions use it.`;
     },
@@ -81,17 +83,17 @@ export async function planInstall(
 
 function isIntact(plugin: Plugin, checksum: string): Promise<boolean> {
   return Promise.all([treeDigest(plugin), signerOf(plugin)]).then(
-    ([digest]) => TREE + digest === checksum,
+    ([digest]) => TREE_CHECKSUM_PREFIX + digest === checksum,
     () => false,
   );
 }
 
 export const titleOf = ({ name, version }: Plugin): string => `${name} ${oneLine(version, 40)}`;
 
-export const placeOf = ({ source, registry }: Origin): string => withoutLogin(registry ?? source);
+export const placeOf = ({ source, registry }: PluginOrigin): string => stripCredentials(registry ?? source);
 
 /** A package's own words come last on their line, so that they cannot pass for cjh's. */
-function powersOf({ tools, hooks }: Plugin): string[] {
+function describePermissions({ tools, hooks }: Plugin): string[] {
   const events = Object.keys(hooks);
   const hasScripts = events.length > 0 || tools.some(({ command }) => !isWasm(command));
   return [
@@ -99,10 +101,12 @@ function powersOf({ tools, hooks }: Plugin): string[] {
       const script = tool.is_read_only
         ? "script; says that it only reads, so it runs unasked"
         : "script; may change things, and asks";
-      const power = isWasm(tool.command) ? `WASM; may ${foldersOf(tool).join(", ") || "touch no folder"}` : script;
-      return `Tool ${tool.name} (${power}) ${oneLine(tool.description, 120)}`.trim();
+      const permission = isWasm(tool.command)
+        ? `WASM; may ${describeFolderGrants(tool).join(", ") || "touch no folder"}`
+        : script;
+      return `Tool ${tool.name} (${permission}) ${oneLine(tool.description, 120)}`.trim();
     }),
-    ...events.map((event) => `Hook ${event} (${HOOKS[event]})`),
+    ...events.map((event) => `Hook ${event} (${HOOK_DESCRIPTIONS[event]})`),
     hasScripts ? "Its scripts run as you, outside the sandbox, with your files and your network." : "",
   ];
 }

@@ -7,38 +7,38 @@ import { replaceFile } from "../../../config/project.ts";
 import type { PluginTool } from "../manifest.ts";
 
 /** What the user agreed to at an install. It is kept outside the plugin's folder, where no package can write it. */
-const RECEIPT = v.object({
+const INSTALL_RECORD = v.object({
   /** A folder, a git URL, or a name in `registry`. */
   source: v.string(),
   registry: v.optional(v.string()),
   key: v.optional(v.string()),
   granted: v.array(v.string()),
 });
-export type Receipt = v.InferOutput<typeof RECEIPT>;
+export type InstallRecord = v.InferOutput<typeof INSTALL_RECORD>;
 
-const folderIn = (configFolder: string): string => join(configFolder, "installed");
-const pathOf = (configFolder: string, name: string): string =>
-  join(folderIn(configFolder), `${name.toLowerCase()}.json`);
+const recordsFolder = (configFolder: string): string => join(configFolder, "installed");
+const recordPath = (configFolder: string, name: string): string =>
+  join(recordsFolder(configFolder), `${name.toLowerCase()}.json`);
 
 /** What a WASM tool asks for, in the words of a grant. */
-export function foldersOf({ folders }: PluginTool): string[] {
+export function describeFolderGrants({ folders }: PluginTool): string[] {
   return (["read", "write"] as const).flatMap((use) => folders?.[use].map((name) => `${use} "${name}"`) ?? []);
 }
 
 export function installedNames(configFolder: string): string[] {
-  const names = existsSync(folderIn(configFolder)) ? readdirSync(folderIn(configFolder)) : [];
+  const names = existsSync(recordsFolder(configFolder)) ? readdirSync(recordsFolder(configFolder)) : [];
   return names.sort().flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
 }
 
-export function readReceipt(configFolder: string, name: string): Receipt | undefined {
-  const path = pathOf(configFolder, name);
+export function readReceipt(configFolder: string, name: string): InstallRecord | undefined {
+  const path = recordPath(configFolder, name);
   if (!existsSync(path)) return undefined;
   const value = parseJson(readFileSync(path, "utf8"));
-  if (v.is(RECEIPT, value)) return value;
+  if (v.is(INSTALL_RECORD, value)) return value;
   throw new CjhError("usage", `${path} is damaged. Run cjh plugin remove ${name}, and install it again.`);
 }
 
-export function writeReceipt(configFolder: string, name: string, receipt: Receipt | undefined): void {
-  if (receipt) replaceFile(pathOf(configFolder, name), `${JSON.stringify(receipt, null, 2)}\n`);
-  else rmSync(pathOf(configFolder, name), { force: true });
+export function writeReceipt(configFolder: string, name: string, record: InstallRecord | undefined): void {
+  if (record) replaceFile(recordPath(configFolder, name), `${JSON.stringify(record, null, 2)}\n`);
+  else rmSync(recordPath(configFolder, name), { force: true });
 }

@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import { CjhError } from "#cjh-core";
 import { attempt, messageOf, parseJson } from "#cjh-core/toolkit";
-import { isRemote, withoutLogin } from "./git.ts";
+import { isRemoteGitUrl, stripCredentials } from "./git.ts";
 
-const SECONDS = 30;
+const TIMEOUT_SECONDS = 30;
 const MAX_BYTES = 16 * 1024 * 1024;
 
 const hex = v.pipe(v.string(), v.trim(), v.toLowerCase());
@@ -17,15 +17,15 @@ const ENTRY = v.object({
 });
 /** An entry is validated only when it is wanted, so a broken one harms no other. */
 const INDEX = v.object({ plugins: v.array(v.looseObject({ name: v.string() })) });
-export type Entry = v.InferOutput<typeof ENTRY>;
+export type RegistryEntry = v.InferOutput<typeof ENTRY>;
 
 /** 0 where either is no version that can be ordered. */
 export const compareVersions = (one: string, other: string): number => attempt(() => Bun.semver.order(one, other)) ?? 0;
 
 /** The entry for `NAME@VERSION`, or the newest for `NAME`. */
-export async function lookUp(registry: string, wanted: string): Promise<Entry> {
+export async function findInRegistry(registry: string, wanted: string): Promise<RegistryEntry> {
   const refuse = (problem: string): never => {
-    throw new CjhError("usage", `The registry ${withoutLogin(registry)} ${problem}`);
+    throw new CjhError("usage", `The registry ${stripCredentials(registry)} ${problem}`);
   };
   const [name = "", version] = wanted.split("@");
   const index = parseJson(await download(registry));
@@ -40,11 +40,11 @@ export async function lookUp(registry: string, wanted: string): Promise<Entry> {
   const entry = entries.find((each) => !version || each.version === version);
   const others = entries.map((each) => each.version).join(", ");
   if (!entry) return refuse(`has no ${wanted}. ${others ? `It has ${others}.` : `For a folder, write ./${name}`}`);
-  return isRemote(entry.source) ? entry : refuse(`gives a source for ${name} that is no git URL on a server.`);
+  return isRemoteGitUrl(entry.source) ? entry : refuse(`gives a source for ${name} that is no git URL on a server.`);
 }
 
 /** The index says which key a first install expects, so nobody on the way may be able to change it. */
-function isProtected(address: string): boolean {
+function isSecureUrl(address: string): boolean {
   const url = URL.parse(address);
   return (
     url?.protocol === "https:" ||
@@ -53,10 +53,10 @@ function isProtected(address: string): boolean {
 }
 
 async function download(registry: string): Promise<string> {
-  if (!isProtected(registry)) throw new CjhError("usage", "plugin_registry must be an https:// URL, or on localhost.");
+  if (!isSecureUrl(registry)) throw new CjhError("usage", "plugin_registry must be an https:// URL, or on localhost.");
   try {
-    const response = await fetch(registry, { signal: AbortSignal.timeout(SECONDS * 1000) });
-    if (!isProtected(response.url)) throw new Error("it redirects away from https");
+    const response = await fetch(registry, { signal: AbortSignal.timeout(TIMEOUT_SECONDS * 1000) });
+    if (!isSecureUrl(response.url)) throw new Error("it redirects away from https");
     if (!response.ok) throw new Error(`it answers ${response.status}`);
     const chunks: Uint8Array[] = [];
     let bytes = 0;
@@ -69,7 +69,7 @@ async function download(registry: string): Promise<string> {
   } catch (error) {
     throw new CjhError(
       "network",
-      `The registry ${withoutLogin(registry)} cannot be read: ${messageOf(error)}. Check plugin_registry.`,
+      `The registry ${stripCredentials(registry)} cannot be read: ${messageOf(error)}. Check plugin_registry.`,
     );
   }
 }

@@ -10,17 +10,17 @@ import type { Config } from "../../../config/load.ts";
 import { isWithin, realPath } from "../../../workspace/paths.ts";
 import { PLUGIN_NAME, type Plugin, readPlugin } from "../manifest.ts";
 import { treeDigest } from "../trust/digest.ts";
-import { filesIn, isLitter } from "../trust/files.ts";
-import { TREE } from "../trust/publishers.ts";
+import { isJunkFile, listPluginFiles } from "../trust/files.ts";
+import { TREE_CHECKSUM_PREFIX } from "../trust/publishers.ts";
 import { signerOf } from "../trust/verify.ts";
-import { fetchGit, isGitUrl, isRemote, partsOf, withoutLogin } from "./git.ts";
-import type { Receipt } from "./receipts.ts";
-import { type Entry, lookUp } from "./registry.ts";
+import { fetchGit, isGitUrl, isRemoteGitUrl, parseGitSource, stripCredentials } from "./git.ts";
+import type { InstallRecord } from "./receipts.ts";
+import { findInRegistry, type RegistryEntry } from "./registry.ts";
 
-export type Origin = Pick<Receipt, "source" | "registry">;
+export type PluginOrigin = Pick<InstallRecord, "source" | "registry">;
 
 /** A copy that has verified, and that only cjh can have touched since. */
-export interface Staged {
+export interface StagedPlugin {
   plugin: Plugin;
   checksum: string;
   key: string | undefined;
@@ -28,7 +28,7 @@ export interface Staged {
 }
 
 /** Where there is a registry, a bare name is its: a folder that happens to be here must not stand in for that. */
-export function originOf(typed: string, { folder, settings: { plugin_registry: registry } }: Config): Origin {
+export function originOf(typed: string, { folder, settings: { plugin_registry: registry } }: Config): PluginOrigin {
   const source = typedPath(typed.trim());
   if (isGitUrl(source)) return { source };
   const isName = PLUGIN_NAME.test(source.replace(/@[\w.+-]+$/, ""));
@@ -36,7 +36,7 @@ export function originOf(typed: string, { folder, settings: { plugin_registry: r
   const path = resolve(source);
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
     const hint = isName ? `, and no plugin_registry is set. If it is a prompt, quote it: cjh "install ${typed}"` : ".";
-    throw new CjhError("usage", `${withoutLogin(typed)} is no folder, and no https, ssh, git or file URL${hint}`);
+    throw new CjhError("usage", `${stripCredentials(typed)} is no folder, and no https, ssh, git or file URL${hint}`);
   }
   if (isWithin(realPath(join(folder, "plugins")), realPath(path)))
     throw new CjhError("usage", `${path} is among the installed plugins already.`);
@@ -44,58 +44,75 @@ export function originOf(typed: string, { folder, settings: { plugin_registry: r
 }
 
 /** Copies the package into `scratch`, and verifies that copy. None of its code runs. */
-export async function stage(
-  { source, registry }: Origin,
+export async function stagePlugin(
+  { source, registry }: PluginOrigin,
   scratch: string,
   env: Environment,
   warn: Warn,
-): Promise<Staged> {
-  const entry = registry === undefined ? undefined : await lookUp(registry, source);
+): Promise<StagedPlugin> {
+  const entry = registry === undefined ? undefined : await findInRegistry(registry, source);
   const from = entry?.source ?? source;
   const target = join(scratch, "package");
-  const named = (text: string): string => text.replaceAll(target, withoutLogin(from));
+  const withSourceName = (text: string): string => text.replaceAll(target, stripCredentials(from));
   try {
     mkdirSync(target, { mode: 0o700 });
     const commit = isGitUrl(from) ? await fetchGit(from, target, scratch, env) : void copyFolder(from, target);
-    const usualName = commit ? basename(partsOf(from).inner || partsOf(from).url, ".git") : basename(from);
-    const plugin = await readPlugin(target, (text) => warn(named(text)), usualName);
+    const defaultName = commit
+      ? basename(parseGitSource(from).subfolder || parseGitSource(from).url, ".git")
+      : basename(from);
+    const plugin = await readPlugin(target, (text) => warn(withSourceName(text)), defaultName);
     if (!PLUGIN_NAME.test(plugin.name)) throw new CjhError("usage", "Its plugin.json needs a name.");
-    const staged = { plugin, key: await signerOf(plugin), checksum: TREE + (await treeDigest(plugin)), commit };
-    const listed = entryOf(staged, from);
-    const wrong =
+    const staged = {
+      plugin,
+      key: await signerOf(plugin),
+      checksum: TREE_CHECKSUM_PREFIX + (await treeDigest(plugin)),
+      commit,
+    };
+    const listed = toRegistryEntry(staged, from);
+    const mismatch =
       entry && (["name", "version", "key", "checksum"] as const).find((each) => entry[each] !== listed[each]);
-    if (wrong) throw new CjhError("usage", `Its ${wrong} is not the one in the registry. Tell the registry's keeper.`);
+    if (mismatch)
+      throw new CjhError("usage", `Its ${mismatch} is not the one in the registry. Tell the registry's keeper.`);
     return staged;
   } catch (error) {
     const { code, message } = asCjhError(error);
-    throw new CjhError(code, `${withoutLogin(source)} is refused. ${named(message)}`);
+    throw new CjhError(code, `${stripCredentials(source)} is refused. ${withSourceName(message)}`);
   }
 }
 
 function copyFolder(from: string, target: string): void {
   if (!manifestIn(from)) throw new CjhError("usage", "It has no plugin.json.");
-  for (const [path, { mode }] of filesIn(from)) {
-    if (isLitter(path)) continue;
+  for (const [path, { mode }] of listPluginFiles(from)) {
+    if (isJunkFile(path)) continue;
     mkdirSync(dirname(join(target, path)), { recursive: true, mode: 0o700 });
     copyFileSync(join(from, path), join(target, path));
     chmodSync(join(target, path), mode & 0o100n ? 0o700 : 0o600);
   }
 }
 
-function entryOf({ plugin: { name, version, description }, checksum, key }: Staged, source: string): Entry {
+function toRegistryEntry(
+  { plugin: { name, version, description }, checksum, key }: StagedPlugin,
+  source: string,
+): RegistryEntry {
   return { name, version, description, source, checksum, key };
 }
 
 /** Each source is fetched as its users will fetch it, and pinned to its commit. */
-export async function buildIndex(sources: string[], env: Environment, warn: Warn): Promise<{ plugins: Entry[] }> {
-  const local = sources.find((source) => !isRemote(source));
+export async function buildIndex(
+  sources: string[],
+  env: Environment,
+  warn: Warn,
+): Promise<{ plugins: RegistryEntry[] }> {
+  const local = sources.find((source) => !isRemoteGitUrl(source));
   if (local) throw new CjhError("usage", `${local} is no git URL on a server, which a registry's users need.`);
-  const plugins: Entry[] = [];
+  const plugins: RegistryEntry[] = [];
   for (const source of sources) {
     const scratch = mkdtempSync(join(tmpdir(), "cjh-index-"));
-    const staged = await stage({ source }, scratch, env, warn).finally(() => rmSync(scratch, { recursive: true }));
-    const { url, inner } = partsOf(source);
-    const entry = entryOf(staged, `${withoutLogin(url)}#${staged.commit}${inner && `:${inner}`}`);
+    const staged = await stagePlugin({ source }, scratch, env, warn).finally(() =>
+      rmSync(scratch, { recursive: true }),
+    );
+    const { url, subfolder } = parseGitSource(source);
+    const entry = toRegistryEntry(staged, `${stripCredentials(url)}#${staged.commit}${subfolder && `:${subfolder}`}`);
     if (
       plugins.some(({ name, version }) => name.toLowerCase() === entry.name.toLowerCase() && version === entry.version)
     )

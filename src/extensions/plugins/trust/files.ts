@@ -3,12 +3,13 @@ import { join } from "node:path";
 import { CjhError } from "#cjh-core";
 
 const MAX_FILES = 20_000;
-export const MAX_BYTES = 256 * 1024 * 1024;
+export const MAX_PLUGIN_BYTES = 256 * 1024 * 1024;
 
-export const byBytes = (one: string, other: string): number => Buffer.compare(Buffer.from(one), Buffer.from(other));
+export const compareBytes = (one: string, other: string): number =>
+  Buffer.compare(Buffer.from(one), Buffer.from(other));
 
 /** Takes a package's entries one by one, and throws at the first that could not be the same file on every system. */
-export function admitter(): (path: string, bytes: number, isPlain: boolean) => void {
+export function createEntryValidator(): (path: string, bytes: number, isPlain: boolean) => void {
   const seen = new Map<string, string>();
   let total = 0;
   return (path, bytes, isPlain) => {
@@ -22,28 +23,28 @@ export function admitter(): (path: string, bytes: number, isPlain: boolean) => v
     if (/[\p{Cc}\\:]|(^|\/)\.{0,2}(\/|$)/u.test(path)) refuse("is no portable name for a file. Rename it.");
     if (/(^|\/)\.git(\/|$)/.test(folded)) refuse("is a repository inside the plugin. Remove it.");
     if (seen.has(folded)) refuse(`and "${seen.get(folded)}" are one name where letter case is ignored. Keep one.`);
-    if (seen.size >= MAX_FILES || total > MAX_BYTES) refuse("takes the plugin past 20,000 files or 256 MB.");
+    if (seen.size >= MAX_FILES || total > MAX_PLUGIN_BYTES) refuse("takes the plugin past 20,000 files or 256 MB.");
     seen.set(folded, path);
   };
 }
 
 /** Every file, by its path with `/`, in order. The folder's own `.git` is no part of what is published. */
-export function filesIn(folder: string): Map<string, BigIntStats> {
-  const admit = admitter();
+export function listPluginFiles(folder: string): Map<string, BigIntStats> {
+  const validateEntry = createEntryValidator();
   const pending = readdirSync(folder).filter((name) => name !== ".git");
   const files: [string, BigIntStats][] = [];
   for (const path of pending) {
     // A name that is not UTF-8 cannot be looked up again.
     const stats = path.includes("\uFFFD") ? undefined : lstatSync(join(folder, path), { bigint: true });
-    admit(path, stats?.isFile() ? Number(stats.size) : 0, !stats || stats.isFile() || stats.isDirectory());
+    validateEntry(path, stats?.isFile() ? Number(stats.size) : 0, !stats || stats.isFile() || stats.isDirectory());
     if (stats?.isFile()) files.push([path, stats]);
     else for (const name of readdirSync(join(folder, path))) pending.push(`${path}/${name}`);
   }
-  return new Map(files.sort(([one], [other]) => byBytes(one, other)));
+  return new Map(files.sort(([one], [other]) => compareBytes(one, other)));
 }
 
 /** What file managers, editors and Python leave behind. */
-export function isLitter(path: string): boolean {
+export function isJunkFile(path: string): boolean {
   return /(^|\/)(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*|\.[^/]*\.swp)$|~$|(^|\/)__(pycache__|MACOSX)\//i.test(
     path,
   );

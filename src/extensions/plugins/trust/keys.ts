@@ -41,7 +41,7 @@ export function makeKeyFile(path: string): string {
 }
 
 /** From PKCS#8 or SEC 1, which hold the same ECPrivateKey. */
-export function keyPairIn(pem: string): KeyPair | undefined {
+export function parseKeyPair(pem: string): KeyPair | undefined {
   const body = /-----BEGIN (?:EC |SM2 )?PRIVATE KEY-----([\w+/=\s]+)-----END/.exec(pem)?.[1] ?? "";
   const der = Buffer.from(body, "base64").toString("hex");
   const secret = der.includes(CURVE) ? /^(?:..)+?0201010420(.{64})/.exec(der)?.[1] : undefined;
@@ -51,7 +51,7 @@ export function keyPairIn(pem: string): KeyPair | undefined {
 
 export async function readKeyFile(path: string): Promise<KeyPair> {
   const pem = await readText(path);
-  const pair = keyPairIn(pem);
+  const pair = parseKeyPair(pem);
   if (pair) return pair;
   throw new CjhError(
     "usage",
@@ -65,11 +65,11 @@ export function signDigest(digest: string, { secret }: KeyPair): string {
   return sm2.doSignature(Buffer.from(digest, "hex"), secret, SCHEME);
 }
 
-export function verifies(digest: string, signature: string, key: string): boolean {
+export function verifySignature(digest: string, signature: string, key: string): boolean {
   const point = key.slice(PUBLIC_START.length);
   return (
     isKey(key) &&
-    isInRange(signature) &&
+    isStrictDer(signature) &&
     attempt(() => sm2.doVerifySignature(Buffer.from(digest, "hex"), signature, point, SCHEME)) === true
   );
 }
@@ -77,7 +77,7 @@ export function verifies(digest: string, signature: string, key: string): boolea
 const ORDER = 0xfffffffeffffffffffffffffffffffff7203df6b21c6052b53bbf40939d54123n;
 
 /** The library reads DER loosely and takes any r and s. OpenSSL wants the one right encoding, and both below the order. */
-function isInRange(signature: string): boolean {
+function isStrictDer(signature: string): boolean {
   const length = (hex: string): string => (hex.length / 2).toString(16).padStart(2, "0");
   const end = 8 + 2 * Number.parseInt(signature.slice(6, 8), 16);
   const parts = [signature.slice(8, end), signature.slice(end + 4)];

@@ -5,28 +5,28 @@ import type { Config } from "../../../config/load.ts";
 import { replaceFile } from "../../../config/project.ts";
 import type { Plugin } from "../manifest.ts";
 
-export const TREE = "sha256-tree:";
+export const TREE_CHECKSUM_PREFIX = "sha256-tree:";
 
-const pathIn = (configFolder: string): string => join(configFolder, "trusted-publishers");
+const trustFilePath = (configFolder: string): string => join(configFolder, "trusted-publishers");
 
-function linesIn(configFolder: string): string[] {
-  const path = pathIn(configFolder);
+function readTrustFile(configFolder: string): string[] {
+  const path = trustFilePath(configFolder);
   const text = existsSync(path) ? new TextDecoder().decode(readFileSync(path)) : "";
   if (text.includes("\0")) throw new CjhError("usage", `${path} is not UTF-8. Save it as UTF-8.`);
   return text.trim() ? text.trimEnd().split(/\r\n?|\n/) : [];
 }
 
-const keyOn = (line: string): string | undefined => /^[^#\s]+/.exec(line.trim().toLowerCase())?.[0];
+const keyOnLine = (line: string): string | undefined => /^[^#\s]+/.exec(line.trim().toLowerCase())?.[0];
 
 /** The first word of each line that is no comment. One that is no key trusts nobody, but still demands a signature. */
 export function trustedKeys(configFolder: string): string[] {
-  return linesIn(configFolder).flatMap((line) => keyOn(line) ?? []);
+  return readTrustFile(configFolder).flatMap((line) => keyOnLine(line) ?? []);
 }
 
 /** Keeps the other lines, and a link in the file's place. */
 export function setTrusted(configFolder: string, key: string, isTrusted: boolean): void {
-  const path = pathIn(configFolder);
-  const lines = [...linesIn(configFolder).filter((line) => keyOn(line) !== key), ...(isTrusted ? [key] : [])];
+  const path = trustFilePath(configFolder);
+  const lines = [...readTrustFile(configFolder).filter((line) => keyOnLine(line) !== key), ...(isTrusted ? [key] : [])];
   replaceFile(existsSync(path) ? realpathSync(path) : path, lines.map((line) => `${line}\n`).join(""));
 }
 
@@ -38,16 +38,18 @@ export function demandOf({ folder, settings }: Config): string | undefined {
 
 /** The key that the manifest says has signed all of it. A plain checksum leaves out subfolders and the manifest. */
 export function claimedSigner({ checksum, signature, pubkey }: Plugin): string | undefined {
-  return signature && checksum?.trim().toLowerCase().startsWith(TREE) ? pubkey?.trim().toLowerCase() : undefined;
+  return signature && checksum?.trim().toLowerCase().startsWith(TREE_CHECKSUM_PREFIX)
+    ? pubkey?.trim().toLowerCase()
+    : undefined;
 }
 
 /** Throws where it could not run even if all that its manifest claims were true. It reads none of its files. */
-export function checkClaims(plugin: Plugin, config: Config): void {
-  const demand = demandOf(config);
-  if (!demand) return;
+export function checkSignaturePolicy(plugin: Plugin, config: Config): void {
+  const requiredBy = demandOf(config);
+  if (!requiredBy) return;
   const key = claimedSigner(plugin);
   const refuse = (problem: string, step: string): never => {
-    throw new CjhError("usage", `${problem}, as ${demand} demands. ${step}`);
+    throw new CjhError("usage", `${problem}, as ${requiredBy} demands. ${step}`);
   };
   if (!key) refuse("It has no signature over all its files", "cjh plugin sign makes one.");
   else if (!trustedKeys(config.folder).includes(key))

@@ -5,34 +5,42 @@ import { CjhError } from "#cjh-core";
 import type { Warn } from "../../../config/json-file.ts";
 import { isWithin, realPath } from "../../../workspace/paths.ts";
 import { type Plugin, readPlugin } from "../manifest.ts";
-import { spells, treeDigest } from "./digest.ts";
-import { filesIn, isLitter } from "./files.ts";
-import { keyPairIn, readKeyFile, signDigest } from "./keys.ts";
-import { TREE } from "./publishers.ts";
+import { isSpellingOf, treeDigest } from "./digest.ts";
+import { isJunkFile, listPluginFiles } from "./files.ts";
+import { parseKeyPair, readKeyFile, signDigest } from "./keys.ts";
+import { TREE_CHECKSUM_PREFIX } from "./publishers.ts";
 
 const MAX_KEY_BYTES = 4096;
 
 /** Writes the publisher, key, checksum and signature into the manifest, and resolves to the plugin as it then is. */
-export async function signPlugin(folder: string, keyFile: string, by: string | undefined, warn: Warn): Promise<Plugin> {
+export async function signPlugin(
+  folder: string,
+  keyFile: string,
+  publisherName: string | undefined,
+  warn: Warn,
+): Promise<Plugin> {
   const plugin = await readPlugin(folder, warn);
-  const publisher = by || plugin.publisher;
+  const publisher = publisherName || plugin.publisher;
   if (!publisher) throw new CjhError("usage", "Say who publishes it: --publisher NAME");
   const pair = await readKeyFile(keyFile);
   const refuseKey = (path: string): never => {
     throw new CjhError("usage", `${path} is the private key, and would be published. Move it out of the plugin.`);
   };
   if (isWithin(realPath(folder), realPath(keyFile))) refuseKey(keyFile);
-  for (const [name, { size }] of filesIn(folder)) {
+  for (const [name, { size }] of listPluginFiles(folder)) {
     const path = join(folder, name);
-    if (isLitter(name)) throw new CjhError("usage", `${path} was left by the system or an editor. Delete it first.`);
-    if (size < MAX_KEY_BYTES && keyPairIn(readFileSync(path, "latin1"))?.key === pair.key) refuseKey(path);
+    if (isJunkFile(name)) throw new CjhError("usage", `${path} was left by the system or an editor. Delete it first.`);
+    if (size < MAX_KEY_BYTES && parseKeyPair(readFileSync(path, "latin1"))?.key === pair.key) refuseKey(path);
   }
   // With the name, so that the signature does not hold for it under another.
   const text = withFields(plugin.manifest.text, { name: plugin.name, publisher, pubkey: pair.key });
   const digest = await treeDigest({ ...plugin, manifest: { ...plugin.manifest, text } });
   const path = join(folder, plugin.manifest.name);
-  const mark = readFileSync(path)[0] === 0xef ? "\uFEFF" : "";
-  writeFileSync(path, mark + withFields(text, { checksum: TREE + digest, signature: signDigest(digest, pair) }));
+  const byteOrderMark = readFileSync(path)[0] === 0xef ? "\uFEFF" : "";
+  writeFileSync(
+    path,
+    byteOrderMark + withFields(text, { checksum: TREE_CHECKSUM_PREFIX + digest, signature: signDigest(digest, pair) }),
+  );
   return readPlugin(folder, () => {});
 }
 
@@ -41,7 +49,7 @@ function withFields(manifest: string, fields: Record<string, string>): string {
   return Object.entries(fields).reduce((text, [key, value]) => {
     const root = parseTree(text, [], { allowTrailingComma: true });
     const properties = root?.children ?? [];
-    const old = properties.find(({ children }) => spells(children?.[0]?.value, key))?.children?.[1];
+    const old = properties.find(({ children }) => isSpellingOf(children?.[0]?.value, key))?.children?.[1];
     if (old) return applyEdits(text, [{ offset: old.offset, length: old.length, content: JSON.stringify(value) }]);
     const field = `"${key}": ${JSON.stringify(value)}`;
     const last = properties.at(-1);

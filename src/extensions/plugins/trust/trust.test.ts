@@ -6,7 +6,7 @@ import { scratchFolder, writeFiles } from "../../../../test/support/files.ts";
 import { readPlugin } from "../manifest.ts";
 import { treeDigest } from "./digest.ts";
 import * as keys from "./keys.ts";
-import { makeKeyFile, readKeyFile, signDigest, verifies } from "./keys.ts";
+import { makeKeyFile, readKeyFile, signDigest, verifySignature } from "./keys.ts";
 import { signPlugin } from "./sign.ts";
 import { checkPlugin, signerOf } from "./verify.ts";
 
@@ -20,7 +20,7 @@ test("a signature verifies whatever the lengths of its numbers, and not with a d
     const digest = bytes.toHex();
     const signature = signDigest(digest, pair);
     const other = signature.slice(0, at) + (signature[at] === "0" ? "1" : "0") + signature.slice(at + 1);
-    return verifies(digest, signature, key) && !verifies(digest, other, key);
+    return verifySignature(digest, signature, key) && !verifySignature(digest, other, key);
   });
   fc.assert(property, { seed: 1, numRuns: 60 });
 });
@@ -54,7 +54,7 @@ test("a signature is worked out in one session, and in later ones only once a fi
   makeKeyFile(join(top, "key"));
   await signPlugin(folder, join(top, "key"), "me", quiet);
   const check = async () => checkPlugin(await readPlugin(folder, quiet), config);
-  const working = spyOn(keys, "verifies");
+  const working = spyOn(keys, "verifySignature");
   onTestFinished(() => [working.mockRestore(), setSystemTime()]);
   await Bun.sleep(20);
   setSystemTime(Date.now() + 60_000);

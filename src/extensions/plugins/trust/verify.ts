@@ -8,8 +8,8 @@ import { type ProjectFiles, projectFiles } from "../../../config/project.ts";
 import { writePrivate } from "../../../store/private-files.ts";
 import { isWithin } from "../../../workspace/paths.ts";
 import { type Plugin, readPlugin } from "../manifest.ts";
-import { filesIn } from "./files.ts";
-import { checkClaims, claimedSigner, TREE } from "./publishers.ts";
+import { listPluginFiles } from "./files.ts";
+import { checkSignaturePolicy, claimedSigner, TREE_CHECKSUM_PREFIX } from "./publishers.ts";
 
 /** Within one tick of a file system's clock, a second change may leave the same times. */
 const SETTLED_MS = 2000;
@@ -25,12 +25,14 @@ export async function signerOf(plugin: Plugin): Promise<string | undefined> {
   );
   if (checksum === undefined)
     return signature === undefined ? undefined : refuse("It has a signature, and no checksum.");
-  const claimed = checksum.replace(TREE, "");
-  if (!/^[\da-f]{64}$/.test(claimed)) refuse(`Its checksum is not 64 hex digits, alone or after ${TREE}`);
-  const { causeOfMismatch, plainDigest, treeDigest } = await import("./digest.ts");
-  const digest = await (checksum.startsWith(TREE) ? treeDigest : plainDigest)(plugin);
-  if (digest !== claimed) refuse(`Its files do not match its checksum. ${await causeOfMismatch(plugin, checksum)}`);
-  if (signature !== undefined && !(await import("./keys.ts")).verifies(digest, signature, key))
+  const claimed = checksum.replace(TREE_CHECKSUM_PREFIX, "");
+  if (!/^[\da-f]{64}$/.test(claimed))
+    refuse(`Its checksum is not 64 hex digits, alone or after ${TREE_CHECKSUM_PREFIX}`);
+  const { explainChecksumMismatch, plainDigest, treeDigest } = await import("./digest.ts");
+  const digest = await (checksum.startsWith(TREE_CHECKSUM_PREFIX) ? treeDigest : plainDigest)(plugin);
+  if (digest !== claimed)
+    refuse(`Its files do not match its checksum. ${await explainChecksumMismatch(plugin, checksum)}`);
+  if (signature !== undefined && !(await import("./keys.ts")).verifySignature(digest, signature, key))
     refuse("Its signature does not verify. Install it again, or have its publisher sign it again.");
   return claimedSigner(plugin);
 }
@@ -38,29 +40,33 @@ export async function signerOf(plugin: Plugin): Promise<string | undefined> {
 /** Throws unless it may run for this user, as its files and the trusted keys are at this moment. */
 export async function checkPlugin(plugin: Plugin, config: Config): Promise<void> {
   const { folder, manifest, checksum } = plugin;
-  checkClaims(plugin, config);
-  if (config.project && isWithin(join(config.project.folder, ".cjh"), folder)) checkTrusted(plugin, config.project);
+  checkSignaturePolicy(plugin, config);
+  if (config.project && isWithin(join(config.project.folder, ".cjh"), folder))
+    checkUnchangedSinceTrusted(plugin, config.project);
   const isEdited = (await readText(join(folder, manifest.name))) !== manifest.text;
   if (isEdited && (checksum || (await readPlugin(folder, () => {})).checksum))
     refuse("It has changed since this session began. A new session verifies and loads it again.");
-  const stamp = claimedSigner(plugin) && stampOf(plugin);
+  const fingerprint = claimedSigner(plugin) && fingerprintFiles(plugin);
   // Its stamp when it last verified, kept beside the trusted keys: SM2 would cost each session 30 ms and 25 MiB.
-  const verified = join(config.folder, "verified", Bun.hash(folder).toString(36));
-  if (stamp && attempt(() => readFileSync(verified, "utf8")) === stamp) return;
+  const cacheFile = join(config.folder, "verified", Bun.hash(folder).toString(36));
+  if (fingerprint && attempt(() => readFileSync(cacheFile, "utf8")) === fingerprint) return;
   await signerOf(plugin);
-  if (stamp) attempt(() => writePrivate(verified, stamp));
+  if (fingerprint) attempt(() => writePrivate(cacheFile, fingerprint));
 }
 
 /** Changes with any file, since no program can set a ctime. Undefined while that cannot be relied on. */
-function stampOf({ folder, manifest }: Plugin): string | undefined {
-  const files = [...filesIn(folder)];
+function fingerprintFiles({ folder, manifest }: Plugin): string | undefined {
+  const files = [...listPluginFiles(folder)];
   if (files.some(([, { ctimeMs }]) => Number(ctimeMs) > Date.now() - SETTLED_MS)) return undefined;
-  const marks = files.map(([path, { ino, size, mtimeNs, ctimeNs }]) => [path, `${ino} ${size} ${mtimeNs} ${ctimeNs}`]);
-  return JSON.stringify([folder, manifest.text, marks]);
+  const fileStats = files.map(([path, { ino, size, mtimeNs, ctimeNs }]) => [
+    path,
+    `${ino} ${size} ${mtimeNs} ${ctimeNs}`,
+  ]);
+  return JSON.stringify([folder, manifest.text, fileStats]);
 }
 
 /** A project is trusted as it was, and a pull or a checkout may have changed it since. */
-function checkTrusted({ folder, manifest }: Plugin, project: ProjectFiles): void {
+function checkUnchangedSinceTrusted({ folder, manifest }: Plugin, project: ProjectFiles): void {
   const start = relative(join(project.folder, ".cjh"), folder) + sep;
   const [before = [], now = []] = [project, projectFiles(project.folder)].map(({ files }) =>
     [...files].filter(([path]) => path.startsWith(start)),

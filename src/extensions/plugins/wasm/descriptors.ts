@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { Fd, wasi } from "@bjorn3/browser_wasi_shim";
-import { errno, type Fence } from "./fence.ts";
+import { errno, type WasiPathPolicy } from "./path-policy.ts";
 
 // The library speaks WASI's binary interface, and these put real files behind it. They fail by throwing.
 
@@ -33,7 +33,7 @@ function fdstatOf(type: number, flags: number): Result<"fd_fdstat_get"> {
 class DiskFile extends Fd {
   readonly #fd: number;
   readonly #appends: boolean;
-  #at = 0n;
+  #position = 0n;
 
   constructor(fd: number, appends: boolean) {
     super();
@@ -74,41 +74,41 @@ class DiskFile extends Fd {
   }
 
   override fd_read(size: number): Result<"fd_read"> {
-    const result = this.fd_pread(size, this.#at);
-    this.#at += BigInt(result.data.length);
+    const result = this.fd_pread(size, this.#position);
+    this.#position += BigInt(result.data.length);
     return result;
   }
 
   override fd_write(data: Uint8Array): Result<"fd_write"> {
     if (this.#appends) this.fd_seek(0n, wasi.WHENCE_END);
-    const result = this.fd_pwrite(data, this.#at);
-    this.#at += BigInt(result.nwritten);
+    const result = this.fd_pwrite(data, this.#position);
+    this.#position += BigInt(result.nwritten);
     return result;
   }
 
   override fd_seek(offset: bigint, whence: number): Result<"fd_seek"> {
-    const from = [0n, this.#at, BigInt(fs.fstatSync(this.#fd).size)][whence];
+    const from = [0n, this.#position, BigInt(fs.fstatSync(this.#fd).size)][whence];
     if (from === undefined || from + offset < 0n) throw errno("EINVAL");
-    this.#at = from + offset;
+    this.#position = from + offset;
     return this.fd_tell();
   }
 
   override fd_tell(): Result<"fd_tell"> {
-    return { ret: OK, offset: this.#at };
+    return { ret: OK, offset: this.#position };
   }
 }
 
 /** It makes no links, so no path can come to lead elsewhere than it was judged to. */
 export class DiskFolder extends Fd {
-  readonly #fence: Fence;
+  readonly #policy: WasiPathPolicy;
   readonly #path: string;
   /** What the module knows it by, where it is open from the start. */
   readonly #name: string | undefined;
   #entries: fs.Dirent[] | undefined;
 
-  constructor(fence: Fence, path: string, name?: string) {
+  constructor(policy: WasiPathPolicy, path: string, name?: string) {
     super();
-    this.#fence = fence;
+    this.#policy = policy;
     this.#path = path;
     this.#name = name;
   }
@@ -128,77 +128,77 @@ export class DiskFolder extends Fd {
 
   override fd_readdir_single(cookie: bigint): Result<"fd_readdir_single"> {
     if (cookie === 0n || !this.#entries)
-      this.#entries = fs.readdirSync(this.#fence.locate(this.#path, ".", true), { withFileTypes: true });
+      this.#entries = fs.readdirSync(this.#policy.locate(this.#path, ".", true), { withFileTypes: true });
     const entry = this.#entries[Number(cookie)];
     return { ret: OK, dirent: entry ? new wasi.Dirent(cookie + 1n, cookie + 1n, entry.name, typeOf(entry)) : null };
   }
 
   override path_filestat_get(flags: number, name: string): Result<"path_filestat_get"> {
-    return filestatOf(fs.lstatSync(this.#fence.locate(this.#path, name, !!(flags & FOLLOW_LINKS)), { bigint: true }));
+    return filestatOf(fs.lstatSync(this.#policy.locate(this.#path, name, !!(flags & FOLLOW_LINKS)), { bigint: true }));
   }
 
   override path_readlink(name: string): Result<"path_readlink"> {
-    return { ret: OK, data: fs.readlinkSync(this.#fence.locate(this.#path, name, false)) };
+    return { ret: OK, data: fs.readlinkSync(this.#policy.locate(this.#path, name, false)) };
   }
 
   override path_open(
     lookup: number,
     name: string,
-    how: number,
+    openFlags: number,
     rights: bigint,
     _: bigint,
     flags: number,
   ): Result<"path_open"> {
-    const path = this.#fence.locate(this.#path, name, !!(lookup & FOLLOW_LINKS));
+    const path = this.#policy.locate(this.#path, name, !!(lookup & FOLLOW_LINKS));
     const stats = fs.lstatSync(path, { throwIfNoEntry: false });
-    const creates = how & (wasi.OFLAGS_CREAT | wasi.OFLAGS_TRUNC);
-    if (stats?.isDirectory() && !creates) return { ret: OK, fd_obj: new DiskFolder(this.#fence, path) };
-    if (how & wasi.OFLAGS_DIRECTORY) throw errno(stats ? "ENOTDIR" : "ENOENT");
+    const creates = openFlags & (wasi.OFLAGS_CREAT | wasi.OFLAGS_TRUNC);
+    if (stats?.isDirectory() && !creates) return { ret: OK, fd_obj: new DiskFolder(this.#policy, path) };
+    if (openFlags & wasi.OFLAGS_DIRECTORY) throw errno(stats ? "ENOTDIR" : "ENOENT");
     // A pipe or a device could reach another program.
     if (stats && !stats.isFile())
       throw errno(stats.isSymbolicLink() ? "ELOOP" : stats.isDirectory() ? "EISDIR" : "EACCES");
     const writes = creates || rights & BigInt(wasi.RIGHTS_FD_WRITE);
-    this.#fence.check(path, writes ? "write" : "read");
+    this.#policy.check(path, writes ? "write" : "read");
     const { O_RDWR, O_RDONLY, O_NOFOLLOW, O_CREAT, O_EXCL, O_TRUNC } = fs.constants;
     const mode =
       (writes ? O_RDWR : O_RDONLY) |
-      (how & wasi.OFLAGS_CREAT ? O_CREAT : 0) |
-      (how & wasi.OFLAGS_EXCL ? O_EXCL : 0) |
-      (how & wasi.OFLAGS_TRUNC ? O_TRUNC : 0);
+      (openFlags & wasi.OFLAGS_CREAT ? O_CREAT : 0) |
+      (openFlags & wasi.OFLAGS_EXCL ? O_EXCL : 0) |
+      (openFlags & wasi.OFLAGS_TRUNC ? O_TRUNC : 0);
     return { ret: OK, fd_obj: new DiskFile(fs.openSync(path, mode | O_NOFOLLOW), !!(flags & wasi.FDFLAGS_APPEND)) };
   }
 
   override path_create_directory(name: string): number {
-    fs.mkdirSync(this.#toChange(name));
+    fs.mkdirSync(this.#locateWritable(name));
     return OK;
   }
 
   override path_remove_directory(name: string): number {
-    fs.rmdirSync(this.#toChange(name));
+    fs.rmdirSync(this.#locateWritable(name));
     return OK;
   }
 
   override path_unlink_file(name: string): number {
-    fs.unlinkSync(this.#toChange(name));
+    fs.unlinkSync(this.#locateWritable(name));
     return OK;
   }
 
   /** All that is in a folder moves with it, so all of that must be the module's to change, under both names. */
   rename(name: string, target: DiskFolder, newName: string): number {
-    const [from, to] = [this.#toChange(name), target.#toChange(newName)];
+    const [from, to] = [this.#locateWritable(name), target.#locateWritable(newName)];
     const moved = [""];
     for (const path of moved) {
-      for (const top of [from, to]) this.#fence.check(join(top, path), "write");
+      for (const top of [from, to]) this.#policy.check(join(top, path), "write");
       if (fs.lstatSync(join(from, path)).isDirectory())
-        for (const inner of fs.readdirSync(join(from, path))) moved.push(join(path, inner));
+        for (const child of fs.readdirSync(join(from, path))) moved.push(join(path, child));
     }
     fs.renameSync(from, to);
     return OK;
   }
 
-  #toChange(name: string): string {
-    const path = this.#fence.locate(this.#path, name, false);
-    this.#fence.check(path, "write");
+  #locateWritable(name: string): string {
+    const path = this.#policy.locate(this.#path, name, false);
+    this.#policy.check(path, "write");
     return path;
   }
 }

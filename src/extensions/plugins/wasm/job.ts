@@ -1,7 +1,7 @@
 import type { Settings } from "../../../config/schema.ts";
 import type { Place } from "../../../workspace/paths.ts";
 
-export interface Grant {
+export interface FolderGrant {
   /** As the manifest declares it. */
   name: string;
   /** Where that really is. */
@@ -10,10 +10,10 @@ export interface Grant {
 }
 
 /** What the child process is to run, as JSON in `CJH_WASM_JOB`. */
-export interface Job {
+export interface WasmJob {
   module: string;
   tool: string;
-  grants: Grant[];
+  grants: FolderGrant[];
   megabytes: number;
   seconds: number;
   place: Place;

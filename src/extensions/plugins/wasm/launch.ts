@@ -6,24 +6,24 @@ import { Territory } from "../../../guard/territory.ts";
 import { ITSELF } from "../../../platform/itself.ts";
 import type { Mount } from "../../../platform/profile.ts";
 import { absolutePath, isWithin, realPath } from "../../../workspace/paths.ts";
-import type { Surroundings } from "../../source.ts";
-import { foldersOf, readReceipt } from "../install/receipts.ts";
-import { type Plugin, type PluginTool, scriptIn } from "../manifest.ts";
-import { type Ending, type Run, runProgram } from "../script.ts";
-import type { Grant, Job } from "./job.ts";
+import type { ExtensionContext } from "../../source.ts";
+import { describeFolderGrants, readReceipt } from "../install/receipts.ts";
+import { type Plugin, type PluginTool, resolveScript } from "../manifest.ts";
+import { runScript, type ScriptOptions, type ScriptResult } from "../script.ts";
+import type { FolderGrant, WasmJob } from "./job.ts";
 
-const MEGABYTES = 256;
+const DEFAULT_MEMORY_MB = 256;
 
 /** What a plugin's tool touches, and how it starts. */
-export interface Program {
+export interface PreparedPluginTool {
   access: Access;
-  start(run: Omit<Run, "command">): Promise<Ending>;
+  start(run: Omit<ScriptOptions, "command">): Promise<ScriptResult>;
 }
 
 let sandbox: Promise<Found | string> | undefined;
 
-export function wasmTool(around: Surroundings, plugin: Plugin, tool: PluginTool): Program {
-  const { config, place, sessionId } = around;
+export function prepareWasmTool(context: ExtensionContext, plugin: Plugin, tool: PluginTool): PreparedPluginTool {
+  const { config, place, sessionId } = context;
   const territory = new Territory(place, { configFolder: config.folder, sessionId, env: config.env, writable: [] });
   const grants = (["write", "read"] as const).flatMap((use) =>
     (tool.folders?.[use] ?? []).map((name) => ({
@@ -32,38 +32,40 @@ export function wasmTool(around: Surroundings, plugin: Plugin, tool: PluginTool)
       writes: use === "write",
     })),
   );
-  const receipt = isWithin(config.folder, plugin.folder) ? readReceipt(config.folder, plugin.name) : undefined;
-  const wanted = foldersOf(tool).filter((each) => !receipt?.granted.includes(each));
+  const record = isWithin(config.folder, plugin.folder) ? readReceipt(config.folder, plugin.name) : undefined;
+  const ungranted = describeFolderGrants(tool).filter((each) => !record?.granted.includes(each));
   // A relative name was granted as a part of a project, and not as the home folder or wherever a link leads.
-  const strayed = grants.find(({ name, path }) => !/^[~/]/.test(name) && !territory.isInWorkspace(path));
+  const outsideWorkspace = grants.find(({ name, path }) => !/^[~/]/.test(name) && !territory.isInWorkspace(path));
   const access: Access = {
     reads: grants.filter(({ writes }) => !writes).map(({ path }) => path),
     writes: grants.filter(({ writes }) => writes).map(({ path }) => path),
-    unbounded: wanted.length > 0 ? `the plugin ${plugin.name} wants to ${wanted.join(" and ")}` : undefined,
-    scope: wanted.join(" and "),
-    asks: strayed && `the plugin's folder ${strayed.name} is ${strayed.path} here, outside any workspace`,
+    unbounded: ungranted.length > 0 ? `the plugin ${plugin.name} wants to ${ungranted.join(" and ")}` : undefined,
+    scope: ungranted.join(" and "),
+    asks:
+      outsideWorkspace &&
+      `the plugin's folder ${outsideWorkspace.name} is ${outsideWorkspace.path} here, outside any workspace`,
   };
   return {
     access,
     async start(run) {
-      const job: Job = {
-        module: realPath(scriptIn(plugin, tool.command)),
+      const job: WasmJob = {
+        module: realPath(resolveScript(plugin, tool.command)),
         tool: tool.name,
         grants,
-        megabytes: tool.memory_mb ?? MEGABYTES,
+        megabytes: tool.memory_mb ?? DEFAULT_MEMORY_MB,
         seconds: run.seconds,
         place,
         configFolder: territory.configFolder,
         secrets: territory.hidden,
         capability: config.settings.capability,
       };
-      const open = grants.filter(({ path }) => !job.secrets.some((secret) => isWithin(secret, path)));
-      for (const { path } of open.filter(({ writes }) => writes)) mkdirSync(path, { recursive: true });
+      const usable = grants.filter(({ path }) => !job.secrets.some((secret) => isWithin(secret, path)));
+      for (const { path } of usable.filter(({ writes }) => writes)) mkdirSync(path, { recursive: true });
       if (config.settings.sandbox?.enabled !== false) sandbox ??= findSandbox(territory, config.env);
       const found = config.settings.sandbox?.enabled === false ? undefined : await sandbox;
-      const command = [...(typeof found === "object" ? confinement(found, job, open) : []), ...ITSELF];
-      return runProgram(
-        { ...around, env: { HOME: homedir(), CJH_WASM_JOB: JSON.stringify(job) } },
+      const command = [...(typeof found === "object" ? sandboxCommand(found, job, usable) : []), ...ITSELF];
+      return runScript(
+        { ...context, env: { HOME: homedir(), CJH_WASM_JOB: JSON.stringify(job) } },
         { ...run, command },
       );
     },
@@ -71,7 +73,11 @@ export function wasmTool(around: Surroundings, plugin: Plugin, tool: PluginTool)
 }
 
 /** A second wall, behind the child's own checks. */
-function confinement({ confiner, path: program }: Found, { module, secrets }: Job, grants: Grant[]): string[] {
+function sandboxCommand(
+  { confiner, path: program }: Found,
+  { module, secrets }: WasmJob,
+  grants: FolderGrant[],
+): string[] {
   const writable = grants.filter(({ writes }) => writes).map(({ path }) => path);
   const hidden = secrets.filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
   const readable = grants.map(({ path }) => path).filter((path) => !writable.some((each) => isWithin(each, path)));

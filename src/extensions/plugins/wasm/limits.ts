@@ -1,5 +1,5 @@
 const MEGABYTE = 1024 * 1024;
-const PAGES_A_MEGABYTE = 16;
+const PAGES_PER_MEGABYTE = 16;
 const MEMORY_SECTION = 5;
 /** For the module's compiled code, its tables and the buffers of its calls. */
 const SPARE_MEGABYTES = 256;
@@ -7,7 +7,7 @@ const SPARE_MEGABYTES = 256;
 const GRACE_SECONDS = 2;
 
 /** Always five bytes, which LEB128 allows. */
-const encoded = (value: number): number[] =>
+const encodeLeb128 = (value: number): number[] =>
   [0, 7, 14, 21, 28].map((shift) => ((value >>> shift) & 127) | (shift < 28 ? 128 : 0));
 
 /** The module with a maximum on its memory, so that the engine itself refuses to grow it further. */
@@ -15,7 +15,7 @@ export function withMemoryLimit(module: Buffer, megabytes: number): Buffer<Array
   if (module.toString("latin1", 0, 8) !== "\0asm\x01\0\0\0")
     throw new Error("it is no WebAssembly module. Build it for WASI preview 1, and not as a component");
   let at = 8;
-  const next = (): number => {
+  const readLeb128 = (): number => {
     let value = 0;
     for (let scale = 1; ; scale *= 128) {
       const byte = module.readUInt8(at++);
@@ -24,14 +24,15 @@ export function withMemoryLimit(module: Buffer, megabytes: number): Buffer<Array
     }
   };
   while (at < module.length) {
-    const [start, id, size] = [at, next(), next()];
+    const [start, id, size] = [at, readLeb128(), readLeb128()];
     const end = at + size;
     if (id === MEMORY_SECTION) {
-      const [count, flags, least] = [next(), next(), next()];
+      const [count, flags, minimum] = [readLeb128(), readLeb128(), readLeb128()];
       if (count !== 1 || flags > 1) throw new Error("it must have one memory, of 32 bits and not shared");
-      const most = Math.min(flags ? next() : Infinity, megabytes * PAGES_A_MEGABYTE);
-      if (least > most) throw new Error(`it starts with more memory than its limit of ${megabytes} MB (memory_mb)`);
-      const body = [1, 1, ...encoded(least), ...encoded(most)];
+      const maximum = Math.min(flags ? readLeb128() : Infinity, megabytes * PAGES_PER_MEGABYTE);
+      if (minimum > maximum)
+        throw new Error(`it starts with more memory than its limit of ${megabytes} MB (memory_mb)`);
+      const body = [1, 1, ...encodeLeb128(minimum), ...encodeLeb128(maximum)];
       return Buffer.concat([module.subarray(0, start), Buffer.from([id, body.length, ...body]), module.subarray(end)]);
     }
     at = end;
@@ -41,11 +42,11 @@ export function withMemoryLimit(module: Buffer, megabytes: number): Buffer<Array
 
 /** Tables and garbage-collected values lie outside that memory. A module never yields, so another thread watches. */
 export function startWatchdog(megabytes: number, seconds: number): Promise<unknown> {
-  const most = process.memoryUsage.rss() + (megabytes + SPARE_MEGABYTES) * MEGABYTE;
+  const maximum = process.memoryUsage.rss() + (megabytes + SPARE_MEGABYTES) * MEGABYTE;
   const script = `
     const end = Date.now() + ${(seconds + GRACE_SECONDS) * 1000};
     postMessage("ready");
-    while (Date.now() < end && process.memoryUsage.rss() < ${most}) Bun.sleepSync(5);
+    while (Date.now() < end && process.memoryUsage.rss() < ${maximum}) Bun.sleepSync(5);
     try {
       if (Date.now() < end) require("node:fs").writeSync(2, "The module passed its limit of ${megabytes} MB (memory_mb).");
     } finally {

@@ -7,17 +7,17 @@ import { typedPath } from "../../config/folder.ts";
 import { readText } from "../../config/json-file.ts";
 import type { Config } from "../../config/load.ts";
 import { ChatTemplate } from "../chat/template.ts";
-import { byteCount, type Errand, progressOf } from "../errand.ts";
+import { byteCount, createProgressReporter, type ProgressContext } from "../errand.ts";
 import { Queue } from "../queue.ts";
-import { cutShort } from "../supply/gguf.ts";
+import { truncatedFileError } from "../supply/gguf.ts";
 import { type Consent, obtain } from "../supply/obtain.ts";
-import { VERSION } from "../supply/runtime.ts";
-import { type Backend, backendFor, complaints } from "./backend.ts";
-import type { LlamaModel } from "./library.ts";
+import { RUNTIME_VERSION } from "../supply/runtime.ts";
+import { type Backend, loadBackend, takeLlamaLog } from "./backend.ts";
+import type { LlamaModel } from "./node-llama-cpp.ts";
 import { Vocabulary } from "./vocabulary.ts";
 
 /** A model in memory, which any number of sessions share. */
-export interface Weights extends Backend {
+export interface LoadedModel extends Backend {
   model: LlamaModel;
   vocabulary: Vocabulary;
   template: ChatTemplate;
@@ -25,57 +25,65 @@ export interface Weights extends Backend {
   identity: string;
 }
 
-const loaded = new Map<string, { weights: Weights; users: number }>();
+const loadedModels = new Map<string, { loaded: LoadedModel; users: number }>();
 /** One at a time, so that a second session finds what the first has fetched and loaded. */
-const loads = new Queue();
+const loadQueue = new Queue();
 
 /** Each use ends with `release`. */
-export function acquire(config: Config, name: string, consent: Consent, errand: Errand): Promise<Weights> {
-  return loads.add(async () => {
-    errand.signal.throwIfAborted();
-    const path = await obtain(config, name, consent, errand);
-    const report = progressOf(errand, `Loading ${basename(path)}`);
+export function acquireModel(
+  config: Config,
+  name: string,
+  consent: Consent,
+  progress: ProgressContext,
+): Promise<LoadedModel> {
+  return loadQueue.add(async () => {
+    progress.signal.throwIfAborted();
+    const path = await obtain(config, name, consent, progress);
+    const report = createProgressReporter(progress, `Loading ${basename(path)}`);
     report(0);
-    const backend = await backendFor(config, consent, errand);
+    const backend = await loadBackend(config, consent, progress);
     const { gpu_layers, chat_template } = config.settings.local ?? {};
-    const own = chat_template && (await readText(typedPath(chat_template))).replaceAll("\r\n", "\n");
+    const customTemplate = chat_template && (await readText(typedPath(chat_template))).replaceAll("\r\n", "\n");
     const { size, mtimeMs, ctimeMs } = statSync(path);
     const file = [realpathSync(path), size, mtimeMs, ctimeMs];
-    const identity = JSON.stringify([VERSION, backend.llama.gpu, file, gpu_layers, own]);
-    let entry = loaded.get(identity);
+    const identity = JSON.stringify([RUNTIME_VERSION, backend.llama.gpu, file, gpu_layers, customTemplate]);
+    let entry = loadedModels.get(identity);
     if (!entry) {
       checkMemory(path, size, backend);
-      complaints();
+      takeLlamaLog();
       const model = await backend.llama
         .loadModel({
           modelPath: path,
           gpuLayers: gpu_layers ?? "auto",
-          loadSignal: errand.signal,
+          loadSignal: progress.signal,
           onLoadProgress: report,
         })
-        .catch((error) => Promise.reject(errand.signal.reason ?? whyNotLoaded(path, error)));
-      entry = { weights: { ...backend, model, identity, ...(await languageOf(model, path, own)) }, users: 0 };
-      loaded.set(identity, entry);
+        .catch((error) => Promise.reject(progress.signal.reason ?? explainLoadError(path, error)));
+      entry = {
+        loaded: { ...backend, model, identity, ...(await loadTemplateAndVocabulary(model, path, customTemplate)) },
+        users: 0,
+      };
+      loadedModels.set(identity, entry);
     }
     entry.users++;
-    return entry.weights;
+    return entry.loaded;
   });
 }
 
-export async function release({ identity, model }: Weights): Promise<void> {
-  const entry = loaded.get(identity);
+export async function releaseModel({ identity, model }: LoadedModel): Promise<void> {
+  const entry = loadedModels.get(identity);
   if (!entry || --entry.users > 0) return;
-  loaded.delete(identity);
+  loadedModels.delete(identity);
   await model.dispose();
 }
 
-async function languageOf(
+async function loadTemplateAndVocabulary(
   model: LlamaModel,
   path: string,
-  own: string | undefined,
-): Promise<Pick<Weights, "vocabulary" | "template">> {
+  customTemplate: string | undefined,
+): Promise<Pick<LoadedModel, "vocabulary" | "template">> {
   try {
-    const source = own || model.fileInfo.metadata.tokenizer.chat_template;
+    const source = customTemplate || model.fileInfo.metadata.tokenizer.chat_template;
     const advice = "Use an instruct or chat model, or set local.chat_template to a Jinja file.";
     if (!source) throw new CjhError("usage", `${path} has no chat template. ${advice}`);
     const vocabulary = new Vocabulary(model, source);
@@ -94,12 +102,12 @@ function checkMemory(path: string, bytes: number, { llama }: Backend): void {
   throw new CjhError("usage", `There is too little memory for ${path}: ${sizes}. Use a smaller model or quantisation.`);
 }
 
-function whyNotLoaded(path: string, error: unknown): CjhError {
-  const cause = `${messageOf(error)}\n${complaints()}`.trim();
+function explainLoadError(path: string, error: unknown): CjhError {
+  const cause = `${messageOf(error)}\n${takeLlamaLog()}`.trim();
   if (/not enough|failed to allocate|out of memory/i.test(cause)) {
     const advice = "Use a smaller model or quantisation, or lower local.gpu_layers.";
     return new CjhError("usage", `There is too little memory for ${path}. ${advice}\n${cause}`);
   }
-  if (/file bounds|end of file|failed to read|out of (range|bounds)/i.test(cause)) return cutShort(path);
+  if (/file bounds|end of file|failed to read|out of (range|bounds)/i.test(cause)) return truncatedFileError(path);
   return new CjhError("usage", `${path} could not be loaded. Check that llama.cpp runs this kind of model.\n${cause}`);
 }

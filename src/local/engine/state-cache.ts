@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, stat
 import { join } from "node:path";
 import { birthOf } from "../../platform/processes.ts";
 import { stateFolder } from "../../store/sessions/format.ts";
-import type { Sequence } from "./library.ts";
+import type { LlamaSequence } from "./node-llama-cpp.ts";
 
 const PARTIAL = /^(\d+)-.*\.part$/;
 
@@ -10,22 +10,23 @@ const PARTIAL = /^(\d+)-.*\.part$/;
  * What a model has read, on disk, so that it need not read it again. Only a cache. A file is named
  * `KEY.FINGERPRINT.CHECKSUM`, so one rename publishes all three, and llama.cpp never parses bytes that it did not write.
  */
-export class SavedStates {
+export class StateCache {
   readonly #folder: string;
   readonly #fingerprint: string;
   readonly #maxBytes: number;
 
   constructor(configFolder: string, identity: string, maxBytes: number) {
     this.#folder = stateFolder(configFolder);
-    this.#fingerprint = digestOf(identity);
+    this.#fingerprint = shortHash(identity);
     this.#maxBytes = maxBytes;
   }
 
   /** Says whether `sequence` now holds it. One that is damaged, or is another model's, is deleted. */
-  async restore(key: string, sequence: Sequence): Promise<boolean> {
-    for (const path of this.#filesOf(key)) {
+  async restore(key: string, sequence: LlamaSequence): Promise<boolean> {
+    for (const path of this.#findFiles(key)) {
       try {
-        if (!path.includes(this.#fingerprint) || path !== (await this.#pathFor(key, path))) throw new Error("Stale.");
+        if (!path.includes(this.#fingerprint) || path !== (await this.#checksummedPath(key, path)))
+          throw new Error("Stale.");
         await sequence.loadStateFromFile(path, { acceptRisk: true });
         utimesSync(path, new Date(), new Date());
         return true;
@@ -36,28 +37,28 @@ export class SavedStates {
     return false;
   }
 
-  async save(key: string, sequence: Sequence, bytes: number): Promise<void> {
+  async save(key: string, sequence: LlamaSequence, bytes: number): Promise<void> {
     if (bytes > this.#maxBytes) return this.#prune();
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const partial = join(this.#folder, `${process.pid}-${key}.part`);
     try {
       await sequence.saveStateToFile(partial);
       chmodSync(partial, 0o600);
-      const path = await this.#pathFor(key, partial);
+      const path = await this.#checksummedPath(key, partial);
       renameSync(partial, path);
-      for (const older of this.#filesOf(key)) if (older !== path) rmSync(older, { force: true });
+      for (const older of this.#findFiles(key)) if (older !== path) rmSync(older, { force: true });
     } finally {
       rmSync(partial, { force: true });
     }
     this.#prune();
   }
 
-  #filesOf(key: string): string[] {
+  #findFiles(key: string): string[] {
     const names = existsSync(this.#folder) ? readdirSync(this.#folder) : [];
     return names.filter((name) => name.startsWith(`${key}.`)).map((name) => join(this.#folder, name));
   }
 
-  async #pathFor(key: string, source: string): Promise<string> {
+  async #checksummedPath(key: string, source: string): Promise<string> {
     let checksum = 0;
     for await (const chunk of Bun.file(source).stream()) checksum = Bun.hash.crc32(chunk, checksum);
     return join(this.#folder, `${key}.${this.#fingerprint}.${checksum.toString(16)}`);
@@ -71,13 +72,13 @@ export class SavedStates {
     });
     let total = 0;
     for (const { name, bytes } of files.sort((one, other) => other.usedAt - one.usedAt)) {
-      const writer = PARTIAL.exec(name)?.[1];
-      if (!writer) total += bytes;
-      if (writer ? birthOf(Number(writer)) === undefined : total > this.#maxBytes)
+      const writerPid = PARTIAL.exec(name)?.[1];
+      if (!writerPid) total += bytes;
+      if (writerPid ? birthOf(Number(writerPid)) === undefined : total > this.#maxBytes)
         rmSync(join(this.#folder, name), { force: true });
     }
   }
 }
 
-export const digestOf = (text: string): string =>
+export const shortHash = (text: string): string =>
   new Bun.CryptoHasher("sha256").update(text).digest("hex").slice(0, 24);

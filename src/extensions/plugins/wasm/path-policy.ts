@@ -3,20 +3,20 @@ import { Capability } from "../../../guard/capability.ts";
 import { passesControlFolder, Territory } from "../../../guard/territory.ts";
 import { oddityOf } from "../../../platform/path-style.ts";
 import { isWithin, realPath } from "../../../workspace/paths.ts";
-import type { Job } from "./job.ts";
+import type { WasmJob } from "./job.ts";
 
-export type Use = "read" | "write" | "list";
+export type PathAccess = "read" | "write" | "list";
 
 /** An error that the module gets as WASI's number for `code`. */
 export const errno = (code: string): Error => Object.assign(new Error(code), { code });
 
 /** Judges every path that a module names. The guard has judged only the folders, and not each file in them. */
-export class Fence {
-  readonly #job: Job;
+export class WasiPathPolicy {
+  readonly #job: WasmJob;
   readonly #territory: Territory;
   readonly #capability: Capability;
 
-  constructor(job: Job) {
+  constructor(job: WasmJob) {
     this.#job = job;
     this.#territory = new Territory(job.place, {
       configFolder: job.configFolder,
@@ -38,7 +38,7 @@ export class Fence {
   }
 
   /** A folder may be listed where only some of its files are allowed. */
-  check(path: string, use: Use): void {
+  check(path: string, use: PathAccess): void {
     const { grants, secrets } = this.#job;
     if (!grants.some((grant) => isWithin(grant.path, path) && (grant.writes || use !== "write")))
       throw errno("ENOTCAPABLE");

@@ -1,9 +1,9 @@
 // What cjh uses of node-llama-cpp. The package is not installed with cjh, so its own types are not at hand.
 
-export type Token = number;
+export type TokenId = number;
 export type Gpu = "cuda" | "vulkan" | "metal" | false;
 
-export interface Library {
+export interface NodeLlamaCpp {
   getLlama(options: {
     gpu: Gpu;
     build: "never";
@@ -25,7 +25,7 @@ export interface Llama {
     modelPath: string;
     gpuLayers: number | "auto";
     loadSignal: AbortSignal;
-    onLoadProgress(share: number): void;
+    onLoadProgress(fraction: number): void;
   }): Promise<LlamaModel>;
 }
 
@@ -33,7 +33,7 @@ export interface LlamaModel {
   readonly gpuLayers: number;
   readonly trainContextSize: number;
   readonly tokens: {
-    bos: Token | null;
+    bos: TokenId | null;
     bosString: string | null;
     eosString: string | null;
     shouldPrependBosToken: boolean;
@@ -44,8 +44,8 @@ export interface LlamaModel {
     };
   };
   readonly fileInsights: { totalLayers: number };
-  tokenize(text: string, specialTokens: boolean, options?: "trimLeadingSpace"): Token[];
-  isEogToken(token: Token): boolean;
+  tokenize(text: string, specialTokens: boolean, options?: "trimLeadingSpace"): TokenId[];
+  isEogToken(token: TokenId): boolean;
   createContext(options: {
     contextSize: number | { min: number; max: number };
     batchSize: number;
@@ -61,21 +61,21 @@ export interface LlamaContext {
   readonly contextSize: number;
   readonly batchSize: number;
   readonly stateSize: number;
-  getSequence(options: { checkpoints: { max: number; interval: false } }): Sequence;
+  getSequence(options: { checkpoints: { max: number; interval: false } }): LlamaSequence;
   dispose(): Promise<void>;
 }
 
-export interface Sequence {
-  readonly contextTokens: Token[];
+export interface LlamaSequence {
+  readonly contextTokens: TokenId[];
   readonly nextTokenIndex: number;
   /** The model cannot forget its last tokens, but only go back to a checkpoint. */
   readonly needsCheckpoints: boolean;
   takeCheckpoint(): Promise<void>;
   getRestoreToPrefixIndexEvaluationSize(index: number): number;
   eraseContextTokenRanges(ranges: { start: number; end: number }[]): Promise<void>;
-  evaluateWithoutGeneratingNewTokens(tokens: Token[]): Promise<void>;
+  evaluateWithoutGeneratingNewTokens(tokens: TokenId[]): Promise<void>;
   /** Tokens that are passed to `next` take the place of the one that it gave last. */
-  evaluate(tokens: Token[], sampling: Sampling): AsyncGenerator<Token, void, Token[] | undefined>;
+  evaluate(tokens: TokenId[], sampling: Sampling): AsyncGenerator<TokenId, void, TokenId[] | undefined>;
   saveStateToFile(path: string): Promise<{ fileSize: number }>;
   loadStateFromFile(path: string, risk: { acceptRisk: true }): Promise<void>;
 }
@@ -86,7 +86,7 @@ export interface Sampling {
   topP: number;
   seed: number;
   repeatPenalty?: {
-    punishTokens(): Token[];
+    punishTokens(): TokenId[];
     maxPunishTokens: number;
     penalty: number;
     frequencyPenalty: number;
