@@ -5,7 +5,10 @@ import { absolutePath, type Place } from "../workspace/paths.ts";
 
 const MAX_PATH_CHARS = 4096;
 
-/** cjh cannot see what foreign code touches: it may read all of the workspace or, unless it only reads, change anything. */
+/**
+ * Declares what a plugin's script or an MCP tool touches. cjh cannot see inside such code, so it assumes that the tool
+ * reads the whole workspace and, unless the tool is read-only, that it may change anything.
+ */
 export function externalToolAccess(place: Place, args: JsonObject, isReadOnly: boolean, owner: string): Access {
   const reads = [...(place.root ? [place.root] : []), ...findPathArguments(args, place)];
   if (isReadOnly) return { reads };
@@ -13,7 +16,7 @@ export function externalToolAccess(place: Place, args: JsonObject, isReadOnly: b
   return { reads, exclusive: true, lasting: true, unbounded };
 }
 
-/** An argument that names a file is taken to be read, so that a secret asks as it would for `read_file`. */
+/** Finds the arguments that name an existing file. These count as read, so a secret file needs approval here too. */
 function findPathArguments(value: Json | undefined, place: Place): string[] {
   if (value && typeof value === "object") return Object.values(value).flatMap((each) => findPathArguments(each, place));
   if (typeof value !== "string" || !value || value.length > MAX_PATH_CHARS) return [];

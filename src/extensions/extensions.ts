@@ -1,3 +1,6 @@
+// The entry point of extensions/, which adds tools that are not built in: skills (skills/), plugins (plugins/) and MCP
+// servers (mcp/). Each kind is a `ToolSource`. Their tools are not in the request's tool list. The model finds them by
+// searching, and calls them by name.
 import type { JsonObject, Middleware, Tool } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
 import type { McpSource } from "./mcp/source.ts";
@@ -7,7 +10,7 @@ import { loadSkills } from "./skills/load.ts";
 import { SkillSource } from "./skills/source.ts";
 import type { ExtensionContext, PromptCommand, ToolSource } from "./source.ts";
 
-/** Kept for a tool that is there only at times. */
+/** The `skill` tool exists only when there are skills, but no extension may take its name even when there are none. */
 const RESERVED_TOOL_NAMES = ["skill"];
 
 /** One session's skills, plugins and MCP servers. */
@@ -19,7 +22,10 @@ export class Extensions {
   readonly #takenNames: Set<string>;
   readonly #context: ExtensionContext;
 
-  /** `servers` are the MCP servers beyond those of the settings. It is left out where neither has any. */
+  /**
+   * `servers` holds the MCP servers to use beside those in the settings. Pass undefined if there are no servers at all,
+   * so that the MCP code is never loaded.
+   */
   static async open(
     context: ExtensionContext,
     builtIn: readonly Tool[],
@@ -53,7 +59,7 @@ export class Extensions {
     this.#sources = [skills, plugins, ...(mcp ? [mcp] : [])];
   }
 
-  /** For the system prompt. */
+  /** The tool names that the system prompt lists. */
   get names(): string[] {
     return this.#sources.flatMap(({ names }) => names);
   }
@@ -64,6 +70,7 @@ export class Extensions {
 
   readonly middleware: Middleware = (action, context, next) => this.#hooks.middleware(action, context, next);
 
+  /** Returns the notes about MCP servers to append to the result of a tool search. */
   remarksOn(answer: string): string[] {
     return this.mcp?.remarksOn(answer) ?? [];
   }
@@ -86,7 +93,7 @@ export class Extensions {
     );
   }
 
-  /** Where two share a name, a call reaches only the one that has claimed it, so a search shows no other. */
+  /** Lists the tools to search. If two tools share a name, it lists only the one that a call would reach. */
   async tools(query: string, signal: AbortSignal): Promise<Tool[]> {
     const lists = await Promise.all(this.#sources.map((source) => source.tools(query, signal)));
     const ownsName = (source: ToolSource | undefined, name: string): boolean =>
@@ -94,7 +101,7 @@ export class Extensions {
     return lists.flatMap((tools, at) => tools.filter(({ name }) => ownsName(this.#sources[at], name)));
   }
 
-  /** For once a turn's first request has left. */
+  /** Starts slow background work. Call it after a turn's first request has been sent, so that it delays nothing. */
   warm(): void {
     for (const source of this.#sources) source.warm?.();
   }

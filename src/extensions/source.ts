@@ -2,20 +2,20 @@ import type { Tool } from "#cjh-core";
 import type { Config } from "../config/load.ts";
 import type { Place } from "../workspace/paths.ts";
 
-/** What every kind of extension is given. */
+/** What the session gives to every kind of extension. */
 export interface ExtensionContext {
   config: Config;
   place: Place;
   sessionId: string;
-  /** The user's environment, with no key in it. */
+  /** The user's environment variables, without API keys. */
   env: Record<string, string>;
-  /** Keeps these from the model and from every log. */
+  /** Registers secrets to redact from the prompt and from every log. */
   hide(secrets: readonly string[]): void;
-  /** A text is shown once, however often it is given. */
+  /** Shows a warning to the user. Repeats of the same message are dropped. */
   warn(message: string): void;
 }
 
-/** A slash command that stands for a message. */
+/** A slash command that expands to a message for the model. */
 export interface PromptCommand {
   name: string;
   usage?: string;
@@ -23,18 +23,22 @@ export interface PromptCommand {
   expand(argument: string): Promise<string>;
 }
 
-/** One kind of extension, in one session. Making one must be quick, since it comes before the first request. */
+/**
+ * Supplies the tools of one kind of extension to one session. A source is created before the first request, so creating
+ * it must be fast.
+ */
 export interface ToolSource {
-  /** What the system prompt says of it, which stays the same for the whole session. */
+  /** The tool names that the system prompt lists. They must stay the same for the whole session. */
   names: string[];
-  /** The tool of that name. One that cannot be known yet waits in `prepare`. */
+  /** Finds a tool by name. If its server has not started yet, this returns a placeholder whose `prepare` waits. */
   find(name: string): Tool | undefined;
-  /** All that can be had soon, for a search for `query`. */
+  /** Lists the tools to search for `query`. It may leave out those of a server that is slow to start. */
   tools(query: string, signal: AbortSignal): Promise<Tool[]>;
-  /** Those that are known by now, and the one of that name, as `find` has it. */
+  /** Lists the slash commands that are known so far. */
   commands?(): PromptCommand[];
+  /** Finds a slash command that `commands` cannot list yet, because its server has not started. */
   findCommand?(name: string): PromptCommand | undefined;
-  /** Begins slow work in the background, once the first request has left. Any use begins it too. */
+  /** Starts slow work in the background, after the first request has been sent. Using a tool also starts it. */
   warm?(): void;
   close?(): Promise<void>;
 }

@@ -1,12 +1,12 @@
 import type { Part } from "#cjh-core";
 
-/** A piece of slow work, as whoever waits for it sees it. */
+/** Lets a slow operation report its progress and be cancelled. */
 export interface ProgressContext {
   signal: AbortSignal;
   onPart(part: Part): void;
 }
 
-/** Returns the function that reports how much of `text` is done. It speaks once a percent. */
+/** The returned function takes the fraction done, and reports it under the label `text` when the percentage changes. */
 export function createProgressReporter({ onPart }: ProgressContext, text: string): (fraction: number) => void {
   let lastPercent = -1;
   return (fraction) => {

@@ -1,3 +1,7 @@
+// The entry point of local/, which runs a GGUF model inside this process through node-llama-cpp.
+// - supply/ downloads models and node-llama-cpp itself.
+// - chat/ works only on text: it renders the chat template, builds the grammar for tool calls and parses replies.
+// - engine/ loads models, keeps each session's context and generates tokens.
 import { basename } from "node:path";
 import type { Model } from "#cjh-core";
 import type { Connection } from "#cjh-core/toolkit";
@@ -7,7 +11,7 @@ import type { Consent } from "./supply/obtain.ts";
 
 export interface LocalOptions {
   config: Config;
-  /** Its model is a file's path, or a name on the hub. */
+  /** `connection.model` is a file's path or a Hugging Face name. */
   connection: Connection;
   sessionId: string;
   hasTools: boolean;
@@ -16,10 +20,11 @@ export interface LocalOptions {
   log(message: string): void;
 }
 
-/** A GGUF model in this process, for one session. Nothing of it loads until it is needed. */
+/** Creates one session's local model. Nothing is loaded until the model is first needed. */
 export function localModel(options: LocalOptions): Model {
   const { model } = options.connection;
-  // What it has read costs nothing to keep, and time to read again, so nothing is folded before the context fills.
+  // Evaluated tokens are free to keep and slow to evaluate again. An endless cache lifetime stops compaction from
+  // rewriting the prompt before the context is full.
   const facts: Model["facts"] = { prices: { input: 0, cached: 0, output: 0 }, cacheMs: Infinity };
   let session: LocalSession | undefined;
   const openSession = async (): Promise<LocalSession> => {

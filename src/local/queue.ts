@@ -1,4 +1,4 @@
-/** Runs jobs one at a time, in the order that they came. */
+/** Runs jobs one at a time, in the order that they were added. */
 export class Queue {
   #last: Promise<unknown> = Promise.resolve();
 

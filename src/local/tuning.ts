@@ -17,17 +17,20 @@ const DEFAULTS = {
   thinking: false,
   saved_state_mb: 4096,
 };
-/** Code repeats itself, and a penalty would corrupt it. */
+/** Sessions with tools use no penalties, because code is repetitive and a penalty would corrupt it. */
 const NO_PENALTIES = { repeat_penalty: 1, frequency_penalty: 0, presence_penalty: 0 };
 const PREFERRED_CONTEXT = { chat: 4096, tools: 32_768 };
 
 export type LocalSettings = Local & { [Key in keyof typeof DEFAULTS]-?: NonNullable<Local[Key]> } & {
-  /** The context to have if memory allows, where none is set. */
+  /** The context size to use if none is set and memory allows. */
   preferredContext: number;
   maxTokens?: number;
 };
 
-/** Those of a named model, over the settings under `local`, over the general ones, over the defaults. */
+/**
+ * Merges the settings for a local model. In order of precedence: the named model's own, those under `local`, the
+ * general ones, and the defaults.
+ */
 export function tuningOf(settings: Settings, connection: Partial<Connection>, hasTools: boolean): LocalSettings {
   const { temperature, topP: top_p, window: context, maxTokens } = connection;
   const layers = [

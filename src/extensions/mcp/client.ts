@@ -25,17 +25,17 @@ import { externalToolAccess } from "../access.ts";
 import type { ExtensionContext } from "../source.ts";
 import type { Entry, Remote } from "./entries.ts";
 import { EMPTY_CWD_HINT, needsEmptyCwd, withEmptyCwd } from "./launcher.ts";
-import { createStoredTokenProvider } from "./oauth/session.ts";
+import { createStoredTokenProvider } from "./oauth/provider.ts";
 import { LoginFile } from "./oauth/store.ts";
 import { EXIT_MESSAGE_PREFIX, StdioTransport } from "./stdio.ts";
 
 const MAX_ERROR_CHARS = 4000;
 
-/** The adapter, joined to this machine's processes, network and files. */
+/** The library's MCP adapter, connected to real processes, the network and stored logins. */
 export interface McpClient {
   connection: Connection;
   toolsOf(catalogue: Catalogue): ServerTool[];
-  /** With what to do about it, and no secret. */
+  /** Describes an error and what to do about it, with secrets redacted. */
   explain(error: unknown): string;
 }
 
@@ -54,6 +54,7 @@ export function createMcpClient(
       : createRemoteTransport(entry, file && createStoredTokenProvider(entry, file)),
   );
   const explain = (error: unknown): string => {
+    // Save the scope that the server wants, so that the next `cjh mcp login` asks for it.
     if (file && error instanceof InsufficientScopeError)
       file.write({
         ...file.read(),
@@ -86,13 +87,13 @@ export function createRemoteTransport(
   { transport, url, headers }: Remote,
   authProvider: AuthProvider | undefined,
 ): Wire {
-  // Bun would end a quiet request after five minutes, whatever the settings allow.
+  // By default Bun aborts a request that is idle for five minutes, even if the settings allow longer.
   const fetchWithoutTimeout = bounded((to, init) => fetch(to, { ...init, timeout: false, ...proxyOption(`${to}`) }));
   const options = { authProvider, requestInit: { headers }, fetch: fetchWithoutTimeout };
   return transport === "sse" ? new SSEClientTransport(new URL(url), options) : new HttpWire(new URL(url), options);
 }
 
-/** `login` is the server's name, where a login could help. */
+/** `loginName` is the server's name if an OAuth login could fix an authorization error, and otherwise undefined. */
 function describeError(error: unknown, loginName: string | undefined): string {
   const status = error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined;
   const lacksScope = error instanceof InsufficientScopeError;

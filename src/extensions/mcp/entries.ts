@@ -1,3 +1,4 @@
+// Parses and validates the entries under `mcp_servers` in the settings.
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
@@ -21,7 +22,7 @@ const TRANSPORTS: Record<string, "stdio" | "http" | "sse"> = {
   sse: "sse",
 };
 
-/** Other agents' words for the same things. */
+/** Maps the keys that other agents' settings use to cjh's, so that an entry can be pasted as it is. */
 const ALIASES: Record<string, string> = {
   type: "transport",
   transporttype: "transport",
@@ -49,7 +50,6 @@ export interface StdioServerConfig {
   command: string[];
   env: Record<string, string>;
   cwd: string;
-  /** Whether the settings name `cwd`. */
   hasConfiguredCwd: boolean;
 }
 
@@ -60,14 +60,14 @@ export interface Remote {
   oauth: OAuthSettings;
 }
 
-/** One server of the settings, checked and with its variables filled in. */
+/** One server's settings, validated and with their variables expanded. */
 export type Entry = (StdioServerConfig | Remote) & {
   startMs: number;
   callMs: number;
   isToolEnabled(tool: string): boolean;
 };
 
-/** Keys in one spelling. An empty value is how people leave one unset. */
+/** Gives each key its canonical spelling. It drops empty values, which is how people leave a setting unset. */
 function normalizeKeys(typed: JsonObject): JsonObject {
   const set = Object.entries(typed).filter(([, value]) => value !== null && value !== "");
   return Object.fromEntries(set.map(([key, value]) => [ALIASES[bareKey(key)] ?? bareKey(key), value]));
@@ -116,7 +116,7 @@ const FIELDS = v.object({
 type Fields = v.InferOutput<typeof FIELDS>;
 type Expand = (text: string) => string;
 
-/** Throws what is wrong, and never repeats a value, which may be a secret. */
+/** Parses one server's settings. An error never quotes a value, because the value may be a secret. */
 export function entryOf(typed: unknown, env: Environment, place: Place): Entry {
   if (!isObject(typed)) throw new Error("It must be an object, in { }, with a command or a url.");
   const parsed = v.safeParse(FIELDS, normalizeKeys(typed));
@@ -141,6 +141,7 @@ export function entryOf(typed: unknown, env: Environment, place: Place): Entry {
   };
 }
 
+/** The returned function expands `${NAME}`, `${env:NAME}` and `${NAME:-default}`. */
 function createVariableExpander(variables: Environment): Expand {
   return (text) =>
     text.replace(/\$\{(?:env:|(input:))?([a-z_][\w-]*)(?::-([^}]*))?\}/gi, (whole, input, name, fallback) => {

@@ -1,3 +1,4 @@
+// Turns an MCP server's prompts into slash commands.
 import type { GetPromptResult, Prompt } from "@modelcontextprotocol/client";
 import { CjhError } from "#cjh-core";
 
@@ -9,7 +10,10 @@ export function formatPromptUsage({ arguments: declared = [] }: Prompt): string 
   return declared.map(({ name, required }) => (required ? name.toUpperCase() : `[${name.toUpperCase()}]`)).join(" ");
 }
 
-/** `name=value` sets that argument, other words fill the rest in order, and the last argument takes all that are left. */
+/**
+ * Parses the text after the command. `name=value` sets that argument. The other words fill the remaining arguments in
+ * order, and the last argument takes all the words that are left.
+ */
 export function parsePromptArguments(prompt: Prompt, typed: string): Record<string, string> {
   const { arguments: declared = [] } = prompt;
   const given = new Map<string, string>();
@@ -31,7 +35,7 @@ export function parsePromptArguments(prompt: Prompt, typed: string): Record<stri
   return Object.fromEntries(given);
 }
 
-/** One message, which says who speaks where the prompt is a dialogue. */
+/** Joins the prompt's messages into one text. If any is not the user's, each is labelled with its role. */
 export async function renderPrompt({ messages }: GetPromptResult): Promise<string> {
   const { outputOf } = await import("#cjh-core/mcp");
   const isDialogue = messages.some(({ role }) => role !== "user");

@@ -3,7 +3,7 @@ import type { Entry } from "./entries.ts";
 const SECRET_NAME = /key|token|secret|passw|credential|auth(?!or\b|or_)|cookie|(^|[_-])(pat|pass|pwd|sig)$/i;
 const PASSWORD_IN_URL = /:\/\/[^:/@\s]*:([^/\s]+)@/;
 
-/** What a server is given that looks like a secret, by its name or its form. */
+/** Finds the values in a server's settings that look like secrets, by their name or their form. */
 export function findSecrets(entry: Entry): string[] {
   const pairs =
     entry.transport === "stdio" ? [...Object.entries(entry.env), ...parseCommandOptions(entry.command)] : [];
@@ -20,7 +20,7 @@ export function findSecrets(entry: Entry): string[] {
   return pairs.flatMap(([name, value]) => extractSecret(name, value) ?? []).filter((secret) => !isCommonText(secret));
 }
 
-/** `--token X`, `--token=X`, `TOKEN=X` and `Authorization: X`. */
+/** Finds name and value pairs in the forms `--token X`, `--token=X`, `TOKEN=X` and `Authorization: X`. */
 function parseCommandOptions(command: string[]): [string, string][] {
   return command.map((word, at) => {
     const [, name, value] = /^([\w-]+)(?:=|: ?(?!\/))(.*)$/.exec(word) ?? [];
@@ -35,7 +35,7 @@ function extractSecret(name: string, value: string): string | undefined {
   return embedded ?? (isRandom || SECRET_NAME.test(name) ? value.replace(/^(Bearer|Basic) +/i, "") : undefined);
 }
 
-/** Hiding a path, or a word like "postgres", would garble the project's own text. */
+/** A path or a short word such as "postgres" is not redacted, since that would garble the project's own text. */
 function isCommonText(value: string): boolean {
   return /^([a-z]{0,11}|[.~]?\/[\w.-]+\/[\w./-]+|https?:\/\/[^?]*)$/i.test(value);
 }

@@ -9,26 +9,26 @@ import type { Entry } from "./entries.ts";
 import { formatPromptUsage, parsePromptArguments, promptCommandName, renderPrompt } from "./prompts.ts";
 import { findSecrets } from "./secrets.ts";
 
-/** How long, from its start, a server is waited for by those who did not ask for it. */
+/** How long `loadBriefly` waits for a server, counted from when the server began to load. */
 const BRIEF_WAIT_MS = 3000;
 
-/** It holds no secret. */
+/** A status contains no secret, so it is safe to show. */
 export interface ServerStatus {
   name: string;
   state: "idle" | "starting" | "ready" | "failed" | "disabled" | "invalid";
   transport?: Entry["transport"];
-  /** The program's name, or the host. */
+  /** The program's name for a stdio server, or the host for a remote one. */
   target?: string;
   tools: string[];
   prompts: string[];
   problem?: string;
 }
 
-/** One server of one session. The SDK loads with its first use. */
+/** One MCP server in one session: its connection, its tools and its prompts. The MCP SDK loads on first use. */
 export class ManagedServer {
   readonly name: string;
   readonly prefix: string;
-  /** As they were last listed. */
+  /** The tools from the server's latest listing. */
   tools: ServerTool[] = [];
   readonly #entry: Entry;
   readonly #context: ExtensionContext;
@@ -80,7 +80,7 @@ export class ManagedServer {
     });
   }
 
-  /** Starts it if need be, and brings its lists up to date. Rejects with why it is not available. */
+  /** Starts the server if needed, and updates its tools and prompts. Rejects with the reason if it is unavailable. */
   load(refresh = false): Promise<McpClient> {
     if (this.#loading) return this.#loading;
     const loading = this.#load(refresh).finally(() => {
@@ -94,7 +94,10 @@ export class ManagedServer {
     return loading;
   }
 
-  /** The same, for those who can do without it: it waits little, never rejects, and leaves alone one that has failed. */
+  /**
+   * Like `load`, for callers that can do without the server. It waits only briefly, never rejects, and does not retry a
+   * server that has failed.
+   */
   async loadBriefly(): Promise<void> {
     if (this.#problem) return;
     void this.load();

@@ -1,3 +1,5 @@
+// Offers the tools and prompts of MCP servers. entries.ts parses the settings, server.ts tracks one server's state,
+// client.ts connects to it, and oauth/ logs in. The protocol itself is in the library, as #cjh-core/mcp.
 import type { Action, JsonObject, Tool } from "#cjh-core";
 import { clip, isObject, messageOf, plainName, prefixOf } from "#cjh-core/toolkit";
 import type { ExtensionContext, PromptCommand, ToolSource } from "../source.ts";
@@ -8,13 +10,13 @@ const MAX_SERVERS = 100;
 const MAX_INSTRUCTION_CHARS = 8000;
 const MAX_LISTED_TOOLS = 100;
 
-/** The MCP servers of the settings, and those that an editor has `brought`. None starts before it is warmed or used. */
+/** The MCP servers from the settings, and those that an editor supplies. None starts until it is warmed or used. */
 export class McpSource implements ToolSource {
   readonly #servers: ManagedServer[] = [];
   readonly #inactive: ServerStatus[] = [];
   readonly #takenNames: ReadonlySet<string>;
 
-  /** `taken` has the other tools' names, in lower case. */
+  /** `takenNames` holds the names of all other tools, in lower case. */
   constructor(
     context: ExtensionContext,
     takenNames: ReadonlySet<string>,
@@ -49,7 +51,10 @@ export class McpSource implements ToolSource {
     return [...this.#servers.map(({ status }) => status), ...this.#inactive];
   }
 
-  /** The statuses once every server has been tried, even one that had failed, for as long as each may take or only briefly. */
+  /**
+   * Tries to start every server, including those that have failed, and returns their statuses. With `waitsForAll` it
+   * waits up to each server's start-up timeout, and otherwise only briefly.
+   */
   async survey(waitsForAll: boolean): Promise<ServerStatus[]> {
     const attempts = this.#servers.map((server) => {
       const loading = server.load().catch(() => {});
@@ -75,7 +80,10 @@ export class McpSource implements ToolSource {
     return this.#servers.flatMap(({ tools }) => tools);
   }
 
-  /** What belongs under a search's answer: how to use the servers whose tools it shows, and which it could not look at. */
+  /**
+   * Returns the notes to append to the result of a tool search: the instructions of each server whose tools the result
+   * shows, and which servers could not be searched.
+   */
   remarksOn(answer: string): string[] {
     return this.#servers.flatMap(({ name, prefix, tools, instructions, status: { state, problem } }) => {
       if (state === "starting") return `${prefix}_* is still starting. To wait for it, search for "${prefix}".`;
@@ -102,7 +110,10 @@ export class McpSource implements ToolSource {
     await Promise.all(this.#servers.map((server) => server.close()));
   }
 
-  /** Throws where one more server has no room. Else says which names it cannot have: other tools', and those under a longer prefix. */
+  /**
+   * Throws if the server's name clashes with another's, or if there are too many servers. Otherwise it returns a test
+   * for the tool names that this server may not use: those of other tools, and those under a longer server prefix.
+   */
   #checkCanAdd(server: string): (name: string) => boolean {
     const ownPrefix = prefixOf(server);
     const clash = this.#servers.find(({ prefix }) => prefix.toLowerCase() === ownPrefix.toLowerCase());
@@ -122,9 +133,12 @@ function isNamedInQuery({ name, prefix }: ManagedServer, query: string): boolean
   );
 }
 
-/** A shorter prefix is tried only once the longer is known to lack the tool, so that a failure never runs another's. */
+/**
+ * Prepares a call on the server that has the tool. `owners` has the longest prefix first. If a server fails to load,
+ * the call fails, so that it never falls through to another server's tool of the same name.
+ */
 async function prepare(owners: ManagedServer[], name: string, args: JsonObject): Promise<Action> {
-  // Not every server says when its list has changed.
+  // Not every server announces that its tools have changed, so the second pass fetches the lists again.
   for (const refresh of [false, true])
     for (const server of owners) {
       await server.load(refresh);

@@ -4,7 +4,7 @@ import type { Place } from "../../workspace/paths.ts";
 import type { ServerStatus } from "./server.ts";
 import { McpSource } from "./source.ts";
 
-/** The settings' servers outside any session. What is wrong with one is in its status. */
+/** Opens the configured servers outside any session. Problems appear in each server's status, not as warnings. */
 export function serversOf(config: Config, place: Place, env: Record<string, string> = {}): McpSource {
   return new McpSource({ config, place, env, sessionId: "", hide() {}, warn() {} }, new Set());
 }

@@ -7,15 +7,18 @@ import type { StdioServerConfig } from "./entries.ts";
 
 export const EXIT_MESSAGE_PREFIX = "The server ended with";
 const TAIL_CHARS = 1000;
-/** To leave by itself once stdin has ended, and then to heed SIGTERM. */
+/** How long a server has to exit after its stdin closes, and then after SIGTERM. */
 const EXIT_GRACE_MS = 100;
 const SIGTERM_GRACE_MS = 400;
-/** For what it left in the background, which may hold its pipes open. */
+/** How long to keep reading after the server exits. A background child may hold its pipes open for ever. */
 const DRAIN_MS = 100;
 
 type Child = Bun.Subprocess<"pipe", "pipe", "pipe">;
 
-/** The SDK's own transport waits 4 s for a mute server, and ends `npx` but not the server that npx has started. */
+/**
+ * Talks to a server over its stdin and stdout. The SDK's own transport is not used, because it waits 4 s to close an
+ * unresponsive server, and it kills `npx` but not the server that npx started.
+ */
 export class StdioTransport implements Wire {
   ending: string | undefined;
   onclose: Wire["onclose"];
@@ -28,7 +31,7 @@ export class StdioTransport implements Wire {
   #hasSentMessage = false;
   #stderrTail = "";
 
-  /** `program.env` is its whole environment. */
+  /** `config.env` is the server's whole environment. Nothing is inherited. */
   constructor(config: StdioServerConfig) {
     this.#config = config;
   }
@@ -52,7 +55,7 @@ export class StdioTransport implements Wire {
       await this.#child?.stdin.write(serializeMessage(message));
       await this.#child?.stdin.flush();
     } catch {
-      // It has gone or is deaf, and its end fails the request with more to say.
+      // The server has exited or closed its stdin. Wait for `#watch` to record why, which gives a better error.
       await Bun.sleep(2 * DRAIN_MS);
       await this.close();
     }
@@ -98,7 +101,7 @@ export class StdioTransport implements Wire {
         this.ending = "The server sent a message of over 32 MB, and was stopped.";
         return this.close();
       }
-      // A line of its log in JSON reads as undefined, and is passed over like any other line.
+      // A line that is not a JSON-RPC message, such as a log line, gives undefined and is skipped.
       for (let message: JSONRPCMessage | null | undefined; message !== null; ) {
         message = attempt(() => buffer.readMessage());
         if (!message) continue;
@@ -108,7 +111,7 @@ export class StdioTransport implements Wire {
     }
   }
 
-  /** Read all the time, or a server that logs much would block on a full pipe. */
+  /** Keeps the end of stderr for error messages. It must be read continuously, or the server blocks on a full pipe. */
   async #readStderr({ stderr }: Child): Promise<void> {
     for await (const text of stderr.pipeThrough(new TextDecoderStream()))
       this.#stderrTail = tailOf(this.#stderrTail + text, TAIL_CHARS);

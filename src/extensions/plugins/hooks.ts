@@ -6,10 +6,10 @@ import { runScript, type ScriptResult, scriptCommand } from "./script.ts";
 import type { PluginSource } from "./source.ts";
 
 const HOOK_SECONDS = 10;
-/** Starting a process would compete with the sending of the first request. */
+/** Start hooks wait this long, because spawning a process would delay the first request. */
 const START_DELAY_MS = 10;
 
-/** Runs each plugin's hooks, in the order of the plugins. */
+/** Runs the plugins' hooks, in the order that the plugins were loaded. */
 export class Hooks {
   readonly #source: PluginSource;
   readonly #context: ExtensionContext;
@@ -33,7 +33,7 @@ export class Hooks {
     let output = await next();
     for (const plugin of this.#pluginsWith("on_tool_result")) {
       const result = await this.#run(plugin, "on_tool_result", { tool, call_id, content: output.content }, signal);
-      // It is no longer the file's text, so it must not stand for that in a later read.
+      // A rewritten result no longer matches the file, so drop the fields that let it stand in for a later read.
       if (
         result?.code === 0 &&
         !result.failure &&
@@ -45,13 +45,13 @@ export class Hooks {
     return output;
   };
 
-  /** Only the first time does anything. A call waits for these, and a request does not. */
+  /** Runs the `on_session_start` hooks, once. Tool calls wait for them, but requests to the model do not. */
   beginSession(): void {
     if (this.#pluginsWith("on_session_start").length > 0)
       this.#startHooks ??= Bun.sleep(START_DELAY_MS).then(() => this.#notify("on_session_start", {}));
   }
 
-  /** `record` runs the hooks so that undo covers what they change. */
+  /** Runs the `on_turn_end` hooks inside `record`, so that undo covers what they change. */
   endTurn(
     { finishReason: finish_reason, summary, reply }: Pick<TurnResult, "finishReason" | "summary" | "reply">,
     record: (run: () => Promise<void>) => Promise<void>,
@@ -78,7 +78,10 @@ export class Hooks {
     );
   }
 
-  /** Undefined for a plugin that has never passed its verification. One that did has a hook that fails, and so refuses. */
+  /**
+   * Runs one hook. It returns undefined if the plugin has never passed verification. If the plugin passed earlier and
+   * fails now, the hook fails, so that changing a plugin's files cannot switch off its `on_tool_call` check.
+   */
   async #run(plugin: Plugin, event: HookEvent, data: object, signal?: AbortSignal): Promise<ScriptResult | undefined> {
     const problem = await this.#source.findVerificationError(plugin);
     if (problem)
@@ -94,7 +97,7 @@ export class Hooks {
       signal?.throwIfAborted();
       return notStarted(`could not start: ${messageOf(error)}`);
     });
-    // A filter that has nothing to say often ends with grep's 1, and says nothing on stderr.
+    // Exit code 1 with an empty stderr is not a failure, because that is how grep reports no match.
     const isBroken =
       result.failure || (event !== "on_tool_call" && result.code !== 0 && (result.code > 1 || result.stderr));
     if (isBroken)

@@ -42,17 +42,20 @@ const MANIFEST = v.object({
 export type PluginTool = v.InferOutput<typeof TOOL>;
 export type HookEvent = keyof v.InferOutput<typeof HOOKS>;
 
-/** A manifest, with where it was found. */
+/** A parsed manifest, and the folder that it is in. */
 export type Plugin = v.InferOutput<typeof MANIFEST> & {
   name: string;
   folder: string;
-  /** Its file's name, and the text that all this was read from. */
+  /** The manifest's file name, and the exact text that was parsed. */
   manifest: { name: string; text: string };
 };
 
 export const isWasm = (command: string): boolean => /\.wasm$/i.test(command);
 
-/** Throws, with the cause, unless the manifest is right and all that it runs is in the folder. It verifies nothing. */
+/**
+ * Reads a plugin's manifest. It throws if the manifest is invalid or names a script outside the folder. It does not
+ * check the checksum or the signature: see trust/verify.ts.
+ */
 export async function readPlugin(folder: string, warn: Warn, defaultName = basename(folder)): Promise<Plugin> {
   const path = manifestIn(folder);
   if (!path) throw new CjhError("usage", `${folder} has no plugin.json.`);
@@ -74,7 +77,7 @@ export async function readPlugin(folder: string, warn: Warn, defaultName = basen
   return plugin;
 }
 
-/** The path of a file that the manifest names. */
+/** Resolves a script that the manifest names. It throws unless that is a file which the plugin's checksum covers. */
 export function resolveScript({ folder, manifest }: Plugin, script: string): string {
   const path = resolve(folder, script.replaceAll("\\", "/"));
   const refuse = (problem: string): never => {

@@ -5,10 +5,10 @@ import { interpreterNamed } from "../../platform/interpreters.ts";
 import { APART, treeOf } from "../../platform/process-tree.ts";
 import type { ExtensionContext } from "../source.ts";
 
-/** Linux refuses a longer variable. */
+/** Linux refuses to start a process with a longer environment variable. */
 const MAX_VARIABLE_BYTES = 128 * 1024 - 64;
 const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
-/** For what it left in the background, which may hold its pipes open. */
+/** How long to keep reading after the script exits. A background child may hold its pipes open for ever. */
 const DRAIN_MS = 100;
 const INTERPRETERS: Record<string, string> = {
   ".py": "python3",
@@ -22,7 +22,7 @@ export interface ScriptOptions {
   /** The program and its arguments. */
   command: string[];
   pluginFolder: string;
-  /** Goes into the variable of that name, where it fits, and to stdin. */
+  /** The value is sent as JSON on stdin, and also in the named environment variable if it fits. */
   payload: [variable: string, value: object];
   seconds: number;
   signal?: AbortSignal;
@@ -32,11 +32,14 @@ export interface ScriptResult {
   stdout: string;
   stderr: string;
   code: number;
-  /** Why it did not end by itself. */
+  /** Why the script could not start or was killed, as a phrase such as "printed over 16 MB". */
   failure?: string;
 }
 
-/** By its `#!` line or its extension, since a script loses its mode in an archive, and gains CRLF in an editor. */
+/**
+ * Builds the command that runs a script, choosing the interpreter by its `#!` line or its extension. The script is not
+ * run directly, because archives drop the executable bit and editors add CRLF.
+ */
 export function scriptCommand(path: string): string[] {
   const bytes = readFileSync(path);
   if (bytes.subarray(0, 512).includes(0)) return [path];
@@ -44,12 +47,12 @@ export function scriptCommand(path: string): string[] {
   const shebang = /^#!\s*(?:\S*\/env\s+(?:-S\s+)?)?(\S.*)/.exec(text)?.[1]?.trim().split(/\s+/);
   const [program = "bash", ...options] = shebang ?? [INTERPRETERS[extname(path).toLowerCase()] ?? "bash"];
   const interpreter = [interpreterNamed(program), ...options];
-  // Other languages read such a file as it is.
+  // Shells fail on CRLF and on a byte-order mark, so they get the cleaned text. Other interpreters accept both.
   const needsNormalizing = /(^|\/)(ba|da|z)?sh$/.test(program) && (text.includes("\r\n") || bytes[0] === 0xef);
   return needsNormalizing ? [...interpreter, "-c", text.replaceAll("\r\n", "\n"), path] : [...interpreter, path];
 }
 
-/** Runs it in the working folder, and ends all that it started. Rejects only with the signal's reason. */
+/** Runs the command in the working folder, then kills every process that it started. It rejects only on abort. */
 export async function runScript(
   { place, env, sessionId }: ExtensionContext,
   run: ScriptOptions,
@@ -70,7 +73,7 @@ export async function runScript(
   signal?.throwIfAborted();
   let child: Bun.Subprocess<Blob, "pipe", "pipe">;
   try {
-    // A cache of Python's in the folder would break the plugin's checksum.
+    // A __pycache__ folder inside the plugin would break its checksum.
     const all = { ...env, PYTHONDONTWRITEBYTECODE: "1", ...pluginEnv };
     child = Bun.spawn(command, { cwd: place.cwd, env: all, stdio: [new Blob([json]), "pipe", "pipe"], ...APART });
   } catch (error) {

@@ -1,3 +1,6 @@
+// A plugin is a folder with a plugin.json that declares tools and hooks. This file loads plugins and offers their
+// tools. hooks.ts runs their hooks, install/ installs them, trust/ checks their signatures, and wasm/ runs tools that
+// are WebAssembly modules.
 import { join } from "node:path";
 import type { JsonObject, Tool, ToolOutput } from "#cjh-core";
 import { checkedTool, messageOf } from "#cjh-core/toolkit";
@@ -11,7 +14,7 @@ import type { PreparedPluginTool } from "./wasm/launch.ts";
 
 const TOOL_SECONDS = 60;
 
-/** The user's plugins, and a trusted project's. Manifests are read at once, and nothing runs until it is verified. */
+/** The user's plugins, and a trusted project's. Manifests are read at start, but no code runs until it is verified. */
 export class PluginSource implements ToolSource {
   readonly plugins: Plugin[];
   readonly #context: ExtensionContext;
@@ -77,13 +80,16 @@ export class PluginSource implements ToolSource {
     this.#initialVerification ??= Promise.all(this.plugins.map((plugin) => this.findVerificationError(plugin)));
   }
 
-  /** So that even a short run names a plugin that fails. */
+  /** Waits for verification, so that even a short run warns about a plugin that fails it. */
   async close(): Promise<void> {
     this.warm();
     await this.#initialVerification;
   }
 
-  /** Why it must not run now, if it must not. Each use asks again, as files and trust change in a long session. */
+  /**
+   * Returns the reason that the plugin may not run, or undefined if it may. Every use checks again, because files and
+   * trusted keys can change during a session.
+   */
   async findVerificationError(plugin: Plugin): Promise<string | undefined> {
     const { config, warn } = this.#context;
     try {
@@ -117,7 +123,7 @@ export class PluginSource implements ToolSource {
       return {
         access,
         run: async ({ signal }) => {
-          // Earlier calls and an approval may have come between.
+          // Verify again: the files may have changed while this call waited for earlier calls or for approval.
           await this.#verify(plugin);
           return toToolOutput(
             await start({ pluginFolder: plugin.folder, payload: ["CJH_TOOL_ARGS", args], seconds, signal }),

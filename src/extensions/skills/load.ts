@@ -37,7 +37,10 @@ export interface Skill {
   isEnabled: boolean;
 }
 
-/** The user's own, and then the project's, which cannot replace one of those. In order of name. */
+/**
+ * Loads the user's skills and the project's, sorted by name. A project's skill cannot replace one of the user's, and it
+ * may define tools only if the project is trusted.
+ */
 export async function loadSkills({
   config,
   place: { root },
@@ -92,7 +95,7 @@ async function parseSkill(
 
 const normalizeName = (typed: string): string => oneLine(typed, 64).replaceAll(" ", "-");
 
-/** Other agents list there the names of the built-in tools that a skill may use. */
+/** Parses the `tools` field. Other agents use it to list the names of built-in tools, and such a list is ignored. */
 function parseTools(declared: Json | undefined, path: string, warn: ExtensionContext["warn"]): SkillTool[] {
   const listsOnlyNames =
     typeof declared === "string" ? !/command/i.test(declared) : Array.isArray(declared) && !declared.some(isObject);
@@ -105,7 +108,9 @@ function parseTools(declared: Json | undefined, path: string, warn: ExtensionCon
   return [];
 }
 
-/** Keys may be in any case, and arguments a list, or not indented under `args`. */
+/**
+ * Accepts the ways that people write a tool: keys in any case, and arguments as a list or not indented under `args`.
+ */
 function normalizeTool(tool: Json): unknown {
   if (!isObject(tool)) return tool;
   const pairs = Object.entries(tool);
@@ -133,6 +138,7 @@ function parseArguments(args: Json): [string, Json | undefined][] {
   );
 }
 
+/** Turns a YAML value back into text, for a description that YAML happened to parse as a list or a map. */
 function toPlainText(value: Json | undefined): string {
   if (Array.isArray(value)) return `[${value.map(toPlainText).join(", ")}]`;
   return isObject(value)

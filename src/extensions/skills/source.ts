@@ -1,3 +1,5 @@
+// Skills are Markdown files of instructions that the model loads when a task calls for them. load.ts reads the files,
+// and this file offers them as the `skill` tool and as slash commands.
 import { dirname } from "node:path";
 import type { Tool } from "#cjh-core";
 import { checkedTool } from "#cjh-core/toolkit";
@@ -5,7 +7,7 @@ import { commandWith } from "../../workspace/shell/template.ts";
 import type { PromptCommand, ToolSource } from "../source.ts";
 import type { Skill, SkillTool } from "./load.ts";
 
-/** A skill costs a line in the prompt. Its body, and the word of its tools, come when it is used. */
+/** Each skill takes one line of the prompt. Its body and its tools' schemas are sent only when the skill is used. */
 export class SkillSource implements ToolSource {
   readonly names = [];
   readonly all: Skill[];
@@ -22,7 +24,7 @@ export class SkillSource implements ToolSource {
     }
   }
 
-  /** For the system prompt. */
+  /** The list of skills that the model is shown. */
   get note(): string {
     const lines = this.#enabled.map(({ name, description }) => `- ${name}: ${description}`);
     return lines.length > 0
@@ -64,7 +66,7 @@ export class SkillSource implements ToolSource {
         throw new Error(
           `There is no skill ${args.name}. There are: ${this.#enabled.map(({ name }) => name).join(", ")}.`,
         );
-      // Instructions with their middle cut out would mislead.
+      // The limit is high because instructions would mislead if their middle were cut out.
       return { access: {}, run: async () => ({ content: this.#renderInstructions(skill), maxChars: 64_000 }) };
     });
   }
@@ -80,7 +82,7 @@ export class SkillSource implements ToolSource {
   }
 }
 
-/** It becomes a command like any other, so the guard judges it and the sandbox holds it. */
+/** A skill's tool runs through the bash tool, so the usual permission check and sandbox apply to it. */
 function createCommandTool({ name, description, command, args }: SkillTool, { path }: Skill, bash: Tool): Tool {
   const names = Object.keys(args);
   const properties = Object.fromEntries(names.map((each) => [each, { type: "string", description: args[each] }]));

@@ -11,13 +11,13 @@ export interface CallFormat {
   first: string;
   next: string;
   last: string;
-  /** What follows the name where there is no argument. */
+  /** The text after the name, in a call with no arguments. */
   bare: string;
-  /** Around a value in JSON. */
+  /** The delimiters around a value that is written as JSON. */
   json: ValueDelimiters;
-  /** Around a string, where strings are written as they are. */
+  /** The delimiters around a string, if the format writes strings without JSON quoting. */
   raw?: ValueDelimiters;
-  /** Between two calls, where a reply may have several. */
+  /** The text between two calls. It is absent if a reply can have only one call. */
   between?: string;
 }
 
@@ -26,7 +26,7 @@ interface ValueDelimiters {
   close: string;
 }
 
-/** For a model whose template has no format that can be learnt. Many are trained on this one. */
+/** Used when no format can be inferred from the template. Many models are trained on this one. */
 export const DEFAULT_CALL_FORMAT: CallFormat = {
   open: '<tool_call>\n{"name": "',
   first: '", "arguments": {"',
@@ -42,7 +42,9 @@ const [A, B] = ["probed_a", "probed_b"];
 const TEXT = 'probed "text"';
 const NUMBER = 271828;
 
-/** Learns the format from how a template writes calls with these arguments. */
+/**
+ * Infers the format by rendering probe calls. `write` returns the template's text for calls with the given arguments.
+ */
 export function inferCallFormat(write: (calls: JsonObject[]) => string): CallFormat | undefined {
   const numbers = { [A]: NUMBER, [B]: NUMBER };
   const one = write([numbers]);
@@ -50,7 +52,7 @@ export function inferCallFormat(write: (calls: JsonObject[]) => string): CallFor
   const bare = split(write([{}]), [PROBE_TOOL_NAME])?.[1];
   if (!parts || !bare) return undefined;
   const [open = "", first = "", assign = "", next = "", , last = ""] = parts;
-  // A format is told from prose by how it starts.
+  // A call must start with a bracket or a tag, or it could not be told apart from prose.
   if (!/^[<[{]\S/.test(open)) return undefined;
   const two = attempt(() => write([numbers, numbers])) ?? "";
   const gap = two.startsWith(one) && two.endsWith(one) ? two.slice(one.length, -one.length) : "?";
@@ -68,13 +70,13 @@ export function inferCallFormat(write: (calls: JsonObject[]) => string): CallFor
   return { ...format, ...rest, json: { assign, close }, raw: { assign: rawAssign, close: rawClose } };
 }
 
-/** The text around `marks`, which must all be there in this order, and no more often. */
+/** Splits `text` at `markers`. Returns undefined unless they appear exactly as listed, in order. */
 function split(text: string, markers: string[]): string[] | undefined {
   const parts = new RegExp(`^(.*?)${markers.join("(.*?)")}(.*)$`, "s").exec(text)?.slice(1);
   return parts?.some((part) => markers.some((mark) => part.includes(mark))) ? undefined : parts;
 }
 
-/** The start of `open` that tells a call from prose. */
+/** Returns the start of `open` that shows that the model has begun a call. */
 export function callTrigger({ open }: CallFormat): string {
   return /^(<[^>]*>|\[[^\]]+\]|\S+)/.exec(open)?.[0] ?? open;
 }

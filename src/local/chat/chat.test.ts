@@ -2,9 +2,8 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { BARE_JSON, STRICT, TAGGED } from "../../../test/support/chat-templates.ts";
 import { Draft } from "../../models/draft.ts";
-import { parseCalls } from "./calls.ts";
 import { buildCallGrammar } from "./grammar.ts";
-import { ReplyParser } from "./reply-parser.ts";
+import { parseCalls, ReplyParser } from "./reply-parser.ts";
 import { ChatTemplate } from "./template.ts";
 
 const open = (source) => new ChatTemplate(source, { bos: "", eos: "", escapeSpecialTokens: (text) => text });

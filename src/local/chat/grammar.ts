@@ -2,8 +2,8 @@ import type { Json, JsonObject, ToolSpec } from "#cjh-core";
 import { isObject } from "#cjh-core/toolkit";
 import type { CallFormat } from "./call-format.ts";
 
-// Grammars in llama.cpp's GBNF. They keep to names, types and choices: limits of length or pattern would make one
-// huge, and a call is validated afterwards anyway.
+// Builds grammars in llama.cpp's GBNF, which constrain the model to valid tool calls. They enforce names, types and
+// enums only. Length limits and patterns would make a grammar huge, and every call is validated afterwards anyway.
 
 const MAX_DEPTH = 8;
 const JSON_RULES = String.raw`
@@ -33,7 +33,7 @@ export function listProperties({ properties, required }: JsonObject): SchemaProp
   }));
 }
 
-/** The rest of a reply whose first call has begun with `begun`. */
+/** Builds the grammar for the rest of a reply, after the model has begun its first call with `alreadyWritten`. */
 export function buildCallGrammar(format: CallFormat, tools: readonly ToolSpec[], alreadyWritten: string): string {
   const { open, first, next, last, bare, json, raw, between } = format;
   const argument = ({ key, schema }: SchemaProperty): string => {
@@ -56,7 +56,10 @@ export function buildCallGrammar(format: CallFormat, tools: readonly ToolSpec[],
   ].join("\n");
 }
 
-/** The ways to list members: the required in order, and then any of the others in order. An empty one lists none. */
+/**
+ * Returns the alternative rules for an object's members: the required ones in order, then any optional ones in order.
+ * An empty string stands for no members.
+ */
 function memberLists(
   properties: SchemaProperty[],
   rule: (property: SchemaProperty) => string,
@@ -90,7 +93,10 @@ function valueRule(schema: Json | undefined, depth: number): string {
   return /^(string|integer|number|boolean|object)$/.test(`${type}`) ? `${type}` : "value";
 }
 
-/** Any text up to and with the first `end`. Rule N stands for having just written N characters of it. */
+/**
+ * Builds rules for any text up to and including the first `end`. The rule `raw-N` applies when the last N characters
+ * written are the first N of `end`.
+ */
 function rulesForTextUntil(end: string): string[] {
   const chars = [...end];
   const code = (char: string): string => `\\U${(char.codePointAt(0) ?? 0).toString(16).padStart(8, "0")}`;

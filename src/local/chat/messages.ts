@@ -2,7 +2,7 @@ import type { Call, JsonObject, Message, Prompt, ToolSpec } from "#cjh-core";
 import { parseJson, withoutFiles } from "#cjh-core/toolkit";
 import { DEFAULT_CALL_FORMAT } from "./call-format.ts";
 
-/** A message as chat templates take it. */
+/** A message in the form that chat templates expect. */
 export type TemplateMessage = JsonObject & { role: string; content: string };
 
 export interface TemplateCapabilities {
@@ -11,8 +11,8 @@ export interface TemplateCapabilities {
 }
 
 /**
- * One system message at most, and never two of the user's running, as strict templates demand. What the template
- * cannot do is put in words. `guard` keeps the model's own marks in a text from being taken as marks.
+ * Converts a prompt into a template's messages. Strict templates allow one system message and no two user messages in a
+ * row, so those are merged. If the template does not support tools, then tools, calls and results become plain text.
  */
 export function toTemplateMessages(
   { system, tools, messages }: Prompt,
@@ -33,9 +33,12 @@ export function toTemplateMessages(
     .join("\n\n");
   if (systemText) result.push({ role: supports.system ? "system" : "user", content: systemText });
   const ids = new Map<string, string>();
-  // Some templates demand nine letters or digits.
-  const idOf = (id: string): string =>
-    ids.get(id) ?? ids.set(id, `call${`${ids.size}`.padStart(5, "0")}`).get(id) ?? "";
+  // Some templates require a call's ID to be exactly nine letters or digits.
+  const idOf = (id: string): string => {
+    const templateId = ids.get(id) ?? `call${String(ids.size).padStart(5, "0")}`;
+    ids.set(id, templateId);
+    return templateId;
+  };
   const lastAnswer = messages.findLastIndex((each) => each.type === "assistant" && each.calls.length === 0);
   for (const [at, message] of messages.map((each): Message => withoutFiles(each)).entries()) {
     const content = escapeSpecialTokens(message.text);
@@ -49,7 +52,7 @@ export function toTemplateMessages(
         id: idOf(call.id),
         args: toEscapedJson(parseJson(call.args), escapeSpecialTokens),
       }));
-      // Models are trained to see their thinking only until they have answered.
+      // Models are trained to see only the reasoning since their last final answer, so earlier reasoning is dropped.
       const thought =
         at > lastAnswer && message.reasoning ? { reasoning_content: escapeSpecialTokens(message.reasoning) } : {};
       const replyText = [content, ...(supports.tools ? [] : calls.map(formatCallAsText))].filter(Boolean).join("\n");
@@ -68,7 +71,7 @@ export function toTemplateCall({ id, name, args }: Call): JsonObject {
   return { id, type: "function", function: { name, arguments: parseJson(args) ?? {} } };
 }
 
-/** With a space after each colon and comma, as the grammar has it. */
+/** Writes a call in the default format, with a space after each colon and comma to match the grammar. */
 function formatCallAsText({ name, args }: Call): string {
   const spaced = args.replace(/("(?:[^"\\]+|\\.)*")|([:,])\s*/g, (_, text, mark) => text ?? `${mark} `);
   return `${DEFAULT_CALL_FORMAT.open}${name}", "arguments": ${spaced}}\n</tool_call>`;

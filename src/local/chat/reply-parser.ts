@@ -1,23 +1,25 @@
-import type { Draft } from "#cjh-core/toolkit";
+import type { Call, Json, JsonObject, ToolSpec } from "#cjh-core";
+import { type Draft, parseJson } from "#cjh-core/toolkit";
 import { type CallFormat, callTrigger } from "./call-format.ts";
+import { listProperties } from "./grammar.ts";
 
 export interface ReplyDelimiters {
-  /** What opens and closes the model's thinking. */
+  /** The tags that open and close the model's reasoning. */
   thought: readonly [open: string, close: string];
-  /** The prompt ends inside a thought. */
+  /** Whether the prompt has already opened the reasoning, so that the reply starts inside it. */
   isThinking: boolean;
-  /** Where there are tools. */
+  /** The format of tool calls. It is absent if the model may not call tools. */
   format?: CallFormat;
 }
 
-/** Sorts a reply's text, as it comes, into thinking, the answer and calls. */
+/** Splits a streaming reply into reasoning, answer text and tool calls. */
 export class ReplyParser {
-  /** The text from the first call on. */
+  /** The reply's text from the start of its first call, once there is one. */
   calls: string | undefined;
   readonly #draft: Draft;
   readonly #delimiters: ReplyDelimiters;
   #section: "start" | "thought" | "answer";
-  /** It may be the start of a mark. */
+  /** Text that is held back because it may be the start of a delimiter. */
   #buffer = "";
 
   constructor(draft: Draft, delimiters: ReplyDelimiters) {
@@ -27,7 +29,10 @@ export class ReplyParser {
     draft.flush = () => this.#emit(this.#buffer.trimEnd().length);
   }
 
-  /** Returns the end of `text` that has no place in a call that has just begun, and that the model must take back. */
+  /**
+   * Adds generated text. If the text begins a call and then departs from the call format, this returns the part that
+   * departs, which the caller must remove from the model's context. Otherwise it returns "".
+   */
   push(text: string): string {
     if (this.calls !== undefined) {
       this.calls += text;
@@ -44,7 +49,7 @@ export class ReplyParser {
     if (this.#section === "thought" && this.#emitUpTo(close)) this.#enter("answer", close);
     if (this.#section !== "answer") return "";
     const trigger = format ? callTrigger(format) : "";
-    // Bare JSON is a call only where the answer starts with it.
+    // In a format that is bare JSON, a call is recognised only at the very start of the answer.
     const mayStartCall = /^[<[]/.test(trigger) || (!this.#draft.text && /^\s*(\{|$)/.test(this.#buffer));
     if (!this.#emitUpTo(mayStartCall ? trigger : "") || !format) return "";
     this.calls = format.open.slice(0, commonPrefixLength(format.open, this.#buffer));
@@ -58,7 +63,7 @@ export class ReplyParser {
     this.#buffer = this.#buffer.slice(delimiter.length);
   }
 
-  /** Hands on what is surely before `mark`, and says whether what is held now starts with it. */
+  /** Emits the buffered text that is certainly before `delimiter`. Returns whether the buffer now starts with it. */
   #emitUpTo(delimiter: string): boolean {
     const found = delimiter ? this.#buffer.indexOf(delimiter) : -1;
     let end = found >= 0 ? found : Math.max(0, this.#buffer.length - delimiter.length);
@@ -75,6 +80,69 @@ export class ReplyParser {
     if (this.#section === "thought") draft.think(draft.reasoning ? text : text.trimStart());
     else draft.say(draft.text ? text : text.trimStart());
   }
+}
+
+const JSON_TOKEN = /"(?:[^"\\]+|\\.)*"|[\w.+-]+|./sy;
+
+/** Parses the calls in text that was generated under the call grammar. A truncated call gets empty `args`. */
+export function parseCalls(text: string, format: CallFormat, tools: readonly ToolSpec[]): Call[] {
+  const { open, first, next, last, bare, json, raw, between = "" } = format;
+  let at = 0;
+  const consume = (fixed: string): boolean => {
+    const isThere = text.startsWith(fixed, at);
+    if (isThere) at += fixed.length;
+    return isThere;
+  };
+  const parseRawValue = (close: string): string | undefined => {
+    const tag = close.trim();
+    const end = text.indexOf(tag, at);
+    if (end < 0) return undefined;
+    const value = text.slice(at, end);
+    at = end + tag.length;
+    return (value + tag).endsWith(close) ? (value + tag).slice(0, -close.length) : value;
+  };
+  const parseJsonValue = (): Json | undefined => {
+    const from = at;
+    let depth = 0;
+    do {
+      JSON_TOKEN.lastIndex = at;
+      const piece = JSON_TOKEN.exec(text)?.[0];
+      if (!piece) return undefined;
+      at += piece.length;
+      depth += /^[[{]/.test(piece) ? 1 : /^[\]}]/.test(piece) ? -1 : 0;
+    } while (depth > 0);
+    const value = parseJson(text.slice(from, at));
+    return consume(json.close) ? value : undefined;
+  };
+  const parseArguments = ({ parameters }: ToolSpec): JsonObject | undefined => {
+    const args: JsonObject = {};
+    const properties = listProperties(parameters).map(({ key, schema }) => ({
+      key,
+      delimiters: raw && schema.type === "string" ? raw : json,
+    }));
+    do {
+      const property = properties.find(({ key, delimiters }) => consume(key + delimiters.assign));
+      const value =
+        property && (property.delimiters === json ? parseJsonValue() : parseRawValue(property.delimiters.close));
+      if (!property || value === undefined) return undefined;
+      args[property.key] = value;
+      if (consume(last)) return args;
+    } while (consume(next));
+    return undefined;
+  };
+
+  const calls: Call[] = [];
+  // Try longer names first, because one name may be a prefix of another and have no delimiter after it.
+  const candidates = tools.toSorted((one, other) => other.name.length - one.name.length);
+  while (consume(calls.length > 0 ? between + open : open)) {
+    const tool = candidates.find(({ name }) => text.startsWith(name, at));
+    if (!tool) break;
+    consume(tool.name);
+    const args = consume(bare) ? {} : consume(first) ? parseArguments(tool) : undefined;
+    calls.push({ id: "", name: tool.name, args: args ? JSON.stringify(args) : "" });
+    if (!args) break;
+  }
+  return calls;
 }
 
 export function commonPrefixLength<T>(one: ArrayLike<T>, other: ArrayLike<T>): number {

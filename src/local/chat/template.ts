@@ -11,7 +11,7 @@ import {
 } from "./messages.ts";
 import { commonPrefixLength, type ReplyDelimiters } from "./reply-parser.ts";
 
-/** What a template needs of the model's vocabulary. */
+/** The part of the model's vocabulary that a template needs. */
 export interface SpecialTokens {
   bos: string;
   eos: string;
@@ -26,10 +26,12 @@ const THINKING_TAGS: ReplyDelimiters["thought"][] = [
   ["[THINK]", "[/THINK]"],
 ];
 
-// Many templates rewrite earlier replies once the user speaks again, and the model would have to read them all anew.
-// These switches turn that off. Qwen's family has none, but takes a message in these tags for no new question.
+// Many templates drop the reasoning of earlier replies at each new user message, which forces the model to evaluate the
+// history again. These options turn that off. Qwen's templates have no such option, but they do not count a message
+// inside <tool_response> tags as a new question. So later user messages are wrapped in them during rendering.
 const KEEP_HISTORY_OPTIONS = { preserve_thinking: true, clear_thinking: false, truncate_history_thinking: false };
 const TOOL_RESPONSE_WRAPPER = ["<tool_response>\uFDD1", "\uFDD1</tool_response>"] as const;
+/** A Unicode noncharacter that shows where a message's text lands in the rendered output. */
 const MARKER = "\uFDD2";
 const PROBE_TOOL: ToolSpec = {
   name: PROBE_TOOL_NAME,
@@ -37,7 +39,7 @@ const PROBE_TOOL: ToolSpec = {
   parameters: { type: "object", properties: {} },
 };
 
-/** The model's own chat template, and what it turns out to be able to do. */
+/** A model's Jinja chat template. Its capabilities and its call format are found by rendering probe messages. */
 export class ChatTemplate {
   readonly format: CallFormat;
   readonly supports: TemplateCapabilities;
@@ -48,7 +50,7 @@ export class ChatTemplate {
   constructor(source: string, specialTokens: SpecialTokens) {
     this.#source = source;
     this.#specialTokens = specialTokens;
-    // Training marks that say nothing of the text.
+    // `{% generation %}` tags matter only in training, so they are turned into comments.
     this.#template = withTemplateErrors(
       () => new Template(source.replace(/\{%(-?)\s*(?:end)?generation\s*(-?)%\}/g, "{#$1 $2#}")),
     );
@@ -61,13 +63,13 @@ export class ChatTemplate {
     this.format = nativeFormat ?? DEFAULT_CALL_FORMAT;
   }
 
-  /** The text after which the model replies. */
+  /** Renders the text that the model continues, and returns the delimiters needed to parse its reply. */
   renderPrompt(prompt: Prompt, thinks: boolean): ReplyDelimiters & { text: string } {
     const thought = THINKING_TAGS.find(([open]) => this.#source.includes(open)) ?? DEFAULT_THINKING_TAGS;
     const text = this.#render(prompt, thinks);
     const isOpen = text.trimEnd().endsWith(thought[0]);
     return {
-      // A template with no switch opens a thought regardless.
+      // Some templates always open the reasoning. Close it at once if thinking is off.
       text: isOpen && !thinks ? `${text}\n${thought[1]}\n\n` : text,
       thought,
       isThinking: isOpen && thinks,
@@ -75,7 +77,10 @@ export class ChatTemplate {
     };
   }
 
-  /** What the next prompt will start with, whatever follows `reply`. With no reply, what all of its kind start with. */
+  /**
+   * Renders the text that the next prompt will start with, whatever follows `reply`. Without a reply, it renders the
+   * preamble that all prompts with this system prompt and these tools share.
+   */
   renderNextPrefix(prompt: Prompt, reply: AssistantMessage | undefined, thinks: boolean): string {
     const calls = reply?.calls.map((call, at) => ({ ...call, id: `next ${at}` })) ?? [];
     const [call] = calls;
@@ -138,7 +143,7 @@ export class ChatTemplate {
       const start = before.trimEnd();
       if (commonPrefixLength(start, text) < start.length) return "";
       const rest = text.slice(start.length).trim();
-      // A reply that calls may end with a token of its own.
+      // A reply with calls may end with a different special token than a plain reply does.
       return (
         rest.endsWith(after.trim()) ? rest.slice(0, rest.length - after.trim().length) : rest.replace(/<\|[^<]+>$/, "")
       ).trim();

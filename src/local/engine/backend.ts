@@ -16,14 +16,14 @@ export interface Backend {
 let running: Backend | undefined;
 let llamaLog = "";
 
-/** What llama.cpp has complained of since this was last asked. Its errors themselves name no cause. */
+/** Returns and clears llama.cpp's recent warnings. They are needed because its thrown errors name no cause. */
 export function takeLlamaLog(): string {
   const all = llamaLog.trim();
   llamaLog = "";
   return all;
 }
 
-/** The first of the process serves all its models. */
+/** Starts llama.cpp on the best available device. All models in the process share the first backend that starts. */
 export async function loadBackend(config: Config, consent: Consent, progress: ProgressContext): Promise<Backend> {
   if (running) return running;
   const library: NodeLlamaCpp = await import(pathToFileURL(runtimeEntryPath(config)).href).catch((error) => {
@@ -59,7 +59,10 @@ export async function loadBackend(config: Config, consent: Consent, progress: Pr
   throw new CjhError("usage", problem);
 }
 
-/** The library's exact estimates of memory load the vocabulary twice more, which is half of a start. A GPU needs them. */
+/**
+ * Replaces node-llama-cpp's exact memory estimates with its formulas. The exact ones load the vocabulary twice more,
+ * which doubles the start-up time, and only a GPU needs them.
+ */
 function estimateByFormula({ GgufInsights: { prototype } }: NodeLlamaCpp): void {
   prototype.estimateModelResourceRequirementsV2 = prototype.estimateModelResourceRequirements;
   prototype.estimateContextResourceRequirementsV2 = prototype.estimateContextResourceRequirements;
@@ -80,7 +83,7 @@ async function startLlama(library: NodeLlamaCpp, gpu: Gpu): Promise<Llama> {
   const logger = (_level: string, message: string): void => {
     llamaLog = tailOf(`${llamaLog}\n${message.trim()}`, 1000);
   };
-  // The library writes some failures to the console, which a front end may be drawing on.
+  // node-llama-cpp prints some failures to the console, which would corrupt the terminal UI.
   const { error, warn } = console;
   console.error = console.warn = (...parts: unknown[]) => logger("", parts.map(messageOf).join(" "));
   try {

@@ -11,12 +11,15 @@ import { StateCache, shortHash } from "./state-cache.ts";
 
 const MIN_CONTEXT = 2048;
 const MAX_CHECKPOINTS = 6;
-/** Longer than what any template puts before a reply, which it may write otherwise once the reply is there. */
+/**
+ * An upper bound on the tokens that a template adds to open a reply. The template may render them differently once the
+ * reply is in the history, so the checkpoint is taken before them.
+ */
 const REPLY_OPENING_TOKENS = 16;
-/** A shorter preamble is read faster than a file of it. */
+/** A shorter preamble is faster to evaluate than to load from the state cache. */
 const MIN_PREAMBLE_TOKENS = 256;
 
-/** What one session's model has read. It reads only what is new to it. */
+/** One session's llama.cpp context (its KV cache). It evaluates only the tokens that it does not already hold. */
 export class SessionContext {
   readonly sequence: LlamaSequence;
   readonly #context: LlamaContext;
@@ -35,7 +38,8 @@ export class SessionContext {
     const maxSize = Math.min(configuredSize ?? preferredContext, model.trainContextSize, MAX_LOCAL_CONTEXT);
     const minSize = configuredSize ? maxSize : Math.min(maxSize, MIN_CONTEXT);
     const type = cache_type.toUpperCase();
-    // A sole sequence's batch leaves at once. The library's own schedule would only wake this thread beside the model's.
+    // With one sequence, a batch is dispatched at once. node-llama-cpp's scheduler would only wake this thread, which
+    // then competes with the model's threads.
     const batching = { dispatchSchedule: (): void => {} };
     const options = {
       batchSize: batch,
@@ -71,8 +75,8 @@ export class SessionContext {
   }
 
   /**
-   * Reads a prompt but for its last batch, which is returned, with the number of tokens that it knew already.
-   * `preamble` is what other sessions start with too.
+   * Evaluates a prompt except for its last batch. Returns that batch, and the number of tokens that were already
+   * cached. `preamble` gives the tokens that other sessions also start with, whose state is cached on disk.
    */
   async evaluatePrompt(
     tokens: TokenId[],
@@ -99,16 +103,16 @@ export class SessionContext {
       await this.#save(key);
     }
     const { batchSize } = this.#context;
-    const lastBatch = sequence.needsCheckpoints
+    const lastBatchSize = sequence.needsCheckpoints
       ? REPLY_OPENING_TOKENS
       : (tokens.length - sequence.nextTokenIndex) % batchSize;
-    await this.#evaluate(tokens.slice(0, -(lastBatch || batchSize)), beforeBatch);
+    await this.#evaluate(tokens.slice(0, -(lastBatchSize || batchSize)), beforeBatch);
     await sequence.takeCheckpoint();
     beforeBatch();
     return { cachedTokens, lastBatch: tokens.slice(sequence.nextTokenIndex) };
   }
 
-  /** Holds just what the next prompt will start with. After `signal`, it stops at the end of a batch. */
+  /** Evaluates the start of the next prompt ahead of time. If `signal` aborts, it stops after the current batch. */
   async prefill(tokens: TokenId[], signal: AbortSignal): Promise<void> {
     if (tokens.length === 0 || tokens.length >= this.size) return;
     await this.#rewindTo(tokens);
@@ -128,12 +132,15 @@ export class SessionContext {
     return this.#cache.restore(key, this.sequence).catch(() => false);
   }
 
-  /** A state that cannot be saved or restored costs only time. */
+  /** Errors are ignored, because a missing saved state only makes a later start slower. */
   async #save(key: string): Promise<void> {
     await this.#cache.save(key, this.sequence, this.#context.stateSize).catch(() => {});
   }
 
-  /** Forgets all that is not the start of `tokens`, and what else it must to get there without reading. */
+  /**
+   * Erases everything after the prefix that the context shares with `tokens`. A recurrent model can rewind only to a
+   * checkpoint, so it may erase more.
+   */
   async #rewindTo(tokens: TokenId[]): Promise<void> {
     const { sequence } = this;
     const [common, end] = [commonPrefixLength(sequence.contextTokens, tokens), sequence.nextTokenIndex];

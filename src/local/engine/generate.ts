@@ -1,19 +1,18 @@
 import { CjhError, type ToolSpec } from "#cjh-core";
 import type { Draft } from "#cjh-core/toolkit";
-import { parseCalls } from "../chat/calls.ts";
 import { buildCallGrammar } from "../chat/grammar.ts";
-import { type ReplyDelimiters, ReplyParser } from "../chat/reply-parser.ts";
+import { parseCalls, type ReplyDelimiters, ReplyParser } from "../chat/reply-parser.ts";
 import type { LocalSettings } from "../tuning.ts";
 import type { LoadedModel } from "./loaded-models.ts";
 import type { LlamaSequence, Sampling, TokenId } from "./node-llama-cpp.ts";
 
-/** A reply whose last so many tokens only repeat a short stretch will go on so until the context is full. */
+/** A reply counts as stuck if its last `tokens` tokens repeat with a period of at most `maxPeriod`. */
 const LOOP = { tokens: 1024, maxPeriod: 128 };
 
 export interface GenerationOptions {
   sequence: LlamaSequence;
   prompt: TokenId[];
-  /** The end of the prompt, which `sequence` has yet to read. */
+  /** The end of the prompt, which `sequence` has not evaluated yet. */
   lastBatch: TokenId[];
   delimiters: ReplyDelimiters;
   tools: readonly ToolSpec[];
@@ -22,7 +21,7 @@ export interface GenerationOptions {
   signal: AbortSignal;
 }
 
-/** Writes a reply into `draft`, and resolves to the number of its tokens. From its first call on, a grammar holds it. */
+/** Generates a reply into `draft`, and returns its token count. Once a tool call begins, a grammar constrains it. */
 export async function generate(loaded: LoadedModel, options: GenerationOptions, draft: Draft): Promise<number> {
   const { vocabulary, library, llama, model } = loaded;
   const { delimiters, tools, tuning, signal } = options;

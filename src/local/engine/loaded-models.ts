@@ -21,15 +21,15 @@ export interface LoadedModel extends Backend {
   model: LlamaModel;
   vocabulary: Vocabulary;
   template: ChatTemplate;
-  /** Differs for any other file, or any other way of running it. */
+  /** A key that differs for any other file, backend, GPU setting or template. */
   identity: string;
 }
 
 const loadedModels = new Map<string, { loaded: LoadedModel; users: number }>();
-/** One at a time, so that a second session finds what the first has fetched and loaded. */
+/** Loads run one at a time, so that a second session reuses what the first has downloaded and loaded. */
 const loadQueue = new Queue();
 
-/** Each use ends with `release`. */
+/** Returns the shared model, after downloading and loading it if needed. Pair each call with `releaseModel`. */
 export function acquireModel(
   config: Config,
   name: string,
@@ -94,7 +94,7 @@ async function loadTemplateAndVocabulary(
   }
 }
 
-/** The library checks only a GPU's memory, and the system would swap or kill rather than refuse. */
+/** node-llama-cpp checks only GPU memory. With too little RAM, the system would swap or kill the process. */
 function checkMemory(path: string, bytes: number, { llama }: Backend): void {
   const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   if (llama.gpu || bytes < memory) return;

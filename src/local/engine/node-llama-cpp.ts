@@ -1,4 +1,5 @@
-// What cjh uses of node-llama-cpp. The package is not installed with cjh, so its own types are not at hand.
+// Types for the parts of node-llama-cpp that cjh uses. The package is installed on first use, so its own types are not
+// available at build time.
 
 export type TokenId = number;
 export type Gpu = "cuda" | "vulkan" | "metal" | false;
@@ -68,13 +69,13 @@ export interface LlamaContext {
 export interface LlamaSequence {
   readonly contextTokens: TokenId[];
   readonly nextTokenIndex: number;
-  /** The model cannot forget its last tokens, but only go back to a checkpoint. */
+  /** True for a recurrent model, which cannot erase its last tokens and can only go back to a checkpoint. */
   readonly needsCheckpoints: boolean;
   takeCheckpoint(): Promise<void>;
   getRestoreToPrefixIndexEvaluationSize(index: number): number;
   eraseContextTokenRanges(ranges: { start: number; end: number }[]): Promise<void>;
   evaluateWithoutGeneratingNewTokens(tokens: TokenId[]): Promise<void>;
-  /** Tokens that are passed to `next` take the place of the one that it gave last. */
+  /** Tokens passed to the generator's `next` replace the token that it yielded last. */
   evaluate(tokens: TokenId[], sampling: Sampling): AsyncGenerator<TokenId, void, TokenId[] | undefined>;
   saveStateToFile(path: string): Promise<{ fileSize: number }>;
   loadStateFromFile(path: string, risk: { acceptRisk: true }): Promise<void>;

@@ -1,3 +1,5 @@
+// Runs a local model for one session. loaded-models.ts shares the weights between sessions, context.ts holds this
+// session's evaluated tokens, and generate.ts produces each reply.
 import { CjhError, type Model, type ModelRequest, type Part, type Reply } from "#cjh-core";
 import { Draft, messageOf, shortCount } from "#cjh-core/toolkit";
 import type { ProgressContext } from "../errand.ts";
@@ -8,10 +10,10 @@ import { SessionContext } from "./context.ts";
 import { generate } from "./generate.ts";
 import { acquireModel, type LoadedModel, releaseModel } from "./loaded-models.ts";
 
-/** With less room than this for a reply, the prompt counts as too long. */
+/** A prompt that leaves fewer tokens than this for the reply counts as too long. */
 const MIN_REPLY_TOKENS = 32;
 
-/** One session's use of a model. Its requests, and what it does between them, run in order. */
+/** Requests and the background work between them run one at a time, in order. */
 export class LocalSession {
   readonly #options: LocalOptions;
   readonly #facts: Model["facts"];
@@ -20,7 +22,7 @@ export class LocalSession {
   #loaded: LoadedModel | undefined;
   #context: SessionContext | undefined;
   #isSaved = true;
-  /** What it has read holds a key, which the log leaves out. */
+  /** Whether the context contains a secret. The session log redacts secrets, so such a context is not saved either. */
   #holdsSecret = false;
 
   constructor(options: LocalOptions, facts: Model["facts"]) {
@@ -59,7 +61,7 @@ export class LocalSession {
     });
   }
 
-  /** Read anew for each request, since a command may change it. */
+  /** The settings are read for each request, since a slash command may change them. */
   get #tuning(): LocalSettings {
     const { config, connection, hasTools } = this.#options;
     return tuningOf(config.settings, connection, hasTools);
@@ -90,7 +92,7 @@ export class LocalSession {
     const { text, ...delimiters } = template.renderPrompt(request, thinks);
     const prompt = vocabulary.tokenize(text);
     const window = this.#facts.window ?? context.size;
-    // The library would drop the oldest tokens in silence, rather than fill its last place.
+    // Keep one slot free: node-llama-cpp silently drops the oldest tokens rather than fill the last one.
     const room = window - prompt.length - 1;
     if (room < MIN_REPLY_TOKENS) {
       const problem = `The prompt has ${shortCount(prompt.length)} tokens, and the context (local.context) holds ${window}.`;
@@ -103,7 +105,7 @@ export class LocalSession {
     const { cachedTokens, lastBatch } = await context.evaluatePrompt(prompt, preamble, { signal, onPart });
     const maxTokens = Math.min(room, affords, tuning.maxTokens ?? Infinity);
     const draft = new Draft(onPart);
-    // A summary that made a call would have to be asked for again.
+    // Tool calls are off for a summary, because one that made a call would have to be requested again.
     const format = purpose === "summary" ? undefined : delimiters.format;
     const generation = {
       sequence: context.sequence,
@@ -123,7 +125,10 @@ export class LocalSession {
     return draft.toReply("local");
   }
 
-  /** While tools run or the user reads, so that the next request finds the reply read, in the template's own words. */
+  /**
+   * Evaluates the reply as the template will render it in the next prompt. This happens while tools run or the user
+   * reads, so the next request starts sooner.
+   */
   async #prefillNextPrompt(request: ModelRequest, { message }: Reply): Promise<void> {
     if (!this.#loaded || !this.#context) return;
     const { template, vocabulary } = this.#loaded;

@@ -7,8 +7,9 @@ import type { LlamaSequence } from "./node-llama-cpp.ts";
 const PARTIAL = /^(\d+)-.*\.part$/;
 
 /**
- * What a model has read, on disk, so that it need not read it again. Only a cache. A file is named
- * `KEY.FINGERPRINT.CHECKSUM`, so one rename publishes all three, and llama.cpp never parses bytes that it did not write.
+ * Caches a context's state on disk, so that a resumed session need not evaluate its prompt again. A file is named
+ * `KEY.FINGERPRINT.CHECKSUM`. One rename therefore publishes the data with its checksum, and llama.cpp never parses a
+ * damaged file.
  */
 export class StateCache {
   readonly #folder: string;
@@ -21,7 +22,7 @@ export class StateCache {
     this.#maxBytes = maxBytes;
   }
 
-  /** Says whether `sequence` now holds it. One that is damaged, or is another model's, is deleted. */
+  /** Loads the state for `key`, and returns whether there was one. A damaged file, or another model's, is deleted. */
   async restore(key: string, sequence: LlamaSequence): Promise<boolean> {
     for (const path of this.#findFiles(key)) {
       try {
@@ -64,7 +65,7 @@ export class StateCache {
     return join(this.#folder, `${key}.${this.#fingerprint}.${checksum.toString(16)}`);
   }
 
-  /** Those that were used longest ago go first, and what a killed process was writing. */
+  /** Deletes the least recently used states past the size limit, and partial files left by dead processes. */
   #prune(): void {
     const files = readdirSync(this.#folder).flatMap((name) => {
       const stats = statSync(join(this.#folder, name), { throwIfNoEntry: false });

@@ -2,16 +2,20 @@ import { isUtf8 } from "node:buffer";
 import type { SpecialTokens } from "../chat/template.ts";
 import type { LlamaModel, TokenId } from "./node-llama-cpp.ts";
 
+/** GGUF's token types. */
 const [CONTROL, USER_DEFINED, BYTE] = [3, 4, 6];
-/** Goes inside a mark that is only text. It is no character, and the text is tokenised in pieces between these. */
+/**
+ * A Unicode noncharacter, inserted into text that only looks like a special token. A prompt is split at each one before
+ * it is tokenized, so that such text stays ordinary text.
+ */
 const BREAK = "\uFDD0";
 
-/** GPT-2's vocabularies write a byte that is printable as itself, and the others as the characters from U+0100 on. */
+/** GPT-2 vocabularies write a printable byte as itself, and these other bytes as the characters from U+0100 on. */
 const UNPRINTABLE = [...Array(256).keys()].filter(
   (byte) => byte <= 0x20 || (byte >= 0x7f && byte <= 0xa0) || byte === 0xad,
 );
 
-/** Between text and a model's tokens. */
+/** Converts between text and a model's tokens. */
 export class Vocabulary implements SpecialTokens {
   readonly bos: string;
   readonly eos: string;
@@ -19,7 +23,7 @@ export class Vocabulary implements SpecialTokens {
   readonly #texts: string[];
   readonly #types: number[];
   readonly #isByteLevel: boolean;
-  /** The tokens that give a conversation its structure. */
+  /** The tokens that give a conversation its structure, such as `<|im_end|>`. */
   readonly #specialTokens = new Set<TokenId>();
   readonly #specialTokenStart: RegExp;
 
@@ -43,10 +47,10 @@ export class Vocabulary implements SpecialTokens {
     this.#specialTokenStart = new RegExp(`(?=${patterns.join("|") || BREAK}).`, "gsu");
   }
 
-  /** So that a file or a message that holds `<|im_end|>` cannot end its turn. */
+  /** Escapes special tokens, so that a file or a message that contains `<|im_end|>` cannot end the turn. */
   readonly escapeSpecialTokens = (text: string): string => text.replace(this.#specialTokenStart, `$&${BREAK}`);
 
-  /** Of a whole prompt. */
+  /** Tokenizes a whole prompt, and adds the BOS token if the model needs it. */
   tokenize(text: string): TokenId[] {
     const { bos, shouldPrependBosToken } = this.#model.tokens;
     const [start = "", ...rest] = text.split(BREAK);
@@ -54,18 +58,21 @@ export class Vocabulary implements SpecialTokens {
     return shouldPrependBosToken && bos !== null && tokens[0] !== bos ? [bos, ...tokens] : tokens;
   }
 
-  /** Of text that follows other text. */
+  /** Tokenizes text that follows other text, so no leading space is added. */
   tokenizeContinuation(text: string): TokenId[] {
     return this.#model.tokenize(text, true, this.#isByteLevel ? undefined : "trimLeadingSpace");
   }
 
-  /** The tokens of a prompt's start that no text after it can change. */
+  /** Tokenizes up to the last special token. Text that is appended later cannot change these tokens. */
   tokenizeStablePrefix(text: string): TokenId[] {
     const tokens = this.tokenize(text);
     return tokens.slice(0, tokens.findLastIndex((token) => this.#specialTokens.has(token)) + 1);
   }
 
-  /** The library's own detokeniser drops spaces before punctuation for some models, which would change code. */
+  /**
+   * Decodes one token. node-llama-cpp's detokenizer is not used, because for some models it drops spaces before
+   * punctuation, which would change code.
+   */
   bytesOf(token: TokenId): Uint8Array {
     const [text = "", type] = [this.#texts[token], this.#types[token]];
     if (type === BYTE) return Uint8Array.of(Number(text.slice(1, -1)));
@@ -75,7 +82,10 @@ export class Vocabulary implements SpecialTokens {
     return Uint8Array.from(text, (char) => UNPRINTABLE[char.charCodeAt(0) - 0x100] ?? char.charCodeAt(0));
   }
 
-  /** A penalty on a mark would keep a reply from ending, and one on part of a character would break the next. */
+  /**
+   * Whether repetition penalties apply to a token. Penalizing a special token could stop a reply from ending, and
+   * penalizing part of a UTF-8 character would corrupt later characters.
+   */
   mayPenalize(token: TokenId): boolean {
     return !this.#specialTokens.has(token) && isUtf8(this.bytesOf(token));
   }

@@ -9,12 +9,12 @@ import type { HubFile, HuggingFaceHub } from "./hub.ts";
 import { type HubModelName, lockModel, modelFolder, PARTIAL_SUFFIX } from "./shelf.ts";
 
 const IDLE_TIMEOUT_MS = 60_000;
-/** Attempts running that bring no new byte. */
+/** The download fails after this many attempts in a row that bring no new bytes. */
 const MAX_STALLED_ATTEMPTS = 3;
 
 const fileSize = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
-/** One model on its way from the hub to the shelf. It can be stopped at any point, and goes on from there. */
+/** Downloads one model into the model cache. It can be interrupted at any point, and resumes from there. */
 export class Download {
   readonly bytes: number;
   readonly #hub: HuggingFaceHub;
@@ -56,11 +56,12 @@ export class Download {
     }
   }
 
-  /** By its checksum, so that a file that the publisher has replaced starts anew. */
+  /** A partial file is named by its checksum, so the download starts again if the publisher has replaced the file. */
   #partialPath({ sha256 }: HubFile): string {
     return join(this.#folder, sha256);
   }
 
+  /** Deletes partial files that are out of date, and throws if the disk has too little space. */
   #prepareFolder(): void {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     for (const name of readdirSync(this.#folder))
@@ -98,7 +99,7 @@ export class Download {
     const idleTimer = setTimeout(() => ended.abort(new Error("the server fell silent")), IDLE_TIMEOUT_MS);
     try {
       const response = await this.#hub.get(file.url, AbortSignal.any([signal, ended.signal]), fileSize(path));
-      // A server that cannot resume sends it all again.
+      // A server that does not support ranges answers 200, and sends the whole file again.
       await using target = await open(path, response.status === 206 ? "a" : "w");
       let bytes = fileSize(path);
       for await (const chunk of response.body ?? []) {

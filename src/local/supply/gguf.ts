@@ -10,7 +10,7 @@ const OTHER_FILES: [start: RegExp, what: string][] = [
   [/^(tjgg|fmgg|lmgg)/, "in the GGML format, which GGUF has replaced. Use a GGUF conversion of it"],
 ];
 
-/** Throws, with the cause, unless `path` is a name on the hub, or starts as a GGUF file does. */
+/** Throws an error that names the problem, unless `path` is a Hugging Face name or a file with a GGUF header. */
 export async function checkModel(path: string): Promise<void> {
   if (hubName(path)) return;
   const refuse = (problem: string): never => {

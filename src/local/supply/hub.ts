@@ -39,7 +39,7 @@ export class HuggingFaceHub {
       throw new CjhError("usage", "HF_ENDPOINT must start with https:// or http://, like https://hf-mirror.com.");
   }
 
-  /** The files of one quantisation. */
+  /** Lists the files of one quantisation. A large model is split into several. */
   async listFiles({ repo, quant }: HubModelName, signal: AbortSignal): Promise<HubFile[]> {
     const url = `${this.#base}/api/models/${repo}/tree/main?recursive=true`;
     const response = await this.get(url, AbortSignal.any([signal, AbortSignal.timeout(LISTING_TIMEOUT_MS)])).catch(
@@ -50,7 +50,7 @@ export class HuggingFaceHub {
     );
     const listing = v.safeParse(LISTING, await response.json().catch(() => undefined));
     if (!listing.success) throw new CjhError("usage", `${this.host} did not list the files of ${repo}. ${MIRROR_HINT}`);
-    // A projector is for images, and a draft model only speeds up another.
+    // Skip image projectors (mmproj) and draft models (mtp), which cannot run by themselves.
     const models = listing.output.filter(
       ({ path, lfs }) => lfs && /\.gguf$/i.test(path) && !/mmproj|\bmtp-/i.test(path),
     );
@@ -75,7 +75,10 @@ export class HuggingFaceHub {
       }));
   }
 
-  /** The token goes only where it is needed, never in the clear, and does not follow a redirect to another host. */
+  /**
+   * Fetches `url` from byte `from` on. A mirror receives HF_TOKEN only after it has refused a request without it. The
+   * token never travels over plain HTTP to another machine, and never follows a redirect to another host.
+   */
   async get(
     url: string,
     signal: AbortSignal,

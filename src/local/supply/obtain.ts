@@ -1,3 +1,4 @@
+// Makes sure that a model and node-llama-cpp are on disk, and downloads what is missing.
 import { CjhError } from "#cjh-core";
 import type { Config } from "../../config/load.ts";
 import { byteCount, type ProgressContext } from "../errand.ts";
@@ -7,10 +8,10 @@ import { HuggingFaceHub } from "./hub.ts";
 import { DOWNLOAD_BYTES, installRuntime, isInstalled } from "./runtime.ts";
 import { hubName, shelvedFile } from "./shelf.ts";
 
-/** Asks the user whether to download `what`, which is a list with sizes. */
+/** Asks the user to approve a download. `what` lists the items and their sizes. */
 export type Consent = (what: string, signal: AbortSignal) => Promise<boolean>;
 
-/** The file of a model. What is missing to run it is downloaded first, if the user agrees. */
+/** Returns the path of the model's file. It first downloads whatever is missing, if the user agrees. */
 export async function obtain(
   config: Config,
   model: string,

@@ -5,19 +5,20 @@ import { withPackages } from "../../platform/packages.ts";
 import type { Gpu } from "../engine/node-llama-cpp.ts";
 import type { ProgressContext } from "../errand.ts";
 
-// node-llama-cpp, from the user's npm registry. Whole it is 732 MB, so only the builds that are used are installed.
+// Installs node-llama-cpp from the user's npm registry. With all its builds it takes 732 MB, so only the builds that
+// are needed are installed.
 
 const LIBRARY = "node-llama-cpp";
 export const RUNTIME_VERSION = "3.22.3";
-/** One of its packages asks for this if it is there, and would else find any copy in the folders above. */
+/** A dependency loads this package if it can find it. Without a copy here, it would load one from a parent folder. */
 const OPTIONAL_DEPENDENCIES = { "supports-color": "8.1.1" };
 
-/** About what is downloaded, in bytes. */
+/** Approximate sizes, shown when the user is asked to approve a download. */
 export const DOWNLOAD_BYTES = { base: 55e6, cuda: 320e6, vulkan: 30e6, metal: 0 };
 
 const SYSTEM = `${{ darwin: "mac", win32: "win" }[process.platform as string] ?? process.platform}-${process.arch}`;
 
-/** The packages that hold the build for a GPU, or for none. A Mac with Apple's chips has one for both. */
+/** Names the packages with the native build for a GPU, or for the CPU. On Apple silicon one package serves both. */
 function buildPackages(gpu: Gpu): string[] {
   const kinds = SYSTEM === "mac-arm64" ? ["-metal"] : gpu === "cuda" ? ["-cuda", "-cuda-ext"] : [gpu ? `-${gpu}` : ""];
   return kinds.map((kind) => `@${LIBRARY}/${SYSTEM}${kind}`);
@@ -36,7 +37,10 @@ export function isInstalled(config: Config, gpu: Gpu = false): boolean {
   return [LIBRARY, ...buildPackages(gpu)].every((name) => existsSync(packagePath(config, name)));
 }
 
-/** The library with its CPU build or, once that is there, a GPU's build. Each appears whole or not at all. */
+/**
+ * With `gpu` false, installs the library and its CPU build. Otherwise it adds that GPU's build to an existing install.
+ * Packages are renamed into place, so none is ever partly installed.
+ */
 export async function installRuntime(config: Config, gpu: Gpu, { signal, onPart }: ProgressContext): Promise<void> {
   const home = runtimeFolder(config);
   const names = [...(gpu ? [] : [LIBRARY]), ...buildPackages(gpu)];

@@ -3,15 +3,15 @@ import { join } from "node:path";
 import { CjhError } from "#cjh-core";
 import { lock } from "../../store/lock.ts";
 
-// The downloaded models, each in `models/OWNER/REPO/QUANT/` of the config folder.
+// The cache of downloaded models. Each is in `models/OWNER/REPO/QUANT/` under the config folder.
 
-/** Ends the name of a folder whose download is not finished. */
+/** The suffix of a folder whose download is not finished. */
 export const PARTIAL_SUFFIX = ".part";
 const DEFAULT_QUANT = "Q4_K_M";
 const NAME = /^(?:hf:|hf\.co\/|https:\/\/huggingface\.co\/|)(\w[\w.-]*\/\w[\w.-]*)(?:[:：](\w[\w-]*))?$/i;
 
 export interface HubModelName {
-  /** As `hf:owner/repo:QUANT`. */
+  /** The canonical form, `hf:owner/repo:QUANT`. */
   name: string;
   repo: string;
   quant: string;
@@ -23,7 +23,7 @@ export interface CachedModel extends HubModelName {
   isWhole: boolean;
 }
 
-/** Undefined for the name of a file. */
+/** Parses a Hugging Face model name. Returns undefined if `typed` is a file's path. */
 export function hubName(typed: string): HubModelName | undefined {
   const isBare = NAME.test(typed) && !/\.gguf$/i.test(typed) && !existsSync(typed);
   if (!isBare && !/^(hf(:|\.co\/)|https?:)/i.test(typed)) return undefined;
@@ -52,11 +52,11 @@ export function shelved(configFolder: string): CachedModel[] {
   });
 }
 
-/** The hub takes a name in any letter case. */
+/** Hugging Face names ignore case, so the same model may be cached under several spellings. */
 const findCached = (configFolder: string, { name }: HubModelName): CachedModel[] =>
   shelved(configFolder).filter((each) => each.name.toLowerCase() === name.toLowerCase());
 
-/** The file to load, which is the first where a model comes in several. */
+/** Returns the file to load for a fully downloaded model. For a split model, that is the first file. */
 export function shelvedFile(configFolder: string, model: HubModelName): string | undefined {
   const { folder } = findCached(configFolder, model).find(({ isWhole }) => isWhole) ?? {};
   const file =
@@ -67,13 +67,13 @@ export function shelvedFile(configFolder: string, model: HubModelName): string |
   return folder && file && join(folder, file);
 }
 
-/** Keeps other processes from changing its files, until the function that it returns is called. */
+/** Stops other processes from changing the model's files. Returns the function that releases the lock. */
 export function lockModel(configFolder: string, { name }: HubModelName): () => void {
   const busy = (pid: string): string => `${name} is being downloaded by process ${pid}. Wait for that.`;
   return lock(configFolder, `model-${Bun.hash(name.toLowerCase())}`, busy);
 }
 
-/** Returns the bytes that it freed. */
+/** Deletes a downloaded model, and returns the number of bytes freed. */
 export function unshelve(configFolder: string, model: HubModelName): number {
   const copies = findCached(configFolder, model);
   if (copies.length === 0) throw new CjhError("usage", `${model.name} is not downloaded. See: cjh models list`);

@@ -1,3 +1,5 @@
+// OAuth for remote MCP servers. This file is the interactive `cjh mcp login`. provider.ts supplies and refreshes tokens
+// during a session, and store.ts keeps them on disk.
 import { auth, computeScopeUnion, UnauthorizedError } from "@modelcontextprotocol/client";
 import { CjhError } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
@@ -8,7 +10,7 @@ import type { AuthChallenge, LoginFile, StoredLogin } from "./store.ts";
 
 const WAIT_MS = 10 * 60_000;
 
-/** The authorization code flow, with PKCE and a loopback redirect. `show` gets the link for the user's browser. */
+/** Runs the authorization code flow, with PKCE and a loopback redirect. `show` receives the link to open. */
 export async function logIn(
   entry: Entry & Remote,
   file: LoginFile,
@@ -46,7 +48,10 @@ export async function logIn(
   await auth(provider, { ...options, authorizationCode, iss: answer.get("iss") ?? undefined });
 }
 
-/** The client of the settings stays bound to the issuer that it was first used with. Any other registers anew, for its new port. */
+/**
+ * Returns the OAuth client from the settings, bound to the issuer that it was first used with. Without one, cjh
+ * registers a new client at each login, because the redirect's port changes.
+ */
 function configuredClient(
   { oauth: { clientId, clientSecret } }: Remote,
   { client }: StoredLogin,
@@ -56,7 +61,7 @@ function configuredClient(
   return { client_id: clientId, client_secret: clientSecret, issuer };
 }
 
-/** What the server says to a client with no token. Undefined where it lets one in. */
+/** Connects without a token, and returns the server's challenge. Returns undefined if the server needs no login. */
 async function probeChallenge(entry: Entry & Remote): Promise<AuthChallenge | undefined> {
   let challenge: AuthChallenge | undefined;
   const connection = createConnection(entry, () =>

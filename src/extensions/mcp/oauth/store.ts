@@ -4,7 +4,7 @@ import type { StoredOAuthClientInformation, StoredOAuthTokens } from "@modelcont
 import { attempt } from "#cjh-core/toolkit";
 import { replaceFile } from "../../../config/project.ts";
 
-/** What a server said that it wants, when it refused a request. */
+/** The parameters of the `WWW-Authenticate` header with which a server rejected a request. */
 export interface AuthChallenge {
   scope?: string;
   metadataUrl?: string;
@@ -13,11 +13,11 @@ export interface AuthChallenge {
 export interface StoredLogin {
   client?: StoredOAuthClientInformation;
   tokens?: StoredOAuthTokens;
-  /** Kept from a session, for the next `cjh mcp login`. */
+  /** The last challenge that a session received, saved for the next `cjh mcp login`. */
   challenge?: AuthChallenge;
 }
 
-/** The login for one URL, whatever the server is called: another server under the same name never gets it. */
+/** Stores a login by the server's URL, not its name, so another server of the same name never receives the token. */
 export class LoginFile {
   readonly #path: string;
   readonly #hide: (secrets: string[]) => void;
@@ -27,7 +27,7 @@ export class LoginFile {
     this.#hide = hide;
   }
 
-  /** Read anew each time, since another process may have logged in or refreshed. A damaged file is no login. */
+  /** Reads the file every time, since another process may have changed it. A damaged file counts as no login. */
   read(): StoredLogin {
     const login: StoredLogin = attempt(() => JSON.parse(readFileSync(this.#path, "utf8"))) ?? {};
     const { tokens, client } = login;

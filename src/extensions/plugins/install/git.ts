@@ -8,17 +8,17 @@ import { createEntryValidator, MAX_PLUGIN_BYTES } from "../trust/files.ts";
 const TIMEOUT_SECONDS = 300;
 const SIZE_CHECK_MS = 250;
 const REMOTE = /^((https?|ssh|git):\/\/([^/@]+@)?[\w[]|\w[\w.-]*@\w[\w.-]*:(?![:-]))[^\s\p{Cc}]*$/iu;
-/** Set inside a git hook or alias, these would send the fetch into the user's own repository. */
+/** Git sets these inside a hook or an alias. Inherited, they would send the fetch into the user's own repository. */
 const REPOSITORY_VARIABLE =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|\w*OBJECT_DIRECTOR\w+|QUARANTINE_PATH)$/;
 
 export const isRemoteGitUrl = (source: string): boolean => REMOTE.test(source);
 export const isGitUrl = (source: string): boolean => isRemoteGitUrl(source) || source.startsWith("file://");
 
-/** For showing: a URL may hold a token. */
+/** Removes the user name and password from URLs, so that the text is safe to show. */
 export const stripCredentials = (text: string): string => text.replace(/(?<=https?:\/\/)[^/\s]*@/gi, "");
 
-/** `URL#REF:FOLDER`, of which all after the URL is optional. */
+/** Parses `URL#REF:FOLDER`, where REF and FOLDER are optional. */
 export function parseGitSource(source: string): { url: string; ref: string; subfolder: string } {
   const [, url = "", ref = "", subfolder = ""] = /^([^#]*)#?([^:]*):?(.*)$/s.exec(source) ?? [];
   if (!/^([\p{L}\d_][\p{L}\d_./@+-]*)?$/u.test(ref))
@@ -27,8 +27,8 @@ export function parseGitSource(source: string): { url: string; ref: string; subf
 }
 
 /**
- * Writes a commit's files into `target`, and resolves to that commit. Nothing is checked out: the bytes come straight
- * from git's objects, so no hook, filter or line-ending rule applies.
+ * Writes a commit's files into `target`, and returns the commit's hash. It reads git's objects directly and checks
+ * nothing out, so no hook, filter or line-ending conversion applies.
  */
 export async function fetchGit(source: string, target: string, scratch: string, env: Environment): Promise<string> {
   const { url, ref, subfolder } = parseGitSource(source);
@@ -37,7 +37,7 @@ export async function fetchGit(source: string, target: string, scratch: string, 
   const fetch = (...options: string[]): Promise<Buffer> =>
     git(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", ...options, "--", url, ref]);
   await fetch("--depth=1").catch((error) => {
-    // A plain file server can send only the whole history.
+    // Git's dumb HTTP protocol does not support shallow fetches.
     if (/shallow/.test(error.message)) return fetch();
     throw error;
   });
@@ -61,7 +61,7 @@ export async function fetchGit(source: string, target: string, scratch: string, 
   return commit;
 }
 
-/** The user's own git settings hold, for their credentials and proxy. */
+/** The returned function runs git in `folder`. The user's git settings apply, so their credentials and proxy work. */
 function createGitRunner(
   folder: string,
   env: Environment,

@@ -1,3 +1,5 @@
+// Installs and updates plugins in two steps, so that the user can approve in between. `planInstall` copies the plugin
+// to a staging folder, verifies it and describes it. The plan's `apply` then moves it into place.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { CjhError } from "#cjh-core";
@@ -22,13 +24,13 @@ const HOOK_DESCRIPTIONS: Record<string, string> = {
 };
 
 export interface Plan {
-  /** For the user to decide on. */
+  /** What the install would do, for the user to approve. */
   text: string;
-  /** Undefined where there is nothing to do. Returns what to tell the user. */
+  /** Performs the install, and returns the message to show. It is absent if there is nothing to do. */
   apply?(): string;
 }
 
-/** `updating` names the plugin that this must be a later version of. */
+/** For an update, `updating` is the installed plugin's name. The new copy must keep that name and not be older. */
 export async function planInstall(
   shelf: Shelf,
   origin: PluginOrigin,
@@ -73,7 +75,7 @@ export async function planInstall(
   return {
     text: lines.filter(Boolean).join("\n"),
     apply() {
-      // First, so that no crash leaves a plugin whose key is not on record.
+      // Write the record first, so that a crash cannot leave an installed plugin whose key is not pinned.
       writeReceipt(config.folder, name, { ...origin, key, granted: plugin.tools.flatMap(describeFolderGrants) });
       shelf.put(plugin, old);
       return `Installed ${titleOf(plugin)}. New sessions use it.`;
@@ -92,7 +94,7 @@ export const titleOf = ({ name, version }: Plugin): string => `${name} ${oneLine
 
 export const placeOf = ({ source, registry }: PluginOrigin): string => stripCredentials(registry ?? source);
 
-/** A package's own words come last on their line, so that they cannot pass for cjh's. */
+/** Lists what the plugin can do. Its own descriptions come last on each line, so they cannot pass for cjh's words. */
 function describePermissions({ tools, hooks }: Plugin): string[] {
   const events = Object.keys(hooks);
   const hasScripts = events.length > 0 || tools.some(({ command }) => !isWasm(command));

@@ -6,7 +6,9 @@ import { parseJson } from "#cjh-core/toolkit";
 import { replaceFile } from "../../../config/project.ts";
 import type { PluginTool } from "../manifest.ts";
 
-/** What the user agreed to at an install. It is kept outside the plugin's folder, where no package can write it. */
+/**
+ * Records what the user approved at install. It is stored outside the plugin's folder, so no plugin can supply its own.
+ */
 const INSTALL_RECORD = v.object({
   /** A folder, a git URL, or a name in `registry`. */
   source: v.string(),
@@ -20,7 +22,7 @@ const recordsFolder = (configFolder: string): string => join(configFolder, "inst
 const recordPath = (configFolder: string, name: string): string =>
   join(recordsFolder(configFolder), `${name.toLowerCase()}.json`);
 
-/** What a WASM tool asks for, in the words of a grant. */
+/** Lists the folders that a WASM tool asks for, such as `read "docs"`. The record's `granted` uses the same form. */
 export function describeFolderGrants({ folders }: PluginTool): string[] {
   return (["read", "write"] as const).flatMap((use) => folders?.[use].map((name) => `${use} "${name}"`) ?? []);
 }

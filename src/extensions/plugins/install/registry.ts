@@ -15,14 +15,14 @@ const ENTRY = v.object({
   checksum: hex,
   key: v.optional(hex),
 });
-/** An entry is validated only when it is wanted, so a broken one harms no other. */
+/** Only the requested entry is fully validated, so one broken entry does not block the others. */
 const INDEX = v.object({ plugins: v.array(v.looseObject({ name: v.string() })) });
 export type RegistryEntry = v.InferOutput<typeof ENTRY>;
 
-/** 0 where either is no version that can be ordered. */
+/** Compares two semantic versions. It returns 0 if either is not one. */
 export const compareVersions = (one: string, other: string): number => attempt(() => Bun.semver.order(one, other)) ?? 0;
 
-/** The entry for `NAME@VERSION`, or the newest for `NAME`. */
+/** Finds the entry for `NAME@VERSION`, or the newest entry for `NAME`. */
 export async function findInRegistry(registry: string, wanted: string): Promise<RegistryEntry> {
   const refuse = (problem: string): never => {
     throw new CjhError("usage", `The registry ${stripCredentials(registry)} ${problem}`);
@@ -43,7 +43,7 @@ export async function findInRegistry(registry: string, wanted: string): Promise<
   return isRemoteGitUrl(entry.source) ? entry : refuse(`gives a source for ${name} that is no git URL on a server.`);
 }
 
-/** The index says which key a first install expects, so nobody on the way may be able to change it. */
+/** The index names the key that a first install trusts, so it must come over HTTPS or from this machine. */
 function isSecureUrl(address: string): boolean {
   const url = URL.parse(address);
   return (

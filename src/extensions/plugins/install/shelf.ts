@@ -6,7 +6,7 @@ import { pluginFoldersIn } from "../../../config/extension-files.ts";
 import { lock } from "../../../store/lock.ts";
 import { type Plugin, readPlugin } from "../manifest.ts";
 
-/** A folder among the user's plugins. It has a `plugin`, or a `fault` that says why not. */
+/** One folder in the user's plugins folder. It has either a `plugin`, or a `fault` that says why it cannot be read. */
 export interface InstalledPlugin {
   name: string;
   folder: string;
@@ -26,11 +26,11 @@ export function shelved(configFolder: string): Promise<InstalledPlugin[]> {
 
 const exists = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 
-/** The user's plugins folder, held by one process while it changes. */
+/** Changes the user's plugins folder. It holds a lock against other processes until it is disposed. */
 export class Shelf implements Disposable {
   readonly #configFolder: string;
   readonly #pluginsFolder: string;
-  /** Beside the plugins, so that a rename moves them, and hidden from what loads them. */
+  /** This is inside the plugins folder, so that a rename can move files out of it. The loader skips hidden folders. */
   readonly #workFolder: string;
   readonly #backupFolder: string;
   readonly #releaseLock: () => void;
@@ -53,14 +53,14 @@ export class Shelf implements Disposable {
     return mkdtempSync(join(this.#workFolder, "stage-"));
   }
 
-  /** By its name, or else its folder's, in any letter case. */
+  /** Finds a plugin by its name, or else by its folder's name, ignoring case. */
   async find(name: string): Promise<InstalledPlugin | undefined> {
     const all = await shelved(this.#configFolder);
     const matches = (each: string): boolean => each.toLowerCase() === name.toLowerCase();
     return all.find((each) => matches(each.name)) ?? all.find(({ folder }) => matches(basename(folder)));
   }
 
-  /** Nothing ever sees a part of either version. */
+  /** Moves a staged plugin into place by renaming, so that no process sees a partly written plugin. */
   put({ name, folder }: Plugin, old: InstalledPlugin | undefined): void {
     const target = old?.folder ?? join(this.#pluginsFolder, name);
     if (old) renameSync(target, join(this.#backupFolder, basename(target)));
@@ -68,7 +68,7 @@ export class Shelf implements Disposable {
     renameSync(folder, target);
   }
 
-  /** Of a link, only the link goes. */
+  /** If the plugin's folder is a symbolic link, only the link is removed. */
   remove({ folder }: InstalledPlugin): void {
     renameSync(folder, join(this.scratch(), "removed"));
   }
@@ -78,7 +78,7 @@ export class Shelf implements Disposable {
     this.#releaseLock();
   }
 
-  /** Puts back a plugin whose successor never arrived, in this process or in one that was killed. */
+  /** Restores any plugin whose replacement was interrupted, even by a crash, and then deletes the work folder. */
   #recoverAndCleanUp(): void {
     for (const name of existsSync(this.#backupFolder) ? readdirSync(this.#backupFolder) : [])
       if (!exists(join(this.#pluginsFolder, name)))

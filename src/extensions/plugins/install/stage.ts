@@ -19,7 +19,7 @@ import { findInRegistry, type RegistryEntry } from "./registry.ts";
 
 export type PluginOrigin = Pick<InstallRecord, "source" | "registry">;
 
-/** A copy that has verified, and that only cjh can have touched since. */
+/** A verified copy of a plugin, in a private folder. */
 export interface StagedPlugin {
   plugin: Plugin;
   checksum: string;
@@ -27,7 +27,10 @@ export interface StagedPlugin {
   commit: string | undefined;
 }
 
-/** Where there is a registry, a bare name is its: a folder that happens to be here must not stand in for that. */
+/**
+ * Interprets the argument of `cjh install`. If a registry is set, a bare name always refers to the registry, so that a
+ * local folder of the same name cannot be installed in its place.
+ */
 export function originOf(typed: string, { folder, settings: { plugin_registry: registry } }: Config): PluginOrigin {
   const source = typedPath(typed.trim());
   if (isGitUrl(source)) return { source };
@@ -43,7 +46,7 @@ export function originOf(typed: string, { folder, settings: { plugin_registry: r
   return { source: path };
 }
 
-/** Copies the package into `scratch`, and verifies that copy. None of its code runs. */
+/** Copies the plugin into `scratch`, and verifies that copy. None of the plugin's code runs. */
 export async function stagePlugin(
   { source, registry }: PluginOrigin,
   scratch: string,
@@ -97,7 +100,7 @@ function toRegistryEntry(
   return { name, version, description, source, checksum, key };
 }
 
-/** Each source is fetched as its users will fetch it, and pinned to its commit. */
+/** Builds a registry's index. It fetches each source as an install would, and pins it to the commit that it got. */
 export async function buildIndex(
   sources: string[],
   env: Environment,

@@ -7,12 +7,12 @@ import type { Plugin } from "../manifest.ts";
 import { compareBytes, isJunkFile, listPluginFiles } from "./files.ts";
 import { TREE_CHECKSUM_PREFIX } from "./publishers.ts";
 
-/** What a file's bytes count as. Undefined leaves it out. */
+/** Transforms a file's bytes before they are hashed. Returning undefined leaves the file out. */
 type ContentFilter = (bytes: Buffer, path: string) => Buffer | undefined;
 
 /**
- * Over every file's path and bytes, each after its length. The manifest counts by what it says, and as it was read,
- * since that is what gets used.
+ * Hashes every file's path and content, each prefixed by its length. The manifest is hashed as canonical JSON, from the
+ * text already in memory, because that text is what cjh acts on.
  */
 export async function treeDigest(
   { folder, manifest }: Plugin,
@@ -29,7 +29,7 @@ export async function treeDigest(
   return hasher.digest("hex");
 }
 
-/** Over the names and bytes of the top-level files but the manifest. */
+/** Hashes the names and contents of the top-level files, except the manifest. Subfolders are not covered. */
 export async function plainDigest(
   { folder, manifest }: Plugin,
   filter: ContentFilter = (bytes) => bytes,
@@ -44,10 +44,13 @@ export async function plainDigest(
   return hasher.digest("hex");
 }
 
-/** The key as a manifest may spell it. One that starts with `_` is a comment. */
+/** Whether `typed` is a way to spell the manifest's key `key`. A key that starts with `_` is a comment. */
 export const isSpellingOf = (typed: string, key: string): boolean => !typed.startsWith("_") && bareKey(typed) === key;
 
-/** From the syntax tree, as an object would hide a key that is repeated or named `__proto__`. */
+/**
+ * Writes JSON with sorted keys, without the top-level checksum and signature. It works on the syntax tree, because a
+ * parsed object would hide a repeated key or one named `__proto__`.
+ */
 function canonicalJson(node: Node | undefined, isTop = false): string {
   const children = node?.children ?? [];
   if (node?.type === "array") return `[${children.map((child) => canonicalJson(child)).join(",")}]`;
@@ -79,7 +82,7 @@ const ACCIDENTAL_CHANGES: [ContentFilter, string][] = [
   [replaceInText(/^\xef\xbb\xbf/, ""), "An editor has added a byte-order mark."],
 ];
 
-/** Why the files do not give `checksum`: an accident is named once undoing it is seen to restore them. */
+/** Explains a checksum mismatch. It blames an accidental change only if reversing that change gives the checksum. */
 export async function explainChecksumMismatch(plugin: Plugin, checksum: string): Promise<string> {
   const digestOf = checksum.startsWith(TREE_CHECKSUM_PREFIX) ? treeDigest : plainDigest;
   const junkFiles = new Set<string>();

@@ -8,7 +8,10 @@ export const MAX_PLUGIN_BYTES = 256 * 1024 * 1024;
 export const compareBytes = (one: string, other: string): number =>
   Buffer.compare(Buffer.from(one), Buffer.from(other));
 
-/** Takes a package's entries one by one, and throws at the first that could not be the same file on every system. */
+/**
+ * The returned function is called with each of a plugin's files and folders. It throws at the first that is not
+ * portable between operating systems, or that takes the plugin over its size limit.
+ */
 export function createEntryValidator(): (path: string, bytes: number, isPlain: boolean) => void {
   const seen = new Map<string, string>();
   let total = 0;
@@ -28,13 +31,13 @@ export function createEntryValidator(): (path: string, bytes: number, isPlain: b
   };
 }
 
-/** Every file, by its path with `/`, in order. The folder's own `.git` is no part of what is published. */
+/** Lists a plugin's files, sorted by their paths, which use `/`. It skips the top-level `.git`. */
 export function listPluginFiles(folder: string): Map<string, BigIntStats> {
   const validateEntry = createEntryValidator();
   const pending = readdirSync(folder).filter((name) => name !== ".git");
   const files: [string, BigIntStats][] = [];
   for (const path of pending) {
-    // A name that is not UTF-8 cannot be looked up again.
+    // A name that is not UTF-8 was changed by decoding, so lstat would not find it.
     const stats = path.includes("\uFFFD") ? undefined : lstatSync(join(folder, path), { bigint: true });
     validateEntry(path, stats?.isFile() ? Number(stats.size) : 0, !stats || stats.isFile() || stats.isDirectory());
     if (stats?.isFile()) files.push([path, stats]);
@@ -43,7 +46,7 @@ export function listPluginFiles(folder: string): Map<string, BigIntStats> {
   return new Map(files.sort(([one], [other]) => compareBytes(one, other)));
 }
 
-/** What file managers, editors and Python leave behind. */
+/** Whether this is a file that a file manager, an editor or Python leaves behind. */
 export function isJunkFile(path: string): boolean {
   return /(^|\/)(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*|\.[^/]*\.swp)$|~$|(^|\/)__(pycache__|MACOSX)\//i.test(
     path,

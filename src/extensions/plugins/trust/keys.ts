@@ -5,11 +5,11 @@ import { CjhError } from "#cjh-core";
 import { attempt, messageOf } from "#cjh-core/toolkit";
 import { readText } from "../../../config/json-file.ts";
 
-// An SM2 key's DER has one length, so its forms are fixed bytes around the key itself.
+// The DER encoding of an SM2 key has a fixed length, so each format is a constant prefix and suffix around the key.
 const CURVE = "06082a811ccf5501822d";
 const ALGORITHM = `301306072a8648ce3d0201${CURVE}`;
 const PUBLIC_START = `3059${ALGORITHM}034200`;
-/** Over the message's SM3, with the standard's user id. */
+/** Signatures cover the SM3 hash of the message, with the SM2 standard's default user ID. */
 const SCHEME = { der: true, hash: true, userId: "1234567812345678" };
 
 export interface KeyPair {
@@ -40,7 +40,7 @@ export function makeKeyFile(path: string): string {
   return PUBLIC_START + publicKey;
 }
 
-/** From PKCS#8 or SEC 1, which hold the same ECPrivateKey. */
+/** Parses a PEM private key in PKCS#8 or SEC 1 form. Both contain the same ECPrivateKey structure. */
 export function parseKeyPair(pem: string): KeyPair | undefined {
   const body = /-----BEGIN (?:EC |SM2 )?PRIVATE KEY-----([\w+/=\s]+)-----END/.exec(pem)?.[1] ?? "";
   const der = Buffer.from(body, "base64").toString("hex");
@@ -76,7 +76,10 @@ export function verifySignature(digest: string, signature: string, key: string):
 
 const ORDER = 0xfffffffeffffffffffffffffffffffff7203df6b21c6052b53bbf40939d54123n;
 
-/** The library reads DER loosely and takes any r and s. OpenSSL wants the one right encoding, and both below the order. */
+/**
+ * sm-crypto parses DER loosely and accepts any r and s. Like OpenSSL, this accepts only the minimal encoding, with both
+ * numbers between 1 and the curve's order.
+ */
 function isStrictDer(signature: string): boolean {
   const length = (hex: string): string => (hex.length / 2).toString(16).padStart(2, "0");
   const end = 8 + 2 * Number.parseInt(signature.slice(6, 8), 16);

@@ -18,32 +18,41 @@ function readTrustFile(configFolder: string): string[] {
 
 const keyOnLine = (line: string): string | undefined => /^[^#\s]+/.exec(line.trim().toLowerCase())?.[0];
 
-/** The first word of each line that is no comment. One that is no key trusts nobody, but still demands a signature. */
+/**
+ * Returns the first word of each line that is not a comment. An invalid key matches no plugin, but it still makes
+ * signatures required.
+ */
 export function trustedKeys(configFolder: string): string[] {
   return readTrustFile(configFolder).flatMap((line) => keyOnLine(line) ?? []);
 }
 
-/** Keeps the other lines, and a link in the file's place. */
+/** Adds or removes a key. The file's other lines are kept, and so is a symbolic link to the file. */
 export function setTrusted(configFolder: string, key: string, isTrusted: boolean): void {
   const path = trustFilePath(configFolder);
   const lines = [...readTrustFile(configFolder).filter((line) => keyOnLine(line) !== key), ...(isTrusted ? [key] : [])];
   replaceFile(existsSync(path) ? realpathSync(path) : path, lines.map((line) => `${line}\n`).join(""));
 }
 
-/** What demands a trusted signature of this user's plugins, if anything does. */
+/** Names the setting or the file that requires plugins to be signed, or returns undefined if none does. */
 export function demandOf({ folder, settings }: Config): string | undefined {
   if (settings.require_signature) return "require_signature";
   return trustedKeys(folder).length > 0 ? "trusted-publishers" : undefined;
 }
 
-/** The key that the manifest says has signed all of it. A plain checksum leaves out subfolders and the manifest. */
+/**
+ * Returns the key that the manifest claims has signed the whole plugin, without verifying that. A signature over a
+ * plain checksum does not count, because it leaves out subfolders and the manifest.
+ */
 export function claimedSigner({ checksum, signature, pubkey }: Plugin): string | undefined {
   return signature && checksum?.trim().toLowerCase().startsWith(TREE_CHECKSUM_PREFIX)
     ? pubkey?.trim().toLowerCase()
     : undefined;
 }
 
-/** Throws where it could not run even if all that its manifest claims were true. It reads none of its files. */
+/**
+ * Throws if a trusted signature is required and the manifest does not claim one. It hashes no files, so it is fast
+ * enough for start-up.
+ */
 export function checkSignaturePolicy(plugin: Plugin, config: Config): void {
   const requiredBy = demandOf(config);
   if (!requiredBy) return;
@@ -54,7 +63,7 @@ export function checkSignaturePolicy(plugin: Plugin, config: Config): void {
   if (!key) refuse("It has no signature over all its files", "cjh plugin sign makes one.");
   else if (!trustedKeys(config.folder).includes(key))
     refuse("Its key is not trusted", `If it is the publisher's: cjh trust ${/^[\da-f]{182}$/.test(key) ? key : "KEY"}`);
-  // Hooks and settings in there can run.
+  // A .git folder can contain hooks and settings that run code, and the signature does not cover it.
   if (existsSync(join(plugin.folder, ".git")))
     refuse("Its .git is not signed", "Move it elsewhere, and use cjh install, which leaves that out.");
 }

@@ -12,7 +12,7 @@ import { TREE_CHECKSUM_PREFIX } from "./publishers.ts";
 
 const MAX_KEY_BYTES = 4096;
 
-/** Writes the publisher, key, checksum and signature into the manifest, and resolves to the plugin as it then is. */
+/** Writes the publisher, public key, checksum and signature into the manifest, and returns the signed plugin. */
 export async function signPlugin(
   folder: string,
   keyFile: string,
@@ -32,7 +32,7 @@ export async function signPlugin(
     if (isJunkFile(name)) throw new CjhError("usage", `${path} was left by the system or an editor. Delete it first.`);
     if (size < MAX_KEY_BYTES && parseKeyPair(readFileSync(path, "latin1"))?.key === pair.key) refuseKey(path);
   }
-  // With the name, so that the signature does not hold for it under another.
+  // The name is written into the manifest, so that the signature is not valid under another name.
   const text = withFields(plugin.manifest.text, { name: plugin.name, publisher, pubkey: pair.key });
   const digest = await treeDigest({ ...plugin, manifest: { ...plugin.manifest, text } });
   const path = join(folder, plugin.manifest.name);
@@ -44,7 +44,10 @@ export async function signPlugin(
   return readPlugin(folder, () => {});
 }
 
-/** Changes values in place, and adds keys after the last. jsonc-parser's `modify` would lay out that last one anew. */
+/**
+ * Sets fields in the manifest's text, and keeps its layout. New keys go at the end. jsonc-parser's `modify` is not
+ * used, because it reformats the last property.
+ */
 function withFields(manifest: string, fields: Record<string, string>): string {
   return Object.entries(fields).reduce((text, [key, value]) => {
     const root = parseTree(text, [], { allowTrailingComma: true });
@@ -56,7 +59,7 @@ function withFields(manifest: string, fields: Record<string, string>): string {
     if (!last) return `{ ${field} }\n`;
     const end = last.offset + last.length;
     const gap = /\r?\n[ \t]*$/.exec(text.slice(0, last.offset))?.[0] ?? " ";
-    // A comment at the end of the line stays with it.
+    // A comment at the end of the last property's line stays on that line.
     const [rest = "", comma] = (gap !== " " && /^(,?)[ \t]*\/\/[^\r\n]*/.exec(text.slice(end))) || [];
     return `${text.slice(0, end)}${comma ? "" : ","}${rest}${gap}${field}${comma ?? ""}${text.slice(end + rest.length)}`;
   }, manifest);

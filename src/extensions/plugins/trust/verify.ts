@@ -1,3 +1,5 @@
+// Decides whether a plugin may run. digest.ts computes checksums, keys.ts handles SM2 keys and signatures,
+// publishers.ts keeps the list of trusted keys, and sign.ts is `cjh plugin sign`.
 import { readFileSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { CjhError } from "#cjh-core";
@@ -11,14 +13,17 @@ import { type Plugin, readPlugin } from "../manifest.ts";
 import { listPluginFiles } from "./files.ts";
 import { checkSignaturePolicy, claimedSigner, TREE_CHECKSUM_PREFIX } from "./publishers.ts";
 
-/** Within one tick of a file system's clock, a second change may leave the same times. */
+/** File timestamps are coarse, so a file that changed this recently could change again and keep the same times. */
 const SETTLED_MS = 2000;
 
 function refuse(problem: string): never {
   throw new CjhError("usage", problem);
 }
 
-/** Throws if it fails its own checksum or signature. Resolves to the key that has signed all of it, if one has. */
+/**
+ * Verifies the plugin's checksum and signature, and throws if either is wrong. Returns the signer's key if the
+ * signature covers the whole plugin.
+ */
 export async function signerOf(plugin: Plugin): Promise<string | undefined> {
   const [checksum, signature, key = ""] = [plugin.checksum, plugin.signature, plugin.pubkey].map((hex) =>
     hex?.trim().toLowerCase(),
@@ -37,7 +42,7 @@ export async function signerOf(plugin: Plugin): Promise<string | undefined> {
   return claimedSigner(plugin);
 }
 
-/** Throws unless it may run for this user, as its files and the trusted keys are at this moment. */
+/** Throws unless the plugin may run, given its files and the trusted keys as they are now. */
 export async function checkPlugin(plugin: Plugin, config: Config): Promise<void> {
   const { folder, manifest, checksum } = plugin;
   checkSignaturePolicy(plugin, config);
@@ -47,14 +52,17 @@ export async function checkPlugin(plugin: Plugin, config: Config): Promise<void>
   if (isEdited && (checksum || (await readPlugin(folder, () => {})).checksum))
     refuse("It has changed since this session began. A new session verifies and loads it again.");
   const fingerprint = claimedSigner(plugin) && fingerprintFiles(plugin);
-  // Its stamp when it last verified, kept beside the trusted keys: SM2 would cost each session 30 ms and 25 MiB.
+  // The fingerprint of the last successful check is cached, because SM2 would cost each session 30 ms and 25 MiB.
   const cacheFile = join(config.folder, "verified", Bun.hash(folder).toString(36));
   if (fingerprint && attempt(() => readFileSync(cacheFile, "utf8")) === fingerprint) return;
   await signerOf(plugin);
   if (fingerprint) attempt(() => writePrivate(cacheFile, fingerprint));
 }
 
-/** Changes with any file, since no program can set a ctime. Undefined while that cannot be relied on. */
+/**
+ * Returns a value that changes whenever a file does, since no program can set a ctime. It returns undefined if a file
+ * changed too recently for that to be reliable.
+ */
 function fingerprintFiles({ folder, manifest }: Plugin): string | undefined {
   const files = [...listPluginFiles(folder)];
   if (files.some(([, { ctimeMs }]) => Number(ctimeMs) > Date.now() - SETTLED_MS)) return undefined;
@@ -65,7 +73,7 @@ function fingerprintFiles({ folder, manifest }: Plugin): string | undefined {
   return JSON.stringify([folder, manifest.text, fileStats]);
 }
 
-/** A project is trusted as it was, and a pull or a checkout may have changed it since. */
+/** Trust covers the project's files as they were when it was given. A pull or a checkout may have changed them. */
 function checkUnchangedSinceTrusted({ folder, manifest }: Plugin, project: ProjectFiles): void {
   const start = relative(join(project.folder, ".cjh"), folder) + sep;
   const [before = [], now = []] = [project, projectFiles(project.folder)].map(({ files }) =>

@@ -8,7 +8,7 @@ import { errno, WasiPathPolicy } from "./path-policy.ts";
 
 type Syscall = (...args: number[]) => unknown;
 
-/** The whole life of the process that runs one module. Resolves to its exit code. */
+/** The main function of the child process that runs one module. Returns the exit code. */
 export async function runJob(json: string): Promise<number> {
   const job: WasmJob = JSON.parse(json);
   const system = createWasi(job);
@@ -23,7 +23,7 @@ export async function runJob(json: string): Promise<number> {
     if (!(memory instanceof WebAssembly.Memory) || typeof _start !== "function")
       throw new Error("it must export memory and _start, as a WASI command does");
     const code = system.start({ exports: { memory, _start: () => _start() } });
-    // A process keeps only the low byte, and 256 is no success.
+    // An exit code keeps only its low byte, so 256 would otherwise look like success.
     return code === 0 ? 0 : code & 255 || 1;
   } catch (error) {
     const used = (system.inst?.exports.memory.buffer.byteLength ?? 0) / 2 ** 20;
@@ -37,13 +37,13 @@ export async function runJob(json: string): Promise<number> {
 function createWasi(job: WasmJob): WASI {
   const policy = new WasiPathPolicy(job);
   const streams = [1, 2].map((fd) => new ConsoleStdout((bytes) => writeFileSync(fd, bytes)));
-  // Each again under its real path, since models give absolute paths too.
+  // Each folder is opened under its declared name and under its real path, since models also pass absolute paths.
   const folders = [
     ...job.grants.map(({ name, path }) => new DiskFolder(policy, path, name)),
     ...job.grants.map(({ path }) => new DiskFolder(policy, path, path)),
   ];
   const stdin = new OpenFile(new File(readFileSync(0), { readonly: true }));
-  // Without PWD, Go takes the first folder for the working one.
+  // Without PWD, a Go module treats the first opened folder as its working folder.
   const env = [`CJH_TOOL_ARGS=${process.env.CJH_TOOL_ARGS}`, `PWD=${job.place.cwd}`];
   return new WASI([job.tool], env, [stdin, ...streams, ...folders], { debug: false });
 }
@@ -57,7 +57,7 @@ function createSyscalls(system: WASI): Record<string, Syscall> {
     ...Object.fromEntries(
       ["sock_accept", "sock_recv", "sock_send", "sock_shutdown", "path_link"].map((name) => [name, unsupported]),
     ),
-    // The library's own unlinks and links again, which suits only files in memory.
+    // The shim implements rename as unlink and link, which works only for its in-memory files.
     path_rename(fd = -1, start, length, newFd = -1, newStart, newLength) {
       const [from, to] = [system.fds[fd], system.fds[newFd]];
       if (!(from instanceof DiskFolder && to instanceof DiskFolder)) throw errno("EBADF");

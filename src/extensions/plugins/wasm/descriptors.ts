@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { Fd, wasi } from "@bjorn3/browser_wasi_shim";
 import { errno, type WasiPathPolicy } from "./path-policy.ts";
 
-// The library speaks WASI's binary interface, and these put real files behind it. They fail by throwing.
+// The WASI shim implements the binary interface, and these classes back its file descriptors with real files. They
+// report a failure by throwing an error with a `code`, which child.ts converts to an errno.
 
 const OK = wasi.ERRNO_SUCCESS;
 const MAX_READ_BYTES = 4 * 1024 * 1024;
@@ -29,7 +30,7 @@ function fdstatOf(type: number, flags: number): Result<"fd_fdstat_get"> {
   return { ret: OK, fdstat: Object.assign(new wasi.Fdstat(type, flags), rights) };
 }
 
-/** The system refuses a write where it was opened to read. */
+/** An open file. Writes need no check here, since the system rejects them on a file that was opened read-only. */
 class DiskFile extends Fd {
   readonly #fd: number;
   readonly #appends: boolean;
@@ -98,11 +99,11 @@ class DiskFile extends Fd {
   }
 }
 
-/** It makes no links, so no path can come to lead elsewhere than it was judged to. */
+/** An open folder. It cannot create links, so a module cannot redirect a path after the path was checked. */
 export class DiskFolder extends Fd {
   readonly #policy: WasiPathPolicy;
   readonly #path: string;
-  /** What the module knows it by, where it is open from the start. */
+  /** The name that the module sees, if this is a preopened folder. */
   readonly #name: string | undefined;
   #entries: fs.Dirent[] | undefined;
 
@@ -154,7 +155,7 @@ export class DiskFolder extends Fd {
     const creates = openFlags & (wasi.OFLAGS_CREAT | wasi.OFLAGS_TRUNC);
     if (stats?.isDirectory() && !creates) return { ret: OK, fd_obj: new DiskFolder(this.#policy, path) };
     if (openFlags & wasi.OFLAGS_DIRECTORY) throw errno(stats ? "ENOTDIR" : "ENOENT");
-    // A pipe or a device could reach another program.
+    // Only regular files may be opened, because a pipe or a device could reach another program.
     if (stats && !stats.isFile())
       throw errno(stats.isSymbolicLink() ? "ELOOP" : stats.isDirectory() ? "EISDIR" : "EACCES");
     const writes = creates || rights & BigInt(wasi.RIGHTS_FD_WRITE);
@@ -183,7 +184,7 @@ export class DiskFolder extends Fd {
     return OK;
   }
 
-  /** All that is in a folder moves with it, so all of that must be the module's to change, under both names. */
+  /** Renaming a folder moves all its contents, so each entry must be writable under both its old and its new path. */
   rename(name: string, target: DiskFolder, newName: string): number {
     const [from, to] = [this.#locateWritable(name), target.#locateWritable(newName)];
     const moved = [""];

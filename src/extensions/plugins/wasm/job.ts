@@ -2,14 +2,14 @@ import type { Settings } from "../../../config/schema.ts";
 import type { Place } from "../../../workspace/paths.ts";
 
 export interface FolderGrant {
-  /** As the manifest declares it. */
+  /** The folder as the manifest declares it. */
   name: string;
-  /** Where that really is. */
+  /** The folder's real path. */
   path: string;
   writes: boolean;
 }
 
-/** What the child process is to run, as JSON in `CJH_WASM_JOB`. */
+/** Tells the child process what to run. It is passed as JSON in `CJH_WASM_JOB`. */
 export interface WasmJob {
   module: string;
   tool: string;
@@ -18,7 +18,7 @@ export interface WasmJob {
   seconds: number;
   place: Place;
   configFolder: string;
-  /** Real paths, closed whatever is granted. */
+  /** Real paths that the module may never access, even inside a granted folder. */
   secrets: readonly string[];
   capability: Settings["capability"];
 }

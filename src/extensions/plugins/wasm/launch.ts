@@ -1,3 +1,5 @@
+// Runs a plugin's tool that is a WebAssembly module, with access only to the folders that it declares. This file starts
+// a child process, and child.ts runs the module in it.
 import { mkdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import type { Access } from "#cjh-core";
@@ -14,7 +16,7 @@ import type { FolderGrant, WasmJob } from "./job.ts";
 
 const DEFAULT_MEMORY_MB = 256;
 
-/** What a plugin's tool touches, and how it starts. */
+/** What a plugin's tool will touch, and the function that runs it. */
 export interface PreparedPluginTool {
   access: Access;
   start(run: Omit<ScriptOptions, "command">): Promise<ScriptResult>;
@@ -34,7 +36,7 @@ export function prepareWasmTool(context: ExtensionContext, plugin: Plugin, tool:
   );
   const record = isWithin(config.folder, plugin.folder) ? readReceipt(config.folder, plugin.name) : undefined;
   const ungranted = describeFolderGrants(tool).filter((each) => !record?.granted.includes(each));
-  // A relative name was granted as a part of a project, and not as the home folder or wherever a link leads.
+  // The user granted a relative folder as part of a project. If it resolves outside the workspace, ask again.
   const outsideWorkspace = grants.find(({ name, path }) => !/^[~/]/.test(name) && !territory.isInWorkspace(path));
   const access: Access = {
     reads: grants.filter(({ writes }) => !writes).map(({ path }) => path),
@@ -72,7 +74,7 @@ export function prepareWasmTool(context: ExtensionContext, plugin: Plugin, tool:
   };
 }
 
-/** A second wall, behind the child's own checks. */
+/** Builds the sandbox's command. The sandbox is a second line of defence, behind the child's own path checks. */
 function sandboxCommand(
   { confiner, path: program }: Found,
   { module, secrets }: WasmJob,
@@ -86,6 +88,6 @@ function sandboxCommand(
     ...[...readable, module, process.execPath].map((path): Mount => ({ path, as: "read-only" })),
     ...hidden.map((path): Mount => ({ path, as: "hidden" })),
   ];
-  // Process 1 cannot kill itself, as the child's watchdog must.
+  // The child must not be PID 1, because its watchdog has to be able to kill it with SIGKILL.
   return [program, ...confiner.argumentsFor({ mounts, network: false }, "").filter((word) => word !== "--as-pid-1")];
 }

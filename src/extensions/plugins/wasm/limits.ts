@@ -1,16 +1,16 @@
 const MEGABYTE = 1024 * 1024;
 const PAGES_PER_MEGABYTE = 16;
 const MEMORY_SECTION = 5;
-/** For the module's compiled code, its tables and the buffers of its calls. */
+/** Extra room for the module's compiled code, its tables and the buffers of its system calls. */
 const SPARE_MEGABYTES = 256;
-/** The parent ends it on time. This is for when the parent has died. */
+/** The parent process enforces the time limit. The watchdog's later deadline applies if the parent has died. */
 const GRACE_SECONDS = 2;
 
-/** Always five bytes, which LEB128 allows. */
+/** Always writes five bytes, since LEB128 allows padding. */
 const encodeLeb128 = (value: number): number[] =>
   [0, 7, 14, 21, 28].map((shift) => ((value >>> shift) & 127) | (shift < 28 ? 128 : 0));
 
-/** The module with a maximum on its memory, so that the engine itself refuses to grow it further. */
+/** Rewrites the module to declare a maximum memory size, so that the engine itself refuses to grow past it. */
 export function withMemoryLimit(module: Buffer, megabytes: number): Buffer<ArrayBuffer> {
   if (module.toString("latin1", 0, 8) !== "\0asm\x01\0\0\0")
     throw new Error("it is no WebAssembly module. Build it for WASI preview 1, and not as a component");
@@ -40,7 +40,10 @@ export function withMemoryLimit(module: Buffer, megabytes: number): Buffer<Array
   throw new Error("it has no memory of its own");
 }
 
-/** Tables and garbage-collected values lie outside that memory. A module never yields, so another thread watches. */
+/**
+ * Kills this process if it uses too much memory or time. Tables and garbage-collected values are outside the module's
+ * linear memory, so its maximum does not limit them. A module never yields, so the watchdog is a thread.
+ */
 export function startWatchdog(megabytes: number, seconds: number): Promise<unknown> {
   const maximum = process.memoryUsage.rss() + (megabytes + SPARE_MEGABYTES) * MEGABYTE;
   const script = `

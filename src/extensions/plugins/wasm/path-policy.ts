@@ -7,10 +7,10 @@ import type { WasmJob } from "./job.ts";
 
 export type PathAccess = "read" | "write" | "list";
 
-/** An error that the module gets as WASI's number for `code`. */
+/** Creates an error that the module receives as the WASI errno for `code`. */
 export const errno = (code: string): Error => Object.assign(new Error(code), { code });
 
-/** Judges every path that a module names. The guard has judged only the folders, and not each file in them. */
+/** Checks every path that a module uses. The permission check approved only the folders, not each file in them. */
 export class WasiPathPolicy {
   readonly #job: WasmJob;
   readonly #territory: Territory;
@@ -27,7 +27,7 @@ export class WasiPathPolicy {
     this.#capability = new Capability(job.capability, job.place);
   }
 
-  /** The real path of `name` in `folder`. Unless `follows`, a link at its end stands for itself. */
+  /** Returns the real path of `name` in `folder`. A symbolic link at the end is resolved only if `follows` is set. */
   locate(folder: string, name: string, follows: boolean): string {
     if (isAbsolute(name) || name.includes("\0")) throw errno("ENOTCAPABLE");
     const path = resolve(folder, name);
@@ -37,7 +37,7 @@ export class WasiPathPolicy {
     return real;
   }
 
-  /** A folder may be listed where only some of its files are allowed. */
+  /** Throws unless the access is allowed. A folder may be listed even if only some of its files are allowed. */
   check(path: string, use: PathAccess): void {
     const { grants, secrets } = this.#job;
     if (!grants.some((grant) => isWithin(grant.path, path) && (grant.writes || use !== "write")))
