@@ -34,7 +34,7 @@ export class Extensions {
     const takenNames = new Set([...RESERVED_TOOL_NAMES, ...builtIn.map(({ name }) => name)]);
     const claimToolName = (name: string, owner: string): boolean => {
       const isFree = !takenNames.has(name.toLowerCase());
-      if (!isFree) context.warn(`The tool ${name} of ${owner} is left out, since another has that name.`);
+      if (!isFree) context.warn(`The tool ${name} of ${owner} is left out, because another tool has that name.`);
       takenNames.add(name.toLowerCase());
       return isFree;
     };

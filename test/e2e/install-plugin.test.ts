@@ -42,7 +42,7 @@ test("a folder is shown, asked about, installed, listed and removed, and none of
   const unasked = await s.cjh(["install", "repo"]);
   expect(unasked).toMatchObject({ code: 1, stderr: expect.stringContaining("--yes") });
   expect(unasked.stdout).toMatch(
-    /Tool say_it \(script; says that it only reads.*Hook on_session_start.*run as you.*Not signed/s,
+    /Tool say_it \(script; declared read-only.*Hook on_session_start.*run as you.*Not signed/s,
   );
   expect(unasked.stdout).not.toMatch(/\x1b|^Signed/m);
   expect(installed(s)).toEqual([]);
@@ -76,9 +76,9 @@ test("git's settings and attributes neither run anything nor spoil a signature",
   const run = await s.cjh(["install", `${p.local}#v1.0.0`, "-y"], { env: { GIT_DIR: join(s.work, "repo/.git") } });
   expect(run.stdout, run.stderr).toMatch(/Signed by 3059.*do not trust this key/s);
   expect(await said(s)).toBe("v1.0.0");
-  await refused(s, ["install", `ext::sh -c ${mark}`], "is no folder");
-  await refused(s, ["install", "--", `--upload-pack=${mark}`], "is no folder");
-  await refused(s, ["install", `${p.local}#--upload-pack=x`], "no branch");
+  await refused(s, ["install", `ext::sh -c ${mark}`], "is neither a folder");
+  await refused(s, ["install", "--", `--upload-pack=${mark}`], "is neither a folder");
+  await refused(s, ["install", `${p.local}#--upload-pack=x`], "not a valid branch");
   await refused(s, ["install", `${p.local}#absent`], "couldn't find remote ref");
   expect(s.has("marker")).toBe(false);
 });
@@ -118,7 +118,7 @@ test("nothing lands outside a plugin's folder", async () => {
   const entries = [
     ["120000 blob $blob\\tlink", "is a link"],
     ["160000 commit $(git rev-parse HEAD)\\tmodule", "a submodule"],
-    ["040000 tree $(git rev-parse HEAD:bin)\\t..", "no portable name"],
+    ["040000 tree $(git rev-parse HEAD:bin)\\t..", "not a portable file name"],
     ["040000 tree $(git rev-parse HEAD:bin)\\t.GIT", "a repository inside"],
     ["100644 blob $blob\\tPLUGIN.json", "letter case"],
   ];
@@ -138,7 +138,7 @@ test("a team builds a registry, and a package must be what its index says", asyn
   s.put({ "repo/more/plain/plugin.json": { version: 1 } });
   await p.release("3.0.0");
   await refused(s, ["install", "说话"], "no plugin_registry");
-  await refused(s, ["plugin", "index", "./repo"], "no git URL");
+  await refused(s, ["plugin", "index", "./repo"], "not a remote git URL");
   const built = await s.cjh([
     "plugin",
     "index",
@@ -151,8 +151,8 @@ test("a team builds a registry, and a package must be what its index says", asyn
     [{ checksum: plugins[1].checksum }, "Its checksum is not"],
     [{ key: undefined }, "Its key is not"],
     [{ source: plugins[2].source }, "Its name is not"],
-    [{ source: p.local }, "no git URL on a server"],
-    [{ source: join(s.work, "repo") }, "no git URL on a server"],
+    [{ source: p.local }, "not a remote git URL"],
+    [{ source: join(s.work, "repo") }, "not a remote git URL"],
     [{ checksum: undefined }, "no valid checksum"],
   ];
   for (const [lie, cause] of lies) {

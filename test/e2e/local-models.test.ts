@@ -95,7 +95,7 @@ describe("cjh models", () => {
     hub.send = (bytes) => bytes;
     const second = await cjh(`models pull ${NAME}`, "y\n");
     expect([second.code, hub.fetched]).toEqual([0, [0, resumes ? 1_000_000 : 0]]);
-    expect(second.stderr).toContain("of which 1 MB is here");
+    expect(second.stderr).toContain("of which 1 MB is already downloaded");
   });
 
   test("a download that keeps breaking off is finished, and one with wrong bytes is deleted", async () => {
@@ -138,7 +138,7 @@ describe("--local", () => {
     const causes = {
       "lfs.gguf": "Git LFS pointer",
       "page.gguf": "web page",
-      "cut.gguf": "cut short",
+      "cut.gguf": "truncated",
       "a.txt": "not a GGUF",
       "no.gguf": "does not exist",
     };

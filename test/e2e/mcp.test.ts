@@ -36,7 +36,7 @@ describe("the reference server", () => {
     const prompt = '/every:args-prompt state=广东 "Shen zhen"';
     const { results, requests, stderr } = await s.turn(script, { prompt, yes: false });
     expect(results).toEqual([
-      expect.stringMatching(/^{"name":"every_get-sum".*The server every says of its tools:/s),
+      expect.stringMatching(/^{"name":"every_get-sum".*The server every gives these instructions for its tools:/s),
       expect.stringContaining("is 42"),
       "Echo: 你好",
       expect.stringContaining("[image: an image of 20×20]"),
@@ -290,7 +290,7 @@ describe("settings", () => {
     const { results, stderr } = await s.turn([..."abcdz"].map((name) => tool(`${name}_ping`)));
     expect(results).toEqual(Array(5).fill("puppet ran ping"));
     expect(stderr.match(/.*(MCP|setting).*/g)).toEqual(
-      ["too like b", "args must be a list", "must be an object", "NOT_SET", "stdio, http or sse"].map((text) =>
+      ["too similar to b", "args must be a list", "must be an object", "NOT_SET", "stdio, http or sse"].map((text) =>
         expect.stringContaining(text),
       ),
     );

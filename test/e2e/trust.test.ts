@@ -59,7 +59,7 @@ test("a key is private, never overwritten and never published, and signing keeps
   expect(s.text(p.path).replace(/\t"(publisher|pubkey|checksum|signature)": "[^"]+",\r\n/g, "")).toBe(MANIFEST);
   s.sh("openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -out p256.pem");
   s.sh("openssl pkey -in key.pem -aes128 -passout pass:word -out locked.pem");
-  expect((await p.sign("p256.pem")).stderr).toContain("no SM2 private key");
+  expect((await p.sign("p256.pem")).stderr).toContain("not an SM2 private key");
   expect((await p.sign("locked.pem")).stderr).toContain("passphrase");
   writeFiles(p.folder, { "bin/copy": pem });
   for (const key of ["key.pem", join(p.folder, "bin/copy")])
@@ -86,8 +86,8 @@ test("every change that matters fails, with its cause", async () => {
     [edit("{", '{"__proto__":{"version":"2"},'), "__proto__"],
     [edit("{", '{"Check_Sum":"0",'), "two spellings"],
     [edit(p.signature, `${p.signature}00`), "does not verify"],
-    [edit("bin/say.sh", "plugin.json"), "no checksum covers"],
-    [() => [put({ ".git/x.sh": "" })(), p.edit("bin/say.sh", ".git/x.sh")], "no checksum covers"],
+    [edit("bin/say.sh", "plugin.json"), "not covered by the plugin's checksum"],
+    [() => [put({ ".git/x.sh": "" })(), p.edit("bin/say.sh", ".git/x.sh")], "not covered by the plugin's checksum"],
   ];
   cpSync(p.folder, join(s.work, "good"), { recursive: true });
   for (const [change, cause] of changes) {

@@ -178,12 +178,12 @@ test("time and memory are limited, and a broken module is explained", async () =
   const { results } = await s.turn(Object.keys(modules).map((name) => tool(name)));
   expect(results[0]).not.toMatch(/exit|failed/);
   const causes = [
-    "held 4 of its 4 MB",
+    "was using 4 of its 4 MB",
     "starts with more memory",
     "passed its limit of 4 MB",
     "env.fetch",
     "exit 1",
-    "no WebAssembly",
+    "not a WebAssembly",
   ];
   expect(results.slice(1)).toEqual(causes.map((cause) => expect.stringContaining(cause)));
   plugin(s, { spins: bare("(loop (br 0))") }, { timeout_seconds: 0.5 });
@@ -198,5 +198,7 @@ test("a manifest that promises what cannot hold is refused", async () => {
     writer: { tools: [{ name: "b", command: "a.wasm", is_read_only: true, folders: { write: ["."] } }] },
   };
   for (const [name, manifest] of Object.entries(manifests)) s.configure({ [`plugins/${name}/plugin.json`]: manifest });
-  expect((await s.turn([])).stderr).toMatch(/only a tool can be .wasm.*Only a .wasm tool.*has folders to write/s);
+  expect((await s.turn([])).stderr).toMatch(
+    /only a tool can be .wasm.*Only a .wasm tool.*also lists folders to write/s,
+  );
 });

@@ -178,10 +178,10 @@ test("a file that is cut names its cause, and leaves the terminal UI usable", as
     truncateSync(cut, bytes);
     expect(await s.ask("--model", cut, "Hello.")).toMatchObject({
       code: 2,
-      error: `${cut} is cut short or damaged. Download it again.`,
+      error: `${cut} is truncated or damaged. Download it again.`,
     });
   }
-  const t = await openTui(s, [], { args: ["--model", cut], env: NO_SERVER, ready: "cut short" });
+  const t = await openTui(s, [], { args: ["--model", cut], env: NO_SERVER, ready: "truncated" });
   await t.send(`/model ${model}`);
   await t.shows(/^ model\.gguf · /m);
 });

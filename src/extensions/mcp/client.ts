@@ -98,9 +98,9 @@ function describeError(error: unknown, loginName: string | undefined): string {
   const status = error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined;
   const lacksScope = error instanceof InsufficientScopeError;
   if (status === 401 || lacksScope || error instanceof UnauthorizedError) {
-    if (!loginName) return "The server refuses its Authorization header. Mend that in the settings.";
+    if (!loginName) return "The server rejected the Authorization header. Correct it in the settings.";
     const quotedName = /^[\p{L}\d_.-]+$/u.test(loginName) ? loginName : `'${loginName.replaceAll("'", "'\\''")}'`;
-    return `The server needs a login${lacksScope ? " with more rights" : ""}. In a terminal, run: cjh mcp login ${quotedName}`;
+    return `The server needs a login${lacksScope ? " with more permissions" : ""}. In a terminal, run: cjh mcp login ${quotedName}`;
   }
   return status ? `The server answered HTTP ${status}. ${oneLine(messageOf(error), 500)}` : messageOf(error);
 }

@@ -145,7 +145,7 @@ export function entryOf(typed: unknown, env: Environment, place: Place): Entry {
 function createVariableExpander(variables: Environment): Expand {
   return (text) =>
     text.replace(/\$\{(?:env:|(input:))?([a-z_][\w-]*)(?::-([^}]*))?\}/gi, (whole, input, name, fallback) => {
-      if (input) throw new Error(`cjh does not ask for ${whole}. Put an environment variable in its place.`);
+      if (input) throw new Error(`cjh cannot prompt for ${whole}. Use an environment variable in its place.`);
       const value = fallback === undefined ? variables[name] : variables[name] || fallback;
       if (typeof value !== "string") throw new Error(`It needs the variable ${name}, which is not set.`);
       return value;

@@ -13,7 +13,7 @@ export const isLocalCode = (word: string, at: number): boolean =>
   !isAbsolute(word) && (at === 0 ? /[/\\]/ : /^[^-][^:]*\.([cm]?[jt]s|py|rb|pl|php|sh|ps1|jar|dll)$/i).test(word);
 
 export const EMPTY_CWD_HINT =
-  'It was started outside the working folder. If it needs that, give it "cwd": "." in the settings.';
+  'It was started outside the working folder. If it needs that folder, give it "cwd": "." in the settings.';
 
 /** Whether the server could load code from an untrusted project's folder. */
 export function needsEmptyCwd({ command, hasConfiguredCwd }: StdioServerConfig, { project }: Config): boolean {

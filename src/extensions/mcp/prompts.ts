@@ -39,7 +39,7 @@ export function parsePromptArguments(prompt: Prompt, typed: string): Record<stri
 export async function renderPrompt({ messages }: GetPromptResult): Promise<string> {
   const { outputOf } = await import("#cjh-core/mcp");
   const isDialogue = messages.some(({ role }) => role !== "user");
-  const noFile = (): Promise<never> => Promise.reject(new Error("a prompt carries only text"));
+  const noFile = (): Promise<never> => Promise.reject(new Error("an MCP prompt can contain only text"));
   const texts = messages.map(async ({ role, content }) => {
     const { content: text } = await outputOf({ content: [content] }, noFile);
     return isDialogue ? `${role}: ${text}` : text;

@@ -139,7 +139,7 @@ export class ManagedServer {
       const catalogue = await this.#client.connection.catalogue(refresh);
       if (catalogue !== this.#catalogue) this.tools = this.#client.toolsOf(catalogue);
       this.#catalogue = catalogue;
-      for (const flaw of catalogue.flaws) this.#warn(this.#redactor.redact(`Of the MCP server ${name}, ${flaw}`));
+      for (const flaw of catalogue.flaws) this.#warn(this.#redactor.redact(`MCP server ${name}: ${flaw}`));
       return this.#client;
     } catch (error) {
       this.#problem = (this.#client?.explain(error) ?? messageOf(error)).trim();

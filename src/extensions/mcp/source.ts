@@ -89,7 +89,9 @@ export class McpSource implements ToolSource {
       if (state === "starting") return `${prefix}_* is still starting. To wait for it, search for "${prefix}".`;
       if (problem) return `${prefix}_* is not available. ${problem}`;
       const isShown = instructions && tools.some((tool) => answer.includes(`{"name":"${tool.name}"`));
-      return isShown ? `The server ${name} says of its tools:\n${clip(instructions, MAX_INSTRUCTION_CHARS)}` : [];
+      return isShown
+        ? `The server ${name} gives these instructions for its tools:\n${clip(instructions, MAX_INSTRUCTION_CHARS)}`
+        : [];
     });
   }
 
@@ -117,8 +119,8 @@ export class McpSource implements ToolSource {
   #checkCanAdd(server: string): (name: string) => boolean {
     const ownPrefix = prefixOf(server);
     const clash = this.#servers.find(({ prefix }) => prefix.toLowerCase() === ownPrefix.toLowerCase());
-    if (clash) throw new Error(`Its name is too like ${clash.name}. Rename one.`);
-    if (this.#servers.length === MAX_SERVERS) throw new Error(`At most ${MAX_SERVERS} servers can be on at once.`);
+    if (clash) throw new Error(`Its name is too similar to ${clash.name}. Rename one.`);
+    if (this.#servers.length === MAX_SERVERS) throw new Error(`At most ${MAX_SERVERS} servers can be enabled at once.`);
     return (name) =>
       this.#takenNames.has(name.toLowerCase()) ||
       this.#servers.some(({ prefix }) => prefix.length > ownPrefix.length && name.startsWith(`${prefix}_`));

@@ -87,7 +87,7 @@ export class StdioTransport implements Wire {
     const code = await child.exited;
     await Promise.race([reading, Bun.sleep(DRAIN_MS)]);
     if (this.#closing) return;
-    const stderr = this.#stderrTail.trim() && ` Its last words on stderr:\n${this.#stderrTail.trim()}\n`;
+    const stderr = this.#stderrTail.trim() && ` Its last output on stderr:\n${this.#stderrTail.trim()}\n`;
     this.ending = `${EXIT_MESSAGE_PREFIX} ${child.signalCode ?? `exit code ${code}`}.${stderr}`;
     await this.close();
   }

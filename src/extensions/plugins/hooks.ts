@@ -111,5 +111,7 @@ function notStarted(failure: string): ScriptResult {
 }
 
 function describeFailure({ stdout, stderr, code, failure }: ScriptResult): string {
-  return failure ? `Its hook ${failure}.` : oneLine(`${stdout} ${stderr}`, 1000) || `Its hook ended with ${code}.`;
+  return failure
+    ? `Its hook ${failure}.`
+    : oneLine(`${stdout} ${stderr}`, 1000) || `Its hook exited with code ${code}.`;
 }

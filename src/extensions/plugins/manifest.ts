@@ -67,8 +67,9 @@ export async function readPlugin(folder: string, warn: Warn, defaultName = basen
   };
   for (const { name, command, folders, memory_mb, is_read_only } of plugin.tools) {
     if (!isWasm(command) && (folders || memory_mb))
-      refuse(`${name} is a script, which runs as the user. Only a .wasm tool can be held to folders or memory_mb`);
-    if (is_read_only && folders?.write.length) refuse(`${name} is_read_only, and has folders to write. Choose one`);
+      refuse(`${name} is a script, which runs as the user. Only a .wasm tool can be limited by folders or memory_mb`);
+    if (is_read_only && folders?.write.length)
+      refuse(`${name} sets is_read_only and also lists folders to write. Remove one of the two`);
   }
   const wasmHook = Object.values(plugin.hooks).find(isWasm);
   if (wasmHook) refuse(`${wasmHook} is a hook, and only a tool can be .wasm. Use a script`);
@@ -89,7 +90,7 @@ export function resolveScript({ folder, manifest }: Plugin, script: string): str
   const [realFolder, real] = [realPath(folder), realPath(path)];
   if (!isWithin(realFolder, real)) refuse("is outside the plugin");
   const [top] = relative(realFolder, real).toLowerCase().split(/[\\/]/);
-  if (top === ".git" || top === manifest.name.toLowerCase()) refuse("holds bytes that no checksum covers");
+  if (top === ".git" || top === manifest.name.toLowerCase()) refuse("is not covered by the plugin's checksum");
   if (!existsSync(path) || !statSync(path).isFile()) refuse("does not exist");
   return path;
 }

@@ -55,7 +55,7 @@ export async function loadSkills({
     try {
       const isUserSkill = userPaths.includes(path) || !root;
       if (!isUserSkill && !(isWithin(root, realPath(path)) && /\.md$/i.test(realPath(path))))
-        throw new Error("it is a link to outside the project, or to a file that is not Markdown");
+        throw new Error("it links to a file that is outside the project or is not Markdown");
       if (statSync(path).size > MAX_BYTES) throw new Error("it is larger than 1 MB");
       const trustedBytes =
         !isUserSkill && config.project?.trusted

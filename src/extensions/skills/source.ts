@@ -64,7 +64,7 @@ export class SkillSource implements ToolSource {
       );
       if (!skill)
         throw new Error(
-          `There is no skill ${args.name}. There are: ${this.#enabled.map(({ name }) => name).join(", ")}.`,
+          `There is no skill ${args.name}. The skills are: ${this.#enabled.map(({ name }) => name).join(", ")}.`,
         );
       // The limit is high because instructions would mislead if their middle were cut out.
       return { access: {}, run: async () => ({ content: this.#renderInstructions(skill), maxChars: 64_000 }) };

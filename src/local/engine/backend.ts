@@ -41,7 +41,7 @@ export async function loadBackend(config: Config, consent: Consent, progress: Pr
       : [configuredGpu];
   let problem = "";
   for (const gpu of possible.filter((each) => found.includes(each))) {
-    if (problem) progress.onPart({ type: "notice", text: `${problem} Going on with ${gpu || "the CPU"}.` });
+    if (problem) progress.onPart({ type: "notice", text: `${problem} Continuing with ${gpu || "the CPU"}.` });
     try {
       if (gpu && !isInstalled(config, gpu)) {
         if (!(await library.getLlamaGpuTypes("supported")).includes(gpu))
@@ -75,7 +75,8 @@ async function installGpuBuild(
   progress: ProgressContext,
 ): Promise<void> {
   const what = `the ${gpu} build of node-llama-cpp from the npm registry (about ${byteCount(DOWNLOAD_BYTES[gpu])})`;
-  if (!(await consent(what, progress.signal))) throw new Error(`The GPU needs ${what}, which --yes allows.`);
+  if (!(await consent(what, progress.signal)))
+    throw new Error(`The GPU needs ${what}. To allow the download, start with --yes.`);
   await installRuntime(config, gpu, progress);
 }
 

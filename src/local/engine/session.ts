@@ -136,7 +136,7 @@ export class LocalSession {
       const text = template.renderNextPrefix(request, message, this.#tuning.thinking);
       await this.#context.prefill(vocabulary.tokenizeStablePrefix(text), this.#closing.signal);
     } catch (error) {
-      this.#options.log(`The model did not read its reply: ${messageOf(error)}`);
+      this.#options.log(`The next prompt could not be evaluated in advance: ${messageOf(error)}`);
     }
     if (message.calls.length === 0) await this.#save();
   }

@@ -83,10 +83,10 @@ export class Download {
       stalledAttempts = fileSize(path) > furthest ? 0 : stalledAttempts + 1;
       furthest = Math.max(furthest, fileSize(path));
       if (stalledAttempts >= MAX_STALLED_ATTEMPTS) {
-        const cause = messageOf(failure ?? "the server sent no more");
+        const cause = messageOf(failure ?? "the server sent no more data");
         throw new CjhError(
           "network",
-          `The download stopped at ${byteCount(furthest)}: ${cause}\nRun it again to go on.`,
+          `The download stopped at ${byteCount(furthest)}: ${cause}\nRun the command again to resume.`,
         );
       }
       await sleep(stalledAttempts * 500);
@@ -96,7 +96,7 @@ export class Download {
   async #attempt(file: HubFile, signal: AbortSignal, report: (bytes: number) => void): Promise<void> {
     const path = this.#partialPath(file);
     const ended = new AbortController();
-    const idleTimer = setTimeout(() => ended.abort(new Error("the server fell silent")), IDLE_TIMEOUT_MS);
+    const idleTimer = setTimeout(() => ended.abort(new Error("the server stopped responding")), IDLE_TIMEOUT_MS);
     try {
       const response = await this.#hub.get(file.url, AbortSignal.any([signal, ended.signal]), fileSize(path));
       // A server that does not support ranges answers 200, and sends the whole file again.

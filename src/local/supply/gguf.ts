@@ -32,5 +32,5 @@ export async function checkModel(path: string): Promise<void> {
 }
 
 export function truncatedFileError(path: string): CjhError {
-  return new CjhError("usage", `${path} is cut short or damaged. Download it again.`);
+  return new CjhError("usage", `${path} is truncated or damaged. Download it again.`);
 }

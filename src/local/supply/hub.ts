@@ -8,7 +8,7 @@ import type { HubModelName } from "./shelf.ts";
 
 const OFFICIAL_HOST = "huggingface.co";
 const LISTING_TIMEOUT_MS = 30_000;
-const MIRROR_HINT = "HF_ENDPOINT names a mirror, like https://hf-mirror.com.";
+const MIRROR_HINT = "To use a mirror, set HF_ENDPOINT to a URL such as https://hf-mirror.com.";
 const LISTING = v.array(
   v.object({
     path: v.string(),

@@ -30,7 +30,7 @@ export async function obtain(
     progress.onPart({ type: "status", text: `Looking up ${hubModel.name} at ${hub.host}` });
     download = new Download(hub, hubModel, await hub.listFiles(hubModel, progress.signal), folder);
     const alreadyDownloaded =
-      download.downloadedBytes > 0 ? `, of which ${byteCount(download.downloadedBytes)} is here` : "";
+      download.downloadedBytes > 0 ? `, of which ${byteCount(download.downloadedBytes)} is already downloaded` : "";
     missing.push(`${hubModel.name} from ${hub.host} (${byteCount(download.bytes)}${alreadyDownloaded})`);
   }
   const needsRuntime = !isInstalled(config);

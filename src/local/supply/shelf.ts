@@ -69,7 +69,7 @@ export function shelvedFile(configFolder: string, model: HubModelName): string |
 
 /** Stops other processes from changing the model's files. Returns the function that releases the lock. */
 export function lockModel(configFolder: string, { name }: HubModelName): () => void {
-  const busy = (pid: string): string => `${name} is being downloaded by process ${pid}. Wait for that.`;
+  const busy = (pid: string): string => `${name} is being downloaded by process ${pid}. Wait for it to finish.`;
   return lock(configFolder, `model-${Bun.hash(name.toLowerCase())}`, busy);
 }
 

@@ -38,13 +38,14 @@ export async function logIn(
     },
   };
   await auth(provider, options).catch((error) => {
-    const hint = requested || previous.challenge ? "" : " It answers without a login, and may need none.";
+    const hint = requested || previous.challenge ? "" : " The server answers without a login, so it may not need one.";
     throw new Error(messageOf(error) + hint);
   });
   const answer = await callback.answer;
   const authorizationCode = answer?.get("code");
   if (!answer) throw new Error(`No answer came from the browser within ${WAIT_MS / 60_000} minutes.`);
-  if (!authorizationCode) throw new Error(`It was refused: ${answer.get("error_description") ?? answer.get("error")}`);
+  if (!authorizationCode)
+    throw new Error(`The login was refused: ${answer.get("error_description") ?? answer.get("error")}`);
   await auth(provider, { ...options, authorizationCode, iss: answer.get("iss") ?? undefined });
 }
 
@@ -91,9 +92,9 @@ function listenForRedirect(
   const fetch = (request: Request): Response => {
     const { searchParams } = new URL(request.url);
     if (searchParams.get("state") !== state)
-      return new Response("This is not the login that cjh waits for.", { status: 400 });
+      return new Response("This is not the login that cjh is waiting for.", { status: 400 });
     resolve(searchParams);
-    return new Response("cjh has the answer. Close this page and go back to the terminal.");
+    return new Response("cjh has received the response. Close this page and go back to the terminal.");
   };
   try {
     const server = Bun.serve({ hostname: "127.0.0.1", port, fetch });

@@ -22,7 +22,7 @@ export const stripCredentials = (text: string): string => text.replace(/(?<=http
 export function parseGitSource(source: string): { url: string; ref: string; subfolder: string } {
   const [, url = "", ref = "", subfolder = ""] = /^([^#]*)#?([^:]*):?(.*)$/s.exec(source) ?? [];
   if (!/^([\p{L}\d_][\p{L}\d_./@+-]*)?$/u.test(ref))
-    throw new CjhError("usage", `${ref} is no branch, tag or commit. Write URL#REF, or URL#REF:FOLDER.`);
+    throw new CjhError("usage", `${ref} is not a valid branch, tag or commit. Write URL#REF, or URL#REF:FOLDER.`);
   return { url, ref: ref || "HEAD", subfolder: subfolder.replace(/^\.?\/|\/$/g, "") };
 }
 
@@ -89,7 +89,8 @@ function createGitRunner(
     const code = await child.exited;
     clearInterval(watch);
     if (code === 0) return Buffer.from(await output);
-    if (child.signalCode) throw new CjhError("usage", "git was stopped: a download may take 5 minutes and 256 MB.");
+    if (child.signalCode)
+      throw new CjhError("usage", "git was stopped: a download is limited to 5 minutes and 256 MB.");
     throw new CjhError("network", `git ${args[0]} failed: ${stripCredentials(oneLine(await stderr, 400))}`);
   };
 }

@@ -44,7 +44,7 @@ export async function planInstall(
   const refuse = (problem: string): never => {
     throw new CjhError(
       "usage",
-      `${titleOf(plugin)} is refused${old ? ", and what is installed stays" : ""}. ${problem}`,
+      `${titleOf(plugin)} is refused${old ? ", and the installed version is kept" : ""}. ${problem}`,
     );
   };
   const pinnedKey = readReceipt(config.folder, name)?.key ?? (old?.plugin && claimedSigner(old.plugin));
@@ -55,7 +55,7 @@ export async function planInstall(
     const problem = key ? "It is signed by another key" : "It is no longer signed";
     refuse(`${problem}. If its publisher confirms that, first run: cjh plugin remove ${name}`);
   }
-  if (requiredBy && !key) refuse(`It has no signature over all its files, as ${requiredBy} demands.`);
+  if (requiredBy && !key) refuse(`It has no signature over all its files, which ${requiredBy} requires.`);
   if (old && existsSync(join(old.folder, ".git"))) refuse(`${old.folder} is a git repository. Move it away first.`);
   if (updating && old?.plugin) {
     if (await isIntact(old.plugin, checksum)) return { text: `${titleOf(plugin)} is up to date.` };
@@ -69,7 +69,7 @@ export async function planInstall(
       .filter(Boolean)
       .map((line) => `  ${line}`),
     signingOf(plugin, key, config),
-    old ? `It replaces ${old.plugin ? titleOf(old.plugin) : "all that is"} in ${old.folder}.` : "",
+    old ? `It replaces ${old.plugin ? titleOf(old.plugin) : "everything"} in ${old.folder}.` : "",
     isOff ? "It will not load until enabled_plugins names it." : "",
   ];
   return {
@@ -101,10 +101,10 @@ function describePermissions({ tools, hooks }: Plugin): string[] {
   return [
     ...tools.map((tool) => {
       const script = tool.is_read_only
-        ? "script; says that it only reads, so it runs unasked"
-        : "script; may change things, and asks";
+        ? "script; declared read-only, so it runs without asking"
+        : "script; may make changes, so it asks first";
       const permission = isWasm(tool.command)
-        ? `WASM; may ${describeFolderGrants(tool).join(", ") || "touch no folder"}`
+        ? `WASM; may ${describeFolderGrants(tool).join(", ") || "not access any folder"}`
         : script;
       return `Tool ${tool.name} (${permission}) ${oneLine(tool.description, 120)}`.trim();
     }),
@@ -117,5 +117,5 @@ export function signingOf({ publisher, signature }: Plugin, key: string | undefi
   if (!key) return signature ? "Not signed: its signature leaves out subfolders and plugin.json." : "Not signed.";
   const signed = `Signed by ${key}\nThe signer claims to be ${JSON.stringify(oneLine(publisher ?? "nobody", 80))}.`;
   if (trustedKeys(config.folder).includes(key)) return `${signed} You trust this key.`;
-  return `${signed} You do not trust this key${demandOf(config) ? ", and it will not load until: cjh trust KEY" : "."}`;
+  return `${signed} You do not trust this key${demandOf(config) ? ", so the plugin will not load until you run: cjh trust KEY" : "."}`;
 }

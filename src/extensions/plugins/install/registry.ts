@@ -29,18 +29,18 @@ export async function findInRegistry(registry: string, wanted: string): Promise<
   };
   const [name = "", version] = wanted.split("@");
   const index = parseJson(await download(registry));
-  if (!v.is(INDEX, index)) return refuse('is not JSON with a list of "plugins". cjh plugin index makes that.');
+  if (!v.is(INDEX, index)) return refuse('is not JSON with a list of "plugins". Create one with cjh plugin index.');
   const entries = index.plugins
     .filter((each) => each.name.toLowerCase() === name.toLowerCase())
     .map((each) => {
       const { success, output, issues } = v.safeParse(ENTRY, each);
-      return success ? output : refuse(`has no valid ${v.getDotPath(issues[0])} for ${name}. Tell its keeper.`);
+      return success ? output : refuse(`has no valid ${v.getDotPath(issues[0])} for ${name}. Tell its maintainer.`);
     })
     .sort((one, other) => compareVersions(other.version, one.version));
   const entry = entries.find((each) => !version || each.version === version);
   const others = entries.map((each) => each.version).join(", ");
   if (!entry) return refuse(`has no ${wanted}. ${others ? `It has ${others}.` : `For a folder, write ./${name}`}`);
-  return isRemoteGitUrl(entry.source) ? entry : refuse(`gives a source for ${name} that is no git URL on a server.`);
+  return isRemoteGitUrl(entry.source) ? entry : refuse(`gives a source for ${name} that is not a remote git URL.`);
 }
 
 /** The index names the key that a first install trusts, so it must come over HTTPS or from this machine. */

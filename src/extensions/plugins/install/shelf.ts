@@ -43,7 +43,7 @@ export class Shelf implements Disposable {
     this.#releaseLock = lock(
       configFolder,
       "plugins",
-      (pid) => `Process ${pid} is changing the plugins. Let it end first.`,
+      (pid) => `Process ${pid} is changing the plugins. Wait for it to finish.`,
     );
     this.#recoverAndCleanUp();
     mkdirSync(this.#backupFolder, { recursive: true, mode: 0o700 });
@@ -64,7 +64,7 @@ export class Shelf implements Disposable {
   put({ name, folder }: Plugin, old: InstalledPlugin | undefined): void {
     const target = old?.folder ?? join(this.#pluginsFolder, name);
     if (old) renameSync(target, join(this.#backupFolder, basename(target)));
-    else if (exists(target)) throw new CjhError("usage", `${target} is in the way. Move it first.`);
+    else if (exists(target)) throw new CjhError("usage", `${target} already exists. Move it away first.`);
     renameSync(folder, target);
   }
 

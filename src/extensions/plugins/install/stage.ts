@@ -39,10 +39,13 @@ export function originOf(typed: string, { folder, settings: { plugin_registry: r
   const path = resolve(source);
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
     const hint = isName ? `, and no plugin_registry is set. If it is a prompt, quote it: cjh "install ${typed}"` : ".";
-    throw new CjhError("usage", `${stripCredentials(typed)} is no folder, and no https, ssh, git or file URL${hint}`);
+    throw new CjhError(
+      "usage",
+      `${stripCredentials(typed)} is neither a folder nor an https, ssh, git or file URL${hint}`,
+    );
   }
   if (isWithin(realPath(join(folder, "plugins")), realPath(path)))
-    throw new CjhError("usage", `${path} is among the installed plugins already.`);
+    throw new CjhError("usage", `${path} is already inside the plugins folder.`);
   return { source: path };
 }
 
@@ -75,7 +78,7 @@ export async function stagePlugin(
     const mismatch =
       entry && (["name", "version", "key", "checksum"] as const).find((each) => entry[each] !== listed[each]);
     if (mismatch)
-      throw new CjhError("usage", `Its ${mismatch} is not the one in the registry. Tell the registry's keeper.`);
+      throw new CjhError("usage", `Its ${mismatch} is not the one in the registry. Tell the registry's maintainer.`);
     return staged;
   } catch (error) {
     const { code, message } = asCjhError(error);
@@ -107,7 +110,8 @@ export async function buildIndex(
   warn: Warn,
 ): Promise<{ plugins: RegistryEntry[] }> {
   const local = sources.find((source) => !isRemoteGitUrl(source));
-  if (local) throw new CjhError("usage", `${local} is no git URL on a server, which a registry's users need.`);
+  if (local)
+    throw new CjhError("usage", `${local} is not a remote git URL, so the registry's users could not fetch it.`);
   const plugins: RegistryEntry[] = [];
   for (const source of sources) {
     const scratch = mkdtempSync(join(tmpdir(), "cjh-index-"));

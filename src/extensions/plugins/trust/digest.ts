@@ -74,10 +74,10 @@ const replaceInText =
     bytes.includes(0) ? bytes : Buffer.from(bytes.toString("latin1").replace(from, to), "latin1");
 
 const ACCIDENTAL_CHANGES: [ContentFilter, string][] = [
-  [replaceInText(/\r\n/g, "\n"), "Its line endings have become CRLF, as git's autocrlf or an editor makes them."],
+  [replaceInText(/\r\n/g, "\n"), "Its line endings have become CRLF, probably through git's autocrlf or an editor."],
   [
     replaceInText(/\r?\n/g, "\r\n"),
-    "It was signed with CRLF line endings, and they have become LF, as git's autocrlf makes them.",
+    "It was signed with CRLF line endings, and they have become LF, probably through git's autocrlf.",
   ],
   [replaceInText(/^\xef\xbb\xbf/, ""), "An editor has added a byte-order mark."],
 ];

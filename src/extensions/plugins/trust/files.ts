@@ -23,9 +23,9 @@ export function createEntryValidator(): (path: string, bytes: number, isPlain: b
     total += bytes;
     if (!isPlain) refuse("is a link, a submodule or a device. A plugin holds only files and folders.");
     if (path.includes("\uFFFD")) refuse("has a name that is not UTF-8. Rename it.");
-    if (/[\p{Cc}\\:]|(^|\/)\.{0,2}(\/|$)/u.test(path)) refuse("is no portable name for a file. Rename it.");
+    if (/[\p{Cc}\\:]|(^|\/)\.{0,2}(\/|$)/u.test(path)) refuse("is not a portable file name. Rename it.");
     if (/(^|\/)\.git(\/|$)/.test(folded)) refuse("is a repository inside the plugin. Remove it.");
-    if (seen.has(folded)) refuse(`and "${seen.get(folded)}" are one name where letter case is ignored. Keep one.`);
+    if (seen.has(folded)) refuse(`and "${seen.get(folded)}" differ only in letter case. Keep one.`);
     if (seen.size >= MAX_FILES || total > MAX_PLUGIN_BYTES) refuse("takes the plugin past 20,000 files or 256 MB.");
     seen.set(folded, path);
   };

@@ -35,7 +35,7 @@ export function makeKeyFile(path: string): string {
     writeFileSync(path, `-----BEGIN PRIVATE KEY-----\n${body}-----END PRIVATE KEY-----\n`, { flag: "wx", mode: 0o600 });
   } catch (error) {
     const problem = /^EEXIST/.test(messageOf(error)) ? "it exists, and may be a key" : messageOf(error);
-    throw new CjhError("usage", `${path} is not written: ${problem}. Choose another name.`);
+    throw new CjhError("usage", `${path} was not written: ${problem}. Choose another name.`);
   }
   return PUBLIC_START + publicKey;
 }
@@ -56,8 +56,8 @@ export async function readKeyFile(path: string): Promise<KeyPair> {
   throw new CjhError(
     "usage",
     pem.includes("ENCRYPTED")
-      ? `${path} has a passphrase. Take it off in a copy: openssl pkey -in KEY -out COPY`
-      : `${path} is no SM2 private key in PEM. cjh plugin keygen FILE makes one.`,
+      ? `${path} has a passphrase. Make a copy without one: openssl pkey -in KEY -out COPY`
+      : `${path} is not an SM2 private key in PEM format. To create one, run: cjh plugin keygen FILE`,
   );
 }
 

@@ -58,12 +58,15 @@ export function checkSignaturePolicy(plugin: Plugin, config: Config): void {
   if (!requiredBy) return;
   const key = claimedSigner(plugin);
   const refuse = (problem: string, step: string): never => {
-    throw new CjhError("usage", `${problem}, as ${requiredBy} demands. ${step}`);
+    throw new CjhError("usage", `${problem}, which ${requiredBy} requires. ${step}`);
   };
-  if (!key) refuse("It has no signature over all its files", "cjh plugin sign makes one.");
+  if (!key) refuse("It has no signature over all its files", "Its publisher can add one with cjh plugin sign.");
   else if (!trustedKeys(config.folder).includes(key))
     refuse("Its key is not trusted", `If it is the publisher's: cjh trust ${/^[\da-f]{182}$/.test(key) ? key : "KEY"}`);
   // A .git folder can contain hooks and settings that run code, and the signature does not cover it.
   if (existsSync(join(plugin.folder, ".git")))
-    refuse("Its .git is not signed", "Move it elsewhere, and use cjh install, which leaves that out.");
+    refuse(
+      "Its .git is not signed",
+      "Move the plugin elsewhere and install it with cjh install, which leaves out .git.",
+    );
 }

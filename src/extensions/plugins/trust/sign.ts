@@ -21,7 +21,7 @@ export async function signPlugin(
 ): Promise<Plugin> {
   const plugin = await readPlugin(folder, warn);
   const publisher = publisherName || plugin.publisher;
-  if (!publisher) throw new CjhError("usage", "Say who publishes it: --publisher NAME");
+  if (!publisher) throw new CjhError("usage", "Name the plugin's publisher with --publisher NAME.");
   const pair = await readKeyFile(keyFile);
   const refuseKey = (path: string): never => {
     throw new CjhError("usage", `${path} is the private key, and would be published. Move it out of the plugin.`);

@@ -28,7 +28,7 @@ export async function runJob(json: string): Promise<number> {
   } catch (error) {
     const used = (system.inst?.exports.memory.buffer.byteLength ?? 0) / 2 ** 20;
     const hint =
-      used >= job.megabytes / 2 ? ` It held ${Math.round(used)} of its ${job.megabytes} MB (memory_mb).` : "";
+      used >= job.megabytes / 2 ? ` It was using ${Math.round(used)} of its ${job.megabytes} MB (memory_mb).` : "";
     writeFileSync(2, `The module failed: ${messageOf(error).replace(/ \(evaluating .*/s, "")}.${hint}\n`);
     return 1;
   }

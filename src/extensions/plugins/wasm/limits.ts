@@ -13,7 +13,7 @@ const encodeLeb128 = (value: number): number[] =>
 /** Rewrites the module to declare a maximum memory size, so that the engine itself refuses to grow past it. */
 export function withMemoryLimit(module: Buffer, megabytes: number): Buffer<ArrayBuffer> {
   if (module.toString("latin1", 0, 8) !== "\0asm\x01\0\0\0")
-    throw new Error("it is no WebAssembly module. Build it for WASI preview 1, and not as a component");
+    throw new Error("it is not a WebAssembly module. Build it for WASI preview 1, and not as a component");
   let at = 8;
   const readLeb128 = (): number => {
     let value = 0;
