@@ -1,3 +1,7 @@
+// `tools/` holds the built-in tools. Each is a thin definition: a name, a description, a schema, the access that a call
+// needs, and a `run` function. Most of the work is done in `workspace/`, and `guard/` checks permissions. This file has
+// `defineTool`, which they are built with.
+
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import type { Access, Diff, Json, JsonObject, Tool, ToolContext, ToolOutput } from "#cjh-core";
@@ -10,7 +14,7 @@ interface Definition<Entries extends v.ObjectEntries> {
   description: string;
   unlisted?: boolean;
   input: Entries;
-  /** Arguments that work but are not worth their tokens in every request. A result names one when it is needed. */
+  /** Arguments that are left out of the schema to save tokens. A result mentions one when the model needs it. */
   undocumented?: readonly (keyof Entries)[];
   access(args: Args<Entries>): Access;
   run(args: Args<Entries>, context: ToolContext): Promise<ToolOutput>;
@@ -21,7 +25,10 @@ interface Schema extends JsonObject {
   properties: Record<string, { type?: string }>;
 }
 
-/** Only types, descriptions and choices reach the model: bounds cost tokens, and a refusal names them. */
+/**
+ * Builds the JSON Schema for the model. Bounds and defaults are omitted to save tokens; a validation error states the
+ * bound.
+ */
 function schemaOf(entries: v.ObjectEntries): Schema {
   const text = JSON.stringify(toJsonSchema(v.object(entries), { errorMode: "ignore" }));
   return JSON.parse(text, (key, value) =>
@@ -31,7 +38,10 @@ function schemaOf(entries: v.ObjectEntries): Schema {
   );
 }
 
-/** Models write null for an argument that they leave out, quote numbers, booleans and lists, and add remarks. */
+/**
+ * Repairs common mistakes of models: null for an omitted argument, quoted numbers, booleans or lists, and an extra
+ * explanation.
+ */
 function tidy(args: JsonObject, { properties }: Schema): JsonObject {
   const unquote = (key: string, value: Json | undefined): Json | undefined =>
     typeof value === "string" && (properties[key]?.type ?? "string") !== "string" ? (parseJson(value) ?? value) : value;
@@ -47,10 +57,10 @@ function describeIssue(issue: v.BaseIssue<unknown>): string {
   return issue.input === undefined ? `${path} is missing` : `${path}: ${issue.message}`;
 }
 
-/** Gives a tool its JSON Schema, its validation and a corrective error, all from one schema. */
+/** Derives a tool's JSON Schema, its validation and its error messages from one valibot schema. */
 export function defineTool<Entries extends v.ObjectEntries>(definition: Definition<Entries>): Tool {
   const { name, description, unlisted, input, undocumented = [], preview } = definition;
-  // Only the listed tools' schemas are needed for the first request.
+  // Build the schema lazily, because the first request needs only those of the listed tools.
   let made: Schema | undefined;
   const schema = (): Schema => {
     made ??= schemaOf(input);

@@ -7,16 +7,16 @@ const MAX_FOUND = 5;
 const MAX_NAMED = 100;
 const MAX_CHARS = 40_000;
 
-/** Tools that are not built in, some of which may not be known yet. */
+/** Tools from extensions. Some of them may not be known until a search loads them. */
 export interface MoreTools {
   names: string[];
   findTool(name: string): Tool | undefined;
   tools(query: string, signal: AbortSignal): Promise<Tool[]>;
-  /** What belongs under a search's answer. */
+  /** Returns notes to append to the result of a search. */
   remarksOn(answer: string): string[];
 }
 
-/** `find_tools` and `use_tool`, which reach every tool without its schema being paid for in each request. */
+/** Creates `find_tools` and `use_tool`. They make every tool available without sending its schema in each request. */
 export function discoveryTools(
   builtIn: () => readonly Tool[],
   more: () => MoreTools | undefined,
@@ -56,7 +56,7 @@ export function discoveryTools(
       properties: { name: { type: "string" }, args: { type: "object" } },
       required: ["name"],
     },
-    // The call becomes the named tool's own, so the scheduler and the guard see what that declares.
+    // Return the named tool's own action, so that the scheduler and the guard see the access that it declares.
     prepare({ name, args: given, ...beside }) {
       const tool =
         all().find((candidate) => candidate.name === name && candidate !== useTool) ?? more()?.findTool(`${name}`);
@@ -74,7 +74,7 @@ export function unlistedNames(tools: readonly Tool[], more: readonly string[] = 
   return [...tools.filter(({ unlisted }) => unlisted).map(({ name }) => name), ...more].join(", ");
 }
 
-/** Tools that the query names, or else all that share a word with it, the likeliest first. */
+/** Returns the tools that the query names, or else all that share a word with it, the best match first. */
 async function search(tools: readonly Tool[], query: string): Promise<Tool[]> {
   const words: string[] = query.toLowerCase().match(/[\p{L}\d_-]{2,}/gu) ?? [];
   const named = tools.filter(

@@ -31,7 +31,7 @@ export function scheduleTool({ configFolder, sessionId, cwd, redact }: Owner): T
       when: v.pipe(v.string(), v.maxLength(200, "it is over 200 characters")),
     },
     access: () => ({ exclusive: true, lasting: true, asks: "it runs later, when you may be away" }),
-    // Nobody is asked about a call that could only fail.
+    // Validate in the preview, so that the user is not asked to approve a call that would fail.
     preview: ({ when }) => checked(when).then(() => undefined),
     async run({ prompt, when }) {
       const timing = await checked(when);

@@ -25,7 +25,8 @@ export function taskTool<Role extends { writes: boolean }>(
     description: DESCRIPTION,
     unlisted: true,
     input,
-    // It sees what earlier calls wrote. What it writes is declared when it is merged.
+    // Declaring a read of the workspace makes the sub-agent wait for earlier writes. Its own writes are declared at the
+    // merge.
     access: () => ({ reads: root ? [root] : [] }),
     async run({ prompt, subagent_type }, context) {
       const delegates = await team();

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Task, Tool } from "#cjh-core";
 import { defineTool } from "./define.ts";
 
-/** Models know other agents' words for two of them. */
+/** Also accepts the names that other agents use for these statuses, such as `completed` and `in_progress`. */
 const status = v.fallback(v.picklist(["pending", "doing", "done"]), (dataset) => {
   const typed = String(dataset?.value);
   return /^complete/i.test(typed) ? "done" : /progress/i.test(typed) ? "doing" : "pending";

@@ -2,9 +2,9 @@ import type { Attachment } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
 
 export const MAX_ATTACHED_BYTES = 20 * 1024 * 1024;
-/** Providers refuse a longer side once a request has many images, and scale down to less anyway. */
+/** Providers reject larger images once a request has many of them, and scale images down below this size anyway. */
 const MAX_SIDE = 2000;
-/** 5 MB in base 64. */
+/** This many bytes take 5 MB in base64. */
 const MAX_IMAGE_BYTES = 3_700_000;
 const MAX_PIXELS = 100_000_000;
 
@@ -16,12 +16,14 @@ const MAGIC: [mime: string, start: RegExp][] = [
   ["application/pdf", /^%PDF-\d/],
 ];
 
-/** By its first bytes, whatever its name says. */
+/** Detects an image's or a PDF's MIME type from its first bytes. */
 export function mimeOf(bytes: Buffer): string | undefined {
   return MAGIC.find(([, start]) => start.test(bytes.toString("latin1", 0, 12)))?.[0];
 }
 
-/** A file in a form that providers take, and a line that says what it is. */
+/**
+ * Converts a file to an attachment that providers accept, scaling down a large image. `label` describes it in one line.
+ */
 export async function attach(name: string, mime: string, bytes: Buffer): Promise<{ file: Attachment; label: string }> {
   const file = { name, mime, data: bytes.toString("base64") };
   if (!mime.startsWith("image/")) return { file, label: `${name}: a PDF` };

@@ -1,3 +1,7 @@
+// `workspace/` is how cjh acts on the user's files: `text/` reads and edits them, `search/` and `syntax/` search and
+// parse them, `shell/` runs commands, and `temp/` holds temp files. This file defines a session's workspace and
+// resolves paths in it.
+
 import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
@@ -5,23 +9,23 @@ import { attempt } from "#cjh-core/toolkit";
 import { comparable, oddityOf, slashed, understood } from "../platform/path-style.ts";
 import type { TempFiles } from "./temp/temp-files.ts";
 
-/** Where a session works. Both paths are real. */
+/** The workspace of a session. `cwd` and `root` are real paths. */
 export interface Place {
-  /** Relative paths count from here. */
+  /** Relative paths are resolved against this folder. */
   cwd: string;
-  /** The repository's root, or else the working folder. There is none in the home folder or above it. */
+  /** The repository's root, or else the working folder. It is undefined in the home folder and above it. */
   root: string | undefined;
-  /** Where `root` is a worker's copy: the workspace that it was made from, which nothing here may change. */
+  /** If `root` is a worker's copy, the workspace that it was copied from. The worker must not change that. */
   original?: string;
-  /** And what the links in that lead to, outside it. */
+  /** For a worker's copy, the targets of the symlinks that lead out of the original workspace. */
   linked?: readonly string[];
   /** The session's own temp files. Windows has none, since it has no sandbox. */
   temp?: TempFiles;
-  /** Variables that a worker's commands get. */
+  /** Extra environment variables for a worker's commands. */
   variables?: Readonly<Record<string, string>>;
   /**
-   * Set where a worker's copy has mounts of its own. It returns the start of a command line whose program sees them,
-   * and starts in `cwd` if that is given.
+   * Set if a worker's copy has its own mounts. Returns a command-line prefix that runs a program with those mounts, in
+   * `cwd` if that is given.
    */
   enterMounts?(cwd?: string): string[];
 }
@@ -35,7 +39,7 @@ export function findPlace(folder: string): Place {
   return { cwd, root: candidates.find((dir) => existsSync(join(dir, ".git"))) ?? candidates[0] };
 }
 
-/** `path` itself first, the file system's root last. */
+/** Returns `path` and all of its ancestors, ending with the file system's root. */
 export function ancestorsOf(path: string): string[] {
   const parent = dirname(path);
   return parent === path ? [path] : [path, ...ancestorsOf(parent)];
@@ -46,12 +50,14 @@ export function isWithin(folder: string, path: string): boolean {
   return inner === outer || inner.startsWith(outer.endsWith("/") ? outer : `${outer}/`);
 }
 
-/** Where `path` is once the folder `from` is at `to`. One outside that folder stays. */
+/** Maps a path under the folder `from` to the same path under `to`. Any other path is returned unchanged. */
 export function moved(path: string, from: string | undefined, to: string | undefined): string {
   return from !== undefined && to !== undefined && isWithin(from, path) ? to + path.slice(from.length) : path;
 }
 
-/** A path as a model or a user typed it, made absolute. Links are not followed, but /tmp is the session's own. */
+/**
+ * Makes a path that a model or a user typed absolute. Symlinks are not followed, but /tmp maps to the session's own.
+ */
 export function absolutePath({ cwd, temp }: Place, path: string): string {
   const absolute = resolve(cwd, understood(path));
   const oddity = oddityOf(absolute, cwd);
@@ -59,12 +65,12 @@ export function absolutePath({ cwd, temp }: Place, path: string): string {
   return temp?.locate(absolute) ?? absolute;
 }
 
-/** The shortest form that `absolutePath` takes back to `path`. */
+/** Returns the shortest form of `path` that `absolutePath` resolves back to it. */
 export function displayPath({ cwd, root, temp }: Place, path: string): string {
   return slashed(isWithin(root ?? cwd, path) ? relative(cwd, path) || "." : (temp?.display(path) ?? path));
 }
 
-/** Where an absolute path really leads, also when its end, or the end of a link in it, does not exist yet. */
+/** Resolves all symlinks in an absolute path, even if the path or a symlink's target does not exist yet. */
 export function realPath(path: string, links = 0): string {
   try {
     return realpathSync.native(path);
@@ -76,7 +82,7 @@ export function realPath(path: string, links = 0): string {
   const target = linkTarget(entry);
   if (target === undefined) return entry;
   if (links >= MAX_LINKS) throw new Error(`${path} is a loop of links.`);
-  // Not joined: that would fold a `..` in the target before the links in front of it are followed.
+  // `join` would collapse a `..` in the target before the symlinks in front of it are resolved.
   return realPath(isAbsolute(target) ? target : parent + sep + target, links + 1);
 }
 
@@ -93,5 +99,5 @@ export function workspaceOf(folder: string): string {
   return root ?? cwd;
 }
 
-/** It follows links, and is false for a path that cannot be examined. */
+/** Follows symlinks, and returns false for a path that cannot be examined. */
 export const isFolder = (path: string): boolean => attempt(() => statSync(path).isDirectory()) === true;

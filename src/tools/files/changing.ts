@@ -9,7 +9,10 @@ interface Changing<Args> {
   run(args: Args, context: ToolContext): Promise<ToolOutput>;
 }
 
-/** Makes a tool's three steps from one plan, so that what is previewed is what is done. `path` is absolute. */
+/**
+ * Builds a file tool's `access`, `preview` and `run` from one `plan`, so the preview matches the edit. `path` is
+ * absolute.
+ */
 export function changing<Args extends { path: string }>(
   desk: Desk,
   plan: (target: Target, args: Args) => Promise<Change>,
@@ -23,7 +26,8 @@ export function changing<Args extends { path: string }>(
   return {
     access(args) {
       const path = writable(args.path);
-      // The file's other names are unknown, and a read of one could start before this call does.
+      // The file's other hard links are unknown, so run alone. Otherwise a read through one of them could overtake this
+      // call.
       return { writes: [path], ...(isHardLinked(path) && { exclusive: true }) };
     },
     // A call that will be refused has no diff, and gives its reason when it runs.

@@ -1,3 +1,6 @@
+// The definitions of the file tools: their names, descriptions, schemas and access. `workspace/text/` does the work,
+// and loads on first use.
+
 import type { Tool } from "#cjh-core";
 import type { Place } from "../../workspace/paths.ts";
 import type { Desk } from "../../workspace/text/target.ts";

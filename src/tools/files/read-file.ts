@@ -11,7 +11,7 @@ export const readFile = (desk: Desk, spillFolder: string): Tool =>
     description:
       "Read a file, PDF or image: `path#tag`, then rows `N:text`. Past 400 lines it gives an outline: ask for lines by offset (from 1) and limit.",
     input: {
-      // A short stub leaves out the spill folder.
+      // A short placeholder from compaction abbreviates the spill folder as `…`.
       path: v.pipe(
         v.string(),
         v.transform((path) => path.replace(/^…(?=[\\/])/, () => spillFolder)),

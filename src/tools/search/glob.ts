@@ -6,7 +6,10 @@ import { defineTool } from "../define.ts";
 import { pattern, searchPath } from "./arguments.ts";
 
 export function globTool(place: Place, mayName: Judge): Tool {
-  /** The plain folders that start a pattern are part of the path, which they may even leave. */
+  /**
+   * Moves the literal folders at the start of a pattern into the path. They may lead outside it, so the guard must see
+   * them.
+   */
   function split(args: { pattern: string; path: string }): { path: string; pattern: string } {
     const [folders = ""] = /^[^*?[{!\\]*\//.exec(args.pattern) ?? [];
     const pattern = folders ? `./${args.pattern.slice(folders.length) || "**"}` : args.pattern;

@@ -7,8 +7,9 @@ import { grepTool } from "./grep.ts";
 import { listDirTool } from "./list-dir.ts";
 
 /**
- * `mayShow` judges the content of the files met inside a folder, and `mayName` their names.
- * A file named as `path` is the guard's to judge.
+ * Creates the search tools, which `workspace/search/` implements. For each file found inside a folder, `mayShow`
+ * decides whether the model may see its content and `mayName` whether it may see its name. A file given as `path` is
+ * checked by the guard instead.
  */
 export function searchTools(place: Place, mayShow: Judge, mayName: Judge = () => true): Tool[] {
   return [

@@ -11,11 +11,11 @@ import { withoutPrefix } from "./prefixes.ts";
 import { startOf, toneOf } from "./wording.ts";
 
 const MAX_HELD_CHARS = 2 * 1024 * 1024;
-/** Finding the failures in held output takes several hundred bytes a line, however short the lines are. */
+/** Finding failures in buffered output takes several hundred bytes of memory for each line, however short it is. */
 const MAX_HELD_LINES = 100_000;
 const MAX_SAVED_BYTES = 64 * 1024 * 1024;
 const MAX_MIDDLE_LINES = 5000;
-/** Of the head, and of the tail. */
+/** The most characters that are kept of the head, and of the tail. */
 export const MAX_SHOWN_CHARS = 100_000;
 
 const HUNK = /^@@ -\d/m;
@@ -25,16 +25,18 @@ export interface Showing {
   maxChars: number;
   printing: OutputKind;
   failed: boolean;
-  /** The command asked for colours, so escapes in the source that it prints are not the source's own. */
+  /**
+   * Whether the command asked for colours. If so, escape codes in the source that it prints are not part of the file.
+   */
   coloured?: boolean;
 }
 
-/** A command's output, in bounded memory: past a size it goes to the spill file as it comes. */
+/** Collects a command's output in bounded memory. Past a size limit, the output is streamed to the spill file. */
 export class Capture {
   readonly #path: string;
   #head = "";
   #headLineEnds = 0;
-  /** The lines around failures in what is not held. */
+  /** The lines around failures in the part of the output between the head and the tail. */
   readonly #middle: Line[] = [];
   #tail: string[] | undefined;
   #tailChars = 0;
@@ -56,7 +58,7 @@ export class Capture {
     }
     const all = this.#head + text;
     this.#headLineEnds += occurrences(text, "\n");
-    // The head and the tail that are kept of longer output must not overlap.
+    // The head and the tail that are kept of long output must not overlap.
     const hasTooManyLines = this.#headLineEnds > MAX_HELD_LINES && all.length > 2 * MAX_SHOWN_CHARS;
     if (all.length <= MAX_HELD_CHARS && !hasTooManyLines) this.#head = all;
     else {
@@ -118,7 +120,7 @@ export class Capture {
     const near = new Set(failuresIn(lines, false).flatMap(({ at, around }) => [at, ...around]));
     const after = this.#middle.at(-1)?.number ?? 0;
     const kept = lines.filter(({ number }, at) => near.has(at) && number > after);
-    // A copy, or each line would hold on to the whole chunk.
+    // Copy the text, because a substring would keep its whole chunk in memory.
     for (const line of kept.slice(0, MAX_MIDDLE_LINES - this.#middle.length))
       this.#middle.push({ ...line, text: Buffer.from(headOf(line.text, 1000)).toString() });
   }
@@ -134,6 +136,7 @@ export class Capture {
   }
 }
 
+/** Formats output that was small enough to stay in memory. */
 function held(raw: string, { maxChars, printing, failed }: Showing): ToolOutput {
   if (printing === "only" && !failed) {
     const shorten = (text: string): string =>
@@ -152,7 +155,7 @@ function held(raw: string, { maxChars, printing, failed }: Showing): ToolOutput 
   };
 }
 
-/** A file that is printed may be a saved log, whose failures matter more than its ends. */
+/** Whether printed file content is a saved log. Its failures then matter more than its first and last lines. */
 function isLog(text: string): boolean {
   return (
     /^\W{0,3}(FAIL|not ok|ERROR\b|error(\[\w+\])?:|Traceback|panic:)|^\s*[✗✘✕] |^\S+:\d+.* error\b[ :]|^[\d[][^\n]{5,40}\b(ERROR|FATAL)\b/m.test(

@@ -1,8 +1,8 @@
 const LEAST_REPEATS = 4;
 
 /**
- * Output as a terminal would have left it: with no colours, and only the last state of what was redrawn. In source
- * text, a carriage return at a line's end is the file's own.
+ * Returns output as a terminal would show it: without colours, and with only the last state of each redrawn line. In
+ * source text, a carriage return at the end of a line belongs to the file and is kept.
  */
 export function asShown(text: string, mayBeSource = false): string {
   if (!/[\r\b\x1b]/.test(text)) return text;
@@ -12,12 +12,12 @@ export function asShown(text: string, mayBeSource = false): string {
       lines.push(raw);
       continue;
     }
-    // Moving up rewrites the lines above.
+    // Moving the cursor up overwrites the lines above.
     for (const [, count] of raw.matchAll(/\x1b\[(\d*)[AF]/g))
       lines.length = Math.max(0, lines.length - Number(count || 1));
     const frames = raw.split(/\r|\x1b\[[01]?G/).map((frame) => withoutBackspaces(Bun.stripANSI(frame)));
     const last = frames.findLastIndex((frame) => frame.trim());
-    // A failure that a progress bar drew over is still news.
+    // Keep an error message even if a progress bar drew over it.
     const lost = frames
       .slice(0, Math.max(0, last))
       .filter((frame) => /\b(error|fatal|fail(ed|ure))\b\S*:|错误|失败/i.test(frame) && !/\d+%|\d+\/\d+/.test(frame));
@@ -34,12 +34,12 @@ function withoutBackspaces(frame: string): string {
 }
 
 export interface Line {
-  /** In the whole output, from 1. */
+  /** The line's number in the whole output, counted from 1. */
   number: number;
   text: string;
-  /** How many lines it stands for. */
+  /** How many lines of the output this line represents. */
   count: number;
-  /** Of a count of repeats: how many lines above it repeat. */
+  /** For a line that counts repeats, how many lines above it form the repeated group. */
   round?: number;
 }
 
@@ -50,7 +50,7 @@ export function numbered(text: string, first = 1): Line[] {
     .map((each, index) => ({ number: first + index, text: each, count: 1 }));
 }
 
-/** A run of one line, or of a few in turn, becomes its first round and a count. */
+/** Replaces each repeated line, or repeated group of up to four lines, with one copy and a count. */
 export function withoutRepeats(lines: readonly Line[]): Line[] {
   const kept: Line[] = [];
   for (let at = 0; at < lines.length; ) {

@@ -26,7 +26,7 @@ export interface Workshop {
   redactOutput(command: string): RedactStream;
   placement(context: ToolContext, manner: RunMode): Promise<SandboxPlan>;
   printing(command: string): OutputKind;
-  /** The user's own limit on a result. */
+  /** The user's setting for the maximum size of a result. */
   maxChars?: number;
 }
 
@@ -39,7 +39,7 @@ export interface Command {
 export interface JobState {
   id: string;
   command: string;
-  /** Set once it has ended. */
+  /** The exit code, once the job has ended. */
   code?: number;
 }
 
@@ -50,7 +50,7 @@ interface Tracked extends Job {
   code?: number;
 }
 
-/** Runs a session's commands and jobs, and words their results for the model. */
+/** Runs a session's commands and background jobs, and formats their results for the model. */
 export class Commands {
   readonly #shop: Workshop;
   #shell: Shell;
@@ -71,7 +71,7 @@ export class Commands {
     return [...this.#jobs].map(([id, { command, code }]) => ({ id, command, code }));
   }
 
-  /** Of the jobs that are running. */
+  /** A promise of the exit code of each running job. */
   get endings(): Promise<number>[] {
     return [...this.#jobs.values()].filter(({ code }) => code === undefined).map(({ ended }) => ended);
   }
@@ -112,12 +112,12 @@ export class Commands {
     onText("", true);
     const { cwd } = this.#shell;
     const printing = this.#shop.printing(command);
-    // For diff and grep, 1 is an answer.
+    // For diff and grep, exit code 1 is a result and not a failure.
     const failed = stopped !== undefined || code > (printing === "only" && /\b(diff|grep|rg)\b/.test(command) ? 1 : 0);
     const usual = printing === "only" && !failed ? SOURCE_CHARS : DEFAULT_CHARS;
     const coloured = /\s--colou?r\b(?![= ](never|auto))|\bcolor\.\w+=always/.test(command);
     const output = capture.finish({ maxChars: this.#limit(max_chars, usual), printing, failed, coloured });
-    // A later run of cjh must tell the model that this is gone.
+    // Record that the shell has state, so that a resumed session can tell the model that the state is lost.
     if (cwd !== before || /\b(export|source)\s|(^|[;&]\s*)\.\s/.test(command)) output.state = { shell: context.callId };
     return withFooter(output, code !== 0 || stopped !== undefined, [
       late && `[Printed earlier, by something left in the background:\n${tailOf(late, MAX_LATE_CHARS)}]`,
@@ -200,7 +200,7 @@ function endOrTimeout(job: Job, ms: number, signal: AbortSignal): Promise<void> 
   });
 }
 
-/** Shows the newest output a few times a second. A quick command shows none before its result. */
+/** Emits the newest output several times a second. A quick command emits none before its result. */
 function liveOutput({ callId, emit }: ToolContext): { push(text: string): void; stop(): void } {
   let unseen = "";
   const timer = setInterval(() => {

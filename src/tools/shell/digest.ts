@@ -8,10 +8,10 @@ import { FAILURE, isPassing, startOf } from "./wording.ts";
 const MAX_LINE_CHARS = 400;
 const GAP_CHARS = 30;
 const MAX_EXPLAINING = 24;
-/** After so many passing tests at an end, more say nothing. */
+/** Stop extending the head or the tail after this many passing tests, because more of them add no information. */
 const ENOUGH_PASSES = 4;
 
-/** The head and the tail of a log, and the failures between them, in about `maxChars`. */
+/** Shortens a log to about `maxChars`, keeping its head, its tail and the failures between them. */
 export function digest(lines: readonly Line[], maxChars: number, failed: boolean): string {
   const whole = lines.map(({ text }) => text).join("\n");
   const isWhole = lines.every((_, at) => gapBefore(lines, at) === 0);
@@ -47,7 +47,7 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
   take(0, 1);
   take(lines.length - 1, 1);
   grow(lines.length - 1, -1, used / maxChars + 0.12);
-  // The first failure is often the cause of the rest, so it is explained before they are all listed.
+  // The first failure often causes the others, so its context is included before the others are listed.
   const [first] = failures;
   for (const at of first ? [first.at, ...first.around.slice(0, 6)] : []) take(at, 0.6);
   const listed = failures.filter(({ at, isPlain }) => take(at, isPlain ? 0.75 : 0.5));
@@ -66,7 +66,7 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
       const next = before ? before.number + before.count : line.number;
       return next < line.number ? [gapMarker(next, line.number - 1), text] : [text];
     });
-  // The last line can be a count of lines that do not fit.
+  // The last line may be a count of repeats that did not fit.
   const end = lines[[...shown.keys()].reduce((one, other) => Math.max(one, other), -1)];
   if (last && end && end !== last) rows.push(gapMarker(end.number + end.count, last.number + last.count - 1));
   return [
@@ -81,7 +81,7 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
 
 const gapMarker = (first: number, last: number): string => `[… lines ${first}-${last} cut …]`;
 
-/** Lines that take no more room than their marker would are shown. */
+/** Shows omitted lines wherever they take no more room than the marker that would replace them. */
 function fillShortGaps(lines: readonly Line[], shown: Map<number, string>): void {
   const places = [...shown.keys()].sort((one, other) => one - other);
   for (const [index, to] of places.entries()) {
@@ -100,7 +100,7 @@ function gapBefore(lines: readonly Line[], at: number): number {
   return before && line ? line.number - before.number - before.count : 0;
 }
 
-/** Around its failure, where that is far in. */
+/** Clips a long line. If a failure is reported far into the line, the text around the failure is kept. */
 function clipped(text: string): string {
   const at = text.length > MAX_LINE_CHARS ? text.search(FAILURE) : 0;
   return at > MAX_LINE_CHARS / 2

@@ -1,18 +1,20 @@
+// Picks the lines of a log that explain a failure, such as its heading, its stack trace and its cause.
+
 import { DOUBT, NOTE, QUOTED, TEST_START, type Tone } from "./wording.ts";
 
 const MAX_AFTER = 12;
 const MAX_BEFORE = 3;
 const MAX_PICKED = 6;
-/** At each end of a block. */
+/** How many lines are searched at each end of a block. */
 const MAX_SEARCHED = 100;
 
 export interface Row {
-  /** Without its prefix. */
+  /** The line's text, without any prefix that a task runner added. */
   text: string;
-  /** Its text, whatever the numbers in it. */
+  /** The text with every number replaced by 0, so that similar messages compare equal. */
   message: string;
   tone: Tone;
-  /** Many lines begin as it does, in a log that is mostly such lines. */
+  /** Whether the line is routine: many lines begin the same way, and the log consists mostly of such lines. */
   isBackground: boolean;
 }
 
@@ -24,7 +26,10 @@ export function counted(keys: readonly string[]): Map<string, number> {
   return counts;
 }
 
-/** For each line, by indentation: the line that it is under, the outermost such, and the first that is not under it. */
+/**
+ * A log's structure by indentation. Each line has its parent, its outermost ancestor, and the first line after its
+ * block.
+ */
 export interface Outline {
   parents: number[];
   roots: number[];
@@ -50,7 +55,9 @@ export function outlineOf(rows: readonly Row[]): Outline {
   return { parents, roots, ends };
 }
 
-/** Gives the lines that explain a failure, the most telling first. All are indexes. */
+/**
+ * Returns a function from a failure's line index to the indexes of the lines that explain it, the most useful first.
+ */
 export function explainer(rows: readonly Row[], { parents, roots, ends }: Outline): (failure: number) => number[] {
   const says = (at: number, pattern: RegExp): boolean => pattern.test(rows[at]?.text ?? "");
   const isTold = (at: number): boolean => {
@@ -62,7 +69,7 @@ export function explainer(rows: readonly Row[], { parents, roots, ends }: Outlin
   const run = (from: number, step: number, most: number, goesOn: (at: number) => boolean): number[] =>
     most > 0 && goesOn(from) ? [from, ...run(from + step, step, most - 1, goesOn)] : [];
 
-  /** The lines of a block that stand out in it. */
+  /** Returns the most unusual lines of a block. */
   const picked = (from: number, to: number): number[] => {
     const length = Math.max(0, Math.min(to - from, 2 * MAX_SEARCHED));
     const block = Array.from({ length }, (_, n) => (n < MAX_SEARCHED ? from + n : to - length + n)).filter(isTold);
@@ -77,7 +84,7 @@ export function explainer(rows: readonly Row[], { parents, roots, ends }: Outlin
   return (failure) => {
     const [parent, end, above] = [parents[failure] ?? -1, ends[failure] ?? 0, roots[failure - 1] ?? -1];
     const heading = isTold(parent) ? [parent] : [];
-    // A trace that is announced ends in its innermost call and then its cause.
+    // A stack trace with a heading, as in Python, ends with its innermost call and then its cause.
     const cause =
       end > failure + 1 && says(failure, /:$/) && isTold(end) && says(end, /\S/) ? [end, end - 1, end - 2] : [];
     const printed = says(above, TEST_START) ? picked(above + 1, failure) : [];

@@ -4,26 +4,26 @@ import { withoutPrefixes } from "./prefixes.ts";
 import { DOUBT, startOf, toneOf } from "./wording.ts";
 
 export const MAX_FAILURES = 1000;
-/** A form that so many lines share is the log's background. */
+/** A line is routine if at least this many lines begin the same way. */
 const COMMON = 12;
-/** Of a command that succeeds, odd lines are news only while they are this few. */
+/** If a command succeeds, its unusual lines count as failures only while they are at most this share of the log. */
 const LONE_SHARE = 0.02;
 
-/** A line that reports a failure, and those that explain it, the most telling first. All are indexes. */
+/** The index of a line that reports a failure, and the indexes of the lines that explain it, the most useful first. */
 export interface Failure {
   at: number;
   around: number[];
-  /** It says so, and is not only unusual. */
+  /** Whether the line says that something failed, as opposed to being merely unusual. */
   isPlain: boolean;
 }
 
 /**
- * The failures in a log, the most telling first. Words find most. So does being unlike the rest, which holds in any
- * language. A message that comes again and again counts once, and after the rare ones.
+ * Finds the failures in a log, the most important first. Keywords find most of them. Lines that differ from the rest
+ * count too, which works in any language. A message that is often repeated ranks after the rare ones.
  */
 export function failuresIn(lines: readonly Line[], failed: boolean): Failure[] {
   const bare = withoutPrefixes(lines.map(({ text }) => startOf(text))).map((line, at) => ({ ...line, at }));
-  // Programs that print at the same time are read one after another.
+  // Group the lines by the program that printed them, since programs that run in parallel interleave their output.
   const ordered = [...Map.groupBy(bare, ({ source }) => source).values()].flat();
   const placeOf = (row: number): number => ordered[row]?.at ?? -1;
   const { rows, hasBackground } = rowsOf(ordered.map(({ text }) => text));
@@ -61,7 +61,7 @@ function rowsOf(texts: readonly string[]): { rows: Row[]; hasBackground: boolean
     tone: toneOf(text),
     isBackground: false,
   }));
-  // Passes and warnings lend their form to no other line.
+  // Passing tests and warnings are counted apart, so that they cannot make a similar line look routine.
   const forms = rows.map((row) =>
     isQuiet(row)
       ? "quiet:"

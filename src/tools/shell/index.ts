@@ -1,3 +1,6 @@
+// The `bash` and `job` tools. `commands.ts` runs a command in the session's shell, and `capture.ts` collects its
+// output. The other files shorten long output so that the model still sees the failures in it.
+
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import { count, defineTool, described } from "../define.ts";

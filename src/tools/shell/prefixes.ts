@@ -1,8 +1,10 @@
+// Removes the prefixes that task runners and loggers put before each line, such as a timestamp or a service's name.
+
 import { FAILURE, WARNING } from "./wording.ts";
 
 const TIME =
   /\[?(?:[A-Z][a-z]{2} +\d+ |\d+[/-]\d+[/-]\d+[T ])?\d\d?:\d\d:\d\d[\d.,:+-]*(?:Z| [AP]M)?\]?|\[ *\d[\d./%s]*\]/;
-/** `web-1  |`, `web:test:`, `packages/web test:`, `[web]`, and a build step's number. */
+/** Matches a program's label: `web-1  |`, `web:test:`, `packages/web test:`, `[web]`, or a build step's number. */
 const SOURCE =
   /[A-Za-z][\w.-]* +\||@?[A-Za-z][\w./-]*(?::[A-Za-z][\w-]*)+:|[\w-]+\/[\w./-]+ [\w:-]+:|\[[\w@./:-]+\]|#\d+/;
 const PREFIX = new RegExp(`^(?:${TIME.source}|(${SOURCE.source})(?: \\d+\\.\\d+(?= |$))?|@?[a-z][\\w./-]*:)(?: |$)`);
@@ -10,17 +12,17 @@ const MAX_PREFIXES = 3;
 
 export interface Bare {
   text: string;
-  /** Which of the programs that share the output printed it. */
+  /** The label of the program that printed the line, where several programs share the output. */
   source: string;
 }
 
-/** A level or a verdict is what the line says, however it is dressed. */
+/** Matches a line's prefix. A log level or a test result is part of the message, even if it looks like a prefix. */
 function prefixOf(text: string): RegExpExecArray | undefined {
   const found = PREFIX.exec(text);
   return found && !FAILURE.test(found[0]) && !WARNING.test(found[0]) ? found : undefined;
 }
 
-/** The lines as their programs printed them, where a runner has put a name or a time before most. */
+/** Removes up to three layers of prefixes. A layer is removed only if at least half of the lines have it. */
 export function withoutPrefixes(texts: readonly string[]): Bare[] {
   let lines = texts.map((text) => ({ text, source: "" }));
   for (let round = 0; round < MAX_PREFIXES; round++) {
@@ -29,7 +31,7 @@ export function withoutPrefixes(texts: readonly string[]): Bare[] {
     let source = "";
     lines = lines.map((line, at) => {
       const prefix = prefixes[at];
-      // A line without one goes on from the line above.
+      // A line without a prefix belongs to the same program as the line above.
       if (prefix || line.source) source = line.source || (prefix?.[1] ?? "");
       return { text: line.text.slice(prefix?.[0].length), source };
     });
@@ -37,7 +39,7 @@ export function withoutPrefixes(texts: readonly string[]): Bare[] {
   return lines;
 }
 
-/** For a line that is seen alone. */
+/** Removes the prefixes of a single line. */
 export function withoutPrefix(text: string): string {
   return withoutPrefixes([text])[0]?.text ?? text;
 }

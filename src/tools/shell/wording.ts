@@ -1,7 +1,9 @@
+// Classifies a line of a log by its wording: a passing test, a warning, a failure, or none of these.
+
 const PASSING =
   /^\s*(ok\b|[✓✔√]|\(pass\)|PASS(ED)?\b|--- (PASS|SKIP)|=== (RUN|CONT|PAUSE|NAME)|\[ *(OK|RUN|PASS(ED)?) *\]|# Subtest)|(?<![未不])通过$/;
 const ENDS_WELL = /(\.\.\. ?|\s)(ok|OK|PASSED|Passed|SKIPPED)\b[^a-z]*(sec|m?s\)?)?$/;
-/** Dots or a test's path lead up to a verdict, whatever the test is called. */
+/** Matches a test result after dots or a test's path. It counts as a pass whatever words the test's name has. */
 const VERDICT = /\.\.\. *(ok|OK|Passed)\b|(::| > ).{0,200} (PASSED|SKIPPED)/;
 const COMPARISON =
   /(^|\s)(expect(ed|ing)|want(ed)?|got|received|actual|assert|\w*(error|exception):)[\s:]|\b(not|be) ok\b/i;
@@ -11,9 +13,9 @@ export const FAILURE =
   /^[^\w\n]*(not ok|FAIL|Fail(ed|ure)|Traceback|panic|(fatal )?error\b|Error\b|ERROR|fatal\b|FATAL|npm (ERR|error)|Caused by)|^[ \t]*([✗✘×✕✖❌●]|E {2,}|\(fail\))|\b\w*(Error|Exception|Failure|Failed)(: |$)|[:-] (fatal |parse )?error\b|:\d+ +error\b|((^|\s)\w+="?|": ?")(error|fatal|fail(ed|ure)?)("|\s|$)|\berror ?(\[\w+\]|[A-Z]+\d+)|\b(FAIL|FAILED|ERROR)\b|panicked at|undefined reference|Segmentation fault|Assertion\b.{0,400}fail|: \*\*\* |错误[:：]|失败|[未不]通过|异常[:：]/;
 export const DOUBT =
   /\b(errors?|fail(s|ed|ure)?|expected|want|cannot|unable|denied|refused|not found|timed out|exception)\b/i;
-/** What a test prints comes between this and its verdict. */
+/** A test's own output comes between this line and the test's result. */
 export const TEST_START = /^\s*(=== (RUN|CONT|NAME)|\[ *RUN *\]|# Subtest)/;
-/** A line of source that a compiler quotes, or the marks under it. */
+/** Matches a line of source that a compiler quotes, or the carets under it. */
 export const QUOTED = /^ *(\d+ +| )\|( |$)/;
 export const NOTE = /^\W*(note|help|hint)\b/i;
 
@@ -24,7 +26,7 @@ export const startOf = (text: string): string => text.slice(0, LOOKED_AT_CHARS).
 export const isPassing = (text: string): boolean =>
   PASSING.test(text) || (ENDS_WELL.test(text) && (!COMPARISON.test(text) || VERDICT.test(text)));
 
-/** What a line says of itself. A `reported` failure is one in a line that is logged as mere information. */
+/** What a line's wording indicates. `reported` means that a line at the info or debug level mentions a failure. */
 export type Tone = "passing" | "warning" | "reported" | "failure" | "none";
 
 export function toneOf(text: string): Tone {

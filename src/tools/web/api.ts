@@ -7,20 +7,23 @@ import { causeOf, isRedirect, type Reply, send } from "./http.ts";
 import { isHttpProxy, proxyFor } from "./proxy.ts";
 import type { Service } from "./services.ts";
 
-/** Wrong, spent or rate-limited. The last two are Tavily's own. */
+/** These statuses mean that a key is wrong, out of credit or rate-limited. The last two are specific to Tavily. */
 const KEY_REFUSED = [401, 402, 403, 429, 432, 433];
 
 export interface ApiRequest {
   query?: Record<string, string>;
   form?: Record<string, string>;
   json?: JsonObject;
-  /** Where the key goes, if it is not a bearer token. */
+  /** The header for the key, if it is not sent as a bearer token. */
   keyHeader?: string;
-  /** What a status means from this service. */
+  /** Advice for the model, by HTTP status. */
   advice?: Record<number, string>;
 }
 
-/** A service's 200 reply, by the first key that it takes. Throws the cause and the next step. */
+/**
+ * Calls a service, trying each key until one is accepted. Returns a 200 reply, or throws with the cause and the next
+ * step.
+ */
 export async function callService(service: Service, errand: Errand, request: ApiRequest): Promise<Reply> {
   const { name, url, keys, setting } = service;
   if (!url) throw new Error(`not set up; ${setting} needs ${setting.endsWith("url") ? "an http(s) URL" : "a key"}`);
@@ -65,9 +68,9 @@ function ask(
 
 function explain(reply: Reply, { name, keys, setting }: Service, { advice = {} }: ApiRequest): string {
   const { status, contentType, bytes, location } = reply;
-  // Following it would carry the key and the query to a host that nobody chose.
+  // Redirects are not followed, because that would send the key and the query to a host that the user did not choose.
   if (isRedirect(reply)) return `it redirects to ${location?.split("?")[0]}; set ${name}_url to where it is`;
-  // Before it is clipped, since the rest of a key that was cut would not be known for one.
+  // Mask the keys before clipping the text, because a truncated key would not be recognised.
   const masked = keys.reduce((text, key) => text.replaceAll(key, "…"), bytes.toString());
   const said = contentType.includes("html") ? "" : oneLine(masked, 200);
   const usual =

@@ -1,25 +1,27 @@
 import { getEncoding } from "encoding-sniffer/sniffer";
 import { isMedia, MAX_BYTES, type Reply } from "./http.ts";
 
-/** How far into a page its `<meta charset>` is looked for. The standard's 1,024 bytes miss many real ones. */
+/** How many bytes are searched for `<meta charset>`. The standard's 1,024 bytes miss it on many real pages. */
 const META_BYTES = 16_384;
 const BOM_BYTES = 3;
 
 export interface Reading {
-  /** Keep a page's navigation. */
+  /** Whether to keep a page's navigation. */
   whole?: boolean;
   encoding?: string;
 }
 
 export interface Content {
   text: string;
-  /** What the model should know of how the text came about. */
+  /** Notes for the model on how the text was produced. */
   notes: string[];
-  /** There is text to be had, but not without running scripts or reading a PDF. */
+  /** Whether getting the text would require running scripts or reading a PDF. */
   needsBrowser?: boolean;
 }
 
-/** A reply's body as text: HTML as Markdown, other text as it is, and anything else by name. */
+/**
+ * Converts a reply's body to text. HTML becomes Markdown, other text is unchanged, and binary data is only described.
+ */
 export async function contentOf(reply: Reply, url: URL, reading: Reading, signal: AbortSignal): Promise<Content> {
   const { bytes, contentType, isCut } = reply;
   const type = contentType.split(";")[0]?.trim().toLowerCase() ?? "";

@@ -1,13 +1,16 @@
 import { createIncrementalHTMLParser, type Element } from "@mixmark-io/domino";
 
-/** As in browsers. The parser's time grows with the square of the depth. */
+/** Browsers have the same limit. The parser's time grows with the square of the depth. */
 const MAX_DEPTH = 512;
 const STEPS_A_TURN = 5000;
 
-/** A page that would take too long to convert. */
+/** Thrown for a page that would take too long to convert. */
 export class TooComplex extends Error {}
 
-/** The `html` element. Parsed in turns, so that a large page holds up neither the screen nor a cancellation. */
+/**
+ * Returns the `html` element. Parsing yields regularly, so that a large page blocks neither the screen nor
+ * cancellation.
+ */
 export async function parseHtml(html: string, signal: AbortSignal): Promise<Element> {
   const parser = createIncrementalHTMLParser();
   parser.end(html);
@@ -21,7 +24,7 @@ export async function parseHtml(html: string, signal: AbortSignal): Promise<Elem
   }
 }
 
-/** While the tree grows, it does so along its last branch. */
+/** During parsing only the last branch of the tree grows, so `lastOnly` checks just that branch. */
 function isTooDeep(element: Element, lastOnly: boolean, depth = 1): boolean {
   if (depth > MAX_DEPTH) return true;
   for (let child = element.lastElementChild; child; child = lastOnly ? null : child.previousElementSibling) {

@@ -6,20 +6,22 @@ import { transportsFor } from "./transports.ts";
 import { pageUrl } from "./url.ts";
 
 const MAX_REDIRECTS = 10;
-/** What a server answers when it dislikes the client, not the request. */
+/**
+ * These statuses often mean that the server rejects the client rather than the request, so another transport is tried.
+ */
 const TURNED_AWAY = [403, 406];
 
 export interface Download {
-  /** Where the redirects ended. */
+  /** The final URL, after redirects. */
   url: URL;
-  /** Every step of the way was. */
+  /** Whether every host along the redirects was public. */
   isPublic: boolean;
-  /** Absent where no transport got one. */
+  /** Absent if no transport got a reply. */
   reply?: Reply;
   failures: string[];
 }
 
-/** Follows redirects, each one permitted and judged like the first URL. Throws where one is refused. */
+/** Downloads a URL. Each redirect passes the same permission and address checks as the first URL, or this throws. */
 export async function download(first: URL, errand: Errand, clock: Clock, network: Network): Promise<Download> {
   let [url, isPublic] = [first, true];
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {

@@ -19,7 +19,7 @@ interface Engine {
 }
 
 const text = v.fallback(v.string(), "");
-/** The three JSON engines differ only in which of these they fill. */
+/** One schema covers the three JSON engines, which differ only in the fields that they fill. */
 const RESULTS = v.object({
   results: v.array(
     v.object({
@@ -47,7 +47,7 @@ function readJson(reply: Reply): Hit[] {
   }));
 }
 
-const CHALLENGE = "it takes cjh for a robot; wait, or set up another engine in web_search";
+const CHALLENGE = "it blocked cjh as a bot; wait, or set up another engine in web_search";
 
 async function readDuckDuckGo({ bytes }: Reply, signal: AbortSignal): Promise<Hit[]> {
   const { all, parseHtml } = await import("./dom.ts");
@@ -56,7 +56,7 @@ async function readDuckDuckGo({ bytes }: Reply, signal: AbortSignal): Promise<Hi
     const link = result.querySelector("a.result__a");
     const url = httpUrl(link?.getAttribute("href") ?? "", new URL("https://duckduckgo.com"));
     if (!link || !url) return [];
-    // Its links may go by way of its own redirector.
+    // A link may go through DuckDuckGo's redirector, which has the target in `uddg`.
     const target = (url.hostname === "duckduckgo.com" && url.searchParams.get("uddg")) || url.href;
     return {
       title: link.textContent,

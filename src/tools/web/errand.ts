@@ -2,19 +2,25 @@ import type { Config } from "../../config/load.ts";
 
 const DEFAULT_SECONDS = 30;
 
-/** What one call of a web tool works with. */
+/** The context of one call of a web tool. */
 export interface Errand {
   config: Config;
   signal: AbortSignal;
-  /** Throws unless the guard lets this call go to the host of `url`. */
+  /** Throws unless the guard allows this call to contact the host of `url`. */
   reach(url: URL): Promise<void>;
-  /** By service. It outlives the call, so that a spent key is not tried first each time. */
+  /**
+   * The last key that each service accepted. It outlives the call, so that an exhausted key is not tried first every
+   * time.
+   */
   lastGoodKeys: Map<string, string>;
 }
 
 export class OutOfTime extends Error {}
 
-/** Runs each piece of work in what is left of one allowance of time. A wait for the user between them is not counted. */
+/**
+ * Runs `work` within what is left of a shared time limit. Time between runs, such as a wait for the user, does not
+ * count.
+ */
 export type Clock = <T>(work: (signal: AbortSignal) => Promise<T>) => Promise<T>;
 
 export function startClock({ config, signal }: Errand): Clock {
@@ -28,7 +34,7 @@ export function startClock({ config, signal }: Errand): Clock {
     const either = AbortSignal.any([signal, timeout.signal]);
     try {
       either.throwIfAborted();
-      // A name lookup takes no signal, so it has to be left behind.
+      // A DNS lookup cannot be aborted, so stop waiting for it instead.
       const aborted = new Promise<never>((_, reject) => either.addEventListener("abort", () => reject(either.reason)));
       return await Promise.race([aborted, work(either)]);
     } finally {

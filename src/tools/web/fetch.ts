@@ -8,7 +8,7 @@ import { type Errand, OutOfTime, startClock } from "./errand.ts";
 import { type Network, REAL_NETWORK } from "./route.ts";
 import { type Service, service } from "./services.ts";
 
-/** Statuses with which a site turns programs away, and that a browser elsewhere may not get. */
+/** Sites use these statuses to block programs. Firecrawl's browser may still get the page. */
 const BLOCKED = [403, 406, 429, 503];
 const ERROR_PAGE_CHARS = 1000;
 

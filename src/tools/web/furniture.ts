@@ -2,24 +2,25 @@ import type { Element } from "@mixmark-io/domino";
 import { childrenOf } from "./dom.ts";
 
 const NAVIGATION = /^(nav|navigation|search)$/;
-/** Around the content these are the site's; inside it, they are its own. */
+/** These elements are boilerplate outside the main content, but belong to the content when they are inside it. */
 const MARGIN = /^(header|footer|aside|banner|contentinfo|complementary)$/;
 const CONTENT = /^(main|article)$/;
 const FURNITURE_NAME = /(^|[\s_-])(nav|navbar|navigation|menu|sidebar|breadcrumbs?|header|footer|toc|share)($|[\s_-])/i;
-/** With less text than this left, the navigation is what the page is for. */
+/** If less text than this would remain, the navigation is the point of the page and is kept. */
 const LEAST_CHARS = 200;
 
 interface Weight {
   chars: number;
   linkChars: number;
-  /** It is or holds what is never furniture. */
+  /** Whether the element is or contains something that is never boilerplate. */
   isContent: boolean;
   furniture: { element: Element; chars: number; prose: number }[];
 }
 
 /**
- * Removes what surrounds a page's content, and says whether there was any. It names what goes and keeps all else, where
- * a reader mode picks what stays and loses the code, tables and lists of links that reference pages are made of.
+ * Removes navigation and other boilerplate from a page, and returns whether there was any. It removes only what it
+ * recognises. A reader mode does the opposite, and so loses the code, tables and link lists that reference pages
+ * consist of.
  */
 export function removeFurniture(root: Element): boolean {
   const { chars, linkChars, furniture } = weigh(root, "page");

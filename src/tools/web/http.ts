@@ -14,7 +14,7 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
 
 export interface Body {
   bytes: Buffer;
-  /** There was more. */
+  /** Whether the body was truncated at the size limit. */
   isCut: boolean;
 }
 
@@ -43,13 +43,13 @@ export async function readUpToLimit(chunks: AsyncIterable<Uint8Array>): Promise<
   return { bytes: Buffer.concat(read, Math.min(size, MAX_BYTES)), isCut: size > MAX_BYTES };
 }
 
-/** One request, with no redirect followed. */
+/** Sends one request, without following redirects. */
 export async function send(url: URL, init: BunFetchRequestInit & { headers: Record<string, string> }): Promise<Reply> {
   const headers = { "user-agent": USER_AGENT, "accept-encoding": "gzip, br", ...init.headers };
-  // Decompressed here, a piece at a time, so that the limit on size is a limit on memory too.
+  // Decompress here as a stream, so that the size limit also bounds memory.
   const response = await fetch(url, { ...init, headers, redirect: "manual", decompress: false, timeout: false });
   const header = (name: string): string => response.headers.get(name) ?? "";
-  // A header's bytes arrive as Latin-1, and servers put raw UTF-8 or GBK in this one.
+  // Header bytes are decoded as Latin-1, but servers put raw UTF-8 or GBK in this one. Percent-encode those bytes.
   const location = header("location").replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
   const head = { status: response.status, contentType: header("content-type"), location };
   if (!response.body || isRedirect(head) || isMedia(head.contentType)) {
@@ -61,7 +61,7 @@ export async function send(url: URL, init: BunFetchRequestInit & { headers: Reco
   return { ...head, ...(await readUpToLimit(chunks)) };
 }
 
-/** The runtime's message, without its advice to programmers. */
+/** Returns the runtime's error message without its debugging advice. */
 export function causeOf(error: unknown): string {
   return messageOf(error)
     .replace(/\s*For more information, pass `verbose.*/s, "")

@@ -1,3 +1,6 @@
+// The `web_search` and `web_fetch` tools. `search.ts` queries the search engines. `fetch.ts` downloads a page and
+// converts it to Markdown, after `route.ts` has checked that its host is not internal.
+
 import * as v from "valibot";
 import type { JsonObject, Tool, ToolContext } from "#cjh-core";
 import type { Config } from "../../config/load.ts";
@@ -7,7 +10,7 @@ import { hostOf, pageUrl } from "./url.ts";
 
 export { configuredHosts, webKeys } from "./services.ts";
 
-/** Throws unless the call may go on to `host`, which it had not declared. */
+/** Throws unless the call may contact `host`, which it did not declare in advance. */
 type Permit = (call: { tool: string; args: JsonObject }, host: string, context: ToolContext) => Promise<void>;
 
 export function webTools(config: Config, permit: Permit): Tool[] {

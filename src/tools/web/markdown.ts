@@ -3,15 +3,15 @@ import Turndown from "turndown";
 import { all, childrenOf, TooComplex } from "./dom.ts";
 import { layOutTable } from "./table.ts";
 
-/** Nested quotes and lists, and a long base URL, can make a small page into gigabytes. */
+/** Nested quotes and lists, or a long base URL, can expand a small page into gigabytes. */
 const MAX_WRITTEN_CHARS = 100_000_000;
-/** Conversion cannot pause, so it keeps its own time. */
+/** Conversion is synchronous and cannot be aborted, so it checks its own deadline. */
 const MAX_MS = 20_000;
 const PREPARE: Record<string, (element: Element) => void> = { PRE: flattenCode, OL: number, TABLE: markLayout };
 
 const block = (text: string): string => `\n\n${text}\n\n`;
 
-/** Markdown for a model to read: nothing is escaped or padded, and links are absolute. */
+/** Converts a page to Markdown for a model to read. Nothing is escaped or padded, and links are absolute. */
 export function toMarkdown(root: Element, base: URL, page: URL): string {
   const spend = allowance();
   for (const element of all(root, "pre, ol, table")) {
@@ -31,7 +31,7 @@ export function toMarkdown(root: Element, base: URL, page: URL): string {
     const url = target(node.getAttribute("href"));
     const label = content.trim().replace(/\n+/g, " ");
     if (!url || !label) return content;
-    // A link within the page leads to nothing that the model lacks.
+    // A link within the same page gives the model nothing new, so keep only its text.
     if (url.href.split("#")[0] === page.href.split("#")[0]) return /^[#¶§🔗\u200b]$/u.test(label) ? "" : content;
     // Headings and code cannot stand inside a link's brackets.
     if (/\n(#|```)/.test(content)) return block(`${content.trim()}\n${url.href}`);
@@ -73,7 +73,7 @@ export function toMarkdown(root: Element, base: URL, page: URL): string {
     block(node.getAttribute("role") === "presentation" ? content : layOutTable(node, cells)),
   );
 
-  // Taken here, since the library trims its own result in time that grows with the square of any run of spaces.
+  // Capture the result here, because turndown's final trim takes quadratic time on long runs of spaces.
   let markdown = "";
   rule("body", (content) => {
     markdown = content;
@@ -83,7 +83,7 @@ export function toMarkdown(root: Element, base: URL, page: URL): string {
   return markdown.trim();
 }
 
-/** Passes text through, until too much has been written or too long taken. */
+/** Returns a function that passes text through, and throws once the output is too large or the deadline has passed. */
 function allowance(): (text: string) => string {
   const deadline = performance.now() + MAX_MS;
   let written = 0;
@@ -124,7 +124,7 @@ function number(list: Element): void {
   }
 }
 
-/** A table that holds blocks only arranges them, and a row of Markdown could not hold them. */
+/** A table that contains blocks is used for layout, and a Markdown table could not hold them. */
 function markLayout(table: Element): void {
   if (table.querySelector("table, pre, h1, h2, h3")) table.setAttribute("role", "presentation");
 }

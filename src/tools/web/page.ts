@@ -7,12 +7,12 @@ import { toMarkdown } from "./markdown.ts";
 import { httpUrl } from "./url.ts";
 
 const UNREADABLE = "head, title, script, style, template, svg, iframe, noembed, noframes, .katex-html, pre button";
-/** With less text than this, a page that has scripts is taken to be drawn by them. */
+/** A page with scripts and less text than this is assumed to be rendered by its scripts. */
 const SHELL_CHARS = 100;
 
 export async function readPage(html: string, url: URL, whole: boolean, signal: AbortSignal): Promise<Content> {
   try {
-    // cjh runs no scripts, so what a page offers in their place is content. The parser would keep it as raw text.
+    // cjh runs no scripts, so `<noscript>` is content. Rename the tag, or the parser would keep it as raw text.
     return readTree(await parseHtml(html.replace(/<(\/?)noscript\b/gi, "<$1no-script"), signal), url, whole);
   } catch (error) {
     if (error instanceof TooComplex) return { text: html, notes: [`${error.message}, so this is its HTML`] };
@@ -39,7 +39,7 @@ function readTree(root: Element, url: URL, whole: boolean): Content {
   return { text: isTitled ? markdown : `# ${title}\n\n${markdown}`.trim(), notes, needsBrowser };
 }
 
-/** Where a browser would go by itself. */
+/** Returns the URLs that a browser would load automatically: meta refreshes and frames. */
 function onwardUrls(root: Element, base: URL): string[] {
   const refreshes = all(root, "meta[http-equiv]").filter((meta) =>
     /^refresh$/i.test(meta.getAttribute("http-equiv") ?? ""),

@@ -3,8 +3,8 @@ import { isInBlock, isLoopbackName, kindOfAddress } from "../../guard/addresses.
 import { hostOf } from "./url.ts";
 
 /**
- * The proxy that the environment names for `url`, by the runtime's own rules. The runtime cannot be left to choose: it
- * would see the pinned address in place of the name.
+ * Returns the proxy that the environment sets for `url`, by the same rules as the runtime. The runtime cannot choose it
+ * itself, because it sees the resolved IP address instead of the host name.
  */
 export function proxyFor(url: URL, env: Environment): string | undefined {
   const variable = (name: string): string => (env[name] || env[name.toUpperCase()] || "").trim();

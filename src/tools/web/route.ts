@@ -1,3 +1,6 @@
+// Protects against server-side request forgery (SSRF): a host is resolved once, checked, and then contacted only at the
+// addresses that were checked.
+
 import { lookup } from "node:dns/promises";
 import type { Config } from "../../config/load.ts";
 import { type AddressKind, isAddress, isLocalName, isLoopbackName, kindOfAddress } from "../../guard/addresses.ts";
@@ -8,7 +11,7 @@ const MAX_ADDRESSES = 4;
 const NEXT_STEP = "The user can set web_fetch.allow_internal_hosts.";
 
 export interface Network {
-  /** Empty where the name is unknown. */
+  /** Resolves to an empty list if the name is unknown. */
   lookUp(name: string): Promise<string[]>;
   kindOf(address: string): AddressKind;
 }
@@ -18,17 +21,17 @@ export const REAL_NETWORK: Network = {
   kindOf: kindOfAddress,
 };
 
-/** How one URL is reached. */
+/** How to connect to one URL. */
 export interface Route {
   url: URL;
-  /** The only addresses to connect to. Empty where the proxy is given the name. */
+  /** The only addresses to connect to. It is empty if the proxy resolves the name. */
   addresses: string[];
   proxy?: string;
-  /** Known to be on the open internet, so that a service may be told of it. */
+  /** Whether the host is known to be public, so that the URL may be passed to a third-party service. */
   isPublic: boolean;
 }
 
-/** Looks the host up, once, and throws unless what it finds may be reached. */
+/** Resolves the URL's host once, and throws if it may be internal and the settings do not allow that. */
 export async function findRoute(url: URL, { env, settings }: Config, { lookUp, kindOf }: Network): Promise<Route> {
   const host = hostOf(url);
   const proxy = proxyFor(url, env);
@@ -36,7 +39,7 @@ export async function findRoute(url: URL, { env, settings }: Config, { lookUp, k
   const found = isLoopbackName(host) ? ["127.0.0.1", "::1"] : isName ? await lookUp(host) : [host];
   if (found.length === 0 && !proxy) throw new Error(`${host} was not found. Check the URL and the network.`);
 
-  // A fake-IP proxy may answer with private IPv6 addresses too, and those are as little the host's own.
+  // A fake-IP proxy may also return private IPv6 addresses, which are not the host's real addresses either.
   const fakes = isName ? found.filter((address) => kindOf(address) === "fake") : [];
   const isUnknown = fakes.length > 0 || found.length === 0;
   const internal = isUnknown ? undefined : found.find((address) => kindOf(address) !== "public");
@@ -47,16 +50,16 @@ export async function findRoute(url: URL, { env, settings }: Config, { lookUp, k
     throw new Error(`Refused: ${host} is an internal host (${isName ? `${internal}, ` : ""}${kind}). ${NEXT_STEP}`);
   }
   if (!allowed && isUnknown && isLocalName(host)) throw new Error(`Refused: ${host} is an internal name. ${NEXT_STEP}`);
-  // Where a proxy looks the name up, only the certificate shows that the name was not pointed at an internal server.
+  // If a proxy resolves the name, only a TLS certificate shows that the name does not point to an internal server.
   if (!allowed && isUnknown && !isSecure) {
     throw new Error(
       `Refused: only a proxy knows the address of ${host}, which may be internal. Use https. ${NEXT_STEP}`,
     );
   }
 
-  // IPv4 first: a broken IPv6 route tends to hang, where a missing IPv4 one fails at once.
+  // Try IPv4 first. A broken IPv6 route tends to hang, while a missing IPv4 route fails at once.
   const ordered = (fakes.length > 0 ? fakes : found).toSorted((a, b) => +a.includes(":") - +b.includes(":"));
-  // Behind a proxy, the local answer is often wrong, and the proxy's rules go by name.
+  // Give a proxy the name, because local DNS is often wrong behind one and its rules match on names.
   const byName = proxy && (isSecure || allowed);
   const isPublic = !isUnknown && !internal && !(isName && isLocalName(host));
   return { url, proxy, isPublic, addresses: byName ? [] : ordered.slice(0, MAX_ADDRESSES) };

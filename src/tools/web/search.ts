@@ -7,7 +7,7 @@ import { searchEngines } from "./services.ts";
 
 const DEFAULT_RESULTS = 5;
 
-/** The results of the first engine that answers. */
+/** Tries each search engine in turn, and returns the results of the first one that answers. */
 export async function search(query: string, errand: Errand): Promise<ToolOutput> {
   const count = errand.config.settings.web_search?.max_results ?? DEFAULT_RESULTS;
   const failures: string[] = [];

@@ -17,12 +17,12 @@ const SERVICES: Record<Name, { base: string; path: string; needsKey?: true }> = 
 
 export interface Service<N extends Name = Name> {
   name: N;
-  /** The endpoint. Absent where the service cannot be used as it is set up. */
+  /** The endpoint. It is absent if the service's settings are incomplete. */
   url?: URL;
   keys: string[];
-  /** The user chose it, by a key, a URL or `provider`. */
+  /** Whether the user chose the service, by setting a key, a URL or `provider`. */
   configured: boolean;
-  /** The settings that set it up, for a message. */
+  /** The name of the setting to mention in an error message. */
   setting: string;
 }
 
@@ -49,7 +49,7 @@ export function service<N extends Name>(config: Config, name: N): Service<N> {
   const url = httpUrl(own || base);
   if (url) url.pathname = url.pathname.replace(/\/$/, "").replace(new RegExp(`(${path}?|/v2)?$`), path);
   const { listed, vendor } = keysOf(config, name);
-  // As with a model's, a vendor's key goes to that vendor alone.
+  // A key from the vendor's environment variable is sent only to that vendor, never to a custom URL.
   const keys = [...new Set([...(url?.origin === base ? vendor : []), ...listed])];
   return {
     name,
@@ -60,7 +60,7 @@ export function service<N extends Name>(config: Config, name: N): Service<N> {
   };
 }
 
-/** In the order in which they are tried. */
+/** Returns the search engines in the order in which they are tried. */
 export function searchEngines(config: Config): Service<EngineName>[] {
   const first = ENGINES.filter((name) => name === config.settings.web_search?.provider);
   return [...new Set([...first, ...ENGINES])]
@@ -68,7 +68,7 @@ export function searchEngines(config: Config): Service<EngineName>[] {
     .filter(({ url, configured }) => url || configured);
 }
 
-/** Host names, or globs of them, that the user has chosen. */
+/** Returns the host names and patterns that the user configured, which need no approval. */
 export function configuredHosts(config: Config): string[] {
   const allowed = (config.settings.web_fetch?.allowed_hosts ?? []).map((typed) => {
     const entry = typed.trim().toLowerCase();
@@ -79,7 +79,7 @@ export function configuredHosts(config: Config): string[] {
   return [...allowed, ...services.flatMap(({ url, configured }) => (url && configured ? [hostOf(url)] : []))];
 }
 
-/** Every key of a web service that cjh has been given, in use or not. */
+/** Returns every web service key that cjh was given, whether or not it is in use. */
 export function webKeys(config: Config): string[] {
   return (["tavily", "exa", "firecrawl"] as const).flatMap((name) => Object.values(keysOf(config, name)).flat());
 }

@@ -4,12 +4,15 @@ import { all } from "./dom.ts";
 /** Spans are honoured up to this column, so that a few cells cannot ask for millions of empty ones. */
 const MAX_SPANNED_COLUMNS = 50;
 
-/** A Markdown table from its cells' Markdown. Where a cell spans others they stay empty, and columns keep their places. */
+/**
+ * Builds a Markdown table from its cells' Markdown. Positions that a spanning cell covers stay empty, so columns line
+ * up.
+ */
 export function layOutTable(table: Element, contents: Map<Element, string>): string {
   const textOf = (cell: Element): string =>
     (contents.get(cell) ?? "").trim().replace(/\n+/g, " ").replaceAll("|", "\\|");
   const span = (cell: Element, name: string): number => Number.parseInt(cell.getAttribute(name) ?? "", 10) || 1;
-  /** For each column, the first row that no cell above reaches into. */
+  /** For each column, the first row that is not covered by a cell from above. */
   const freeFrom: number[] = [];
   const rows = all(table, "tr").map((row, at) => {
     const texts: string[] = [];

@@ -10,7 +10,7 @@ const ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.8";
 
 interface Attempt {
   route: Route;
-  /** Where to connect, whatever the URL's name resolves to by now. */
+  /** The address to connect to, even if the URL's host name now resolves to another. */
   address: string | undefined;
   env: Environment;
   signal: AbortSignal;
@@ -37,7 +37,7 @@ function direct({ route: { url, proxy }, address, signal }: Attempt): Promise<Re
 async function curl({ route: { url, proxy }, address, env, signal }: Attempt): Promise<Reply> {
   const program = systemProgram("curl");
   if (!program) throw new Error("it is not installed");
-  // --disable, which skips .curlrc, counts only in first place.
+  // --disable skips .curlrc, and works only as the first argument.
   const flags = ["--disable", "--silent", "--globoff", "--compressed", "--proto", "=http,https"];
   const pin = address ? ["--connect-to", `::${bracketed(address)}:`, "--proxytunnel"] : [];
   const report = ["--write-out", "%{stderr}\n%{http_code}\n%{content_type}\n%{redirect_url}"];
@@ -45,13 +45,13 @@ async function curl({ route: { url, proxy }, address, env, signal }: Attempt): P
   const child = Bun.spawn(
     [program, ...flags, ...pin, ...report, "--show-error", "--header", `accept: ${ACCEPT}`, "--url", url.href],
     {
-      // A proxy's URL may hold a password, which other users could read in the arguments.
+      // Pass the proxy in the environment. Its URL may hold a password, and other users can read a process's arguments.
       env: { SystemRoot, CURL_CA_BUNDLE, SSL_CERT_FILE, SSL_CERT_DIR, all_proxy: proxy },
       stdio: ["ignore", "pipe", "pipe"],
       signal,
     },
   );
-  // Past the limit its output is closed, so it stops and still reports the status.
+  // Past the size limit curl's output is closed, so curl stops but still reports the status.
   const [body, said, code] = await Promise.all([readUpToLimit(child.stdout), child.stderr.text(), child.exited]);
   const lines = said.split("\n");
   if (code !== 0 && !body.isCut) throw new Error(lines[0]?.replace(/^curl: /, "") || `exit code ${code}`);
@@ -59,7 +59,10 @@ async function curl({ route: { url, proxy }, address, env, signal }: Attempt): P
   return { ...body, status: Number(status), contentType, location };
 }
 
-/** In the order in which they are tried. The runtime speaks no SOCKS, and cannot tunnel plain http to an address. */
+/**
+ * Returns the transports in the order in which they are tried. Only curl supports SOCKS, or tunnelling plain HTTP to an
+ * address.
+ */
 export function transportsFor({ proxy, addresses }: Route): Transport[] {
   const needsCurl = proxy && (!isHttpProxy(proxy) || addresses.length > 0);
   return [...(needsCurl ? [] : [{ name: "direct", get: direct }]), { name: "curl", get: curl }];

@@ -1,15 +1,15 @@
 import { FileFinder } from "./file-finder.ts";
 
-/** The search gives way to other work this often. */
+/** The search yields to the event loop this often. */
 const SLICE_MS = 2;
-/** It starts once calls have paused for this long. */
+/** A repeated search starts once no call has run for this long. */
 const QUIET_MS = 250;
-/** Repeated searches may take one part in this many of the time. */
+/** Repeated searches may use at most 1/20 of the time. */
 const SEARCH_TIME_RATIO = 20;
 
 interface Listener {
   isWanted(name: string): boolean;
-  /** Takes the files of one folder, among which may be some that only another listener wants. */
+  /** Receives the files found in one folder. They may include files that only another listener wants. */
   onFound(paths: readonly string[]): void;
 }
 
@@ -33,12 +33,12 @@ export class BackgroundSearch {
     this.#listeners.push(listener);
   }
 
-  /** Whether another search would keep to its share of the time. */
+  /** Whether another search now would stay within the time budget. */
   get isDue(): boolean {
     return this.#msUntilDue() <= 0;
   }
 
-  /** The wanted files that lie directly in `folder` now. */
+  /** Lists the wanted files directly inside `folder`. */
   filesIn(folder: string): string[] {
     return this.#finder.filesIn(folder);
   }

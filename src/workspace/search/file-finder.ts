@@ -2,9 +2,9 @@ import { type Dirent, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 
-/** These hold what was downloaded or generated, and are often larger than all the rest of a project. */
+/** These folders hold downloaded or generated files, and are often larger than the rest of a project. */
 const NOT_INDEXED = /^(\.git|node_modules|site-packages|__pycache__)$/;
-/** A folder that changed this recently may change again without getting another time stamp. */
+/** A folder that changed this recently may change again without getting a new timestamp. */
 const CLOCK_STEP_MS = 20;
 
 interface Listing {
@@ -13,7 +13,7 @@ interface Listing {
   folders: string[];
 }
 
-/** It is empty for a folder that cannot be read. */
+/** Returns an empty list if the folder cannot be read. */
 export function entriesOf(folder: string): Dirent[] {
   return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
@@ -27,7 +27,7 @@ export class FileFinder {
     this.#isWanted = isWanted;
   }
 
-  /** The wanted files that lie directly in `folder`. */
+  /** Lists the wanted files directly inside `folder`. */
   filesIn(folder: string): string[] {
     return this.#list(folder).files;
   }

@@ -3,12 +3,12 @@ import { mayHaveLookalikes, normalizeName } from "../text/names.ts";
 import { IGNORED_HINT, MAX_ROWS, printable, withNotes } from "./report.ts";
 import { Scope, type Target } from "./scope.ts";
 
-/** As in .gitignore, a pattern with no slash is for a file's name at any depth, and a leading `!` turns it round. */
+/** As in .gitignore, a pattern without a slash matches a file's name at any depth, and a leading `!` negates it. */
 export function globFilter(pattern: string): (...paths: string[]) => boolean {
   const positive = pattern.replace(/^!/, "");
   const normalize = mayHaveLookalikes(pattern) ? normalizeName : (path: string): string => path;
   const anchored = normalize(positive).replace(/^\.\//, "").replace(/\/$/, "/**");
-  // Brackets may be meant as they stand, as in app/[id]/page.tsx.
+  // Also try the pattern with literal brackets, as in app/[id]/page.tsx.
   const globs = [anchored, anchored.replace(/(?<!\\)[[\]]/g, "\\$&")].map((each) => new Bun.Glob(each));
   const matches = (path: string): boolean =>
     globs.some((glob) => glob.match(normalize(positive.includes("/") ? path : basename(path))));

@@ -7,9 +7,9 @@ import { ripgrep } from "./ripgrep.ts";
 import { Scope, type Target } from "./scope.ts";
 
 const MAX_LINE_BYTES = 32_000_000;
-/** Few enough for the shortest limit on a command line, which is Windows's. */
+/** This many names fit within the shortest command-line limit, which is that of Windows. */
 const FILES_A_RUN = 100;
-/** Past this many, the result is likely to be cut, so it ends with the total. */
+/** With more matches than this, the result may be truncated, so it ends with the total. */
 const MANY_MATCHES = 50;
 
 interface GrepQuery {
@@ -19,7 +19,10 @@ interface GrepQuery {
   mayShow(realPath: string): boolean;
 }
 
-/** Counts in all files at once, which is fast but in no order; then reads the matching ones in order, until full. */
+/**
+ * Searches in two passes. The first counts matches in all files in parallel, which is fast but unordered. The second
+ * reads the matching files in order, until the report is full.
+ */
 export async function grep(target: Target, { pattern, glob, context = 0, mayShow }: GrepQuery): Promise<string> {
   const scope = new Scope(target);
   // With --crlf, `$` matches before a carriage return, but nothing matches the carriage return itself.
@@ -28,7 +31,7 @@ export async function grep(target: Target, { pattern, glob, context = 0, mayShow
   const wanted = (name: string): boolean => !glob || fits(name, scope.shown(name), join(target.path, name));
   const counts = await scope.matching(search, wanted, mayShow).catch(explainRegex);
   if (/\P{ASCII}/u.test(pattern) || (counts.size === 0 && /(?<!\\)\.[*+]/.test(pattern))) {
-    // Not even `.` matches a byte that is not UTF-8, which is also how such files are found.
+    // Find the files that are not UTF-8: even `.` does not match an invalid byte.
     const foreign = await scope.matching(["--invert-match", "--regexp=^.*$"], wanted, mayShow);
     scope.noteFiles("Not UTF-8, so only ASCII text can match in", [...foreign.keys()]);
   }
@@ -56,7 +59,9 @@ function likelyCause(scope: Scope, pattern: string, glob?: string): string {
   return scope.file ? "" : " Binary files, links and what .gitignore names are skipped unless given as path.";
 }
 
-/** Returns how many of the lines that it added are matches. */
+/**
+ * Adds the matches in the files `names` to the report, with their context. Returns the number of matching lines added.
+ */
 async function addLines(report: Report, scope: Scope, search: string[], names: string[]): Promise<number> {
   const format = ["--with-filename", "--null", "--line-number", "--column", "--no-context-separator"];
   let matches = 0;
@@ -74,7 +79,7 @@ async function addLines(report: Report, scope: Scope, search: string[], names: s
     prefix: scope.prefix,
     signal: scope.signal,
     separator: "\n",
-    // A match is `name\0line:column:text`, and a line near it `name\0line-text`.
+    // A match is `name\0line:column:text`, and a context line is `name\0line-text`.
     onRecord(record) {
       const nameEnd = record.indexOf(0);
       if (nameEnd < 0) {

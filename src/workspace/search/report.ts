@@ -10,7 +10,7 @@ export const IGNORED_HINT = "What .gitignore names is skipped unless given as pa
 
 export const SKIPPED_HINT = "Links and what .gitignore names are skipped unless given as path";
 
-/** A name with a line break or an escape in it would pass for other output. */
+/** Quotes a name that has control characters, which could otherwise be mistaken for other output. */
 export const printable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name);
 
 export function some(items: string[], limit = 10): string {
@@ -24,7 +24,7 @@ export function withNotes(rows: string[], notes: Iterable<string>): string {
   return [...rows, ...Array.from(notes, (note) => `[${note}]`)].join("\n");
 }
 
-/** Lines of files, each file's under its path, up to a fixed size. */
+/** Collects matching lines, grouped under their files' paths, up to a fixed size. */
 export class Report {
   readonly rows: string[] = [];
   #path: string | undefined;
@@ -34,7 +34,7 @@ export class Report {
     return this.rows.length >= MAX_ROWS || this.#length >= MAX_LENGTH;
   }
 
-  /** `at` is where the match starts in `text`, for a long line. */
+  /** `at` is where the match starts in `text`. A long line is clipped around it. */
   add(path: string, label: string, text: string, at = 0): void {
     if (path !== this.#path) this.rows.push(printable(path));
     this.#path = path;
@@ -47,6 +47,6 @@ export class Report {
 function around(text: string, at: number): string {
   if (text.length <= ROW_WIDTH) return text;
   const before = at > BEFORE_MATCH ? CLIP_MARK + tailOf(headOf(text, at), BEFORE_MATCH) : headOf(text, at);
-  // Copied, since a slice would keep the whole line in memory.
+  // Copy the text, because a substring would keep the whole line in memory.
   return Buffer.from(clipLine(before + tailOf(text, text.length - at).slice(0, ROW_WIDTH + 1), ROW_WIDTH)).toString();
 }

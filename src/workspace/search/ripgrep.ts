@@ -5,16 +5,19 @@ const MAX_SECONDS = 60;
 interface Run {
   args: string[];
   folder: string;
-  /** The start of the command line, for a folder that must be entered by a program. */
+  /** A command-line prefix that runs ripgrep with the mounts of a worker's copy. */
   prefix?: string[];
   signal: AbortSignal;
-  /** What ends a record of the output. */
+  /** The character that ends each record of the output. */
   separator: "\0" | "\n";
   /** Returns false to stop the search. */
   onRecord(record: Buffer): boolean;
 }
 
-/** Hands on ripgrep's output as it comes, a record at a time. Returns its stderr's lines, unless it was stopped. */
+/**
+ * Runs ripgrep and streams its output, one record at a time. Returns the lines of its stderr, unless it was stopped
+ * early.
+ */
 export async function ripgrep({ args, folder, prefix = [], signal, separator, onRecord }: Run): Promise<string[]> {
   signal.throwIfAborted();
   const child = Bun.spawn(

@@ -1,3 +1,7 @@
+// This folder implements the search tools on top of ripgrep: `grep.ts`, `glob.ts`, `tree.ts` for `list_dir`, and
+// `structure.ts` for `ast_grep`. Each of them uses this file to walk a folder and to leave out the files that the model
+// may not see.
+
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { plural } from "#cjh-core/toolkit";
@@ -13,19 +17,19 @@ export type Judge = (realPath: string) => boolean;
 export interface Target {
   mayName: Judge;
   place: Place;
-  /** Absolute. */
+  /** The absolute path of the file or folder to search. */
   path: string;
   signal: AbortSignal;
 }
 
-/** One search of a file or a folder. Files go by their names relative to `folder`. */
+/** The files that one search covers. They are identified by their paths relative to `folder`. */
 export class Scope {
   readonly folder: string;
-  /** Set where the search is of one file. */
+  /** The file's name, if the search covers a single file. */
   readonly file: string | undefined;
-  /** What the model must know was left out. */
+  /** Notes that tell the model what the search left out. */
   readonly notes = new Set<string>();
-  /** How many files `matching` wanted, whether or not they matched. */
+  /** How many files `matching` searched, whether or not they matched. */
   searched = 0;
   readonly signal: AbortSignal;
   readonly #target: Target;
@@ -42,29 +46,34 @@ export class Scope {
     this.#target = target;
   }
 
-  /** What goes before ripgrep on its command line. It reads the ignore files above `folder` only if it has that folder's mounts. */
+  /**
+   * The command-line prefix for ripgrep. In a worker's copy, it can read the ignore files above `folder` only with the
+   * copy's mounts.
+   */
   get prefix(): string[] | undefined {
     const { root, enterMounts } = this.#target.place;
     return root && isWithin(root, this.folder) ? enterMounts?.(this.folder) : undefined;
   }
 
-  /** The path to give the model. */
+  /** Returns the path of a file as the model should see it. */
   shown(name: string): string {
     const { place, path } = this.#target;
     return displayPath(place, this.file ? path : join(path, name));
   }
 
-  /** Whether the user's settings let the model know of a file. */
+  /** Whether the user's settings let the model see a file's name. */
   admits(name: string): boolean {
     const admitted = this.#target.mayName(join(this.folder, name));
     if (!admitted) this.notes.add("The settings exclude some files here");
     return admitted;
   }
 
-  /** Runs ripgrep over all that is not ignored. It follows no links, so each file's real path is in `folder`. */
+  /**
+   * Runs ripgrep over every file that is not ignored. It follows no symlinks, so each file's real path is in `folder`.
+   */
   walk(args: string[], onRecord: (record: string) => void): Promise<string[]> {
     const { folder, signal } = this;
-    // In a repository, this flag would also bring in each .gitignore above its root.
+    // Inside a repository, this flag would also apply the .gitignore files above its root.
     const outsideGit = ancestorsOf(folder).some((dir) => existsSync(join(dir, ".git"))) ? [] : ["--no-require-git"];
     let records = 0;
     return ripgrep({
@@ -89,7 +98,7 @@ export class Scope {
     return names.sort();
   }
 
-  /** The wanted files that match and may be shown, in order, each with its count of matching lines. */
+  /** Returns the wanted files that match and may be shown, sorted, each with its number of matching lines. */
   async matching(
     search: string[],
     wanted: (name: string) => boolean,
@@ -109,14 +118,17 @@ export class Scope {
     if (/^rg: (?!\.)/.test(complaints[0] ?? "") && counts.size === 0) throw new Error(complaints.join("\n"));
     this.noteComplaints(complaints);
     this.searched = names.length;
-    // Named whether or not they match, or a run of searches could spell out what is in them.
+    // List withheld files whether or not they match. Otherwise a series of searches could reveal their content.
     const withheld = new Set(this.file ? [] : names.filter((each) => !mayShow(join(this.folder, each))));
     this.noteFiles("Withheld, not searched", [...withheld]);
     const found = names.filter((each) => counts.has(each) && !withheld.has(each));
     return new Map(found.map((each) => [each, counts.get(each) ?? 0]));
   }
 
-  /** A session's files in /tmp are met under the names that they have there, and its folders are links, which must be given. */
+  /**
+   * Returns the paths to search. In /tmp, a session's files are searched under their published names. Its folders are
+   * symlinks there, so they must be passed explicitly.
+   */
   #roots(): string[] {
     const { temp } = this.#target.place;
     if (this.file || this.folder !== SYSTEM_TEMP || !temp) return [`./${this.file ?? ""}`];

@@ -35,7 +35,7 @@ export async function findStructure(target: Target, { pattern, lang, mayShow }: 
   }
 
   const scope = new Scope(target);
-  // Parsing is slow, and a file that lacks a word of the pattern cannot match.
+  // Parsing is slow, so first skip the files that lack the pattern's longest word.
   const [word = ""] = (pattern.replace(METAVARIABLE, " ").match(/[\p{L}\d_]+/gu) ?? []).sort(
     (a, b) => b.length - a.length,
   );
@@ -76,7 +76,7 @@ function addMatches(report: Report, path: string, text: string, matches: Match[]
   for (const { from, to } of matches) {
     if (report.full) return;
     while (lineStart + (lines[first]?.length ?? Infinity) < from) lineStart += `${lines[first++]}`.length + 1;
-    // A node may take in its last line's end.
+    // A node may include the newline after its last line.
     const endLine = first + occurrences(text.slice(from, Math.max(from, to - 1)), "\n");
     const last = Math.min(endLine, first + LINES_A_MATCH - 1);
     for (let line = Math.max(next, first); line <= last; line++) {
@@ -87,7 +87,7 @@ function addMatches(report: Report, path: string, text: string, matches: Match[]
   }
 }
 
-/** Any text stands for a metavariable, and white space is optional. */
+/** Approximates a pattern as a regex, in which a metavariable matches any text and whitespace is optional. */
 function regexFor(pattern: string): string {
   const escaped = (token: string): string => token.replace(/[\\^$.*+?()[\]{}|]/, "\\$&");
   const literal = (part: string): string => (part.match(/[\p{L}\d_]+|\S/gu) ?? []).map(escaped).join("\\s*");

@@ -5,14 +5,14 @@ import { IGNORED_HINT, MAX_ROWS, printable, withNotes } from "./report.ts";
 import { Scope, type Target } from "./scope.ts";
 
 interface Entry {
-  /** Relative to the listed folder. */
+  /** The path relative to the listed folder. */
   name: string;
   row: string;
-  /** A folder has them, though they may not have been read. */
+  /** Present for every folder, but empty if the folder has not been read. */
   children?: Entry[];
 }
 
-/** An indented tree. It is read level by level, so that what is too much to show is the deepest. */
+/** Lists a folder as an indented tree. It is read breadth first, so that the deepest levels are the ones left out. */
 export async function listTree(target: Target, depth: number): Promise<string> {
   const scope = new Scope(target);
   if (scope.file) throw new Error(`${scope.shown("")} is a file. Use read_file.`);
@@ -60,7 +60,10 @@ async function entryOf(entry: Dirent, folder: string, level: number): Promise<En
   return { name, row: `${row} -> ${printable(await readlink(join(entry.parentPath, entry.name)).catch(() => "?"))}` };
 }
 
-/** Ripgrep lists neither folders nor links, but its log says what it ignores, so all the tools agree on that. */
+/**
+ * Ripgrep lists neither folders nor symlinks, but its debug log names what it ignores. Using that keeps all tools
+ * consistent.
+ */
 async function ignoredNames(scope: Scope, depth: number): Promise<Set<string>> {
   const log = await scope.walk(["--files", "--debug", `--max-depth=${depth}`], () => {});
   return new Set(log.flatMap((line) => /: ignoring \.\/(.*): Ignore\(/.exec(line)?.[1]?.replaceAll("\\", "/") ?? []));

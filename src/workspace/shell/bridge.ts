@@ -7,7 +7,10 @@ import { quote } from "./scripts.ts";
 const LOOK_EVERY_MS = 15;
 const START_WITHIN_MS = 2000;
 
-/** Runs inside: listens on each port that it is told of, and hands connections out through that port's socket file. */
+/**
+ * This script runs inside the sandbox. It listens on each port that it is sent, and forwards connections out through
+ * that port's socket file.
+ */
 const RELAY = `
 const net = require("node:net"), folder = process.env.FOLDER, servers = new Map();
 const pass = (port) => (near) => {
@@ -24,8 +27,8 @@ control.on("data", (text) => {
 });`;
 
 /**
- * Lets commands in an offline sandbox reach the servers that the session has started on the host's loopback, and
- * nothing else there.
+ * Lets commands in an offline sandbox reach the servers that the session started on the host's loopback. No other port
+ * on the host is reachable.
  */
 export class Bridge {
   readonly #inside: Keeper;
@@ -52,7 +55,10 @@ export class Bridge {
     });
   }
 
-  /** Follows the servers under `outside` until the returned function is called. */
+  /**
+   * Forwards the ports of the servers that run under `outside`, and polls for new ones until the returned function is
+   * called.
+   */
   async follow(outside: readonly Keeper[]): Promise<() => void> {
     const control = await this.#control;
     const look = (): void => {
@@ -74,7 +80,7 @@ export class Bridge {
 
   #serve(port: number): void {
     const server = createServer({ allowHalfOpen: true }, (near) => {
-      // The port may have passed to another program since the last look.
+      // Another program may have taken the port since the last poll.
       const target = listeners().find(
         ({ socket, port: own }) => own === port && this.#ours.some((ours) => ours.socket === socket),
       );

@@ -1,7 +1,7 @@
 import { closeSync } from "node:fs";
 import type { Keeper } from "./keeper.ts";
 
-/** The output pipe of a shell or a job: text from commands, with the worker's reports in between. */
+/** Reads the output pipe of a shell or a job, and separates the commands' text from the worker's status reports. */
 export class Channel {
   onText = (_text: string): void => {};
   onReport = (_words: string): void => {};
@@ -36,6 +36,7 @@ export class Channel {
     }
   }
 
+  /** Splits a chunk into text and reports. Text that may be the start of a report is held back for the next chunk. */
   #take(chunk: string): void {
     let text = this.#held + chunk;
     for (;;) {

@@ -10,7 +10,10 @@ export interface Run {
 export interface Ending {
   code: number;
   stopped?: "timeout" | "cancelled";
-  /** It ran under an older version of its confinement, to share a loopback with what was still running there. */
+  /**
+   * Whether the command ran in an outdated sandbox, so that it could share a loopback with processes still running
+   * there.
+   */
   lapsed: boolean;
 }
 
@@ -19,15 +22,15 @@ export interface Job {
   stop(): Promise<void>;
 }
 
-/** A session's shell. Its folder, variables and functions outlast `exit` and a timeout. */
+/** A session's shell. Its working folder, variables and functions survive `exit` and a timeout. */
 export interface Shell {
   readonly cwd: string;
-  /** Starts the shell ahead of its first command. */
+  /** Starts the shell in advance, so that the first command does not wait for it. */
   warm(confinement: Confinement): void;
-  /** What commands left in the background have printed since the last one ended. */
+  /** Returns and clears what background processes have printed since the last command ended. */
   takeLateOutput(): string;
   run(command: string, run: Run): Promise<Ending>;
-  /** Runs a command in a copy of the shell. */
+  /** Starts a background job in a copy of the shell. */
   background(command: string, run: Pick<Run, "confinement" | "onText">): Promise<Job>;
   /** Ends every process that the shell started. */
   close(): Promise<void>;

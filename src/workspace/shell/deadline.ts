@@ -1,7 +1,7 @@
 import { onAbort } from "#cjh-core/toolkit";
 import type { Ending, Run } from "./contract.ts";
 
-/** Waits for a command's exit code, and calls `kill` once if its time is up or it is cancelled first. */
+/** Waits for a command's exit code. If the command times out or is cancelled first, calls `kill` once. */
 export async function untilDeadline(
   { timeoutMs, signal }: Pick<Run, "timeoutMs" | "signal">,
   exited: Promise<number>,

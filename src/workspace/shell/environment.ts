@@ -2,7 +2,9 @@ import type { Environment } from "../../config/folder.ts";
 import { KEY_VARIABLES } from "../../config/keys.ts";
 import { variableName } from "../../platform/variables.ts";
 
-/** Nobody is there to page, edit or type a password, and colour only costs tokens. */
+/**
+ * Commands run unattended, so no program may wait for a pager, an editor or a password. Colour codes only cost tokens.
+ */
 const UNATTENDED = {
   PAGER: "cat",
   GIT_PAGER: "cat",
@@ -24,7 +26,7 @@ const UNATTENDED = {
 /** These would colour the output, or change how the shell itself runs. */
 const DISTURBING = ["FORCE_COLOR", "CLICOLOR_FORCE", "BASH_ENV", "SHELLOPTS", "POSIXLY_CORRECT", "TMOUT"];
 
-/** The user's environment, without any variable that holds one of `keys`. */
+/** Returns the environment for commands: the user's own, without any variable that contains one of the API `keys`. */
 export function commandEnvironment(env: Environment, keys: readonly string[]): Record<string, string> {
   const left = new Set([...KEY_VARIABLES, ...DISTURBING]);
   const isKey = (value: string): boolean => keys.some((key) => key.length >= 8 && value.includes(key));

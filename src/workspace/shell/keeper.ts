@@ -6,39 +6,44 @@ import { birthOf } from "../../platform/processes.ts";
 import { makePrivateFolder } from "../temp/layout.ts";
 import { KEEPER, WORKER } from "./scripts.ts";
 
-/** Holds the pipes of every shell of this user. A sandbox hides it, or a command could speak to a shell outside. */
+/**
+ * Holds the pipes of all of this user's shells. A sandbox hides it, or a command could send commands to a shell
+ * outside.
+ */
 export const PIPES_FOLDER = `/tmp/cjh-${process.getuid?.()}`;
 
 const PRUNE_EVERY_MS = 5000;
 const CLOSE_WITHIN_MS = 1000;
 
-/** Where a keeper's processes run. */
+/** Describes the sandbox in which a supervisor and its processes run. Running without a sandbox has a spec too. */
 export interface Confinement {
-  /** Commands of one kind share a keeper. */
+  /** Commands whose specs have the same kind share a supervisor. */
   kind: string;
-  /** A keeper of another version is replaced, unless something still runs under it. */
+  /** A supervisor with a different version is replaced, unless processes still run under it. */
   version: string;
-  /** It has a loopback of its own. */
+  /** Whether the sandbox has its own loopback interface. */
   isolated?: boolean;
-  /** Its keeper lasts for one command. */
+  /** Whether the supervisor is closed after one command. */
   passing?: boolean;
-  /** Variables that are the confinement's to set, whatever an earlier shell had. */
+  /** The variables that always come from `env`, whatever values an earlier shell had. */
   fixed: readonly string[];
-  /** The command line that runs `program` so that it can still write to `folder`. */
+  /** Returns the command line that runs `program` in the sandbox, with write access to `folder`. */
   wrap(program: string[], folder: string): string[];
-  /** Called before each command that runs under the keeper which `wrap` started. */
+  /** Called before each command that runs under the supervisor which `wrap` started. */
   activate?(): void;
   env: Record<string, string>;
   sandboxed: boolean;
 }
 
-/** One long-lived process under which all shells and jobs of one confinement run, so they share its loopback. */
+/**
+ * A long-lived bash process that starts and stops all shells and jobs in one sandbox, so that they share its loopback.
+ */
 export class Keeper {
   readonly confinement: Confinement;
   readonly folder: string;
-  /** Starts each report in a worker's output. */
+  /** A random marker that starts each status report in a worker's output. */
   readonly mark = crypto.randomUUID();
-  /** Resolves, with what it wrote to stderr, when it has ended. */
+  /** Resolves to the supervisor's stderr once it has ended. */
   readonly ended: Promise<string>;
   alive = true;
   readonly #process: Subprocess<"pipe", "pipe", "pipe">;
@@ -52,14 +57,14 @@ export class Keeper {
     if (!bash) throw new Error("Commands need bash, and there is none on the PATH.");
     this.folder = privateFolder();
     const program = [bash, "--noprofile", "--norc", "-c", `exec 2>/dev/null\n${KEEPER}`, "cjh-keeper"];
-    // Detached, it has no terminal, and a signal to cjh's process group does not end it before it has cleaned up.
+    // A detached process has no terminal, and a signal to cjh's process group cannot end it before it has cleaned up.
     this.#process = Bun.spawn(wrap([...program, this.folder, this.mark, WORKER], this.folder), {
       cwd: "/",
       env,
       detached: true,
       stdio: ["pipe", "pipe", "pipe"],
     });
-    // The id of a group that has ended may be given to a stranger.
+    // Forget process groups that have ended, because the system may reuse their ids for unrelated processes.
     const pruning = setInterval(() => void this.request("prune; echo"), PRUNE_EVERY_MS).unref();
     this.ended = this.#listen().finally(() => {
       clearInterval(pruning);
@@ -67,14 +72,19 @@ export class Keeper {
     });
   }
 
-  /** Returns a function that stops listening. What waits for `ended` instead stays in memory as long as the keeper. */
+  /**
+   * Calls `listener` when the supervisor ends, and returns a function that unsubscribes. A callback on `ended` cannot
+   * be removed, so it would stay in memory as long as the supervisor.
+   */
   onEnd(listener: () => void): () => void {
     if (this.alive) this.#watchers.add(listener);
     else void this.ended.then(listener);
     return () => this.#watchers.delete(listener);
   }
 
-  /** Runs a line of bash in the keeper. Resolves to the line that it prints, or to nothing if the keeper has ended. */
+  /**
+   * Runs a line of bash in the supervisor. Resolves to the line that it prints, or to "" if the supervisor has ended.
+   */
   request(line: string): Promise<string> {
     if (!this.alive) return Promise.resolve("");
     return new Promise((resolve) => {
@@ -92,14 +102,14 @@ export class Keeper {
     return (await this.request('prune; echo $groups $(marked "$mark.")')) === "";
   }
 
-  /** Opens a pipe that the keeper made. Commands can write this folder, so nothing else is accepted in its place. */
+  /** Opens a pipe that the supervisor created. Commands can write to its folder, so check that it is still a pipe. */
   openPipe(name: string): number {
     const fd = openSync(join(this.folder, name), constants.O_RDWR | constants.O_NONBLOCK | constants.O_NOFOLLOW);
     if (!fstatSync(fd).isFIFO()) throw new Error("The shell's pipe was replaced.");
     return fd;
   }
 
-  /** Resolves once all that it started has ended. */
+  /** Ends the supervisor, and resolves once every process that it started has ended. */
   async close(): Promise<void> {
     const timer = setTimeout(() => this.#process.kill("SIGKILL"), CLOSE_WITHIN_MS);
     this.alive = false;
@@ -129,10 +139,13 @@ function privateFolder(): string {
   return mkdtempSync(`${PIPES_FOLDER}/${process.pid}-`);
 }
 
-/** After kill -9 a sandboxed keeper removes its pipes, but cannot remove their folder, which is a mount to it. */
+/**
+ * After kill -9, a sandboxed supervisor removes its pipes. It cannot remove their folder, which is a mount point for
+ * it.
+ */
 function removeIfAbandoned(name: string): void {
   const [folder, pid] = [join(PIPES_FOLDER, name), /^(\d+)-/.exec(name)?.[1]];
   if (!pid || birthOf(Number(pid)) !== undefined) return;
-  // With pipes, it may be that of a process in a container that shares this folder.
+  // A folder that still has pipes may belong to a process in a container that shares /tmp.
   if (!readdirSync(folder).some((each) => each.endsWith(".in"))) rmSync(folder, { recursive: true });
 }

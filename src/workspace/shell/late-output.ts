@@ -2,7 +2,7 @@ import { tailOf } from "#cjh-core/toolkit";
 
 const MAX_CHARS = 64 * 1024;
 
-/** The end of what commands left in the background have printed while none ran. */
+/** Keeps the tail of what background processes print between commands. */
 export class LateOutput {
   #text = "";
 

@@ -1,9 +1,13 @@
+// This folder runs a session's shell commands. `openShell` returns a `Shell` whose working folder and variables persist
+// between commands. On Linux and macOS it is `shell.ts`: a supervisor process (`supervisor.ts`) starts bash workers
+// (`worker.ts`) that read commands from named pipes. On Windows, `windows/` starts a process for each command.
+
 import { windowsShell } from "../../platform/system-shell.ts";
 import type { Shell } from "./contract.ts";
 import { PipedShell } from "./shell.ts";
 import { RelayShell } from "./windows/shell.ts";
 
-/** This system's shell, in the folder `home`. */
+/** Returns the shell for this operating system. It starts in the folder `home`. */
 export function openShell(home: string): Shell {
   return process.platform === "win32" && windowsShell ? new RelayShell(home, windowsShell) : new PipedShell(home);
 }

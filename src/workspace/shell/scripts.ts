@@ -1,4 +1,4 @@
-// The bash side of the shell. It keeps to bash 3.2, which macOS has. `%{` stands for `${` here.
+// The bash scripts of the shell. They must run on bash 3.2, which macOS has. In these templates `%{` stands for `${`.
 const bash = (parts: TemplateStringsArray): string => parts.raw.join("").replaceAll("%{", "${").trim();
 
 export function quote(text: string): string {
@@ -6,10 +6,14 @@ export function quote(text: string): string {
 }
 
 /**
- * Starts and stops workers, and answers each request with a line. When its stdin closes, which kill -9 of cjh does too,
- * it ends all that it started. A process is known by its group or, if it has left that, by a mark in its environment.
- * Opening one end of a pipe waits for the other, for good if cjh has gone, so `start` holds both while it opens them.
- * Arguments: its private folder, its mark, and the worker's script.
+ * The supervisor's script. It starts and stops workers, and answers each request with one line. When its stdin closes,
+ * which happens even after kill -9 of cjh, it ends every process that it started. It finds a process by its group or,
+ * if the process has left the group, by a marker in its environment.
+ *
+ * Opening one end of a pipe blocks until the other end is open, forever if cjh has exited. So `start` holds both ends
+ * while it opens them.
+ *
+ * Arguments: its private folder, its marker, and the worker's script.
  */
 export const KEEPER = bash`
 folder=$1 mark=$2 worker=$3 groups=
@@ -50,11 +54,14 @@ while IFS= read -r -d '' request; do eval "$request"; done
 `;
 
 /**
- * Runs each command that it reads, then reports the exit code and the folder, and saves its variables for the worker
- * that takes over if this one is killed. Commands see neither of its descriptors, so `read` and `exec` cannot wedge it.
- * A save overwrites the last without truncating it, which would wait for the disk.
- * It is one line, so that the line numbers in an error are the command's own.
- * Arguments: the stem of its files, and the mark that tells a report from output. It reads from 9 and writes to 8.
+ * The worker's script. It runs each command that it reads, reports the exit code and working folder, and saves its
+ * variables for the worker that takes over if this one is killed. It reads from descriptor 9 and writes to 8. Commands
+ * see neither, so `read` and `exec` cannot make it hang.
+ *
+ * Each save overwrites the last without truncating the file, because truncating would wait for the disk. The script is
+ * joined into one line, so that the line numbers in an error are the command's own.
+ *
+ * Arguments: the path prefix of its files, and the marker that distinguishes a report from output.
  */
 export const WORKER = bash`
 __cjh_state=$1.state __cjh_mark=$2 __cjh_id=%{1##*/};

@@ -7,19 +7,19 @@ import { LateOutput } from "./late-output.ts";
 import { restoring, type State, spelledOut } from "./state.ts";
 import { Worker } from "./worker.ts";
 
-/** What a command sends to the background gets this long to say that it failed. */
+/** How long to wait for a process that a command put in the background to print an immediate error. */
 const DRAIN_MS = 30;
 
-/** The shell of Linux and macOS: bash workers on named pipes. Its state also outlasts a change of confinement. */
+/** The shell for Linux and macOS, made of bash workers on named pipes. Its state also survives a change of sandbox. */
 export class PipedShell implements Shell {
   readonly #home: string;
   readonly #late = new LateOutput();
   readonly #keepers = new Map<string, Keeper>();
   readonly #channels = new WeakMap<Keeper, Channel>();
   readonly #bridges = new WeakMap<Keeper, Bridge>();
-  /** The worker of the last command. Each use of it queues here. */
+  /** The worker that ran the last command. Requests for a worker are chained on this promise, so they run in order. */
   #current: Promise<Worker | undefined> = Promise.resolve(undefined);
-  /** What the sandbox's shell was like before a command left the sandbox. */
+  /** The sandboxed shell's state, saved while commands run outside the sandbox. */
   #setAside: State | undefined;
   #cwd: string;
   #version = "";
@@ -71,7 +71,7 @@ export class PipedShell implements Shell {
     const worker = await Worker.start(await this.#keeperFor(confinement), restoring(state, this.#home, confinement));
     worker.keeper.confinement.activate?.();
     worker.channel.onText = onText;
-    // The job lasts as long as what it puts in the background.
+    // The job lasts as long as the processes that it puts in the background.
     const ended = worker.run(`${command}\n\n__cjh_code=$?; builtin wait; builtin exit $__cjh_code`);
     void ended.then(() => worker.retire()).then(() => worker.release());
     return { ended, stop: () => worker.stop().then(() => void worker.release()) };
@@ -101,6 +101,7 @@ export class PipedShell implements Shell {
     return next;
   }
 
+  /** Returns the state that a new worker starts with. Very little of it may pass from inside the sandbox to outside. */
   async #inherited(last: Worker | undefined, { sandboxed }: Confinement, command: string): Promise<State> {
     const state = (await last?.state()) ?? { cwd: this.#home };
     if (!last || last.keeper.confinement.sandboxed === sandboxed) return state;
@@ -119,7 +120,9 @@ export class PipedShell implements Shell {
     return keeper;
   }
 
-  /** A server that was started with the network is on the host's loopback, and must still answer the next command. */
+  /**
+   * A server that was started with network access listens on the host's loopback. Offline commands must still reach it.
+   */
   async #bridge(inside: Keeper): Promise<(() => void) | undefined> {
     if (!inside.confinement.isolated || inside.confinement.kind === "plan") return undefined;
     const outside = [...this.#keepers.values()].filter(({ alive, confinement }) => alive && !confinement.isolated);

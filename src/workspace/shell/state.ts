@@ -1,19 +1,22 @@
 import type { Confinement } from "./keeper.ts";
 import { quote } from "./scripts.ts";
 
-/** What a worker hands on to another. */
+/** The state that one worker passes on to the next. */
 export interface State {
   cwd: string;
   /** Each variable's `declare` line, by name. */
   variables?: Map<string, string>;
-  /** Functions, aliases and the umask. Without them the state is partial, and adds to what a worker starts with. */
+  /**
+   * Functions, aliases and the umask. If this is absent, the state is partial and is added to the worker's initial
+   * state.
+   */
   definitions?: string;
 }
 
 const BASH_OWN =
   /^(BASH(_(?!ENV$)\w+|OPTS|PID)?|COMP_\w+|DIRSTACK|EPOCH\w+|E?UID|FUNCNAME|GROUPS|HISTCMD|LINENO|PIPESTATUS|PPID|PWD|S?RANDOM|SECONDS|SHELLOPTS|SHLVL|_|CJH_SHELL|__cjh_\w+)$/;
 
-/** Reads what a worker saved. A save starts and ends with its number, so one that was cut short counts as none. */
+/** Parses a worker's saved state. A save starts and ends with the same number, so a truncated one gives undefined. */
 export function parseState(saved: string): State | undefined {
   const [first, cwd = "", declared = "", definitions, last] = saved.split("\0");
   if (first !== last) return undefined;
@@ -40,12 +43,13 @@ export function restoring(
 }
 
 /**
- * What a command outside the sandbox inherits from those inside. A function or a PATH that they left could change what
- * the approved words mean, so it gets only the folder and the variables that it spells out.
+ * Returns the state that a command outside the sandbox inherits from the commands inside it. A function or a PATH set
+ * inside could change what the approved command does. So it inherits only the working folder and the variables that its
+ * text mentions.
  */
 export function spelledOut({ cwd, variables = new Map() }: State, command: string): State {
   const names = new Set(Array.from(command.matchAll(/\$\{?(\w+)/g), ([, name]) => name));
-  // The saved file is the sandbox's to write, so only a plain assignment counts.
+  // Sandboxed commands can write the state file, so only plain assignments are accepted from it.
   const isPlain = (line: string): boolean => /^declare -[-x] \w+="(?:[^"\\$`]|\\.)*"\n?$/s.test(line);
   const kept = [...variables].filter(
     ([name, line]) => names.has(name) && !/^(PATH|LD_|DYLD_)/.test(name) && isPlain(line),

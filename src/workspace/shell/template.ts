@@ -5,12 +5,12 @@ const PIECE = /\$\{([\w-]+)\}|\$SKILL_DIR\b|\\.|\$\(\(|\$\(|<<-?\s*\w+.*|(?<=^|\
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 /**
- * A command from a skill or a workflow, with each `${argument}` as one piece of text. The values go in variables, so
- * whatever the quoting around them, the shell never reads them as code. It runs in a subshell, and leaves the
- * session's shell as it was.
+ * Fills in a command template from a skill or a workflow. The value of each `${argument}` is passed in a shell
+ * variable, so it stays one word and is never run as code, however the template quotes it. The command runs in a
+ * subshell, which leaves the session's shell unchanged.
  */
 export function commandWith(template: string, values: Record<string, string>, skillFolder?: string): string {
-  // PowerShell would read bash's quoting otherwise, and a value could become code.
+  // PowerShell's quoting differs from bash's, so a value could become code there.
   if (shellKind() === "powershell") throw new Error("This command is written for bash. Install Git for Windows.");
   const names = Object.keys(values);
   const open: string[] = [];
@@ -20,7 +20,7 @@ export function commandWith(template: string, values: Record<string, string>, sk
     if (/^\$\{?SKILL_DIR/.test(piece) && inner !== '"' && inner !== "'") return `"${piece}"`;
     const at = names.indexOf(name ?? "");
     if (at >= 0) {
-      // There bash evaluates even a variable's text.
+      // In arithmetic, bash evaluates even a variable's value as code.
       if (
         (open.includes("((") || /\[\[.*-(eq|ne|[lg][te])\b|\blet\b/.test(template)) &&
         !/^-?\d*$/.test(values[name ?? ""] ?? "")

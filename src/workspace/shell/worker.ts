@@ -24,12 +24,12 @@ export class Worker {
   #final: State | undefined;
   #waiting: ((code: number) => void)[] = [];
 
-  /** It may share the `channel` of the one that it takes over from, whose children may still be writing there. */
+  /** Starts a worker. It may reuse the `pipe` of the worker that it replaces, whose children may still write to it. */
   static async start(keeper: Keeper, setUp: string, channel?: Channel): Promise<Worker> {
     const id = String(++started);
     const names = `${id} ${channel?.name ?? id}`;
     if (!(await keeper.request(`pipes ${names}`))) throw await failureOf(keeper);
-    // This side of the pipes is opened first: a worker that finds nobody there ends.
+    // Open this end of the pipes first, because a worker exits if nothing is connected.
     const worker = new Worker(keeper, id, channel ?? new Channel(keeper, id));
     const ready = worker.#nextReport();
     worker.#pid = await keeper.request(`start ${names}`);
@@ -52,7 +52,7 @@ export class Worker {
     this.#stopWatching = keeper.onEnd(() => this.#end(KILLED));
   }
 
-  /** Resolves to the exit code, also where the command ends the worker. */
+  /** Runs a command and resolves to its exit code, even if the command ends the worker. */
   async run(command: string): Promise<number> {
     const report = this.#nextReport();
     const bytes = Buffer.from(`${command}\n\0`);
@@ -72,7 +72,7 @@ export class Worker {
     await this.run("builtin exit");
   }
 
-  /** Ends the worker and all that it started. */
+  /** Kills the worker and every process that it started. */
   async stop(): Promise<void> {
     const report = this.#nextReport();
     await this.keeper.request(`stop ${this.keeper.mark}.${this.#id}. -${this.#pid}; echo`);
@@ -80,7 +80,9 @@ export class Worker {
     this.#end(KILLED);
   }
 
-  /** For one that has ended and has no heir. Its pipe stays open while anything that it started may still print. */
+  /**
+   * Frees a worker that has ended and has no successor. Its pipe stays open while any of its children may still print.
+   */
   async release(): Promise<void> {
     const isDeserted = `! kill -s 0 -- -${this.#pid} && [ -z "$(marked "$mark.${this.#id}.")" ]`;
     this.#final = undefined;
@@ -88,9 +90,10 @@ export class Worker {
       this.channel.close();
   }
 
-  /** As the last command left it. */
+  /** Returns the state that the last command left. */
   async state(): Promise<State> {
-    // A save follows each report, so one is whole only while the worker is busy with something else, or gone.
+    // The worker saves after each report, so the file may be half written. Send later saves to another file while
+    // reading it.
     if (this.alive) await this.run(`__cjh_state=$__cjh_state.next`);
     const state = this.#final ?? parseState(this.#saved()) ?? { cwd: this.cwd };
     if (this.alive) await this.run(`__cjh_state=\${__cjh_state%.next}`);

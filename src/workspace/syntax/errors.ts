@@ -9,7 +9,10 @@ export interface SyntaxProblem {
   text: string;
 }
 
-/** The parser makes up a token that it misses, with no width. Of other nodes, few but an empty string's text have none. */
+/**
+ * The parser inserts a zero-width node for a missing token. Few other nodes have no width, apart from an empty string's
+ * content.
+ */
 const isMissing = (node: SgNode): boolean =>
   !node.isNamed() || /identifier|name|number|^block$/.test(String(node.kind()));
 
@@ -21,7 +24,7 @@ export async function syntaxErrors(path: string, text: string): Promise<SyntaxPr
   const missing = root.findAll({ rule: { regex: "^$" } }).filter(isMissing);
   const lines = text.split("\n");
   const all = [...broken, ...missing];
-  // The parser may give up on a whole statement for one flaw inside it, and the statement's first line is innocent.
+  // The parser may mark a whole statement as an error for one fault inside it, so report only the innermost errors.
   const around = new Set(all.flatMap((node) => node.ancestors().map((each) => each.id())));
   const found = new Set(all.filter((node) => !around.has(node.id())).map((node) => node.range().start.line));
   return [...found].sort((a, b) => a - b).map((index) => ({ line: index + 1, text: oneLine(lines[index] ?? "", 160) }));

@@ -1,5 +1,6 @@
 // ast-grep matches a node only if the pattern accounts for each of its parts, so `fn $F() { $$$ }` would miss every
-// function with a return type. Parts that the pattern leaves out are blanked, and the text is searched again.
+// function with a return type. So the optional parts that the pattern omits are replaced with spaces, and the text is
+// searched again.
 import type { Rule, SgNode } from "@ast-grep/napi";
 import { kinds, type Language } from "./languages.ts";
 
@@ -8,7 +9,7 @@ const each = (text: string): Rule[] => text.split(" ").map((kind) => ({ kind }))
 
 const JAVASCRIPT: Rule[] = [
   { kind: "class_heritage" },
-  // A metavariable for a method's name would take the keyword instead.
+  // Otherwise a metavariable for a method's name would match the keyword.
   ...["async", "static"].map((word) => ({
     regex: `^${word}$`,
     inside: { kind: "method_definition" },
@@ -22,7 +23,7 @@ const TYPESCRIPT = [
 ];
 const C = each("storage_class_specifier");
 
-/** The parts of a signature that code may have or not, by language. */
+/** The optional parts of a signature, by language. */
 const EXTRAS: Record<string, Rule[]> = {
   TypeScript: TYPESCRIPT,
   Tsx: TYPESCRIPT,
@@ -44,7 +45,7 @@ const EXTRAS: Record<string, Rule[]> = {
 
 const kindOf = (node: SgNode | null): string => String(node?.kind());
 
-/** Finds the parts that `pattern` leaves out of the kinds of node that it has. */
+/** Returns a rule that matches the optional parts which `pattern` omits from its nodes. */
 export function extrasBeyond(language: Language, pattern: SgNode): Rule | undefined {
   const branches = (node: SgNode): SgNode[] => (node.isLeaf() ? [] : [node, ...node.children().flatMap(branches)]);
   const present = new Set(branches(pattern).map(kindOf));
@@ -56,7 +57,7 @@ export function extrasBeyond(language: Language, pattern: SgNode): Rule | undefi
   return any.length > 0 ? { any } : undefined;
 }
 
-/** `text` with spaces for its `extras`, so that all else keeps its offset. */
+/** Replaces the nodes that `extras` matches with spaces, so that everything else keeps its offset. */
 export function withoutExtras(text: string, root: SgNode, extras: Rule): string {
   let blanked = "";
   for (const node of root.findAll({ rule: extras })) {

@@ -1,13 +1,16 @@
-// The parser and its grammars load on first use.
+// This folder parses source code with ast-grep, for outlines, syntax checks after edits, and the `ast_grep` tool. The
+// parser and its grammars load on first use.
 import type { SyntaxProblem } from "./errors.ts";
 import type { OutlineEntry } from "./outline.ts";
 
-/** The signatures of functions, classes, methods and types, or Markdown's headings. Empty where there is no grammar. */
+/**
+ * Lists the signatures of functions, classes, methods and types, or Markdown's headings. It is empty without a grammar.
+ */
 export async function outlineOf(path: string, text: string): Promise<OutlineEntry[]> {
   return (await import("./outline.ts")).outline(path, text);
 }
 
-/** The lines that do not parse, in order. Empty where there is no grammar. */
+/** Lists the lines that do not parse, in order. It is empty if the language has no grammar. */
 export async function syntaxErrorsOf(path: string, text: string): Promise<SyntaxProblem[]> {
   return (await import("./errors.ts")).syntaxErrors(path, text);
 }

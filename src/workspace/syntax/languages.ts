@@ -5,15 +5,18 @@ import { isEmbedded } from "../../platform/embedded.ts";
 export type Context = [before: string, after: string];
 
 export interface Language {
-  /** As ast-grep knows it. A capital marks those built into the addon; each other has an embedded grammar. */
+  /** The name that ast-grep uses. Capitalised names are built into the addon, and the others have embedded grammars. */
   name: string;
   extensions: string[];
   aliases?: string[];
-  /** What an outline lists. */
+  /** Matches the nodes that an outline lists. */
   symbols?: Rule;
-  /** `$` starts a name in this language, so patterns need no stand-in for it. */
+  /** Whether a name may start with `$` in this language, so that patterns need no substitute for it. */
   keepsDollar?: boolean;
-  /** Where a pattern may stand, likeliest first. On its own, C's `f(x)` would declare `x`. */
+  /**
+   * The code to wrap a pattern in for parsing, the most likely first. By itself, C's `f(x)` would parse as a
+   * declaration.
+   */
   contexts?: Context[];
 }
 
@@ -43,7 +46,7 @@ export const ALONE: Context = ["", ""];
 const CLASS_BODY: Context = ["class C {\n", "\n}"];
 const C_STATEMENT: Context = ["void f() {\n", ";\n}"];
 
-/** Where two share an extension, a file belongs to the first. */
+/** If two languages share an extension, a file belongs to the first. */
 const KNOWN: Language[] = [
   {
     name: "TypeScript",
@@ -138,7 +141,7 @@ const KNOWN: Language[] = [
 
 export const hasOwnGrammar = ({ name }: Language): boolean => name === name.toLowerCase();
 
-/** Those that this build can parse. Any other is treated as a language with no grammar. */
+/** The languages that this build can parse. Any other is treated as having no grammar. */
 export const LANGUAGES = KNOWN.filter(
   (each) => isEmbedded("ast-grep") && (!hasOwnGrammar(each) || isEmbedded(each.name)),
 );
@@ -149,7 +152,7 @@ export function languageOf(path: string, among = LANGUAGES): Language | undefine
   return among.find(({ extensions }) => extensions.includes(extensionOf(path)));
 }
 
-/** The grammars that a name, an alias or an extension stands for. TypeScript takes in TSX. */
+/** Returns the languages that a name, an alias or an extension stands for. TypeScript includes TSX. */
 export function languagesNamed(given: string): Language[] {
   const word = given.trim().replace(/^\./, "").toLowerCase();
   const found = LANGUAGES.find(({ name, aliases = [], extensions }) =>

@@ -6,7 +6,7 @@ import { parse } from "./parse.ts";
 export interface OutlineEntry {
   line: number;
   text: string;
-  /** 0 at the top level. */
+  /** The nesting depth, which is 0 at the top level. */
   depth: number;
 }
 
@@ -23,7 +23,7 @@ export async function outline(path: string, text: string): Promise<OutlineEntry[
   let enclosingEnds: number[] = [];
   for (const node of nodes) {
     const { start, end } = node.range();
-    // The name's line, since a node starts at its annotations.
+    // Use the line of the name, because a node starts at its annotations.
     const name = node.field("name") ?? node.child(node.child(0)?.is("modifiers") ? 1 : 0) ?? node;
     const line = name.range().start.line + 1;
     if (line === entries.at(-1)?.line) continue;
@@ -34,7 +34,7 @@ export async function outline(path: string, text: string): Promise<OutlineEntry[
   return entries;
 }
 
-/** Its line, and those that follow as far as the parameters go. */
+/** Returns the node's line, joined with the following lines up to the end of its parameters. */
 function signatureOf(node: SgNode, lines: string[], line: number): string {
   const parameters = (node.field("value") ?? node).field("parameters") ?? node.field("declarator");
   const last = node.kind() === "type_definition" ? line : (parameters?.range().end.line ?? 0) + 1;
@@ -46,7 +46,7 @@ function signatureOf(node: SgNode, lines: string[], line: number): string {
 function headingsOf(text: string): OutlineEntry[] {
   const entries: OutlineEntry[] = [];
   let enclosingLevels: number[] = [];
-  // What closes the block of code, or the front matter, that the line is in.
+  // The fence that will close the current code block or front matter.
   let fence: string | undefined;
   for (const [index, row] of text.split("\n").entries()) {
     const line = row.trim();

@@ -14,7 +14,7 @@ let addon: Addon | undefined;
 let registered = false;
 let uncollected = 0;
 
-/** What stands for `$` in a pattern, so that `$A` parses as a name. */
+/** The character that replaces `$` in a pattern, so that `$A` parses as a name. */
 export const dollarOf = ({ keepsDollar }: Language): string => (keepsDollar ? "$" : "µ");
 
 function addonFor(language: Language): Addon {
@@ -24,7 +24,7 @@ function addonFor(language: Language): Addon {
     addon = module.exports as Addon;
   }
   if (hasOwnGrammar(language) && !registered) {
-    // Only the first call counts, so it names them all.
+    // The addon accepts only one registration, so register all grammars at once.
     const grammars = LANGUAGES.filter(hasOwnGrammar).map((each) => {
       const languageSymbol = `tree_sitter_${each.name.replace("csharp", "c_sharp")}`;
       return [
@@ -38,10 +38,10 @@ function addonFor(language: Language): Addon {
   return addon;
 }
 
-/** The root of the syntax tree, or nothing for a text that is too long or too slow to parse. */
+/** Returns the root of the syntax tree, or undefined if the text is too long or too slow to parse. */
 export async function parse(language: Language, text: string): Promise<SgNode | undefined> {
   if (text.length > MAX_SOURCE_LENGTH || countLines(text) > MAX_SPLIT_LINES) return undefined;
-  // The collector does not see the native memory that old trees hold, which is many times their text.
+  // The garbage collector does not see the native memory of old trees, which is many times the size of their text.
   if (uncollected > COLLECT_AFTER_LENGTH) {
     Bun.gc(true);
     uncollected = 0;

@@ -7,7 +7,7 @@ export const METAVARIABLE = /\$\$\$[A-Z_\d]*|\$[A-Z_][A-Z_\d]*/g;
 
 export interface Matcher {
   rule: Rule;
-  /** Parts of the code that do not count, since the pattern says nothing of them. */
+  /** Matches the optional parts of the code that are ignored because the pattern omits them. */
   extras?: Rule;
 }
 
@@ -19,23 +19,23 @@ export interface Match {
 
 interface Reading {
   matcher: Matcher;
-  /** How many tokens the parser had to skip or make up. */
+  /** How many tokens the parser had to skip or insert. */
   repairs: number;
 }
 
-/** A matcher for the pattern, or nothing unless it is one whole piece of code in this language. */
+/** Compiles a pattern. Returns undefined unless it is one complete piece of code in this language. */
 export async function matcherFor(language: Language, given: string): Promise<Matcher | undefined> {
   if (/^\$\$\$\w*$/.test(given)) return undefined;
-  // A bare name may be that of a variable, a field or a type, which grammars tell apart.
+  // A bare name may be a variable, a field or a type. Grammars give those different kinds, so match it by its text.
   if (/^[\p{L}\d_]+$/u.test(given)) return { rule: { regex: `^${given}$` } };
-  // C++ takes `f() { $$$ }` for an initializer. Left open, a body matches whatever it holds.
+  // C++ parses `f() { $$$ }` as an initializer. An unclosed body avoids that, and matches any content.
   const pattern = language.name === "cpp" ? given.replace(/(\)[\w ]*\s*\{)\s*\$\$\$\w*\s*\}$/, "$1") : given;
   const contexts = (pattern === given && language.contexts) || [ALONE];
   const readings = await Promise.all(contexts.map((context) => read(language, pattern, context)));
   return readings.filter((each) => each !== undefined).sort((a, b) => a.repairs - b.repairs)[0]?.matcher;
 }
 
-/** In the order of the text. Undefined for a text that cannot be parsed. */
+/** Returns the matches in text order, or undefined if the text cannot be parsed. */
 export async function matchesIn(
   language: Language,
   text: string,
@@ -61,7 +61,7 @@ async function read(language: Language, pattern: string, [before, after]: Contex
   const root = await parse(language, before + code + after);
   if (!root) return undefined;
   const skipped = root.findAll({ rule: { kind: "ERROR" } });
-  // A metavariable may stand where no name could, such as for the members of a class.
+  // A metavariable may be where no name is valid, such as in place of a class's members. Such errors are allowed.
   if (skipped.some((node) => node.text().replaceAll(dollar, "$$").replace(METAVARIABLE, "").trim())) return undefined;
   const node = innermostAround(root, before.length, before.length + code.length);
   if (node === root || ![code, `${code};`].includes(node.text().trim())) return undefined;

@@ -5,11 +5,11 @@ import { attempt } from "#cjh-core/toolkit";
 export const SYSTEM_TEMP = "/tmp";
 /** Where a sandbox shows the real /tmp, read-only. */
 export const MIRROR = "/run/host/tmp";
-/** Marks a mount point that stands for an entry of the real /tmp. No program gives a file this mode. */
+/** Marks a mount point for an entry of the real /tmp. No program gives a file this mode. */
 export const MOUNT_POINT_MODE = 0o1000;
 /**
- * The folder, in a temp folder, that holds the folders of all of this user's sessions. The names in a $TMPDIR are short
- * because the whole path of a Unix socket may have only about 100 bytes.
+ * The name of the folder, inside a system temp folder, that holds the temp folders of all of this user's sessions. It
+ * is short because the path of a Unix socket is limited to about 100 bytes.
  */
 export const STORE_NAME = `cjh.${process.getuid?.()}`;
 export const STORE = `${SYSTEM_TEMP}/${STORE_NAME}`;
@@ -27,7 +27,7 @@ export function isChangedSince(path: string, time: number): boolean {
   return stats.isDirectory() && namesIfAny(path).some((name) => isChangedSince(join(path, name), time));
 }
 
-/** The name of the entry of `folder` that `path` is, or is in. */
+/** Returns the name of the direct child of `folder` that is or contains `path`. */
 export function entryNameIn(folder: string, path: string): string | undefined {
   return path.startsWith(`${folder}/`) ? path.slice(folder.length + 1).split("/")[0] : undefined;
 }

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { namesIfAny, statsIfAny } from "./layout.ts";
 
 /**
- * Moves to `target` all of `source` that it lacks. It replaces only files that were last written before `replaceBefore`.
- * Returns the other paths in `source` that differ there.
+ * Moves everything in `source` that `target` lacks. An existing file is replaced only if it was last written before
+ * `replaceBefore`. Returns the paths that stay in `source` and differ from those in `target`.
  */
 export function moveNewFiles(source: string, target: string, replaceBefore: number): string[] {
   const [from, to] = [statsIfAny(source), statsIfAny(target)];
@@ -15,7 +15,7 @@ export function moveNewFiles(source: string, target: string, replaceBefore: numb
   }
   if (from.isDirectory() && to.isDirectory())
     return namesIfAny(source).flatMap((name) => moveNewFiles(join(source, name), join(target, name), replaceBefore));
-  // A copy keeps a file's time to the millisecond, and does not keep a link's.
+  // Copying preserves a file's time only to the millisecond, and does not preserve a symlink's time.
   const hasSameTime = from.isSymbolicLink() || Math.abs(from.mtimeMs - to.mtimeMs) <= 1;
   return from.size === to.size && hasSameTime ? [] : [source];
 }

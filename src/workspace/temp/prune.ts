@@ -4,7 +4,7 @@ import { attempt } from "#cjh-core/toolkit";
 import { isChangedSince, isPrivateFolder, namesIfAny, STORE } from "./layout.ts";
 import { forgetIfTaken, homeOf, RECORDS, recordedNames, releaseIfChanged, withdraw } from "./published.ts";
 
-/** As long as systemd keeps a file in /tmp. */
+/** This is as long as systemd keeps a file in /tmp. */
 const MAX_AGE_MS = 10 * 24 * 60 * 60_000;
 
 /** Removes the temp files of sessions in `store`, if none of a session's files has changed for a long time. */

@@ -3,17 +3,17 @@ import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import { isChangedSince, isPrivateFolder, namesIfAny, STORE, SYSTEM_TEMP, statsIfAny } from "./layout.ts";
 
-// What a session makes in its private /tmp is published in the real /tmp under the same name, so that the user and a
-// command outside the sandbox find it by the path that the model gave it. A file is published as a hard link. A folder
-// is a symbolic link while the session is open, and is moved there when it ends. A record for each name tells these
-// entries from the user's own.
+// Whatever a session creates in its private /tmp is published in the real /tmp under the same name. The user, and
+// commands outside the sandbox, can then find it at the path that the model used. A file is published as a hard link. A
+// folder is published as a symlink while the session is open, and is moved there when the session ends. A record for
+// each name distinguishes these entries from the user's own.
 
 export const RECORDS = join(STORE, "published");
 
 interface Published {
   /** The identity of the entry in the real /tmp. */
   identity: string;
-  /** Its path in its session's private /tmp. */
+  /** The entry's path in its session's private /tmp. */
   home: string;
 }
 
@@ -29,7 +29,7 @@ function readRecord(name: string): Published | undefined {
   return identity && home && isPrivateFolder(STORE) ? { identity, home } : undefined;
 }
 
-/** The record is a symbolic link's text, which is written in one step. */
+/** The record is stored as a symlink's target, because that is written atomically. */
 function writeRecord(name: string, home: string): void {
   fs.mkdirSync(RECORDS, { recursive: true });
   fs.rmSync(join(RECORDS, name), { force: true });
@@ -45,8 +45,9 @@ export function homeOf(name: string): string | undefined {
 }
 
 /**
- * Publishes the entry at `home` as `name`, and returns whether it did. It takes the place of another session's file, which
- * that session keeps, but never of a folder, in which somebody may be working, or of anything of the user's.
+ * Publishes the entry at `privatePath` as `name`, and returns whether it could. It may replace another session's file,
+ * since that session keeps its own link. It never replaces a folder, in which somebody may be working, or anything of
+ * the user's.
  */
 export function publish(name: string, home: string): boolean {
   const path = join(SYSTEM_TEMP, name);
@@ -85,7 +86,9 @@ export function moveOut(name: string): void {
   writeRecord(name, home);
 }
 
-/** A folder that has changed since it was moved out may hold the user's work, so it becomes theirs. Returns whether it did. */
+/**
+ * Gives a moved-out folder to the user if it has changed since, because it may hold their work. Returns whether it did.
+ */
 export function releaseIfChanged(name: string): boolean {
   const [path, record] = [join(SYSTEM_TEMP, name), join(RECORDS, name)];
   if (!statsIfAny(path)?.isDirectory() || !isChangedSince(path, statsIfAny(record)?.mtimeMs ?? 0)) return false;
@@ -94,8 +97,8 @@ export function releaseIfChanged(name: string): boolean {
 }
 
 /**
- * Where the user has moved, removed or replaced a published file, its session loses it too. Otherwise the session
- * would read stale content, or write through the hard link into the file at its new place.
+ * If the user has moved, removed or replaced a published file, removes it from its session too. Otherwise the session
+ * would read stale content, or write through the hard link into the file at its new location.
  */
 export function forgetIfTaken(name: string): void {
   const record = readRecord(name);

@@ -1,3 +1,7 @@
+// This folder manages a session's temp files. On Linux each session has a private /tmp, so that sessions cannot
+// overwrite each other's files or the user's. `published.ts` makes its entries visible in the real /tmp, and `prune.ts`
+// removes old ones.
+
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
@@ -33,17 +37,20 @@ interface TempOptions {
 export class TempFiles {
   /** The $TMPDIR of the session's commands. It has the same path inside and outside the sandbox. */
   readonly tmpdir: string;
-  /** The folder that they see as /tmp. Undefined where they see the real one. */
+  /** The folder that the commands see as /tmp. It is undefined if they see the real one. */
   readonly privateTmp: string | undefined;
   isClosed = false;
   /** For a sub-agent, the temp files of its lead. */
   readonly lead: TempFiles | undefined;
   readonly #options: TempOptions;
-  /** The session's entries of `privateTmp` when they were last published. */
+  /** The names that the session's own entries in `privateTmp` had at the last `publish`. */
   #known = new Set<string>();
-  /** Published entries that may be folders which lie in the real /tmp, and must come back before they are used here. */
+  /**
+   * The names of folders that may have been moved to the real /tmp. They must be moved back before the session uses
+   * them.
+   */
   #movedOut: string[] | undefined;
-  /** The names of other sessions' entries that this one has removed from its own view, each with the entry's home. */
+  /** Other sessions' entries that this session has removed from its own view, each with the entry's private path. */
   readonly #removed = new Map<string, string | undefined>();
   /** The entries that sub-agents made and handed over. */
   readonly #fromSubagents = new Set<string>();
@@ -81,7 +88,7 @@ export class TempFiles {
     return this.lead ? [...this.folders, this.lead.tmpdir] : this.folders;
   }
 
-  /** Makes the folders where they are missing. It takes back the session's folders that were moved to the real /tmp. */
+  /** Creates any missing temp folders, and moves back the session's folders that were moved to the real /tmp. */
   create(): void {
     for (const folder of this.folders) {
       if (this.#isCreated && fs.existsSync(folder)) continue;
@@ -96,8 +103,8 @@ export class TempFiles {
   }
 
   /**
-   * Gets the real /tmp ready for a command outside the sandbox. A folder that it names is moved there until the next
-   * `create`, or else `mv` and `cp -r` would take only the link.
+   * Prepares the real /tmp for a command outside the sandbox. A folder that the command names is moved there until the
+   * next `create`. Otherwise `mv` and `cp -r` would act only on the symlink.
    */
   prepareUnsandboxed(command: string): void {
     this.publish(true);
@@ -107,7 +114,10 @@ export class TempFiles {
     }
   }
 
-  /** Returns where an absolute path leads for this session. A name in /tmp is the session's own, unless only the real /tmp has it. */
+  /**
+   * Maps an absolute path to this session's view. A name in /tmp maps to the private /tmp, unless only the real /tmp
+   * has it.
+   */
   locate(path: string): string {
     const name = this.privateTmp && entryNameIn(SYSTEM_TEMP, path);
     if (!name || name === STORE_NAME) return path;
@@ -121,8 +131,8 @@ export class TempFiles {
   }
 
   /**
-   * Returns where a file tool is to write `path`, and gets that place ready. Another session's file is never that place:
-   * the tool gets a copy of it, or a new file if it `replacesWhole`.
+   * Returns the path at which a file tool must write `path`, and prepares it. The tool never writes another session's
+   * file. It gets a copy instead, or a new file if `replacesWhole` is set.
    */
   prepareWrite(path: string, replacesWhole: boolean): string {
     const name = this.privateTmp && entryNameIn(SYSTEM_TEMP, path);
@@ -143,7 +153,7 @@ export class TempFiles {
     return statsIfAny(this.#pathOf(name)) !== undefined;
   }
 
-  /** Whether an entry of the private /tmp only stands for the one in the real /tmp. */
+  /** Whether an entry of the private /tmp is only a symlink or a mount point for the entry in the real /tmp. */
   isStandIn(name: string): boolean {
     const stats = statsIfAny(this.#pathOf(name));
     if (stats?.isSymbolicLink()) return attempt(() => fs.readlinkSync(this.#pathOf(name))) === join(MIRROR, name);
@@ -162,7 +172,7 @@ export class TempFiles {
     return this.#homeOf(name) !== undefined;
   }
 
-  /** Another session keeps its entry when this one removes it, but this one no longer sees it. */
+  /** Hides another session's entry from this session, which has removed it. The other session keeps it. */
   markRemoved(name: string): void {
     this.#removed.set(name, this.#homeOf(name));
   }
@@ -195,8 +205,8 @@ export class TempFiles {
   }
 
   /**
-   * Brings the real /tmp up to date with the session's entries. Returns the real paths of the new ones whose names are
-   * taken there. With `isForced`, the session's files also take the place of those that other sessions published since.
+   * Updates the real /tmp with the session's entries. Returns the real paths of new entries whose names are already
+   * taken there. With `isForced`, the session's files also replace those that other sessions have published since.
    */
   publish(isForced = false): string[] {
     if (!this.#isCreated || !this.privateTmp) return [];
@@ -221,7 +231,7 @@ export class TempFiles {
    */
   handOverToLead(): string[] {
     const { lead } = this;
-    // A name that the user's /tmp has must go on showing the user's entry to the lead.
+    // If the user has an entry of the same name in /tmp, the lead must keep seeing the user's.
     const names = this.#ownNames().filter((name) => this.isPublished(name) || !statsIfAny(join(SYSTEM_TEMP, name)));
     if (!lead || names.length === 0) return [];
     lead.create();
@@ -240,7 +250,7 @@ export class TempFiles {
     return left;
   }
 
-  /** Runs once the session's commands have ended. The files that it made stay, for the user and for a resume. */
+  /** Call this once the session's commands have ended. The files stay, for the user and for a resumed session. */
   async close(): Promise<void> {
     this.isClosed = true;
     if (!this.#isCreated) return;
@@ -250,7 +260,7 @@ export class TempFiles {
       else if (this.#hasPublished(name)) attempt(() => moveOut(name));
     }
     for (const folder of this.folders) {
-      // The folder's time is that of the session's last use, by which all of its files are pruned.
+      // Pruning uses the folder's modification time as the time of the session's last use.
       const isNeeded = folder === this.privateTmp ? this.#known.size > 0 : namesIfAny(folder).length > 0;
       attempt(() => (isNeeded ? fs.utimesSync(folder, new Date(), new Date()) : fs.rmdirSync(folder)));
     }
@@ -271,7 +281,7 @@ export class TempFiles {
     return this.#homeOf(name) === this.#pathOf(name);
   }
 
-  /** A published folder that holds the workspace counts as the user's. */
+  /** Like `privatePathOf`, except that a published folder which contains the workspace counts as the user's. */
   #homeOf(name: string): string | undefined {
     const home = homeOf(name);
     const holdsWorkspace = (top: string): boolean => this.#options.writable.some((folder) => isWithin(top, folder));
@@ -279,7 +289,7 @@ export class TempFiles {
   }
 
   #moveIn(name: string): void {
-    // While the session is open, a folder is moved out only for a command of its own.
+    // While the session is open, only its own commands can have changed a moved-out folder.
     if (!this.#isCreated && releaseIfChanged(name)) return;
     withdraw(name);
     if (statsIfAny(this.#pathOf(name))) publish(name, this.#pathOf(name));

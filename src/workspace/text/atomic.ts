@@ -1,3 +1,5 @@
+// Writes files atomically, so that a failure leaves either the old content or the new.
+
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
@@ -8,10 +10,12 @@ import { overwrite } from "../../platform/in-place.ts";
 import { ancestorsOf } from "../paths.ts";
 import { codeOf } from "./disk.ts";
 
-/** The folder takes no new file, the owner cannot be given back, or the file is mounted by itself. */
+/**
+ * These errors mean that the folder accepts no new file, the owner cannot be restored, or the file is a mount point.
+ */
 const CANNOT_SWAP = ["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV", "EINVAL", "ENOTSUP"];
 
-/** The superuser may write anything, so the mode is asked too. */
+/** Checks the mode bits as well as access, because root has access to every file. */
 export function isReadOnly(path: string, stats: fs.Stats): boolean {
   try {
     fs.accessSync(path, fs.constants.W_OK);
@@ -21,7 +25,7 @@ export function isReadOnly(path: string, stats: fs.Stats): boolean {
   }
 }
 
-/** Leaves a file at `path` holding all of `bytes`, or else neither that nor the folders made for it. */
+/** Creates a file and its folders. On failure, it leaves neither a partial file nor the new folders. */
 export function create(path: string, bytes: Uint8Array, mode = 0o666): void {
   const folder = dirname(path);
   const missing = fs.existsSync(folder) ? [] : ancestorsOf(folder).filter((each) => !fs.existsSync(each));
@@ -36,7 +40,10 @@ export function create(path: string, bytes: Uint8Array, mode = 0o666): void {
   }
 }
 
-/** Unlike a rename, a link never replaces what another program has made meanwhile. Some file systems have no links. */
+/**
+ * Unlike a rename, a hard link never replaces a file that another program has just created. Some file systems lack
+ * links.
+ */
 function publish(draft: string, path: string): void {
   try {
     fs.linkSync(draft, path);
@@ -46,19 +53,23 @@ function publish(draft: string, path: string): void {
   }
 }
 
-/** Leaves the file at the real path `path` holding `after`, or else still `before`. */
+/** Replaces the content of the file at the real path `path` with `after`. On failure, the file still holds `before`. */
 export function replace(path: string, before: Uint8Array, after: Uint8Array): void {
   const stats = fs.statSync(path);
-  // A swap would part the file from its other hard links.
+  // Renaming a new file into place would detach it from its other hard links.
   if (stats.nlink > 1 || !swap(path, stats, after)) overwrite(path, before, after);
 }
 
+/**
+ * Writes a temp file with the same owner, mode and attributes, and renames it to `path`. Returns false if it cannot.
+ */
 function swap(path: string, { uid, gid, mode }: fs.Stats, bytes: Uint8Array): boolean {
   const draft = join(dirname(path), draftName());
   try {
     const alike = withFile(draft, "wx", 0o600, (file) => {
       writeAt(file, bytes, 0);
-      // In this order: a change of owner clears the set-id bits, and an access control list sets the mode.
+      // The order matters: changing the owner clears the set-id bits, and setting an access control list changes the
+      // mode.
       fs.fchownSync(file, uid, gid);
       if (!withFile(path, "r", 0, (old) => copyAttributes(old, file))) return false;
       fs.fchmodSync(file, mode & 0o7777);

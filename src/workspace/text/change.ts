@@ -1,3 +1,7 @@
+// This folder implements the file tools. `read.ts` reads a file. `replace.ts`, `hashline.ts` and `write.ts` each turn a
+// tool's arguments into splices. This file checks those splices, applies them and describes the result. `versions.ts`
+// tracks which version of each file the model has seen.
+
 import type { Stats } from "node:fs";
 import type { Diff, JsonObject, ToolOutput } from "#cjh-core";
 import { clip, countLines, messageOf, plural } from "#cjh-core/toolkit";
@@ -24,12 +28,12 @@ const CAUSES: Record<string, string | undefined> = {
 };
 
 const MAX_ERRORS_SHOWN = 3;
-/** A file that gets this much shorter has both lengths in the answer. */
+/** If a file loses this many lines, the result gives its old and new length. */
 const NOTABLE_LINES_LOST = 20;
 
-/** A change that is worked out and not yet made. */
+/** A change to a file that is planned but not yet applied. */
 export interface Change {
-  /** None for a change that will be refused. */
+  /** It is absent if the change will be refused. */
   diff?: Diff;
   apply(): Promise<ToolOutput>;
 }
@@ -38,7 +42,7 @@ export function refuseReadOnly({ path, name }: Target, stats: Stats): void {
   if (isReadOnly(path, stats)) throw new Error(`${name} is read-only, so it was not changed.`);
 }
 
-/** Runs `write` unless the call was cancelled, and says what a failure means. */
+/** Runs `write` unless the call was cancelled, and turns a failure into a message for the model. */
 export function saving({ name, context }: Target, write: () => void): void {
   context.signal.throwIfAborted();
   try {
@@ -50,15 +54,18 @@ export function saving({ name, context }: Target, write: () => void): void {
 }
 
 interface Manner {
-  /** Joins the answer's first line. */
+  /** Text to append to the first line of the result. */
   remark?: string;
-  /** The model gave all of the new text. */
+  /** Whether the model supplied the file's entire new text. */
   whole?: boolean;
-  /** To store with the result. */
+  /** Session state to store with the result. */
   state?: JsonObject;
 }
 
-/** Throws where new text holds what cjh added for display, or stands for text that the model has not typed out. */
+/**
+ * Throws if the new text contains something that cjh added for display, or a placeholder for text that the model
+ * omitted.
+ */
 export function refuseCopiedText(target: Target, fileText: string, splices: Splice[]): void {
   const written = [...new Set(splices.map(({ text }) => text))].join("\n");
   // In a notebook, the headers of cells are taken out again before the text is stored.
@@ -68,13 +75,13 @@ export function refuseCopiedText(target: Target, fileText: string, splices: Spli
   let [line, counted] = [1, 0];
   for (const { from, to, text } of splices) {
     refuseElision(fileText.slice(from, to), text);
-    // An edit may stop where the line was cut, since the file's own text then goes on.
+    // An edit may stop where a read truncated the line, because the rest of the line stays in the file.
     const endsLine = to === fileText.length || fileText[to] === "\n";
     refuseCutLine(endsLine ? text : text.slice(0, text.lastIndexOf("\n") + 1), target.context);
     if (!wasRead || !/^\d+:/m.test(text)) continue;
     line += occurrences(fileText.slice(counted, from), "\n");
     counted = from;
-    // Text that goes into the middle of a line does not start a row.
+    // Text inserted into the middle of a line cannot start with a row number.
     refuseRowNumbers(indentStart(fileText, from) === undefined ? ` ${text}` : text, line, fileText);
   }
 }
@@ -110,7 +117,9 @@ function applySplices({ path, name }: Target, before: TextFile, splices: Splice[
   return asShown(path, spliced(json, [{ from: 0, to: json.text.length, text }]));
 }
 
-/** One line with the new tag, and then any syntax errors that the change brought. */
+/**
+ * Builds an edit's result: one line with the file's new tag, followed by any syntax errors that the edit introduced.
+ */
 export async function answer(
   target: Target,
   before: TextFile | undefined,
@@ -122,7 +131,7 @@ export async function answer(
   const stillShown = shown && old && !whole ? shownAfter(shown, old.text, now.text) : undefined;
   const { label, state } = announce(target, now, !old || known === old.hash, stillShown);
   const summary = before ? summaryOf(before.text, after.text) : `created, ${plural(countLines(after.text), "line")}`;
-  // The change is made by now, so nothing here may make it look as if it had failed.
+  // The change has been applied, so an error here must not make the call look as if it had failed.
   const errors = await newSyntaxErrors(target.path, before?.text ?? "", after.text).catch((error) => [
     `Syntax was not checked: ${messageOf(error)}`,
   ]);
@@ -152,7 +161,8 @@ async function newSyntaxErrors(path: string, before: string, after: string): Pro
   const { syntaxErrorsOf } = await import("../syntax/index.ts");
   const errors = await syntaxErrorsOf(path, after);
   if (errors.length === 0) return [];
-  // An old error outside the changed lines only moves with its line. One inside them excuses one error there.
+  // Report only new errors. An old error outside the changed lines moves with its line, and each old error inside them
+  // cancels one new error there.
   const { above, removed, added } = findChangedLines(before, after);
   const placeOf = (line: number, changed: number): string =>
     line <= above ? `${line}` : line > above + changed ? `+${line - above - changed}` : "changed";

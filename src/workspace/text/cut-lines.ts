@@ -1,9 +1,10 @@
-// A model may retype a long line as far as a read showed it and drop the mark, which loses the rest of the line.
+// A model may retype a long line only as far as a read showed it, without the truncation marker. That would lose the
+// rest of the line.
 
 import type { ToolContext } from "#cjh-core";
 import { MAX_LINE_CHARS, REST_OF_LINE_MARK } from "./lines.ts";
 
-/** How much of a line's end is compared to tell where it was cut. */
+/** How many characters at the end of a line are compared to recognise where it was truncated. */
 const END_CHARS = 30;
 const LONG_LINE = new RegExp(`^.{${MAX_LINE_CHARS / 2},}`, "gm");
 
@@ -14,7 +15,7 @@ const endOf = (line: string): string =>
     .replace(/\s*(\[?(\.{3}|…)\]?)?\s*$/, "")
     .slice(-END_CHARS);
 
-/** Throws if a line of `text`, which is about to be written, ends just where the conversation showed a line cut. */
+/** Throws if a line of `text`, which is about to be written, ends exactly where an earlier read truncated a line. */
 export function refuseCutLine(text: string, context: ToolContext): void {
   const linesByEnd = Map.groupBy(text.match(LONG_LINE) ?? [], endOf);
   if (linesByEnd.size === 0) return;
@@ -23,7 +24,7 @@ export function refuseCutLine(text: string, context: ToolContext): void {
     for (const { index, groups = {} } of shown.matchAll(REST_OF_LINE_MARK)) {
       const end = endOf(shown.slice(0, index));
       const [shownChars, missingChars] = [Number(groups.column) - 1, Number(groups.missing)];
-      // A whole line that repeats itself, as a row of zeros does, may end in the same way. Its length then decides.
+      // A complete line that repeats itself, such as a row of zeros, may end the same way. Its length then decides.
       const isCut = (line: string): boolean =>
         line.indexOf(end) === line.lastIndexOf(end) || line.length < shownChars + missingChars / 2;
       if (!linesByEnd.get(end)?.some(isCut)) continue;

@@ -3,12 +3,16 @@ import type { Diff } from "#cjh-core";
 import { countLines, headOf } from "#cjh-core/toolkit";
 import { linesOf, linesWithEnds, MAX_SPLIT_LINES, skipLines } from "./lines.ts";
 
-/** A diff's time grows with the square of its size. Past this, all between the first and last change is one. */
+/**
+ * Diffing takes quadratic time. Past this many edits, everything from the first change to the last becomes one hunk.
+ */
 const MAX_EDITS = 1000;
 const MAX_DIFF_CHARS = 1_000_000;
 const CONTEXT_LINES = 3;
 
-/** `removed` items from `from` in the old list gave way to `added` items from `to` in the new. */
+/**
+ * The `removed` items at index `from` of the old list are replaced by the `added` items at index `to` of the new list.
+ */
 interface Hunk {
   from: number;
   removed: number;
@@ -16,7 +20,7 @@ interface Hunk {
   added: number;
 }
 
-/** What is left between the start and the end that the two have in common. */
+/** Returns the one hunk that remains after the common prefix and suffix are trimmed. */
 export function middleOf(before: ArrayLike<string>, after: ArrayLike<string>): Hunk {
   const shorter = Math.min(before.length, after.length);
   let head = 0;
@@ -38,7 +42,7 @@ interface ChangedLines {
   added: number;
 }
 
-/** Finds the changed lines without splitting either text, so that a large file needs no more memory than it has. */
+/** Finds the changed lines without splitting either text into lines, which would multiply a large file's memory use. */
 export function findChangedLines(before: string, after: string): ChangedLines {
   const shorter = Math.min(before.length, after.length);
   let from = 0;
@@ -55,7 +59,7 @@ export function findChangedLines(before: string, after: string): ChangedLines {
   return { above, start, oldText, newText, removed: countLines(oldText), added: countLines(newText) };
 }
 
-/** The runs of lines that differ, counted from 0. Too many lines to compare are one run. */
+/** Returns the runs of lines that differ, counted from 0. If there are too many lines to compare, they form one run. */
 export function findLineHunks(before: string, after: string): Hunk[] {
   const { above, oldText, newText, removed, added } = findChangedLines(before, after);
   if (Math.max(removed, added) > MAX_SPLIT_LINES) return [{ from: above, removed, to: above, added }];
@@ -101,7 +105,7 @@ export function diffOf(path: string, before: string, after: string): Diff {
   return { path, unified_diff: isWhole ? text : `${text}[… later changes are not shown]\n` };
 }
 
-/** Only the first lines of very long texts are compared, since a diff is for the screen. */
+/** Only the first lines of very long texts are compared, because this diff is only for display. */
 function findPatchHunks(before: string, after: string): { hunks: StructuredPatchHunk[]; isWhole: boolean } {
   const [old = "", now = ""] = [before, after].map((text) => text.slice(0, skipLines(text, 0, MAX_SPLIT_LINES)));
   const isWhole = old.length === before.length && now.length === after.length;
@@ -109,7 +113,7 @@ function findPatchHunks(before: string, after: string): { hunks: StructuredPatch
   const hunks =
     (old && now && structuredPatch("", "", old, now, "", "", options)?.hunks) ||
     (old || now ? [wholeHunk(old, now)] : []);
-  // Where the two texts were cut at different places, the last hunk shows only that.
+  // If the two texts were truncated at different places, the last hunk is only an artefact of that.
   return { hunks: isWhole || hunks.length === 1 ? hunks : hunks.slice(0, -1), isWhole };
 }
 

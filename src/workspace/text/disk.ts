@@ -11,13 +11,15 @@ export const codeOf = (error: unknown): string => (error as NodeJS.ErrnoExceptio
 
 export const sizeOf = (bytes: number): string => (bytes < MIB ? `${bytes} bytes` : `${(bytes / MIB).toFixed(1)} MiB`);
 
-/** What stands where `path` needs a folder. */
+/** Returns the ancestor of `path` that is a file where a folder is needed, if there is one. */
 export function fileAbove(path: string): string | undefined {
   const nearest = ancestorsOf(dirname(path)).find((at) => existsSync(at));
   return nearest && !statSync(nearest).isDirectory() ? nearest : undefined;
 }
 
-/** Undefined where nothing is there. Refuses all but a regular file, since a pipe or a device may never end. */
+/**
+ * Returns undefined if the file is missing. Throws unless it is a regular file, since a pipe or a device may never end.
+ */
 export function statOf({ path, name }: Target): Stats | undefined {
   if (fileAbove(path)) return undefined;
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -34,7 +36,7 @@ export async function statOfExisting(target: Target, advice = ""): Promise<Stats
   throw new Error(`${target.name} does not exist.${near.length ? ` Did you mean ${near.join(" or ")}?` : ""}${advice}`);
 }
 
-/** Paths that exist, and differ a little in the first part that does not. */
+/** Suggests existing paths that differ slightly from a missing path, in its first missing component. */
 async function pathsNear({ path, place }: Target): Promise<string[]> {
   const { distance } = await import("fastest-levenshtein");
   const missing = ancestorsOf(path).findLast((at) => !existsSync(at)) ?? path;
@@ -46,7 +48,7 @@ async function pathsNear({ path, place }: Target): Promise<string[]> {
   const letters = (name: string): string => [...name].sort().join("");
   const gap = (name: string): number => {
     const apart = distance(name, wanted);
-    // Two swapped letters are one slip, and so is another extension.
+    // Two swapped letters count as one typo, and so does a different extension.
     const oneSlip = (apart === 2 && letters(name) === letters(wanted)) || stem(name) === stem(wanted);
     return oneSlip ? Math.min(apart, 1) : apart;
   };
@@ -58,7 +60,7 @@ async function pathsNear({ path, place }: Target): Promise<string[]> {
     .map((near) => displayPath(place, near.path));
 }
 
-/** Each chunk is valid until the next is asked for. */
+/** Reads a file in chunks. The buffer is reused, so each chunk is valid only until the next is requested. */
 export function* chunksOf(path: string, start = 0): Generator<Buffer> {
   const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
@@ -74,7 +76,7 @@ export function* chunksOf(path: string, start = 0): Generator<Buffer> {
   }
 }
 
-/** At most the first `limit` bytes. The size that a file reports is no bound: it may grow, or be the kernel's. */
+/** Reads at most `limit` bytes. A file's reported size is not a bound, because the file may grow or be in /proc. */
 export function bytesOf(path: string, limit: number): Buffer {
   let bytes = Buffer.allocUnsafe(Math.min(limit, statSync(path).size));
   let length = 0;

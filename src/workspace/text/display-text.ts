@@ -1,13 +1,13 @@
-// Keeps text that cjh added for display out of files: row numbers, headers, notes and placeholders.
-// Form alone cannot tell these from real content, so the test is whether the conversation has shown them.
+// Keeps text that cjh added for display out of files: row numbers, headers, notes and placeholders. Their format alone
+// does not distinguish them from real content, so text is refused only if the conversation has shown it.
 
 import type { Message, ResultMessage, ToolContext } from "#cjh-core";
 import { countLines, isObject, oneLine, parseJson, splitAttached } from "#cjh-core/toolkit";
 
-/** The stub of a folded call. It is refused even where none was shown, since no real text has this form. */
+/** The placeholder that compaction leaves for a call. It is always refused, because no real text has this format. */
 const FOLD_STUB = /\[Folded[\w ,-]*: [^\]\n]{1,4096}\.txt\]|^\[Folded\]$/gm;
 
-/** Marks that may stand inside a line, or whose numbers a model may change as it copies them. */
+/** Markers that are matched by pattern, because they may be inside a line or the model may change their numbers. */
 const MARK_FORMS = [
   /\[…(?: lines \d+-\d+ | \d+ characters )?cut ?…\]/g,
   /\[… \d+ more characters[^\]\n]{0,80}\]/g,
@@ -18,7 +18,10 @@ const MARK_FORMS = [
   /^\[PDF page \d+ of \d+[^\]\n]{0,80}\]$/gm,
 ];
 
-/** A row, a note in brackets, a `path#tag` header or the opening of an attached file. No other line is looked up. */
+/**
+ * Matches a numbered row, a note in brackets, a `path#tag` header or an attached file's opening tag. Only these are
+ * checked.
+ */
 const SUSPECT_LINE = /^(?:\+?\d{1,9}[:-].*|\[[^ \n]* .*\]|.{1,4096}#[\da-f]{4}(?: .*)?|<file name=".*">)$/gm;
 const ROW = /^(\d{1,9})([:-])(.*)$/s;
 /** In the results of these tools, every row number and every note in brackets is cjh's own. */
@@ -36,7 +39,9 @@ interface Displayed {
   printed: Set<string>;
 }
 
-/** Throws if `text`, which is about to be written, holds display text. Text that is already in one of `files()` passes. */
+/**
+ * Throws if `text`, which is about to be written, contains display text. Text already in one of `files()` is allowed.
+ */
 export function refuseDisplayText(text: string, context: ToolContext, files: () => string[]): void {
   const history = context.history?.() ?? [];
   let texts: string[] | undefined;
@@ -142,7 +147,7 @@ function addResult(
   isListing: boolean,
 ): void {
   if (view) lines.add(text.split("\n", 1)[0] ?? "");
-  // The rest of any other result is a program's own output.
+  // In any other result, only the footer is cjh's. The rest is a program's own output.
   const annotated = isListing ? text : text.slice(footerAt ?? text.length);
   for (const line of annotated.split("\n").map((each) => each.trimEnd())) {
     const [, number, , rowText] = ROW.exec(line) ?? [];

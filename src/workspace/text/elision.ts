@@ -1,3 +1,5 @@
+// Catches a model that writes a comment such as "// rest unchanged" in place of code, which would delete that code.
+
 import { countLines, oneLine } from "#cjh-core/toolkit";
 import { eachLine } from "./lines.ts";
 
@@ -20,7 +22,7 @@ const standsForText = (line: string): boolean =>
   line.length <= MAX_COMMENT_CHARS &&
   (BARE_ELLIPSIS.test(line) || (COMMENT.test(line) && ELISION.some((pattern) => pattern.test(line))));
 
-/** Refuses `after` where it is much shorter than `before`, and has a new comment such as "the rest stays". */
+/** Throws if `after` is much shorter than `before` and has a new comment that stands for omitted text. */
 export function refuseElision(before: string, after: string): void {
   const [was, is] = [countLines(before), countLines(after)];
   if (was - is < MIN_LINES_LOST || is > was * MAX_SHARE_LEFT) return;

@@ -2,7 +2,7 @@ export interface Codec {
   name: string;
   /** Throws on bytes that are not valid. */
   decode(bytes: Uint8Array): string;
-  /** Returns a function that takes the bytes piece by piece, and puts U+FFFD for those that are not valid. */
+  /** Returns a streaming decoder, which replaces invalid bytes with U+FFFD. */
   decoder(): (bytes: Uint8Array) => string;
   encode(text: string): Uint8Array;
 }
@@ -17,7 +17,7 @@ export const UTF8: Codec = {
   encode: (text) => Buffer.from(text),
 };
 
-/** UTF-32LE's mark starts with UTF-16LE's, so it comes first. */
+/** Byte-order marks. UTF-32LE's starts with UTF-16LE's, so it must come first. */
 const MARKS = {
   "utf-8": "efbbbf",
   "utf-32le": "fffe0000",
@@ -37,7 +37,7 @@ export async function codecOf(label: string): Promise<Codec> {
   const name = label.trim().toLowerCase();
   if (/^utf[-_]?8(-sig)?$/.test(name)) return UTF8;
   const { default: iconv } = await import("iconv-lite");
-  // The library knows base64 and hex too, in which an edit would mean something else.
+  // iconv-lite also accepts base64 and hex, which are not text encodings.
   if (/base64|hex/.test(name) || !iconv.encodingExists(name as string)) {
     throw new Error(`"${label}" is not a known encoding. Some that are: gb18030, big5, shift_jis, euc-kr, latin1.`);
   }
@@ -52,7 +52,7 @@ export async function codecOf(label: string): Promise<Codec> {
   };
 }
 
-/** Undefined where the bytes are not valid. */
+/** Returns undefined if the bytes are not valid in the encoding. */
 export function decoded(codec: Codec, bytes: Uint8Array): string | undefined {
   try {
     return codec.decode(bytes);
@@ -61,7 +61,7 @@ export function decoded(codec: Codec, bytes: Uint8Array): string | undefined {
   }
 }
 
-/** Refuses text that would not read back the same. */
+/** Throws if the encoding cannot represent `text` exactly. */
 export function encoded(codec: Codec, text: string): Uint8Array {
   const bytes = codec.encode(text);
   if (decoded(codec, bytes) === text) return bytes;
@@ -71,7 +71,10 @@ export function encoded(codec: Codec, text: string): Uint8Array {
   );
 }
 
-/** UTF-8, or what a byte-order mark says, with LF line ends. Undefined for any other bytes. */
+/**
+ * Decodes UTF-8, or the encoding that a byte-order mark names, and converts CRLF to LF. Returns undefined for other
+ * bytes.
+ */
 export async function plainTextOf(bytes: Buffer): Promise<string | undefined> {
   const mark = markOf(bytes);
   const text = decoded(await codecOf(mark?.encoding ?? "utf-8"), bytes.subarray(mark?.length));

@@ -15,20 +15,20 @@ export const SNIFF_BYTES = 8192;
 export interface Format {
   codec: Codec;
   markLength: number;
-  /** The encoding, where the model had to name it. */
+  /** The encoding's name, if the model had to specify it. */
   chosen?: string;
 }
 
 export interface TextFile extends Format, Version {
   bytes: Buffer;
-  /** With its own line ends, and no byte-order mark. */
+  /** The text with its original line endings and without a byte-order mark. */
   raw: string;
-  /** With LF line ends. For a notebook that is shown as its cells, it is their text. */
+  /** The text with LF line endings. For a notebook that is shown as cells, it is the text of the cells. */
   text: string;
   notebook?: { json: TextFile; cells: StoredCell[] };
 }
 
-/** Undefined for a binary file. `bytes` may be only the file's start. */
+/** Determines a file's encoding, or returns undefined for a binary file. `bytes` may be just the start of the file. */
 export async function formatOf(target: Target, bytes: Buffer, asked?: string): Promise<Format | undefined> {
   const mark = markOf(bytes);
   if (mark) return { codec: await codecOf(mark.encoding), markLength: mark.length };
@@ -37,22 +37,24 @@ export async function formatOf(target: Target, bytes: Buffer, asked?: string): P
   return { codec: await codecOf(chosen ?? "utf-8"), markLength: 0, chosen };
 }
 
-/** A stray NUL far into valid UTF-8, as in a log after a crash, leaves it text. */
+/** Valid UTF-8 with a stray NUL far into it, as in a log after a crash, still counts as text. */
 const isBinary = (bytes: Buffer): boolean =>
   bytes.subarray(0, SNIFF_BYTES).includes(0) || (bytes.includes(0) && !isUtf8(bytes));
 
-/** The format allows up to 1,024 other bytes before its header. */
+/** The PDF format allows up to 1,024 other bytes before its header. */
 export const isPdf = (path: string, bytes: Buffer): boolean =>
   mimeOf(bytes) === "application/pdf" || (/\.pdf$/i.test(path) && /%PDF-\d/.test(bytes.toString("latin1", 0, 1030)));
 
-/** A chosen encoding holds until the file is converted to UTF-8. */
+/**
+ * Returns the encoding that the model chose earlier for this file, unless the file has since been converted to UTF-8.
+ */
 function heldEncoding(target: Target, bytes: Buffer): string | undefined {
   const { chosen } = recordOf(target);
   const converted = chosen && !isAscii(bytes) && isUtf8(bytes) && hashOf([bytes]) !== chosen.hash;
   return converted ? undefined : chosen?.encoding;
 }
 
-/** Undefined where the bytes are not valid in that format. */
+/** Returns undefined if the bytes are not valid in that format. */
 export function textFileOf(bytes: Buffer, { codec, markLength, chosen }: Format): TextFile | undefined {
   const raw = decoded(codec, bytes.subarray(markLength));
   if (raw === undefined) return undefined;

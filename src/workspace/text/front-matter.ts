@@ -4,13 +4,16 @@ import { attempt, isObject } from "#cjh-core/toolkit";
 const FRONT = /^\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
 const KEY = /^([\w-]+)[ \t]*[:：](.*)$/s;
 
-/** A Markdown file's front matter, with its keys in lower case, and the rest. Throws where it is never closed. */
+/**
+ * Splits a Markdown file into its front matter, with lower-case keys, and its body. Throws if the front matter is not
+ * closed.
+ */
 export function frontMatter(saved: string): { fields: JsonObject; body: string } {
   const text = saved.replace(/\r\n?/g, "\n");
   const [all, block = ""] = FRONT.exec(text) ?? [];
   if (all === undefined && /^\s*---[ \t]*\n[\w-]+[ \t]*[:：]/.test(text))
     throw new Error("its front matter has no closing --- line");
-  // Each field is read by itself, so that one that is not YAML harms no other.
+  // Each field is parsed separately, so that invalid YAML in one does not affect the others.
   const fields = block.split(/\n(?=[\w-]+[ \t]*[:：])/).flatMap((field) => {
     const [, key, rest = ""] = KEY.exec(field.replace(/^(\s*(#.*)?\n)+/, "")) ?? [];
     return key ? [[key.toLowerCase().replaceAll("-", "_"), fieldValue(rest)]] : [];
@@ -18,7 +21,9 @@ export function frontMatter(saved: string): { fields: JsonObject; body: string }
   return { fields: Object.fromEntries(fields), body: text.slice(all?.length ?? 0).trim() };
 }
 
-/** People write colons, quotes and brackets in prose that YAML would refuse, cut at a `#`, or take for a structure. */
+/**
+ * Parses a field leniently. Prose may have colons, quotes, brackets or `#`, which YAML would reject, cut or misread.
+ */
 function fieldValue(written: string): Json {
   const text = written.replace(/^\t+/gm, (tabs) => "  ".repeat(tabs.length)).trimEnd();
   const isProse = /^[ \t]*[^\s"'|>[{]/.test(text);
@@ -37,7 +42,7 @@ function yaml(value: string): Json | undefined {
   return isObject(document) ? (document.value ?? undefined) : undefined;
 }
 
-/** With each line's plain text in quotes. */
+/** Puts quotes around the unquoted value on each line. */
 function quoted(text: string): string {
   return text.replace(/^([ \t]*(?:- +)?[\w-]+)[:：][ \t]*([^\s|>[{].*)$/gm, (_, key: string, value: string) =>
     /^("[^"]*"|'[^']*')\s*$/.test(value) ? `${key}: ${value}` : `${key}: ${JSON.stringify(value.trim())}`,

@@ -1,3 +1,5 @@
+// Plans a `hashline_edit`, which edits by line number. The numbers refer to the version of the file that the tag names.
+
 import { countLines } from "#cjh-core/toolkit";
 import { type Change, planSplices, refuseReadOnly } from "./change.ts";
 import { statOfExisting } from "./disk.ts";
@@ -29,7 +31,7 @@ export async function planPatch(target: Target, typedTag: string, patch: string)
   return planSplices(target, file, splicesOf(placed, file.text), { state });
 }
 
-/** The steps for the tagged text, moved to where their lines are in the current one. */
+/** Moves the steps of a patch for the tagged version to where their lines are in the current version. */
 function followSteps(steps: Step[], tagged: string, current: string, label: string): Step[] {
   if (Math.max(countLines(tagged), countLines(current)) > MAX_SPLIT_LINES)
     throw new Error(`The file has changed since ${label}. Read it again.`);
@@ -48,10 +50,10 @@ function moved(step: Step, before: string[], now: string[], label: string): Step
   );
 }
 
-/** `steps` are in order and apart. */
+/** Converts steps to splices. The steps must be sorted and must not overlap. */
 function splicesOf(steps: Step[], text: string): Splice[] {
   let [line, offset] = [0, 0];
-  // A last line with no end is counted as if it had one.
+  // A last line without a newline is counted as if it had one.
   const startOf = (wanted: number): number => {
     for (; line < wanted; line++) offset = text.indexOf("\n", offset) + 1 || text.length + 1;
     return offset;
@@ -62,7 +64,7 @@ function splicesOf(steps: Step[], text: string): Splice[] {
     text: step.lines.map((line) => `${line}\n`).join(""),
   }));
   if (text === "" || text.endsWith("\n")) return splices;
-  // The last line has no end. The splices that reach it are made one, which leaves the new last line without.
+  // The file has no final newline. Merge the splices that reach its end, so that the new last line has none either.
   const tail = { from: text.length + 1, to: text.length, text: "" };
   for (let last = splices.at(-1); last?.to === tail.from; last = splices.at(-1)) {
     tail.from = last.from;

@@ -2,7 +2,7 @@ const USUAL_STEP = 4;
 
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 
-/** One level of indentation, as `indents` show it. */
+/** Infers one level of indentation from a list of indents. */
 function stepOf(indents: string[]): string | undefined {
   const present = indents.filter((indent) => indent !== "");
   if (present.length === 0) return undefined;
@@ -15,18 +15,19 @@ function stepOf(indents: string[]): string | undefined {
   return " ".repeat(common % USUAL_STEP === 0 ? USUAL_STEP : 2);
 }
 
-/** The width of one typed level, where all matched lines are off by the same amount. */
+/** Infers the width of one level in the model's text, when all matched lines are off by the same amount. */
 function shiftedStep(pairs: [string, string][], typed: string[], fileStep: string): number {
   const [depth = 0, other] = new Set(pairs.map(([given]) => given.length));
-  // Two depths that are as far apart as in the file are in its style already. One depth shows nothing.
+  // If two depths are as far apart as in the file, the model already uses the file's width. One depth alone proves
+  // nothing.
   if (other !== undefined || fileStep === "\t") return fileStep.length;
   const distances = new Set(typed.map(({ length }) => Math.abs(length - depth)));
   return [2, USUAL_STEP].find((step) => distances.has(step)) ?? fileStep.length;
 }
 
 /**
- * Returns a function from an indentation in the model's style to the same in the file's.
- * `pairs` has each matched line's indentation as typed and as found, and `typed` those of the new lines.
+ * Returns a function that converts an indent from the model's style to the file's. `pairs` holds each matched line's
+ * indent as the model typed it and as the file has it. `typed` holds the indents of the new lines.
  */
 export function reindenter(pairs: [string, string][], typed: string[], fileText: string): (indent: string) => string {
   if (pairs.every(([given, found]) => given === found)) return (indent) => indent;

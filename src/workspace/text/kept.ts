@@ -1,4 +1,5 @@
-// An inexact match keeps the file's form of all that the model left alone, which the model has then not seen.
+// After a fuzzy match, the text that the model did not change keeps the file's spacing and punctuation. That may differ
+// from what the model typed, so the result tells it.
 import { clipLine, lineAt, linesOf, row } from "./lines.ts";
 import type { Splice } from "./splice.ts";
 
@@ -7,7 +8,10 @@ const ROW_CHARS = 400;
 
 export const NOT_EXACT = " (old_string was not exact)";
 
-/** The remark on an inexact match. Throws where it would change nothing, though the file does not hold `fresh`. */
+/**
+ * Returns the note for a fuzzy match. Throws if the edit would change nothing although the file does not contain
+ * `newText`.
+ */
 export function remarkOnKept(name: string, text: string, splice: Splice, fresh: string): string {
   if (splice.text === fresh) return NOT_EXACT;
   if (splice.text === text.slice(splice.from, splice.to)) {
@@ -19,7 +23,7 @@ export function remarkOnKept(name: string, text: string, splice: Splice, fresh: 
   return rows ? ` (old_string was not exact, and the file's forms of characters stay)\n${rows}` : NOT_EXACT;
 }
 
-/** The whole rows of the spliced text whose `form` is that of no typed line. */
+/** Formats the rows of the edited text that equal no typed line, after `normalize` is applied to both. */
 function rowsUnlike(text: string, splice: Splice, typed: string, form: (line: string) => string, orAll = true): string {
   const { from, to } = splice;
   const start = from && text.lastIndexOf("\n", from - 1) + 1;

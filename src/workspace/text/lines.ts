@@ -1,12 +1,12 @@
 import { headOf } from "#cjh-core/toolkit";
 
 export const MAX_LINE_CHARS = 2000;
-/** Work that makes an object for each line is bounded by this, since short lines take many times their own size. */
+/** The most lines that are ever split into an array. Each short line takes many times its own size in memory. */
 export const MAX_SPLIT_LINES = 200_000;
 
 export const withLf = (text: string): string => text.replaceAll("\r\n", "\n");
 
-/** Without their ends. A final line end starts no line. */
+/** Splits text into lines without their newlines. A final newline does not start another line. */
 export function linesOf(text: string): string[] {
   const lines = text.split("\n");
   if (lines.at(-1) === "") lines.pop();
@@ -23,7 +23,7 @@ export function* eachLine(text: string): Generator<string> {
   }
 }
 
-/** The offset that is `count` lines after the line at `from`, or else the text's end. */
+/** Returns the offset `count` lines after `from`, or the end of the text. */
 export function skipLines(text: string, from: number, count: number): number {
   let at = from;
   for (let left = count; left > 0 && at < text.length; left--) at = text.indexOf("\n", at) + 1 || text.length;
@@ -40,7 +40,7 @@ export function occurrences(text: string, part: string): number {
 
 export const lineAt = (text: string, offset: number): number => occurrences(text.slice(0, offset), "\n") + 1;
 
-/** The end that most lines have. */
+/** Returns the line ending that most lines have. */
 export function lineEndOf(text: string): "\n" | "\r\n" | undefined {
   const ends = occurrences(text, "\n");
   if (ends === 0) return undefined;
@@ -50,13 +50,13 @@ export function lineEndOf(text: string): "\n" | "\r\n" | undefined {
 export const spanOf = (first: number, last: number): string =>
   last > first ? `lines ${first}-${last}` : `line ${first}`;
 
-/** A line as the model sees it. `length` is the whole line's, where `text` is only its start. */
+/** Formats a numbered line for the model. If `text` is only the start of the line, `length` is the whole line's. */
 export function row(number: number, text: string, length = text.length, width = MAX_LINE_CHARS): string {
   const head = headOf(text, width);
   return `${number}:${head}${restOfLineMark(number, head.length, length)}`;
 }
 
-/** Says how to read what follows the first `shown` characters of a line. Empty where nothing does. */
+/** Returns the marker that says how to read the rest of a truncated line, or "" if the line is complete. */
 export function restOfLineMark(number: number, shown: number, length: number): string {
   return shown < length ? `[… ${length - shown} more characters: read offset ${number}, column ${shown + 1}]` : "";
 }
@@ -67,7 +67,9 @@ export const REST_OF_LINE_MARK = /\[… (?<missing>\d+) more characters: read of
 /** Stands for `count` characters inside a line that are not shown. */
 export const cutMark = (count: number): string => `[… ${count} characters cut …]`;
 
-/** Marks where a line was clipped. A bare ellipsis could not be told from a file's own, and be kept out of it. */
+/**
+ * Marks where a line was clipped. A bare ellipsis could be the file's own text, so a write of it could not be refused.
+ */
 export const CLIP_MARK = "[…cut…]";
 
 export const clipLine = (text: string, width: number): string =>

@@ -1,13 +1,13 @@
 import { type BigIntStats, statSync } from "node:fs";
 
-/** The end of the last call in line for each file, by device and inode. */
+/** For each file, by device and inode, a promise that resolves when its last queued call has ended. */
 const lastInLine = new Map<string, Promise<unknown>>();
 
 function statsOf(path: string): BigIntStats | undefined {
   try {
     return statSync(path, { bigint: true, throwIfNoEntry: false });
   } catch {
-    // The call itself says what is wrong with the path.
+    // The tool call reports what is wrong with the path.
     return undefined;
   }
 }
@@ -17,7 +17,7 @@ export function isHardLinked(path: string): boolean {
   return stats?.isFile() === true && stats.nlink > 1;
 }
 
-/** Runs `work` after all that was asked for earlier on the same file, under whatever name. */
+/** Runs `work` after all earlier work on the same file, even if that reached the file through another link. */
 export function inTurn<T>(path: string, work: () => Promise<T>): Promise<T> {
   const stats = statsOf(path);
   if (!stats) return work();

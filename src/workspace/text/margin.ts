@@ -1,7 +1,8 @@
-// A match may start inside a line's indentation. The part before it then lands on whatever comes first in the new text.
+// Handles a match that starts inside a line's indentation. The indentation before the match stays in the file, and so
+// ends up in front of the first line of the new text.
 import type { Splice } from "./splice.ts";
 
-/** Where the line starts, if only its indentation comes before `offset`. */
+/** Returns the start of the line if only indentation comes before `offset`. */
 export function indentStart(text: string, offset: number): number | undefined {
   let at = offset;
   while (text[at - 1] === " " || text[at - 1] === "\t") at--;
@@ -10,7 +11,10 @@ export function indentStart(text: string, offset: number): number | undefined {
 
 const marginOf = (text: string, offset: number): string => text.slice(indentStart(text, offset) ?? offset, offset);
 
-/** One line typed with too little indentation still matches exactly, but new lines under it would be misplaced. */
+/**
+ * Whether `old` is one line typed with too little indentation. It matches exactly, but new lines below it would be
+ * misplaced.
+ */
 export function isTooFarLeft(text: string, old: string, { from, text: fresh }: Splice): boolean {
   const indent = /^([ \t]+)\S.*\n?$/.exec(old)?.[1];
   const margin = indent && marginOf(text, from);
@@ -21,13 +25,13 @@ export function isTooFarLeft(text: string, old: string, { from, text: fresh }: S
   return fresh.match(/(?<=\n)[ \t]+(?=\S)/g)?.includes(indent) ?? false;
 }
 
-/** Gives each later line of the new text the indentation that the first gets. */
+/** Gives the later lines of the new text the same extra indentation as the first line. */
 export const levelled = (text: string, splice: Splice): Splice => ({
   ...splice,
   text: splice.text.replace(/\n(?=[ \t]*\S)/g, `\n${marginOf(text, splice.from)}`),
 });
 
-/** A line that is deleted takes all of its indentation with it. */
+/** Extends each splice that deletes a line so that it also deletes all of the line's indentation. */
 export function withWholeLines(text: string, splices: Splice[]): Splice[] {
   return splices.map((splice, i) => {
     if (!dropsFirstLine(text.slice(splice.from, splice.to), splice.text)) return splice;

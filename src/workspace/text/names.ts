@@ -4,15 +4,18 @@ import { attempt } from "#cjh-core/toolkit";
 
 const exists = (path: string): boolean => attempt(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
 
-/** A model cannot see which kind of space a name has, or whether its accents are composed. */
+/**
+ * A model cannot see which kind of space a file name has, or whether its accents are composed, so both are normalised.
+ */
 export const normalizeName = (name: string): string => name.normalize("NFC").replace(/\p{Zs}/gu, " ");
 
 /** Whether a name has a space or a character outside ASCII, without which it has only one spelling. */
 export const mayHaveLookalikes = (name: string): boolean => /[^!-~]/.test(name);
 
 /**
- * The path that an absolute path means. Where nothing has that exact name, it is the one entry whose name differs only
- * in its kind of space or its Unicode normalisation. The same holds for the folder of a file that does not exist yet.
+ * Resolves an absolute path that may be spelled slightly differently on disk. If nothing has the exact name, it returns
+ * the one entry whose name differs only in its kind of space or its Unicode normalisation. For a file that does not
+ * exist yet, the folder is resolved in this way.
  */
 export function matchName(path: string): string {
   if (!mayHaveLookalikes(path) || exists(path) || dirname(path) === path) return path;
@@ -21,7 +24,7 @@ export function matchName(path: string): string {
   return join(matchName(dirname(path)), basename(path));
 }
 
-/** The existing paths that look the same as `path`. An exact name hides its look-alikes. */
+/** Returns the existing paths that look the same as `path`. If the exact name exists, only that is returned. */
 function findSpellings(path: string): string[] {
   if (exists(path)) return [path];
   if (dirname(path) === path) return [];

@@ -16,7 +16,7 @@ function likeness(typed: string, line = ""): number {
   return 1 - (apart - extra / 2) / (a.length + extra / 2);
 }
 
-/** The rows of `text` that are most like `wanted`. Empty where none is at all like it. */
+/** Formats the rows of `text` that are most similar to `wanted`. Returns "" if none is similar enough. */
 export function nearestRows(text: string, wanted: string): string {
   const lines = linesOf(text);
   const bare = lines.map((line) => line.trim());
@@ -32,7 +32,7 @@ export function nearestRows(text: string, wanted: string): string {
     if (score > best.score) best = { start, score, top: Math.max(...scores) };
   }
   if (best.top < MIN_LIKENESS) return "";
-  // Of a long passage, the part to show is where it first differs.
+  // For a long passage, show the part where it first differs.
   const differs = typed.findIndex(({ line, at }) => line !== bare[best.start + at]);
   const first = Math.max(0, best.start - 1 + (typed.length + 2 > MAX_ROWS ? Math.max(0, differs - 2) : 0));
   const end = Math.min(first + MAX_ROWS, best.start + typed.length + 1);

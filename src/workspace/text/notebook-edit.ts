@@ -23,7 +23,7 @@ export const isCellText = (content: string): boolean => CELL_HEADER.test(/\S.*/.
 
 export const createNotebook = (cellText: string): string => storeCells(EMPTY_NOTEBOOK, [], cellText);
 
-/** The notebook `json`, whose cells are `stored`, with those of `cellText` in their place. */
+/** Returns the notebook `json` with its `stored` cells replaced by the cells in `cellText`. */
 export function storeCells(json: string, stored: StoredCell[], cellText: string): string {
   const spans = findSpans(json);
   const spanOf = (...path: JSONPath): Span => spans.get(path.join("/")) ?? [0, 0];
@@ -50,8 +50,8 @@ export function storeCells(json: string, stored: StoredCell[], cellText: string)
 }
 
 /**
- * Pairs each cell with the stored one whose outputs and metadata it keeps. The source counts before the number, since
- * a model that adds a cell may give it a number that is taken, or renumber the rest.
+ * Pairs each cell with the stored cell whose outputs and metadata it keeps. The source is compared before the number,
+ * because a model that adds a cell may reuse a number or renumber the other cells.
  */
 function matchCells(cells: Cell[], stored: StoredCell[]): [Cell, StoredCell | undefined][] {
   const matches = new Map<Cell, StoredCell>();
@@ -88,13 +88,13 @@ function newCell({ type, source }: Cell, old: JsonObject | undefined, hasIds: bo
   };
 }
 
-/** `source` in the form and with the line ends of `old`. */
+/** Stores `source` as `old` was stored: as a string or a list of lines, and with the same line endings. */
 function sourceLike(old: Json | undefined, source: string): Json {
   const text = joinText(old).includes("\r\n") ? source.replaceAll("\n", "\r\n") : source;
   return typeof old === "string" ? text : linesWithEnds(text);
 }
 
-/** Where each value is in `json`, by its path, down to the properties of cells. */
+/** Maps the JSON path of each value, down to the properties of cells, to its position in `json`. */
 function findSpans(json: string): Map<string, Span> {
   const spans = new Map<string, Span>();
   const open: { path: string; start: number }[] = [];
@@ -115,7 +115,9 @@ function findSpans(json: string): Map<string, Span> {
   return spans;
 }
 
-/** Throws where a change to a notebook's JSON would break it. One that is broken already may be mended in steps. */
+/**
+ * Throws if a change would break a notebook's JSON. A notebook that is already broken may be repaired in several steps.
+ */
 export function refuseBrokenNotebook(name: string, before: string, after: string): void {
   if (parseCells(after) || (before === "" ? after === "" : !isObject(parseJson(before)))) return;
   const problem = findJsonError(after) ?? (parseCells(before) && "its cells would not have the notebook format");

@@ -1,4 +1,4 @@
-// What a read shows of a notebook besides the source of its cells.
+// Formats a notebook's outputs for `read_file`, and hides its embedded binary data.
 
 import type { Json, JsonObject } from "#cjh-core";
 import { countLines, excerpt, isObject } from "#cjh-core/toolkit";
@@ -19,7 +19,7 @@ export const hideDataUrls = (text: string): string => text.replace(/(?<=;base64,
 /** Hides all that looks like base64, in outputs and in the JSON of a notebook that cannot be read as cells. */
 export const hideBase64 = (text: string): string => text.replace(/[A-Za-z\d+/=]{200,}/g, hideRun);
 
-/** Each cell's outputs as notes in brackets, by the number of the cell's last row. */
+/** Formats each cell's outputs as notes in brackets, keyed by the number of the cell's last row. */
 export function describeOutputs(cells: StoredCell[]): Map<number, string> {
   const notes = new Map<number, string>();
   let lastRow = 0;
@@ -45,7 +45,7 @@ function textOfOutput({ text, data, ename, evalue, traceback }: JsonObject): str
   return isObject(data) ? textOfBundle(data) : joinText(text);
 }
 
-/** Of the forms that one result is stored in, the best that is text, and the names of any pictures. */
+/** An output is stored in several MIME types. Returns the best text version, and the types of any images. */
 function textOfBundle(data: Record<string, Json | undefined>): string {
   const text = joinText(data["text/markdown"] ?? data["text/plain"]);
   const others = Object.keys(data).filter((mime) => !text || mime.startsWith("image/"));

@@ -28,7 +28,10 @@ export class NotebookWatcher {
       if (isNotebook(path) && !this.#checkedVersions.has(path)) this.#checkedVersions.set(path, undefined);
   }
 
-  /** A note for the model on the notebooks that were written since the time `startedAt` and do not parse, if there are any. */
+  /**
+   * Returns a note for the model about the notebooks written since `startedAt` that are not valid JSON, if there are
+   * any.
+   */
   describeBroken(startedAt: number): string | undefined {
     this.#search.finishFirst();
     const problems = [...this.#checkedVersions.keys()].flatMap((path) => {

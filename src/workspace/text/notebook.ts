@@ -8,14 +8,16 @@ import { hashOf } from "./versions.ts";
 
 /** A new cell's header needs no number. */
 export const CELL_HEADER = /^\[cell(?: (\d+))?: (code|markdown|raw)\]$/;
-/** A line of source that looks like a header is given a backslash in front, and loses it again when it is stored. */
+/**
+ * A source line that looks like a header is shown with a leading backslash, which is removed when the cell is stored.
+ */
 const ESCAPED_HEADER = new RegExp(`^\\\\*${CELL_HEADER.source.slice(1)}`);
 
 export interface Cell {
   type: string;
-  /** With LF line ends. */
+  /** The cell's source, with LF line endings. */
   source: string;
-  /** Its place in the notebook, from 1. A cell that the model has typed may have none, or a wrong one. */
+  /** The cell's position, counted from 1. In a cell that the model typed, it may be missing or wrong. */
   number?: number;
 }
 
@@ -28,7 +30,7 @@ export const isNotebook = (path: string): boolean => /\.ipynb$/i.test(path);
 /** The format stores a text as one string, or as a list of its lines. */
 export const joinText = (text: Json | undefined): string => (Array.isArray(text) ? text.join("") : `${text ?? ""}`);
 
-/** Undefined where `json` is not a notebook of format 4. */
+/** Returns undefined if `json` is not a notebook of format 4. */
 export function parseCells(json: string): StoredCell[] | undefined {
   const notebook = parseJson(json);
   if (!isObject(notebook) || !Array.isArray(notebook.cells) || !notebook.cells.every(isCell)) return undefined;
@@ -74,11 +76,11 @@ export function splitCells(text: string): Cell[] {
   return cells.map(({ lines, ...cell }) => ({ ...cell, source: lines.join("\n") }));
 }
 
-/** A file as the model sees it: a notebook as its cells, and any other file as it is. */
+/** Returns a file as the model sees it: a notebook as the text of its cells, and any other file unchanged. */
 export function asShown(path: string, file: TextFile): TextFile {
   const cells = isNotebook(path) && !file.notebook ? parseCells(file.text) : undefined;
   if (!cells) return file;
-  // The cells get a hash of their own, so that a tag is never taken to count the lines of the JSON.
+  // The cell view gets its own hash, so that its tag is never applied to the line numbers of the JSON.
   const hash = hashOf([file.hash, "cells"]);
   return { ...file, hash, text: cells.map(formatCell).join(""), notebook: { json: file, cells } };
 }

@@ -6,7 +6,7 @@ const MAX_OPENING_CHARS = 1500;
 const MAX_OPENING_LINES = 40;
 const ROW_CHARS = 140;
 
-/** As many of the first rows as fit. */
+/** Returns as many of the first rows as fit in `maxChars`. */
 function fitting(rows: string[], room: number): string[] {
   let chars = 0;
   return rows.filter((text) => {
@@ -15,7 +15,7 @@ function fitting(rows: string[], room: number): string[] {
   });
 }
 
-/** The file's opening lines, then its symbols. Undefined where it has none. */
+/** Formats a file's opening lines followed by its symbols. Returns undefined if it has no symbols. */
 export async function outlineView(path: string, text: string): Promise<string | undefined> {
   const symbols = await outlineOf(path, text);
   const [first] = symbols;
@@ -26,7 +26,7 @@ export async function outlineView(path: string, text: string): Promise<string | 
     symbols
       .filter((symbol) => symbol.depth <= depth)
       .map((symbol) => row(symbol.line, " ".repeat(symbol.depth) + clipLine(symbol.text, ROW_CHARS)));
-  // Inner symbols give way first, so that the outline reaches the file's end.
+  // Nested symbols are dropped first, so that the outline covers the whole file.
   const depths = [...new Set(symbols.map(({ depth }) => depth))].sort((a, b) => b - a);
   const all = depths
     .values()
@@ -42,7 +42,7 @@ export async function outlineView(path: string, text: string): Promise<string | 
   ].join("\n");
 }
 
-/** Rows at even steps, few enough to fit. */
+/** Picks evenly spaced rows, few enough to fit. */
 function thinned(rows: string[]): string[] {
   const step = Math.ceil(rows.join("\n").length / MAX_SYMBOL_CHARS);
   return fitting(

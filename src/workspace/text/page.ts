@@ -14,25 +14,28 @@ export interface Range {
 }
 
 interface PageOptions {
-  /** How many lines there are, where that is known. */
+  /** The file's number of lines, if it is known. */
   total?: number;
   /** Unnumbered text to show below a line, by that line's number. */
   notes?: ReadonlyMap<number, string>;
 }
 
-/** The rows of a range, and how to go on. It holds one piece of the text at a time, and stops when it has enough. */
+/**
+ * Formats the rows of a range, followed by the offset to continue from. It streams the text, and stops once the page is
+ * full.
+ */
 export async function pageOf(
   pieces: AsyncIterable<string> | Iterable<string>,
   { offset, limit, maxChars, column = 1 }: Range,
   { total, notes }: PageOptions = {},
 ): Promise<string> {
   const width = limit === 1 ? SINGLE_LINE_CHARS : MAX_LINE_CHARS;
-  // A line's start is always shown whole, so that a secret in it is recognised beside its name.
+  // The start of a line is never skipped by a small `column`, so that a secret in it is still recognised by its name.
   const skip = column > MAX_LINE_CHARS / 2 ? column - 1 : 0;
   const rows: string[] = [];
   let chars = 0;
   let number = 1;
-  // `kept` starts one unit early, to tell whether `skip` falls inside a character.
+  // `kept` starts one UTF-16 unit early, to detect a `skip` that falls inside a character.
   let line = { kept: "", length: 0, endsInCr: false };
   const keepFrom = Math.max(0, skip - 1);
   const more = (): string => `${rows.join("\n")}\n[${total ? `Of ${total} lines. ` : ""}Go on with offset ${number}.]`;
@@ -67,7 +70,7 @@ export async function pageOf(
   return rows.join("\n") || `[Offset ${offset} is past the end: the file has ${plural(lines, "line")}.]`;
 }
 
-/** The row of a line without its first `skip` units. `kept` starts one unit before the rest. */
+/** Formats a line without its first `skip` UTF-16 units. `kept` starts one unit before the part to show. */
 function partOfLine(number: number, kept: string, skip: number, length: number): string {
   if (skip >= length) return `[Column ${skip + 1} is past the end: line ${number} has ${plural(length, "character")}.]`;
   const rest = tailOf(kept, kept.length - 1);

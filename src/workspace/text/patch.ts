@@ -4,7 +4,7 @@ import { withLf } from "./lines.ts";
 const ANCHOR = /^@@\s*(\d+)(?:\s*-\s*(\d+)|\s*(\+))?\s*(?:@@\s*)?$/;
 const FORMAT = "An anchor is @@N, @@N-M or @@N+, each new line starts with +, and old lines are not quoted.";
 
-/** Puts `lines` in the place of the lines from index `from` up to `to`, which are equal for an insertion. */
+/** Replaces the lines from index `from` up to `to` with `lines`. For an insertion, `from` equals `to`. */
 export interface Step {
   anchor: string;
   from: number;
@@ -12,7 +12,7 @@ export interface Step {
   lines: string[];
 }
 
-/** The steps of a hashline patch for a version of `length` lines. */
+/** Parses a hashline patch for a version of the file that has `length` lines. */
 export function parsePatch(patch: string, length: number): Step[] {
   const steps: Step[] = [];
   let blanks = 0;
@@ -22,7 +22,7 @@ export function parsePatch(patch: string, length: number): Step[] {
       blanks++;
       continue;
     }
-    // A blank line that lacks its + is one of the new lines only where it is among them.
+    // A blank line without a `+` counts as a new line only if it is between other new lines.
     if (step && line.startsWith("+")) step.lines.push(...Array(step.lines.length && blanks).fill(""), line.slice(1));
     else steps.push(stepOf(line, index + 1, length));
     blanks = 0;
@@ -43,7 +43,7 @@ function stepOf(line: string, number: number, length: number): Step {
   return { anchor, from, to, lines: [] };
 }
 
-/** In the file's order. Insertions at one place keep the patch's. */
+/** Sorts steps by position, and throws if two overlap. Insertions at the same place keep their order. */
 export function inOrder(steps: Step[]): Step[] {
   const sorted = steps.toSorted((a, b) => a.from - b.from || a.to - b.to);
   for (const [index, step] of sorted.entries()) {

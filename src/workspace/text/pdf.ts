@@ -1,4 +1,4 @@
-// The text of a PDF, by PDFium. It has the character maps for Chinese, Japanese and Korean built in.
+// Extracts the text of a PDF with PDFium, which has the character maps for Chinese, Japanese and Korean built in.
 
 import type { Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
@@ -14,7 +14,7 @@ const MAX_PDF_BYTES = 256 * MIB;
 const ENCRYPTION_ERRORS = [4, 5];
 /** An argument and a result of `FPDFPage_Flatten`. */
 const [FLAT_NORMALDISPLAY, FLATTEN_SUCCESS] = [0, 1];
-/** A document with no text on this many pages is taken for a scan. */
+/** A document with no text on this many pages is assumed to be scanned. */
 const PAGES_TO_JUDGE_BY = 100;
 const OCR_ADVICE = "Run OCR with bash (ocrmypdf, tesseract), or make images of the pages (pdftoppm) and read those.";
 
@@ -24,7 +24,7 @@ let queue: Promise<unknown> = Promise.resolve();
 /** The last document that was read, so that paging through it extracts each page once. */
 let lastRead: { version: string; pages: string[] } | undefined;
 
-/** A header line and a range of the rows of a PDF's text, in which each page starts with a line that names it. */
+/** Returns a header and a range of the rows of a PDF's text. Each page starts with a line that gives its number. */
 export function readPdf(target: Target, stats: Stats, range: Range): Promise<string> {
   const result = queue.then(() => readRange(target, stats, range));
   queue = result.catch(() => {});
@@ -88,7 +88,7 @@ function openDocument(library: WrappedPdfiumModule, name: string, bytes: Buffer)
   );
 }
 
-/** Makes what was typed into form fields and onto the page a part of its content, in memory only. */
+/** Loads a page with its form fields and annotations merged into its content. The file is not changed. */
 function loadFlattenedPage(library: WrappedPdfiumModule, document: number, index: number): number {
   const page = library.FPDF_LoadPage(document, index);
   if (library.FPDFPage_Flatten(page, FLAT_NORMALDISPLAY) !== FLATTEN_SUCCESS) return page;
@@ -97,7 +97,7 @@ function loadFlattenedPage(library: WrappedPdfiumModule, document: number, index
   return library.FPDF_LoadPage(document, index);
 }
 
-/** PDFium takes the null handle of a damaged page as a page with no text. */
+/** For a damaged page the handle is null, which PDFium treats as a page with no text. */
 function extractText(library: WrappedPdfiumModule, document: number, index: number): string {
   const page = loadFlattenedPage(library, document, index);
   const textPage = library.FPDFText_LoadPage(page);

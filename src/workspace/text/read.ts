@@ -15,7 +15,10 @@ import { announce, hashOf } from "./versions.ts";
 const WHOLE_LINES = 400;
 const MAX_RANGE_LINES = 2000;
 const PAGE_CHARS = 50_000;
-/** Room for the longest range of usual source: a model that names how many lines it wants would only ask again. */
+/**
+ * The page size when the model gives a `limit`. It fits the longest range of typical source, since a shorter page would
+ * only cause another read.
+ */
 const ASKED_PAGE_CHARS = 100_000;
 /** A larger file is streamed. */
 const MAX_HELD_BYTES = 4 * MIB;
@@ -57,7 +60,7 @@ export async function read(target: Target, request: Request): Promise<ToolOutput
   if (isNotebook(path)) return readNotebook(target, stats, format, range);
   if (Math.max(stats.size, bytes.length) > MAX_HELD_BYTES) return readStreamed(target, stats, format, range);
   const file = textFileOf(bytes, format);
-  // Once the encoding is settled, a few bad bytes, as in a log that was cut, should not hide the rest.
+  // If the encoding is known, a few invalid bytes, as in a truncated log, should not make the rest unreadable.
   if (!file && (format.chosen || format.markLength)) return readStreamed(target, stats, format, range);
   if (!file) throw notDecodable(target, format);
 
@@ -83,7 +86,7 @@ function linesShown(page: string, { offset }: Range): View["lines"] {
   return last ? [offset, Number(last)] : undefined;
 }
 
-/** A notebook's cells with their outputs or, where it is damaged, its JSON. Neither shows base64. */
+/** Reads a notebook as its cells with their outputs, or as JSON if it is damaged. Base64 data is hidden in both. */
 async function readNotebook(target: Target, { size }: Stats, format: Format, range: Range): Promise<ToolOutput> {
   if (size > MAX_EDIT_BYTES) {
     throw new Error(
@@ -110,14 +113,14 @@ function shownAs({ name }: Target, label: string, rows: string, lines?: View["li
   return { content: `${label}\n${rows}`, view: { path: name, lines }, ifKnown };
 }
 
-/** Where the parser cannot load, the first page still serves. */
+/** If the parser cannot load, the caller shows the first page instead. */
 async function outlineOrNothing(path: string, text: string): Promise<string | undefined> {
   const { outlineView } = await import("./outline.ts");
   return outlineView(path, text).catch(() => undefined);
 }
 
 async function readStreamed(target: Target, stats: Stats, format: Format, range: Range): Promise<ToolOutput> {
-  // A file too large to edit is not worth reading to its end for a tag.
+  // A file that is too large to edit gets its tag from its size and time, to avoid reading all of it.
   const hash = hashOf(
     stats.size > MAX_EDIT_BYTES || !stats.size ? [`${stats.size} ${stats.mtimeMs}`] : chunksOf(target.path),
   );

@@ -1,3 +1,5 @@
+// Plans an `edit`, which replaces `old_string` with `new_string`. It tries an exact match first, and then a fuzzy one.
+
 import { type Change, planSplices, refuseReadOnly } from "./change.ts";
 import { statOfExisting } from "./disk.ts";
 import { loadToEdit, type TextFile } from "./file.ts";
@@ -35,7 +37,7 @@ export async function planReplace(target: Target, replacement: Replacement): Pro
   });
 }
 
-/** A notebook is edited as its cells, unless only its JSON holds `old`, as it does for metadata. */
+/** A notebook is edited as cells, unless `old` occurs only in its JSON, as metadata does. */
 function chooseText(file: TextFile, old: string): { file: TextFile; startsAt?: Wanted["startsAt"] } {
   if (!file.notebook) return { file };
   // Renaming a variable called `cell` must leave the headers alone.
@@ -87,7 +89,7 @@ function locate(
 const allowsLooseMatch = (...texts: string[]): boolean =>
   texts.every((text) => text.length <= MAX_LOOSE_CHARS && occurrences(text, "\n") <= MAX_SPLIT_LINES);
 
-/** A `step` of 1 finds matches that overlap too. */
+/** With a `step` of 1, overlapping matches are found too. */
 function exactMatches(text: string, old: string, fresh: string, { limit, startsAt }: Wanted, step = 1): Splice[] {
   if (old === "") return [{ from: 0, to: 0, text: fresh }];
   const matches: Splice[] = [];
@@ -97,7 +99,7 @@ function exactMatches(text: string, old: string, fresh: string, { limit, startsA
   return matches;
 }
 
-/** `meant` is the new text, without any row numbers. */
+/** Tries a fuzzy match, and then a match without copied row numbers. `meant` is the new text without such numbers. */
 function forgivingMatches(
   text: string,
   old: string,
@@ -108,12 +110,12 @@ function forgivingMatches(
   const numbers = Array.from(old.matchAll(ROW_PREFIX), ([, number]) => Number(number));
   const [first] = numbers;
   if (loose.length > 0 || first === undefined) return { matches: loose, meant: fresh };
-  // Rows were copied with their numbers. In the new text, only numbers that those rows could have are prefixes.
+  // The model copied rows with their numbers. In the new text, strip only the numbers that those rows could have.
   const last = (numbers.at(-1) ?? first) + occurrences(fresh, "\n");
   const bareOld = old.replace(ROW_PREFIX, "");
   const bareFresh = fresh.replace(ROW_PREFIX, (prefix, number) => (number >= first && number <= last ? "" : prefix));
   if (bareOld.trim() === "") return { matches: [], meant: fresh };
-  // A row starts a line. Otherwise `1: a`, meant as it stands, would be found in `2: a`.
+  // A row must match at the start of a line. Otherwise the literal text `1: a` would be found in `2: a`.
   const startsRow = /^\d+:/.test(old);
   const rows: Wanted = { ...A_FEW, startsAt: (offset) => !startsRow || indentStart(text, offset) !== undefined };
   const exact = exactMatches(text, bareOld, bareFresh, rows);

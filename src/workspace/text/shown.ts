@@ -1,3 +1,6 @@
+// Tracks which lines of a file the model has seen, so that `write_file` does not silently drop lines that it never
+// read.
+
 import { countLines } from "#cjh-core/toolkit";
 import { findLineHunks } from "./diff.ts";
 import { eachLine } from "./lines.ts";
@@ -5,14 +8,17 @@ import type { Span, Target } from "./target.ts";
 import { recordOf } from "./versions.ts";
 
 const MIN_LINES_LOST = 50;
-/** Of the lines that were never shown. A smaller loss is a rewrite of similar length. */
+/** The share of the unseen lines that must be lost for a write to be refused. A smaller loss is an ordinary rewrite. */
 const MIN_SHARE_LOST = 0.3;
 
-/** The lines of a version that the model has been shown once it gets `view`. Undefined for all of them. */
+/**
+ * Returns the lines of a version that the model will have seen after reading `view`, or undefined if that is all of
+ * them.
+ */
 export function shownWith(target: Target, hash: string, view: string, total = Infinity): Span[] | undefined {
   const { known, shown } = recordOf(target);
   if (known === hash && !shown) return undefined;
-  // Pages that are read together do not see each other's record in the log.
+  // Parallel reads cannot see each other's records in the log, so recent pages are also kept in memory.
   const recent = target.pages.get(target.path);
   const earlier = [...((known === hash && shown) || []), ...(recent?.hash === hash ? recent.shown : [])];
   const all = united([...earlier, ...leadingRows(view)]);
@@ -20,7 +26,7 @@ export function shownWith(target: Target, hash: string, view: string, total = In
   return total === 0 || all.some(([from, to]) => from === 0 && to >= total) ? undefined : all;
 }
 
-/** A page's rows, or those that open an outline. */
+/** Returns the range of a page's rows, or of the rows at the start of an outline. */
 function leadingRows(view: string): Span[] {
   const rows = view.split("\n[", 1)[0] ?? "";
   const [first, last] = [Number.parseInt(rows, 10), Number.parseInt(rows.slice(rows.lastIndexOf("\n") + 1), 10)];
@@ -37,7 +43,7 @@ function united(spans: Span[]): Span[] {
   return all;
 }
 
-/** Where the lines of `shown` are after a change. */
+/** Maps the `shown` ranges to their positions after an edit. */
 export function shownAfter(shown: Span[], before: string, after: string): Span[] {
   const hunks = findLineHunks(before, after);
   const moved = (line: number): number => {
@@ -49,7 +55,7 @@ export function shownAfter(shown: Span[], before: string, after: string): Span[]
   return united(shown.map(([from, to]) => [from && moved(from), moved(to)]));
 }
 
-/** Why `after` should not replace `before`, where it is shorter by many lines that are outside `shown`. */
+/** Returns a refusal if replacing `before` with `after` would lose many lines that are outside `shown`. */
 export function unseenLoss(shown: Span[], before: string, after: string): string | undefined {
   const [oldCount, newCount] = [countLines(before), countLines(after)];
   if (oldCount - newCount < MIN_LINES_LOST) return undefined;
@@ -68,7 +74,7 @@ export function unseenLoss(shown: Span[], before: string, after: string): string
     }
     return { lines, lost };
   };
-  // Shown lines claim their copies first, so that a closing brace among them does not vouch for an unseen one.
+  // Match the seen lines first, so that a closing brace among them is not counted as a surviving unseen line.
   countLost(1);
   const { lines: unseen, lost } = countLost(0);
   if (Math.min(lost, oldCount - newCount) < Math.max(MIN_LINES_LOST, unseen * MIN_SHARE_LOST)) return undefined;

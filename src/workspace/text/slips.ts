@@ -1,3 +1,6 @@
+// Matches `old_string` while ignoring the differences that models often introduce: whitespace and look-alike
+// punctuation.
+
 import { hunksOf } from "./diff.ts";
 import { reindenter } from "./indent.ts";
 import { occurrences } from "./lines.ts";
@@ -25,20 +28,22 @@ function piecesOf(text: string): Pieces {
   return { tokens: parts.filter((_, i) => i % 2 === 1), gaps: parts.filter((_, i) => i % 2 === 0) };
 }
 
-/** What is left of a text when all that a model may slip on is evened out. Each token has one space before it. */
+/**
+ * Normalises whitespace, Unicode forms and look-alike punctuation. In the result, each token has one space before it.
+ */
 function skeletonOf({ tokens, gaps }: Pieces): string {
   const plain = (token: string): string => token.normalize("NFKC").replaceAll(" ", "");
   const spaced = tokens.map((token, i) => `${gaps[i]?.includes("\n") && i > 0 ? "\n " : " "}${plain(token)}`);
   return LOOKALIKES.reduce((text, [marks, mark]) => text.replace(marks, mark), spaced.join(""));
 }
 
-/** Which matches count, and how many are enough. */
+/** Limits the number of matches, and where they may start. */
 export interface Wanted {
   limit: number;
   startsAt?(offset: number): boolean;
 }
 
-/** The places where `old` is, but for white space and the forms of punctuation. */
+/** Finds the places where `old` occurs, ignoring whitespace and look-alike punctuation. */
 export function looseMatches(text: string, old: string, fresh: string, { limit, startsAt }: Wanted): Splice[] {
   const [file, typed] = [piecesOf(text), piecesOf(old)];
   if (typed.tokens.length === 0) return [];
@@ -59,14 +64,17 @@ export function looseMatches(text: string, old: string, fresh: string, { limit, 
   return matches;
 }
 
-/** The file's own form of `typed`, from token `index`. Undefined where only `typed` starts or ends a line. */
+/**
+ * Returns the file's version of `typed`, from token `index`. Returns undefined if `typed` starts or ends a line and the
+ * file's text does not.
+ */
 function excerpt(file: Pieces, index: number, typed: Pieces): Pieces | undefined {
   const end = index + typed.tokens.length;
   const [lead = "", trail = ""] = [typed.gaps[0], typed.gaps.at(-1)];
   const [before = "", after = ""] = [file.gaps[index], file.gaps[end]];
   if (lead !== "" && lead !== " " && index > 0 && !before.includes("\n")) return undefined;
   if (trail.includes("\n") && end < file.tokens.length && !after.includes("\n")) return undefined;
-  // Of the white space at each edge, as many lines are taken as were typed.
+  // At each edge, take as many lines of whitespace as the model typed.
   const leading = before.split("\n").slice(-1 - occurrences(lead, "\n"));
   const trailing = after.split("\n").slice(0, 1 + occurrences(trail, "\n"));
   if (!lead || (lead.startsWith("\n") && leading.length > 1)) leading[0] = "";
@@ -75,13 +83,15 @@ function excerpt(file: Pieces, index: number, typed: Pieces): Pieces | undefined
   return { tokens: file.tokens.slice(index, end), gaps };
 }
 
-/** A gap's line breaks, and the indentation or spacing that follows them. */
+/** Splits a gap into its line breaks and the indentation or spacing after them. */
 function halves(gap = ""): [string, string] {
   const cut = gap.lastIndexOf("\n") + 1;
   return [gap.slice(0, cut), gap.slice(cut)];
 }
 
-/** Makes the change from `old` to `fresh` in `found`, so that what the model left alone keeps the file's form. */
+/**
+ * Applies the change from `old` to `replacement` to `found`. What the model did not change keeps the file's formatting.
+ */
 function merged(found: Pieces, old: Pieces, fresh: Pieces, fileText: string): string {
   if (fresh.tokens.length === 0) return fresh.gaps.join("");
   const origins = originsOf(old.tokens, fresh.tokens);
@@ -97,7 +107,8 @@ function merged(found: Pieces, old: Pieces, fresh: Pieces, fileText: string): st
   const last = fresh.tokens.length;
 
   const gapAt = (gap: string, i: number): string => {
-    // The old gaps that this one may stand for: an edge for an edge, else those beside the tokens that were kept.
+    // Find the old gaps that may correspond to this one: the same edge, or else the gaps next to the tokens that were
+    // kept.
     const edge = i === 0 ? 0 : i === last ? old.tokens.length : undefined;
     const inner = (at: number): boolean => at > 0 && at < old.tokens.length;
     const twins = edge === undefined ? [(origins[i - 1] ?? -1) + 1, origins[i] ?? 0].filter(inner) : [edge];
@@ -115,7 +126,7 @@ function merged(found: Pieces, old: Pieces, fresh: Pieces, fileText: string): st
   return fresh.gaps.map((gap, i) => gapAt(gap, i) + (found.tokens[origins[i] ?? -1] ?? fresh.tokens[i] ?? "")).join("");
 }
 
-/** For each token of `fresh`, its index in `old`, unless it is new. */
+/** Returns, for each token of `replacement`, its index in `old`, or undefined if it is new. */
 function originsOf(old: string[], fresh: string[]): (number | undefined)[] {
   const origins: (number | undefined)[] = [];
   let from = 0;

@@ -4,7 +4,10 @@ import { type Codec, encoded } from "./encoding.ts";
 import { type TextFile, textFileOf } from "./file.ts";
 import { lineEndOf, linesWithEnds, MAX_SPLIT_LINES, withLf } from "./lines.ts";
 
-/** Puts `text` in the place of the characters from `from` up to `to`, counted in a file's text with LF line ends. */
+/**
+ * Replaces the characters from `from` up to `to` with `text`. The offsets refer to the file's text with LF line
+ * endings.
+ */
 export interface Splice {
   from: number;
   to: number;
@@ -12,8 +15,8 @@ export interface Splice {
 }
 
 /**
- * The file after `splices`, which are in order and apart. Its old bytes are copied, never encoded again, so that mixed
- * line ends stay, and so do characters that an encoding can spell in two ways.
+ * Returns the file after `splices`, which must be sorted and must not overlap. Unchanged bytes are copied and never
+ * re-encoded. That preserves mixed line endings, and characters that the encoding can represent in two ways.
  */
 export function spliced(file: TextFile, splices: Splice[]): TextFile {
   const end = lineEndOf(file.raw) ?? lineEndOf(splices[0]?.text ?? "") ?? "\n";
@@ -46,7 +49,7 @@ function consistsOf(text: string, parts: string[]): boolean {
   return at === text.length;
 }
 
-/** The parts of a splice that really change something. */
+/** Reduces a splice to the parts that really change something. */
 function narrowed(whole: string, { from, to, text }: Splice): Splice[] {
   const change = findChangedLines(whole.slice(from, to), withLf(text));
   let [line, offset] = [0, from + change.start];
@@ -56,7 +59,7 @@ function narrowed(whole: string, { from, to, text }: Splice): Splice[] {
   return hunksOf(before, after).flatMap((hunk) => {
     const removed = before.slice(hunk.from, hunk.from + hunk.removed);
     const added = after.slice(hunk.to, hunk.to + hunk.added);
-    // Lines that are changed one for one each keep their own end.
+    // If lines are replaced one for one, each keeps its own line ending.
     const [olds, news] = removed.length === added.length ? [removed, added] : [[removed.join("")], [added.join("")]];
     offset += before.slice(line, hunk.from).join("").length;
     line = hunk.from + hunk.removed;
@@ -74,7 +77,7 @@ function trimmed(offset: number, before: string, after: string): Splice {
   return { from: offset + head, to: offset + before.length - tail, text: after.slice(head, after.length - tail) };
 }
 
-/** Returns a function from an offset in the LF text to the same place in `raw`. Ask in rising order. */
+/** Returns a function that maps an offset in the LF text to the offset in `raw`. Call it with increasing offsets. */
 function rawOffsets(raw: string): (offset: number) => number {
   let passed = 0;
   let next = raw.indexOf("\r\n");
@@ -84,13 +87,15 @@ function rawOffsets(raw: string): (offset: number) => number {
   };
 }
 
-/** Returns a function from an offset in the decoded text to the same place in `bytes`. Ask in rising order. */
+/**
+ * Returns a function that maps an offset in the decoded text to the offset in `bytes`. Call it with increasing offsets.
+ */
 function byteOffsets(bytes: Uint8Array, codec: Codec): (offset: number) => number {
   const decode = codec.decoder();
   let [chars, at] = [0, 0];
   return (offset) => {
     while (chars < offset && at < bytes.length) {
-      // A byte completes at most two UTF-16 units, so this step never passes the place.
+      // A byte completes at most two UTF-16 units, so this step cannot overshoot.
       const step = Math.max(1, (offset - chars) >> 1);
       chars += decode(bytes.subarray(at, at + step)).length;
       at += step;

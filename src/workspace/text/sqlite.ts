@@ -8,7 +8,7 @@ const SAMPLE_ROWS = 5;
 const CELL_CHARS = 80;
 const ROW_CHARS = 500;
 const MAX_CHARS = 6000;
-/** Counting reads the whole table. */
+/** Rows are not counted in a larger database, because counting reads the whole table. */
 const MAX_COUNTED_BYTES = 256 * MIB;
 
 interface Entry {
@@ -20,7 +20,10 @@ interface Entry {
 
 const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
-/** The tables, with their first rows. No file is made or changed, which a plain read-only opening does not ensure. */
+/**
+ * Describes a database's tables and their first rows. The URI's options ensure that no file is created or changed,
+ * which opening it read-only does not.
+ */
 export function sqliteView(path: string, size: number): string {
   const hasLog = (statSync(`${path}-wal`, { throwIfNoEntry: false })?.size ?? 0) > 0;
   const readsLog = hasLog && existsSync(`${path}-shm`);

@@ -1,7 +1,7 @@
 import type { ToolContext } from "#cjh-core";
 import { displayPath, type Place, realPath } from "../paths.ts";
 
-/** Lines, counted from 0, without the one at `to`. */
+/** A range of lines, counted from 0. `to` is exclusive. */
 export type Span = [from: number, to: number];
 
 /** What the file tools of one session share. */
@@ -9,17 +9,17 @@ export interface Desk {
   place: Place;
   /** Whether the model is offered range edits. */
   offersRanges(): boolean;
-  /** The text of recent versions by their hash, the oldest first. */
+  /** The text of recent file versions, keyed by hash, the oldest first. */
   texts: Map<string, string>;
-  /** By real path, the lines shown of the version last read. */
+  /** For each real path, the lines that were shown of the version that was read last. */
   pages: Map<string, { hash: string; shown: Span[] }>;
 }
 
-/** The file that one call is about. */
+/** The file that one call acts on. */
 export interface Target extends Desk {
-  /** Real, so that every name of a file leads to the same record. */
+  /** The real path, so that all names of a file share one record. */
   path: string;
-  /** For results. */
+  /** The path as results show it. */
   name: string;
   context: ToolContext;
 }

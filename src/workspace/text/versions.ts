@@ -1,3 +1,6 @@
+// Tracks the versions of files that the model has seen. Each version has a tag, a few digits of its hash, shown as
+// `path#tag`.
+
 import type { JsonObject } from "#cjh-core";
 import { isObject } from "#cjh-core/toolkit";
 import type { Span, Target } from "./target.ts";
@@ -18,9 +21,9 @@ interface FileRecord {
 
 export interface Version {
   hash: string;
-  /** With LF line ends. Left out for a file that was never held whole. */
+  /** The text with LF line endings. It is absent for a file that was streamed. */
   text?: string;
-  /** The encoding, where the model had to name it. */
+  /** The encoding's name, if the model had to specify it. */
   chosen?: string;
 }
 
@@ -38,12 +41,12 @@ export function recordOf(target: Target): FileRecord {
   return isObject(record) ? record : {};
 }
 
-/** The hash of the version that the model was given `tag` for. */
+/** Returns the hash of the version that `tag` was issued for. */
 export function hashTagged(target: Target, tag: string): string | undefined {
   return target.context.state(tagKey(target, tag)) as string | undefined;
 }
 
-/** The hash's first digits, or later ones where those already name another version: a tag has one meaning. */
+/** Picks the first digits of the hash, or later ones if those already name another version. A tag is never reused. */
 function tagFor(target: Target, hash: string): string {
   const tags = Array.from({ length: hash.length - TAG_DIGITS + 1 }, (_, at) => hash.slice(at, at + TAG_DIGITS));
   return tags.find((tag) => (hashTagged(target, tag) ?? hash) === hash) ?? hash;
@@ -61,7 +64,10 @@ function keep(texts: Map<string, string>, hash: string, text: string): void {
   }
 }
 
-/** Names a version for the model, as `path#tag`. It is `known` if the model can be said to have seen it, or `shown` of it. */
+/**
+ * Records a version, and returns its `path#tag` label and the session state to store. `known` says whether the model
+ * has seen this version. `shown` gives the lines that it saw, if it did not see all.
+ */
 export function announce(
   target: Target,
   version: Version,

@@ -44,7 +44,9 @@ function toStoredForm(target: Target, content: string): string {
   return createNotebook(content);
 }
 
-/** The refusal is stored with its result, so that the same call made again goes through. */
+/**
+ * Refuses a write that would lose many unread lines. The refusal is recorded, so that repeating the same call succeeds.
+ */
 function refusalOfLoss(target: Target, file: TextFile, text: string): Change | undefined {
   const { shown } = recordOf(target);
   const content = shown && unseenLoss(shown, file.text, text);
@@ -75,6 +77,7 @@ function planCreate(target: Target, content: string): Change {
   };
 }
 
+/** Throws unless the model has read or written the file's current version. */
 function refuseUnknown(target: Target, file: TextFile): void {
   const { known } = recordOf(target);
   if (known === file.hash) return;
@@ -105,7 +108,7 @@ export async function planAppend(target: Target, content: string): Promise<Chang
   };
 }
 
-/** The file's start stands for the whole in telling its encoding and line end. */
+/** Appends to a file that is too large to load. Its encoding and line ending are inferred from its first bytes. */
 async function planAppendToLarge(target: Target, { size }: Stats, content: string): Promise<Change> {
   const start = bytesOf(target.path, SNIFF_BYTES);
   const { codec } = await formatToEdit(target, start);

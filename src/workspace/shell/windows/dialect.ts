@@ -1,23 +1,29 @@
-/** What one process of a shell is to do. */
+/** What one shell process must run. */
 interface Errand {
   command: string;
-  /** Where it runs, and where it runs instead if that has gone. */
+  /** The process runs in `cwd`, or in `home` if `cwd` no longer exists. */
   cwd: string;
   home: string;
-  /** What an earlier process saved. */
+  /** The state that an earlier process saved. */
   saved: string | undefined;
-  /** Where it saves, however the command ends. A job has none, and lasts as long as what it puts in the background. */
+  /**
+   * Where the process saves its state, however the command ends. A job saves none, and waits for its background
+   * processes.
+   */
   file: string | undefined;
-  /** What the process was started with. */
+  /** The environment that the process was started with. */
   env: Record<string, string>;
 }
 
-/** How to speak to one kind of shell. */
+/** How to run commands in one kind of shell. */
 export interface Dialect {
-  /** They make it run what comes on stdin, since Windows has no sure way to quote an argument. */
+  /**
+   * The arguments that make the shell read its script from stdin. Windows has no reliable way to quote it as an
+   * argument.
+   */
   args: string[];
   env: Record<string, string>;
   script(errand: Errand): string;
-  /** The folder that `saved` names. Undefined where the save was cut short. */
+  /** Returns the working folder in a saved state, or undefined if the save was truncated. */
   folderIn(saved: string): string | undefined;
 }

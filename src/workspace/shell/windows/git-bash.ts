@@ -1,7 +1,7 @@
 import { parseState, restoring } from "../state.ts";
 import type { Dialect } from "./dialect.ts";
 
-/** In the worker's format, but with the folder as Windows names it. */
+/** Saves the state in the same format as a bash worker, but with the working folder as a Windows path. */
 const SAVE = `
 builtin set +euxv +o pipefail
 {
@@ -17,7 +17,7 @@ builtin set +euxv +o pipefail
   builtin printf '\\0%s\\0' 1
 } >|"$__cjh_file"`;
 
-/** With no line break of its own, so that the line numbers in an error are the command's. */
+/** Quotes `text` on a single line, so that the line numbers in an error are the command's own. */
 function inline(text: string): string {
   return `$'${text.replace(/[\\']/g, "\\$&").replaceAll("\n", "\\n").replaceAll("\r", "\\r")}'`;
 }
@@ -35,7 +35,7 @@ export const gitBash: Dialect = {
       "exec 2>&1",
       "shopt -s expand_aliases",
       `builtin eval ${inline(restoring(state, home, { env, fixed: [] }))}`,
-      // The trap is for `exit`, and the last step for a command that sets a trap of its own.
+      // The trap saves after `exit`. The explicit save covers a command that replaces the trap with its own.
       ...(file
         ? [`__cjh_file=${inline(file)} __cjh_save=${inline(SAVE)}`, `trap '${save}' EXIT`, run, save]
         : [run, "builtin wait"]),

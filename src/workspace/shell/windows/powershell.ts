@@ -1,13 +1,16 @@
-// It keeps to Windows PowerShell 5.1, which every Windows has.
+// These scripts must run on Windows PowerShell 5.1, which every Windows has.
 import type { Dialect } from "./dialect.ts";
 
-/** A file's object takes some 4 KB to save, and each later command would read and write it again. */
+/**
+ * Larger collections are not saved. A file object takes about 4 KB, and every later command would read and write it
+ * again.
+ */
 const MAX_ITEMS = 2000;
 
-/** PowerShell takes typographic quotes for plain ones. */
+/** PowerShell treats typographic quotes as plain ones, so they are escaped too. */
 const quote = (text: string): string => `'${text.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
 
-/** Notes what a new process has of its own, so that only what commands add is saved. */
+/** Records the variables, functions and aliases of a new process, so that only those which commands add are saved. */
 const OPENING = `
 [Console]::OutputEncoding = $OutputEncoding = [Text.UTF8Encoding]::new($false)
 $ProgressPreference = 'SilentlyContinue'
@@ -45,9 +48,9 @@ $__cjh_folder = $ExecutionContext.SessionState.Path.CurrentFileSystemLocation.Pr
 [IO.File]::WriteAllText($__cjh_file, $__cjh_folder + [char]0 + [Management.Automation.PSSerializer]::Serialize($__cjh_state, 2) + [char]0)`;
 
 /**
- * The command is parsed alone first, so that an unfinished one cannot take in the line that is added. The exit code is the
- * last statement's, as in bash. In 5.1, a program whose stderr is redirected counts as failed as soon as it writes there.
- * Without a width, a table is cut to that of a console that nobody sees.
+ * The command is first parsed by itself, so that an unfinished one cannot swallow the appended line. The exit code is
+ * the last statement's, as in bash. In 5.1, a program whose stderr is redirected counts as failed as soon as it writes
+ * there. Without `-Width`, tables are cut to the width of the hidden console.
  */
 const RUN = `
 $__cjh_ok = $true
@@ -55,7 +58,7 @@ $null = [ScriptBlock]::Create($__cjh_command)
 . ([ScriptBlock]::Create($__cjh_command + [char]10 + [char]10 + '$__cjh_ok = $?')) | Out-String -Stream -Width 200
 $__cjh_code = if ($__cjh_ok) { 0 } elseif ($LASTEXITCODE) { $LASTEXITCODE } elseif ($Error[0].FullyQualifiedErrorId -like 'NativeCommandError*') { 0 } else { 1 }`;
 
-/** PowerShell's own report would quote this script. */
+/** Prints only the error's message, because PowerShell's own report would quote this script. */
 const REPORT = `
 $__cjh_code = 1
 $__cjh_error = $_.Exception
@@ -65,7 +68,7 @@ if ($__cjh_error.InnerException -is [Management.Automation.ParseException]) { $_
 export const powerShell: Dialect = {
   args: [
     ...["-NoLogo", "-NoProfile", "-NonInteractive"],
-    // PowerShell 7's default. Under that of 5.1, `npm` fails, being npm.ps1.
+    // This is PowerShell 7's default. Under the default of 5.1, `npm` fails because it is the script npm.ps1.
     ...["-ExecutionPolicy", "RemoteSigned"],
     ...["-Command", ". ([ScriptBlock]::Create([IO.StreamReader]::new([Console]::OpenStandardInput()).ReadToEnd()))"],
   ],
@@ -79,7 +82,7 @@ export const powerShell: Dialect = {
       OPENING,
       state ? `$__cjh_saved = ${quote(state)}${RESTORE}` : "",
       `try { ${enter(cwd)} } catch { ${enter(home)} }`,
-      // Relative paths given to .NET count from here, and not from PowerShell's location.
+      // .NET resolves relative paths against this folder, not against PowerShell's location.
       "[Environment]::CurrentDirectory = $PWD.ProviderPath",
       `$__cjh_command = ${quote(command)}`,
       `try { ${RUN} } catch { ${REPORT} } finally { ${ending} }`,

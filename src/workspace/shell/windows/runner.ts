@@ -3,14 +3,14 @@ import { textOf } from "#cjh-core/toolkit";
 import { APART, type Tree, treeOf } from "../../../platform/process-tree.ts";
 import { hasEnded } from "../../../platform/processes.ts";
 
-/** For its last output, where something that it left in the background holds the pipes open. */
+/** How long to wait for the last output, if a background process keeps the pipes open. */
 const DRAIN_MS = 100;
 const KILLED = 137;
 
-/** One process of a shell, for one command. It waits for its script, so it can be started ahead, and held before it acts. */
+/** A shell process that runs one command. It waits for its script on stdin, so it can be started in advance. */
 export class Runner {
   onText = (_text: string): void => {};
-  /** Resolves to the exit code, once the output so far has been handed on. */
+  /** Resolves to the exit code, after the output so far has been delivered. */
   readonly ended: Promise<number>;
   readonly #process: Subprocess<"pipe", "pipe", "pipe">;
   readonly #tree: Tree;
@@ -30,7 +30,7 @@ export class Runner {
     return !hasEnded(this.#process);
   }
 
-  /** It has ended, and so has all that it started. */
+  /** Whether the process and all of its descendants have ended. */
   get isSpent(): boolean {
     return !this.alive && this.#tree.isEmpty();
   }
@@ -40,12 +40,12 @@ export class Runner {
       await this.#process.stdin.write(script);
       await this.#process.stdin.end();
     } catch {
-      // It has ended, and its output and code say why.
+      // The process has already ended. Its output and exit code give the reason.
     }
     return this.ended;
   }
 
-  /** Ends it, and all that it started. */
+  /** Kills the process and all of its descendants. */
   async stop(): Promise<void> {
     this.#tree.end("SIGKILL");
     await this.ended;

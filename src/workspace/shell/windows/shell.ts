@@ -14,16 +14,19 @@ import { gitBash } from "./git-bash.ts";
 import { powerShell } from "./powershell.ts";
 import { Runner } from "./runner.ts";
 
-/** The shell where there are no named pipes or signals: a process for each command, which hands its state to the next. */
+/**
+ * The shell for Windows, which lacks named pipes and signals. Each command gets a process, which saves its state for
+ * the next.
+ */
 export class RelayShell implements Shell {
   readonly #home: string;
   readonly #late = new LateOutput();
   readonly #program: WindowsShell;
   readonly #dialect: Dialect;
-  /** Those of earlier commands, whose children may still run, and those of jobs. */
+  /** The processes of earlier commands, whose children may still be running, and those of jobs. */
   readonly #commands = new Set<Runner>();
   readonly #jobs = new Set<Runner>();
-  /** Started ahead, since PowerShell is slow to start. */
+  /** A process started in advance, because PowerShell is slow to start. */
   #spare: Runner | undefined;
   #saved: string | undefined;
   #cwd: string;
@@ -90,7 +93,7 @@ export class RelayShell implements Shell {
     if (confinement.sandboxed) throw new Error("This shell cannot run in a sandbox.");
     const { path } = this.#program;
     try {
-      // Not in the workspace: Windows will not remove or rename a folder that a waiting process is in.
+      // Start outside the workspace, because Windows cannot remove or rename a folder that a waiting process is in.
       return new Runner([path, ...this.#dialect.args], dirname(path), this.#environment(confinement));
     } catch (error) {
       throw new Error(`The shell did not start (${messageOf(error)}). Install Git for Windows or PowerShell.`);
@@ -107,7 +110,10 @@ export class RelayShell implements Shell {
     return this.#dialect.script({ command, cwd: this.cwd, home: this.#home, saved: this.#saved, file, env });
   }
 
-  /** It holds the environment, so it is not left on disk. A command that was killed has saved nothing. */
+  /**
+   * Loads the state that a command saved, and deletes the file because it holds the environment. A killed command saves
+   * none.
+   */
   #inherit(file: string): void {
     const saved = attempt(() => readFileSync(file, "utf8"));
     attempt(() => rmSync(file, { force: true }));
