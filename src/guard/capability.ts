@@ -3,7 +3,7 @@ import { isAbsolute, join, posix } from "node:path";
 import type { Access } from "#cjh-core";
 import type { Settings } from "../config/schema.ts";
 import { comparable, slashed, understood } from "../platform/path-style.ts";
-import { isWithin, moved, type Place, realPath } from "../workspace/paths.ts";
+import { isWithin, type Place, realPath, rebasePath } from "../workspace/paths.ts";
 import type { ParsedCommand } from "./commands/parse.ts";
 import { programOf, type SimpleCommand } from "./commands/words.ts";
 import { PermissionDeniedError } from "./permission.ts";
@@ -66,7 +66,7 @@ export class Capability {
       });
     const real = [...new Set(found.map((path) => realPath(path)))];
     const outermost = real.filter((path) => !real.some((other) => other !== path && isWithin(other, path)));
-    return [...new Set(outermost.flatMap((path) => [path, moved(path, root, workspace)]))];
+    return [...new Set(outermost.flatMap((path) => [path, rebasePath(path, root, workspace)]))];
   }
 
   /** Returns the parts of `folder` that contain allowed paths. */
@@ -75,11 +75,11 @@ export class Capability {
     const stems = this.#paths?.filter(({ excludes }) => !excludes).map(({ stem }) => stem);
     if (!stems || (stems.length === 0 && this.#paths?.length) || stems.some((stem) => isWithin(stem, original)))
       return [folder];
-    return stems.filter((stem) => isWithin(original, stem)).map((stem) => moved(stem, original, folder));
+    return stems.filter((stem) => isWithin(original, stem)).map((stem) => rebasePath(stem, original, folder));
   }
 
   #toOriginalPath(path: string): string {
-    return moved(path, this.#place.root, this.#place.original);
+    return rebasePath(path, this.#place.root, this.#place.original);
   }
 
   get limitsHosts(): boolean {

@@ -1,12 +1,12 @@
 // Keeps a worker sub-agent's writes inside its own copy of the workspace.
 
-import { moved } from "../workspace/paths.ts";
+import { rebasePath } from "../workspace/paths.ts";
 import { PermissionDeniedError } from "./permission.ts";
 import type { Territory } from "./territory.ts";
 
 /** Rejects a worker's write outside its copy. The user cannot approve such a write. `path` must be a real path. */
 export function rejectWriteOutsideCopy(path: string, { place: { root, original } }: Territory): never {
-  const own = moved(path, original, root);
+  const own = rebasePath(path, original, root);
   throw new Error(
     own === path
       ? `Not run: ${path} is outside your copy of the workspace, ${root}. Only that is yours to change.`

@@ -6,7 +6,7 @@ import { type Change, isText, versionAt } from "../team/copies/version.ts";
 import { type Job, type Outcome, sumOf } from "../team/workflow/flow.ts";
 import { doJob, recheckJob } from "../team/workflow/job.ts";
 import { changesBefore, DIFF_CHARS, keyOf, markOf, type Receipt } from "../team/workflow/receipt.ts";
-import { shortened } from "../workspace/text/diff.ts";
+import { truncateDiff } from "../workspace/text/diff.ts";
 import type { Agent } from "./agent.ts";
 
 /** A lead that asks no model: a workflow tells it which sub-agents to start. */
@@ -58,7 +58,7 @@ export class Crew {
         const result = await doJob(member, job, changesBefore(job, receipts, !role.writes), turns);
         if ("failure" in result) return { failure: this.hide(result.failure), spent: spent() };
         const texts = changes.filter(({ before, after }) => [before, after].every((side) => !side || isText(side)));
-        const diff = shortened(this.hide(patchOf(texts).toString()), DIFF_CHARS);
+        const diff = truncateDiff(this.hide(patchOf(texts).toString()), DIFF_CHARS);
         const finished = { value: this.hide(result.value), stamp: crypto.randomUUID().slice(-12) };
         const [files, before] = [changes.map(({ path }) => path), changes.map((each) => markOf(each.before))];
         keep({ ...finished, id: job.id, key: keyOf(job), files, before, diff });

@@ -74,10 +74,10 @@ export function startUndo({ place, configFolder, sessionId, forebears, onlyReads
     const ask = (asks: string): Promise<void> => guard.permit({ ...action, access: { asks } }, context);
     const taker = await recorder();
     const run = async (): Promise<ToolOutput> => {
-      const earlier = commands.endings;
+      const earlier = commands.runningJobExits;
       bench().protectFromCommands(taker.unrecoverablePaths);
       const output = await next();
-      for (const ended of commands.endings) if (!earlier.includes(ended)) taker.followJob({ ended, targets });
+      for (const ended of commands.runningJobExits) if (!earlier.includes(ended)) taker.followJob({ ended, targets });
       if (reading?.isCompound && AMPERSAND.test(reading.source)) taker.followJob({ targets: [] });
       return output;
     };
@@ -86,7 +86,7 @@ export function startUndo({ place, configFolder, sessionId, forebears, onlyReads
     return taker.record(call, context.signal, run);
   };
   const awaitsJob = ({ tool, args }: Action): boolean =>
-    tool === "job" && Boolean(args.wait || args.kill) && bench().commands.endings.length > 0;
+    tool === "job" && Boolean(args.wait || args.kill) && bench().commands.runningJobExits.length > 0;
   return {
     async middleware(action, context, next) {
       const { writes = [], command, unbounded } = action.access;

@@ -6,7 +6,7 @@ import { Sandbox } from "../guard/sandbox/sandbox.ts";
 import { secretsInEnvironment } from "../guard/secrets/values.ts";
 import { type CallScope, SecretWatcher } from "../guard/secrets/watcher.ts";
 import { Territory } from "../guard/territory.ts";
-import { Commands } from "../tools/shell/commands.ts";
+import { ShellRunner } from "../tools/shell/commands.ts";
 import { configuredHosts } from "../tools/web/index.ts";
 import { absolutePath } from "../workspace/paths.ts";
 import { BackgroundSearch } from "../workspace/search/background-search.ts";
@@ -17,7 +17,7 @@ import type { Foundation } from "./foundation.ts";
 /** What tool calls need and the first request does not, so it is loaded while the model thinks. */
 export class Workbench {
   readonly guard: Guard;
-  readonly commands: Commands;
+  readonly commands: ShellRunner;
   readonly secrets: SecretWatcher;
   readonly #notebooks: NotebookWatcher;
   readonly #planning: () => boolean;
@@ -49,13 +49,13 @@ export class Workbench {
       approve,
       warn,
     });
-    this.commands = new Commands({
+    this.commands = new ShellRunner({
       place,
       spill,
       redactor,
       redactOutput: (command) => this.secrets.stream(this.#scopeOf({ command })),
-      placement: (context, manner) => sandbox.place(this.guard.grantOf(context), manner),
-      printing: (command) => outputKindOf(this.guard.analysisOf(command)),
+      planSandbox: (context, manner) => sandbox.place(this.guard.grantOf(context), manner),
+      outputKind: (command) => outputKindOf(this.guard.analysisOf(command)),
       maxChars: settings.tool_result_max_chars,
     });
     redactor.add(secretsInEnvironment(env));
@@ -69,11 +69,11 @@ export class Workbench {
 
   /** Starts the shell ahead of its first command. */
   async warm(): Promise<void> {
-    const { confinement } = await this.#sandbox.place(
+    const { sandbox } = await this.#sandbox.place(
       { plan: this.#planning(), onlyReads: true, namedPaths: [], extraWritable: [] },
       "alone",
     );
-    this.commands.warm(confinement);
+    this.commands.warm(sandbox);
   }
 
   /** Keeps commands in the sandbox from changing these paths, which undo could not bring back. */

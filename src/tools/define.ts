@@ -9,7 +9,7 @@ import { parseJson } from "#cjh-core/toolkit";
 
 type Args<Entries extends v.ObjectEntries> = v.InferOutput<v.ObjectSchema<Entries, undefined>>;
 
-interface Definition<Entries extends v.ObjectEntries> {
+interface ToolDefinition<Entries extends v.ObjectEntries> {
   name: string;
   description: string;
   unlisted?: boolean;
@@ -42,12 +42,12 @@ function schemaOf(entries: v.ObjectEntries): Schema {
  * Repairs common mistakes of models: null for an omitted argument, quoted numbers, booleans or lists, and an extra
  * explanation.
  */
-function tidy(args: JsonObject, { properties }: Schema): JsonObject {
+function normalizeArgs(args: JsonObject, { properties }: Schema): JsonObject {
   const unquote = (key: string, value: Json | undefined): Json | undefined =>
     typeof value === "string" && (properties[key]?.type ?? "string") !== "string" ? (parseJson(value) ?? value) : value;
-  const isRemark = (key: string): boolean =>
+  const isExplanation = (key: string): boolean =>
     !properties[key] && /^(description|explanation|justification|reason)$/.test(key);
-  const given = Object.entries(args).filter(([key, value]) => value !== null && !isRemark(key));
+  const given = Object.entries(args).filter(([key, value]) => value !== null && !isExplanation(key));
   return Object.fromEntries(given.map(([key, value]) => [key, unquote(key, value)]));
 }
 
@@ -58,13 +58,13 @@ function describeIssue(issue: v.BaseIssue<unknown>): string {
 }
 
 /** Derives a tool's JSON Schema, its validation and its error messages from one valibot schema. */
-export function defineTool<Entries extends v.ObjectEntries>(definition: Definition<Entries>): Tool {
+export function defineTool<Entries extends v.ObjectEntries>(definition: ToolDefinition<Entries>): Tool {
   const { name, description, unlisted, input, undocumented = [], preview } = definition;
   // Build the schema lazily, because the first request needs only those of the listed tools.
-  let made: Schema | undefined;
+  let cached: Schema | undefined;
   const schema = (): Schema => {
-    made ??= schemaOf(input);
-    return made;
+    cached ??= schemaOf(input);
+    return cached;
   };
   return {
     name,
@@ -75,7 +75,7 @@ export function defineTool<Entries extends v.ObjectEntries>(definition: Definiti
       return { ...schema(), properties: Object.fromEntries(documented) };
     },
     prepare(given) {
-      const args = tidy(given, schema());
+      const args = normalizeArgs(given, schema());
       const parsed = v.safeParse(v.strictObject(input), args);
       if (!parsed.success) {
         const signature = Object.entries(input).map(([key, entry]) => (entry.type === "optional" ? `${key}?` : key));

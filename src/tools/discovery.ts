@@ -30,8 +30,8 @@ export function discoveryTools(
     input: { query: v.string() },
     access: () => ({}),
     async run({ query }, { signal }) {
-      const foreign = (await more()?.tools(query, signal))?.filter(({ name }) => isAllowed(name)) ?? [];
-      const found = await search([...all(), ...foreign], query);
+      const external = (await more()?.tools(query, signal))?.filter(({ name }) => isAllowed(name)) ?? [];
+      const found = await rankTools([...all(), ...external], query);
       const schemas = found
         .slice(0, MAX_FOUND)
         .map(({ name, description, parameters }) => JSON.stringify({ name, description, parameters }));
@@ -57,12 +57,12 @@ export function discoveryTools(
       required: ["name"],
     },
     // Return the named tool's own action, so that the scheduler and the guard see the access that it declares.
-    prepare({ name, args: given, ...beside }) {
+    prepare({ name, args: given, ...inlineArgs }) {
       const tool =
         all().find((candidate) => candidate.name === name && candidate !== useTool) ?? more()?.findTool(`${name}`);
       if (!tool)
         throw new Error(`There is no tool ${name} to use. Call use_tool(name, args) with one of: ${others()}.`);
-      const args = typeof given === "string" ? parseJson(given) : (given ?? beside);
+      const args = typeof given === "string" ? parseJson(given) : (given ?? inlineArgs);
       if (!isObject(args)) throw new Error("args must be an object.");
       return tool.prepare(args);
     },
@@ -75,7 +75,7 @@ export function unlistedNames(tools: readonly Tool[], more: readonly string[] = 
 }
 
 /** Returns the tools that the query names, or else all that share a word with it, the best match first. */
-async function search(tools: readonly Tool[], query: string): Promise<Tool[]> {
+async function rankTools(tools: readonly Tool[], query: string): Promise<Tool[]> {
   const words: string[] = query.toLowerCase().match(/[\p{L}\d_-]{2,}/gu) ?? [];
   const named = tools.filter(
     ({ name, unlisted }) => words.includes(name.toLowerCase()) && (unlisted || words.length === 1),

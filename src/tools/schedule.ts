@@ -3,15 +3,15 @@ import type { Tool } from "#cjh-core";
 import type { Timing } from "../store/when.ts";
 import { defineTool } from "./define.ts";
 
-interface Owner {
+interface ScheduleToolOptions {
   configFolder: string;
   sessionId: string;
   cwd: string;
   redact(text: string): string;
 }
 
-export function scheduleTool({ configFolder, sessionId, cwd, redact }: Owner): Tool {
-  const checked = async (when: string): Promise<Timing> => {
+export function scheduleTool({ configFolder, sessionId, cwd, redact }: ScheduleToolOptions): Tool {
+  const parseTiming = async (when: string): Promise<Timing> => {
     (await import("../store/schedules.ts")).checkRoom(configFolder);
     return (await import("../store/when.ts")).readWhen(when, Date.now());
   };
@@ -32,9 +32,9 @@ export function scheduleTool({ configFolder, sessionId, cwd, redact }: Owner): T
     },
     access: () => ({ exclusive: true, lasting: true, asks: "it runs later, when you may be away" }),
     // Validate in the preview, so that the user is not asked to approve a call that would fail.
-    preview: ({ when }) => checked(when).then(() => undefined),
+    preview: ({ when }) => parseTiming(when).then(() => undefined),
     async run({ prompt, when }) {
-      const timing = await checked(when);
+      const timing = await parseTiming(when);
       const { addSchedule } = await import("../store/schedules.ts");
       const { timeText } = await import("../store/when.ts");
       const id = addSchedule(configFolder, { session_id: sessionId, cwd, prompt: redact(prompt), ...timing });

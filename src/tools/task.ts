@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Tool, ToolContext, ToolOutput } from "#cjh-core";
 import { defineTool } from "./define.ts";
 
-interface Delegates<Role> {
+interface SubagentTeam<Role> {
   roleNamed(typed: string): Role;
   delegate(role: Role, prompt: string, context: ToolContext): Promise<ToolOutput>;
 }
@@ -14,7 +14,7 @@ const DESCRIPTION =
 
 export function taskTool<Role extends { writes: boolean }>(
   root: string | undefined,
-  team: () => Promise<Delegates<Role>>,
+  team: () => Promise<SubagentTeam<Role>>,
 ): Tool {
   const input = {
     prompt: v.pipe(v.string(), v.regex(/\S/, "it is empty")),
@@ -29,8 +29,8 @@ export function taskTool<Role extends { writes: boolean }>(
     // merge.
     access: () => ({ reads: root ? [root] : [] }),
     async run({ prompt, subagent_type }, context) {
-      const delegates = await team();
-      return delegates.delegate(delegates.roleNamed(subagent_type), prompt, context);
+      const subagents = await team();
+      return subagents.delegate(subagents.roleNamed(subagent_type), prompt, context);
     },
   });
   const { prepare } = tool;

@@ -51,7 +51,7 @@ export function isWithin(folder: string, path: string): boolean {
 }
 
 /** Maps a path under the folder `from` to the same path under `to`. Any other path is returned unchanged. */
-export function moved(path: string, from: string | undefined, to: string | undefined): string {
+export function rebasePath(path: string, from: string | undefined, to: string | undefined): string {
   return from !== undefined && to !== undefined && isWithin(from, path) ? to + path.slice(from.length) : path;
 }
 

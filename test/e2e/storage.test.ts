@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, watch } from "node:fs";
-import { PIPES_FOLDER } from "../../src/workspace/shell/keeper.ts";
+import { PIPES_FOLDER } from "../../src/workspace/shell/supervisor.ts";
 import { atEnd } from "../support/ending.ts";
 import { forever, sh, tool } from "../support/provider.ts";
 import { beSlow, scene, until } from "../support/scene.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { RelayShell } from "../../src/workspace/shell/windows/shell.ts";
+import { PerCommandShell } from "../../src/workspace/shell/windows/shell.ts";
 import { atEnd } from "./ending.ts";
 import { scratchFolder } from "./files.ts";
 import { sleeper, until } from "./scene.ts";
@@ -9,16 +9,16 @@ import { sleeper, until } from "./scene.ts";
 /** Windows' shell, on a program of this system. `run` resolves to a command's ending, with what it printed. */
 export function relayShell(program) {
   const home = scratchFolder({ "it's 茶/a": "" });
-  const shell = new RelayShell(home, { tools: [], ...program });
+  const shell = new PerCommandShell(home, { tools: [], ...program });
   atEnd(() => shell.close());
   const env = { PATH: process.env.PATH, HOME: scratchFolder(), LANG: "C.UTF-8", NO_COLOR: "1", GIVEN: "given" };
-  const confinement = { env, sandboxed: false };
+  const sandbox = { env, sandboxed: false };
   async function run(command, { timeoutMs = 60_000, signal = new AbortController().signal } = {}) {
     let text = "";
-    const ending = await shell.run(command, { confinement, timeoutMs, signal, onText: (piece) => (text += piece) });
+    const ending = await shell.run(command, { sandbox, timeoutMs, signal, onText: (piece) => (text += piece) });
     return { ...ending, text: text.trimEnd() };
   }
-  return { home, shell, confinement, run };
+  return { home, shell, sandbox, run };
 }
 
 /** What holds in either language. `words` has the commands that differ. */
@@ -44,12 +44,12 @@ export function relayShellTests(program, words) {
   });
 
   test("cancelling ends the whole tree but no job, and keeps the state", async () => {
-    const { shell, confinement, run } = relayShell(await program());
+    const { shell, sandbox, run } = relayShell(await program());
     const [inner, kept] = [sleeper(), sleeper()];
     await run(words.set);
     let printed = "";
     const onText = (text) => (printed += text);
-    const job = await shell.background(`f; sh -c '${kept.command}'`, { confinement, onText });
+    const job = await shell.background(`f; sh -c '${kept.command}'`, { sandbox, onText });
     const canceller = new AbortController();
     const running = run(`sh -c '${inner.command}; :'`, canceller);
     await until(() => inner.isRunning() && kept.isRunning() && printed.includes("c"));

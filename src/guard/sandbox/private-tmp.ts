@@ -2,18 +2,18 @@ import * as fs from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import type { Mount } from "../../platform/profile.ts";
-import { moved } from "../../workspace/paths.ts";
+import { rebasePath } from "../../workspace/paths.ts";
 import {
   entryNameIn,
   MIRROR,
   MOUNT_POINT_MODE,
   namesIfAny,
-  STORE,
-  STORE_NAME,
+  SESSIONS_FOLDER,
+  SESSIONS_FOLDER_NAME,
   SYSTEM_TEMP,
   statsIfAny,
 } from "../../workspace/temp/layout.ts";
-import { recordedNames } from "../../workspace/temp/published.ts";
+import { publishedNames } from "../../workspace/temp/published.ts";
 import type { TempFiles } from "../../workspace/temp/temp-files.ts";
 import { gitFolders, smallFile } from "../git-folders.ts";
 
@@ -77,7 +77,7 @@ export class PrivateTmp {
     let namesUserEntry = false;
     for (const name of names) {
       const stats = statsIfAny(join(SYSTEM_TEMP, name));
-      if (this.#temp.hasOwn(name) || !stats || name === STORE_NAME) continue;
+      if (this.#temp.hasOwn(name) || !stats || name === SESSIONS_FOLDER_NAME) continue;
       if (this.#temp.isPublished(name)) this.#borrow(name, onlyReads || names.size > MAX_MOUNTED);
       else {
         this.#link(name);
@@ -98,7 +98,7 @@ export class PrivateTmp {
   showWorktrees(root: string): void {
     for (const name of worktreesOf(root).flatMap((path) => nameInTmp(path) ?? [])) {
       if (this.#temp.isPublished(name)) this.#borrow(name, true);
-      else if (name !== STORE_NAME && statsIfAny(join(SYSTEM_TEMP, name))) this.#link(name);
+      else if (name !== SESSIONS_FOLDER_NAME && statsIfAny(join(SYSTEM_TEMP, name))) this.#link(name);
     }
   }
 
@@ -121,7 +121,7 @@ export class PrivateTmp {
     const conceals = ({ as }: Mount): boolean => as === "hidden" || as === "closed";
     const opened = mounts.flatMap((mount) => (!conceals(mount) && entryNameIn(SYSTEM_TEMP, mount.path)) || []);
     const own = new Map<string, MountPoint>();
-    for (const name of new Set([STORE_NAME, ...opened, ...this.#named])) {
+    for (const name of new Set([SESSIONS_FOLDER_NAME, ...opened, ...this.#named])) {
       const point = this.#makeMountPoint(name, opened.includes(name));
       if (point) own.set(name, point);
     }
@@ -131,7 +131,7 @@ export class PrivateTmp {
     };
     const mirrored = mounts
       .filter((mount) => conceals(mount) && entryNameIn(SYSTEM_TEMP, mount.path))
-      .map((mount) => ({ ...mount, path: moved(mount.path, SYSTEM_TEMP, MIRROR), source: mount.path }));
+      .map((mount) => ({ ...mount, path: rebasePath(mount.path, SYSTEM_TEMP, MIRROR), source: mount.path }));
     return {
       mounts: [
         { path: SYSTEM_TEMP, source: this.#folder, as: isWritable ? "writable" : "read-only" },
@@ -185,7 +185,7 @@ export class PrivateTmp {
 
   #updateLinks(): void {
     const users = new Set(fs.readdirSync(SYSTEM_TEMP));
-    for (const name of recordedNames()) if (this.#temp.isPublished(name)) users.delete(name);
+    for (const name of publishedNames()) if (this.#temp.isPublished(name)) users.delete(name);
     const added = [...users.difference(this.#userEntries)].filter((name) => !PROGRAM_STATE.test(name));
     this.#userEntries = users;
     this.#linked = new Set([...this.#linked, ...newestOf(added), ...this.#needed]).intersection(users);
@@ -234,8 +234,8 @@ function worktreesOf(root: string): string[] {
  * Returns the name of the entry in /tmp that leads to a real path. For a session's temp file, that entry is its link.
  */
 function nameInTmp(path: string): string | undefined {
-  const session = entryNameIn(STORE, path);
-  return session?.endsWith(".tmp") ? entryNameIn(join(STORE, session), path) : entryNameIn(SYSTEM_TEMP, path);
+  const session = entryNameIn(SESSIONS_FOLDER, path);
+  return session?.endsWith(".tmp") ? entryNameIn(join(SESSIONS_FOLDER, session), path) : entryNameIn(SYSTEM_TEMP, path);
 }
 
 /** Returns the entries of /tmp that a text mentions, such as in the code after `python -c`. */

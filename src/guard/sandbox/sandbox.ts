@@ -9,8 +9,8 @@ import { projectKey } from "../../config/project.ts";
 import type { Settings } from "../../config/schema.ts";
 import type { Mount } from "../../platform/profile.ts";
 import { displayPath, isWithin, realPath } from "../../workspace/paths.ts";
-import type { Ending } from "../../workspace/shell/contract.ts";
-import { type Confinement, PIPES_FOLDER } from "../../workspace/shell/keeper.ts";
+import { PIPES_FOLDER, type SandboxSpec } from "../../workspace/shell/supervisor.ts";
+import type { CommandExit } from "../../workspace/shell/types.ts";
 import { entryNameIn, SYSTEM_TEMP, statsIfAny } from "../../workspace/temp/layout.ts";
 import type { Capability } from "../capability.ts";
 import { isSecretVariable } from "../secrets/locations.ts";
@@ -42,13 +42,13 @@ export type RunMode = "alone" | "beside jobs" | "job";
 
 /** How to run one command, and what to check afterwards. */
 export interface SandboxPlan {
-  confinement: Confinement;
+  sandbox: SandboxSpec;
   /** Returns a hint for the model if the output suggests that the sandbox blocked the command. */
   explain(output: string): string | undefined;
   /**
    * Call this after the command ends. It reverts forbidden changes to git's config, and returns a note for the model.
    */
-  review(ending: Ending): string | undefined;
+  review(ending: CommandExit): string | undefined;
   /** Whether the command's ports can be reached only from inside the sandbox. */
   isolated: boolean;
 }
@@ -68,7 +68,7 @@ export class Sandbox {
   /** The paths in the workspace that undo could not bring back. Commands in the sandbox cannot change them. */
   unrecoverablePaths: readonly string[] = [];
   readonly #options: SandboxOptions;
-  readonly #unsandboxed: Confinement;
+  readonly #unsandboxed: SandboxSpec;
   readonly #caches: string;
   readonly #sessionMounts = new Map<boolean, Mount[]>();
   readonly #privateTmp: PrivateTmp | undefined;
@@ -77,7 +77,7 @@ export class Sandbox {
    * them.
    */
   readonly #claimedTempPaths = new Set<string>();
-  #last: Confinement | undefined;
+  #last: SandboxSpec | undefined;
   #program: Promise<Found | undefined> | undefined;
 
   constructor(options: SandboxOptions) {
@@ -85,7 +85,14 @@ export class Sandbox {
     const env = { ...options.env, ...place.variables };
     this.#options = { ...options, env };
     this.hasNetwork = options.settings.network === true && !options.capability.limitsHosts;
-    this.#unsandboxed = { kind: "open", version: "", wrap: (program) => program, env, fixed: [], sandboxed: false };
+    this.#unsandboxed = {
+      kind: "open",
+      version: "",
+      wrap: (program) => program,
+      env,
+      fixedVariables: [],
+      sandboxed: false,
+    };
     this.#caches = join(configFolder, "caches", projectKey(place.original ?? place.root ?? place.cwd));
     const mentions = [...Object.values(env), ...(place.linked ?? []), process.execPath];
     this.#privateTmp = place.temp?.privateTmp ? new PrivateTmp(place.temp, place.temp.privateTmp, mentions) : undefined;
@@ -102,7 +109,7 @@ export class Sandbox {
     if (temp?.isClosed) throw new Error("The session has ended.");
     if (!found) {
       temp?.prepareUnsandboxed(grant.source ?? "");
-      return { confinement: this.#unsandboxed, explain: () => undefined, review: () => undefined, isolated: false };
+      return { sandbox: this.#unsandboxed, explain: () => undefined, review: () => undefined, isolated: false };
     }
     temp?.create();
     if (grant.beyond === "sandbox") return this.#planUnsandboxed(grant);
@@ -116,23 +123,23 @@ export class Sandbox {
       mode === "job" || (mode === "beside jobs" && grant.override === "config") ? undefined : grant.override;
     const kind = [network && "network", plan && "plan", override].filter(Boolean).join() || "usual";
     // A read-only command can reuse the last sandbox without checking again what must be protected.
-    const confinement =
+    const sandbox =
       onlyReads && !needsTempMounts && this.#last?.kind === kind
         ? this.#last
         : this.#buildSpec(found, kind, { ...grant, network, override });
-    this.#last = confinement;
+    this.#last = sandbox;
     const watching = root && !plan && !onlyReads && override !== "all";
     const revertGitChanges = watching ? watchGitConfig(root) : undefined;
     const hidden = grant.namedPaths.find((path) => territory.isSecret(path) && !territory.isWritable(path));
-    const reviewGit = ({ lapsed }: Ending): string | undefined => {
-      const refused = (revertGitChanges?.(override !== undefined || lapsed) ?? [])
+    const reviewGit = ({ usedStaleSandbox }: CommandExit): string | undefined => {
+      const refused = (revertGitChanges?.(override !== undefined || usedStaleSandbox) ?? [])
         .map((path) => displayPath(territory.place, path))
         .join(", ");
       if (!refused) return undefined;
       warn(`A command wrote ${refused}, which can make git run code as you. Its version was renamed to *.refused.`);
       return `[The sandbox took back the change to ${refused}, which would run as the user. That needs sandbox: false.]`;
     };
-    const review = (ending: Ending): string | undefined => {
+    const review = (ending: CommandExit): string | undefined => {
       const unpublished = this.#privateTmp?.publish() ?? [];
       // A worker's entries move to its lead when it finishes, so their paths are of no use to the user.
       const elsewhere =
@@ -146,21 +153,21 @@ export class Sandbox {
     // The output of a read-only command is file content, which may mention errors that did not happen.
     const explained = (output: string): string | undefined =>
       explainSandboxFailure(grant.looksReadOnly ? "" : output, limits);
-    return { confinement, explain: explained, review, isolated: !network };
+    return { sandbox, explain: explained, review, isolated: !network };
   }
 
   /** A command outside the sandbox has the same $TMPDIR, and finds the session's files in the real /tmp. */
   #planUnsandboxed({ shellMutated, source = "" }: SandboxGrant): SandboxPlan {
     const { temp } = this.#options.territory.place;
     temp?.prepareUnsandboxed(source);
-    const confinement = {
+    const sandbox = {
       ...this.#unsandboxed,
       env: { ...this.#unsandboxed.env, ...(temp && { TMPDIR: temp.tmpdir }) },
     };
     const caveat = shellMutated
       ? "[Outside the sandbox, the PATH and functions set by earlier commands did not apply.]"
       : undefined;
-    return { confinement, explain: () => caveat, review: () => undefined, isolated: false };
+    return { sandbox, explain: () => caveat, review: () => undefined, isolated: false };
   }
 
   /** Gets /tmp ready for a command. Returns whether that may have changed what the sandbox must mount. */
@@ -191,7 +198,7 @@ export class Sandbox {
     { confiner, path }: Found,
     kind: string,
     { network, plan, override, extraWritable }: SandboxGrant & { network: boolean },
-  ): Confinement {
+  ): SandboxSpec {
     const { territory, settings, env } = this.#options;
     const { root, temp } = territory.place;
     const privateTmp = this.#privateTmp;
@@ -218,11 +225,11 @@ export class Sandbox {
     return {
       kind,
       version: JSON.stringify([files, privateTmp?.version]),
-      passing: override !== undefined,
+      oneShot: override !== undefined,
       sandboxed: true,
       isolated: !network && confiner.lapses,
       env: { ...Object.fromEntries(passed), ...own, ...(temp && { TMPDIR: temp.tmpdir }), ...noProxyForLocalhost(env) },
-      fixed: [
+      fixedVariables: [
         ...Object.keys(cacheVariables(this.#caches, env, true)),
         ...Object.keys(cacheVariables(this.#caches, env, false)),
       ],

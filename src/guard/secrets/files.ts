@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import { FileFinder } from "../../workspace/search/file-finder.ts";
-import { markOf } from "../../workspace/text/encoding.ts";
+import { findByteOrderMark } from "../../workspace/text/encoding.ts";
 import { smallFile } from "../git-folders.ts";
 import type { Redactor } from "../redact.ts";
 import type { EnvValue } from "./dotenv.ts";
@@ -148,7 +148,7 @@ function readEnvFile(path: string): EnvValue[][] {
   const stats = attempt(() => statSync(path));
   const bytes = stats?.isFile() && stats.size <= MAX_ENV_BYTES ? attempt(() => readFileSync(path)) : undefined;
   if (!bytes) return [];
-  const encoding = markOf(bytes)?.encoding;
+  const encoding = findByteOrderMark(bytes)?.encoding;
   if (!encoding && isBinary(bytes)) return [];
   const asPrinted = new TextDecoder().decode(bytes).replaceAll("\0", "");
   const asLoaded = encoding?.startsWith("utf-16") ? [new TextDecoder(encoding as Bun.Encoding).decode(bytes)] : [];

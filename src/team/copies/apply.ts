@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { statsOf } from "../../store/checkpoints/entry.ts";
 import { namesIn, onDisk } from "../../store/checkpoints/names.ts";
-import { create as createWhole, isReadOnly, replace } from "../../workspace/text/atomic.ts";
+import { createAtomically, isReadOnly, replaceAtomically } from "../../workspace/text/atomic.ts";
 import { type Change, EXECUTABLE, foldersAbove, LINK, under, type Version } from "./version.ts";
 
 /** Makes all of a plan's steps or, where one fails, none. Nothing else in this process runs meanwhile. */
@@ -43,7 +43,7 @@ function put(root: string, relative: string, before: Version | undefined, after:
     if (!before.bytes.equals(after.bytes)) {
       if (name !== path) fs.writeFileSync(name, after.bytes);
       else if (isReadOnly(path, stats)) throw new Error(`${path} is read-only`);
-      else replace(path, before.bytes, after.bytes);
+      else replaceAtomically(path, before.bytes, after.bytes);
     }
     const mode = after.kind === EXECUTABLE ? stats.mode | ((stats.mode & 0o444) >> 2) : stats.mode & ~0o111;
     if (before.kind !== after.kind) fs.chmodSync(name, mode & 0o7777);
@@ -65,7 +65,7 @@ function create(path: string, { kind, bytes }: Version): void {
   fs.mkdirSync(onDisk(dirname(path)), { recursive: true });
   const mode = kind === EXECUTABLE ? 0o777 : 0o666;
   if (kind === LINK) fs.symlinkSync(onDisk(bytes.toString()), onDisk(path));
-  else if (onDisk(path) === path) createWhole(path, bytes, mode);
+  else if (onDisk(path) === path) createAtomically(path, bytes, mode);
   else fs.writeFileSync(onDisk(path), bytes, { flag: "wx", mode });
 }
 

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { statsOf } from "../../store/checkpoints/entry.ts";
-import { isWithin, moved, type Place, realPath } from "../../workspace/paths.ts";
+import { isWithin, type Place, realPath, rebasePath } from "../../workspace/paths.ts";
 import { Base } from "./base.ts";
 import { Filling, isCopyable, type Order } from "./fill.ts";
 import { GitTrace } from "./git-trace.ts";
@@ -84,7 +84,7 @@ export class Copy {
   /** The worker's place, given the lead's working folder. That is made here if it was left out. */
   placeFor(leadsCwd: string): Place {
     const { root, original } = this;
-    const cwd = moved(leadsCwd, original, root);
+    const cwd = rebasePath(leadsCwd, original, root);
     if (!isWithin(root, realPath(cwd))) throw new Error(`${leadsCwd} is inside an ignored folder that is too large`);
     if (!statsOf(cwd)) mkdirSync(cwd, { recursive: true });
     const linked = [...this.#filling.linked];
@@ -163,7 +163,7 @@ export class Copy {
   inOriginal(changes: readonly Change[]): Change[] {
     const back = (version: Version | undefined): Version | undefined =>
       version?.kind === LINK
-        ? { kind: LINK, bytes: Buffer.from(moved(version.bytes.toString(), this.root, this.original)) }
+        ? { kind: LINK, bytes: Buffer.from(rebasePath(version.bytes.toString(), this.root, this.original)) }
         : version;
     return changes.map(({ path, before, after }) => ({ path, before: back(before), after: back(after) }));
   }

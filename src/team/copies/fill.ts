@@ -5,7 +5,7 @@ import { attempt } from "#cjh-core/toolkit";
 import { withFile } from "../../platform/descriptors.ts";
 import { bytesOf, isGone, statsOf } from "../../store/checkpoints/entry.ts";
 import { isGit, namesIn, onDisk, targetOf } from "../../store/checkpoints/names.ts";
-import { isWithin, moved, realPath } from "../../workspace/paths.ts";
+import { isWithin, realPath, rebasePath } from "../../workspace/paths.ts";
 import type { Base } from "./base.ts";
 import { Ignored } from "./ignored.ts";
 import type { Layer } from "./overlays.ts";
@@ -202,7 +202,7 @@ export class Filling {
     const isPlain = !isAbsolute(target) && !/^\.\.(\/|$)/.test(join(dirname(path), target));
     if (isPlain || `${link}${target}`.includes("\0")) return target;
     const named = resolve(dirname(link), target);
-    return moved(isWithin(from, named) ? named : this.#inWorkspace(named), from, to);
+    return rebasePath(isWithin(from, named) ? named : this.#inWorkspace(named), from, to);
   }
 
   #inWorkspace(path: string): string {

@@ -1,4 +1,4 @@
-import { hunksOf } from "../../workspace/text/diff.ts";
+import { diffHunks } from "../../workspace/text/diff.ts";
 import { linesIn } from "./version.ts";
 
 /** `lines` take the place of the base's from `from` up to `to`. */
@@ -24,7 +24,7 @@ export function mergeLines(base: Buffer, ours: Buffer, theirs: Buffer): Buffer |
 }
 
 function editsOf(old: string[], now: string[]): Edit[] {
-  return hunksOf(old, now).map(({ from, removed, to, added }) => ({
+  return diffHunks(old, now).map(({ from, removed, to, added }) => ({
     from,
     to: from + removed,
     lines: now.slice(to, to + added).join(""),

@@ -1,6 +1,6 @@
 import { deflateSync } from "node:zlib";
 import { onDisk } from "../../store/checkpoints/names.ts";
-import { hunksOf } from "../../workspace/text/diff.ts";
+import { diffHunks } from "../../workspace/text/diff.ts";
 import { type Change, isText, LINK, linesIn, type Version } from "./version.ts";
 
 const CONTEXT = 3;
@@ -36,7 +36,7 @@ function hunks(old: string[], now: string[]): string {
       .map((line) => mark + (line.endsWith("\n") ? line : `${line}\n\\ No newline at end of file\n`))
       .join("");
   const range = (from: number, to: number): string => `${to > from ? from + 1 : from},${to - from}`;
-  const all = hunksOf(old, now);
+  const all = diffHunks(old, now);
   let [text, body, oldStart, newStart, at] = ["", "", 0, 0, 0];
   for (const [index, { from, removed, to, added }] of all.entries()) {
     if (!body) {

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import type { Json } from "#cjh-core";
 import { few } from "#cjh-core/toolkit";
 import { shown } from "../../store/checkpoints/wording.ts";
-import { shortened } from "../../workspace/text/diff.ts";
+import { truncateDiff } from "../../workspace/text/diff.ts";
 import { type Version, versionAt } from "../copies/version.ts";
 import { type Job, NOTHING, type Outcome } from "./flow.ts";
 
@@ -56,6 +56,6 @@ export function changesBefore(job: Job, receipts: ReadonlyMap<string, Receipt>, 
   const earlier = [...receipts.values()].filter(({ stamp, files }) => after.has(stamp) && files.length > 0);
   if (earlier.length === 0) return "";
   const files = [...new Set(earlier.flatMap((each) => each.files))].map(shown);
-  const diff = withDiff ? shortened(earlier.map((each) => each.diff).join(""), DIFF_CHARS) : "";
+  const diff = withDiff ? truncateDiff(earlier.map((each) => each.diff).join(""), DIFF_CHARS) : "";
   return `Earlier steps changed these files, named from the workspace's root: ${few(files, NAMED)}.\n${diff}`.trimEnd();
 }

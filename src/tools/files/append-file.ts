@@ -1,17 +1,17 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import type { Desk } from "../../workspace/text/target.ts";
+import type { FileToolState } from "../../workspace/text/target.ts";
 import { defineTool } from "../define.ts";
 import { pathArgument } from "../path-argument.ts";
-import { changing } from "./changing.ts";
+import { fileMutationSteps } from "./mutation.ts";
 
-export const appendFile = (desk: Desk): Tool =>
+export const appendFile = (state: FileToolState): Tool =>
   defineTool({
     name: "append_file",
     description: "Add content to the end of a file that exists.",
     unlisted: true,
-    input: { path: pathArgument(desk.place), content: v.string() },
-    ...changing<{ path: string; content: string }>(desk, async (target, { content }) =>
+    input: { path: pathArgument(state.place), content: v.string() },
+    ...fileMutationSteps<{ path: string; content: string }>(state, async (target, { content }) =>
       (await import("../../workspace/text/write.ts")).planAppend(target, content),
     ),
   });

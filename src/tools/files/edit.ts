@@ -1,22 +1,22 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import type { Replacement } from "../../workspace/text/replace.ts";
-import type { Desk } from "../../workspace/text/target.ts";
+import type { FileToolState } from "../../workspace/text/target.ts";
 import { defineTool } from "../define.ts";
 import { pathArgument } from "../path-argument.ts";
-import { changing } from "./changing.ts";
+import { fileMutationSteps } from "./mutation.ts";
 
-export const edit = (desk: Desk): Tool =>
+export const edit = (state: FileToolState): Tool =>
   defineTool({
     name: "edit",
     description: "Replace old_string, which must occur once in the file unless replace_all. Needs no earlier read.",
     input: {
-      path: pathArgument(desk.place),
+      path: pathArgument(state.place),
       old_string: v.string(),
       new_string: v.string(),
       replace_all: v.optional(v.boolean()),
     },
-    ...changing<Replacement & { path: string }>(desk, async (target, replacement) =>
+    ...fileMutationSteps<Replacement & { path: string }>(state, async (target, replacement) =>
       (await import("../../workspace/text/replace.ts")).planReplace(target, replacement),
     ),
   });

@@ -441,10 +441,10 @@ describe("edit", () => {
   test("a write that runs out of room leaves every file as it was", () => {
     const s = session({ plain: "old", linked: "old" });
     fs.linkSync(s.at("linked"), s.at("twin"));
-    const script = `import { create, replace } from "${import.meta.dir}/../../workspace/text/atomic.ts";
+    const script = `import { createAtomically, replaceAtomically } from "${import.meta.dir}/../../workspace/text/atomic.ts";
       import { append } from "${import.meta.dir}/../../platform/in-place.ts";
       const [old, big] = [Buffer.from("old"), Buffer.alloc(1e6)];
-      for (const write of [() => replace("plain", old, big), () => replace("linked", old, big), () => append("plain", big), () => create("new", big)])
+      for (const write of [() => replaceAtomically("plain", old, big), () => replaceAtomically("linked", old, big), () => append("plain", big), () => createAtomically("new", big)])
         try { write() } catch (error) { console.log(error.code) }`;
     const limited = ["sh", "-c", `trap '' XFSZ; ulimit -f 100; exec "$0" -e "$1"`, process.execPath, script];
     expect(Bun.spawnSync(limited, { cwd: s.cwd }).stdout.toString()).toBe("EFBIG\n".repeat(4));

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import type { Desk } from "../../workspace/text/target.ts";
+import type { FileToolState } from "../../workspace/text/target.ts";
 import { defineTool } from "../define.ts";
 import { pathArgument } from "../path-argument.ts";
-import { changing } from "./changing.ts";
+import { fileMutationSteps } from "./mutation.ts";
 
-export const hashlineEdit = (desk: Desk): Tool =>
+export const hashlineEdit = (state: FileToolState): Tool =>
   defineTool({
     name: "hashline_edit",
     description:
@@ -13,8 +13,8 @@ export const hashlineEdit = (desk: Desk): Tool =>
       "patch is anchors, each followed by its new lines prefixed with +. " +
       "@@N or @@N-M replaces those lines (deletes if none follow); @@N+ inserts after N. " +
       "Example:\n@@3-4\n+new text\n@@9+\n+added",
-    input: { path: pathArgument(desk.place), tag: v.string(), patch: v.string() },
-    ...changing<{ path: string; tag: string; patch: string }>(desk, async (target, { tag, patch }) =>
+    input: { path: pathArgument(state.place), tag: v.string(), patch: v.string() },
+    ...fileMutationSteps<{ path: string; tag: string; patch: string }>(state, async (target, { tag, patch }) =>
       (await import("../../workspace/text/hashline.ts")).planPatch(target, tag, patch),
     ),
   });

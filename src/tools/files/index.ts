@@ -3,7 +3,7 @@
 
 import type { Tool } from "#cjh-core";
 import type { Place } from "../../workspace/paths.ts";
-import type { Desk } from "../../workspace/text/target.ts";
+import type { FileToolState } from "../../workspace/text/target.ts";
 import { appendFile } from "./append-file.ts";
 import { edit } from "./edit.ts";
 import { hashlineEdit } from "./hashline-edit.ts";
@@ -12,7 +12,7 @@ import { writeFile } from "./write-file.ts";
 
 /** The file tools of one session. */
 export function fileTools(place: Place, spillFolder: string): Tool[] {
-  const desk: Desk = { place, offersRanges: () => !ranges.unlisted, texts: new Map(), pages: new Map() };
-  const ranges = hashlineEdit(desk);
-  return [readFile(desk, spillFolder), edit(desk), ranges, writeFile(desk), appendFile(desk)];
+  const state: FileToolState = { place, offersRanges: () => !rangeEdit.unlisted, texts: new Map(), pages: new Map() };
+  const rangeEdit = hashlineEdit(state);
+  return [readFile(state, spillFolder), edit(state), rangeEdit, writeFile(state), appendFile(state)];
 }

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import { inTurn } from "../../workspace/text/links.ts";
-import type { Desk } from "../../workspace/text/target.ts";
+import { withFileLock } from "../../workspace/text/file-lock.ts";
+import type { FileToolState } from "../../workspace/text/target.ts";
 import { count, defineTool } from "../define.ts";
 import { resolvePathIn } from "../path-argument.ts";
 
-export const readFile = (desk: Desk, spillFolder: string): Tool =>
+export const readFile = (state: FileToolState, spillFolder: string): Tool =>
   defineTool({
     name: "read_file",
     description:
@@ -15,7 +15,7 @@ export const readFile = (desk: Desk, spillFolder: string): Tool =>
       path: v.pipe(
         v.string(),
         v.transform((path) => path.replace(/^…(?=[\\/])/, () => spillFolder)),
-        resolvePathIn(desk.place),
+        resolvePathIn(state.place),
       ),
       offset: v.optional(count),
       limit: v.optional(count),
@@ -25,9 +25,9 @@ export const readFile = (desk: Desk, spillFolder: string): Tool =>
     undocumented: ["column", "encoding"],
     access: ({ path }) => ({ reads: [path] }),
     run: ({ path, ...request }, context) =>
-      inTurn(path, async () => {
+      withFileLock(path, async () => {
         const { targetOf } = await import("../../workspace/text/target.ts");
-        const { read } = await import("../../workspace/text/read.ts");
-        return { ...(await read(targetOf(desk, path, context), request)), maxChars: Infinity };
+        const { readFileRange } = await import("../../workspace/text/read.ts");
+        return { ...(await readFileRange(targetOf(state, path, context), request)), maxChars: Infinity };
       }),
   });

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import type { Desk } from "../../workspace/text/target.ts";
+import type { FileToolState } from "../../workspace/text/target.ts";
 import { defineTool } from "../define.ts";
 import { resolvePathIn } from "../path-argument.ts";
-import { changing } from "./changing.ts";
+import { fileMutationSteps } from "./mutation.ts";
 
-export const writeFile = (desk: Desk): Tool =>
+export const writeFile = (state: FileToolState): Tool =>
   defineTool({
     name: "write_file",
     description: "Create a file and its folders, or replace the whole of one that you have read.",
@@ -13,12 +13,12 @@ export const writeFile = (desk: Desk): Tool =>
       path: v.pipe(
         v.string(),
         v.check((path) => !path.endsWith("/"), "it ends in a slash, so it names no file"),
-        resolvePathIn(desk.place),
+        resolvePathIn(state.place),
       ),
       content: v.string(),
     },
-    ...changing<{ path: string; content: string }>(
-      desk,
+    ...fileMutationSteps<{ path: string; content: string }>(
+      state,
       async (target, { content }) => (await import("../../workspace/text/write.ts")).planWrite(target, content),
       { replacesWhole: true },
     ),

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import type { Place } from "../../workspace/paths.ts";
-import type { Judge } from "../../workspace/search/scope.ts";
+import type { PathFilter } from "../../workspace/search/scope.ts";
 import { count, defineTool } from "../define.ts";
 import { pattern, searchPath } from "./arguments.ts";
 
-export function grepTool(place: Place, mayShow: Judge, mayName: Judge): Tool {
+export function grepTool(place: Place, mayShow: PathFilter, mayName: PathFilter): Tool {
   return defineTool({
     name: "grep",
     description: "Search file contents by regex; (?i) ignores case. context: lines around each match.",

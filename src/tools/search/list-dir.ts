@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import type { Place } from "../../workspace/paths.ts";
-import type { Judge } from "../../workspace/search/scope.ts";
+import type { PathFilter } from "../../workspace/search/scope.ts";
 import { count, defineTool } from "../define.ts";
 import { searchPath } from "./arguments.ts";
 
-export function listDirTool(place: Place, mayName: Judge): Tool {
+export function listDirTool(place: Place, mayName: PathFilter): Tool {
   return defineTool({
     name: "list_dir",
     description: "List a folder, depth levels down (default 1).",

@@ -3,12 +3,12 @@ import fc from "fast-check";
 import { numbered, scratchFolder } from "../../../test/support/files.ts";
 import { outputKindOf } from "../../guard/commands/output-kind.ts";
 import { parseCommand } from "../../guard/commands/parse.ts";
-import { Capture } from "./capture.ts";
+import { OutputCapture } from "./capture.ts";
 
-function shown(text, { printing = "none", failed = true, maxChars = 2000, path = "" } = {}) {
-  const capture = new Capture(path);
+function shown(text, { outputKind = "none", failed = true, maxChars = 2000, path = "" } = {}) {
+  const capture = new OutputCapture(path);
   for (let at = 0; at < text.length; at += 65_536) capture.push(text.slice(at, at + 65_536));
-  const { content, shorten } = capture.finish({ maxChars, printing, failed });
+  const { content, shorten } = capture.finish({ maxChars, outputKind, failed });
   return content.length > maxChars && shorten ? shorten(content) : content;
 }
 
@@ -173,9 +173,9 @@ describe("in a long log", () => {
 });
 
 test.each([
-  [{ printing: "only", failed: false }, `\x1b[0m${"  0, 0, 0, 0, 0,\r\n".repeat(20)}`],
-  [{ printing: "some" }, "  0, 0, 0, 0, 0,\r\n".repeat(20)],
-  [{ printing: "none" }, `@@ -1 +1 @@\n${"+  0, 0, 0, 0, 0,\r\n".repeat(20)}`],
+  [{ outputKind: "only", failed: false }, `\x1b[0m${"  0, 0, 0, 0, 0,\r\n".repeat(20)}`],
+  [{ outputKind: "some" }, "  0, 0, 0, 0, 0,\r\n".repeat(20)],
+  [{ outputKind: "none" }, `@@ -1 +1 @@\n${"+  0, 0, 0, 0, 0,\r\n".repeat(20)}`],
 ])("source text and diffs are not altered, case %#", (showing, text) => expect(shown(text, showing)).toBe(text));
 
 test.each([
@@ -183,9 +183,9 @@ test.each([
   ["some", "\x1b[32mdone\x1b[0m\n", 300],
   ["none", "@@ -1 +1 @@\n", 300],
   ["some", "", 200_000],
-])("source text over the limit is cut and not altered, case %#", (printing, start, count) => {
+])("source text over the limit is cut and not altered, case %#", (outputKind, start, count) => {
   const source = ` \n${"  0, 0, 0, 0, 0,\r\n".repeat(count)}`;
-  const result = shown(start + source, { printing, path: `${scratchFolder()}/whole` });
+  const result = shown(start + source, { outputKind, path: `${scratchFolder()}/whole` });
   expect(result).toContain(source.slice(0, 200));
   expect(result).not.toContain("times in all");
 });
@@ -199,7 +199,7 @@ test.each([
   ["cat a.py && python a.py", "some"],
   ["npm test 2>&1 | grep -v skip | tail -n 50", "none"],
   ["cat build.log", "none"],
-])("%s prints source: %s", (command, printing) => expect(outputKindOf(parseCommand(command))).toBe(printing));
+])("%s prints source: %s", (command, outputKind) => expect(outputKindOf(parseCommand(command))).toBe(outputKind));
 
 test("many short lines go to the spill file as they come, and a failure among them is still shown", async () => {
   const path = `${scratchFolder()}/out.txt`;

@@ -4,26 +4,27 @@ import { countLines, excerpt, headOf, messageOf, tailOf } from "#cjh-core/toolki
 import type { OutputKind } from "../../guard/commands/output-kind.ts";
 import { openPrivate } from "../../store/private-files.ts";
 import { occurrences } from "../../workspace/text/lines.ts";
-import { asShown, type Line, numbered, withoutRepeats } from "./clean.ts";
-import { digest } from "./digest.ts";
-import { failuresIn } from "./failures.ts";
+import { asShown, collapseRepeats, numberLines, type OutputLine } from "./clean.ts";
+import { findFailures } from "./failures.ts";
 import { withoutPrefix } from "./prefixes.ts";
+import { shortenLog } from "./shorten-log.ts";
 import { startOf, toneOf } from "./wording.ts";
 
-const MAX_HELD_CHARS = 2 * 1024 * 1024;
+const MAX_BUFFERED_CHARS = 2 * 1024 * 1024;
 /** Finding failures in buffered output takes several hundred bytes of memory for each line, however short it is. */
-const MAX_HELD_LINES = 100_000;
+const MAX_BUFFERED_LINES = 100_000;
 const MAX_SAVED_BYTES = 64 * 1024 * 1024;
 const MAX_MIDDLE_LINES = 5000;
 /** The most characters that are kept of the head, and of the tail. */
 export const MAX_SHOWN_CHARS = 100_000;
 
 const HUNK = /^@@ -\d/m;
-const SUSPECT = /fail|error|fatal|panic|not ok|exception|traceback|undefined ref|fault\b|[✗✘×✕✖❌●错失]|[未不]通过/i;
+const POSSIBLE_FAILURE =
+  /fail|error|fatal|panic|not ok|exception|traceback|undefined ref|fault\b|[✗✘×✕✖❌●错失]|[未不]通过/i;
 
-export interface Showing {
+export interface FormatOptions {
   maxChars: number;
-  printing: OutputKind;
+  outputKind: OutputKind;
   failed: boolean;
   /**
    * Whether the command asked for colours. If so, escape codes in the source that it prints are not part of the file.
@@ -32,12 +33,12 @@ export interface Showing {
 }
 
 /** Collects a command's output in bounded memory. Past a size limit, the output is streamed to the spill file. */
-export class Capture {
+export class OutputCapture {
   readonly #path: string;
   #head = "";
   #headLineEnds = 0;
   /** The lines around failures in the part of the output between the head and the tail. */
-  readonly #middle: Line[] = [];
+  readonly #middle: OutputLine[] = [];
   #tail: string[] | undefined;
   #tailChars = 0;
   #chars = 0;
@@ -45,7 +46,7 @@ export class Capture {
   #saved = 0;
   #savedBytes = 0;
   #fd: number | undefined;
-  #failure: string | undefined;
+  #saveError: string | undefined;
 
   constructor(spillPath: string) {
     this.#path = spillPath;
@@ -59,8 +60,8 @@ export class Capture {
     const all = this.#head + text;
     this.#headLineEnds += occurrences(text, "\n");
     // The head and the tail that are kept of long output must not overlap.
-    const hasTooManyLines = this.#headLineEnds > MAX_HELD_LINES && all.length > 2 * MAX_SHOWN_CHARS;
-    if (all.length <= MAX_HELD_CHARS && !hasTooManyLines) this.#head = all;
+    const hasTooManyLines = this.#headLineEnds > MAX_BUFFERED_LINES && all.length > 2 * MAX_SHOWN_CHARS;
+    if (all.length <= MAX_BUFFERED_CHARS && !hasTooManyLines) this.#head = all;
     else {
       this.#head = headOf(all, MAX_SHOWN_CHARS);
       this.#tail = [];
@@ -68,10 +69,10 @@ export class Capture {
     }
   }
 
-  finish(showing: Showing): ToolOutput {
-    const source = (text: string): string => (showing.coloured ? Bun.stripANSI(text) : text);
-    const isSource = showing.printing === "only" && !showing.failed;
-    if (!this.#tail) return held(isSource ? source(this.#head) : this.#head, showing);
+  finish(options: FormatOptions): ToolOutput {
+    const source = (text: string): string => (options.coloured ? Bun.stripANSI(text) : text);
+    const isSource = options.outputKind === "only" && !options.failed;
+    if (!this.#tail) return formatBuffered(isSource ? source(this.#head) : this.#head, options);
     const tail = tailOf(this.#tail.join(""), MAX_SHOWN_CHARS);
     const lost = this.#chars - this.#saved - tail.length;
     if (lost > 0) this.#save(`\n[… ${lost} characters were not saved …]\n${tail}`);
@@ -79,23 +80,31 @@ export class Capture {
     if (this.#fd !== undefined) closeSync(this.#fd);
 
     const total = this.#lineEnds + (tail.endsWith("\n") ? 0 : 1);
-    const whole = (lines: Line[], from: number, to?: number): Line[] =>
+    const whole = (lines: OutputLine[], from: number, to?: number): OutputLine[] =>
       lines.length > 1 ? lines.slice(from, to) : lines;
-    const [first, last] = [whole(numbered(this.#head), 0, -1), whole(numbered(tail, total - countLines(tail) + 1), 1)];
+    const [first, last] = [
+      whole(numberLines(this.#head), 0, -1),
+      whole(numberLines(tail, total - countLines(tail) + 1), 1),
+    ];
     const middle = this.#middle.filter(({ number }) => number > first.length && number < (last[0]?.number ?? 0));
-    const mayBeSource = showing.printing !== "none" || HUNK.test(this.#head) || HUNK.test(tail);
-    const tidy = (lines: Line[]): Line[] => {
+    const mayBeSource = options.outputKind !== "none" || HUNK.test(this.#head) || HUNK.test(tail);
+    const tidy = (lines: OutputLine[]): OutputLine[] => {
       const plain = lines.map((line) => ({
         ...line,
         text: isSource ? source(line.text) : asShown(line.text, mayBeSource),
       }));
-      return mayBeSource ? plain : withoutRepeats(plain);
+      return mayBeSource ? plain : collapseRepeats(plain);
     };
-    const content = digest([...tidy(first), ...middle, ...tidy(last)], showing.maxChars, showing.failed);
-    const warning = this.#failure
-      ? `[The whole could not be saved: ${this.#failure}]`
+    const content = shortenLog([...tidy(first), ...middle, ...tidy(last)], options.maxChars, options.failed);
+    const warning = this.#saveError
+      ? `[The whole could not be saved: ${this.#saveError}]`
       : lost > 0 && `[${this.#chars} characters in all: the file holds the first 64 MB and the end]`;
-    return { content, maxChars: Infinity, spill: this.#failure ? undefined : this.#path, footer: warning || undefined };
+    return {
+      content,
+      maxChars: Infinity,
+      spill: this.#saveError ? undefined : this.#path,
+      footer: warning || undefined,
+    };
   }
 
   #overflow(tail: string[], text: string): void {
@@ -103,7 +112,7 @@ export class Capture {
       this.#save(text);
       this.#saved += text.length;
       this.#savedBytes += Buffer.byteLength(text);
-      if (this.#middle.length < MAX_MIDDLE_LINES && SUSPECT.test(text)) this.#keepFailures(text);
+      if (this.#middle.length < MAX_MIDDLE_LINES && POSSIBLE_FAILURE.test(text)) this.#keepFailures(text);
     }
     this.#chars += text.length;
     this.#lineEnds += occurrences(text, "\n");
@@ -113,11 +122,11 @@ export class Capture {
   }
 
   #keepFailures(text: string): void {
-    const lines = numbered(Bun.stripANSI(text), this.#lineEnds + 1);
-    const fails = (line: Line): boolean =>
-      SUSPECT.test(line.text) && /failure|reported/.test(toneOf(withoutPrefix(startOf(line.text))));
+    const lines = numberLines(Bun.stripANSI(text), this.#lineEnds + 1);
+    const fails = (line: OutputLine): boolean =>
+      POSSIBLE_FAILURE.test(line.text) && /failure|reported/.test(toneOf(withoutPrefix(startOf(line.text))));
     if (!lines.some(fails)) return;
-    const near = new Set(failuresIn(lines, false).flatMap(({ at, around }) => [at, ...around]));
+    const near = new Set(findFailures(lines, false).flatMap(({ at, around }) => [at, ...around]));
     const after = this.#middle.at(-1)?.number ?? 0;
     const kept = lines.filter(({ number }, at) => near.has(at) && number > after);
     // Copy the text, because a substring would keep its whole chunk in memory.
@@ -126,29 +135,29 @@ export class Capture {
   }
 
   #save(text: string): void {
-    if (this.#failure) return;
+    if (this.#saveError) return;
     try {
       this.#fd ??= openPrivate(this.#path, "w");
       writeFileSync(this.#fd, text);
     } catch (error) {
-      this.#failure = messageOf(error);
+      this.#saveError = messageOf(error);
     }
   }
 }
 
 /** Formats output that was small enough to stay in memory. */
-function held(raw: string, { maxChars, printing, failed }: Showing): ToolOutput {
-  if (printing === "only" && !failed) {
+function formatBuffered(raw: string, { maxChars, outputKind, failed }: FormatOptions): ToolOutput {
+  if (outputKind === "only" && !failed) {
     const shorten = (text: string): string =>
-      isLog(text) ? digest(numbered(asShown(text, true)), maxChars, false) : excerpt(text, maxChars);
+      isLog(text) ? shortenLog(numberLines(asShown(text, true)), maxChars, false) : excerpt(text, maxChars);
     return { content: raw, maxChars, shorten };
   }
-  const mayBeSource = printing !== "none" || HUNK.test(Bun.stripANSI(raw));
+  const mayBeSource = outputKind !== "none" || HUNK.test(Bun.stripANSI(raw));
   const content = asShown(raw, mayBeSource);
   const shorten = (text: string): string =>
-    digest(mayBeSource ? numbered(text) : withoutRepeats(numbered(text)), maxChars, failed);
+    shortenLog(mayBeSource ? numberLines(text) : collapseRepeats(numberLines(text)), maxChars, failed);
   if (content.length > maxChars || mayBeSource) return { content, maxChars, shorten };
-  const lines = withoutRepeats(numbered(content));
+  const lines = collapseRepeats(numberLines(content));
   return {
     content: lines.some(({ count }) => count > 1) ? lines.map(({ text }) => text).join("\n") : content,
     maxChars,

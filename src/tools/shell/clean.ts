@@ -1,4 +1,4 @@
-const LEAST_REPEATS = 4;
+const MIN_REPEATS = 4;
 
 /**
  * Returns output as a terminal would show it: without colours, and with only the last state of each redrawn line. In
@@ -33,17 +33,17 @@ function withoutBackspaces(frame: string): string {
   return kept.join("");
 }
 
-export interface Line {
+export interface OutputLine {
   /** The line's number in the whole output, counted from 1. */
   number: number;
   text: string;
   /** How many lines of the output this line represents. */
   count: number;
   /** For a line that counts repeats, how many lines above it form the repeated group. */
-  round?: number;
+  group?: number;
 }
 
-export function numbered(text: string, first = 1): Line[] {
+export function numberLines(text: string, first = 1): OutputLine[] {
   return text
     .replace(/\n$/, "")
     .split("\n")
@@ -51,23 +51,23 @@ export function numbered(text: string, first = 1): Line[] {
 }
 
 /** Replaces each repeated line, or repeated group of up to four lines, with one copy and a count. */
-export function withoutRepeats(lines: readonly Line[]): Line[] {
-  const kept: Line[] = [];
+export function collapseRepeats(lines: readonly OutputLine[]): OutputLine[] {
+  const kept: OutputLine[] = [];
   for (let at = 0; at < lines.length; ) {
-    const rounds = (period: number): number => {
+    const countRepeats = (period: number): number => {
       let end = at + period;
       while (end < lines.length && lines[end]?.text === lines[end - period]?.text) end++;
       return Math.floor((end - at) / period);
     };
-    const period = [1, 2, 3, 4].find((each) => rounds(each) >= LEAST_REPEATS);
-    const round = lines.slice(at, at + (period ?? 1));
-    const more = period ? rounds(period) - 1 : 0;
+    const period = [1, 2, 3, 4].find((each) => countRepeats(each) >= MIN_REPEATS);
+    const group = lines.slice(at, at + (period ?? 1));
+    const more = period ? countRepeats(period) - 1 : 0;
     const text = `[${period === 1 ? "the line" : `the ${period} lines`} above: ${more + 1} times in all]`;
-    const pays = more * round.reduce((sum, line) => sum + line.text.length + 1, 0) > text.length;
-    kept.push(...round);
-    if (pays)
-      kept.push({ number: (round.at(-1)?.number ?? 0) + 1, text, count: more * round.length, round: round.length });
-    at += round.length * (pays ? more + 1 : 1);
+    const savesSpace = more * group.reduce((sum, line) => sum + line.text.length + 1, 0) > text.length;
+    kept.push(...group);
+    if (savesSpace)
+      kept.push({ number: (group.at(-1)?.number ?? 0) + 1, text, count: more * group.length, group: group.length });
+    at += group.length * (savesSpace ? more + 1 : 1);
   }
   return kept;
 }

@@ -5,10 +5,10 @@ import type { Redactor, RedactStream } from "../../guard/redact.ts";
 import type { RunMode, SandboxPlan } from "../../guard/sandbox/sandbox.ts";
 import type { Spill } from "../../store/spill.ts";
 import { displayPath, type Place } from "../../workspace/paths.ts";
-import type { Job, Shell } from "../../workspace/shell/contract.ts";
-import type { Confinement } from "../../workspace/shell/keeper.ts";
 import { openShell } from "../../workspace/shell/open.ts";
-import { Capture, MAX_SHOWN_CHARS } from "./capture.ts";
+import type { SandboxSpec } from "../../workspace/shell/supervisor.ts";
+import type { Shell, ShellJob } from "../../workspace/shell/types.ts";
+import { MAX_SHOWN_CHARS, OutputCapture } from "./capture.ts";
 import { asShown } from "./clean.ts";
 
 const DEFAULT_CHARS = 2000;
@@ -19,18 +19,18 @@ const MAX_ENDED_JOBS = 100;
 const LIVE_EVERY_MS = 100;
 const MAX_LIVE_CHARS = 4000;
 
-export interface Workshop {
+export interface ShellToolDeps {
   place: Place;
   spill: Spill;
   redactor: Redactor;
   redactOutput(command: string): RedactStream;
-  placement(context: ToolContext, manner: RunMode): Promise<SandboxPlan>;
-  printing(command: string): OutputKind;
+  planSandbox(context: ToolContext, mode: RunMode): Promise<SandboxPlan>;
+  outputKind(command: string): OutputKind;
   /** The user's setting for the maximum size of a result. */
   maxChars?: number;
 }
 
-export interface Command {
+export interface CommandRequest {
   command: string;
   timeout: number;
   max_chars?: number;
@@ -43,24 +43,24 @@ export interface JobState {
   code?: number;
 }
 
-interface Tracked extends Job {
+interface TrackedJob extends ShellJob {
   command: string;
-  capture: Capture;
+  capture: OutputCapture;
   explain: SandboxPlan["explain"];
   code?: number;
 }
 
 /** Runs a session's commands and background jobs, and formats their results for the model. */
-export class Commands {
-  readonly #shop: Workshop;
+export class ShellRunner {
+  readonly #deps: ShellToolDeps;
   #shell: Shell;
-  readonly #jobs = new Map<string, Tracked>();
+  readonly #jobs = new Map<string, TrackedJob>();
   /** The ids of the jobs that have ended, the earliest first. */
   readonly #ended: string[] = [];
 
-  constructor(shop: Workshop) {
-    this.#shop = shop;
-    this.#shell = openShell(shop.place.cwd);
+  constructor(deps: ShellToolDeps) {
+    this.#deps = deps;
+    this.#shell = openShell(deps.place.cwd);
   }
 
   get cwd(): string {
@@ -72,12 +72,12 @@ export class Commands {
   }
 
   /** A promise of the exit code of each running job. */
-  get endings(): Promise<number>[] {
+  get runningJobExits(): Promise<number>[] {
     return [...this.#jobs.values()].filter(({ code }) => code === undefined).map(({ ended }) => ended);
   }
 
-  warm(confinement: Confinement): void {
-    this.#shell.warm(confinement);
+  warm(sandbox: SandboxSpec): void {
+    this.#shell.warm(sandbox);
   }
 
   close(): Promise<void> {
@@ -87,14 +87,14 @@ export class Commands {
   /** Ends the shell and its jobs. The next command has none of its variables, functions or folder. */
   async restart(): Promise<void> {
     await this.#shell.close();
-    this.#shell = openShell(this.#shop.place.cwd);
+    this.#shell = openShell(this.#deps.place.cwd);
   }
 
-  async run({ command, timeout, max_chars }: Command, context: ToolContext): Promise<ToolOutput> {
-    const { place, spill, redactor } = this.#shop;
-    const capture = new Capture(spill.pathOf(context.callId));
-    const redact = this.#shop.redactOutput(command);
-    const live = liveOutput(context);
+  async run({ command, timeout, max_chars }: CommandRequest, context: ToolContext): Promise<ToolOutput> {
+    const { place, spill, redactor } = this.#deps;
+    const capture = new OutputCapture(spill.pathOf(context.callId));
+    const redact = this.#deps.redactOutput(command);
+    const live = streamLiveOutput(context);
     const onText = (piece: string, last?: boolean): void => {
       const text = redact(piece, last);
       capture.push(text);
@@ -102,21 +102,22 @@ export class Commands {
     };
     const before = this.#shell.cwd;
     const late = asShown(redactor.redact(this.#shell.takeLateOutput())).trimEnd();
-    const { confinement, explain, review } = await this.#shop.placement(
+    const { sandbox, explain, review } = await this.#deps.planSandbox(
       context,
       this.#hasJobs() ? "beside jobs" : "alone",
     );
-    const run = { confinement, timeoutMs: timeout * 1000, signal: context.signal, onText };
-    const ending = await this.#shell.run(command, run).finally(live.stop);
-    const { code, stopped } = ending;
+    const run = { sandbox, timeoutMs: timeout * 1000, signal: context.signal, onText };
+    const exit = await this.#shell.run(command, run).finally(live.stop);
+    const { code, stopped } = exit;
     onText("", true);
     const { cwd } = this.#shell;
-    const printing = this.#shop.printing(command);
+    const outputKind = this.#deps.outputKind(command);
     // For diff and grep, exit code 1 is a result and not a failure.
-    const failed = stopped !== undefined || code > (printing === "only" && /\b(diff|grep|rg)\b/.test(command) ? 1 : 0);
-    const usual = printing === "only" && !failed ? SOURCE_CHARS : DEFAULT_CHARS;
+    const failed =
+      stopped !== undefined || code > (outputKind === "only" && /\b(diff|grep|rg)\b/.test(command) ? 1 : 0);
+    const usual = outputKind === "only" && !failed ? SOURCE_CHARS : DEFAULT_CHARS;
     const coloured = /\s--colou?r\b(?![= ](never|auto))|\bcolor\.\w+=always/.test(command);
-    const output = capture.finish({ maxChars: this.#limit(max_chars, usual), printing, failed, coloured });
+    const output = capture.finish({ maxChars: this.#limit(max_chars, usual), outputKind, failed, coloured });
     // Record that the shell has state, so that a resumed session can tell the model that the state is lost.
     if (cwd !== before || /\b(export|source)\s|(^|[;&]\s*)\.\s/.test(command)) output.state = { shell: context.callId };
     return withFooter(output, code !== 0 || stopped !== undefined, [
@@ -126,24 +127,24 @@ export class Commands {
       stopped === "cancelled" && "[Interrupted: killed before it finished. It may have taken effect in part.]",
       !stopped && code !== 0 && `[exit ${code}]`,
       explain(tailOf(output.content, MAX_SHOWN_CHARS)),
-      review(ending),
+      review(exit),
       cwd !== before &&
         `[The shell is now in ${displayPath(place, cwd)}; other tools' paths still start at ${place.cwd}]`,
     ]);
   }
 
-  async start({ command }: Command, context: ToolContext): Promise<ToolOutput> {
+  async start({ command }: CommandRequest, context: ToolContext): Promise<ToolOutput> {
     const running = [...this.#jobs].filter(([, { code }]) => code === undefined).map(([id]) => id);
     if (running.length >= MAX_RUNNING_JOBS)
       throw new Error(`Too many jobs are running. Kill one of ${running.join(", ")}.`);
     const number = Number(context.state("jobs") ?? 0) + 1;
     const id = `bg-${number}`;
-    const redact = this.#shop.redactOutput(command);
-    const first = new Capture(this.#shop.spill.pathOf(context.callId));
+    const redact = this.#deps.redactOutput(command);
+    const first = new OutputCapture(this.#deps.spill.pathOf(context.callId));
     const onText = (text: string): void => (this.#jobs.get(id)?.capture ?? first).push(redact(text));
-    const { confinement, isolated, explain } = await this.#shop.placement(context, "job");
-    const job = await this.#shell.background(command, { confinement, onText });
-    const tracked: Tracked = { ...job, command, capture: first, explain };
+    const { sandbox, isolated, explain } = await this.#deps.planSandbox(context, "job");
+    const job = await this.#shell.background(command, { sandbox, onText });
+    const tracked: TrackedJob = { ...job, command, capture: first, explain };
     this.#jobs.set(id, tracked);
     void job.ended.then((code) => {
       tracked.capture.push(redact("", true));
@@ -167,11 +168,11 @@ export class Commands {
         `There is no job ${id}: jobs end when cjh does, and only the last ${MAX_ENDED_JOBS} that ended are kept. There are: ${known}.`,
       );
     }
-    if (wait) await endOrTimeout(job, wait * 1000, context.signal);
+    if (wait) await waitForJob(job, wait * 1000, context.signal);
     const killed = kill && job.code === undefined;
     if (kill) await job.stop();
-    const output = job.capture.finish({ maxChars: this.#limit(), printing: "none", failed: Boolean(job.code) });
-    job.capture = new Capture(this.#shop.spill.pathOf(`${context.callId}-later`));
+    const output = job.capture.finish({ maxChars: this.#limit(), outputKind: "none", failed: Boolean(job.code) });
+    job.capture = new OutputCapture(this.#deps.spill.pathOf(`${context.callId}-later`));
     const status = killed ? "killed" : job.code === undefined ? "still running" : `ended, exit ${job.code}`;
     return withFooter(output, !killed && Boolean(job.code), [`[${id}: ${status}]`, job.explain(output.content)]);
   }
@@ -181,7 +182,7 @@ export class Commands {
   }
 
   #limit(asked?: number, usual = DEFAULT_CHARS): number {
-    return Math.min(asked || (this.#shop.maxChars ?? usual), MAX_SHOWN_CHARS);
+    return Math.min(asked || (this.#deps.maxChars ?? usual), MAX_SHOWN_CHARS);
   }
 }
 
@@ -189,7 +190,7 @@ function withFooter(output: ToolOutput, isError: boolean, lines: (string | false
   return { ...output, isError, footer: [output.footer, ...lines].filter(Boolean).join("\n") };
 }
 
-function endOrTimeout(job: Job, ms: number, signal: AbortSignal): Promise<void> {
+function waitForJob(job: ShellJob, ms: number, signal: AbortSignal): Promise<void> {
   const { promise, resolve } = Promise.withResolvers<unknown>();
   const timer = setTimeout(resolve, ms);
   const stopListening = onAbort(signal, () => resolve(undefined));
@@ -201,7 +202,7 @@ function endOrTimeout(job: Job, ms: number, signal: AbortSignal): Promise<void> 
 }
 
 /** Emits the newest output several times a second. A quick command emits none before its result. */
-function liveOutput({ callId, emit }: ToolContext): { push(text: string): void; stop(): void } {
+function streamLiveOutput({ callId, emit }: ToolContext): { push(text: string): void; stop(): void } {
   let unseen = "";
   const timer = setInterval(() => {
     if (unseen) emit({ type: "tool_output", call_id: callId, text: unseen });

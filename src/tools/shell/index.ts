@@ -4,7 +4,7 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import { count, defineTool, described } from "../define.ts";
-import type { Commands } from "./commands.ts";
+import type { ShellRunner } from "./commands.ts";
 
 const MAX_SECONDS = 24 * 60 * 60;
 const MAX_COMMAND_CHARS = 1_000_000;
@@ -14,7 +14,7 @@ const seconds = v.pipe(
   v.transform((value) => Math.min(value, MAX_SECONDS)),
 );
 
-export function shellTools(commands: () => Commands): Tool[] {
+export function shellTools(commands: () => ShellRunner): Tool[] {
   const bash = defineTool({
     name: "bash",
     description:

@@ -10,7 +10,7 @@ const SOURCE =
 const PREFIX = new RegExp(`^(?:${TIME.source}|(${SOURCE.source})(?: \\d+\\.\\d+(?= |$))?|@?[a-z][\\w./-]*:)(?: |$)`);
 const MAX_PREFIXES = 3;
 
-export interface Bare {
+export interface UnprefixedLine {
   text: string;
   /** The label of the program that printed the line, where several programs share the output. */
   source: string;
@@ -23,7 +23,7 @@ function prefixOf(text: string): RegExpExecArray | undefined {
 }
 
 /** Removes up to three layers of prefixes. A layer is removed only if at least half of the lines have it. */
-export function withoutPrefixes(texts: readonly string[]): Bare[] {
+export function withoutPrefixes(texts: readonly string[]): UnprefixedLine[] {
   let lines = texts.map((text) => ({ text, source: "" }));
   for (let round = 0; round < MAX_PREFIXES; round++) {
     const prefixes = lines.map(({ text }) => prefixOf(text));

@@ -1,17 +1,17 @@
 import { getEncoding } from "encoding-sniffer/sniffer";
-import { isMedia, MAX_BYTES, type Reply } from "./http.ts";
+import { type HttpReply, isMedia, MAX_BYTES } from "./http.ts";
 
 /** How many bytes are searched for `<meta charset>`. The standard's 1,024 bytes miss it on many real pages. */
 const META_BYTES = 16_384;
 const BOM_BYTES = 3;
 
-export interface Reading {
+export interface ReadOptions {
   /** Whether to keep a page's navigation. */
   whole?: boolean;
   encoding?: string;
 }
 
-export interface Content {
+export interface PageContent {
   text: string;
   /** Notes for the model on how the text was produced. */
   notes: string[];
@@ -22,29 +22,35 @@ export interface Content {
 /**
  * Converts a reply's body to text. HTML becomes Markdown, other text is unchanged, and binary data is only described.
  */
-export async function contentOf(reply: Reply, url: URL, reading: Reading, signal: AbortSignal): Promise<Content> {
-  const { bytes, contentType, isCut } = reply;
+export async function extractContent(
+  reply: HttpReply,
+  url: URL,
+  options: ReadOptions,
+  signal: AbortSignal,
+): Promise<PageContent> {
+  const { bytes, contentType, isTruncated } = reply;
   const type = contentType.split(";")[0]?.trim().toLowerCase() ?? "";
   const start = bytes.toString("latin1", 0, 200);
   const isHtml = type ? /^(text\/html|application\/xhtml)/.test(type) : /<(!doctype html|html)/i.test(start);
   const encoding =
-    reading.encoding ??
+    options.encoding ??
     getEncoding(bytes, {
       transportLayerEncodingLabel: contentType.match(/charset\s*=\s*["']?([\w:.-]+)/i)?.[1],
       defaultEncoding: "utf-8",
       maxBytes: isHtml || type.endsWith("xml") ? META_BYTES : BOM_BYTES,
     });
-  const text = decode(bytes, encoding, isCut);
+  const text = decode(bytes, encoding, isTruncated);
   const isPdf = type === "application/pdf" || start.startsWith("%PDF-");
   if (isMedia(type) || isPdf || (!isHtml && text.slice(0, 8000).includes("\0"))) {
     const named = `A binary file (${type || "no type given"}), not shown. To use it, download it with bash.`;
     return { text: named, notes: [], needsBrowser: isPdf };
   }
   const content = isHtml
-    ? await (await import("./page.ts")).readPage(text, url, !!reading.whole, signal)
+    ? await (await import("./page.ts")).readPage(text, url, !!options.whole, signal)
     : { text, notes: [] };
   const notes: string[] = [...content.notes];
-  if (isCut) notes.push(`Cut: only the first ${MAX_BYTES / 1e6} MB were read. For all of it, download it with bash`);
+  if (isTruncated)
+    notes.push(`Cut: only the first ${MAX_BYTES / 1e6} MB were read. For all of it, download it with bash`);
   if (content.text.includes("\uFFFD"))
     notes.push(`Some bytes are not ${encoding}. If garbled, give encoding, such as "gbk"`);
   return { ...content, notes };

@@ -2,10 +2,10 @@ import { createIncrementalHTMLParser, type Element } from "@mixmark-io/domino";
 
 /** Browsers have the same limit. The parser's time grows with the square of the depth. */
 const MAX_DEPTH = 512;
-const STEPS_A_TURN = 5000;
+const STEPS_PER_YIELD = 5000;
 
 /** Thrown for a page that would take too long to convert. */
-export class TooComplex extends Error {}
+export class PageTooComplexError extends Error {}
 
 /**
  * Returns the `html` element. Parsing yields regularly, so that a large page blocks neither the screen nor
@@ -15,9 +15,10 @@ export async function parseHtml(html: string, signal: AbortSignal): Promise<Elem
   const parser = createIncrementalHTMLParser();
   parser.end(html);
   for (let steps = 0; ; ) {
-    const hasMore = parser.process(() => ++steps % STEPS_A_TURN === 0);
+    const hasMore = parser.process(() => ++steps % STEPS_PER_YIELD === 0);
     const root = parser.document().documentElement;
-    if (root && isTooDeep(root, hasMore)) throw new TooComplex(`The page nests more than ${MAX_DEPTH} elements deep`);
+    if (root && isTooDeep(root, hasMore))
+      throw new PageTooComplexError(`The page nests more than ${MAX_DEPTH} elements deep`);
     if (root && !hasMore) return root;
     await new Promise(setImmediate);
     signal.throwIfAborted();
@@ -39,6 +40,6 @@ export function childrenOf(element: Element): Element[] {
   return children;
 }
 
-export function all(root: Element, selector: string): Element[] {
+export function queryAll(root: Element, selector: string): Element[] {
   return Array.from(root.querySelectorAll(selector));
 }

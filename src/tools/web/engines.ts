@@ -1,21 +1,21 @@
 import * as v from "valibot";
-import { type ApiRequest, jsonOf } from "./api.ts";
-import type { Reply } from "./http.ts";
+import { type ApiRequest, parseJsonReply } from "./api.ts";
+import type { HttpReply } from "./http.ts";
 import type { EngineName } from "./services.ts";
 import { httpUrl } from "./url.ts";
 
 export const SNIPPET_CHARS = 500;
 
-export interface Hit {
+export interface SearchHit {
   title: string;
   url: string;
   snippet: string;
   date?: string;
 }
 
-interface Engine {
+interface SearchEngine {
   request(query: string, count: number): ApiRequest;
-  read(reply: Reply, signal: AbortSignal): Hit[] | Promise<Hit[]>;
+  read(reply: HttpReply, signal: AbortSignal): SearchHit[] | Promise<SearchHit[]>;
 }
 
 const text = v.fallback(v.string(), "");
@@ -34,8 +34,8 @@ const RESULTS = v.object({
   unresponsive_engines: v.fallback(v.array(v.array(text)), []),
 });
 
-function readJson(reply: Reply): Hit[] {
-  const { results, unresponsive_engines: failed } = jsonOf(reply, RESULTS);
+function readJson(reply: HttpReply): SearchHit[] {
+  const { results, unresponsive_engines: failed } = parseJsonReply(reply, RESULTS);
   if (results.length === 0 && failed.length > 0) {
     throw new Error(`its own engines failed (${failed.map((each) => each.join(": ")).join(", ")}); try again later`);
   }
@@ -47,12 +47,12 @@ function readJson(reply: Reply): Hit[] {
   }));
 }
 
-const CHALLENGE = "it blocked cjh as a bot; wait, or set up another engine in web_search";
+const CHALLENGE = "it blocked cjh as a robot; wait, or set up another engine in web_search";
 
-async function readDuckDuckGo({ bytes }: Reply, signal: AbortSignal): Promise<Hit[]> {
-  const { all, parseHtml } = await import("./dom.ts");
+async function readDuckDuckGo({ bytes }: HttpReply, signal: AbortSignal): Promise<SearchHit[]> {
+  const { queryAll, parseHtml } = await import("./dom.ts");
   const page = await parseHtml(bytes.toString(), signal);
-  const hits = all(page, ".result:not(.result--ad)").flatMap((result) => {
+  const hits = queryAll(page, ".result:not(.result--ad)").flatMap((result) => {
     const link = result.querySelector("a.result__a");
     const url = httpUrl(link?.getAttribute("href") ?? "", new URL("https://duckduckgo.com"));
     if (!link || !url) return [];
@@ -70,7 +70,7 @@ async function readDuckDuckGo({ bytes }: Reply, signal: AbortSignal): Promise<Hi
   return hits;
 }
 
-export const ENGINES: Record<EngineName, Engine> = {
+export const ENGINES: Record<EngineName, SearchEngine> = {
   tavily: {
     request: (query, count) => ({ json: { query, max_results: Math.min(count, 20), search_depth: "basic" } }),
     read: readJson,

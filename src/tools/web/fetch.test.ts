@@ -35,13 +35,18 @@ function fetcher({ env = {}, refused = [], signal = new AbortController().signal
     },
     kindOf: (address) => (lookups.at(-1).startsWith("inside") ? kindOfAddress(address) : "public"),
   };
-  async function reach({ hostname }) {
+  async function authorizeHost({ hostname }) {
     reached.push(hostname);
     if (refused.includes(hostname)) throw new Error(`${hostname} is not allowed`);
   }
-  const errand = { config: { env, auth: {}, settings: { web_fetch } }, signal, reach, lastGoodKeys: new Map() };
+  const context = {
+    config: { env, auth: {}, settings: { web_fetch } },
+    signal,
+    authorizeHost,
+    lastGoodKeys: new Map(),
+  };
   const get = (url) =>
-    fetchPage(new URL(url), {}, errand, network).catch((error) => ({ content: error.message, isError: true }));
+    fetchPage(new URL(url), {}, context, network).catch((error) => ({ content: error.message, isError: true }));
   return Object.assign(get, { lookups, reached });
 }
 

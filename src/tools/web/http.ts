@@ -12,19 +12,19 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
   ["zstd", createZstdDecompress],
 ]);
 
-export interface Body {
+export interface HttpBody {
   bytes: Buffer;
   /** Whether the body was truncated at the size limit. */
-  isCut: boolean;
+  isTruncated: boolean;
 }
 
-export interface Reply extends Body {
+export interface HttpReply extends HttpBody {
   status: number;
   contentType: string;
   location?: string;
 }
 
-export function isRedirect({ status, location }: Pick<Reply, "status" | "location">): boolean {
+export function isRedirect({ status, location }: Pick<HttpReply, "status" | "location">): boolean {
   return !!location && [301, 302, 303, 307, 308].includes(status);
 }
 
@@ -32,7 +32,7 @@ export function isMedia(contentType: string): boolean {
   return /^(image\/(?!svg)|audio\/|video\/|font\/|application\/(pdf|zip|gzip|wasm)\b)/i.test(contentType);
 }
 
-export async function readUpToLimit(chunks: AsyncIterable<Uint8Array>): Promise<Body> {
+export async function readUpToLimit(chunks: AsyncIterable<Uint8Array>): Promise<HttpBody> {
   const read: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of chunks) {
@@ -40,11 +40,14 @@ export async function readUpToLimit(chunks: AsyncIterable<Uint8Array>): Promise<
     size += chunk.length;
     if (size > MAX_BYTES) break;
   }
-  return { bytes: Buffer.concat(read, Math.min(size, MAX_BYTES)), isCut: size > MAX_BYTES };
+  return { bytes: Buffer.concat(read, Math.min(size, MAX_BYTES)), isTruncated: size > MAX_BYTES };
 }
 
 /** Sends one request, without following redirects. */
-export async function send(url: URL, init: BunFetchRequestInit & { headers: Record<string, string> }): Promise<Reply> {
+export async function sendHttp(
+  url: URL,
+  init: BunFetchRequestInit & { headers: Record<string, string> },
+): Promise<HttpReply> {
   const headers = { "user-agent": USER_AGENT, "accept-encoding": "gzip, br", ...init.headers };
   // Decompress here as a stream, so that the size limit also bounds memory.
   const response = await fetch(url, { ...init, headers, redirect: "manual", decompress: false, timeout: false });
@@ -54,7 +57,7 @@ export async function send(url: URL, init: BunFetchRequestInit & { headers: Reco
   const head = { status: response.status, contentType: header("content-type"), location };
   if (!response.body || isRedirect(head) || isMedia(head.contentType)) {
     await response.body?.cancel();
-    return { ...head, bytes: Buffer.alloc(0), isCut: false };
+    return { ...head, bytes: Buffer.alloc(0), isTruncated: false };
   }
   const decompressor = DECOMPRESSORS.get(header("content-encoding").toLowerCase())?.();
   const chunks = decompressor ? pipeline(Readable.from(response.body), decompressor, () => {}) : response.body;
@@ -62,7 +65,7 @@ export async function send(url: URL, init: BunFetchRequestInit & { headers: Reco
 }
 
 /** Returns the runtime's error message without its debugging advice. */
-export function causeOf(error: unknown): string {
+export function networkErrorMessage(error: unknown): string {
   return messageOf(error)
     .replace(/\s*For more information, pass `verbose.*/s, "")
     .replace(/\.$/, "");

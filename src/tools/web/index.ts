@@ -6,22 +6,26 @@ import type { JsonObject, Tool, ToolContext } from "#cjh-core";
 import type { Config } from "../../config/load.ts";
 import { defineTool } from "../define.ts";
 import { searchEngines } from "./services.ts";
-import { hostOf, pageUrl } from "./url.ts";
+import { hostOf, parsePageUrl } from "./url.ts";
 
 export { configuredHosts, webKeys } from "./services.ts";
 
 /** Throws unless the call may contact `host`, which it did not declare in advance. */
-type Permit = (call: { tool: string; args: JsonObject }, host: string, context: ToolContext) => Promise<void>;
+type HostPermissionCheck = (
+  call: { tool: string; args: JsonObject },
+  host: string,
+  context: ToolContext,
+) => Promise<void>;
 
-export function webTools(config: Config, permit: Permit): Tool[] {
+export function webTools(config: Config, permit: HostPermissionCheck): Tool[] {
   const lastGoodKeys = new Map<string, string>();
-  const errand = (tool: string, args: JsonObject, declared: string[], context: ToolContext) => {
+  const createContext = (tool: string, args: JsonObject, declared: string[], context: ToolContext) => {
     const permitted = new Set(declared);
-    const reach = async (url: URL): Promise<void> => {
+    const authorizeHost = async (url: URL): Promise<void> => {
       if (!permitted.has(hostOf(url))) await permit({ tool, args }, hostOf(url), context);
       permitted.add(hostOf(url));
     };
-    return { config, lastGoodKeys, reach, signal: context.signal };
+    return { config, lastGoodKeys, authorizeHost, signal: context.signal };
   };
   const firstEngine = (): string[] =>
     searchEngines(config)
@@ -35,8 +39,8 @@ export function webTools(config: Config, permit: Permit): Tool[] {
     input: { query: v.pipe(v.string(), v.trim(), v.nonEmpty("it is empty"), v.maxLength(2000)) },
     access: () => ({ hosts: firstEngine() }),
     async run(args, context) {
-      const { search } = await import("./search.ts");
-      return search(args.query, errand("web_search", args, firstEngine(), context));
+      const { searchWeb } = await import("./search.ts");
+      return searchWeb(args.query, createContext("web_search", args, firstEngine(), context));
     },
   });
   const webFetch = defineTool({
@@ -45,11 +49,11 @@ export function webTools(config: Config, permit: Permit): Tool[] {
     unlisted: true,
     input: { url: v.string(), whole: v.optional(v.boolean()), encoding: v.optional(v.string()) },
     undocumented: ["whole", "encoding"],
-    access: ({ url }) => ({ hosts: [hostOf(pageUrl(url))] }),
+    access: ({ url }) => ({ hosts: [hostOf(parsePageUrl(url))] }),
     async run(args, context) {
       const { fetchPage } = await import("./fetch.ts");
-      const url = pageUrl(args.url);
-      return fetchPage(url, args, errand("web_fetch", args, [hostOf(url)], context));
+      const url = parsePageUrl(args.url);
+      return fetchPage(url, args, createContext("web_fetch", args, [hostOf(url)], context));
     },
   });
   return [webSearch, webFetch];

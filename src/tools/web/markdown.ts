@@ -1,20 +1,24 @@
 import type { Element, Node } from "@mixmark-io/domino";
 import Turndown from "turndown";
-import { all, childrenOf, TooComplex } from "./dom.ts";
+import { childrenOf, PageTooComplexError, queryAll } from "./dom.ts";
 import { layOutTable } from "./table.ts";
 
 /** Nested quotes and lists, or a long base URL, can expand a small page into gigabytes. */
 const MAX_WRITTEN_CHARS = 100_000_000;
 /** Conversion is synchronous and cannot be aborted, so it checks its own deadline. */
 const MAX_MS = 20_000;
-const PREPARE: Record<string, (element: Element) => void> = { PRE: flattenCode, OL: number, TABLE: markLayout };
+const PREPARE: Record<string, (element: Element) => void> = {
+  PRE: flattenCode,
+  OL: numberListItems,
+  TABLE: markLayout,
+};
 
 const block = (text: string): string => `\n\n${text}\n\n`;
 
 /** Converts a page to Markdown for a model to read. Nothing is escaped or padded, and links are absolute. */
 export function toMarkdown(root: Element, base: URL, page: URL): string {
-  const spend = allowance();
-  for (const element of all(root, "pre, ol, table")) {
+  const spend = createBudget();
+  for (const element of queryAll(root, "pre, ol, table")) {
     spend("");
     PREPARE[element.nodeName]?.(element);
   }
@@ -84,13 +88,13 @@ export function toMarkdown(root: Element, base: URL, page: URL): string {
 }
 
 /** Returns a function that passes text through, and throws once the output is too large or the deadline has passed. */
-function allowance(): (text: string) => string {
+function createBudget(): (text: string) => string {
   const deadline = performance.now() + MAX_MS;
   let written = 0;
   return (text) => {
     written += text.length;
     if (written > MAX_WRITTEN_CHARS || performance.now() > deadline)
-      throw new TooComplex("The page is too large to convert");
+      throw new PageTooComplexError("The page is too large to convert");
     return text;
   };
 }
@@ -115,7 +119,7 @@ function flattenCode(pre: Element): void {
   pre.textContent = pieces.join("");
 }
 
-function number(list: Element): void {
+function numberListItems(list: Element): void {
   let next = Number.parseInt(list.getAttribute("start") ?? "", 10) || 1;
   for (const item of childrenOf(list)) {
     if (item.nodeName !== "LI") continue;

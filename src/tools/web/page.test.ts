@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import iconv from "iconv-lite";
-import { contentOf } from "./content.ts";
+import { extractContent } from "./content.ts";
 
 const read = (body, contentType = "text/html", reading = {}) =>
-  contentOf(
-    { status: 200, contentType, bytes: Buffer.from(body), isCut: false },
+  extractContent(
+    { status: 200, contentType, bytes: Buffer.from(body), isTruncated: false },
     new URL("https://docs.example/guide/a.html"),
     reading,
     new AbortController().signal,

@@ -1,38 +1,38 @@
 import type { Element } from "@mixmark-io/domino";
 import { oneLine } from "#cjh-core/toolkit";
-import type { Content } from "./content.ts";
-import { all, parseHtml, TooComplex } from "./dom.ts";
-import { removeFurniture } from "./furniture.ts";
+import { removeBoilerplate } from "./boilerplate.ts";
+import type { PageContent } from "./content.ts";
+import { PageTooComplexError, parseHtml, queryAll } from "./dom.ts";
 import { toMarkdown } from "./markdown.ts";
 import { httpUrl } from "./url.ts";
 
-const UNREADABLE = "head, title, script, style, template, svg, iframe, noembed, noframes, .katex-html, pre button";
+const NON_CONTENT = "head, title, script, style, template, svg, iframe, noembed, noframes, .katex-html, pre button";
 /** A page with scripts and less text than this is assumed to be rendered by its scripts. */
-const SHELL_CHARS = 100;
+const MIN_STATIC_CHARS = 100;
 
-export async function readPage(html: string, url: URL, whole: boolean, signal: AbortSignal): Promise<Content> {
+export async function readPage(html: string, url: URL, whole: boolean, signal: AbortSignal): Promise<PageContent> {
   try {
     // cjh runs no scripts, so `<noscript>` is content. Rename the tag, or the parser would keep it as raw text.
     return readTree(await parseHtml(html.replace(/<(\/?)noscript\b/gi, "<$1no-script"), signal), url, whole);
   } catch (error) {
-    if (error instanceof TooComplex) return { text: html, notes: [`${error.message}, so this is its HTML`] };
+    if (error instanceof PageTooComplexError) return { text: html, notes: [`${error.message}, so this is its HTML`] };
     throw error;
   }
 }
 
-function readTree(root: Element, url: URL, whole: boolean): Content {
+function readTree(root: Element, url: URL, whole: boolean): PageContent {
   const title = oneLine(
-    all(root, "title").find(({ parentNode }) => parentNode?.nodeName !== "svg")?.textContent ?? "",
+    queryAll(root, "title").find(({ parentNode }) => parentNode?.nodeName !== "svg")?.textContent ?? "",
     300,
   );
   const base = httpUrl(root.querySelector("base[href]")?.getAttribute("href") ?? "", url) ?? url;
   const hasScripts = !!root.querySelector("script");
-  const notes = onwardUrls(root, base).map((onward) => `The page leads on to ${onward}`);
-  for (const element of all(root, UNREADABLE)) element.remove();
-  if (!whole && removeFurniture(root)) notes.push("Navigation left out; whole:true keeps it");
+  const notes = findAutoLoadedUrls(root, base).map((onward) => `The page leads on to ${onward}`);
+  for (const element of queryAll(root, NON_CONTENT)) element.remove();
+  if (!whole && removeBoilerplate(root)) notes.push("Navigation left out; whole:true keeps it");
 
   const markdown = toMarkdown(root, base, url);
-  const needsBrowser = hasScripts && markdown.length < SHELL_CHARS;
+  const needsBrowser = hasScripts && markdown.length < MIN_STATIC_CHARS;
   if (needsBrowser) notes.push("The page may draw its content with scripts, which are not run");
   const heading = markdown.match(/^# (.+)/m)?.[1]?.trim();
   const isTitled = !title || (heading && title.includes(heading));
@@ -40,13 +40,13 @@ function readTree(root: Element, url: URL, whole: boolean): Content {
 }
 
 /** Returns the URLs that a browser would load automatically: meta refreshes and frames. */
-function onwardUrls(root: Element, base: URL): string[] {
-  const refreshes = all(root, "meta[http-equiv]").filter((meta) =>
+function findAutoLoadedUrls(root: Element, base: URL): string[] {
+  const refreshes = queryAll(root, "meta[http-equiv]").filter((meta) =>
     /^refresh$/i.test(meta.getAttribute("http-equiv") ?? ""),
   );
   const targets = [
     ...refreshes.map((meta) => meta.getAttribute("content")?.match(/url\s*=\s*['"]?([^'"]+)/i)?.[1]),
-    ...all(root, "frame").map((frame) => frame.getAttribute("src")),
+    ...queryAll(root, "frame").map((frame) => frame.getAttribute("src")),
   ];
   return targets.flatMap((target) => (target && httpUrl(target, base)?.href.slice(0, 2000)) || []).slice(0, 5);
 }

@@ -2,11 +2,11 @@ import { expect, test } from "bun:test";
 import { kindOfAddress } from "../../guard/addresses.ts";
 import { proxyFor } from "./proxy.ts";
 import { findRoute } from "./route.ts";
-import { hostOf, pageUrl } from "./url.ts";
+import { hostOf, parsePageUrl } from "./url.ts";
 
 // Nothing here connects: a route is only a decision.
 const route = (url, found, env = {}, web_fetch = {}) =>
-  findRoute(pageUrl(url), { env, settings: { web_fetch } }, { lookUp: async () => found, kindOf: kindOfAddress });
+  findRoute(parsePageUrl(url), { env, settings: { web_fetch } }, { lookUp: async () => found, kindOf: kindOfAddress });
 const PROXY = "http://proxy.invalid:3128";
 
 test("a URL has one host, however it is written", () => {
@@ -18,7 +18,7 @@ test("a URL has one host, however it is written", () => {
     "http://[::1]",
     "https://中文.example",
   ];
-  expect(urls.map((url) => hostOf(pageUrl(url)))).toEqual([
+  expect(urls.map((url) => hostOf(parsePageUrl(url)))).toEqual([
     "docs.example",
     "docs.example",
     "docs.example",
@@ -27,9 +27,9 @@ test("a URL has one host, however it is written", () => {
     "xn--fiq228c.example",
   ]);
   for (const url of ["file:///a.txt", "ftp://a.example", "data:text/html,a", "/a/b", "./a", ""]) {
-    expect(() => pageUrl(url)).toThrow("Only http and https");
+    expect(() => parsePageUrl(url)).toThrow("Only http and https");
   }
-  expect(() => pageUrl("https://a.example@b.example")).toThrow("user name");
+  expect(() => parsePageUrl("https://a.example@b.example")).toThrow("user name");
 });
 
 test("a name is refused if any of its addresses is internal, with a proxy too", async () => {

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from "bun:test";
 import { serve } from "../../../test/support/provider.ts";
 import { caller } from "../../../test/support/tools.ts";
 import { configuredHosts, webKeys, webTools } from "./index.ts";
-import { service } from "./services.ts";
+import { resolveService } from "./services.ts";
 
 const configOf = (settings, env = {}, auth = {}) => ({ settings, env, auth });
 const results = (...list) => Response.json({ results: list });
@@ -146,9 +146,9 @@ test("a vendor's key goes only to the vendor, and every key is known", () => {
       { TAVILY_API_KEY: "a, b" },
       { tavilyApiKey: "c" },
     );
-  expect(service(config(), "tavily").keys).toEqual(["a", "b", "c", "listed"]);
+  expect(resolveService(config(), "tavily").keys).toEqual(["a", "b", "c", "listed"]);
   for (const url of ["https://gateway.example/t", "https://gateway.example/t/", "https://gateway.example/t/search"]) {
-    expect(service(config(url), "tavily")).toMatchObject({
+    expect(resolveService(config(url), "tavily")).toMatchObject({
       url: new URL("https://gateway.example/t/search"),
       keys: ["listed"],
     });

@@ -1,34 +1,34 @@
 import type { ToolOutput } from "#cjh-core";
 import { messageOf, oneLine } from "#cjh-core/toolkit";
 import { callService } from "./api.ts";
-import { ENGINES, type Hit, SNIPPET_CHARS } from "./engines.ts";
-import type { Errand } from "./errand.ts";
+import type { WebToolContext } from "./context.ts";
+import { ENGINES, type SearchHit, SNIPPET_CHARS } from "./engines.ts";
 import { searchEngines } from "./services.ts";
 
 const DEFAULT_RESULTS = 5;
 
 /** Tries each search engine in turn, and returns the results of the first one that answers. */
-export async function search(query: string, errand: Errand): Promise<ToolOutput> {
-  const count = errand.config.settings.web_search?.max_results ?? DEFAULT_RESULTS;
+export async function searchWeb(query: string, context: WebToolContext): Promise<ToolOutput> {
+  const count = context.config.settings.web_search?.max_results ?? DEFAULT_RESULTS;
   const failures: string[] = [];
-  for (const engine of searchEngines(errand.config)) {
+  for (const engine of searchEngines(context.config)) {
     const { request, read } = ENGINES[engine.name];
     try {
-      const hits = await read(await callService(engine, errand, request(query, count)), errand.signal);
+      const hits = await read(await callService(engine, context, request(query, count)), context.signal);
       const distinct = [...Map.groupBy(hits, ({ url }) => url)].flatMap(([url, [hit]]) => (url && hit) || []);
       return {
-        content: distinct.slice(0, count).map(describe).join("\n\n") || "No results. Try other words.",
+        content: distinct.slice(0, count).map(formatHit).join("\n\n") || "No results. Try other words.",
         footer: failures.length > 0 ? `[From ${engine.name}. ${failures.join(". ")}]` : undefined,
       };
     } catch (error) {
-      errand.signal.throwIfAborted();
+      context.signal.throwIfAborted();
       failures.push(`${engine.name}: ${messageOf(error)}`);
     }
   }
   throw new Error(`No search engine answered.\n${failures.join("\n")}`);
 }
 
-function describe({ title, url, snippet, date }: Hit): string {
+function formatHit({ title, url, snippet, date }: SearchHit): string {
   const heading = [oneLine(title, 200), date && `(${date})`].filter(Boolean).join(" ");
   return [heading, url.replace(/\s/g, encodeURIComponent), oneLine(snippet, SNIPPET_CHARS)].filter(Boolean).join("\n");
 }

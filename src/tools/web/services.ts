@@ -15,7 +15,7 @@ const SERVICES: Record<Name, { base: string; path: string; needsKey?: true }> = 
   firecrawl: { base: "https://api.firecrawl.dev", path: "/v2/scrape", needsKey: true },
 };
 
-export interface Service<N extends Name = Name> {
+export interface WebService<N extends Name = Name> {
   name: N;
   /** The endpoint. It is absent if the service's settings are incomplete. */
   url?: URL;
@@ -41,7 +41,7 @@ function keysOf(config: Config, name: Name): { listed: string[]; vendor: string[
   return { listed: split(lists[name] ?? []), vendor: split(vendor) };
 }
 
-export function service<N extends Name>(config: Config, name: N): Service<N> {
+export function resolveService<N extends Name>(config: Config, name: N): WebService<N> {
   const { web_search, web_fetch } = config.settings;
   const { base, path, needsKey } = SERVICES[name];
   const known: Name = name;
@@ -61,10 +61,10 @@ export function service<N extends Name>(config: Config, name: N): Service<N> {
 }
 
 /** Returns the search engines in the order in which they are tried. */
-export function searchEngines(config: Config): Service<EngineName>[] {
+export function searchEngines(config: Config): WebService<EngineName>[] {
   const first = ENGINES.filter((name) => name === config.settings.web_search?.provider);
   return [...new Set([...first, ...ENGINES])]
-    .map((name) => service(config, name))
+    .map((name) => resolveService(config, name))
     .filter(({ url, configured }) => url || configured);
 }
 
@@ -75,7 +75,7 @@ export function configuredHosts(config: Config): string[] {
     const url = httpUrl(entry.includes("://") ? entry : `https://${entry}`);
     return url ? hostOf(url) : entry;
   });
-  const services = [...searchEngines(config), service(config, "firecrawl")];
+  const services = [...searchEngines(config), resolveService(config, "firecrawl")];
   return [...allowed, ...services.flatMap(({ url, configured }) => (url && configured ? [hostOf(url)] : []))];
 }
 

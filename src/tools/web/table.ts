@@ -1,5 +1,5 @@
 import type { Element } from "@mixmark-io/domino";
-import { all } from "./dom.ts";
+import { queryAll } from "./dom.ts";
 
 /** Spans are honoured up to this column, so that a few cells cannot ask for millions of empty ones. */
 const MAX_SPANNED_COLUMNS = 50;
@@ -14,7 +14,7 @@ export function layOutTable(table: Element, contents: Map<Element, string>): str
   const span = (cell: Element, name: string): number => Number.parseInt(cell.getAttribute(name) ?? "", 10) || 1;
   /** For each column, the first row that is not covered by a cell from above. */
   const freeFrom: number[] = [];
-  const rows = all(table, "tr").map((row, at) => {
+  const rows = queryAll(table, "tr").map((row, at) => {
     const texts: string[] = [];
     for (let cell = row.firstElementChild; cell; cell = cell.nextElementSibling) {
       while ((freeFrom[texts.length] ?? 0) > at) texts.push("");
@@ -32,5 +32,5 @@ export function layOutTable(table: Element, contents: Map<Element, string>): str
   const line = (texts: string[]): string => `| ${texts.join(" | ")} |`;
   const header = Array.from({ length: width }, (_, column) => head?.[column] ?? "");
   const grid = head ? [line(header), `|${"-|".repeat(width)}`, ...body.map(line)].join("\n") : "";
-  return [...all(table, "caption").map(textOf), grid].join("\n\n");
+  return [...queryAll(table, "caption").map(textOf), grid].join("\n\n");
 }

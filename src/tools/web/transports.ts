@@ -1,14 +1,14 @@
 import type { Environment } from "../../config/folder.ts";
 import { isAddress } from "../../guard/addresses.ts";
 import { systemProgram } from "../../platform/system-programs.ts";
-import { type Reply, readUpToLimit, send } from "./http.ts";
+import { type HttpReply, readUpToLimit, sendHttp } from "./http.ts";
 import { isHttpProxy } from "./proxy.ts";
 import type { Route } from "./route.ts";
 import { hostOf } from "./url.ts";
 
 const ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.8";
 
-interface Attempt {
+interface TransportRequest {
   route: Route;
   /** The address to connect to, even if the URL's host name now resolves to another. */
   address: string | undefined;
@@ -18,15 +18,15 @@ interface Attempt {
 
 export interface Transport {
   name: string;
-  get(attempt: Attempt): Promise<Reply>;
+  get(attempt: TransportRequest): Promise<HttpReply>;
 }
 
 const bracketed = (address: string): string => (address.includes(":") ? `[${address}]` : address);
 
-function direct({ route: { url, proxy }, address, signal }: Attempt): Promise<Reply> {
+function direct({ route: { url, proxy }, address, signal }: TransportRequest): Promise<HttpReply> {
   const host = address ? bracketed(address) : url.hostname;
   const target = new URL(`${url.protocol}//${host}:${url.port}${url.pathname}${url.search}`);
-  return send(target, {
+  return sendHttp(target, {
     signal,
     headers: { host: url.host, accept: ACCEPT },
     tls: isAddress(hostOf(url)) ? undefined : { serverName: hostOf(url) },
@@ -34,7 +34,7 @@ function direct({ route: { url, proxy }, address, signal }: Attempt): Promise<Re
   });
 }
 
-async function curl({ route: { url, proxy }, address, env, signal }: Attempt): Promise<Reply> {
+async function curl({ route: { url, proxy }, address, env, signal }: TransportRequest): Promise<HttpReply> {
   const program = systemProgram("curl");
   if (!program) throw new Error("it is not installed");
   // --disable skips .curlrc, and works only as the first argument.
@@ -52,9 +52,9 @@ async function curl({ route: { url, proxy }, address, env, signal }: Attempt): P
     },
   );
   // Past the size limit curl's output is closed, so curl stops but still reports the status.
-  const [body, said, code] = await Promise.all([readUpToLimit(child.stdout), child.stderr.text(), child.exited]);
-  const lines = said.split("\n");
-  if (code !== 0 && !body.isCut) throw new Error(lines[0]?.replace(/^curl: /, "") || `exit code ${code}`);
+  const [body, stderr, code] = await Promise.all([readUpToLimit(child.stdout), child.stderr.text(), child.exited]);
+  const lines = stderr.split("\n");
+  if (code !== 0 && !body.isTruncated) throw new Error(lines[0]?.replace(/^curl: /, "") || `exit code ${code}`);
   const [status, contentType = "", location] = lines.slice(-3);
   return { ...body, status: Number(status), contentType, location };
 }

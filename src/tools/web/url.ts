@@ -16,7 +16,7 @@ export function httpUrl(text: string, base?: URL): URL | undefined {
 }
 
 /** Parses and validates a URL to fetch, either from the model or from a redirect at `base`. */
-export function pageUrl(text: string, base?: URL): URL {
+export function parsePageUrl(text: string, base?: URL): URL {
   if (text.length > MAX_URL_CHARS) throw new Error(`The URL is longer than ${MAX_URL_CHARS} characters.`);
   const lacksScheme = !base && /^[^\s:/.][^\s:/]*(:\d+)?(\/|$)/.test(text.trim());
   const url = httpUrl(lacksScheme ? `https://${text.trim()}` : text, base);

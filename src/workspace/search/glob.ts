@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { mayHaveLookalikes, normalizeName } from "../text/names.ts";
 import { IGNORED_HINT, MAX_ROWS, printable, withNotes } from "./report.ts";
-import { Scope, type Target } from "./scope.ts";
+import { Scope, type SearchTarget } from "./scope.ts";
 
 /** As in .gitignore, a pattern without a slash matches a file's name at any depth, and a leading `!` negates it. */
 export function globFilter(pattern: string): (...paths: string[]) => boolean {
@@ -15,14 +15,14 @@ export function globFilter(pattern: string): (...paths: string[]) => boolean {
   return (...paths) => paths.some(matches) === (positive === pattern);
 }
 
-export async function findFiles(target: Target, pattern: string): Promise<string> {
+export async function findFiles(target: SearchTarget, pattern: string): Promise<string> {
   const scope = new Scope(target);
   const names = await scope.files(globFilter(pattern));
   if (names.length === 0)
     return withNotes([`No files match. Folders and links are not listed. ${IGNORED_HINT}.`], scope.notes);
   if (names.length > MAX_ROWS) scope.notes.add(`First ${MAX_ROWS} of ${names.length} files. Narrow pattern or path`);
   return withNotes(
-    names.slice(0, MAX_ROWS).map((name) => printable(scope.shown(name))),
+    names.slice(0, MAX_ROWS).map((name) => printable(scope.displayName(name))),
     scope.notes,
   );
 }

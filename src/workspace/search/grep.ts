@@ -2,13 +2,13 @@ import { join } from "node:path";
 import { messageOf, oneLine, plural } from "#cjh-core/toolkit";
 import { isNotebook } from "../text/notebook.ts";
 import { globFilter } from "./glob.ts";
-import { Report, SKIPPED_HINT, withNotes } from "./report.ts";
+import { SearchReport, SKIPPED_HINT, withNotes } from "./report.ts";
 import { ripgrep } from "./ripgrep.ts";
-import { Scope, type Target } from "./scope.ts";
+import { Scope, type SearchTarget } from "./scope.ts";
 
 const MAX_LINE_BYTES = 32_000_000;
 /** This many names fit within the shortest command-line limit, which is that of Windows. */
-const FILES_A_RUN = 100;
+const FILES_PER_RUN = 100;
 /** With more matches than this, the result may be truncated, so it ends with the total. */
 const MANY_MATCHES = 50;
 
@@ -23,25 +23,30 @@ interface GrepQuery {
  * Searches in two passes. The first counts matches in all files in parallel, which is fast but unordered. The second
  * reads the matching files in order, until the report is full.
  */
-export async function grep(target: Target, { pattern, glob, context = 0, mayShow }: GrepQuery): Promise<string> {
+export async function grep(target: SearchTarget, { pattern, glob, context = 0, mayShow }: GrepQuery): Promise<string> {
   const scope = new Scope(target);
   // With --crlf, `$` matches before a carriage return, but nothing matches the carriage return itself.
   const search = ["--engine=auto", /(?<!\\)\\r|\r/.test(pattern) ? "--no-crlf" : "--crlf", `--regexp=${pattern}`];
   const fits = globFilter(glob || "*");
-  const wanted = (name: string): boolean => !glob || fits(name, scope.shown(name), join(target.path, name));
+  const wanted = (name: string): boolean => !glob || fits(name, scope.displayName(name), join(target.path, name));
   const counts = await scope.matching(search, wanted, mayShow).catch(explainRegex);
   if (/\P{ASCII}/u.test(pattern) || (counts.size === 0 && /(?<!\\)\.[*+]/.test(pattern))) {
     // Find the files that are not UTF-8: even `.` does not match an invalid byte.
-    const foreign = await scope.matching(["--invert-match", "--regexp=^.*$"], wanted, mayShow);
-    scope.noteFiles("Not UTF-8, so only ASCII text can match in", [...foreign.keys()]);
+    const nonUtf8 = await scope.matching(["--invert-match", "--regexp=^.*$"], wanted, mayShow);
+    scope.noteFiles("Not UTF-8, so only ASCII text can match in", [...nonUtf8.keys()]);
   }
-  if (counts.size === 0) return withNotes([`No matches.${likelyCause(scope, pattern, glob)}`], scope.notes);
+  if (counts.size === 0) return withNotes([`No matches.${explainNoMatches(scope, pattern, glob)}`], scope.notes);
 
   const names = [...counts.keys()];
-  const report = new Report();
+  const report = new SearchReport();
   let shown = 0;
-  for (let from = 0; from < names.length && !report.full; from += FILES_A_RUN) {
-    shown += await addLines(report, scope, [...search, `--context=${context}`], names.slice(from, from + FILES_A_RUN));
+  for (let from = 0; from < names.length && !report.full; from += FILES_PER_RUN) {
+    shown += await addLines(
+      report,
+      scope,
+      [...search, `--context=${context}`],
+      names.slice(from, from + FILES_PER_RUN),
+    );
   }
   const total = counts.values().reduce((sum, count) => sum + count);
   const summary = `${total} matching lines in ${plural(names.length, "file")}`;
@@ -51,7 +56,7 @@ export async function grep(target: Target, { pattern, glob, context = 0, mayShow
   return withNotes(report.rows, scope.notes);
 }
 
-function likelyCause(scope: Scope, pattern: string, glob?: string): string {
+function explainNoMatches(scope: Scope, pattern: string, glob?: string): string {
   if (glob && scope.searched === 0) return ` No file fits glob, which is like *.{ts,py} or src/**. ${SKIPPED_HINT}.`;
   if (/(?<!\\)\\n|\n/.test(pattern)) return " A match cannot span lines.";
   if (/\w\\\|\w/.test(pattern)) return " \\| is a plain bar: for either of two, write a|b.";
@@ -62,11 +67,11 @@ function likelyCause(scope: Scope, pattern: string, glob?: string): string {
 /**
  * Adds the matches in the files `names` to the report, with their context. Returns the number of matching lines added.
  */
-async function addLines(report: Report, scope: Scope, search: string[], names: string[]): Promise<number> {
+async function addLines(report: SearchReport, scope: Scope, search: string[], names: string[]): Promise<number> {
   const format = ["--with-filename", "--null", "--line-number", "--column", "--no-context-separator"];
   let matches = 0;
   let startOfName = "";
-  const complaints = await ripgrep({
+  const errors = await ripgrep({
     args: [
       ...search,
       ...format,
@@ -86,7 +91,7 @@ async function addLines(report: Report, scope: Scope, search: string[], names: s
         startOfName += `${record}\n`;
         return true;
       }
-      const path = scope.shown(startOfName + record.toString("utf8", 0, nameEnd));
+      const path = scope.displayName(startOfName + record.toString("utf8", 0, nameEnd));
       const rest = record.subarray(nameEnd + 1);
       const [prefix = "", label = "", column] =
         /^(\d+-|\d+:)(?:(?<=:)(\d+):)?/.exec(rest.toString("latin1", 0, 40)) ?? [];
@@ -97,7 +102,7 @@ async function addLines(report: Report, scope: Scope, search: string[], names: s
       return !report.full;
     },
   });
-  scope.noteComplaints(complaints);
+  scope.noteErrors(errors);
   return matches;
 }
 

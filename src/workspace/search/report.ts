@@ -13,7 +13,7 @@ export const SKIPPED_HINT = "Links and what .gitignore names are skipped unless 
 /** Quotes a name that has control characters, which could otherwise be mistaken for other output. */
 export const printable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name);
 
-export function some(items: string[], limit = 10): string {
+export function formatNames(items: string[], limit = 10): string {
   return few(
     items.map((item, at) => (at < limit ? clip(printable(item), ROW_WIDTH) : item)),
     limit,
@@ -25,7 +25,7 @@ export function withNotes(rows: string[], notes: Iterable<string>): string {
 }
 
 /** Collects matching lines, grouped under their files' paths, up to a fixed size. */
-export class Report {
+export class SearchReport {
   readonly rows: string[] = [];
   #path: string | undefined;
   #length = 0;
@@ -38,13 +38,13 @@ export class Report {
   add(path: string, label: string, text: string, at = 0): void {
     if (path !== this.#path) this.rows.push(printable(path));
     this.#path = path;
-    const row = label + around(text.replace(/\r$/, ""), at).replace(/[^\t\P{Cc}]/gu, "\uFFFD");
+    const row = label + clipAround(text.replace(/\r$/, ""), at).replace(/[^\t\P{Cc}]/gu, "\uFFFD");
     this.rows.push(row);
     this.#length += row.length;
   }
 }
 
-function around(text: string, at: number): string {
+function clipAround(text: string, at: number): string {
   if (text.length <= ROW_WIDTH) return text;
   const before = at > BEFORE_MATCH ? CLIP_MARK + tailOf(headOf(text, at), BEFORE_MATCH) : headOf(text, at);
   // Copy the text, because a substring would keep the whole line in memory.

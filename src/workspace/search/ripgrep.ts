@@ -2,7 +2,7 @@ import { embeddedPath } from "../../platform/embedded.ts";
 
 const MAX_SECONDS = 60;
 
-interface Run {
+interface RipgrepOptions {
   args: string[];
   folder: string;
   /** A command-line prefix that runs ripgrep with the mounts of a worker's copy. */
@@ -18,7 +18,14 @@ interface Run {
  * Runs ripgrep and streams its output, one record at a time. Returns the lines of its stderr, unless it was stopped
  * early.
  */
-export async function ripgrep({ args, folder, prefix = [], signal, separator, onRecord }: Run): Promise<string[]> {
+export async function ripgrep({
+  args,
+  folder,
+  prefix = [],
+  signal,
+  separator,
+  onRecord,
+}: RipgrepOptions): Promise<string[]> {
   signal.throwIfAborted();
   const child = Bun.spawn(
     [...prefix, embeddedPath("ripgrep"), "--no-config", "--no-mmap", "--path-separator=/", ...args],
@@ -29,7 +36,7 @@ export async function ripgrep({ args, folder, prefix = [], signal, separator, on
       timeout: MAX_SECONDS * 1000,
     },
   );
-  const complaints = child.stderr.text();
+  const stderr = child.stderr.text();
   let stopped = false;
   try {
     stopped = !(await eachRecord(child.stdout, separator, onRecord));
@@ -45,13 +52,13 @@ export async function ripgrep({ args, folder, prefix = [], signal, separator, on
       `The search was stopped by ${child.signalCode}; its limit is ${MAX_SECONDS} s. Give a narrower path.`,
     );
   }
-  return (await complaints).split("\n").filter(Boolean);
+  return (await stderr).split("\n").filter(Boolean);
 }
 
 async function eachRecord(
   stream: AsyncIterable<Uint8Array>,
   separator: string,
-  onRecord: Run["onRecord"],
+  onRecord: RipgrepOptions["onRecord"],
 ): Promise<boolean> {
   const byte = separator.charCodeAt(0);
   let parts: Uint8Array[] = [];

@@ -6,16 +6,16 @@ import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { plural } from "#cjh-core/toolkit";
 import { ancestorsOf, displayPath, isWithin, type Place, realPath } from "../paths.ts";
-import { STORE_NAME, SYSTEM_TEMP } from "../temp/layout.ts";
-import { some } from "./report.ts";
+import { SESSIONS_FOLDER_NAME, SYSTEM_TEMP } from "../temp/layout.ts";
+import { formatNames } from "./report.ts";
 import { ripgrep } from "./ripgrep.ts";
 
 const MAX_FILES = 1_000_000;
 
-export type Judge = (realPath: string) => boolean;
+export type PathFilter = (realPath: string) => boolean;
 
-export interface Target {
-  mayName: Judge;
+export interface SearchTarget {
+  mayName: PathFilter;
   place: Place;
   /** The absolute path of the file or folder to search. */
   path: string;
@@ -32,9 +32,9 @@ export class Scope {
   /** How many files `matching` searched, whether or not they matched. */
   searched = 0;
   readonly signal: AbortSignal;
-  readonly #target: Target;
+  readonly #target: SearchTarget;
 
-  constructor(target: Target) {
+  constructor(target: SearchTarget) {
     const real = realPath(target.path);
     const name = displayPath(target.place, target.path);
     if (!existsSync(real)) throw new Error(`${name} does not exist.`);
@@ -56,13 +56,13 @@ export class Scope {
   }
 
   /** Returns the path of a file as the model should see it. */
-  shown(name: string): string {
+  displayName(name: string): string {
     const { place, path } = this.#target;
     return displayPath(place, this.file ? path : join(path, name));
   }
 
   /** Whether the user's settings let the model see a file's name. */
-  admits(name: string): boolean {
+  mayList(name: string): boolean {
     const admitted = this.#target.mayName(join(this.folder, name));
     if (!admitted) this.notes.add("The settings exclude some files here");
     return admitted;
@@ -93,8 +93,8 @@ export class Scope {
   async files(wanted: (name: string) => boolean): Promise<string[]> {
     const names: string[] = [];
     const keep = (record: string): unknown =>
-      wanted(record.slice(2)) && this.admits(record.slice(2)) && names.push(record.slice(2));
-    this.noteComplaints(await this.walk(["--files"], keep));
+      wanted(record.slice(2)) && this.mayList(record.slice(2)) && names.push(record.slice(2));
+    this.noteErrors(await this.walk(["--files"], keep));
     return names.sort();
   }
 
@@ -111,12 +111,12 @@ export class Scope {
       if (name !== undefined) counts.set(name, Number.parseInt(record, 10));
       name = record.slice(record.indexOf("./") + 2);
     };
-    const [names, complaints] = await Promise.all([
+    const [names, errors] = await Promise.all([
       this.file ? [this.file] : this.files(wanted),
       this.walk(["--count", "--with-filename", ...search], count),
     ]);
-    if (/^rg: (?!\.)/.test(complaints[0] ?? "") && counts.size === 0) throw new Error(complaints.join("\n"));
-    this.noteComplaints(complaints);
+    if (/^rg: (?!\.)/.test(errors[0] ?? "") && counts.size === 0) throw new Error(errors.join("\n"));
+    this.noteErrors(errors);
     this.searched = names.length;
     // List withheld files whether or not they match. Otherwise a series of searches could reveal their content.
     const withheld = new Set(this.file ? [] : names.filter((each) => !mayShow(join(this.folder, each))));
@@ -133,15 +133,15 @@ export class Scope {
     const { temp } = this.#target.place;
     if (this.file || this.folder !== SYSTEM_TEMP || !temp) return [`./${this.file ?? ""}`];
     temp.publish(true);
-    return [`--glob=!/${STORE_NAME}/*.tmp`, "./", ...temp.linkedFolders().map((name) => `./${name}`)];
+    return [`--glob=!/${SESSIONS_FOLDER_NAME}/*.tmp`, "./", ...temp.linkedFolders().map((name) => `./${name}`)];
   }
 
   noteFiles(heading: string, names: string[]): void {
-    if (names.length > 0) this.notes.add(`${heading}: ${some(names.map((name) => this.shown(name)))}`);
+    if (names.length > 0) this.notes.add(`${heading}: ${formatNames(names.map((name) => this.displayName(name)))}`);
   }
 
-  noteComplaints(lines: string[]): void {
-    const complaints = lines.map((line) => line.replace(/^rg: (\.\/)?| \(os error \d+\)/g, "")).sort();
-    if (lines.length > 0) this.notes.add(`${plural(lines.length, "problem")}: ${some(complaints, 3)}`);
+  noteErrors(lines: string[]): void {
+    const errors = lines.map((line) => line.replace(/^rg: (\.\/)?| \(os error \d+\)/g, "")).sort();
+    if (lines.length > 0) this.notes.add(`${plural(lines.length, "problem")}: ${formatNames(errors, 3)}`);
   }
 }

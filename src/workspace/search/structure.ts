@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { type Language, languageOf, languagesNamed } from "../syntax/languages.ts";
 import { MAX_SOURCE_LENGTH } from "../syntax/parse.ts";
-import { type Match, type Matcher, METAVARIABLE, matcherFor, matchesIn } from "../syntax/pattern.ts";
-import { codecOf, markOf } from "../text/encoding.ts";
+import { compilePattern, findMatches, type Match, type Matcher, METAVARIABLE } from "../syntax/pattern.ts";
+import { findByteOrderMark, loadCodec } from "../text/encoding.ts";
 import { occurrences } from "../text/lines.ts";
 import { grep } from "./grep.ts";
-import { Report, SKIPPED_HINT, withNotes } from "./report.ts";
-import { Scope, type Target } from "./scope.ts";
+import { SearchReport, SKIPPED_HINT, withNotes } from "./report.ts";
+import { Scope, type SearchTarget } from "./scope.ts";
 
-const LINES_A_MATCH = 8;
+const LINES_PER_MATCH = 8;
 
 interface StructureQuery {
   pattern: string;
@@ -17,7 +17,7 @@ interface StructureQuery {
 }
 
 /** Finds code by its syntax tree, or by its text where there is no grammar. */
-export async function findStructure(target: Target, { pattern, lang, mayShow }: StructureQuery): Promise<string> {
+export async function findStructure(target: SearchTarget, { pattern, lang, mayShow }: StructureQuery): Promise<string> {
   const languages = languagesNamed(lang);
   if (languages.length === 0) {
     const found = await grep(target, { pattern: regexFor(pattern), mayShow });
@@ -25,7 +25,7 @@ export async function findStructure(target: Target, { pattern, lang, mayShow }: 
   }
   const matchers = new Map<Language | undefined, Matcher>();
   for (const language of languages) {
-    const matcher = await matcherFor(language, pattern);
+    const matcher = await compilePattern(language, pattern);
     if (matcher) matchers.set(language, matcher);
   }
   if (matchers.size === 0) {
@@ -40,7 +40,7 @@ export async function findStructure(target: Target, { pattern, lang, mayShow }: 
     (a, b) => b.length - a.length,
   );
   const candidates = await scope.matching([`--regexp=${word}`], (name) => !!languageOf(name, languages), mayShow);
-  const report = new Report();
+  const report = new SearchReport();
   const unparsed: string[] = [];
   for (const name of candidates.keys()) {
     scope.signal.throwIfAborted();
@@ -49,9 +49,9 @@ export async function findStructure(target: Target, { pattern, lang, mayShow }: 
     if (!language || !matcher) continue;
     const file = Bun.file(join(scope.folder, name));
     const text = file.size > MAX_SOURCE_LENGTH ? undefined : await textOf(file);
-    const matches = text === undefined ? undefined : await matchesIn(language, text, matcher);
+    const matches = text === undefined ? undefined : await findMatches(language, text, matcher);
     if (text === undefined || !matches) unparsed.push(name);
-    else addMatches(report, scope.shown(name), text, matches);
+    else addMatches(report, scope.displayName(name), text, matches);
     if (report.full) break;
   }
   const endings = languages.flatMap(({ extensions }) => extensions).join(" .");
@@ -66,11 +66,11 @@ export async function findStructure(target: Target, { pattern, lang, mayShow }: 
 
 async function textOf(file: Blob): Promise<string> {
   const bytes = Buffer.from(await file.arrayBuffer());
-  const mark = markOf(bytes);
-  return (await codecOf(mark?.encoding ?? "utf-8")).decoder()(bytes.subarray(mark?.length));
+  const mark = findByteOrderMark(bytes);
+  return (await loadCodec(mark?.encoding ?? "utf-8")).decoder()(bytes.subarray(mark?.length));
 }
 
-function addMatches(report: Report, path: string, text: string, matches: Match[]): void {
+function addMatches(report: SearchReport, path: string, text: string, matches: Match[]): void {
   const lines = text.split("\n");
   let [next, first, lineStart] = [0, 0, 0];
   for (const { from, to } of matches) {
@@ -78,7 +78,7 @@ function addMatches(report: Report, path: string, text: string, matches: Match[]
     while (lineStart + (lines[first]?.length ?? Infinity) < from) lineStart += `${lines[first++]}`.length + 1;
     // A node may include the newline after its last line.
     const endLine = first + occurrences(text.slice(from, Math.max(from, to - 1)), "\n");
-    const last = Math.min(endLine, first + LINES_A_MATCH - 1);
+    const last = Math.min(endLine, first + LINES_PER_MATCH - 1);
     for (let line = Math.max(next, first); line <= last; line++) {
       report.add(path, `${line + 1}:`, lines[line] ?? "", line === first ? from - lineStart : 0);
     }

@@ -2,27 +2,27 @@ import type { Dirent } from "node:fs";
 import { readdir, readlink } from "node:fs/promises";
 import { join } from "node:path";
 import { IGNORED_HINT, MAX_ROWS, printable, withNotes } from "./report.ts";
-import { Scope, type Target } from "./scope.ts";
+import { Scope, type SearchTarget } from "./scope.ts";
 
-interface Entry {
+interface TreeEntry {
   /** The path relative to the listed folder. */
   name: string;
   row: string;
   /** Present for every folder, but empty if the folder has not been read. */
-  children?: Entry[];
+  children?: TreeEntry[];
 }
 
 /** Lists a folder as an indented tree. It is read breadth first, so that the deepest levels are the ones left out. */
-export async function listTree(target: Target, depth: number): Promise<string> {
+export async function listTree(target: SearchTarget, depth: number): Promise<string> {
   const scope = new Scope(target);
-  if (scope.file) throw new Error(`${scope.shown("")} is a file. Use read_file.`);
+  if (scope.file) throw new Error(`${scope.displayName("")} is a file. Use read_file.`);
   const ignored = await ignoredNames(scope, depth);
   let skipped = 0;
 
-  async function entriesOf(folder: string, level: number): Promise<Entry[]> {
+  async function entriesOf(folder: string, level: number): Promise<TreeEntry[]> {
     scope.signal.throwIfAborted();
     const all = (await readdir(join(scope.folder, folder), { withFileTypes: true })).filter(
-      (entry) => entry.name !== ".git" && (entry.isDirectory() || scope.admits(folder + entry.name)),
+      (entry) => entry.name !== ".git" && (entry.isDirectory() || scope.mayList(folder + entry.name)),
     );
     const kept = all.filter(({ name }) => !ignored.has(folder + name)).sort((a, b) => (a.name < b.name ? -1 : 1));
     skipped += all.length - kept.length;
@@ -50,9 +50,9 @@ export async function listTree(target: Target, depth: number): Promise<string> {
   return withNotes(rows.length + skipped > 0 ? rows : ["The folder is empty."], scope.notes);
 }
 
-const rowsOf = ({ row, children = [] }: Entry): string[] => [row, ...children.flatMap(rowsOf)];
+const rowsOf = ({ row, children = [] }: TreeEntry): string[] => [row, ...children.flatMap(rowsOf)];
 
-async function entryOf(entry: Dirent, folder: string, level: number): Promise<Entry> {
+async function entryOf(entry: Dirent, folder: string, level: number): Promise<TreeEntry> {
   const name = folder + entry.name;
   const row = "  ".repeat(level) + printable(entry.name);
   if (entry.isDirectory()) return { name: `${name}/`, row: `${row}/`, children: [] };

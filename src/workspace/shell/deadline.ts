@@ -1,17 +1,17 @@
 import { onAbort } from "#cjh-core/toolkit";
-import type { Ending, Run } from "./contract.ts";
+import type { CommandExit, RunOptions } from "./types.ts";
 
 /** Waits for a command's exit code. If the command times out or is cancelled first, calls `kill` once. */
-export async function untilDeadline(
-  { timeoutMs, signal }: Pick<Run, "timeoutMs" | "signal">,
+export async function waitForExit(
+  { timeoutMs, signal }: Pick<RunOptions, "timeoutMs" | "signal">,
   exited: Promise<number>,
   kill: () => unknown,
-): Promise<Pick<Ending, "code" | "stopped">> {
-  let stopped: Ending["stopped"];
+): Promise<Pick<CommandExit, "code" | "stopped">> {
+  let stopped: CommandExit["stopped"];
   let killing: unknown;
-  const stop = (why: Ending["stopped"]): void => {
+  const stop = (reason: CommandExit["stopped"]): void => {
     if (!stopped) killing = kill();
-    stopped ??= why;
+    stopped ??= reason;
   };
   const timer = setTimeout(stop, timeoutMs, "timeout");
   const stopListening = onAbort(signal, () => stop("cancelled"));

@@ -24,15 +24,15 @@ const UNATTENDED = {
 };
 
 /** These would colour the output, or change how the shell itself runs. */
-const DISTURBING = ["FORCE_COLOR", "CLICOLOR_FORCE", "BASH_ENV", "SHELLOPTS", "POSIXLY_CORRECT", "TMOUT"];
+const REMOVED_VARIABLES = ["FORCE_COLOR", "CLICOLOR_FORCE", "BASH_ENV", "SHELLOPTS", "POSIXLY_CORRECT", "TMOUT"];
 
 /** Returns the environment for commands: the user's own, without any variable that contains one of the API `keys`. */
 export function commandEnvironment(env: Environment, keys: readonly string[]): Record<string, string> {
-  const left = new Set([...KEY_VARIABLES, ...DISTURBING]);
+  const removed = new Set([...KEY_VARIABLES, ...REMOVED_VARIABLES]);
   const isKey = (value: string): boolean => keys.some((key) => key.length >= 8 && value.includes(key));
   const kept = Object.entries(env).flatMap(([typed, value]) => {
     const name = variableName(typed);
-    return value === undefined || left.has(name) || isKey(value) ? [] : [[name, value]];
+    return value === undefined || removed.has(name) || isKey(value) ? [] : [[name, value]];
   });
   return { ...Object.fromEntries(kept), ...UNATTENDED };
 }

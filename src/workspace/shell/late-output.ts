@@ -6,7 +6,7 @@ const MAX_CHARS = 64 * 1024;
 export class LateOutput {
   #text = "";
 
-  readonly hear = (text: string): void => {
+  readonly append = (text: string): void => {
     this.#text = tailOf(this.#text + text, MAX_CHARS);
   };
 

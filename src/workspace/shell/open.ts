@@ -3,11 +3,11 @@
 // (`worker.ts`) that read commands from named pipes. On Windows, `windows/` starts a process for each command.
 
 import { windowsShell } from "../../platform/system-shell.ts";
-import type { Shell } from "./contract.ts";
 import { PipedShell } from "./shell.ts";
-import { RelayShell } from "./windows/shell.ts";
+import type { Shell } from "./types.ts";
+import { PerCommandShell } from "./windows/shell.ts";
 
 /** Returns the shell for this operating system. It starts in the folder `home`. */
 export function openShell(home: string): Shell {
-  return process.platform === "win32" && windowsShell ? new RelayShell(home, windowsShell) : new PipedShell(home);
+  return process.platform === "win32" && windowsShell ? new PerCommandShell(home, windowsShell) : new PipedShell(home);
 }

@@ -15,7 +15,7 @@ export function quote(text: string): string {
  *
  * Arguments: its private folder, its marker, and the worker's script.
  */
-export const KEEPER = bash`
+export const SUPERVISOR_SCRIPT = bash`
 folder=$1 mark=$2 worker=$3 groups=
 pipes() {
   [ -p "$folder/$2.out" ] || set -- "$@" "$folder/$2.out"
@@ -63,7 +63,7 @@ while IFS= read -r -d '' request; do eval "$request"; done
  *
  * Arguments: the path prefix of its files, and the marker that distinguishes a report from output.
  */
-export const WORKER = bash`
+export const WORKER_SCRIPT = bash`
 __cjh_state=$1.state __cjh_mark=$2 __cjh_id=%{1##*/};
 set --;
 shopt -s expand_aliases;

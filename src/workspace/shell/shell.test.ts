@@ -9,12 +9,12 @@ test("nothing of a job that has ended stays in memory", async () => {
   const shell = new PipedShell(scratchFolder());
   onTestFinished(() => shell.close());
   const env = { PATH: process.env.PATH };
-  const confinement = { kind: "none", version: "1", fixed: [], wrap: (program) => program, env, sandboxed: false };
+  const sandbox = { kind: "none", version: "1", fixedVariables: [], wrap: (program) => program, env, sandboxed: false };
   const listeners = [];
   const job = async () => {
     const onText = () => listeners.length;
     listeners.push(new WeakRef(onText));
-    await (await shell.background("echo hi", { confinement, onText })).ended;
+    await (await shell.background("echo hi", { sandbox, onText })).ended;
   };
   while (listeners.length < 20) await job();
   const held = () => {

@@ -1,11 +1,11 @@
-import type { Bridge } from "./bridge.ts";
-import type { Channel } from "./channel.ts";
-import type { Ending, Job, Run, Shell } from "./contract.ts";
-import { untilDeadline } from "./deadline.ts";
-import { type Confinement, Keeper } from "./keeper.ts";
+import { waitForExit } from "./deadline.ts";
 import { LateOutput } from "./late-output.ts";
-import { restoring, type State, spelledOut } from "./state.ts";
-import { Worker } from "./worker.ts";
+import type { OutputPipe } from "./output-pipe.ts";
+import type { PortForwarder } from "./port-forwarder.ts";
+import { buildRestoreScript, type ShellState, stateForUnsandboxed } from "./state.ts";
+import { type SandboxSpec, ShellSupervisor } from "./supervisor.ts";
+import type { CommandExit, RunOptions, Shell, ShellJob } from "./types.ts";
+import { ShellWorker } from "./worker.ts";
 
 /** How long to wait for a process that a command put in the background to print an immediate error. */
 const DRAIN_MS = 30;
@@ -13,14 +13,14 @@ const DRAIN_MS = 30;
 /** The shell for Linux and macOS, made of bash workers on named pipes. Its state also survives a change of sandbox. */
 export class PipedShell implements Shell {
   readonly #home: string;
-  readonly #late = new LateOutput();
-  readonly #keepers = new Map<string, Keeper>();
-  readonly #channels = new WeakMap<Keeper, Channel>();
-  readonly #bridges = new WeakMap<Keeper, Bridge>();
+  readonly #lateOutput = new LateOutput();
+  readonly #supervisors = new Map<string, ShellSupervisor>();
+  readonly #outputPipes = new WeakMap<ShellSupervisor, OutputPipe>();
+  readonly #forwarders = new WeakMap<ShellSupervisor, PortForwarder>();
   /** The worker that ran the last command. Requests for a worker are chained on this promise, so they run in order. */
-  #current: Promise<Worker | undefined> = Promise.resolve(undefined);
+  #current: Promise<ShellWorker | undefined> = Promise.resolve(undefined);
   /** The sandboxed shell's state, saved while commands run outside the sandbox. */
-  #setAside: State | undefined;
+  #sandboxedState: ShellState | undefined;
   #cwd: string;
   #version = "";
   #used = false;
@@ -34,43 +34,45 @@ export class PipedShell implements Shell {
     return this.#cwd;
   }
 
-  warm(confinement: Confinement): void {
-    if (this.#keepers.size === 0) this.#workerFor(confinement, "").catch(() => {});
+  warm(sandbox: SandboxSpec): void {
+    if (this.#supervisors.size === 0) this.#workerFor(sandbox, "").catch(() => {});
   }
 
   takeLateOutput(): string {
-    return this.#late.take();
+    return this.#lateOutput.take();
   }
 
-  async run(command: string, { confinement, timeoutMs, signal, onText }: Run): Promise<Ending> {
+  async run(command: string, { sandbox, timeoutMs, signal, onText }: RunOptions): Promise<CommandExit> {
     this.#used = true;
-    const worker = await this.#workerFor(confinement, command);
-    const unbridge = await this.#bridge(worker.keeper);
-    if (signal.aborted) unbridge?.();
+    const worker = await this.#workerFor(sandbox, command);
+    const stopForwarding = await this.#forwardPorts(worker.supervisor);
+    if (signal.aborted) stopForwarding?.();
     signal.throwIfAborted();
-    worker.keeper.confinement.activate?.();
-    worker.channel.onText = onText;
+    worker.supervisor.sandbox.activate?.();
+    worker.pipe.onText = onText;
     try {
-      const ending = await untilDeadline({ timeoutMs, signal }, worker.run(command), () => worker.stop());
+      const exit = await waitForExit({ timeoutMs, signal }, worker.run(command), () => worker.stop());
       if (/(?<![&>|])&(?![&>])|>\(/.test(command)) await Bun.sleep(DRAIN_MS);
-      if (confinement.passing) await worker.retire().then(() => worker.keeper.close());
-      return { ...ending, lapsed: worker.keeper.confinement.version !== confinement.version };
+      if (sandbox.oneShot) await worker.retire().then(() => worker.supervisor.close());
+      return { ...exit, usedStaleSandbox: worker.supervisor.sandbox.version !== sandbox.version };
     } finally {
-      unbridge?.();
+      stopForwarding?.();
       this.#cwd = worker.cwd;
-      worker.channel.onText = this.#late.hear;
+      worker.pipe.onText = this.#lateOutput.append;
     }
   }
 
-  async background(command: string, { confinement, onText }: Pick<Run, "confinement" | "onText">): Promise<Job> {
+  async background(command: string, { sandbox, onText }: Pick<RunOptions, "sandbox" | "onText">): Promise<ShellJob> {
     this.#used = true;
     const last = await this.#current;
-    const state = await this.#inherited(last, confinement, command);
-    if (this.#version !== confinement.version || last?.keeper.confinement.kind !== confinement.kind)
-      await last?.retire();
-    const worker = await Worker.start(await this.#keeperFor(confinement), restoring(state, this.#home, confinement));
-    worker.keeper.confinement.activate?.();
-    worker.channel.onText = onText;
+    const state = await this.#inheritedState(last, sandbox, command);
+    if (this.#version !== sandbox.version || last?.supervisor.sandbox.kind !== sandbox.kind) await last?.retire();
+    const worker = await ShellWorker.start(
+      await this.#supervisorFor(sandbox),
+      buildRestoreScript(state, this.#home, sandbox),
+    );
+    worker.supervisor.sandbox.activate?.();
+    worker.pipe.onText = onText;
     // The job lasts as long as the processes that it puts in the background.
     const ended = worker.run(`${command}\n\n__cjh_code=$?; builtin wait; builtin exit $__cjh_code`);
     void ended.then(() => worker.retire()).then(() => worker.release());
@@ -79,22 +81,26 @@ export class PipedShell implements Shell {
 
   async close(): Promise<void> {
     this.#closed = true;
-    const closing = Promise.all([...this.#keepers.values()].map((keeper) => keeper.close()));
+    const closing = Promise.all([...this.#supervisors.values()].map((supervisor) => supervisor.close()));
     if (this.#used) await closing;
   }
 
-  #workerFor(confinement: Confinement, command: string): Promise<Worker> {
+  #workerFor(sandbox: SandboxSpec, command: string): Promise<ShellWorker> {
     const previous = this.#current;
     const next = previous.then(async (last) => {
-      const { kind, version } = confinement;
-      if (last?.alive && last.keeper.confinement.kind === kind && this.#version === version) return last;
+      const { kind, version } = sandbox;
+      if (last?.alive && last.supervisor.sandbox.kind === kind && this.#version === version) return last;
       await last?.retire();
-      const keeper = await this.#keeperFor(confinement);
+      const supervisor = await this.#supervisorFor(sandbox);
       this.#version = version;
-      const state = await this.#inherited(last, confinement, command);
-      const worker = await Worker.start(keeper, restoring(state, this.#home, confinement), this.#channels.get(keeper));
-      this.#channels.set(keeper, worker.channel);
-      worker.channel.onText = this.#late.hear;
+      const state = await this.#inheritedState(last, sandbox, command);
+      const worker = await ShellWorker.start(
+        supervisor,
+        buildRestoreScript(state, this.#home, sandbox),
+        this.#outputPipes.get(supervisor),
+      );
+      this.#outputPipes.set(supervisor, worker.pipe);
+      worker.pipe.onText = this.#lateOutput.append;
       return worker;
     });
     this.#current = next.catch(() => previous);
@@ -102,34 +108,38 @@ export class PipedShell implements Shell {
   }
 
   /** Returns the state that a new worker starts with. Very little of it may pass from inside the sandbox to outside. */
-  async #inherited(last: Worker | undefined, { sandboxed }: Confinement, command: string): Promise<State> {
+  async #inheritedState(
+    last: ShellWorker | undefined,
+    { sandboxed }: SandboxSpec,
+    command: string,
+  ): Promise<ShellState> {
     const state = (await last?.state()) ?? { cwd: this.#home };
-    if (!last || last.keeper.confinement.sandboxed === sandboxed) return state;
-    if (sandboxed) return { ...this.#setAside, cwd: state.cwd };
-    this.#setAside = state;
-    return spelledOut(state, command);
+    if (!last || last.supervisor.sandbox.sandboxed === sandboxed) return state;
+    if (sandboxed) return { ...this.#sandboxedState, cwd: state.cwd };
+    this.#sandboxedState = state;
+    return stateForUnsandboxed(state, command);
   }
 
-  async #keeperFor(confinement: Confinement): Promise<Keeper> {
-    const known = this.#keepers.get(confinement.kind);
-    if (known?.alive && (known.confinement.version === confinement.version || !(await known.isIdle()))) return known;
+  async #supervisorFor(sandbox: SandboxSpec): Promise<ShellSupervisor> {
+    const known = this.#supervisors.get(sandbox.kind);
+    if (known?.alive && (known.sandbox.version === sandbox.version || !(await known.isIdle()))) return known;
     void known?.close();
     if (this.#closed) throw new Error("The session has ended.");
-    const keeper = new Keeper(confinement);
-    this.#keepers.set(confinement.kind, keeper);
-    return keeper;
+    const supervisor = new ShellSupervisor(sandbox);
+    this.#supervisors.set(sandbox.kind, supervisor);
+    return supervisor;
   }
 
   /**
    * A server that was started with network access listens on the host's loopback. Offline commands must still reach it.
    */
-  async #bridge(inside: Keeper): Promise<(() => void) | undefined> {
-    if (!inside.confinement.isolated || inside.confinement.kind === "plan") return undefined;
-    const outside = [...this.#keepers.values()].filter(({ alive, confinement }) => alive && !confinement.isolated);
+  async #forwardPorts(inside: ShellSupervisor): Promise<(() => void) | undefined> {
+    if (!inside.sandbox.isolated || inside.sandbox.kind === "plan") return undefined;
+    const outside = [...this.#supervisors.values()].filter(({ alive, sandbox }) => alive && !sandbox.isolated);
     if (outside.length === 0) return undefined;
-    if ((await Promise.all(outside.map((keeper) => keeper.isIdle()))).every(Boolean)) return undefined;
-    const bridge = this.#bridges.get(inside) ?? new (await import("./bridge.ts")).Bridge(inside);
-    this.#bridges.set(inside, bridge);
-    return bridge.follow(outside);
+    if ((await Promise.all(outside.map((supervisor) => supervisor.isIdle()))).every(Boolean)) return undefined;
+    const forwarder = this.#forwarders.get(inside) ?? new (await import("./port-forwarder.ts")).PortForwarder(inside);
+    this.#forwarders.set(inside, forwarder);
+    return forwarder.startForwarding(outside);
   }
 }

@@ -1,8 +1,8 @@
-import type { Confinement } from "./keeper.ts";
 import { quote } from "./scripts.ts";
+import type { SandboxSpec } from "./supervisor.ts";
 
 /** The state that one worker passes on to the next. */
-export interface State {
+export interface ShellState {
   cwd: string;
   /** Each variable's `declare` line, by name. */
   variables?: Map<string, string>;
@@ -13,31 +13,33 @@ export interface State {
   definitions?: string;
 }
 
-const BASH_OWN =
+const BASH_INTERNAL_VARIABLE =
   /^(BASH(_(?!ENV$)\w+|OPTS|PID)?|COMP_\w+|DIRSTACK|EPOCH\w+|E?UID|FUNCNAME|GROUPS|HISTCMD|LINENO|PIPESTATUS|PPID|PWD|S?RANDOM|SECONDS|SHELLOPTS|SHLVL|_|CJH_SHELL|__cjh_\w+)$/;
 
 /** Parses a worker's saved state. A save starts and ends with the same number, so a truncated one gives undefined. */
-export function parseState(saved: string): State | undefined {
+export function parseState(saved: string): ShellState | undefined {
   const [first, cwd = "", declared = "", definitions, last] = saved.split("\0");
   if (first !== last) return undefined;
   const variables = new Map<string, string>();
   for (const line of declared.split(/\n(?=declare -[-\w]+ \w+(?:=|$))/m)) {
     const name = /^declare \S+ (\w+)/.exec(line)?.[1];
-    if (name && !BASH_OWN.test(name)) variables.set(name, line);
+    if (name && !BASH_INTERNAL_VARIABLE.test(name)) variables.set(name, line);
   }
   return { cwd, variables, definitions };
 }
 
 /** The command that puts a new worker in `state`. */
-export function restoring(
-  { cwd, variables, definitions }: State,
+export function buildRestoreScript(
+  { cwd, variables, definitions }: ShellState,
   home: string,
-  { env, fixed }: Pick<Confinement, "env" | "fixed">,
+  { env, fixedVariables }: Pick<SandboxSpec, "env" | "fixedVariables">,
 ): string {
-  const unset = Object.keys(env).filter((name) => /^\w+$/.test(name) && !BASH_OWN.test(name) && !variables?.has(name));
+  const unset = Object.keys(env).filter(
+    (name) => /^\w+$/.test(name) && !BASH_INTERNAL_VARIABLE.test(name) && !variables?.has(name),
+  );
   const lines = [`cd -- ${quote(cwd)} || cd -- ${quote(home)}`, ...(variables?.values() ?? [])];
   if (definitions !== undefined) lines.push(`unset ${unset.join(" ")}`, definitions);
-  for (const name of fixed)
+  for (const name of fixedVariables)
     lines.push(env[name] === undefined ? `unset ${name}` : `export ${name}=${quote(env[name])}`);
   return `eval ${quote(lines.join("\n"))} >/dev/null 2>&1`;
 }
@@ -47,7 +49,7 @@ export function restoring(
  * inside could change what the approved command does. So it inherits only the working folder and the variables that its
  * text mentions.
  */
-export function spelledOut({ cwd, variables = new Map() }: State, command: string): State {
+export function stateForUnsandboxed({ cwd, variables = new Map() }: ShellState, command: string): ShellState {
   const names = new Set(Array.from(command.matchAll(/\$\{?(\w+)/g), ([, name]) => name));
   // Sandboxed commands can write the state file, so only plain assignments are accepted from it.
   const isPlain = (line: string): boolean => /^declare -[-x] \w+="(?:[^"\\$`]|\\.)*"\n?$/s.test(line);

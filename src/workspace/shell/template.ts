@@ -1,6 +1,6 @@
 import { shellKind } from "../../platform/system-shell.ts";
 
-const PIECE = /\$\{([\w-]+)\}|\$SKILL_DIR\b|\\.|\$\(\(|\$\(|<<-?\s*\w+.*|(?<=^|\s)#[^\n'"]*[a-z]'[a-z][^\n]*|./gs;
+const TOKEN = /\$\{([\w-]+)\}|\$SKILL_DIR\b|\\.|\$\(\(|\$\(|<<-?\s*\w+.*|(?<=^|\s)#[^\n'"]*[a-z]'[a-z][^\n]*|./gs;
 
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
@@ -13,16 +13,16 @@ export function commandWith(template: string, values: Record<string, string>, sk
   // PowerShell's quoting differs from bash's, so a value could become code there.
   if (shellKind() === "powershell") throw new Error("This command is written for bash. Install Git for Windows.");
   const names = Object.keys(values);
-  const open: string[] = [];
-  const command = template.trim().replace(PIECE, (piece: string, name: string | undefined): string => {
-    const inner = open.at(-1);
-    if (piece.startsWith("<<") && inner !== "'" && inner !== '"') return inHereDocument(piece, names);
-    if (/^\$\{?SKILL_DIR/.test(piece) && inner !== '"' && inner !== "'") return `"${piece}"`;
+  const openContexts: string[] = [];
+  const command = template.trim().replace(TOKEN, (token: string, name: string | undefined): string => {
+    const inner = openContexts.at(-1);
+    if (token.startsWith("<<") && inner !== "'" && inner !== '"') return fillHereDocument(token, names);
+    if (/^\$\{?SKILL_DIR/.test(token) && inner !== '"' && inner !== "'") return `"${token}"`;
     const at = names.indexOf(name ?? "");
     if (at >= 0) {
       // In arithmetic, bash evaluates even a variable's value as code.
       if (
-        (open.includes("((") || /\[\[.*-(eq|ne|[lg][te])\b|\blet\b/.test(template)) &&
+        (openContexts.includes("((") || /\[\[.*-(eq|ne|[lg][te])\b|\blet\b/.test(template)) &&
         !/^-?\d*$/.test(values[name ?? ""] ?? "")
       )
         throw new Error(`${name} must be a whole number.`);
@@ -32,19 +32,20 @@ export function commandWith(template: string, values: Record<string, string>, sk
           ? `'"\${cjh_${at}}"'`
           : `"\${cjh_${at}}"`;
     }
-    if (piece === inner || (piece === ")" && inner?.startsWith("(")) || (inner === "'" && piece === "\\'")) open.pop();
-    else if (inner !== "'" && piece.startsWith("$(")) open.push(...(piece === "$((" ? ["(", "(("] : ["("]));
-    else if (inner !== "'" && inner !== '"' && /^['"(]$/.test(piece)) open.push(piece);
-    return piece;
+    if (token === inner || (token === ")" && inner?.startsWith("(")) || (inner === "'" && token === "\\'"))
+      openContexts.pop();
+    else if (inner !== "'" && token.startsWith("$(")) openContexts.push(...(token === "$((" ? ["(", "(("] : ["("]));
+    else if (inner !== "'" && inner !== '"' && /^['"(]$/.test(token)) openContexts.push(token);
+    return token;
   });
-  const settings = [
+  const assignments = [
     ...(skillFolder === undefined ? [] : [`SKILL_DIR=${quoted(skillFolder)}`]),
     ...names.map((name, at) => `cjh_${at}=${quoted(values[name] ?? "")}`),
   ];
-  return `(${settings.join(" ")}\n${command}\n)`;
+  return `(${assignments.join(" ")}\n${command}\n)`;
 }
 
-function inHereDocument(text: string, names: string[]): string {
+function fillHereDocument(text: string, names: string[]): string {
   return text.replace(/\$\{([\w-]+)\}/g, (all, name: string) =>
     names.includes(name) ? `\${cjh_${names.indexOf(name)}}` : all,
   );

@@ -1,8 +1,8 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { Channel } from "./channel.ts";
-import type { Keeper } from "./keeper.ts";
-import { parseState, type State } from "./state.ts";
+import { OutputPipe } from "./output-pipe.ts";
+import { parseState, type ShellState } from "./state.ts";
+import type { ShellSupervisor } from "./supervisor.ts";
 
 const MAX_STATE_BYTES = 16 * 1024 * 1024;
 /** How long the last output of a stopped worker may take to arrive. */
@@ -12,44 +12,44 @@ const KILLED = 137;
 let started = 0;
 
 /** One bash process, which runs commands one after another. */
-export class Worker {
-  readonly keeper: Keeper;
-  readonly channel: Channel;
+export class ShellWorker {
+  readonly supervisor: ShellSupervisor;
+  readonly pipe: OutputPipe;
   cwd = "/";
   alive = true;
   readonly #id: string;
   readonly #input: number;
   readonly #stopWatching: () => void;
   #pid = "";
-  #final: State | undefined;
+  #finalState: ShellState | undefined;
   #waiting: ((code: number) => void)[] = [];
 
   /** Starts a worker. It may reuse the `pipe` of the worker that it replaces, whose children may still write to it. */
-  static async start(keeper: Keeper, setUp: string, channel?: Channel): Promise<Worker> {
+  static async start(supervisor: ShellSupervisor, setUp: string, pipe?: OutputPipe): Promise<ShellWorker> {
     const id = String(++started);
-    const names = `${id} ${channel?.name ?? id}`;
-    if (!(await keeper.request(`pipes ${names}`))) throw await failureOf(keeper);
+    const names = `${id} ${pipe?.name ?? id}`;
+    if (!(await supervisor.request(`pipes ${names}`))) throw await startupError(supervisor);
     // Open this end of the pipes first, because a worker exits if nothing is connected.
-    const worker = new Worker(keeper, id, channel ?? new Channel(keeper, id));
+    const worker = new ShellWorker(supervisor, id, pipe ?? new OutputPipe(supervisor, id));
     const ready = worker.#nextReport();
-    worker.#pid = await keeper.request(`start ${names}`);
+    worker.#pid = await supervisor.request(`start ${names}`);
     if (!worker.#pid) {
       worker.#end(KILLED);
-      if (!channel) worker.channel.close();
-      throw await failureOf(keeper);
+      if (!pipe) worker.pipe.close();
+      throw await startupError(supervisor);
     }
     await ready;
     await worker.run(setUp);
     return worker;
   }
 
-  private constructor(keeper: Keeper, id: string, channel: Channel) {
-    this.keeper = keeper;
-    this.channel = channel;
+  private constructor(supervisor: ShellSupervisor, id: string, pipe: OutputPipe) {
+    this.supervisor = supervisor;
+    this.pipe = pipe;
     this.#id = id;
-    this.#input = keeper.openPipe(`${id}.in`);
-    channel.onReport = (words) => this.#hear(words);
-    this.#stopWatching = keeper.onEnd(() => this.#end(KILLED));
+    this.#input = supervisor.openPipe(`${id}.in`);
+    pipe.onReport = (report) => this.#handleReport(report);
+    this.#stopWatching = supervisor.onEnd(() => this.#end(KILLED));
   }
 
   /** Runs a command and resolves to its exit code, even if the command ends the worker. */
@@ -75,7 +75,7 @@ export class Worker {
   /** Kills the worker and every process that it started. */
   async stop(): Promise<void> {
     const report = this.#nextReport();
-    await this.keeper.request(`stop ${this.keeper.mark}.${this.#id}. -${this.#pid}; echo`);
+    await this.supervisor.request(`stop ${this.supervisor.mark}.${this.#id}. -${this.#pid}; echo`);
     await Promise.race([report, Bun.sleep(DRAIN_MS)]);
     this.#end(KILLED);
   }
@@ -84,26 +84,26 @@ export class Worker {
    * Frees a worker that has ended and has no successor. Its pipe stays open while any of its children may still print.
    */
   async release(): Promise<void> {
-    const isDeserted = `! kill -s 0 -- -${this.#pid} && [ -z "$(marked "$mark.${this.#id}.")" ]`;
-    this.#final = undefined;
-    if (await this.keeper.request(`${isDeserted} && rm -f "$folder/${this.#id}".* && echo gone || echo`))
-      this.channel.close();
+    const hasNoProcesses = `! kill -s 0 -- -${this.#pid} && [ -z "$(marked "$mark.${this.#id}.")" ]`;
+    this.#finalState = undefined;
+    if (await this.supervisor.request(`${hasNoProcesses} && rm -f "$folder/${this.#id}".* && echo gone || echo`))
+      this.pipe.close();
   }
 
   /** Returns the state that the last command left. */
-  async state(): Promise<State> {
+  async state(): Promise<ShellState> {
     // The worker saves after each report, so the file may be half written. Send later saves to another file while
     // reading it.
     if (this.alive) await this.run(`__cjh_state=$__cjh_state.next`);
-    const state = this.#final ?? parseState(this.#saved()) ?? { cwd: this.cwd };
+    const state = this.#finalState ?? parseState(this.#readStateFile()) ?? { cwd: this.cwd };
     if (this.alive) await this.run(`__cjh_state=\${__cjh_state%.next}`);
     return state;
   }
 
-  #saved(): string {
+  #readStateFile(): string {
     let fd: number | undefined;
     try {
-      const path = join(this.keeper.folder, `${this.#id}.state`);
+      const path = join(this.supervisor.folder, `${this.#id}.state`);
       fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
       return fstatSync(fd).size > MAX_STATE_BYTES ? "" : readFileSync(fd, "utf8");
     } catch {
@@ -117,8 +117,8 @@ export class Worker {
     return this.alive ? new Promise((resolve) => this.#waiting.push(resolve)) : Promise.resolve(KILLED);
   }
 
-  #hear(words: string): void {
-    const [, id, kind, code, cwd] = /^(\d+) (done|exit) (\d+) ?(.*)$/s.exec(words) ?? [];
+  #handleReport(report: string): void {
+    const [, id, kind, code, cwd] = /^(\d+) (done|exit) (\d+) ?(.*)$/s.exec(report) ?? [];
     if (id !== this.#id) return;
     if (kind === "exit") this.#end(Number(code));
     this.cwd = cwd || this.cwd;
@@ -130,13 +130,15 @@ export class Worker {
     this.alive = false;
     this.#stopWatching();
     closeSync(this.#input);
-    this.#final = parseState(this.#saved());
-    this.cwd = this.#final?.cwd ?? this.cwd;
+    this.#finalState = parseState(this.#readStateFile());
+    this.cwd = this.#finalState?.cwd ?? this.cwd;
     for (const resolve of this.#waiting.splice(0)) resolve(code);
   }
 }
 
-async function failureOf(keeper: Keeper): Promise<Error> {
-  const cause = keeper.alive ? `Its pipes go in ${keeper.folder}: see that there is room.` : await keeper.ended;
+async function startupError(supervisor: ShellSupervisor): Promise<Error> {
+  const cause = supervisor.alive
+    ? `Its pipes go in ${supervisor.folder}: see that there is room.`
+    : await supervisor.ended;
   return new Error(`The shell did not start. ${cause}`.trim());
 }

@@ -1,7 +1,7 @@
 import type { SgNode } from "@ast-grep/napi";
 import { oneLine } from "#cjh-core/toolkit";
 import { languageOf } from "./languages.ts";
-import { parse } from "./parse.ts";
+import { parseSource } from "./parse.ts";
 
 export interface SyntaxProblem {
   line: number;
@@ -18,14 +18,14 @@ const isMissing = (node: SgNode): boolean =>
 
 export async function syntaxErrors(path: string, text: string): Promise<SyntaxProblem[]> {
   const language = languageOf(path);
-  const root = language && (await parse(language, text));
+  const root = language && (await parseSource(language, text));
   if (!root) return [];
   const broken = root.findAll({ rule: { kind: "ERROR" } });
   const missing = root.findAll({ rule: { regex: "^$" } }).filter(isMissing);
   const lines = text.split("\n");
   const all = [...broken, ...missing];
   // The parser may mark a whole statement as an error for one fault inside it, so report only the innermost errors.
-  const around = new Set(all.flatMap((node) => node.ancestors().map((each) => each.id())));
-  const found = new Set(all.filter((node) => !around.has(node.id())).map((node) => node.range().start.line));
+  const enclosing = new Set(all.flatMap((node) => node.ancestors().map((each) => each.id())));
+  const found = new Set(all.filter((node) => !enclosing.has(node.id())).map((node) => node.range().start.line));
   return [...found].sort((a, b) => a - b).map((index) => ({ line: index + 1, text: oneLine(lines[index] ?? "", 160) }));
 }

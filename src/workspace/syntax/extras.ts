@@ -24,7 +24,7 @@ const TYPESCRIPT = [
 const C = each("storage_class_specifier");
 
 /** The optional parts of a signature, by language. */
-const EXTRAS: Record<string, Rule[]> = {
+const OPTIONAL_PARTS: Record<string, Rule[]> = {
   TypeScript: TYPESCRIPT,
   Tsx: TYPESCRIPT,
   JavaScript: JAVASCRIPT,
@@ -46,10 +46,10 @@ const EXTRAS: Record<string, Rule[]> = {
 const kindOf = (node: SgNode | null): string => String(node?.kind());
 
 /** Returns a rule that matches the optional parts which `pattern` omits from its nodes. */
-export function extrasBeyond(language: Language, pattern: SgNode): Rule | undefined {
+export function findOmittedParts(language: Language, pattern: SgNode): Rule | undefined {
   const branches = (node: SgNode): SgNode[] => (node.isLeaf() ? [] : [node, ...node.children().flatMap(branches)]);
   const present = new Set(branches(pattern).map(kindOf));
-  const any = (EXTRAS[language.name] ?? []).flatMap((extra) => {
+  const any = (OPTIONAL_PARTS[language.name] ?? []).flatMap((extra) => {
     const given = pattern.findAll({ rule: extra }).map((node) => kindOf(node.parent()));
     const owners = [...present].filter((kind) => !given.includes(kind));
     return owners.length > 0 ? [{ all: [{ inside: kinds(owners.join(" ")) }, extra] }] : [];
@@ -58,7 +58,7 @@ export function extrasBeyond(language: Language, pattern: SgNode): Rule | undefi
 }
 
 /** Replaces the nodes that `extras` matches with spaces, so that everything else keeps its offset. */
-export function withoutExtras(text: string, root: SgNode, extras: Rule): string {
+export function blankOmittedParts(text: string, root: SgNode, extras: Rule): string {
   let blanked = "";
   for (const node of root.findAll({ rule: extras })) {
     const before = node.prev();

@@ -2,7 +2,7 @@ import { extname } from "node:path";
 import type { Rule } from "@ast-grep/napi";
 import { isEmbedded } from "../../platform/embedded.ts";
 
-export type Context = [before: string, after: string];
+export type PatternContext = [before: string, after: string];
 
 export interface Language {
   /** The name that ast-grep uses. Capitalised names are built into the addon, and the others have embedded grammars. */
@@ -17,7 +17,7 @@ export interface Language {
    * The code to wrap a pattern in for parsing, the most likely first. By itself, C's `f(x)` would parse as a
    * declaration.
    */
-  contexts?: Context[];
+  contexts?: PatternContext[];
 }
 
 const words = (text: string): string[] => text.split(/\s+/);
@@ -42,9 +42,9 @@ const C: Rule[] = [
   { kind: "function_declarator", not: { inside: { kind: "function_definition", stopBy: "end" } } },
   having("struct_specifier union_specifier enum_specifier", "body", kinds("field_declaration_list enumerator_list")),
 ];
-export const ALONE: Context = ["", ""];
-const CLASS_BODY: Context = ["class C {\n", "\n}"];
-const C_STATEMENT: Context = ["void f() {\n", ";\n}"];
+export const TOP_LEVEL: PatternContext = ["", ""];
+const CLASS_BODY: PatternContext = ["class C {\n", "\n}"];
+const C_STATEMENT: PatternContext = ["void f() {\n", ";\n}"];
 
 /** If two languages share an extension, a file belongs to the first. */
 const KNOWN: Language[] = [
@@ -53,19 +53,25 @@ const KNOWN: Language[] = [
     extensions: words("ts mts cts"),
     symbols: { any: TYPESCRIPT },
     keepsDollar: true,
-    contexts: [ALONE, CLASS_BODY],
+    contexts: [TOP_LEVEL, CLASS_BODY],
   },
-  { name: "Tsx", extensions: ["tsx"], symbols: { any: TYPESCRIPT }, keepsDollar: true, contexts: [ALONE, CLASS_BODY] },
+  {
+    name: "Tsx",
+    extensions: ["tsx"],
+    symbols: { any: TYPESCRIPT },
+    keepsDollar: true,
+    contexts: [TOP_LEVEL, CLASS_BODY],
+  },
   {
     name: "JavaScript",
     extensions: words("js jsx mjs cjs"),
     aliases: ["node"],
     symbols: { any: [...JAVASCRIPT, having("field_definition", "value", FUNCTION)] },
     keepsDollar: true,
-    contexts: [ALONE, CLASS_BODY],
+    contexts: [TOP_LEVEL, CLASS_BODY],
   },
   { name: "Html", extensions: words("html htm") },
-  { name: "Css", extensions: ["css"], contexts: [["a {\n", "\n}"], ALONE] },
+  { name: "Css", extensions: ["css"], contexts: [["a {\n", "\n}"], TOP_LEVEL] },
   {
     name: "python",
     extensions: words("py pyi pyw"),
@@ -77,14 +83,14 @@ const KNOWN: Language[] = [
     extensions: ["go"],
     aliases: ["golang"],
     symbols: kinds("function_declaration method_declaration type_spec type_alias method_elem"),
-    contexts: [["func f() {\n", "\n}"], ALONE],
+    contexts: [["func f() {\n", "\n}"], TOP_LEVEL],
   },
   {
     name: "rust",
     extensions: ["rs"],
     symbols: kinds(`function_item function_signature_item struct_item enum_item union_item trait_item impl_item mod_item
       type_item macro_definition`),
-    contexts: [ALONE, ["fn f() {\n", "\n}"]],
+    contexts: [TOP_LEVEL, ["fn f() {\n", "\n}"]],
   },
   {
     name: "java",
@@ -92,7 +98,7 @@ const KNOWN: Language[] = [
     symbols: kinds(`class_declaration interface_declaration enum_declaration record_declaration method_declaration
       constructor_declaration annotation_type_declaration`),
     keepsDollar: true,
-    contexts: [ALONE, CLASS_BODY, C_STATEMENT],
+    contexts: [TOP_LEVEL, CLASS_BODY, C_STATEMENT],
   },
   {
     name: "cpp",
@@ -100,16 +106,16 @@ const KNOWN: Language[] = [
     symbols: {
       any: [...C, kinds("namespace_definition"), having("class_specifier", "body", kinds("field_declaration_list"))],
     },
-    contexts: [C_STATEMENT, ALONE],
+    contexts: [C_STATEMENT, TOP_LEVEL],
   },
-  { name: "c", extensions: words("c h"), symbols: { any: C }, contexts: [C_STATEMENT, ALONE] },
+  { name: "c", extensions: words("c h"), symbols: { any: C }, contexts: [C_STATEMENT, TOP_LEVEL] },
   {
     name: "csharp",
     extensions: ["cs"],
     aliases: ["c#", "c_sharp"],
     symbols: kinds(`namespace_declaration class_declaration interface_declaration struct_declaration enum_declaration
       record_declaration delegate_declaration method_declaration constructor_declaration property_declaration`),
-    contexts: [CLASS_BODY, C_STATEMENT, ALONE],
+    contexts: [CLASS_BODY, C_STATEMENT, TOP_LEVEL],
   },
   {
     name: "kotlin",
@@ -135,7 +141,7 @@ const KNOWN: Language[] = [
     symbols: kinds("function_definition"),
     keepsDollar: true,
   },
-  { name: "json", extensions: ["json"], contexts: [ALONE, ["{\n", "\n}"]] },
+  { name: "json", extensions: ["json"], contexts: [TOP_LEVEL, ["{\n", "\n}"]] },
   { name: "yaml", extensions: words("yaml yml"), keepsDollar: true },
 ];
 

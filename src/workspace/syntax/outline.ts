@@ -1,7 +1,7 @@
 import type { SgNode } from "@ast-grep/napi";
 import { oneLine } from "#cjh-core/toolkit";
 import { extensionOf, languageOf } from "./languages.ts";
-import { parse } from "./parse.ts";
+import { parseSource } from "./parse.ts";
 
 export interface OutlineEntry {
   line: number;
@@ -16,7 +16,7 @@ export async function outline(path: string, text: string): Promise<OutlineEntry[
   if (["md", "mdx", "markdown"].includes(extensionOf(path))) return headingsOf(text);
   const language = languageOf(path);
   if (!language?.symbols) return [];
-  const nodes = (await parse(language, text))?.findAll({ rule: language.symbols }) ?? [];
+  const nodes = (await parseSource(language, text))?.findAll({ rule: language.symbols }) ?? [];
   if (nodes.length === 0) return [];
   const lines = text.split("\n");
   const entries: OutlineEntry[] = [];

@@ -39,7 +39,7 @@ function addonFor(language: Language): Addon {
 }
 
 /** Returns the root of the syntax tree, or undefined if the text is too long or too slow to parse. */
-export async function parse(language: Language, text: string): Promise<SgNode | undefined> {
+export async function parseSource(language: Language, text: string): Promise<SgNode | undefined> {
   if (text.length > MAX_SOURCE_LENGTH || countLines(text) > MAX_SPLIT_LINES) return undefined;
   // The garbage collector does not see the native memory of old trees, which is many times the size of their text.
   if (uncollected > COLLECT_AFTER_LENGTH) {
@@ -48,7 +48,7 @@ export async function parse(language: Language, text: string): Promise<SgNode | 
   }
   uncollected += text.length;
   const parsing = addonFor(language).parseAsync(language.name, text);
-  const late = Promise.withResolvers<undefined>();
-  const timer = setTimeout(late.resolve, MAX_PARSE_MS);
-  return (await Promise.race([parsing, late.promise]).finally(() => clearTimeout(timer)))?.root();
+  const timeout = Promise.withResolvers<undefined>();
+  const timer = setTimeout(timeout.resolve, MAX_PARSE_MS);
+  return (await Promise.race([parsing, timeout.promise]).finally(() => clearTimeout(timer)))?.root();
 }

@@ -1,7 +1,7 @@
 import type { Rule, SgNode } from "@ast-grep/napi";
-import { extrasBeyond, withoutExtras } from "./extras.ts";
-import { ALONE, type Context, type Language } from "./languages.ts";
-import { dollarOf, parse } from "./parse.ts";
+import { blankOmittedParts, findOmittedParts } from "./extras.ts";
+import { type Language, type PatternContext, TOP_LEVEL } from "./languages.ts";
+import { dollarOf, parseSource } from "./parse.ts";
 
 export const METAVARIABLE = /\$\$\$[A-Z_\d]*|\$[A-Z_][A-Z_\d]*/g;
 
@@ -17,35 +17,35 @@ export interface Match {
   to: number;
 }
 
-interface Reading {
+interface ParsedPattern {
   matcher: Matcher;
   /** How many tokens the parser had to skip or insert. */
   repairs: number;
 }
 
 /** Compiles a pattern. Returns undefined unless it is one complete piece of code in this language. */
-export async function matcherFor(language: Language, given: string): Promise<Matcher | undefined> {
+export async function compilePattern(language: Language, given: string): Promise<Matcher | undefined> {
   if (/^\$\$\$\w*$/.test(given)) return undefined;
   // A bare name may be a variable, a field or a type. Grammars give those different kinds, so match it by its text.
   if (/^[\p{L}\d_]+$/u.test(given)) return { rule: { regex: `^${given}$` } };
   // C++ parses `f() { $$$ }` as an initializer. An unclosed body avoids that, and matches any content.
   const pattern = language.name === "cpp" ? given.replace(/(\)[\w ]*\s*\{)\s*\$\$\$\w*\s*\}$/, "$1") : given;
-  const contexts = (pattern === given && language.contexts) || [ALONE];
-  const readings = await Promise.all(contexts.map((context) => read(language, pattern, context)));
-  return readings.filter((each) => each !== undefined).sort((a, b) => a.repairs - b.repairs)[0]?.matcher;
+  const contexts = (pattern === given && language.contexts) || [TOP_LEVEL];
+  const candidates = await Promise.all(contexts.map((context) => parsePattern(language, pattern, context)));
+  return candidates.filter((each) => each !== undefined).sort((a, b) => a.repairs - b.repairs)[0]?.matcher;
 }
 
 /** Returns the matches in text order, or undefined if the text cannot be parsed. */
-export async function matchesIn(
+export async function findMatches(
   language: Language,
   text: string,
   { rule, extras }: Matcher,
 ): Promise<Match[] | undefined> {
-  const root = await parse(language, text);
+  const root = await parseSource(language, text);
   if (!root) return undefined;
   const found = root.findAll({ rule });
-  const bare = extras ? withoutExtras(text, root, extras) : text;
-  const more = bare === text ? [] : (await parse(language, bare))?.findAll({ rule });
+  const bare = extras ? blankOmittedParts(text, root, extras) : text;
+  const more = bare === text ? [] : (await parseSource(language, bare))?.findAll({ rule });
   return (
     more &&
     [...found, ...more]
@@ -55,10 +55,14 @@ export async function matchesIn(
   );
 }
 
-async function read(language: Language, pattern: string, [before, after]: Context): Promise<Reading | undefined> {
+async function parsePattern(
+  language: Language,
+  pattern: string,
+  [before, after]: PatternContext,
+): Promise<ParsedPattern | undefined> {
   const dollar = dollarOf(language);
   const code = pattern.replaceAll("$", () => dollar);
-  const root = await parse(language, before + code + after);
+  const root = await parseSource(language, before + code + after);
   if (!root) return undefined;
   const skipped = root.findAll({ rule: { kind: "ERROR" } });
   // A metavariable may be where no name is valid, such as in place of a class's members. Such errors are allowed.
@@ -67,7 +71,7 @@ async function read(language: Language, pattern: string, [before, after]: Contex
   if (node === root || ![code, `${code};`].includes(node.text().trim())) return undefined;
 
   const repairs = skipped.length + root.findAll({ rule: { regex: "^$" } }).length;
-  const extras = extrasBeyond(language, node);
+  const extras = findOmittedParts(language, node);
   if (before === "") return { matcher: { rule: { pattern }, extras }, repairs };
   // A selector picks the first node of its kind, which may be part of the context.
   const selector = String(node.kind());

@@ -11,8 +11,8 @@ export const MOUNT_POINT_MODE = 0o1000;
  * The name of the folder, inside a system temp folder, that holds the temp folders of all of this user's sessions. It
  * is short because the path of a Unix socket is limited to about 100 bytes.
  */
-export const STORE_NAME = `cjh.${process.getuid?.()}`;
-export const STORE = `${SYSTEM_TEMP}/${STORE_NAME}`;
+export const SESSIONS_FOLDER_NAME = `cjh.${process.getuid?.()}`;
+export const SESSIONS_FOLDER = `${SYSTEM_TEMP}/${SESSIONS_FOLDER_NAME}`;
 
 /** Other programs change the temp folder at any time, so an entry that cannot be read counts as absent. */
 export const statsIfAny = (path: string): Stats | undefined =>

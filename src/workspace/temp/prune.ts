@@ -1,8 +1,15 @@
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { isChangedSince, isPrivateFolder, namesIfAny, STORE } from "./layout.ts";
-import { forgetIfTaken, homeOf, RECORDS, recordedNames, releaseIfChanged, withdraw } from "./published.ts";
+import { isChangedSince, isPrivateFolder, namesIfAny, SESSIONS_FOLDER } from "./layout.ts";
+import {
+  forgetIfTaken,
+  privatePathOf,
+  publishedNames,
+  RECORDS_FOLDER,
+  releaseIfChanged,
+  unpublish,
+} from "./published.ts";
 
 /** This is as long as systemd keeps a file in /tmp. */
 const MAX_AGE_MS = 10 * 24 * 60 * 60_000;
@@ -12,11 +19,11 @@ export async function pruneTempFiles(store: string): Promise<void> {
   if (!isPrivateFolder(store)) return;
   const oldest = Date.now() - MAX_AGE_MS;
   const isOld = (path: string): boolean => !isChangedSince(path, oldest);
-  const names = store === STORE ? recordedNames() : [];
+  const names = store === SESSIONS_FOLDER ? publishedNames() : [];
   for (const folder of namesIfAny(store).map((name) => join(store, name))) {
-    if (folder === RECORDS || !isOld(folder)) continue;
-    for (const name of names.filter((each) => dirname(homeOf(each) ?? "") === folder))
-      attempt(() => releaseIfChanged(name) || withdraw(name));
+    if (folder === RECORDS_FOLDER || !isOld(folder)) continue;
+    for (const name of names.filter((each) => dirname(privatePathOf(each) ?? "") === folder))
+      attempt(() => releaseIfChanged(name) || unpublish(name));
     await rm(folder, { recursive: true, force: true }).catch(() => {});
   }
   for (const name of names) attempt(() => forgetIfTaken(name));

@@ -1,20 +1,20 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { isChangedSince, isPrivateFolder, namesIfAny, STORE, SYSTEM_TEMP, statsIfAny } from "./layout.ts";
+import { isChangedSince, isPrivateFolder, namesIfAny, SESSIONS_FOLDER, SYSTEM_TEMP, statsIfAny } from "./layout.ts";
 
 // Whatever a session creates in its private /tmp is published in the real /tmp under the same name. The user, and
 // commands outside the sandbox, can then find it at the path that the model used. A file is published as a hard link. A
 // folder is published as a symlink while the session is open, and is moved there when the session ends. A record for
 // each name distinguishes these entries from the user's own.
 
-export const RECORDS = join(STORE, "published");
+export const RECORDS_FOLDER = join(SESSIONS_FOLDER, "published");
 
-interface Published {
+interface PublishRecord {
   /** The identity of the entry in the real /tmp. */
   identity: string;
   /** The entry's path in its session's private /tmp. */
-  home: string;
+  privatePath: string;
 }
 
 /** Inode numbers are soon reused, so the identity includes the creation time. */
@@ -23,25 +23,25 @@ function identityOf(path: string): string | undefined {
   return stats && `${stats.ino}:${stats.birthtimeMs}`;
 }
 
-function readRecord(name: string): Published | undefined {
-  const text = statsIfAny(join(RECORDS, name)) && attempt(() => fs.readlinkSync(join(RECORDS, name)));
-  const [, identity, home] = /^(\S+) (.+)$/s.exec(text ?? "") ?? [];
-  return identity && home && isPrivateFolder(STORE) ? { identity, home } : undefined;
+function readRecord(name: string): PublishRecord | undefined {
+  const text = statsIfAny(join(RECORDS_FOLDER, name)) && attempt(() => fs.readlinkSync(join(RECORDS_FOLDER, name)));
+  const [, identity, privatePath] = /^(\S+) (.+)$/s.exec(text ?? "") ?? [];
+  return identity && privatePath && isPrivateFolder(SESSIONS_FOLDER) ? { identity, privatePath } : undefined;
 }
 
 /** The record is stored as a symlink's target, because that is written atomically. */
-function writeRecord(name: string, home: string): void {
-  fs.mkdirSync(RECORDS, { recursive: true });
-  fs.rmSync(join(RECORDS, name), { force: true });
-  fs.symlinkSync(`${identityOf(join(SYSTEM_TEMP, name))} ${home}`, join(RECORDS, name));
+function writeRecord(name: string, privatePath: string): void {
+  fs.mkdirSync(RECORDS_FOLDER, { recursive: true });
+  fs.rmSync(join(RECORDS_FOLDER, name), { force: true });
+  fs.symlinkSync(`${identityOf(join(SYSTEM_TEMP, name))} ${privatePath}`, join(RECORDS_FOLDER, name));
 }
 
-export const recordedNames = (): string[] => namesIfAny(RECORDS);
+export const publishedNames = (): string[] => namesIfAny(RECORDS_FOLDER);
 
 /** Returns the path that the real /tmp's entry `name` has in a private /tmp, if a session published it. */
-export function homeOf(name: string): string | undefined {
+export function privatePathOf(name: string): string | undefined {
   const record = readRecord(name);
-  return record && record.identity === identityOf(join(SYSTEM_TEMP, name)) ? record.home : undefined;
+  return record && record.identity === identityOf(join(SYSTEM_TEMP, name)) ? record.privatePath : undefined;
 }
 
 /**
@@ -49,48 +49,49 @@ export function homeOf(name: string): string | undefined {
  * since that session keeps its own link. It never replaces a folder, in which somebody may be working, or anything of
  * the user's.
  */
-export function publish(name: string, home: string): boolean {
+export function publish(name: string, privatePath: string): boolean {
   const path = join(SYSTEM_TEMP, name);
   forgetIfTaken(name);
-  const former = homeOf(name);
+  const former = privatePathOf(name);
   const stats = statsIfAny(path);
-  const isFile = statsIfAny(home)?.isFile();
+  const isFile = statsIfAny(privatePath)?.isFile();
   if (stats) {
-    if (!former || (former !== home && !stats.isFile())) return false;
-    if (former === home && (isFile ? identityOf(home) === identityOf(path) : stats.isSymbolicLink())) return true;
-    withdraw(name);
+    if (!former || (former !== privatePath && !stats.isFile())) return false;
+    if (former === privatePath && (isFile ? identityOf(privatePath) === identityOf(path) : stats.isSymbolicLink()))
+      return true;
+    unpublish(name);
   }
-  if (isFile) fs.linkSync(home, path);
-  else fs.symlinkSync(home, path);
-  writeRecord(name, home);
+  if (isFile) fs.linkSync(privatePath, path);
+  else fs.symlinkSync(privatePath, path);
+  writeRecord(name, privatePath);
   return true;
 }
 
 /** Takes a published entry out of the real /tmp. A folder that was moved there goes back to its session. */
-export function withdraw(name: string): void {
-  const [path, home] = [join(SYSTEM_TEMP, name), homeOf(name)];
-  if (!home) return;
+export function unpublish(name: string): void {
+  const [path, privatePath] = [join(SYSTEM_TEMP, name), privatePathOf(name)];
+  if (!privatePath) return;
   if (statsIfAny(path)?.isDirectory()) {
-    fs.mkdirSync(dirname(home), { recursive: true, mode: 0o700 });
-    fs.renameSync(path, home);
+    fs.mkdirSync(dirname(privatePath), { recursive: true, mode: 0o700 });
+    fs.renameSync(path, privatePath);
   } else fs.unlinkSync(path);
-  fs.rmSync(join(RECORDS, name), { force: true });
+  fs.rmSync(join(RECORDS_FOLDER, name), { force: true });
 }
 
 /** Moves a published folder into the real /tmp, in place of its link. */
-export function moveOut(name: string): void {
-  const [path, home] = [join(SYSTEM_TEMP, name), homeOf(name)];
-  if (!home || !statsIfAny(home)?.isDirectory()) return;
+export function moveToSystemTemp(name: string): void {
+  const [path, privatePath] = [join(SYSTEM_TEMP, name), privatePathOf(name)];
+  if (!privatePath || !statsIfAny(privatePath)?.isDirectory()) return;
   fs.unlinkSync(path);
-  fs.renameSync(home, path);
-  writeRecord(name, home);
+  fs.renameSync(privatePath, path);
+  writeRecord(name, privatePath);
 }
 
 /**
  * Gives a moved-out folder to the user if it has changed since, because it may hold their work. Returns whether it did.
  */
 export function releaseIfChanged(name: string): boolean {
-  const [path, record] = [join(SYSTEM_TEMP, name), join(RECORDS, name)];
+  const [path, record] = [join(SYSTEM_TEMP, name), join(RECORDS_FOLDER, name)];
   if (!statsIfAny(path)?.isDirectory() || !isChangedSince(path, statsIfAny(record)?.mtimeMs ?? 0)) return false;
   fs.rmSync(record, { force: true });
   return true;
@@ -103,7 +104,7 @@ export function releaseIfChanged(name: string): boolean {
 export function forgetIfTaken(name: string): void {
   const record = readRecord(name);
   if (!record || record.identity === identityOf(join(SYSTEM_TEMP, name))) return;
-  if (record.identity === identityOf(record.home) && statsIfAny(record.home)?.isFile())
-    fs.rmSync(record.home, { force: true });
-  fs.rmSync(join(RECORDS, name), { force: true });
+  if (record.identity === identityOf(record.privatePath) && statsIfAny(record.privatePath)?.isFile())
+    fs.rmSync(record.privatePath, { force: true });
+  fs.rmSync(join(RECORDS_FOLDER, name), { force: true });
 }

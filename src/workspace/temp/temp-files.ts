@@ -5,20 +5,28 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { isWithin, moved, realPath } from "../paths.ts";
+import { isWithin, realPath, rebasePath } from "../paths.ts";
 import {
   entryNameIn,
   MIRROR,
   MOUNT_POINT_MODE,
   makePrivateFolder,
   namesIfAny,
-  STORE,
-  STORE_NAME,
+  SESSIONS_FOLDER,
+  SESSIONS_FOLDER_NAME,
   SYSTEM_TEMP,
   statsIfAny,
 } from "./layout.ts";
 import { moveNewFiles } from "./move-new-files.ts";
-import { forgetIfTaken, homeOf, moveOut, publish, recordedNames, releaseIfChanged, withdraw } from "./published.ts";
+import {
+  forgetIfTaken,
+  moveToSystemTemp,
+  privatePathOf,
+  publish,
+  publishedNames,
+  releaseIfChanged,
+  unpublish,
+} from "./published.ts";
 
 /** The largest entry of another session that is copied so that this session can write it. */
 const MAX_COPIED = { entries: 5000, bytes: 2 ** 28 };
@@ -44,7 +52,7 @@ export class TempFiles {
   readonly lead: TempFiles | undefined;
   readonly #options: TempOptions;
   /** The names that the session's own entries in `privateTmp` had at the last `publish`. */
-  #known = new Set<string>();
+  #lastPublished = new Set<string>();
   /**
    * The names of folders that may have been moved to the real /tmp. They must be moved back before the session uses
    * them.
@@ -68,8 +76,13 @@ export class TempFiles {
     const system = realPath(SYSTEM_TEMP);
     this.#options = options;
     this.lead = lead;
-    this.tmpdir = join(users && !isWritable(users) && !isWithin(STORE, users) ? users : system, STORE_NAME, key);
-    this.privateTmp = isLinux && system === SYSTEM_TEMP && !isWritable(system) ? join(STORE, `${key}.tmp`) : undefined;
+    this.tmpdir = join(
+      users && !isWritable(users) && !isWithin(SESSIONS_FOLDER, users) ? users : system,
+      SESSIONS_FOLDER_NAME,
+      key,
+    );
+    this.privateTmp =
+      isLinux && system === SYSTEM_TEMP && !isWritable(system) ? join(SESSIONS_FOLDER, `${key}.tmp`) : undefined;
   }
 
   forSubagent(sessionId: string): TempFiles {
@@ -95,10 +108,10 @@ export class TempFiles {
       makePrivateFolder(dirname(folder));
       fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     }
-    for (const name of this.#movedOut ?? recordedNames())
+    for (const name of this.#movedOut ?? publishedNames())
       if (this.#hasPublished(name) && !statsIfAny(this.#pathOf(name))) attempt(() => this.#moveIn(name));
     this.#movedOut = [];
-    if (!this.#isCreated) this.#known = new Set(this.#ownNames());
+    if (!this.#isCreated) this.#lastPublished = new Set(this.#ownNames());
     this.#isCreated = true;
   }
 
@@ -109,7 +122,7 @@ export class TempFiles {
   prepareUnsandboxed(command: string): void {
     this.publish(true);
     for (const name of this.linkedFolders().filter((each) => command.includes(each))) {
-      attempt(() => moveOut(name));
+      attempt(() => moveToSystemTemp(name));
       this.#movedOut?.push(name);
     }
   }
@@ -120,14 +133,14 @@ export class TempFiles {
    */
   locate(path: string): string {
     const name = this.privateTmp && entryNameIn(SYSTEM_TEMP, path);
-    if (!name || name === STORE_NAME) return path;
+    if (!name || name === SESSIONS_FOLDER_NAME) return path;
     const isOwn = this.hasOwn(name) || this.isRemoved(name) || !statsIfAny(join(SYSTEM_TEMP, name));
-    return isOwn ? moved(path, SYSTEM_TEMP, this.privateTmp) : path;
+    return isOwn ? rebasePath(path, SYSTEM_TEMP, this.privateTmp) : path;
   }
 
   /** The reverse of `locate`. */
   display(path: string): string {
-    return moved(path, this.privateTmp, SYSTEM_TEMP);
+    return rebasePath(path, this.privateTmp, SYSTEM_TEMP);
   }
 
   /**
@@ -169,17 +182,17 @@ export class TempFiles {
 
   /** Whether the real /tmp's entry is a session's, and not the user's. */
   isPublished(name: string): boolean {
-    return this.#homeOf(name) !== undefined;
+    return this.#privatePathOf(name) !== undefined;
   }
 
   /** Hides another session's entry from this session, which has removed it. The other session keeps it. */
   markRemoved(name: string): void {
-    this.#removed.set(name, this.#homeOf(name));
+    this.#removed.set(name, this.#privatePathOf(name));
   }
 
   isRemoved(name: string): boolean {
-    const home = this.#removed.get(name);
-    return home !== undefined && home === this.#homeOf(name);
+    const privatePath = this.#removed.get(name);
+    return privatePath !== undefined && privatePath === this.#privatePathOf(name);
   }
 
   /** The session's folders that the real /tmp has links to. */
@@ -190,9 +203,9 @@ export class TempFiles {
   /** Gives this session its own copy of what another has published as `name`, unless that is too large. */
   copyFromOtherSession(name: string): void {
     this.create();
-    const home = this.#homeOf(name);
-    if (!home || this.hasOwn(name) || this.isRemoved(name)) return;
-    const source = statsIfAny(home) ? home : join(SYSTEM_TEMP, name);
+    const privatePath = this.#privatePathOf(name);
+    if (!privatePath || this.hasOwn(name) || this.isRemoved(name)) return;
+    const source = statsIfAny(privatePath) ? privatePath : join(SYSTEM_TEMP, name);
     if (!isSmall(source)) return;
     this.removeStandIn(name);
     const filter = (path: string): boolean => !statsIfAny(path)?.isSocket() && !statsIfAny(path)?.isFIFO();
@@ -214,14 +227,14 @@ export class TempFiles {
     const names = new Set(this.#ownNames());
     const unpublished: string[] = [];
     for (const name of names) {
-      const isNew = !this.#known.has(name);
+      const isNew = !this.#lastPublished.has(name);
       if (!isNew && !isForced && !this.#hasPublished(name)) continue;
       if (!attempt(() => publish(name, this.#pathOf(name))) && isNew) unpublished.push(this.#pathOf(name));
     }
-    for (const name of this.#known.difference(names))
-      if (this.#hasPublished(name)) attempt(() => withdraw(name));
+    for (const name of this.#lastPublished.difference(names))
+      if (this.#hasPublished(name)) attempt(() => unpublish(name));
       else this.markRemoved(name);
-    this.#known = names;
+    this.#lastPublished = names;
     return unpublished;
   }
 
@@ -236,7 +249,7 @@ export class TempFiles {
     if (!lead || names.length === 0) return [];
     lead.create();
     const handOver = (name: string): string[] => {
-      if (this.#hasPublished(name)) withdraw(name);
+      if (this.#hasPublished(name)) unpublish(name);
       lead.removeStandIn(name);
       if (!lead.hasOwn(name)) lead.#fromSubagents.add(name);
       // A sub-agent may update what an earlier one left, but not the lead's own files or a parallel sub-agent's.
@@ -256,12 +269,12 @@ export class TempFiles {
     if (!this.#isCreated) return;
     attempt(() => this.publish());
     for (const name of this.privateTmp ? namesIfAny(this.privateTmp) : []) {
-      if (!this.#known.has(name)) attempt(() => this.removeStandIn(name));
-      else if (this.#hasPublished(name)) attempt(() => moveOut(name));
+      if (!this.#lastPublished.has(name)) attempt(() => this.removeStandIn(name));
+      else if (this.#hasPublished(name)) attempt(() => moveToSystemTemp(name));
     }
     for (const folder of this.folders) {
       // Pruning uses the folder's modification time as the time of the session's last use.
-      const isNeeded = folder === this.privateTmp ? this.#known.size > 0 : namesIfAny(folder).length > 0;
+      const isNeeded = folder === this.privateTmp ? this.#lastPublished.size > 0 : namesIfAny(folder).length > 0;
       attempt(() => (isNeeded ? fs.utimesSync(folder, new Date(), new Date()) : fs.rmdirSync(folder)));
     }
     const { pruneTempFiles } = await import("./prune.ts");
@@ -278,20 +291,22 @@ export class TempFiles {
 
   /** Whether the real /tmp's entry is this session's. */
   #hasPublished(name: string): boolean {
-    return this.#homeOf(name) === this.#pathOf(name);
+    return this.#privatePathOf(name) === this.#pathOf(name);
   }
 
   /** Like `privatePathOf`, except that a published folder which contains the workspace counts as the user's. */
-  #homeOf(name: string): string | undefined {
-    const home = homeOf(name);
+  #privatePathOf(name: string): string | undefined {
+    const privatePath = privatePathOf(name);
     const holdsWorkspace = (top: string): boolean => this.#options.writable.some((folder) => isWithin(top, folder));
-    return home && !holdsWorkspace(home) && !holdsWorkspace(join(SYSTEM_TEMP, name)) ? home : undefined;
+    return privatePath && !holdsWorkspace(privatePath) && !holdsWorkspace(join(SYSTEM_TEMP, name))
+      ? privatePath
+      : undefined;
   }
 
   #moveIn(name: string): void {
     // While the session is open, only its own commands can have changed a moved-out folder.
     if (!this.#isCreated && releaseIfChanged(name)) return;
-    withdraw(name);
+    unpublish(name);
     if (statsIfAny(this.#pathOf(name))) publish(name, this.#pathOf(name));
   }
 }

@@ -2,14 +2,14 @@ import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { scratchFolder } from "../../../test/support/files.ts";
-import { create } from "./atomic.ts";
+import { createAtomically } from "./atomic.ts";
 
-const script = (call) => `import { create } from "${import.meta.dir}/atomic.ts"; ${call}`;
+const script = (call) => `import { createAtomically } from "${import.meta.dir}/atomic.ts"; ${call}`;
 
 test("a new file is whole or absent, whenever its writer is killed", async () => {
   const cwd = scratchFolder();
   const watcher = fs.watch(cwd, () => child.kill("SIGKILL"));
-  const child = Bun.spawn([process.execPath, "-e", script('create("new", Buffer.alloc(5e7))')], { cwd });
+  const child = Bun.spawn([process.execPath, "-e", script('createAtomically("new", Buffer.alloc(5e7))')], { cwd });
   await child.exited;
   watcher.close();
   expect([undefined, 5e7]).toContain(fs.statSync(join(cwd, "new"), { throwIfNoEntry: false })?.size);
@@ -18,7 +18,7 @@ test("a new file is whole or absent, whenever its writer is killed", async () =>
 test("one that finds no room leaves no folder that was made for it", () => {
   const cwd = scratchFolder();
   fs.mkdirSync(join(cwd, "old"));
-  const call = script('create("old/a/b/new", Buffer.alloc(1e6))');
+  const call = script('createAtomically("old/a/b/new", Buffer.alloc(1e6))');
   const { stderr } = Bun.spawnSync(
     ["sh", "-c", `trap '' XFSZ; ulimit -f 9; exec "$0" -e "$1"`, process.execPath, call],
     { cwd },
@@ -28,6 +28,6 @@ test("one that finds no room leaves no folder that was made for it", () => {
 
 test("one that another program has made meanwhile stays", () => {
   const folder = scratchFolder({ new: "theirs" });
-  expect(() => create(join(folder, "new"), Buffer.from("ours"))).toThrow("EEXIST");
+  expect(() => createAtomically(join(folder, "new"), Buffer.from("ours"))).toThrow("EEXIST");
   expect([fs.readdirSync(folder), fs.readFileSync(join(folder, "new"), "utf8")]).toEqual([["new"], "theirs"]);
 });

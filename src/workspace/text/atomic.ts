@@ -8,12 +8,12 @@ import { withFile, writeAt } from "../../platform/descriptors.ts";
 import { draftName } from "../../platform/drafts.ts";
 import { overwrite } from "../../platform/in-place.ts";
 import { ancestorsOf } from "../paths.ts";
-import { codeOf } from "./disk.ts";
+import { errorCodeOf } from "./disk.ts";
 
 /**
  * These errors mean that the folder accepts no new file, the owner cannot be restored, or the file is a mount point.
  */
-const CANNOT_SWAP = ["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV", "EINVAL", "ENOTSUP"];
+const CANNOT_RENAME = ["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV", "EINVAL", "ENOTSUP"];
 
 /** Checks the mode bits as well as access, because root has access to every file. */
 export function isReadOnly(path: string, stats: fs.Stats): boolean {
@@ -26,16 +26,16 @@ export function isReadOnly(path: string, stats: fs.Stats): boolean {
 }
 
 /** Creates a file and its folders. On failure, it leaves neither a partial file nor the new folders. */
-export function create(path: string, bytes: Uint8Array, mode = 0o666): void {
+export function createAtomically(path: string, bytes: Uint8Array, mode = 0o666): void {
   const folder = dirname(path);
   const missing = fs.existsSync(folder) ? [] : ancestorsOf(folder).filter((each) => !fs.existsSync(each));
-  const draft = join(folder, draftName());
+  const tempPath = join(folder, draftName());
   try {
     fs.mkdirSync(folder, { recursive: true });
-    withFile(draft, "wx", mode, (file) => writeAt(file, bytes, 0));
-    publish(draft, path);
+    withFile(tempPath, "wx", mode, (file) => writeAt(file, bytes, 0));
+    linkIntoPlace(tempPath, path);
   } finally {
-    attempt(() => fs.unlinkSync(draft));
+    attempt(() => fs.unlinkSync(tempPath));
     if (!fs.existsSync(path)) for (const made of missing) attempt(() => fs.rmdirSync(made));
   }
 }
@@ -44,29 +44,29 @@ export function create(path: string, bytes: Uint8Array, mode = 0o666): void {
  * Unlike a rename, a hard link never replaces a file that another program has just created. Some file systems lack
  * links.
  */
-function publish(draft: string, path: string): void {
+function linkIntoPlace(tempPath: string, path: string): void {
   try {
-    fs.linkSync(draft, path);
+    fs.linkSync(tempPath, path);
   } catch (error) {
     if (fs.lstatSync(path, { throwIfNoEntry: false })) throw error;
-    fs.renameSync(draft, path);
+    fs.renameSync(tempPath, path);
   }
 }
 
 /** Replaces the content of the file at the real path `path` with `after`. On failure, the file still holds `before`. */
-export function replace(path: string, before: Uint8Array, after: Uint8Array): void {
+export function replaceAtomically(path: string, before: Uint8Array, after: Uint8Array): void {
   const stats = fs.statSync(path);
   // Renaming a new file into place would detach it from its other hard links.
-  if (stats.nlink > 1 || !swap(path, stats, after)) overwrite(path, before, after);
+  if (stats.nlink > 1 || !replaceByRename(path, stats, after)) overwrite(path, before, after);
 }
 
 /**
  * Writes a temp file with the same owner, mode and attributes, and renames it to `path`. Returns false if it cannot.
  */
-function swap(path: string, { uid, gid, mode }: fs.Stats, bytes: Uint8Array): boolean {
-  const draft = join(dirname(path), draftName());
+function replaceByRename(path: string, { uid, gid, mode }: fs.Stats, bytes: Uint8Array): boolean {
+  const tempPath = join(dirname(path), draftName());
   try {
-    const alike = withFile(draft, "wx", 0o600, (file) => {
+    const hasSameMetadata = withFile(tempPath, "wx", 0o600, (file) => {
       writeAt(file, bytes, 0);
       // The order matters: changing the owner clears the set-id bits, and setting an access control list changes the
       // mode.
@@ -75,12 +75,12 @@ function swap(path: string, { uid, gid, mode }: fs.Stats, bytes: Uint8Array): bo
       fs.fchmodSync(file, mode & 0o7777);
       return true;
     });
-    if (alike) fs.renameSync(draft, path);
-    else fs.rmSync(draft);
-    return alike;
+    if (hasSameMetadata) fs.renameSync(tempPath, path);
+    else fs.rmSync(tempPath);
+    return hasSameMetadata;
   } catch (error) {
-    if (fs.existsSync(draft)) fs.rmSync(draft);
-    if (CANNOT_SWAP.includes(codeOf(error))) return false;
+    if (fs.existsSync(tempPath)) fs.rmSync(tempPath);
+    if (CANNOT_RENAME.includes(errorCodeOf(error))) return false;
     throw error;
   }
 }

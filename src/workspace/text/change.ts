@@ -5,21 +5,21 @@
 import type { Stats } from "node:fs";
 import type { Diff, JsonObject, ToolOutput } from "#cjh-core";
 import { clip, countLines, messageOf, plural } from "#cjh-core/toolkit";
-import { isReadOnly, replace } from "./atomic.ts";
+import { isReadOnly, replaceAtomically } from "./atomic.ts";
 import { refuseCutLine } from "./cut-lines.ts";
-import { diffOf, findChangedLines } from "./diff.ts";
-import { codeOf, hasBytes } from "./disk.ts";
+import { createDiff, findChangedLines } from "./diff.ts";
+import { errorCodeOf, hasBytes } from "./disk.ts";
 import { refuseDisplayText, refuseRowNumbers } from "./display-text.ts";
 import { refuseElision } from "./elision.ts";
 import type { TextFile } from "./file.ts";
-import { occurrences, spanOf } from "./lines.ts";
-import { indentStart } from "./margin.ts";
-import { asShown, CELL_HEADER, findJsonError, isNotebook } from "./notebook.ts";
+import { formatLineRange, occurrences } from "./lines.ts";
+import { CELL_HEADER, findJsonError, isNotebook, toModelView } from "./notebook.ts";
 import { refuseBrokenNotebook, storeCells } from "./notebook-edit.ts";
-import { shownAfter } from "./shown.ts";
-import { type Splice, spliced } from "./splice.ts";
-import type { Target } from "./target.ts";
-import { announce, recordOf } from "./versions.ts";
+import { indentStart } from "./partial-indent.ts";
+import { shiftSeenLines } from "./seen-lines.ts";
+import { type Splice, spliceFile } from "./splice.ts";
+import type { FileTarget } from "./target.ts";
+import { recordOf, recordVersion } from "./versions.ts";
 
 const CAUSES: Record<string, string | undefined> = {
   ENOSPC: "the disk is full",
@@ -32,30 +32,30 @@ const MAX_ERRORS_SHOWN = 3;
 const NOTABLE_LINES_LOST = 20;
 
 /** A change to a file that is planned but not yet applied. */
-export interface Change {
+export interface PlannedEdit {
   /** It is absent if the change will be refused. */
   diff?: Diff;
   apply(): Promise<ToolOutput>;
 }
 
-export function refuseReadOnly({ path, name }: Target, stats: Stats): void {
+export function refuseReadOnly({ path, name }: FileTarget, stats: Stats): void {
   if (isReadOnly(path, stats)) throw new Error(`${name} is read-only, so it was not changed.`);
 }
 
 /** Runs `write` unless the call was cancelled, and turns a failure into a message for the model. */
-export function saving({ name, context }: Target, write: () => void): void {
+export function runWrite({ name, context }: FileTarget, write: () => void): void {
   context.signal.throwIfAborted();
   try {
     write();
   } catch (error) {
-    const cause = CAUSES[codeOf(error)] ?? messageOf(error);
+    const cause = CAUSES[errorCodeOf(error)] ?? messageOf(error);
     throw new Error(`${name} was not changed: ${cause}.`);
   }
 }
 
-interface Manner {
+interface EditOptions {
   /** Text to append to the first line of the result. */
-  remark?: string;
+  note?: string;
   /** Whether the model supplied the file's entire new text. */
   whole?: boolean;
   /** Session state to store with the result. */
@@ -66,7 +66,7 @@ interface Manner {
  * Throws if the new text contains something that cjh added for display, or a placeholder for text that the model
  * omitted.
  */
-export function refuseCopiedText(target: Target, fileText: string, splices: Splice[]): void {
+export function refuseCopiedText(target: FileTarget, fileText: string, splices: Splice[]): void {
   const written = [...new Set(splices.map(({ text }) => text))].join("\n");
   // In a notebook, the headers of cells are taken out again before the text is stored.
   const stored = isNotebook(target.path) ? written.replace(new RegExp(CELL_HEADER, "gm"), "") : written;
@@ -86,51 +86,58 @@ export function refuseCopiedText(target: Target, fileText: string, splices: Spli
   }
 }
 
-export function planSplices(target: Target, before: TextFile, splices: Splice[], manner: Manner = {}): Change {
+export function planSplices(
+  target: FileTarget,
+  before: TextFile,
+  splices: Splice[],
+  options: EditOptions = {},
+): PlannedEdit {
   refuseCopiedText(target, before.text, splices);
   const after = applySplices(target, before, splices);
-  const diff = diffOf(target.name, before.text, after.text);
+  const diff = createDiff(target.name, before.text, after.text);
   return {
     diff,
     async apply() {
-      if (after.hash === before.hash) return answer(target, before, after);
-      saving(target, () => {
+      if (after.hash === before.hash) return buildEditResult(target, before, after);
+      runWrite(target, () => {
         if (!hasBytes(target.path, before.bytes)) {
           throw new Error("another program is writing to it. Try again");
         }
-        replace(target.path, before.bytes, after.bytes);
+        replaceAtomically(target.path, before.bytes, after.bytes);
       });
-      return { ...(await answer(target, before, after, manner)), diff };
+      return { ...(await buildEditResult(target, before, after, options)), diff };
     },
   };
 }
 
-function applySplices({ path, name }: Target, before: TextFile, splices: Splice[]): TextFile {
+function applySplices({ path, name }: FileTarget, before: TextFile, splices: Splice[]): TextFile {
   if (!before.notebook) {
-    const after = spliced(before, splices);
+    const after = spliceFile(before, splices);
     if (isNotebook(path)) refuseBrokenNotebook(name, before.text, after.text);
     return after;
   }
   const { json, cells } = before.notebook;
   const pieces = splices.map(({ from, text }, index) => before.text.slice(splices[index - 1]?.to ?? 0, from) + text);
   const text = storeCells(json.text, cells, pieces.join("") + before.text.slice(splices.at(-1)?.to ?? 0));
-  return asShown(path, spliced(json, [{ from: 0, to: json.text.length, text }]));
+  return toModelView(path, spliceFile(json, [{ from: 0, to: json.text.length, text }]));
 }
 
 /**
  * Builds an edit's result: one line with the file's new tag, followed by any syntax errors that the edit introduced.
  */
-export async function answer(
-  target: Target,
+export async function buildEditResult(
+  target: FileTarget,
   before: TextFile | undefined,
   after: TextFile,
-  { remark = "", whole, state: more }: Manner = {},
+  { note = "", whole, state: more }: EditOptions = {},
 ): Promise<ToolOutput> {
   const { known, shown } = recordOf(target);
-  const [old, now] = [before && asShown(target.path, before), asShown(target.path, after)];
-  const stillShown = shown && old && !whole ? shownAfter(shown, old.text, now.text) : undefined;
-  const { label, state } = announce(target, now, !old || known === old.hash, stillShown);
-  const summary = before ? summaryOf(before.text, after.text) : `created, ${plural(countLines(after.text), "line")}`;
+  const [old, now] = [before && toModelView(target.path, before), toModelView(target.path, after)];
+  const stillShown = shown && old && !whole ? shiftSeenLines(shown, old.text, now.text) : undefined;
+  const { label, state } = recordVersion(target, now, !old || known === old.hash, stillShown);
+  const summary = before
+    ? summarizeEdit(before.text, after.text)
+    : `created, ${plural(countLines(after.text), "line")}`;
   // The change has been applied, so an error here must not make the call look as if it had failed.
   const errors = await newSyntaxErrors(target.path, before?.text ?? "", after.text).catch((error) => [
     `Syntax was not checked: ${messageOf(error)}`,
@@ -138,18 +145,18 @@ export async function answer(
   const jsonError = isNotebook(target.path) && !now.notebook && now.text !== "" && findJsonError(now.text);
   if (jsonError) errors.push(`The notebook is still not valid: ${jsonError}`);
   return {
-    content: [`${label} ${summary}${remark}`, ...errors].join("\n"),
+    content: [`${label} ${summary}${note}`, ...errors].join("\n"),
     state: { ...state, ...more },
     view: { path: target.name, lines: whole || !before ? [1, countLines(now.text)] : undefined },
   };
 }
 
-function summaryOf(before: string, after: string): string {
+function summarizeEdit(before: string, after: string): string {
   if (before === after) return "unchanged: it already has this text, and its line ends are kept";
   const { above, start, newText, removed, added } = findChangedLines(before, after);
   const what = added
-    ? `${removed ? "edited" : "added"} ${spanOf(above + 1, above + added)}`
-    : `deleted ${spanOf(above + 1, above + removed)}`;
+    ? `${removed ? "edited" : "added"} ${formatLineRange(above + 1, above + added)}`
+    : `deleted ${formatLineRange(above + 1, above + removed)}`;
   const shifts = added !== removed && start + newText.length < after.length;
   const shift = shifts ? `; later lines ${added > removed ? "+" : ""}${added - removed}` : "";
   const shrinks = removed - added >= NOTABLE_LINES_LOST;
@@ -167,13 +174,15 @@ async function newSyntaxErrors(path: string, before: string, after: string): Pro
   const placeOf = (line: number, changed: number): string =>
     line <= above ? `${line}` : line > above + changed ? `+${line - above - changed}` : "changed";
   const old = (await syntaxErrorsOf(path, before)).map(({ line, text }) => ({ text, place: placeOf(line, removed) }));
-  const excused = (matches: (error: (typeof old)[number]) => boolean): boolean => {
+  const consumeOldError = (matches: (error: (typeof old)[number]) => boolean): boolean => {
     const index = old.findIndex(matches);
     return index >= 0 && old.splice(index, 1).length > 0;
   };
   return errors
-    .filter(({ line, text }) => !excused((error) => error.text === text && error.place === placeOf(line, added)))
-    .filter(({ line }) => !excused((error) => error.place === placeOf(line, added)))
+    .filter(
+      ({ line, text }) => !consumeOldError((error) => error.text === text && error.place === placeOf(line, added)),
+    )
+    .filter(({ line }) => !consumeOldError((error) => error.place === placeOf(line, added)))
     .slice(0, MAX_ERRORS_SHOWN)
     .map(({ line, text }) => `Syntax error at line ${line}: ${clip(text, 160)}`);
 }

@@ -21,7 +21,7 @@ interface Hunk {
 }
 
 /** Returns the one hunk that remains after the common prefix and suffix are trimmed. */
-export function middleOf(before: ArrayLike<string>, after: ArrayLike<string>): Hunk {
+export function trimCommonEnds(before: ArrayLike<string>, after: ArrayLike<string>): Hunk {
   const shorter = Math.min(before.length, after.length);
   let head = 0;
   while (head < shorter && before[head] === after[head]) head++;
@@ -63,12 +63,12 @@ export function findChangedLines(before: string, after: string): ChangedLines {
 export function findLineHunks(before: string, after: string): Hunk[] {
   const { above, oldText, newText, removed, added } = findChangedLines(before, after);
   if (Math.max(removed, added) > MAX_SPLIT_LINES) return [{ from: above, removed, to: above, added }];
-  const hunks = hunksOf(linesWithEnds(oldText), linesWithEnds(newText));
+  const hunks = diffHunks(linesWithEnds(oldText), linesWithEnds(newText));
   return hunks.map((hunk) => ({ ...hunk, from: above + hunk.from, to: above + hunk.to }));
 }
 
-export function hunksOf(before: string[], after: string[]): Hunk[] {
-  const middle = middleOf(before, after);
+export function diffHunks(before: string[], after: string[]): Hunk[] {
+  const middle = trimCommonEnds(before, after);
   let { from, to } = middle;
   const parts = diffArrays(before.slice(from, from + middle.removed), after.slice(to, to + middle.added), {
     maxEditLength: MAX_EDITS,
@@ -89,7 +89,7 @@ export function hunksOf(before: string[], after: string[]): Hunk[] {
   return hunks;
 }
 
-export function diffOf(path: string, before: string, after: string): Diff {
+export function createDiff(path: string, before: string, after: string): Diff {
   const change = findChangedLines(before, after);
   const context = Math.min(CONTEXT_LINES, change.above);
   let start = change.start;
@@ -101,7 +101,7 @@ export function diffOf(path: string, before: string, after: string): Diff {
   const above = change.above - context;
   const placed = hunks.map((hunk) => ({ ...hunk, oldStart: hunk.oldStart + above, newStart: hunk.newStart + above }));
   const names = { oldFileName: path, newFileName: path, oldHeader: undefined, newHeader: undefined };
-  const text = shortened(formatPatch({ ...names, hunks: placed }, FILE_HEADERS_ONLY), MAX_DIFF_CHARS);
+  const text = truncateDiff(formatPatch({ ...names, hunks: placed }, FILE_HEADERS_ONLY), MAX_DIFF_CHARS);
   return { path, unified_diff: isWhole ? text : `${text}[… later changes are not shown]\n` };
 }
 
@@ -126,6 +126,6 @@ function wholeHunk(before: string, after: string): StructuredPatchHunk {
   return { oldStart: 1, oldLines: countLines(before), newStart: 1, newLines: countLines(after), lines };
 }
 
-export function shortened(diff: string, length: number): string {
+export function truncateDiff(diff: string, length: number): string {
   return diff.length > length ? `${headOf(diff, length)}\n[… ${diff.length - length} more characters]\n` : diff;
 }

@@ -2,17 +2,18 @@ import { closeSync, constants, existsSync, openSync, readSync, type Stats, statS
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import { ancestorsOf, displayPath } from "../paths.ts";
-import type { Target } from "./target.ts";
+import type { FileTarget } from "./target.ts";
 
 export const MIB = 2 ** 20;
 const CHUNK_BYTES = 64 * 1024;
 
-export const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? "";
+export const errorCodeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? "";
 
-export const sizeOf = (bytes: number): string => (bytes < MIB ? `${bytes} bytes` : `${(bytes / MIB).toFixed(1)} MiB`);
+export const formatSize = (bytes: number): string =>
+  bytes < MIB ? `${bytes} bytes` : `${(bytes / MIB).toFixed(1)} MiB`;
 
 /** Returns the ancestor of `path` that is a file where a folder is needed, if there is one. */
-export function fileAbove(path: string): string | undefined {
+export function findFileAncestor(path: string): string | undefined {
   const nearest = ancestorsOf(dirname(path)).find((at) => existsSync(at));
   return nearest && !statSync(nearest).isDirectory() ? nearest : undefined;
 }
@@ -20,8 +21,8 @@ export function fileAbove(path: string): string | undefined {
 /**
  * Returns undefined if the file is missing. Throws unless it is a regular file, since a pipe or a device may never end.
  */
-export function statOf({ path, name }: Target): Stats | undefined {
-  if (fileAbove(path)) return undefined;
+export function statFile({ path, name }: FileTarget): Stats | undefined {
+  if (findFileAncestor(path)) return undefined;
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats || stats.isFile()) return stats;
   if (stats.isDirectory()) throw new Error(`${name} is a folder, not a file. list_dir shows what is in it.`);
@@ -29,15 +30,15 @@ export function statOf({ path, name }: Target): Stats | undefined {
   throw new Error(`${name} is a ${kind}, not a regular file.`);
 }
 
-export async function statOfExisting(target: Target, advice = ""): Promise<Stats> {
-  const stats = statOf(target);
+export async function statExistingFile(target: FileTarget, advice = ""): Promise<Stats> {
+  const stats = statFile(target);
   if (stats) return stats;
-  const near = await pathsNear(target);
+  const near = await suggestPaths(target);
   throw new Error(`${target.name} does not exist.${near.length ? ` Did you mean ${near.join(" or ")}?` : ""}${advice}`);
 }
 
 /** Suggests existing paths that differ slightly from a missing path, in its first missing component. */
-async function pathsNear({ path, place }: Target): Promise<string[]> {
+async function suggestPaths({ path, place }: FileTarget): Promise<string[]> {
   const { distance } = await import("fastest-levenshtein");
   const missing = ancestorsOf(path).findLast((at) => !existsSync(at)) ?? path;
   // A tag or a line number may have been copied along with the name.
@@ -49,8 +50,8 @@ async function pathsNear({ path, place }: Target): Promise<string[]> {
   const gap = (name: string): number => {
     const apart = distance(name, wanted);
     // Two swapped letters count as one typo, and so does a different extension.
-    const oneSlip = (apart === 2 && letters(name) === letters(wanted)) || stem(name) === stem(wanted);
-    return oneSlip ? Math.min(apart, 1) : apart;
+    const isOneTypo = (apart === 2 && letters(name) === letters(wanted)) || stem(name) === stem(wanted);
+    return isOneTypo ? Math.min(apart, 1) : apart;
   };
   return (await readdir(dirname(missing)).catch(() => []))
     .map((name) => ({ path: join(dirname(missing), name, relative(missing, path)), gap: gap(name.toLowerCase()) }))
@@ -61,7 +62,7 @@ async function pathsNear({ path, place }: Target): Promise<string[]> {
 }
 
 /** Reads a file in chunks. The buffer is reused, so each chunk is valid only until the next is requested. */
-export function* chunksOf(path: string, start = 0): Generator<Buffer> {
+export function* readChunks(path: string, start = 0): Generator<Buffer> {
   const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
     const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
@@ -77,10 +78,10 @@ export function* chunksOf(path: string, start = 0): Generator<Buffer> {
 }
 
 /** Reads at most `limit` bytes. A file's reported size is not a bound, because the file may grow or be in /proc. */
-export function bytesOf(path: string, limit: number): Buffer {
+export function readBytes(path: string, limit: number): Buffer {
   let bytes = Buffer.allocUnsafe(Math.min(limit, statSync(path).size));
   let length = 0;
-  for (const chunk of chunksOf(path)) {
+  for (const chunk of readChunks(path)) {
     const needed = Math.min(limit, length + chunk.length);
     if (needed > bytes.length) bytes = Buffer.concat([bytes], Math.min(limit, 2 * needed));
     length += chunk.copy(bytes, length);
@@ -92,7 +93,7 @@ export function bytesOf(path: string, limit: number): Buffer {
 /** Whether the file holds exactly `bytes`. */
 export function hasBytes(path: string, bytes: Buffer): boolean {
   let length = 0;
-  for (const chunk of chunksOf(path)) {
+  for (const chunk of readChunks(path)) {
     if (!chunk.equals(bytes.subarray(length, length + chunk.length))) return false;
     length += chunk.length;
   }

@@ -18,7 +18,7 @@ const ELISION = [
 ];
 const BARE_ELLIPSIS = /^(\/\/|#|\/\*|<!--|--)\s*(\.{3}|…+)\s*(\*\/|-->)?$/;
 
-const standsForText = (line: string): boolean =>
+const isElisionComment = (line: string): boolean =>
   line.length <= MAX_COMMENT_CHARS &&
   (BARE_ELLIPSIS.test(line) || (COMMENT.test(line) && ELISION.some((pattern) => pattern.test(line))));
 
@@ -29,7 +29,7 @@ export function refuseElision(before: string, after: string): void {
   const comments = new Set(
     eachLine(after)
       .map((line) => line.trim())
-      .filter(standsForText),
+      .filter(isElisionComment),
   );
   if (comments.size === 0) return;
   for (const line of eachLine(before)) comments.delete(line.trim());

@@ -18,7 +18,7 @@ export const UTF8: Codec = {
 };
 
 /** Byte-order marks. UTF-32LE's starts with UTF-16LE's, so it must come first. */
-const MARKS = {
+const BYTE_ORDER_MARKS = {
   "utf-8": "efbbbf",
   "utf-32le": "fffe0000",
   "utf-32be": "0000feff",
@@ -27,13 +27,13 @@ const MARKS = {
 };
 
 /** The byte-order mark that `bytes` start with. */
-export function markOf(bytes: Buffer): { encoding: string; length: number } | undefined {
+export function findByteOrderMark(bytes: Buffer): { encoding: string; length: number } | undefined {
   const start = bytes.toString("hex", 0, 4);
-  const found = Object.entries(MARKS).find(([, mark]) => start.startsWith(mark));
+  const found = Object.entries(BYTE_ORDER_MARKS).find(([, mark]) => start.startsWith(mark));
   return found && { encoding: found[0], length: found[1].length / 2 };
 }
 
-export async function codecOf(label: string): Promise<Codec> {
+export async function loadCodec(label: string): Promise<Codec> {
   const name = label.trim().toLowerCase();
   if (/^utf[-_]?8(-sig)?$/.test(name)) return UTF8;
   const { default: iconv } = await import("iconv-lite");
@@ -53,7 +53,7 @@ export async function codecOf(label: string): Promise<Codec> {
 }
 
 /** Returns undefined if the bytes are not valid in the encoding. */
-export function decoded(codec: Codec, bytes: Uint8Array): string | undefined {
+export function tryDecode(codec: Codec, bytes: Uint8Array): string | undefined {
   try {
     return codec.decode(bytes);
   } catch {
@@ -62,10 +62,10 @@ export function decoded(codec: Codec, bytes: Uint8Array): string | undefined {
 }
 
 /** Throws if the encoding cannot represent `text` exactly. */
-export function encoded(codec: Codec, text: string): Uint8Array {
+export function encodeExactly(codec: Codec, text: string): Uint8Array {
   const bytes = codec.encode(text);
-  if (decoded(codec, bytes) === text) return bytes;
-  const culprit = [...text].find((character) => decoded(codec, codec.encode(character)) !== character);
+  if (tryDecode(codec, bytes) === text) return bytes;
+  const culprit = [...text].find((character) => tryDecode(codec, codec.encode(character)) !== character);
   throw new Error(
     `The file's encoding, ${codec.name}, cannot hold ${JSON.stringify(culprit ?? text)}. Nothing was changed: use an escape, or convert the file first.`,
   );
@@ -76,7 +76,7 @@ export function encoded(codec: Codec, text: string): Uint8Array {
  * bytes.
  */
 export async function plainTextOf(bytes: Buffer): Promise<string | undefined> {
-  const mark = markOf(bytes);
-  const text = decoded(await codecOf(mark?.encoding ?? "utf-8"), bytes.subarray(mark?.length));
+  const mark = findByteOrderMark(bytes);
+  const text = tryDecode(await loadCodec(mark?.encoding ?? "utf-8"), bytes.subarray(mark?.length));
   return text?.includes("\0") ? undefined : text?.replaceAll("\r\n", "\n");
 }

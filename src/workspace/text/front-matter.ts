@@ -27,7 +27,7 @@ export function frontMatter(saved: string): { fields: JsonObject; body: string }
 function fieldValue(written: string): Json {
   const text = written.replace(/^\t+/gm, (tabs) => "  ".repeat(tabs.length)).trimEnd();
   const isProse = /^[ \t]*[^\s"'|>[{]/.test(text);
-  const parsed = isProse ? undefined : (yaml(text) ?? yaml(quoted(text)));
+  const parsed = isProse ? undefined : (tryParseYaml(text) ?? tryParseYaml(quoteValues(text)));
   return (
     parsed ??
     text
@@ -37,13 +37,13 @@ function fieldValue(written: string): Json {
   );
 }
 
-function yaml(value: string): Json | undefined {
+function tryParseYaml(value: string): Json | undefined {
   const document = attempt(() => Bun.YAML.parse(`value: ${value.replace(/^[ \t]+/, "")}\n`));
   return isObject(document) ? (document.value ?? undefined) : undefined;
 }
 
 /** Puts quotes around the unquoted value on each line. */
-function quoted(text: string): string {
+function quoteValues(text: string): string {
   return text.replace(/^([ \t]*(?:- +)?[\w-]+)[:：][ \t]*([^\s|>[{].*)$/gm, (_, key: string, value: string) =>
     /^("[^"]*"|'[^']*')\s*$/.test(value) ? `${key}: ${value}` : `${key}: ${JSON.stringify(value.trim())}`,
   );

@@ -1,57 +1,57 @@
 // Plans a `hashline_edit`, which edits by line number. The numbers refer to the version of the file that the tag names.
 
 import { countLines } from "#cjh-core/toolkit";
-import { type Change, planSplices, refuseReadOnly } from "./change.ts";
-import { statOfExisting } from "./disk.ts";
+import { type PlannedEdit, planSplices, refuseReadOnly } from "./change.ts";
+import { statExistingFile } from "./disk.ts";
 import { loadToEdit } from "./file.ts";
-import { follow } from "./follow.ts";
 import { linesOf, MAX_SPLIT_LINES } from "./lines.ts";
-import { mustRenumber } from "./numbering.ts";
-import { inOrder, parsePatch, type Step } from "./patch.ts";
+import { checkLineNumbersShown } from "./numbering.ts";
+import { type PatchStep, parsePatch, sortSteps } from "./patch.ts";
+import { relocateLines } from "./relocate-lines.ts";
 import type { Splice } from "./splice.ts";
-import type { Target } from "./target.ts";
-import { hashTagged } from "./versions.ts";
+import type { FileTarget } from "./target.ts";
+import { hashForTag } from "./versions.ts";
 
-export async function planPatch(target: Target, typedTag: string, patch: string): Promise<Change> {
+export async function planPatch(target: FileTarget, typedTag: string, patch: string): Promise<PlannedEdit> {
   const state = { "range edits": true };
-  const content = mustRenumber(target.context);
+  const content = checkLineNumbersShown(target.context);
   if (content) return { apply: async () => ({ content, isError: true, state }) };
-  const stats = await statOfExisting(target, " write_file creates a file.");
+  const stats = await statExistingFile(target, " write_file creates a file.");
   refuseReadOnly(target, stats);
   const file = await loadToEdit(target, stats);
   const tag = typedTag.replace(/^.*#/, "").trim().toLowerCase();
   const label = `${target.name}#${tag}`;
-  const hash = hashTagged(target, tag);
+  const hash = hashForTag(target, tag);
   if (!hash) throw new Error(`${label} is not a version that you were given. Read the file for its tag.`);
   const tagged = hash === file.hash ? file.text : target.texts.get(hash);
   if (tagged === undefined) throw new Error(`The file has changed since ${label}. Read it again.`);
 
-  const steps = inOrder(parsePatch(patch, countLines(tagged)));
-  const placed = tagged === file.text ? steps : followSteps(steps, tagged, file.text, label);
+  const steps = sortSteps(parsePatch(patch, countLines(tagged)));
+  const placed = tagged === file.text ? steps : relocateSteps(steps, tagged, file.text, label);
   return planSplices(target, file, splicesOf(placed, file.text), { state });
 }
 
 /** Moves the steps of a patch for the tagged version to where their lines are in the current version. */
-function followSteps(steps: Step[], tagged: string, current: string, label: string): Step[] {
+function relocateSteps(steps: PatchStep[], tagged: string, current: string, label: string): PatchStep[] {
   if (Math.max(countLines(tagged), countLines(current)) > MAX_SPLIT_LINES)
     throw new Error(`The file has changed since ${label}. Read it again.`);
   const [before, now] = [linesOf(tagged), linesOf(current)];
-  return inOrder(steps.map((step) => moved(step, before, now, label)));
+  return sortSteps(steps.map((step) => relocateStep(step, before, now, label)));
 }
 
-function moved(step: Step, before: string[], now: string[], label: string): Step {
+function relocateStep(step: PatchStep, before: string[], now: string[], label: string): PatchStep {
   if (step.to === 0) return step;
   // An insertion is anchored on the line above it.
   const from = Math.min(step.from, step.to - 1);
-  const twin = follow(before, now, from, step.to - from);
-  if (twin !== undefined) return { ...step, from: step.from + twin - from, to: step.to + twin - from };
+  const match = relocateLines(before, now, from, step.to - from);
+  if (match !== undefined) return { ...step, from: step.from + match - from, to: step.to + match - from };
   throw new Error(
     `The lines at ${step.anchor} have changed since ${label}, or are too like others to follow, so nothing was applied. Read them again.`,
   );
 }
 
 /** Converts steps to splices. The steps must be sorted and must not overlap. */
-function splicesOf(steps: Step[], text: string): Splice[] {
+function splicesOf(steps: PatchStep[], text: string): Splice[] {
   let [line, offset] = [0, 0];
   // A last line without a newline is counted as if it had one.
   const startOf = (wanted: number): number => {

@@ -3,7 +3,7 @@ const USUAL_STEP = 4;
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 
 /** Infers one level of indentation from a list of indents. */
-function stepOf(indents: string[]): string | undefined {
+function inferIndentUnit(indents: string[]): string | undefined {
   const present = indents.filter((indent) => indent !== "");
   if (present.length === 0) return undefined;
   if (present.filter((indent) => indent.startsWith("\t")).length * 2 > present.length) return "\t";
@@ -29,10 +29,14 @@ function shiftedStep(pairs: [string, string][], typed: string[], fileStep: strin
  * Returns a function that converts an indent from the model's style to the file's. `pairs` holds each matched line's
  * indent as the model typed it and as the file has it. `typed` holds the indents of the new lines.
  */
-export function reindenter(pairs: [string, string][], typed: string[], fileText: string): (indent: string) => string {
+export function createReindenter(
+  pairs: [string, string][],
+  typed: string[],
+  fileText: string,
+): (indent: string) => string {
   if (pairs.every(([given, found]) => given === found)) return (indent) => indent;
-  const typedStep = stepOf([...pairs.map(([given]) => given), ...typed]) ?? "\t";
-  const fileStep = stepOf(fileText.match(/^[ \t]+(?=\S)/gm) ?? []) ?? typedStep;
+  const typedStep = inferIndentUnit([...pairs.map(([given]) => given), ...typed]) ?? "\t";
+  const fileStep = inferIndentUnit(fileText.match(/^[ \t]+(?=\S)/gm) ?? []) ?? typedStep;
   const shifts = new Set(pairs.map(([given, found]) => found.length - given.length));
   const shifted = typedStep[0] === fileStep[0] && shifts.size === 1;
   const scale = fileStep.length / (shifted ? shiftedStep(pairs, typed, fileStep) : typedStep.length);

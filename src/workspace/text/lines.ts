@@ -47,11 +47,11 @@ export function lineEndOf(text: string): "\n" | "\r\n" | undefined {
   return occurrences(text, "\r\n") * 2 > ends ? "\r\n" : "\n";
 }
 
-export const spanOf = (first: number, last: number): string =>
+export const formatLineRange = (first: number, last: number): string =>
   last > first ? `lines ${first}-${last}` : `line ${first}`;
 
 /** Formats a numbered line for the model. If `text` is only the start of the line, `length` is the whole line's. */
-export function row(number: number, text: string, length = text.length, width = MAX_LINE_CHARS): string {
+export function formatRow(number: number, text: string, length = text.length, width = MAX_LINE_CHARS): string {
   const head = headOf(text, width);
   return `${number}:${head}${restOfLineMark(number, head.length, length)}`;
 }

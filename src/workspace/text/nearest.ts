@@ -1,13 +1,13 @@
 import { distance } from "fastest-levenshtein";
-import { clipLine, linesOf, row } from "./lines.ts";
+import { clipLine, formatRow, linesOf } from "./lines.ts";
 
 const PROBES = 3;
 const COMPARED_CHARS = 120;
-const MIN_LIKENESS = 0.35;
+const MIN_SIMILARITY = 0.35;
 const MAX_ROWS = 12;
 const ROW_CHARS = 400;
 
-function likeness(typed: string, line = ""): number {
+function similarity(typed: string, line = ""): number {
   if (line.includes(typed)) return line === typed ? 1 : 0.9;
   const [a, b] = [typed.slice(0, COMPARED_CHARS), line.slice(0, COMPARED_CHARS)];
   const apart = distance(a, b);
@@ -19,7 +19,7 @@ function likeness(typed: string, line = ""): number {
 /** Formats the rows of `text` that are most similar to `wanted`. Returns "" if none is similar enough. */
 export function nearestRows(text: string, wanted: string): string {
   const lines = linesOf(text);
-  const bare = lines.map((line) => line.trim());
+  const trimmed = lines.map((line) => line.trim());
   const typed = linesOf(wanted).map((line, at) => ({ line: line.trim(), at }));
   const probes = typed
     .filter(({ line }) => line !== "")
@@ -27,17 +27,17 @@ export function nearestRows(text: string, wanted: string): string {
     .slice(0, PROBES);
   let best = { start: 0, score: 0, top: 0 };
   for (let start = 1 - typed.length; start < lines.length; start++) {
-    const scores = probes.map(({ line, at }) => likeness(line, bare[start + at]));
+    const scores = probes.map(({ line, at }) => similarity(line, trimmed[start + at]));
     const score = scores.reduce((sum, one) => sum + one ** 2, 0);
     if (score > best.score) best = { start, score, top: Math.max(...scores) };
   }
-  if (best.top < MIN_LIKENESS) return "";
+  if (best.top < MIN_SIMILARITY) return "";
   // For a long passage, show the part where it first differs.
-  const differs = typed.findIndex(({ line, at }) => line !== bare[best.start + at]);
+  const differs = typed.findIndex(({ line, at }) => line !== trimmed[best.start + at]);
   const first = Math.max(0, best.start - 1 + (typed.length + 2 > MAX_ROWS ? Math.max(0, differs - 2) : 0));
   const end = Math.min(first + MAX_ROWS, best.start + typed.length + 1);
   return lines
     .slice(first, end)
-    .map((line, i) => row(first + i + 1, clipLine(line, ROW_CHARS)))
+    .map((line, i) => formatRow(first + i + 1, clipLine(line, ROW_CHARS)))
     .join("\n");
 }

@@ -77,7 +77,7 @@ export function splitCells(text: string): Cell[] {
 }
 
 /** Returns a file as the model sees it: a notebook as the text of its cells, and any other file unchanged. */
-export function asShown(path: string, file: TextFile): TextFile {
+export function toModelView(path: string, file: TextFile): TextFile {
   const cells = isNotebook(path) && !file.notebook ? parseCells(file.text) : undefined;
   if (!cells) return file;
   // The cell view gets its own hash, so that its tag is never applied to the line numbers of the JSON.

@@ -1,9 +1,9 @@
 import type { JsonObject, ToolContext } from "#cjh-core";
-import type { Target } from "./target.ts";
+import type { FileTarget } from "./target.ts";
 
 // Numbering every line adds about a tenth to the tokens of a read, and only range edits need the numbers.
 
-const LEAST_ROWS = 20;
+const MIN_ROWS = 20;
 /** After this many string edits and no range edit, the model is assumed not to use range edits. */
 const SETTLED_AFTER = 3;
 
@@ -14,16 +14,16 @@ export function countStringEdit(context: ToolContext): JsonObject {
 }
 
 /** If the model makes no range edits, removes the numbers of all rows but the first and every tenth. */
-export function thinned({ context, offersRanges }: Target, page: string): string {
+export function sparseLineNumbers({ context, offersRanges }: FileTarget, page: string): string {
   const isSettled = !offersRanges() || context.state("string edits") === SETTLED_AFTER;
   const rows = page.split("\n");
-  if (!isSettled || context.state("range edits") || rows.length < LEAST_ROWS) return page;
+  if (!isSettled || context.state("range edits") || rows.length < MIN_ROWS) return page;
   // A line that looks like a numbered row or a note keeps its number, so that it cannot be mistaken for one.
   return rows.map((row, at) => (at === 0 ? row : row.replace(/^\d*[1-9]:(?!\d+:|\[)/, ""))).join("\n");
 }
 
 /** If earlier reads had sparse line numbers, returns the message that refuses the model's first range edit. */
-export function mustRenumber(context: ToolContext): string | undefined {
+export function checkLineNumbersShown(context: ToolContext): string | undefined {
   if (!context.state("thinned") || context.state("range edits")) return undefined;
   return "Nothing was changed: reads have numbered only every tenth line. From now on they number all, so read the lines again first.";
 }

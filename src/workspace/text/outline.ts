@@ -1,5 +1,5 @@
 import { outlineOf } from "../syntax/index.ts";
-import { clipLine, linesOf, row } from "./lines.ts";
+import { clipLine, formatRow, linesOf } from "./lines.ts";
 
 const MAX_SYMBOL_CHARS = 5500;
 const MAX_OPENING_CHARS = 1500;
@@ -7,45 +7,45 @@ const MAX_OPENING_LINES = 40;
 const ROW_CHARS = 140;
 
 /** Returns as many of the first rows as fit in `maxChars`. */
-function fitting(rows: string[], room: number): string[] {
+function takeFitting(rows: string[], maxChars: number): string[] {
   let chars = 0;
   return rows.filter((text) => {
     chars += text.length + 1;
-    return chars <= room;
+    return chars <= maxChars;
   });
 }
 
 /** Formats a file's opening lines followed by its symbols. Returns undefined if it has no symbols. */
-export async function outlineView(path: string, text: string): Promise<string | undefined> {
+export async function formatOutline(path: string, text: string): Promise<string | undefined> {
   const symbols = await outlineOf(path, text);
   const [first] = symbols;
   if (!first) return undefined;
   const lines = linesOf(text);
-  const opening = lines.slice(0, Math.min(first.line - 1, MAX_OPENING_LINES)).map((line, i) => row(i + 1, line));
+  const opening = lines.slice(0, Math.min(first.line - 1, MAX_OPENING_LINES)).map((line, i) => formatRow(i + 1, line));
   const rowsTo = (depth: number): string[] =>
     symbols
       .filter((symbol) => symbol.depth <= depth)
-      .map((symbol) => row(symbol.line, " ".repeat(symbol.depth) + clipLine(symbol.text, ROW_CHARS)));
+      .map((symbol) => formatRow(symbol.line, " ".repeat(symbol.depth) + clipLine(symbol.text, ROW_CHARS)));
   // Nested symbols are dropped first, so that the outline covers the whole file.
   const depths = [...new Set(symbols.map(({ depth }) => depth))].sort((a, b) => b - a);
   const all = depths
     .values()
     .map(rowsTo)
     .find((rows) => rows.join("\n").length < MAX_SYMBOL_CHARS);
-  const shown = all ?? thinned(rowsTo(first.depth));
+  const shown = all ?? sampleRows(rowsTo(first.depth));
   const left = symbols.length - shown.length;
   const omitted = left ? `, without ${left} of its ${symbols.length} symbols, which grep finds` : "";
   return [
-    ...fitting(opening, MAX_OPENING_CHARS),
+    ...takeFitting(opening, MAX_OPENING_CHARS),
     `[Outline of ${lines.length} lines${omitted}. Read any lines with offset and limit.]`,
     ...shown,
   ].join("\n");
 }
 
 /** Picks evenly spaced rows, few enough to fit. */
-function thinned(rows: string[]): string[] {
+function sampleRows(rows: string[]): string[] {
   const step = Math.ceil(rows.join("\n").length / MAX_SYMBOL_CHARS);
-  return fitting(
+  return takeFitting(
     rows.filter((_, i) => i % step === 0),
     MAX_SYMBOL_CHARS,
   );

@@ -1,10 +1,10 @@
 import { headOf, plural, tailOf } from "#cjh-core/toolkit";
-import { cutMark, MAX_LINE_CHARS, restOfLineMark, row } from "./lines.ts";
+import { cutMark, formatRow, MAX_LINE_CHARS, restOfLineMark } from "./lines.ts";
 
 /** How much of a long line is shown when that line alone is asked for. */
 const SINGLE_LINE_CHARS = 40_000;
 
-export interface Range {
+export interface PageRange {
   /** The first line, from 1. */
   offset: number;
   limit: number;
@@ -24,9 +24,9 @@ interface PageOptions {
  * Formats the rows of a range, followed by the offset to continue from. It streams the text, and stops once the page is
  * full.
  */
-export async function pageOf(
+export async function formatPage(
   pieces: AsyncIterable<string> | Iterable<string>,
-  { offset, limit, maxChars, column = 1 }: Range,
+  { offset, limit, maxChars, column = 1 }: PageRange,
   { total, notes }: PageOptions = {},
 ): Promise<string> {
   const width = limit === 1 ? SINGLE_LINE_CHARS : MAX_LINE_CHARS;
@@ -41,7 +41,7 @@ export async function pageOf(
   const more = (): string => `${rows.join("\n")}\n[${total ? `Of ${total} lines. ` : ""}Go on with offset ${number}.]`;
   const finishLine = (length: number): boolean => {
     const kept = line.kept.slice(0, Math.max(0, length - keepFrom));
-    const text = skip ? partOfLine(number, kept, skip, length) : row(number, kept, length, width);
+    const text = skip ? formatPartialRow(number, kept, skip, length) : formatRow(number, kept, length, width);
     const note = notes?.get(number);
     const next = note ? `${text}\n${note}` : text;
     chars += next.length + 1;
@@ -71,7 +71,7 @@ export async function pageOf(
 }
 
 /** Formats a line without its first `skip` UTF-16 units. `kept` starts one unit before the part to show. */
-function partOfLine(number: number, kept: string, skip: number, length: number): string {
+function formatPartialRow(number: number, kept: string, skip: number, length: number): string {
   if (skip >= length) return `[Column ${skip + 1} is past the end: line ${number} has ${plural(length, "character")}.]`;
   const rest = tailOf(kept, kept.length - 1);
   const start = skip - 1 + kept.length - rest.length;

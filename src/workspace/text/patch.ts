@@ -5,7 +5,7 @@ const ANCHOR = /^@@\s*(\d+)(?:\s*-\s*(\d+)|\s*(\+))?\s*(?:@@\s*)?$/;
 const FORMAT = "An anchor is @@N, @@N-M or @@N+, each new line starts with +, and old lines are not quoted.";
 
 /** Replaces the lines from index `from` up to `to` with `lines`. For an insertion, `from` equals `to`. */
-export interface Step {
+export interface PatchStep {
   anchor: string;
   from: number;
   to: number;
@@ -13,8 +13,8 @@ export interface Step {
 }
 
 /** Parses a hashline patch for a version of the file that has `length` lines. */
-export function parsePatch(patch: string, length: number): Step[] {
-  const steps: Step[] = [];
+export function parsePatch(patch: string, length: number): PatchStep[] {
+  const steps: PatchStep[] = [];
   let blanks = 0;
   for (const [index, line] of withLf(patch).split("\n").entries()) {
     const step = steps.at(-1);
@@ -24,16 +24,16 @@ export function parsePatch(patch: string, length: number): Step[] {
     }
     // A blank line without a `+` counts as a new line only if it is between other new lines.
     if (step && line.startsWith("+")) step.lines.push(...Array(step.lines.length && blanks).fill(""), line.slice(1));
-    else steps.push(stepOf(line, index + 1, length));
+    else steps.push(parseAnchor(line, index + 1, length));
     blanks = 0;
   }
   if (steps.length === 0) throw new Error(`The patch is empty. ${FORMAT}`);
-  const idle = steps.find(({ from, to, lines }) => from === to && lines.length === 0);
-  if (idle) throw new Error(`${idle.anchor} has no lines to insert. ${FORMAT}`);
+  const empty = steps.find(({ from, to, lines }) => from === to && lines.length === 0);
+  if (empty) throw new Error(`${empty.anchor} has no lines to insert. ${FORMAT}`);
   return steps;
 }
 
-function stepOf(line: string, number: number, length: number): Step {
+function parseAnchor(line: string, number: number, length: number): PatchStep {
   const [anchor, first, last = first, inserts] = ANCHOR.exec(line.trim()) ?? [];
   if (!anchor) throw new Error(`Line ${number} of the patch, "${oneLine(line, 60)}", is not understood. ${FORMAT}`);
   const [from, to] = [Number(first) - (inserts ? 0 : 1), Number(last)];
@@ -44,7 +44,7 @@ function stepOf(line: string, number: number, length: number): Step {
 }
 
 /** Sorts steps by position, and throws if two overlap. Insertions at the same place keep their order. */
-export function inOrder(steps: Step[]): Step[] {
+export function sortSteps(steps: PatchStep[]): PatchStep[] {
   const sorted = steps.toSorted((a, b) => a.from - b.from || a.to - b.to);
   for (const [index, step] of sorted.entries()) {
     const next = sorted[index + 1];

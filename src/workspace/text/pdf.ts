@@ -5,9 +5,9 @@ import { setImmediate } from "node:timers/promises";
 import { init, type WrappedPdfiumModule } from "@embedpdf/pdfium";
 import wasmPath from "@embedpdf/pdfium/pdfium.wasm" with { type: "file" };
 import { plural } from "#cjh-core/toolkit";
-import { bytesOf, MIB, sizeOf } from "./disk.ts";
-import { pageOf, type Range } from "./page.ts";
-import type { Target } from "./target.ts";
+import { formatSize, MIB, readBytes } from "./disk.ts";
+import { formatPage, type PageRange } from "./page.ts";
+import type { FileTarget } from "./target.ts";
 
 const MAX_PDF_BYTES = 256 * MIB;
 /** The codes of `FPDF_GetLastError` for a missing password and for an unknown kind of encryption. */
@@ -15,7 +15,7 @@ const ENCRYPTION_ERRORS = [4, 5];
 /** An argument and a result of `FPDFPage_Flatten`. */
 const [FLAT_NORMALDISPLAY, FLATTEN_SUCCESS] = [0, 1];
 /** A document with no text on this many pages is assumed to be scanned. */
-const PAGES_TO_JUDGE_BY = 100;
+const SCAN_DETECTION_PAGES = 100;
 const OCR_ADVICE = "Run OCR with bash (ocrmypdf, tesseract), or make images of the pages (pdftoppm) and read those.";
 
 let compiled: Promise<WebAssembly.Module> | undefined;
@@ -25,19 +25,19 @@ let queue: Promise<unknown> = Promise.resolve();
 let lastRead: { version: string; pages: string[] } | undefined;
 
 /** Returns a header and a range of the rows of a PDF's text. Each page starts with a line that gives its number. */
-export function readPdf(target: Target, stats: Stats, range: Range): Promise<string> {
+export function readPdf(target: FileTarget, stats: Stats, range: PageRange): Promise<string> {
   const result = queue.then(() => readRange(target, stats, range));
   queue = result.catch(() => {});
   return result;
 }
 
-async function readRange(target: Target, { size, mtimeMs }: Stats, range: Range): Promise<string> {
+async function readRange(target: FileTarget, { size, mtimeMs }: Stats, range: PageRange): Promise<string> {
   const { path, name, context } = target;
   if (size > MAX_PDF_BYTES)
-    throw new Error(`${name} is a PDF of ${sizeOf(size)}, over the limit of 256 MiB. Use bash, with pdftotext.`);
+    throw new Error(`${name} is a PDF of ${formatSize(size)}, over the limit of 256 MiB. Use bash, with pdftotext.`);
   context.signal.throwIfAborted();
   const library = await startLibrary();
-  const document = openDocument(library, name, bytesOf(path, MAX_PDF_BYTES));
+  const document = openDocument(library, name, readBytes(path, MAX_PDF_BYTES));
   const count = library.FPDF_GetPageCount(document);
   const version = `${path} ${size} ${mtimeMs}`;
   if (lastRead?.version !== version) lastRead = { version, pages: [] };
@@ -53,9 +53,9 @@ async function readRange(target: Target, { size, mtimeMs }: Stats, range: Range)
     }
   }
 
-  const rows = await pageOf(extractPages(), range);
+  const rows = await formatPage(extractPages(), range);
   const header = `${name}: a PDF of ${plural(count, "page")}`;
-  if (pages.length >= Math.min(count, PAGES_TO_JUDGE_BY) && !pages.some(Boolean)) {
+  if (pages.length >= Math.min(count, SCAN_DETECTION_PAGES) && !pages.some(Boolean)) {
     const where = pages.length < count ? ` on the first ${pages.length}` : "";
     return `${header} with no text${where}, so it is probably scanned. ${OCR_ADVICE}`;
   }

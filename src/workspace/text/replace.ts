@@ -1,23 +1,23 @@
 // Plans an `edit`, which replaces `old_string` with `new_string`. It tries an exact match first, and then a fuzzy one.
 
-import { type Change, planSplices, refuseReadOnly } from "./change.ts";
-import { statOfExisting } from "./disk.ts";
+import { type PlannedEdit, planSplices, refuseReadOnly } from "./change.ts";
+import { statExistingFile } from "./disk.ts";
 import { loadToEdit, type TextFile } from "./file.ts";
-import { NOT_EXACT, remarkOnKept } from "./kept.ts";
+import { findFuzzyMatches, type MatchOptions } from "./fuzzy-match.ts";
+import { describeFuzzyMatch, NOT_EXACT } from "./fuzzy-match-note.ts";
 import { lineAt, MAX_SPLIT_LINES, occurrences, withLf } from "./lines.ts";
-import { indentStart, isTooFarLeft, levelled, withWholeLines } from "./margin.ts";
 import { nearestRows } from "./nearest.ts";
 import { splitsHeader } from "./notebook.ts";
 import { countStringEdit } from "./numbering.ts";
-import { looseMatches, type Wanted } from "./slips.ts";
+import { indentLaterLines, indentStart, isUnderIndented, withWholeLines } from "./partial-indent.ts";
 import type { Splice } from "./splice.ts";
-import type { Target } from "./target.ts";
+import type { FileTarget } from "./target.ts";
 
-const MAX_PLACES = 100_000;
-const MAX_PLACES_NAMED = 10;
+const MAX_MATCHES = 100_000;
+const MAX_MATCHES_LISTED = 10;
 /** Past this size, only an exact match is looked for. */
-const MAX_LOOSE_CHARS = 4_000_000;
-const A_FEW: Wanted = { limit: MAX_PLACES_NAMED + 1 };
+const MAX_FUZZY_CHARS = 4_000_000;
+const ENOUGH_TO_LIST: MatchOptions = { limit: MAX_MATCHES_LISTED + 1 };
 const ROW_PREFIX = /^(\d+):/gm;
 
 export interface Replacement {
@@ -26,59 +26,63 @@ export interface Replacement {
   replace_all?: boolean;
 }
 
-export async function planReplace(target: Target, replacement: Replacement): Promise<Change> {
-  const stats = await statOfExisting(target, " write_file creates a file.");
+export async function planReplace(target: FileTarget, replacement: Replacement): Promise<PlannedEdit> {
+  const stats = await statExistingFile(target, " write_file creates a file.");
   refuseReadOnly(target, stats);
   const { file, startsAt } = chooseText(await loadToEdit(target, stats), withLf(replacement.old_string));
-  const { splices, remark } = locate(target.name, file.text, replacement, startsAt);
+  const { splices, note } = findReplacements(target.name, file.text, replacement, startsAt);
   return planSplices(target, file, withWholeLines(file.text, splices), {
-    remark,
+    note,
     state: countStringEdit(target.context),
   });
 }
 
 /** A notebook is edited as cells, unless `old` occurs only in its JSON, as metadata does. */
-function chooseText(file: TextFile, old: string): { file: TextFile; startsAt?: Wanted["startsAt"] } {
+function chooseText(file: TextFile, old: string): { file: TextFile; startsAt?: MatchOptions["startsAt"] } {
   if (!file.notebook) return { file };
   // Renaming a variable called `cell` must leave the headers alone.
   const startsAt = (offset: number): boolean => !splitsHeader(file.text, offset, old.length);
-  const isInCells = exactMatches(file.text, old, "", { limit: 1, startsAt }).length > 0;
+  const isInCells = findExactMatches(file.text, old, "", { limit: 1, startsAt }).length > 0;
   const { json } = file.notebook;
   return !isInCells && json.text.includes(old) ? { file: json } : { file, startsAt };
 }
 
-function locate(
+function findReplacements(
   name: string,
   text: string,
   replacement: Replacement,
-  mayStartAt?: Wanted["startsAt"],
-): { splices: Splice[]; remark?: string } {
-  const { new_string: fresh, replace_all: all = false } = replacement;
+  mayStartAt?: MatchOptions["startsAt"],
+): { splices: Splice[]; note?: string } {
+  const { new_string: newText, replace_all: all = false } = replacement;
   const old = withLf(replacement.old_string);
   if (old === "" && text !== "") throw new Error("old_string is empty. Give the text to replace, or use append_file.");
-  const wanted = { limit: all ? MAX_PLACES + 1 : A_FEW.limit, startsAt: mayStartAt };
-  const exact = exactMatches(text, old, fresh, wanted, all ? old.length : 1);
+  const wanted = { limit: all ? MAX_MATCHES + 1 : ENOUGH_TO_LIST.limit, startsAt: mayStartAt };
+  const exact = findExactMatches(text, old, newText, wanted, all ? old.length : 1);
   const [only] = exact.length === 1 ? exact : [];
-  if (only && isTooFarLeft(text, old, only) && allowsLooseMatch(text, old, fresh)) {
+  if (only && isUnderIndented(text, old, only) && allowsFuzzyMatch(text, old, newText)) {
     const startsAt = (offset: number): boolean => offset === indentStart(text, only.from);
-    const splices = looseMatches(text, old, withLf(fresh), { limit: 1, startsAt });
-    if (splices.length > 0) return { splices, remark: NOT_EXACT };
+    const splices = findFuzzyMatches(text, old, withLf(newText), { limit: 1, startsAt });
+    if (splices.length > 0) return { splices, note: NOT_EXACT };
   }
   if (only) return { splices: exact };
   if (exact.length > 1 && all) {
-    if (exact.length > MAX_PLACES) throw new Error(`old_string is in over ${MAX_PLACES} places. Use bash.`);
-    const splices = exact.map((match) => (isTooFarLeft(text, old, match) ? levelled(text, match) : match));
-    return { splices, remark: ` (${exact.length} places)` };
+    if (exact.length > MAX_MATCHES) throw new Error(`old_string is in over ${MAX_MATCHES} places. Use bash.`);
+    const splices = exact.map((match) => (isUnderIndented(text, old, match) ? indentLaterLines(text, match) : match));
+    return { splices, note: ` (${exact.length} places)` };
   }
   if (exact.length > 1) {
-    throw new Error(`old_string is at ${linesAt(text, exact)} of ${name}. Add text around it, or set replace_all.`);
+    throw new Error(
+      `old_string is at ${formatMatchLines(text, exact)} of ${name}. Add text around it, or set replace_all.`,
+    );
   }
-  if (!allowsLooseMatch(text, old, fresh))
+  if (!allowsFuzzyMatch(text, old, newText))
     throw new Error(`old_string is not in ${name}. Find the exact text with grep.`);
-  const { matches: loose, meant } = forgivingMatches(text, old, withLf(fresh), mayStartAt);
-  if (loose[0] && loose.length === 1) return { splices: loose, remark: remarkOnKept(name, text, loose[0], meant) };
-  if (loose.length > 1) {
-    throw new Error(`old_string is not exactly in ${name}, but nearly at ${linesAt(text, loose)}. Copy it exactly.`);
+  const { matches: fuzzy, meant } = findInexactMatches(text, old, withLf(newText), mayStartAt);
+  if (fuzzy[0] && fuzzy.length === 1) return { splices: fuzzy, note: describeFuzzyMatch(name, text, fuzzy[0], meant) };
+  if (fuzzy.length > 1) {
+    throw new Error(
+      `old_string is not exactly in ${name}, but nearly at ${formatMatchLines(text, fuzzy)}. Copy it exactly.`,
+    );
   }
   const rows = nearestRows(text, old);
   throw new Error(
@@ -86,43 +90,52 @@ function locate(
   );
 }
 
-const allowsLooseMatch = (...texts: string[]): boolean =>
-  texts.every((text) => text.length <= MAX_LOOSE_CHARS && occurrences(text, "\n") <= MAX_SPLIT_LINES);
+const allowsFuzzyMatch = (...texts: string[]): boolean =>
+  texts.every((text) => text.length <= MAX_FUZZY_CHARS && occurrences(text, "\n") <= MAX_SPLIT_LINES);
 
 /** With a `step` of 1, overlapping matches are found too. */
-function exactMatches(text: string, old: string, fresh: string, { limit, startsAt }: Wanted, step = 1): Splice[] {
-  if (old === "") return [{ from: 0, to: 0, text: fresh }];
+function findExactMatches(
+  text: string,
+  old: string,
+  newText: string,
+  { limit, startsAt }: MatchOptions,
+  step = 1,
+): Splice[] {
+  if (old === "") return [{ from: 0, to: 0, text: newText }];
   const matches: Splice[] = [];
   for (let from = text.indexOf(old); from >= 0 && matches.length < limit; from = text.indexOf(old, from + step)) {
-    if (startsAt?.(from) ?? true) matches.push({ from, to: from + old.length, text: fresh });
+    if (startsAt?.(from) ?? true) matches.push({ from, to: from + old.length, text: newText });
   }
   return matches;
 }
 
 /** Tries a fuzzy match, and then a match without copied row numbers. `meant` is the new text without such numbers. */
-function forgivingMatches(
+function findInexactMatches(
   text: string,
   old: string,
-  fresh: string,
-  startsAt?: Wanted["startsAt"],
+  newText: string,
+  startsAt?: MatchOptions["startsAt"],
 ): { matches: Splice[]; meant: string } {
-  const loose = looseMatches(text, old, fresh, { ...A_FEW, startsAt });
+  const fuzzy = findFuzzyMatches(text, old, newText, { ...ENOUGH_TO_LIST, startsAt });
   const numbers = Array.from(old.matchAll(ROW_PREFIX), ([, number]) => Number(number));
   const [first] = numbers;
-  if (loose.length > 0 || first === undefined) return { matches: loose, meant: fresh };
+  if (fuzzy.length > 0 || first === undefined) return { matches: fuzzy, meant: newText };
   // The model copied rows with their numbers. In the new text, strip only the numbers that those rows could have.
-  const last = (numbers.at(-1) ?? first) + occurrences(fresh, "\n");
+  const last = (numbers.at(-1) ?? first) + occurrences(newText, "\n");
   const bareOld = old.replace(ROW_PREFIX, "");
-  const bareFresh = fresh.replace(ROW_PREFIX, (prefix, number) => (number >= first && number <= last ? "" : prefix));
-  if (bareOld.trim() === "") return { matches: [], meant: fresh };
+  const bareNew = newText.replace(ROW_PREFIX, (prefix, number) => (number >= first && number <= last ? "" : prefix));
+  if (bareOld.trim() === "") return { matches: [], meant: newText };
   // A row must match at the start of a line. Otherwise the literal text `1: a` would be found in `2: a`.
   const startsRow = /^\d+:/.test(old);
-  const rows: Wanted = { ...A_FEW, startsAt: (offset) => !startsRow || indentStart(text, offset) !== undefined };
-  const exact = exactMatches(text, bareOld, bareFresh, rows);
-  return { matches: exact.length ? exact : looseMatches(text, bareOld, bareFresh, rows), meant: bareFresh };
+  const rows: MatchOptions = {
+    ...ENOUGH_TO_LIST,
+    startsAt: (offset) => !startsRow || indentStart(text, offset) !== undefined,
+  };
+  const exact = findExactMatches(text, bareOld, bareNew, rows);
+  return { matches: exact.length ? exact : findFuzzyMatches(text, bareOld, bareNew, rows), meant: bareNew };
 }
 
-function linesAt(text: string, matches: Splice[]): string {
-  const lines = matches.slice(0, MAX_PLACES_NAMED).map(({ from }) => lineAt(text, from));
+function formatMatchLines(text: string, matches: Splice[]): string {
+  const lines = matches.slice(0, MAX_MATCHES_LISTED).map(({ from }) => lineAt(text, from));
   return `lines ${lines.join(", ")}${matches.length > lines.length ? " and more" : ""}`;
 }

@@ -1,7 +1,7 @@
 import { headOf, tailOf } from "#cjh-core/toolkit";
-import { findChangedLines, hunksOf, middleOf } from "./diff.ts";
-import { type Codec, encoded } from "./encoding.ts";
-import { type TextFile, textFileOf } from "./file.ts";
+import { diffHunks, findChangedLines, trimCommonEnds } from "./diff.ts";
+import { type Codec, encodeExactly } from "./encoding.ts";
+import { decodeTextFile, type TextFile } from "./file.ts";
 import { lineEndOf, linesWithEnds, MAX_SPLIT_LINES, withLf } from "./lines.ts";
 
 /**
@@ -18,23 +18,23 @@ export interface Splice {
  * Returns the file after `splices`, which must be sorted and must not overlap. Unchanged bytes are copied and never
  * re-encoded. That preserves mixed line endings, and characters that the encoding can represent in two ways.
  */
-export function spliced(file: TextFile, splices: Splice[]): TextFile {
+export function spliceFile(file: TextFile, splices: Splice[]): TextFile {
   const end = lineEndOf(file.raw) ?? lineEndOf(splices[0]?.text ?? "") ?? "\n";
-  const body = file.bytes.subarray(file.markLength);
+  const body = file.bytes.subarray(file.bomLength);
   const rawOffset = rawOffsets(file.raw);
   const byteOffset = byteOffsets(body, file.codec);
-  const pieces: Uint8Array[] = [file.bytes.subarray(0, file.markLength)];
+  const pieces: Uint8Array[] = [file.bytes.subarray(0, file.bomLength)];
   const expected: string[] = [];
   let [rawAt, byteAt] = [0, 0];
-  for (const splice of splices.flatMap((wide) => narrowed(file.text, wide))) {
+  for (const splice of splices.flatMap((wide) => narrowSplice(file.text, wide))) {
     const text = splice.text.replaceAll("\n", end);
     const from = rawOffset(splice.from);
     expected.push(file.raw.slice(rawAt, from), text);
-    pieces.push(body.subarray(byteAt, byteOffset(from)), encoded(file.codec, text));
+    pieces.push(body.subarray(byteAt, byteOffset(from)), encodeExactly(file.codec, text));
     rawAt = rawOffset(splice.to);
     byteAt = byteOffset(rawAt);
   }
-  const after = textFileOf(Buffer.concat([...pieces, body.subarray(byteAt)]), file);
+  const after = decodeTextFile(Buffer.concat([...pieces, body.subarray(byteAt)]), file);
   if (after && consistsOf(after.raw, [...expected, file.raw.slice(rawAt)])) return after;
   throw new Error(`This change cannot be made in ${file.codec.name} without harming the text around it. Use bash.`);
 }
@@ -50,13 +50,13 @@ function consistsOf(text: string, parts: string[]): boolean {
 }
 
 /** Reduces a splice to the parts that really change something. */
-function narrowed(whole: string, { from, to, text }: Splice): Splice[] {
+function narrowSplice(whole: string, { from, to, text }: Splice): Splice[] {
   const change = findChangedLines(whole.slice(from, to), withLf(text));
   let [line, offset] = [0, from + change.start];
   if (Math.max(change.removed, change.added) > MAX_SPLIT_LINES)
-    return [trimmed(offset, change.oldText, change.newText)];
+    return [trimSplice(offset, change.oldText, change.newText)];
   const [before, after] = [linesWithEnds(change.oldText), linesWithEnds(change.newText)];
-  return hunksOf(before, after).flatMap((hunk) => {
+  return diffHunks(before, after).flatMap((hunk) => {
     const removed = before.slice(hunk.from, hunk.from + hunk.removed);
     const added = after.slice(hunk.to, hunk.to + hunk.added);
     // If lines are replaced one for one, each keeps its own line ending.
@@ -65,13 +65,13 @@ function narrowed(whole: string, { from, to, text }: Splice): Splice[] {
     line = hunk.from + hunk.removed;
     return olds.map((old, index) => {
       offset += old.length;
-      return trimmed(offset - old.length, old, news[index] ?? "");
+      return trimSplice(offset - old.length, old, news[index] ?? "");
     });
   });
 }
 
-function trimmed(offset: number, before: string, after: string): Splice {
-  const { from, removed } = middleOf(before, after);
+function trimSplice(offset: number, before: string, after: string): Splice {
+  const { from, removed } = trimCommonEnds(before, after);
   const head = headOf(before, from).length;
   const tail = tailOf(before, before.length - from - removed).length;
   return { from: offset + head, to: offset + before.length - tail, text: after.slice(head, after.length - tail) };

@@ -11,7 +11,7 @@ const MAX_CHARS = 6000;
 /** Rows are not counted in a larger database, because counting reads the whole table. */
 const MAX_COUNTED_BYTES = 256 * MIB;
 
-interface Entry {
+interface SchemaEntry {
   name: string;
   sql: string;
   /** Zero for a view or a virtual table, whose rows are computed and may never end. */
@@ -24,14 +24,14 @@ const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
  * Describes a database's tables and their first rows. The URI's options ensure that no file is created or changed,
  * which opening it read-only does not.
  */
-export function sqliteView(path: string, size: number): string {
+export function describeDatabase(path: string, size: number): string {
   const hasLog = (statSync(`${path}-wal`, { throwIfNoEntry: false })?.size ?? 0) > 0;
   const readsLog = hasLog && existsSync(`${path}-shm`);
   const uri = `${pathToFileURL(path).href}?${readsLog ? "readonly_shm=1" : "immutable=1"}`;
   try {
     using db = new Database(uri, constants.SQLITE_OPEN_READONLY | constants.SQLITE_OPEN_URI);
     const entries = db
-      .query<Entry, []>(
+      .query<SchemaEntry, []>(
         "select name, sql, rootpage from sqlite_master where type in ('table', 'view') and name not glob 'sqlite_*'",
       )
       .all();
@@ -42,7 +42,7 @@ export function sqliteView(path: string, size: number): string {
         const names = entries.slice(index).map(({ name }) => name);
         return [...parts, `[Also: ${clip(names.join(", "), MAX_CHARS / 3)}]`].join("\n");
       }
-      parts.push(oneLine(entry.sql, 2 * ROW_CHARS), ...(entry.rootpage ? sampleOf(db, entry.name, size) : []));
+      parts.push(oneLine(entry.sql, 2 * ROW_CHARS), ...(entry.rootpage ? sampleRows(db, entry.name, size) : []));
     }
     return parts.join("\n");
   } catch (error) {
@@ -50,7 +50,7 @@ export function sqliteView(path: string, size: number): string {
   }
 }
 
-function sampleOf(db: Database, table: string, size: number): string[] {
+function sampleRows(db: Database, table: string, size: number): string[] {
   const cell = (column: string): string =>
     `case typeof(${column}) when 'blob' then '<' || length(${column}) || ' bytes>'
      when 'text' then quote(substr(${column}, 1, ${CELL_CHARS + 1})) else quote(${column}) end`;

@@ -3,10 +3,10 @@
 
 import type { JsonObject } from "#cjh-core";
 import { isObject } from "#cjh-core/toolkit";
-import type { Span, Target } from "./target.ts";
+import type { FileTarget, LineRange } from "./target.ts";
 
-const MAX_KEPT_CHARS = 8_000_000;
-const MAX_KEPT_VERSIONS = 500;
+const MAX_CACHED_CHARS = 8_000_000;
+const MAX_CACHED_VERSIONS = 500;
 const TAG_DIGITS = 4;
 
 /** What the session's log holds about a file. */
@@ -14,12 +14,12 @@ interface FileRecord {
   /** The hash of the version that the model last read or wrote. */
   known?: string;
   /** The lines of that version that the model was shown, unless it was shown all. */
-  shown?: Span[];
+  shown?: LineRange[];
   /** The encoding that the model chose, and the hash of the last version that it was used for. */
   chosen?: { encoding: string; hash: string };
 }
 
-export interface Version {
+export interface FileVersion {
   hash: string;
   /** The text with LF line endings. It is absent for a file that was streamed. */
   text?: string;
@@ -27,8 +27,8 @@ export interface Version {
   chosen?: string;
 }
 
-const recordKey = ({ path }: Target): string => `file:${path}`;
-const tagKey = ({ path }: Target, tag: string): string => `tag:${path}#${tag}`;
+const recordKey = ({ path }: FileTarget): string => `file:${path}`;
+const tagKey = ({ path }: FileTarget, tag: string): string => `tag:${path}#${tag}`;
 
 export function hashOf(chunks: Iterable<Uint8Array | string>): string {
   const hasher = new Bun.CryptoHasher("sha256");
@@ -36,29 +36,29 @@ export function hashOf(chunks: Iterable<Uint8Array | string>): string {
   return hasher.digest("hex").slice(0, 24);
 }
 
-export function recordOf(target: Target): FileRecord {
+export function recordOf(target: FileTarget): FileRecord {
   const record = target.context.state(recordKey(target));
   return isObject(record) ? record : {};
 }
 
 /** Returns the hash of the version that `tag` was issued for. */
-export function hashTagged(target: Target, tag: string): string | undefined {
+export function hashForTag(target: FileTarget, tag: string): string | undefined {
   return target.context.state(tagKey(target, tag)) as string | undefined;
 }
 
 /** Picks the first digits of the hash, or later ones if those already name another version. A tag is never reused. */
-function tagFor(target: Target, hash: string): string {
+function tagFor(target: FileTarget, hash: string): string {
   const tags = Array.from({ length: hash.length - TAG_DIGITS + 1 }, (_, at) => hash.slice(at, at + TAG_DIGITS));
-  return tags.find((tag) => (hashTagged(target, tag) ?? hash) === hash) ?? hash;
+  return tags.find((tag) => (hashForTag(target, tag) ?? hash) === hash) ?? hash;
 }
 
-function keep(texts: Map<string, string>, hash: string, text: string): void {
+function cacheText(texts: Map<string, string>, hash: string, text: string): void {
   texts.delete(hash);
-  if (text.length > MAX_KEPT_CHARS) return;
+  if (text.length > MAX_CACHED_CHARS) return;
   texts.set(hash, text);
   let chars = texts.values().reduce((sum, kept) => sum + kept.length, 0);
   for (const [oldest, { length }] of texts) {
-    if (chars <= MAX_KEPT_CHARS && texts.size <= MAX_KEPT_VERSIONS) return;
+    if (chars <= MAX_CACHED_CHARS && texts.size <= MAX_CACHED_VERSIONS) return;
     texts.delete(oldest);
     chars -= length;
   }
@@ -68,14 +68,14 @@ function keep(texts: Map<string, string>, hash: string, text: string): void {
  * Records a version, and returns its `path#tag` label and the session state to store. `known` says whether the model
  * has seen this version. `shown` gives the lines that it saw, if it did not see all.
  */
-export function announce(
-  target: Target,
-  version: Version,
+export function recordVersion(
+  target: FileTarget,
+  version: FileVersion,
   known: boolean,
-  shown?: Span[],
+  shown?: LineRange[],
 ): { label: string; state: JsonObject } {
   const { hash, text, chosen } = version;
-  if (text !== undefined) keep(target.texts, hash, text);
+  if (text !== undefined) cacheText(target.texts, hash, text);
   const tag = tagFor(target, hash);
   const record = {
     known: known ? hash : recordOf(target).known,

@@ -1,5 +1,5 @@
 // These scripts must run on Windows PowerShell 5.1, which every Windows has.
-import type { Dialect } from "./dialect.ts";
+import type { ShellDialect } from "./dialect.ts";
 
 /**
  * Larger collections are not saved. A file object takes about 4 KB, and every later command would read and write it
@@ -11,7 +11,7 @@ const MAX_ITEMS = 2000;
 const quote = (text: string): string => `'${text.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
 
 /** Records the variables, functions and aliases of a new process, so that only those which commands add are saved. */
-const OPENING = `
+const PROLOGUE = `
 [Console]::OutputEncoding = $OutputEncoding = [Text.UTF8Encoding]::new($false)
 $ProgressPreference = 'SilentlyContinue'
 $__cjh_own = @(Get-Variable | ForEach-Object { $_.Name }) + '_', 'PSItem', 'LASTEXITCODE', 'Matches', 'foreach', 'switch'
@@ -65,7 +65,7 @@ $__cjh_error = $_.Exception
 if ($__cjh_error.InnerException -is [Management.Automation.ParseException]) { $__cjh_error = $__cjh_error.InnerException }
 [Console]::Error.WriteLine($__cjh_error.Message)`;
 
-export const powerShell: Dialect = {
+export const powerShell: ShellDialect = {
   args: [
     ...["-NoLogo", "-NoProfile", "-NonInteractive"],
     // This is PowerShell 7's default. Under the default of 5.1, `npm` fails because it is the script npm.ps1.
@@ -74,18 +74,18 @@ export const powerShell: Dialect = {
   ],
   env: { POWERSHELL_UPDATECHECK: "Off" },
 
-  script({ command, cwd, home, saved, file }) {
+  script({ command, cwd, home, saved, stateFile }) {
     const state = saved?.split("\0")[1];
     const enter = (folder: string): string => `Set-Location -LiteralPath ${quote(folder)} -ErrorAction Stop`;
-    const ending = file ? `$__cjh_file = ${quote(file)}${SAVE}` : "Get-Job | Receive-Job -Wait";
+    const epilogue = stateFile ? `$__cjh_file = ${quote(stateFile)}${SAVE}` : "Get-Job | Receive-Job -Wait";
     return [
-      OPENING,
+      PROLOGUE,
       state ? `$__cjh_saved = ${quote(state)}${RESTORE}` : "",
       `try { ${enter(cwd)} } catch { ${enter(home)} }`,
       // .NET resolves relative paths against this folder, not against PowerShell's location.
       "[Environment]::CurrentDirectory = $PWD.ProviderPath",
       `$__cjh_command = ${quote(command)}`,
-      `try { ${RUN} } catch { ${REPORT} } finally { ${ending} }`,
+      `try { ${RUN} } catch { ${REPORT} } finally { ${epilogue} }`,
       "exit $__cjh_code",
     ].join("\n");
   },

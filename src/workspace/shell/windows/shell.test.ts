@@ -24,10 +24,10 @@ test("options and traps last for one command, and an error names the command's o
 });
 
 test("a job lasts as long as what it puts in the background", async () => {
-  const { shell, confinement } = relayShell(bash());
+  const { shell, sandbox } = relayShell(bash());
   let printed = "";
   const onText = (text) => (printed += text);
-  const job = await shell.background("(sleep 0.3; echo last) & (exit 4)", { confinement, onText });
+  const job = await shell.background("(sleep 0.3; echo last) & (exit 4)", { sandbox, onText });
   expect([await job.ended, printed]).toEqual([4, "last\n"]);
 });
 

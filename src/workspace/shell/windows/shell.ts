@@ -5,29 +5,29 @@ import { attempt, messageOf } from "#cjh-core/toolkit";
 import type { WindowsShell } from "../../../platform/windows/find-shell.ts";
 import { withUsualSearch } from "../../../platform/windows/program-search.ts";
 import { realPath } from "../../paths.ts";
-import type { Ending, Job, Run, Shell } from "../contract.ts";
-import { untilDeadline } from "../deadline.ts";
-import type { Confinement } from "../keeper.ts";
+import { waitForExit } from "../deadline.ts";
 import { LateOutput } from "../late-output.ts";
-import type { Dialect } from "./dialect.ts";
+import type { SandboxSpec } from "../supervisor.ts";
+import type { CommandExit, RunOptions, Shell, ShellJob } from "../types.ts";
+import type { ShellDialect } from "./dialect.ts";
 import { gitBash } from "./git-bash.ts";
 import { powerShell } from "./powershell.ts";
-import { Runner } from "./runner.ts";
+import { ShellProcess } from "./shell-process.ts";
 
 /**
  * The shell for Windows, which lacks named pipes and signals. Each command gets a process, which saves its state for
  * the next.
  */
-export class RelayShell implements Shell {
+export class PerCommandShell implements Shell {
   readonly #home: string;
-  readonly #late = new LateOutput();
+  readonly #lateOutput = new LateOutput();
   readonly #program: WindowsShell;
-  readonly #dialect: Dialect;
+  readonly #dialect: ShellDialect;
   /** The processes of earlier commands, whose children may still be running, and those of jobs. */
-  readonly #commands = new Set<Runner>();
-  readonly #jobs = new Set<Runner>();
+  readonly #commands = new Set<ShellProcess>();
+  readonly #jobs = new Set<ShellProcess>();
   /** A process started in advance, because PowerShell is slow to start. */
-  #spare: Runner | undefined;
+  #spare: ShellProcess | undefined;
   #saved: string | undefined;
   #cwd: string;
   #closed = false;
@@ -42,79 +42,79 @@ export class RelayShell implements Shell {
     return existsSync(this.#cwd) ? this.#cwd : this.#home;
   }
 
-  warm(confinement: Confinement): void {
-    this.#spare ??= attempt(() => this.#start(confinement));
+  warm(sandbox: SandboxSpec): void {
+    this.#spare ??= attempt(() => this.#start(sandbox));
   }
 
   takeLateOutput(): string {
-    return this.#late.take();
+    return this.#lateOutput.take();
   }
 
-  async run(command: string, { confinement, timeoutMs, signal, onText }: Run): Promise<Ending> {
+  async run(command: string, { sandbox, timeoutMs, signal, onText }: RunOptions): Promise<CommandExit> {
     signal.throwIfAborted();
-    const runner = this.#take(confinement, this.#commands);
+    const child = this.#takeProcess(sandbox, this.#commands);
     const file = join(tmpdir(), `cjh-${crypto.randomUUID()}.state`);
     const kill = (): void => {
       for (const each of this.#commands) void each.stop();
       this.#commands.clear();
     };
-    runner.onText = onText;
+    child.onText = onText;
     try {
-      const exited = runner.run(this.#script(command, confinement, file));
-      return { ...(await untilDeadline({ timeoutMs, signal }, exited, kill)), lapsed: false };
+      const exited = child.run(this.#script(command, sandbox, file));
+      return { ...(await waitForExit({ timeoutMs, signal }, exited, kill)), usedStaleSandbox: false };
     } finally {
-      runner.onText = this.#late.hear;
-      this.#inherit(file);
-      this.warm(confinement);
+      child.onText = this.#lateOutput.append;
+      this.#loadState(file);
+      this.warm(sandbox);
     }
   }
 
-  async background(command: string, { confinement, onText }: Pick<Run, "confinement" | "onText">): Promise<Job> {
-    const runner = this.#take(confinement, this.#jobs);
-    runner.onText = onText;
-    return { ended: runner.run(this.#script(command, confinement, undefined)), stop: () => runner.stop() };
+  async background(command: string, { sandbox, onText }: Pick<RunOptions, "sandbox" | "onText">): Promise<ShellJob> {
+    const child = this.#takeProcess(sandbox, this.#jobs);
+    child.onText = onText;
+    return { ended: child.run(this.#script(command, sandbox, undefined)), stop: () => child.stop() };
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.all([this.#spare, ...this.#commands, ...this.#jobs].map((runner) => runner?.stop()));
+    await Promise.all([this.#spare, ...this.#commands, ...this.#jobs].map((child) => child?.stop()));
   }
 
-  #take(confinement: Confinement, among: Set<Runner>): Runner {
-    const runner = this.#spare?.alive && !this.#closed ? this.#spare : this.#start(confinement);
+  #takeProcess(sandbox: SandboxSpec, among: Set<ShellProcess>): ShellProcess {
+    const child = this.#spare?.alive && !this.#closed ? this.#spare : this.#start(sandbox);
     this.#spare = undefined;
-    for (const earlier of among) if (earlier.isSpent && among.delete(earlier)) void earlier.stop();
-    among.add(runner);
-    return runner;
+    for (const earlier of among) if (earlier.isFinished && among.delete(earlier)) void earlier.stop();
+    among.add(child);
+    return child;
   }
 
-  #start(confinement: Confinement): Runner {
+  #start(sandbox: SandboxSpec): ShellProcess {
     if (this.#closed) throw new Error("The session has ended.");
-    if (confinement.sandboxed) throw new Error("This shell cannot run in a sandbox.");
+    if (sandbox.sandboxed) throw new Error("This shell cannot run in a sandbox.");
     const { path } = this.#program;
     try {
       // Start outside the workspace, because Windows cannot remove or rename a folder that a waiting process is in.
-      return new Runner([path, ...this.#dialect.args], dirname(path), this.#environment(confinement));
+      return new ShellProcess([path, ...this.#dialect.args], dirname(path), this.#environment(sandbox));
     } catch (error) {
       throw new Error(`The shell did not start (${messageOf(error)}). Install Git for Windows or PowerShell.`);
     }
   }
 
-  #environment({ env }: Confinement): Record<string, string> {
+  #environment({ env }: SandboxSpec): Record<string, string> {
     const PATH = [...this.#program.tools, env.PATH].filter(Boolean).join(delimiter);
     return { ...this.#dialect.env, ...withUsualSearch(env), PATH };
   }
 
-  #script(command: string, confinement: Confinement, file: string | undefined): string {
-    const env = this.#environment(confinement);
-    return this.#dialect.script({ command, cwd: this.cwd, home: this.#home, saved: this.#saved, file, env });
+  #script(command: string, sandbox: SandboxSpec, stateFile: string | undefined): string {
+    const env = this.#environment(sandbox);
+    return this.#dialect.script({ command, cwd: this.cwd, home: this.#home, saved: this.#saved, stateFile, env });
   }
 
   /**
    * Loads the state that a command saved, and deletes the file because it holds the environment. A killed command saves
    * none.
    */
-  #inherit(file: string): void {
+  #loadState(file: string): void {
     const saved = attempt(() => readFileSync(file, "utf8"));
     attempt(() => rmSync(file, { force: true }));
     const folder = saved && this.#dialect.folderIn(saved);

@@ -4,7 +4,7 @@ import type { Subprocess } from "bun";
 import { attempt, lineParser, textOf } from "#cjh-core/toolkit";
 import { birthOf } from "../../platform/processes.ts";
 import { makePrivateFolder } from "../temp/layout.ts";
-import { KEEPER, WORKER } from "./scripts.ts";
+import { SUPERVISOR_SCRIPT, WORKER_SCRIPT } from "./scripts.ts";
 
 /**
  * Holds the pipes of all of this user's shells. A sandbox hides it, or a command could send commands to a shell
@@ -12,11 +12,11 @@ import { KEEPER, WORKER } from "./scripts.ts";
  */
 export const PIPES_FOLDER = `/tmp/cjh-${process.getuid?.()}`;
 
-const PRUNE_EVERY_MS = 5000;
-const CLOSE_WITHIN_MS = 1000;
+const PRUNE_INTERVAL_MS = 5000;
+const CLOSE_TIMEOUT_MS = 1000;
 
 /** Describes the sandbox in which a supervisor and its processes run. Running without a sandbox has a spec too. */
-export interface Confinement {
+export interface SandboxSpec {
   /** Commands whose specs have the same kind share a supervisor. */
   kind: string;
   /** A supervisor with a different version is replaced, unless processes still run under it. */
@@ -24,9 +24,9 @@ export interface Confinement {
   /** Whether the sandbox has its own loopback interface. */
   isolated?: boolean;
   /** Whether the supervisor is closed after one command. */
-  passing?: boolean;
+  oneShot?: boolean;
   /** The variables that always come from `env`, whatever values an earlier shell had. */
-  fixed: readonly string[];
+  fixedVariables: readonly string[];
   /** Returns the command line that runs `program` in the sandbox, with write access to `folder`. */
   wrap(program: string[], folder: string): string[];
   /** Called before each command that runs under the supervisor which `wrap` started. */
@@ -38,8 +38,8 @@ export interface Confinement {
 /**
  * A long-lived bash process that starts and stops all shells and jobs in one sandbox, so that they share its loopback.
  */
-export class Keeper {
-  readonly confinement: Confinement;
+export class ShellSupervisor {
+  readonly sandbox: SandboxSpec;
   readonly folder: string;
   /** A random marker that starts each status report in a worker's output. */
   readonly mark = crypto.randomUUID();
@@ -50,22 +50,22 @@ export class Keeper {
   readonly #watchers = new Set<() => void>();
   readonly #waiting: ((line: string) => void)[] = [];
 
-  constructor(confinement: Confinement) {
-    const { wrap, env } = confinement;
-    this.confinement = confinement;
+  constructor(sandbox: SandboxSpec) {
+    const { wrap, env } = sandbox;
+    this.sandbox = sandbox;
     const bash = Bun.which("bash", { PATH: env.PATH });
     if (!bash) throw new Error("Commands need bash, and there is none on the PATH.");
-    this.folder = privateFolder();
-    const program = [bash, "--noprofile", "--norc", "-c", `exec 2>/dev/null\n${KEEPER}`, "cjh-keeper"];
+    this.folder = createPipeFolder();
+    const program = [bash, "--noprofile", "--norc", "-c", `exec 2>/dev/null\n${SUPERVISOR_SCRIPT}`, "cjh-keeper"];
     // A detached process has no terminal, and a signal to cjh's process group cannot end it before it has cleaned up.
-    this.#process = Bun.spawn(wrap([...program, this.folder, this.mark, WORKER], this.folder), {
+    this.#process = Bun.spawn(wrap([...program, this.folder, this.mark, WORKER_SCRIPT], this.folder), {
       cwd: "/",
       env,
       detached: true,
       stdio: ["pipe", "pipe", "pipe"],
     });
     // Forget process groups that have ended, because the system may reuse their ids for unrelated processes.
-    const pruning = setInterval(() => void this.request("prune; echo"), PRUNE_EVERY_MS).unref();
+    const pruning = setInterval(() => void this.request("prune; echo"), PRUNE_INTERVAL_MS).unref();
     this.ended = this.#listen().finally(() => {
       clearInterval(pruning);
       for (const watcher of this.#watchers) watcher();
@@ -111,7 +111,7 @@ export class Keeper {
 
   /** Ends the supervisor, and resolves once every process that it started has ended. */
   async close(): Promise<void> {
-    const timer = setTimeout(() => this.#process.kill("SIGKILL"), CLOSE_WITHIN_MS);
+    const timer = setTimeout(() => this.#process.kill("SIGKILL"), CLOSE_TIMEOUT_MS);
     this.alive = false;
     void this.#process.stdin.end();
     await this.ended;
@@ -133,7 +133,7 @@ export class Keeper {
   }
 }
 
-function privateFolder(): string {
+function createPipeFolder(): string {
   makePrivateFolder(PIPES_FOLDER);
   for (const name of readdirSync(PIPES_FOLDER)) attempt(() => removeIfAbandoned(name));
   return mkdtempSync(`${PIPES_FOLDER}/${process.pid}-`);

@@ -4,7 +4,7 @@
 import { countLines } from "#cjh-core/toolkit";
 import { findLineHunks } from "./diff.ts";
 import { eachLine } from "./lines.ts";
-import type { Span, Target } from "./target.ts";
+import type { FileTarget, LineRange } from "./target.ts";
 import { recordOf } from "./versions.ts";
 
 const MIN_LINES_LOST = 50;
@@ -15,26 +15,31 @@ const MIN_SHARE_LOST = 0.3;
  * Returns the lines of a version that the model will have seen after reading `view`, or undefined if that is all of
  * them.
  */
-export function shownWith(target: Target, hash: string, view: string, total = Infinity): Span[] | undefined {
+export function addSeenLines(
+  target: FileTarget,
+  hash: string,
+  view: string,
+  total = Infinity,
+): LineRange[] | undefined {
   const { known, shown } = recordOf(target);
   if (known === hash && !shown) return undefined;
   // Parallel reads cannot see each other's records in the log, so recent pages are also kept in memory.
   const recent = target.pages.get(target.path);
   const earlier = [...((known === hash && shown) || []), ...(recent?.hash === hash ? recent.shown : [])];
-  const all = united([...earlier, ...leadingRows(view)]);
+  const all = mergeRanges([...earlier, ...leadingRows(view)]);
   target.pages.set(target.path, { hash, shown: all });
   return total === 0 || all.some(([from, to]) => from === 0 && to >= total) ? undefined : all;
 }
 
 /** Returns the range of a page's rows, or of the rows at the start of an outline. */
-function leadingRows(view: string): Span[] {
+function leadingRows(view: string): LineRange[] {
   const rows = view.split("\n[", 1)[0] ?? "";
   const [first, last] = [Number.parseInt(rows, 10), Number.parseInt(rows.slice(rows.lastIndexOf("\n") + 1), 10)];
   return first ? [[first - 1, last]] : [];
 }
 
-function united(spans: Span[]): Span[] {
-  const all: Span[] = [];
+function mergeRanges(spans: LineRange[]): LineRange[] {
+  const all: LineRange[] = [];
   for (const [from, to] of spans.toSorted(([a], [b]) => a - b)) {
     const last = all.at(-1);
     if (last && from <= last[1]) last[1] = Math.max(last[1], to);
@@ -44,7 +49,7 @@ function united(spans: Span[]): Span[] {
 }
 
 /** Maps the `shown` ranges to their positions after an edit. */
-export function shownAfter(shown: Span[], before: string, after: string): Span[] {
+export function shiftSeenLines(shown: LineRange[], before: string, after: string): LineRange[] {
   const hunks = findLineHunks(before, after);
   const moved = (line: number): number => {
     const hunk = hunks.findLast(({ from }) => from <= line);
@@ -52,11 +57,11 @@ export function shownAfter(shown: Span[], before: string, after: string): Span[]
     const into = line - hunk.from;
     return hunk.to + (into < hunk.removed ? Math.min(into, hunk.added) : into - hunk.removed + hunk.added);
   };
-  return united(shown.map(([from, to]) => [from && moved(from), moved(to)]));
+  return mergeRanges(shown.map(([from, to]) => [from && moved(from), moved(to)]));
 }
 
 /** Returns a refusal if replacing `before` with `after` would lose many lines that are outside `shown`. */
-export function unseenLoss(shown: Span[], before: string, after: string): string | undefined {
+export function checkUnseenLoss(shown: LineRange[], before: string, after: string): string | undefined {
   const [oldCount, newCount] = [countLines(before), countLines(after)];
   if (oldCount - newCount < MIN_LINES_LOST) return undefined;
   const isShown = new Uint8Array(oldCount);

@@ -1,6 +1,6 @@
 // After a fuzzy match, the text that the model did not change keeps the file's spacing and punctuation. That may differ
 // from what the model typed, so the result tells it.
-import { clipLine, lineAt, linesOf, row } from "./lines.ts";
+import { clipLine, formatRow, lineAt, linesOf } from "./lines.ts";
 import type { Splice } from "./splice.ts";
 
 const MAX_ROWS = 5;
@@ -12,29 +12,35 @@ export const NOT_EXACT = " (old_string was not exact)";
  * Returns the note for a fuzzy match. Throws if the edit would change nothing although the file does not contain
  * `newText`.
  */
-export function remarkOnKept(name: string, text: string, splice: Splice, fresh: string): string {
-  if (splice.text === fresh) return NOT_EXACT;
+export function describeFuzzyMatch(name: string, text: string, splice: Splice, newText: string): string {
+  if (splice.text === newText) return NOT_EXACT;
   if (splice.text === text.slice(splice.from, splice.to)) {
     throw new Error(
-      `Nothing changed: ${name} differs from your text in spacing or forms of characters. To change those, copy old_string exactly:\n${rowsUnlike(text, splice, fresh, (line) => line)}`,
+      `Nothing changed: ${name} differs from your text in spacing or forms of characters. To change those, copy old_string exactly:\n${formatDifferingRows(text, splice, newText, (line) => line)}`,
     );
   }
-  const rows = rowsUnlike(text, splice, fresh, (line) => line.replace(/\s+/g, ""), false);
+  const rows = formatDifferingRows(text, splice, newText, (line) => line.replace(/\s+/g, ""), false);
   return rows ? ` (old_string was not exact, and the file's forms of characters stay)\n${rows}` : NOT_EXACT;
 }
 
 /** Formats the rows of the edited text that equal no typed line, after `normalize` is applied to both. */
-function rowsUnlike(text: string, splice: Splice, typed: string, form: (line: string) => string, orAll = true): string {
+function formatDifferingRows(
+  text: string,
+  splice: Splice,
+  typed: string,
+  normalize: (line: string) => string,
+  orAll = true,
+): string {
   const { from, to } = splice;
   const start = from && text.lastIndexOf("\n", from - 1) + 1;
   const end = text.indexOf("\n", to);
   const whole = (text.slice(start, from) + splice.text + text.slice(to, end < 0 ? undefined : end)).split("\n");
-  const forms = new Set(["", ...linesOf(typed).map(form)]);
-  const lines = linesOf(splice.text).map((line, at) => ({ at, unlike: !forms.has(form(line)) }));
+  const typedLines = new Set(["", ...linesOf(typed).map(normalize)]);
+  const lines = linesOf(splice.text).map((line, at) => ({ at, unlike: !typedLines.has(normalize(line)) }));
   const unlike = lines.filter((line) => line.unlike);
   const first = lineAt(text, from);
   return (unlike.length === 0 && orAll ? lines : unlike)
     .slice(0, MAX_ROWS)
-    .map(({ at }) => row(first + at, clipLine(whole[at] ?? "", ROW_CHARS)))
+    .map(({ at }) => formatRow(first + at, clipLine(whole[at] ?? "", ROW_CHARS)))
     .join("\n");
 }

@@ -1,7 +1,7 @@
 import { type BigIntStats, statSync } from "node:fs";
 
 /** For each file, by device and inode, a promise that resolves when its last queued call has ended. */
-const lastInLine = new Map<string, Promise<unknown>>();
+const queues = new Map<string, Promise<unknown>>();
 
 function statsOf(path: string): BigIntStats | undefined {
   try {
@@ -18,13 +18,13 @@ export function isHardLinked(path: string): boolean {
 }
 
 /** Runs `work` after all earlier work on the same file, even if that reached the file through another link. */
-export function inTurn<T>(path: string, work: () => Promise<T>): Promise<T> {
+export function withFileLock<T>(path: string, work: () => Promise<T>): Promise<T> {
   const stats = statsOf(path);
   if (!stats) return work();
   const key = `${stats.dev}:${stats.ino}`;
-  const result = lastInLine.get(key)?.then(work) ?? work();
-  const leave = (): unknown => lastInLine.get(key) === done && lastInLine.delete(key);
-  const done: Promise<unknown> = result.then(leave, leave);
-  lastInLine.set(key, done);
+  const result = queues.get(key)?.then(work) ?? work();
+  const release = (): unknown => queues.get(key) === done && queues.delete(key);
+  const done: Promise<unknown> = result.then(release, release);
+  queues.set(key, done);
   return result;
 }

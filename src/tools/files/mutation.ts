@@ -1,9 +1,9 @@
 import type { Access, Diff, ToolContext, ToolOutput } from "#cjh-core";
-import type { Change } from "../../workspace/text/change.ts";
-import { inTurn, isHardLinked } from "../../workspace/text/links.ts";
-import type { Desk, Target } from "../../workspace/text/target.ts";
+import type { PlannedEdit } from "../../workspace/text/change.ts";
+import { isHardLinked, withFileLock } from "../../workspace/text/file-lock.ts";
+import type { FileTarget, FileToolState } from "../../workspace/text/target.ts";
 
-interface Changing<Args> {
+interface MutationSteps<Args> {
   access(args: Args): Access;
   preview(args: Args, context: ToolContext): Promise<Diff | undefined>;
   run(args: Args, context: ToolContext): Promise<ToolOutput>;
@@ -13,15 +13,15 @@ interface Changing<Args> {
  * Builds a file tool's `access`, `preview` and `run` from one `plan`, so the preview matches the edit. `path` is
  * absolute.
  */
-export function changing<Args extends { path: string }>(
-  desk: Desk,
-  plan: (target: Target, args: Args) => Promise<Change>,
+export function fileMutationSteps<Args extends { path: string }>(
+  state: FileToolState,
+  plan: (target: FileTarget, args: Args) => Promise<PlannedEdit>,
   { replacesWhole = false } = {},
-): Changing<Args> {
-  const writable = (path: string): string => desk.place.temp?.prepareWrite(path, replacesWhole) ?? path;
-  const planned = async (args: Args, context: ToolContext): Promise<Change> => {
+): MutationSteps<Args> {
+  const writable = (path: string): string => state.place.temp?.prepareWrite(path, replacesWhole) ?? path;
+  const planned = async (args: Args, context: ToolContext): Promise<PlannedEdit> => {
     const { targetOf } = await import("../../workspace/text/target.ts");
-    return plan(targetOf(desk, writable(args.path), context), args);
+    return plan(targetOf(state, writable(args.path), context), args);
   };
   return {
     access(args) {
@@ -34,8 +34,8 @@ export function changing<Args extends { path: string }>(
     preview: async (args, context) => (await planned(args, context).catch(() => undefined))?.diff,
     async run(args, context) {
       const path = writable(args.path);
-      const output = await inTurn(path, async () => (await planned(args, context)).apply());
-      const { temp } = desk.place;
+      const output = await withFileLock(path, async () => (await planned(args, context)).apply());
+      const { temp } = state.place;
       if (temp && temp.display(path) !== path) temp.publish();
       return output;
     },

@@ -3,11 +3,11 @@ import type { Config } from "../../config/load.ts";
 const DEFAULT_SECONDS = 30;
 
 /** The context of one call of a web tool. */
-export interface Errand {
+export interface WebToolContext {
   config: Config;
   signal: AbortSignal;
   /** Throws unless the guard allows this call to contact the host of `url`. */
-  reach(url: URL): Promise<void>;
+  authorizeHost(url: URL): Promise<void>;
   /**
    * The last key that each service accepted. It outlives the call, so that an exhausted key is not tried first every
    * time.
@@ -15,22 +15,22 @@ export interface Errand {
   lastGoodKeys: Map<string, string>;
 }
 
-export class OutOfTime extends Error {}
+export class WebTimeoutError extends Error {}
 
 /**
  * Runs `work` within what is left of a shared time limit. Time between runs, such as a wait for the user, does not
  * count.
  */
-export type Clock = <T>(work: (signal: AbortSignal) => Promise<T>) => Promise<T>;
+export type TimeBudget = <T>(work: (signal: AbortSignal) => Promise<T>) => Promise<T>;
 
-export function startClock({ config, signal }: Errand): Clock {
+export function startTimeBudget({ config, signal }: WebToolContext): TimeBudget {
   const seconds = config.settings.web_fetch?.timeout_seconds ?? DEFAULT_SECONDS;
   let leftMs = Math.min(seconds * 1000, 2 ** 31 - 1);
   return async (work) => {
     const began = performance.now();
     const timeout = new AbortController();
-    const late = new OutOfTime(`timed out after ${seconds} s (web_fetch.timeout_seconds)`);
-    const timer = setTimeout(() => timeout.abort(late), Math.max(0, leftMs));
+    const timeoutError = new WebTimeoutError(`timed out after ${seconds} s (web_fetch.timeout_seconds)`);
+    const timer = setTimeout(() => timeout.abort(timeoutError), Math.max(0, leftMs));
     const either = AbortSignal.any([signal, timeout.signal]);
     try {
       either.throwIfAborted();

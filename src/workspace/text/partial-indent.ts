@@ -9,26 +9,26 @@ export function indentStart(text: string, offset: number): number | undefined {
   return at === 0 || text[at - 1] === "\n" ? at : undefined;
 }
 
-const marginOf = (text: string, offset: number): string => text.slice(indentStart(text, offset) ?? offset, offset);
+const indentBefore = (text: string, offset: number): string => text.slice(indentStart(text, offset) ?? offset, offset);
 
 /**
  * Whether `old` is one line typed with too little indentation. It matches exactly, but new lines below it would be
  * misplaced.
  */
-export function isTooFarLeft(text: string, old: string, { from, text: fresh }: Splice): boolean {
+export function isUnderIndented(text: string, old: string, { from, text: newText }: Splice): boolean {
   const indent = /^([ \t]+)\S.*\n?$/.exec(old)?.[1];
-  const margin = indent && marginOf(text, from);
-  if (!indent || !margin) return false;
+  const extraIndent = indent && indentBefore(text, from);
+  if (!indent || !extraIndent) return false;
   // A block's body is deeper than the line that opens it.
-  const body = /^.*[:{([] *\n([ \t]+)\S/.exec(fresh)?.[1];
-  if (body && body.length > indent.length && body.length <= margin.length + indent.length) return true;
-  return fresh.match(/(?<=\n)[ \t]+(?=\S)/g)?.includes(indent) ?? false;
+  const body = /^.*[:{([] *\n([ \t]+)\S/.exec(newText)?.[1];
+  if (body && body.length > indent.length && body.length <= extraIndent.length + indent.length) return true;
+  return newText.match(/(?<=\n)[ \t]+(?=\S)/g)?.includes(indent) ?? false;
 }
 
 /** Gives the later lines of the new text the same extra indentation as the first line. */
-export const levelled = (text: string, splice: Splice): Splice => ({
+export const indentLaterLines = (text: string, splice: Splice): Splice => ({
   ...splice,
-  text: splice.text.replace(/\n(?=[ \t]*\S)/g, `\n${marginOf(text, splice.from)}`),
+  text: splice.text.replace(/\n(?=[ \t]*\S)/g, `\n${indentBefore(text, splice.from)}`),
 });
 
 /** Extends each splice that deletes a line so that it also deletes all of the line's indentation. */
@@ -40,10 +40,10 @@ export function withWholeLines(text: string, splices: Splice[]): Splice[] {
   });
 }
 
-function dropsFirstLine(old: string, fresh: string): boolean {
+function dropsFirstLine(old: string, newText: string): boolean {
   const [first = "", ...later] = old.split("\n");
   if (first.trim() === "" || later.length === 0) return false;
-  if (fresh === "") return old.endsWith("\n");
-  const [opening = ""] = fresh.split(/\r?\n/, 1);
+  if (newText === "") return old.endsWith("\n");
+  const [opening = ""] = newText.split(/\r?\n/, 1);
   return opening === "" || (opening !== first && opening.trim() !== "" && later.includes(opening));
 }

@@ -8,7 +8,7 @@ const DRAIN_MS = 100;
 const KILLED = 137;
 
 /** A shell process that runs one command. It waits for its script on stdin, so it can be started in advance. */
-export class Runner {
+export class ShellProcess {
   onText = (_text: string): void => {};
   /** Resolves to the exit code, after the output so far has been delivered. */
   readonly ended: Promise<number>;
@@ -31,7 +31,7 @@ export class Runner {
   }
 
   /** Whether the process and all of its descendants have ended. */
-  get isSpent(): boolean {
+  get isFinished(): boolean {
     return !this.alive && this.#tree.isEmpty();
   }
 

@@ -1,23 +1,23 @@
-import type { Confinement } from "./keeper.ts";
+import type { SandboxSpec } from "./supervisor.ts";
 
-export interface Run {
-  confinement: Confinement;
+export interface RunOptions {
+  sandbox: SandboxSpec;
   timeoutMs: number;
   signal: AbortSignal;
   onText(text: string): void;
 }
 
-export interface Ending {
+export interface CommandExit {
   code: number;
   stopped?: "timeout" | "cancelled";
   /**
    * Whether the command ran in an outdated sandbox, so that it could share a loopback with processes still running
    * there.
    */
-  lapsed: boolean;
+  usedStaleSandbox: boolean;
 }
 
-export interface Job {
+export interface ShellJob {
   ended: Promise<number>;
   stop(): Promise<void>;
 }
@@ -26,12 +26,12 @@ export interface Job {
 export interface Shell {
   readonly cwd: string;
   /** Starts the shell in advance, so that the first command does not wait for it. */
-  warm(confinement: Confinement): void;
+  warm(sandbox: SandboxSpec): void;
   /** Returns and clears what background processes have printed since the last command ended. */
   takeLateOutput(): string;
-  run(command: string, run: Run): Promise<Ending>;
+  run(command: string, run: RunOptions): Promise<CommandExit>;
   /** Starts a background job in a copy of the shell. */
-  background(command: string, run: Pick<Run, "confinement" | "onText">): Promise<Job>;
+  background(command: string, run: Pick<RunOptions, "sandbox" | "onText">): Promise<ShellJob>;
   /** Ends every process that the shell started. */
   close(): Promise<void>;
 }

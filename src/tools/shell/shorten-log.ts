@@ -1,25 +1,25 @@
 import { excerpt, plural } from "#cjh-core/toolkit";
 import { CLIP_MARK, clipLine } from "../../workspace/text/lines.ts";
-import type { Line } from "./clean.ts";
-import { failuresIn, MAX_FAILURES } from "./failures.ts";
+import type { OutputLine } from "./clean.ts";
+import { findFailures, MAX_FAILURES } from "./failures.ts";
 import { withoutPrefix } from "./prefixes.ts";
 import { FAILURE, isPassing, startOf } from "./wording.ts";
 
 const MAX_LINE_CHARS = 400;
 const GAP_CHARS = 30;
-const MAX_EXPLAINING = 24;
+const MAX_CONTEXT_LINES = 24;
 /** Stop extending the head or the tail after this many passing tests, because more of them add no information. */
 const ENOUGH_PASSES = 4;
 
 /** Shortens a log to about `maxChars`, keeping its head, its tail and the failures between them. */
-export function digest(lines: readonly Line[], maxChars: number, failed: boolean): string {
+export function shortenLog(lines: readonly OutputLine[], maxChars: number, failed: boolean): string {
   const whole = lines.map(({ text }) => text).join("\n");
   const isWhole = lines.every((_, at) => gapBefore(lines, at) === 0);
   if (whole.length <= maxChars && isWhole) return whole;
-  const failures = failuresIn(lines, failed);
+  const failures = findFailures(lines, failed);
   const last = lines.at(-1);
   const hasLongEnd = [lines[0], last].some((line) => (line?.text.length ?? 0) > MAX_LINE_CHARS);
-  if (lines.length < 4 || (hasLongEnd && !failures.some(({ isPlain }) => isPlain || failed)))
+  if (lines.length < 4 || (hasLongEnd && !failures.some(({ isExplicit }) => isExplicit || failed)))
     return excerpt(whole, maxChars, last && last.number + last.count - 1);
 
   const shown = new Map<number, string>();
@@ -28,8 +28,8 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
     const line = lines[at];
     if (!line || shown.has(at)) return line !== undefined;
     // A count of repeats means nothing without the lines that it counts.
-    for (let above = line.round ?? 0; above > 0; above--) if (!take(at - above, share)) return false;
-    const text = clipped(line.text);
+    for (let above = line.group ?? 0; above > 0; above--) if (!take(at - above, share)) return false;
+    const text = clipAroundFailure(line.text);
     const joins =
       Number(shown.has(at - 1) && gapBefore(lines, at) === 0) +
       Number(shown.has(at + 1) && gapBefore(lines, at + 1) === 0);
@@ -50,19 +50,20 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
   // The first failure often causes the others, so its context is included before the others are listed.
   const [first] = failures;
   for (const at of first ? [first.at, ...first.around.slice(0, 6)] : []) take(at, 0.6);
-  const listed = failures.filter(({ at, isPlain }) => take(at, isPlain ? 0.75 : 0.5));
-  for (let depth = 0; depth < MAX_EXPLAINING; depth++) for (const { around } of listed) take(around[depth] ?? -1, 0.92);
-  for (const { at, isPlain } of failures) if (isPlain) take(at, 1);
+  const listed = failures.filter(({ at, isExplicit }) => take(at, isExplicit ? 0.75 : 0.5));
+  for (let depth = 0; depth < MAX_CONTEXT_LINES; depth++)
+    for (const { around } of listed) take(around[depth] ?? -1, 0.92);
+  for (const { at, isExplicit } of failures) if (isExplicit) take(at, 1);
   grow(0, 1, used / maxChars + 0.4 * (1 - used / maxChars));
   grow(lines.length - 1, -1, 1);
 
   fillShortGaps(lines, shown);
 
-  const unseen = failures.filter(({ at, isPlain }) => isPlain && !shown.has(at)).length;
+  const unseen = failures.filter(({ at, isExplicit }) => isExplicit && !shown.has(at)).length;
   const rows = [...shown]
     .sort(([one], [other]) => one - other)
     .flatMap(([at, text], index, all) => {
-      const [before, line] = [lines[all[index - 1]?.[0] ?? -1], lines[at] as Line];
+      const [before, line] = [lines[all[index - 1]?.[0] ?? -1], lines[at] as OutputLine];
       const next = before ? before.number + before.count : line.number;
       return next < line.number ? [gapMarker(next, line.number - 1), text] : [text];
     });
@@ -82,7 +83,7 @@ export function digest(lines: readonly Line[], maxChars: number, failed: boolean
 const gapMarker = (first: number, last: number): string => `[… lines ${first}-${last} cut …]`;
 
 /** Shows omitted lines wherever they take no more room than the marker that would replace them. */
-function fillShortGaps(lines: readonly Line[], shown: Map<number, string>): void {
+function fillShortGaps(lines: readonly OutputLine[], shown: Map<number, string>): void {
   const places = [...shown.keys()].sort((one, other) => one - other);
   for (const [index, to] of places.entries()) {
     const from = (places[index - 1] ?? to) + 1;
@@ -95,13 +96,13 @@ function fillShortGaps(lines: readonly Line[], shown: Map<number, string>): void
   }
 }
 
-function gapBefore(lines: readonly Line[], at: number): number {
+function gapBefore(lines: readonly OutputLine[], at: number): number {
   const [before, line] = [lines[at - 1], lines[at]];
   return before && line ? line.number - before.number - before.count : 0;
 }
 
 /** Clips a long line. If a failure is reported far into the line, the text around the failure is kept. */
-function clipped(text: string): string {
+function clipAroundFailure(text: string): string {
   const at = text.length > MAX_LINE_CHARS ? text.search(FAILURE) : 0;
   return at > MAX_LINE_CHARS / 2
     ? CLIP_MARK + clipLine(text.slice(at - 40).toWellFormed(), MAX_LINE_CHARS)

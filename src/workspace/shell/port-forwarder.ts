@@ -1,11 +1,11 @@
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { type Listener, listeners, openFilesUnder } from "../../platform/ports.ts";
-import type { Keeper } from "./keeper.ts";
 import { quote } from "./scripts.ts";
+import type { ShellSupervisor } from "./supervisor.ts";
 
-const LOOK_EVERY_MS = 15;
-const START_WITHIN_MS = 2000;
+const POLL_INTERVAL_MS = 15;
+const START_TIMEOUT_MS = 2000;
 
 /**
  * This script runs inside the sandbox. It listens on each port that it is sent, and forwards connections out through
@@ -30,14 +30,14 @@ control.on("data", (text) => {
  * Lets commands in an offline sandbox reach the servers that the session started on the host's loopback. No other port
  * on the host is reachable.
  */
-export class Bridge {
-  readonly #inside: Keeper;
+export class PortForwarder {
+  readonly #inside: ShellSupervisor;
   readonly #control: Promise<Socket | undefined>;
   readonly #servers = new Map<number, Server>();
-  #ours: Listener[] = [];
-  #seen = "";
+  #sessionListeners: Listener[] = [];
+  #lastSockets = "";
 
-  constructor(inside: Keeper) {
+  constructor(inside: ShellSupervisor) {
     this.#inside = inside;
     const { promise, resolve } = Promise.withResolvers<Socket | undefined>();
     const control = createServer((socket) => resolve(socket.on("error", () => {}))).on("error", () =>
@@ -48,7 +48,7 @@ export class Bridge {
         `(BUN_BE_BUN=1 FOLDER=$folder ${quote(process.execPath)} -e ${quote(RELAY)} </dev/null >/dev/null &); echo`,
       );
     });
-    setTimeout(resolve, START_WITHIN_MS).unref();
+    setTimeout(resolve, START_TIMEOUT_MS).unref();
     this.#control = promise;
     void inside.ended.then(() => {
       for (const server of [control, ...this.#servers.values()]) server.close();
@@ -59,35 +59,35 @@ export class Bridge {
    * Forwards the ports of the servers that run under `outside`, and polls for new ones until the returned function is
    * called.
    */
-  async follow(outside: readonly Keeper[]): Promise<() => void> {
+  async startForwarding(outside: readonly ShellSupervisor[]): Promise<() => void> {
     const control = await this.#control;
-    const look = (): void => {
+    const poll = (): void => {
       const all = listeners();
       const seen = all.map(({ socket }) => socket).join();
-      if (seen === this.#seen) return;
-      this.#seen = seen;
+      if (seen === this.#lastSockets) return;
+      this.#lastSockets = seen;
       const open = new Set(outside.flatMap(({ pid }) => openFilesUnder(pid)));
-      this.#ours = all.filter(({ socket }) => open.has(socket));
-      for (const { port } of this.#ours) if (!this.#servers.has(port)) this.#serve(port);
-      control?.write(`${JSON.stringify([...new Set(this.#ours.map(({ port }) => port))])}\n`);
+      this.#sessionListeners = all.filter(({ socket }) => open.has(socket));
+      for (const { port } of this.#sessionListeners) if (!this.#servers.has(port)) this.#serve(port);
+      control?.write(`${JSON.stringify([...new Set(this.#sessionListeners.map(({ port }) => port))])}\n`);
     };
-    const before = this.#seen;
-    look();
-    if (before !== this.#seen) await Bun.sleep(LOOK_EVERY_MS);
-    const timer = setInterval(look, LOOK_EVERY_MS);
+    const before = this.#lastSockets;
+    poll();
+    if (before !== this.#lastSockets) await Bun.sleep(POLL_INTERVAL_MS);
+    const timer = setInterval(poll, POLL_INTERVAL_MS);
     return () => clearInterval(timer);
   }
 
   #serve(port: number): void {
-    const server = createServer({ allowHalfOpen: true }, (near) => {
+    const server = createServer({ allowHalfOpen: true }, (client) => {
       // Another program may have taken the port since the last poll.
       const target = listeners().find(
-        ({ socket, port: own }) => own === port && this.#ours.some((ours) => ours.socket === socket),
+        ({ socket, port: own }) => own === port && this.#sessionListeners.some((ours) => ours.socket === socket),
       );
-      if (!target) return void near.destroy();
-      const far = connect({ host: target.host, port, allowHalfOpen: true });
-      near.on("error", () => far.destroy()).pipe(far);
-      far.on("error", () => near.destroy()).pipe(near);
+      if (!target) return void client.destroy();
+      const upstream = connect({ host: target.host, port, allowHalfOpen: true });
+      client.on("error", () => upstream.destroy()).pipe(upstream);
+      upstream.on("error", () => client.destroy()).pipe(client);
     });
     this.#servers.set(port, server.on("error", () => {}).listen(join(this.#inside.folder, String(port))));
   }
