@@ -1,22 +1,26 @@
 import { isObject, type Json, type JsonObject, parseJson } from "./json.ts";
 import { MAX_ARGUMENT_CHARS } from "./reply-limits.ts";
 
-export const CUT =
+export const ARGUMENTS_CUT_MESSAGE =
   "The arguments were cut short, so nothing was run. Send the call again; if it was long, do the work in smaller pieces.";
 
 /**
- * A call's arguments as an object. `atCut` says that the reply's output limit fell in or just after this call.
+ * A call's arguments as an object. `hitOutputLimit` says that the reply's output limit fell in or just after this call.
  */
-export function readArguments(text: string, atCut: boolean, repair?: (text: string) => Json | undefined): JsonObject {
+export function readArguments(
+  text: string,
+  hitOutputLimit: boolean,
+  repair?: (text: string) => Json | undefined,
+): JsonObject {
   if (text.length > MAX_ARGUMENT_CHARS) {
     throw new Error(
       `The arguments are over the limit of ${MAX_ARGUMENT_CHARS} characters, so nothing was run. Do the work in smaller pieces, or have a command make the text.`,
     );
   }
-  if (text.trim() === "" && !atCut) return {};
+  if (text.trim() === "" && !hitOutputLimit) return {};
   let value = parseJson(text);
   if (value === undefined) {
-    if (atCut) throw new Error(CUT);
+    if (hitOutputLimit) throw new Error(ARGUMENTS_CUT_MESSAGE);
     value = repair?.(text);
   }
   if (typeof value === "string") value = parseJson(value);

@@ -21,7 +21,7 @@ export function splitAttached(message: string): { typed: string; files: Joined[]
   if (!message.endsWith(CLOSING) && !message.endsWith("]")) return { typed: message, files: [] };
   const lines = message.split("\n");
   const files: Joined[] = [];
-  for (let last = lastFile(lines); last && !lines[last.at - 1]; last = lastFile(lines)) {
+  for (let last = findLastFile(lines); last && !lines[last.at - 1]; last = findLastFile(lines)) {
     files.push(last.file);
     lines.length = Math.max(0, last.at - 1);
   }
@@ -34,7 +34,7 @@ export function wordsIn(message: string): string {
   return typed.trim() ? typed : files.map(({ name }) => name).join(", ");
 }
 
-function lastFile(lines: string[]): { at: number; file: Joined } | undefined {
+function findLastFile(lines: string[]): { at: number; file: Joined } | undefined {
   const end = lines.length - 1;
   const [, labelled] = LABEL.exec(lines[end] ?? "") ?? [];
   if (labelled !== undefined) return { at: end, file: { name: labelled } };

@@ -9,8 +9,8 @@ import { MAX_ARGUMENT_CHARS, MAX_RESULT_CHARS } from "./reply-limits.ts";
 import { Scheduler } from "./scheduler.ts";
 import type { Session } from "./session.ts";
 import { wellFormed } from "./text.ts";
-import { type Access, type Action, changesNothing, resultOf, type ToolContext, type ToolOutput } from "./tool.ts";
-import type { Pen } from "./turn.ts";
+import { type Access, type Action, isReadOnly, type ToolContext, type ToolOutput, toResultMessage } from "./tool.ts";
+import type { TurnWriter } from "./turn.ts";
 
 /** How long a cancelled tool gets to hand in what it has so far. */
 const GRACE_MS = 300;
@@ -21,11 +21,11 @@ export class Batch {
   /** As they go into the history: ids are unique and arguments are valid JSON. */
   readonly calls: Call[] = [];
   readonly #session: Session;
-  readonly #pen: Pen;
+  readonly #writer: TurnWriter;
   readonly #messageId: string;
   readonly #scheduler: Scheduler;
   readonly #canceller: Canceller;
-  readonly #unlink: () => void;
+  readonly #stopFollowingSignal: () => void;
   readonly #results: Promise<ResultMessage>[] = [];
   readonly #ids = new Set<string>();
   readonly #notes = new Map<string, string>();
@@ -38,23 +38,23 @@ export class Batch {
   #lastChange = 0;
   #savedMs = 0;
 
-  constructor(session: Session, pen: Pen, messageId: string, signal: Signal) {
-    this.#pen = pen;
+  constructor(session: Session, writer: TurnWriter, messageId: string, signal: Signal) {
+    this.#writer = writer;
     this.#session = session;
     this.#messageId = messageId;
     this.#scheduler = new Scheduler(session.options.realPath);
     this.#canceller = session.options.host.canceller();
-    this.#unlink = onAbort(signal, () => this.#canceller.abort(signal.reason));
+    this.#stopFollowingSignal = onAbort(signal, () => this.#canceller.abort(signal.reason));
     this.#confirmed = new Promise((resolve) => {
       this.#confirm = resolve;
     });
   }
 
   /** A call that changes nothing starts now, if no earlier one conflicts. The others wait for `finish`. */
-  add(sent: Call, atCut = false): void {
+  add(sent: Call, hitOutputLimit = false): void {
     let args: JsonObject = {};
     const prepare = async (): Promise<Action> => {
-      args = readArguments(sent.args, atCut, this.#session.options.repairJson);
+      args = readArguments(sent.args, hitOutputLimit, this.#session.options.repairJson);
       const prepared = this.#prepare(sent.name, args);
       return "run" in prepared ? prepared : unlessAborted(this.#session.options.host, this.#canceller.signal, prepared);
     };
@@ -72,7 +72,7 @@ export class Batch {
     this.calls.push(call);
     const declared = action.then(({ access }) => access);
     this.#results.push(
-      this.#scheduler.schedule(declared, async (access) => this.#answer(call, args, await action, access)),
+      this.#scheduler.schedule(declared, async (access) => this.#runAndLog(call, args, await action, access)),
     );
   }
 
@@ -80,9 +80,9 @@ export class Batch {
   async finish(): Promise<{ results: ResultMessage[]; width: number; savedMs: number }> {
     this.#confirm();
     await Promise.allSettled(this.#results);
-    this.#unlink();
+    this.#stopFollowingSignal();
     const results = await Promise.all(this.#results);
-    for (const [key, text] of this.#notes) this.#pen.note(key, text);
+    for (const [key, text] of this.#notes) this.#writer.note(key, text);
     return { results, width: this.#scheduler.width, savedMs: this.#savedMs };
   }
 
@@ -90,7 +90,7 @@ export class Batch {
   discard(): void {
     this.#discarded = true;
     this.#canceller.abort();
-    this.#unlink();
+    this.#stopFollowingSignal();
     this.#confirm();
   }
 
@@ -113,19 +113,19 @@ export class Batch {
     return id;
   }
 
-  async #answer(call: Call, args: JsonObject, action: Action, access: Promise<Access>): Promise<ResultMessage> {
+  async #runAndLog(call: Call, args: JsonObject, action: Action, access: Promise<Access>): Promise<ResultMessage> {
     const { id: call_id, name } = call;
-    const context = this.#contextFor(call_id);
-    if (!changesNothing(action.access)) await this.#confirmed;
+    const context = this.#createToolContext(call_id);
+    if (!isReadOnly(action.access)) await this.#confirmed;
     context.emit({ type: "tool_start", name, call_id, message_id: this.#messageId, args });
     const output = await this.#run(action, access, context);
     // What a void reply's calls return is not worth saving.
     const result =
-      (!this.#discarded && !this.#pen.isVoid?.() && this.#session.compactor?.resultOf(call, output)) ||
-      resultOf(call, output);
+      (!this.#discarded && !this.#writer.hasEnded?.() && this.#session.compactor?.toResultMessage(call, output)) ||
+      toResultMessage(call, output);
     this.#resultChars += result.text.length;
     const { diff, state } = output;
-    const keep = (): unknown => this.#discarded || this.#pen.append({ ...result, state, diff });
+    const keep = (): unknown => this.#discarded || this.#writer.append({ ...result, state, diff });
     // What has been reported must outlast a kill. Only a read can end before its reply is in the log.
     const isLogged = this.#session.context.callIds.has(call_id);
     if (isLogged) keep();
@@ -147,8 +147,8 @@ export class Batch {
         const next = middleware?.[index];
         if (next) return next(action, context, () => step(index + 1));
         started = true;
-        this.#count(1);
-        return action.run(context).finally(() => this.#count(-1));
+        this.#trackConcurrency(1);
+        return action.run(context).finally(() => this.#trackConcurrency(-1));
       };
       return await unlessAborted(host, signal, step(0), GRACE_MS);
     } catch (error) {
@@ -158,14 +158,14 @@ export class Batch {
   }
 
   /** While N calls run together, N - 1 of them cost no time. */
-  #count(change: number): void {
+  #trackConcurrency(change: number): void {
     const now = this.#session.options.host.now();
     this.#savedMs += Math.max(0, this.#running - 1) * (now - this.#lastChange);
     this.#running += change;
     this.#lastChange = now;
   }
 
-  #contextFor(callId: string): ToolContext {
+  #createToolContext(callId: string): ToolContext {
     return {
       callId,
       sessionId: this.#session.id,
@@ -174,7 +174,7 @@ export class Batch {
       state: (key) => this.#session.context.state.get(key),
       history: () => this.#session.context.messages,
       emit: (event) => {
-        if (!this.#discarded) this.#pen.emit(event);
+        if (!this.#discarded) this.#writer.emit(event);
       },
       note: (key, text) => void this.#notes.set(key, wellFormed(text)),
     };

@@ -14,21 +14,21 @@ export function throwIfAborted(signal: Signal): void {
 /** Settles as `work` does, or rejects with the signal's reason `graceMs` after it aborts. */
 export function unlessAborted<T>(host: Host, signal: Signal, work: Promise<T>, graceMs = 0): Promise<T> {
   return new Promise((resolve, reject) => {
-    let callOff: (() => void) | undefined;
+    let cancelTimer: (() => void) | undefined;
     const stopListening = onAbort(signal, () => {
-      callOff = host.after(graceMs, () => reject(signal.reason));
+      cancelTimer = host.after(graceMs, () => reject(signal.reason));
     });
     work.then(resolve, reject).finally(() => {
       stopListening();
-      callOff?.();
+      cancelTimer?.();
     });
   });
 }
 
 export async function sleep(host: Host, signal: Signal, ms: number): Promise<void> {
-  let callOff: (() => void) | undefined;
+  let cancelTimer: (() => void) | undefined;
   const elapsed = new Promise<void>((resolve) => {
-    callOff = host.after(ms, resolve);
+    cancelTimer = host.after(ms, resolve);
   });
-  await unlessAborted(host, signal, elapsed).finally(callOff);
+  await unlessAborted(host, signal, elapsed).finally(cancelTimer);
 }

@@ -1,15 +1,15 @@
 import type { Task } from "./events.ts";
 import type { Json } from "./json.ts";
-import type { Entry, Setup } from "./log.ts";
+import type { Entry, PromptPrefix } from "./log.ts";
 import type { AssistantMessage, Message, Prompt, ResultMessage, Usage } from "./model.ts";
-import { shed } from "./shed.ts";
+import { stripProviderMetadata } from "./strip.ts";
 import { messageTokens, promptTokens } from "./tokens.ts";
 
 export const INTERRUPTED =
   "Interrupted before it finished. It may have taken effect in part: check before repeating it.";
 
 /** The last request that was answered. */
-export interface Answered {
+export interface LastRequestStats {
   usage: Usage;
   /** What the estimate made of the same prompt. */
   estimate: number;
@@ -20,7 +20,7 @@ export interface Answered {
 
 /** The prompt as a function of the log: apply the same entries, and the next request has the same bytes. */
 export class Context {
-  setup: Setup = { type: "setup", model: "", system: "", tools: [], notes: {} };
+  setup: PromptPrefix = { type: "setup", model: "", system: "", tools: [], notes: {} };
   /** The latest text of each note, whether it is in the system prompt or was appended. */
   notes = new Map<string, string>();
   readonly state = new Map<string, Json | undefined>();
@@ -29,12 +29,12 @@ export class Context {
   readonly changed = new Set<string>();
   /** What all the requests so far came to. */
   readonly spent = { prompt: 0, cached: 0, completion: 0 };
-  answered: Answered | undefined;
+  answered: LastRequestStats | undefined;
   #system = "";
   #messages: Message[] = [];
   #estimate: number | undefined;
   /** Where the result of each unanswered call goes. */
-  #open = new Map<string, number>();
+  #pendingResults = new Map<string, number>();
 
   get prompt(): Prompt {
     return { system: this.#system, tools: this.setup.tools, messages: this.#messages.slice() };
@@ -77,7 +77,7 @@ export class Context {
     }
     switch (entry.type) {
       case "setup":
-        this.#renew(entry);
+        this.#applyPrefix(entry);
         break;
       case "user":
         if (entry.note !== undefined) this.notes.set(entry.note, entry.text);
@@ -85,20 +85,20 @@ export class Context {
         break;
       case "assistant":
         if (entry.usage) this.answered = { usage: entry.usage, estimate: this.estimate || 1, at: entry.at };
-        this.#reply(entry);
+        this.#addReply(entry);
         break;
       case "result": {
         const { state = {}, diff, ...result } = entry;
         for (const [key, value] of Object.entries(state)) this.state.set(key, value);
         if (diff) this.changed.add(diff.path);
-        this.#answer(result);
+        this.#addResult(result);
         break;
       }
       case "state":
         for (const [key, value] of Object.entries(entry.state)) this.state.set(key, value);
         break;
       case "shed":
-        this.rewrite(this.#messages.map(shed));
+        this.rewrite(this.#messages.map(stripProviderMetadata));
         break;
     }
   }
@@ -107,9 +107,9 @@ export class Context {
   rewrite(messages: Message[]): void {
     const first = messages.findIndex((message, index) => message !== this.#messages[index]);
     if (first < 0) return;
-    this.#messages = messages.map((message, index) => (index >= first ? unbind(message) : message));
+    this.#messages = messages.map((message, index) => (index >= first ? dropPrefixBoundMetadata(message) : message));
     this.#estimate = undefined;
-    this.#open = new Map();
+    this.#pendingResults = new Map();
     if (this.answered) this.answered = { rewrite: "history", ...this.answered };
   }
 
@@ -122,7 +122,7 @@ export class Context {
     return copy;
   }
 
-  #renew(setup: Setup): void {
+  #applyPrefix(setup: PromptPrefix): void {
     if (this.answered)
       this.answered = { ...this.answered, rewrite: setup.model === this.setup.model ? "setup" : "model" };
     this.setup = setup;
@@ -131,7 +131,7 @@ export class Context {
       if (message.type === "user" && message.note !== undefined) this.notes.set(message.note, message.text);
     }
     this.#system = [setup.system, ...Object.values(setup.notes)].filter(Boolean).join("\n\n");
-    this.#messages = this.#messages.map(unbind);
+    this.#messages = this.#messages.map(dropPrefixBoundMetadata);
     this.#estimate = undefined;
   }
 
@@ -141,32 +141,32 @@ export class Context {
   }
 
   /** Each call is answered as interrupted until its result arrives, so the history is valid wherever the log ends. */
-  #reply(message: AssistantMessage): void {
+  #addReply(message: AssistantMessage): void {
     this.#push(message);
-    this.#open = new Map();
+    this.#pendingResults = new Map();
     for (const { id, name } of message.calls) {
       this.callIds.add(id);
-      this.#open.set(id, this.#messages.length);
+      this.#pendingResults.set(id, this.#messages.length);
       this.#push({ type: "result", callId: id, name, text: INTERRUPTED, isError: true });
     }
   }
 
-  #answer(result: ResultMessage): void {
-    const index = this.#open.get(result.callId) ?? -1;
-    const waiting = this.#messages[index];
-    if (!waiting) return;
+  #addResult(result: ResultMessage): void {
+    const index = this.#pendingResults.get(result.callId) ?? -1;
+    const placeholder = this.#messages[index];
+    if (!placeholder) return;
     this.#messages[index] = result;
-    this.#open.delete(result.callId);
-    if (this.#estimate !== undefined) this.#estimate += messageTokens(result) - messageTokens(waiting);
+    this.#pendingResults.delete(result.callId);
+    if (this.#estimate !== undefined) this.#estimate += messageTokens(result) - messageTokens(placeholder);
   }
 }
 
 /** Whether it is a note that still holds. Some keys stand for what happened once, and not for a standing fact. */
-export function isInForce(message: Message, notes: ReadonlyMap<string, string>): boolean {
+export function isCurrentNote(message: Message, notes: ReadonlyMap<string, string>): boolean {
   if (message.type !== "user" || !message.note) return false;
   return !/^(cut|imported|ran|earlier work)$/.test(message.note) && notes.get(message.note) === message.text;
 }
 
-function unbind(message: Message): Message {
+function dropPrefixBoundMetadata(message: Message): Message {
   return message.type === "assistant" && message.bound ? { ...message, extra: undefined, bound: false } : message;
 }

@@ -3,7 +3,7 @@ import type { AssistantMessage, ResultMessage, Usage, UserMessage } from "./mode
 import type { Diff, ToolSpec } from "./tool.ts";
 
 /** The start of every request after it. */
-export interface Setup {
+export interface PromptPrefix {
   type: "setup";
   model: string;
   system: string;
@@ -36,7 +36,7 @@ interface Spending {
 }
 
 export type Fact =
-  | Setup
+  | PromptPrefix
   | UserMessage
   | (AssistantMessage & Spending)
   | Fold

@@ -1,10 +1,10 @@
-import { type Context, isInForce } from "./context.ts";
+import { type Context, isCurrentNote } from "./context.ts";
 
 /**
  * Forgets all but the last `count` messages. A call stays with its results, and a reply with the message that asked
  * for it. Notes that are in force stay too, as does the whole of the turn that began with the entry `since`.
  */
-export function keepRecent(context: Context, count: number, since: number): void {
+export function trimToWindow(context: Context, count: number, since: number): void {
   const { messages, notes, callIds } = context;
   if (messages.length <= count) return;
   const start = messages.length - count;
@@ -12,7 +12,7 @@ export function keepRecent(context: Context, count: number, since: number): void
     message.type === "user" ? at >= start || Number(message.id) >= since : message.type === "assistant" && at > start,
   );
   const asked = messages.map((message) => message.type === "user" && !message.note).lastIndexOf(true, cut);
-  context.rewrite(messages.filter((message, at) => at >= cut || at === asked || isInForce(message, notes)));
+  context.rewrite(messages.filter((message, at) => at >= cut || at === asked || isCurrentNote(message, notes)));
   callIds.clear();
   for (const message of context.messages) if (message.type === "result") callIds.add(message.callId);
 }

@@ -9,13 +9,13 @@ export interface Parallelism {
 }
 
 /** Calls that a later call may have to wait for. */
-interface Group {
+interface CallGroup {
   done: Promise<unknown>;
   /** The highest wave among them. A call's wave is one more than that of any call that it waits for. */
   wave: number;
 }
 
-const NO_CALLS: Group = { done: Promise.resolve(), wave: -1 };
+const NO_CALLS: CallGroup = { done: Promise.resolve(), wave: -1 };
 
 /**
  * Orders the calls of one reply: those that conflict keep their order, and the rest run together. Earlier calls are
@@ -23,8 +23,8 @@ const NO_CALLS: Group = { done: Promise.resolve(), wave: -1 };
  */
 export class Scheduler {
   readonly #realPath: (path: string) => string;
-  /** The calls since the last barrier, by the keys of `keysOf`. */
-  readonly #byPath = new Map<string, Group>();
+  /** The calls since the last barrier, by the keys of `conflictKeys`. */
+  readonly #byPath = new Map<string, CallGroup>();
   readonly #waveSizes: number[] = [];
   readonly #waitingForSlot: (() => void)[] = [];
   #all = NO_CALLS;
@@ -56,16 +56,16 @@ export class Scheduler {
     // A command may make or move a link, so paths are resolved only after it.
     await before.done;
     const resolved = Promise.resolve().then(() => this.#resolve(declared));
-    const { own, conflicting } = keysOf(await resolved.catch(() => declared));
-    const earlier = merge([before, ...conflicting.flatMap((key) => this.#byPath.get(key) ?? [])]);
+    const { own, conflicting } = conflictKeys(await resolved.catch(() => declared));
+    const earlier = mergeGroups([before, ...conflicting.flatMap((key) => this.#byPath.get(key) ?? [])]);
     const result = earlier.done.then(() => this.#runInSlot(() => work(resolved)));
-    const call: Group = { done: result.catch(() => {}), wave: earlier.wave + 1 };
+    const call: CallGroup = { done: result.catch(() => {}), wave: earlier.wave + 1 };
     this.#waveSizes[call.wave] = (this.#waveSizes[call.wave] ?? 0) + 1;
-    this.#all = merge([this.#all, call]);
+    this.#all = mergeGroups([this.#all, call]);
     if (isBarrier) {
       this.#barrier = call;
       this.#byPath.clear();
-    } else for (const key of own) this.#byPath.set(key, merge([this.#byPath.get(key) ?? NO_CALLS, call]));
+    } else for (const key of own) this.#byPath.set(key, mergeGroups([this.#byPath.get(key) ?? NO_CALLS, call]));
     return { result };
   }
 
@@ -87,7 +87,7 @@ export class Scheduler {
   }
 }
 
-function merge(groups: Group[]): Group {
+function mergeGroups(groups: CallGroup[]): CallGroup {
   return {
     done: Promise.all(groups.map(({ done }) => done)).then(() => {}),
     wave: groups.reduce((highest, { wave }) => Math.max(highest, wave), -1),
@@ -98,11 +98,11 @@ function merge(groups: Group[]): Group {
  * The keys under which a call is filed, and those of the calls that it conflicts with. Two calls conflict if one
  * writes a path that is, holds or lies under a path that the other touches.
  */
-function keysOf({ reads = [], writes = [] }: Access): { own: string[]; conflicting: string[] } {
+function conflictKeys({ reads = [], writes = [] }: Access): { own: string[]; conflicting: string[] } {
   const own: string[] = [];
   const conflicting: string[] = [];
-  const add = (typed: string, mode: string, conflictingModes: string[]): void => {
-    const path = typed.replace(/[\\/]$/, "");
+  const add = (declaredPath: string, mode: string, conflictingModes: string[]): void => {
+    const path = declaredPath.replace(/[\\/]$/, "");
     const folders = Array.from(path.matchAll(/[\\/]/g), ({ index }) => path.slice(0, index));
     own.push(`${mode} at ${path}`, ...folders.map((folder) => `${mode} under ${folder}`));
     for (const other of conflictingModes)

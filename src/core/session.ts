@@ -5,12 +5,12 @@ import { CjhError, messageOf } from "./errors.ts";
 import type { AgentEvent, SessionEvent } from "./events.ts";
 import type { Canceller, Signal } from "./host.ts";
 import type { Json } from "./json.ts";
-import { type Entry, type Fact, pathToHead, type Setup, TURN_VERSION } from "./log.ts";
+import { type Entry, type Fact, type PromptPrefix, pathToHead, TURN_VERSION } from "./log.ts";
 import { costOf, type Enclosure, type Model, type Usage } from "./model.ts";
-import { keepRecent } from "./recent.ts";
+import { trimToWindow } from "./recent.ts";
 import type { SessionOptions } from "./session-options.ts";
 import { wellFormed } from "./text.ts";
-import { type Pen, Turn, type TurnResult } from "./turn.ts";
+import { Turn, type TurnResult, type TurnWriter } from "./turn.ts";
 
 /** One conversation: its log, its listeners, and at most one running turn. */
 export class Session {
@@ -65,17 +65,17 @@ export class Session {
 
   /** Runs one turn, with no callbacks. It throws `busy` as `send` does, but never rejects: the result says how the turn ended. */
   run(text: string, files?: Enclosure[]): Promise<TurnResult> {
-    const canceller = this.#occupy();
+    const canceller = this.#lock();
     const { store, keepUnfinished } = this.options;
     const rollBack = store || keepUnfinished ? undefined : this.#mark();
     const isOn = (): boolean => this.#turn === turn;
-    const pen: Pen = {
-      isVoid: () => !isOn(),
+    const writer: TurnWriter = {
+      hasEnded: () => !isOn(),
       append: (fact) => isOn() && this.append(fact),
       emit: (event) => isOn() && this.emit(event),
       note: (key, text) => isOn() && this.note(key, text),
     };
-    const turn = new Turn(this, pen, canceller);
+    const turn = new Turn(this, writer, canceller);
     this.#turn = turn;
     return new Promise((resolve) => {
       const end = (error?: CjhError): void => {
@@ -85,7 +85,7 @@ export class Session {
         if (error) rollBack?.();
         else if (!store) result.json = JSON.stringify({ version: TURN_VERSION, entries: this.#unsaved.splice(0) });
         resolve(result);
-        this.#announce(result);
+        this.#emitTurnEnd(result);
       };
       // Nothing of it will be kept, so there is nothing to wait for.
       if (rollBack) onAbort(canceller.signal, () => end(canceller.signal.reason as CjhError));
@@ -95,7 +95,7 @@ export class Session {
 
   /** Keeps it busy with `work` that is no turn. `cancel` aborts the signal. */
   async occupy<T>(work: (signal: Signal) => Promise<T>): Promise<T> {
-    return work(this.#occupy().signal).finally(() => {
+    return work(this.#lock().signal).finally(() => {
       this.#running = undefined;
     });
   }
@@ -121,9 +121,9 @@ export class Session {
 
   /** As `load`, for a log too long to hold: takes the `context` that it was applied to, its last id and its highest. */
   adopt(context: Context, head: number, lastId: number): void {
-    this.#occupy();
+    this.#lock();
     this.#running = undefined;
-    keepRecent(context, this.options.window, Infinity);
+    trimToWindow(context, this.options.window, Infinity);
     this.compactor?.cancel();
     this.context = context;
     this.#unsaved = [];
@@ -160,7 +160,8 @@ export class Session {
   emit(event: AgentEvent): void {
     const numbered = { ...event, session_id: this.id, seq: ++this.#seq };
     // One may start a turn, whose own listeners must not hear the end of this one.
-    for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) this.tell(listener, numbered);
+    for (const listener of [...this.#listeners])
+      if (this.#listeners.has(listener)) this.notifyListener(listener, numbered);
   }
 
   /** Adds an entry to the log. */
@@ -181,18 +182,18 @@ export class Session {
   }
 
   /** Brings the model up to date. The start of the prompt is renewed only where its cache is lost anyway. */
-  async brief(pen: Pen = this): Promise<void> {
+  async brief(writer: TurnWriter = this): Promise<void> {
     const { model, tools, brief } = this.options;
     const { system, notes = {}, lateNotes } = await brief([...this.context.notes.keys()]);
     const listed = tools.filter((tool) => !tool.unlisted);
     const specs = listed.map(({ name, description, parameters }) => ({ name, description, parameters }));
-    const setup: Setup = { type: "setup", model: model.name, system: wellFormed(system), tools: specs, notes };
-    if (prefixOf(setup) !== prefixOf(this.context.setup)) pen.append(setup);
-    for (const [key, text] of Object.entries({ ...notes, ...lateNotes })) pen.note(key, text);
+    const setup: PromptPrefix = { type: "setup", model: model.name, system: wellFormed(system), tools: specs, notes };
+    if (prefixKey(setup) !== prefixKey(this.context.setup)) writer.append(setup);
+    for (const [key, text] of Object.entries({ ...notes, ...lateNotes })) writer.note(key, text);
   }
 
   /** What a listener throws, or rejects with, goes to the log and no further. */
-  protected tell<T>(listener: ((value: T) => unknown) | undefined, value: T): void {
+  protected notifyListener<T>(listener: ((value: T) => unknown) | undefined, value: T): void {
     const report = (error: unknown): void => this.options.host.log(`A listener threw: ${messageOf(error)}`, true);
     try {
       (listener?.(value) as Promise<unknown> | undefined)?.catch?.(report);
@@ -217,7 +218,7 @@ export class Session {
     };
   }
 
-  #announce({ error, finishReason, summary }: TurnResult): void {
+  #emitTurnEnd({ error, finishReason, summary }: TurnResult): void {
     // What was said to a turn that has stopped must not follow the next message.
     for (const text of this.steering.splice(0))
       this.emit({ type: "notice", text: `Not sent, since the turn ended: ${text}` });
@@ -227,13 +228,13 @@ export class Session {
     this.emit({ type: "done", finish_reason: finishReason, summary });
   }
 
-  #occupy(): Canceller {
+  #lock(): Canceller {
     if (this.#running) throw new CjhError("busy", "A turn is running in this session. Wait for it, or cancel it.");
     this.#running = this.options.host.canceller();
     return this.#running;
   }
 }
 
-function prefixOf({ model, system, tools }: Setup): string {
+function prefixKey({ model, system, tools }: PromptPrefix): string {
   return JSON.stringify([model, system, tools]);
 }

@@ -18,10 +18,10 @@ export interface Limits {
 }
 
 /** What a turn has spent, and whether it may go on. */
-export class Tally {
+export class TurnUsage {
   readonly parallel: Parallelism = { parallelBatches: 0, parallelSavedMs: 0, maxParallelism: 1 };
   readonly #host: Host;
-  readonly #began: number;
+  readonly #startedAt: number;
   readonly #spent = { rounds: 0, tools: 0, tokens: 0, prompt_tokens: 0, cached: 0 };
   /** Not a number once a price is unknown. */
   #cost = 0;
@@ -29,11 +29,11 @@ export class Tally {
 
   constructor(host: Host) {
     this.#host = host;
-    this.#began = host.now();
+    this.#startedAt = host.now();
   }
 
   get summary(): TurnSummary {
-    const duration_ms = Math.round(this.#host.now() - this.#began);
+    const duration_ms = Math.round(this.#host.now() - this.#startedAt);
     return { ...this.#spent, duration_ms, ...(this.#cost > 0 && { cost: this.#cost }) };
   }
 
@@ -79,7 +79,7 @@ export class Tally {
   }
 
   /** What the budget leaves for a reply once `next` is spent too. Throws where that is nothing. */
-  afford(budget: number | undefined, next: number): number | undefined {
+  remainingBudget(budget: number | undefined, next: number): number | undefined {
     const { tokens } = this.#spent;
     if (budget === undefined) return undefined;
     if (tokens + next < budget) return budget - tokens - next;

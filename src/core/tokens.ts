@@ -1,6 +1,6 @@
+import { memoizeWeak } from "./memoize.ts";
 import type { Message, Prompt, Reply, Usage } from "./model.ts";
-import { once } from "./once.ts";
-import { filesOf } from "./shed.ts";
+import { filesOf } from "./strip.ts";
 
 const PER_MESSAGE = 4;
 /** About what a screenshot or a page costs. */
@@ -13,12 +13,12 @@ export function textTokens(text: string): number {
   return Math.ceil(text.length / 4 + wide / 2);
 }
 
-export const messageTokens: (message: Message) => number = once((message: Message) => {
+export const messageTokens: (message: Message) => number = memoizeWeak((message: Message) => {
   const more = message.type === "assistant" ? [message.reasoning, ...message.calls.map((c) => c.name + c.args)] : [];
   return PER_MESSAGE + filesOf(message).length * PER_FILE + textTokens(message.text + more.join(""));
 });
 
-const toolTokens = once((tools: Prompt["tools"]) => textTokens(JSON.stringify(tools)));
+const toolTokens = memoizeWeak((tools: Prompt["tools"]) => textTokens(JSON.stringify(tools)));
 
 export function promptTokens({ system, tools, messages }: Prompt): number {
   const fixed = textTokens(system) + toolTokens(tools);

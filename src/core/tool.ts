@@ -103,12 +103,12 @@ export interface Tool extends ToolSpec {
 /** One step on the path that every call takes. It sees real paths in `action.access`, and may refuse by throwing. */
 export type Middleware = (action: Action, context: ToolContext, next: () => Promise<ToolOutput>) => Promise<ToolOutput>;
 
-export function resultOf({ id, name }: Call, { content, footer, files, isError }: ToolOutput): ResultMessage {
+export function toResultMessage({ id, name }: Call, { content, footer, files, isError }: ToolOutput): ResultMessage {
   const text = wellFormed([content, footer].filter(Boolean).join("\n")) || "(no output)";
   const result: ResultMessage = { type: "result", callId: id, name, text, files, isError };
   return footer ? { ...result, footerAt: text.length - footer.length } : result;
 }
 
-export function changesNothing({ writes, command, exclusive }: Access): boolean {
+export function isReadOnly({ writes, command, exclusive }: Access): boolean {
   return !writes?.length && command === undefined && !exclusive;
 }

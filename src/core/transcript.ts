@@ -4,8 +4,8 @@ import { tailOf } from "./text.ts";
 import type { Diff } from "./tool.ts";
 
 /** Starts the id of a call that the user made, and is also the id of its message. */
-export const USERS_CALL = "user_";
-export const SUMMARISED = "── Earlier work was summarised ──";
+export const USER_CALL_PREFIX = "user_";
+export const SUMMARY_NOTICE = "── Earlier work was summarised ──";
 const OUTPUT_CHARS = 8000;
 
 export interface Said {
@@ -75,12 +75,12 @@ export class Transcript {
       else if (entry.type === "assistant") {
         if (entry.reasoning?.trim()) this.add({ role: "thinking", content: entry.reasoning });
         if (entry.text.trim()) this.add({ role: "assistant", content: entry.text });
-        for (const { id, name, args } of entry.calls) this.#call(id, name, args);
+        for (const { id, name, args } of entry.calls) this.#addCall(id, name, args);
         if (entry.usage) this.rounds.push({ prompt_tokens: entry.usage.prompt, cached: entry.usage.cached });
-      } else if (entry.type === "result") this.#answer(entry.callId, entry.text, entry.isError, entry.diff);
+      } else if (entry.type === "result") this.#completeCall(entry.callId, entry.text, entry.isError, entry.diff);
       else if (entry.type === "user" && entry.note === "ran")
         this.add({ role: "note", level: "info", content: entry.text });
-      else if (entry.type === "summary") this.add({ role: "note", level: "info", content: SUMMARISED });
+      else if (entry.type === "summary") this.add({ role: "note", level: "info", content: SUMMARY_NOTICE });
     }
     this.#endTurn();
   }
@@ -95,7 +95,7 @@ export class Transcript {
         break;
       case "delta":
       case "reasoning":
-        this.#say(event.type === "delta" ? "assistant" : "thinking", event.message_id, event.text);
+        this.#appendText(event.type === "delta" ? "assistant" : "thinking", event.message_id, event.text);
         break;
       case "discard":
         this.#discard(event.message_id);
@@ -103,16 +103,16 @@ export class Transcript {
       case "tool_start": {
         const { call_id, name, args, message_id } = event;
         this.#endStream();
-        this.#call(call_id, message_id === USERS_CALL ? "!" : name, JSON.stringify(args), message_id);
+        this.#addCall(call_id, message_id === USER_CALL_PREFIX ? "!" : name, JSON.stringify(args), message_id);
         break;
       }
       case "tool_output": {
         const call = this.#running.get(event.call_id);
-        if (call) this.#change(call, { content: tailOf(call.content + event.text, OUTPUT_CHARS) });
+        if (call) this.#update(call, { content: tailOf(call.content + event.text, OUTPUT_CHARS) });
         break;
       }
       case "tool_result":
-        this.#answer(event.call_id, event.content, event.is_error, event.diff);
+        this.#completeCall(event.call_id, event.content, event.is_error, event.diff);
         break;
       case "round":
         this.rounds.push({ prompt_tokens: event.prompt_tokens, cached: event.cached });
@@ -131,7 +131,7 @@ export class Transcript {
   }
 
   /** A message has one item for its text and one for its thinking, whatever comes in between. */
-  #say(role: Said["role"], messageId: string, text: string): void {
+  #appendText(role: Said["role"], messageId: string, text: string): void {
     const known = this.#messages.get(messageId)?.find((item): item is Said => item.role === role);
     if (known !== this.#streaming) this.#endStream();
     this.#streaming = known ?? this.add({ role, content: "" }, messageId);
@@ -140,38 +140,38 @@ export class Transcript {
     this.#observer.changed?.(this.#streaming, text);
   }
 
-  #call(id: string, name: string, args: string, messageId?: string): void {
+  #addCall(id: string, name: string, args: string, messageId?: string): void {
     this.#running.set(id, this.add({ role: "tool", name, args, content: "", state: "running" }, messageId));
   }
 
-  #answer(id: string, content: string, isError: boolean | undefined, diff: Diff | undefined): void {
+  #completeCall(id: string, content: string, isError: boolean | undefined, diff: Diff | undefined): void {
     const call = this.#running.get(id);
     this.#running.delete(id);
-    if (call) this.#change(call, { content, diff, state: isError ? "failed" : "done" });
+    if (call) this.#update(call, { content, diff, state: isError ? "failed" : "done" });
   }
 
   #discard(messageId: string): void {
-    const gone = this.#messages.get(messageId) ?? [];
+    const discarded = this.#messages.get(messageId) ?? [];
     this.#endStream();
     this.#messages.delete(messageId);
-    for (const [id, call] of this.#running) if (gone.includes(call)) this.#running.delete(id);
-    if (gone.length > 0) this.items = this.items.filter((item) => !gone.includes(item));
-    for (const item of gone) this.#observer.removed?.(item);
+    for (const [id, call] of this.#running) if (discarded.includes(call)) this.#running.delete(id);
+    if (discarded.length > 0) this.items = this.items.filter((item) => !discarded.includes(item));
+    for (const item of discarded) this.#observer.removed?.(item);
   }
 
-  #change<T extends Item>(item: T, changes: Partial<T>): void {
+  #update<T extends Item>(item: T, changes: Partial<T>): void {
     Object.assign(item, changes);
     this.#observer.changed?.(item);
   }
 
   #endStream(): void {
-    if (this.#streaming) this.#change(this.#streaming, { streaming: undefined });
+    if (this.#streaming) this.#update(this.#streaming, { streaming: undefined });
     this.#streaming = undefined;
   }
 
   #endTurn(): void {
     this.#endStream();
-    for (const call of this.#running.values()) this.#change(call, { state: "interrupted" });
+    for (const call of this.#running.values()) this.#update(call, { state: "interrupted" });
     this.#running.clear();
     this.#messages.clear();
   }

@@ -5,10 +5,10 @@ import type { AgentEvent, FinishReason, TurnSummary } from "./events.ts";
 import type { Canceller } from "./host.ts";
 import type { Fact } from "./log.ts";
 import { costOf, type Enclosure, type Part, type Reply } from "./model.ts";
-import { keepRecent } from "./recent.ts";
+import { trimToWindow } from "./recent.ts";
 import type { Parallelism } from "./scheduler.ts";
 import type { Session } from "./session.ts";
-import { Tally } from "./tally.ts";
+import { TurnUsage } from "./tally.ts";
 import { plural, wellFormed } from "./text.ts";
 import { usageOf } from "./tokens.ts";
 
@@ -31,8 +31,8 @@ export interface TurnResult {
 }
 
 /** What a turn writes to its session with. Once the turn is rolled back, this writes nothing. */
-export interface Pen {
-  isVoid?(): boolean;
+export interface TurnWriter {
+  hasEnded?(): boolean;
   append(fact: Fact): unknown;
   emit(event: AgentEvent): unknown;
   note(key: string, text: string): unknown;
@@ -46,22 +46,22 @@ const CONTINUE = "Your reply was cut off at the output limit. Go on from exactly
 /** The loop: ask the model, run its calls, and ask again until it makes none. */
 export class Turn {
   readonly #session: Session;
-  readonly #pen: Pen;
+  readonly #writer: TurnWriter;
   readonly #canceller: Canceller;
   /** Of its first entry. */
   readonly #id: number;
-  readonly tally: Tally;
+  readonly tally: TurnUsage;
   #reply = "";
   /** How many replies running were cut off in their text. */
   #cuts = 0;
   #toolRounds = 0;
 
-  constructor(session: Session, pen: Pen, canceller: Canceller) {
-    this.#pen = pen;
+  constructor(session: Session, writer: TurnWriter, canceller: Canceller) {
+    this.#writer = writer;
     this.#session = session;
     this.#canceller = canceller;
     this.#id = session.nextId;
-    this.tally = new Tally(session.options.host);
+    this.tally = new TurnUsage(session.options.host);
   }
 
   /** Resolves to what ended it, unless it finished. */
@@ -70,10 +70,10 @@ export class Turn {
     const { ms } = limits;
     const timeUp = (): void =>
       this.#canceller.abort(new CjhError("limit", `Stopped at the time limit of ${Number(ms) / 1000} s.`));
-    const callOff = ms === undefined ? undefined : host.after(ms, timeUp);
+    const cancelTimer = ms === undefined ? undefined : host.after(ms, timeUp);
     let error: CjhError | undefined;
     try {
-      await unlessAborted(host, this.#canceller.signal, this.#session.brief(this.#pen), BRIEFING_GRACE_MS);
+      await unlessAborted(host, this.#canceller.signal, this.#session.brief(this.#writer), BRIEFING_GRACE_MS);
       this.#session.compactor?.beforeTurn();
       this.#hear(text, files);
       while (await this.#round());
@@ -84,7 +84,7 @@ export class Turn {
         `The turn ended: ${error.code}: ${thrown instanceof CjhError ? error.message : (thrown as Error)?.stack}`,
       );
     }
-    callOff?.();
+    cancelTimer?.();
     return error;
   }
 
@@ -104,8 +104,8 @@ export class Turn {
   #hear(text: string, files?: Enclosure[]): void {
     const message_id = `m${this.#session.nextId}`;
     const attached = files?.length ? files : undefined;
-    this.#pen.append({ type: "user", text: wellFormed(text), files: attached });
-    this.#pen.emit({
+    this.#writer.append({ type: "user", text: wellFormed(text), files: attached });
+    this.#writer.emit({
       type: "user_message",
       text,
       turn_id: `t${this.#id}`,
@@ -122,7 +122,7 @@ export class Turn {
     throwIfAborted(signal);
     for (const text of session.steering.splice(0)) this.#hear(text);
     this.tally.checkLimits(limits);
-    keepRecent(session.context, window, this.#id);
+    trimToWindow(session.context, window, this.#id);
     await session.compactor?.beforeRound(signal);
     const { reply, batch } = await this.#askUntilItFits();
     const { results, width, savedMs } = await batch.finish();
@@ -139,7 +139,7 @@ export class Turn {
       );
     }
     const goesOn = this.#cuts > 0 && !!session.options.continueCut;
-    if (goesOn) this.#pen.append({ type: "user", text: CONTINUE, note: "cut" });
+    if (goesOn) this.#writer.append({ type: "user", text: CONTINUE, note: "cut" });
     return results.length > 0 || goesOn || session.steering.length > 0;
   }
 
@@ -147,7 +147,9 @@ export class Turn {
     const { compactor, context, options } = this.#session;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#ask(this.tally.afford(options.limits.tokens, context.tokens + (compactor?.reserved ?? 0)));
+        return await this.#ask(
+          this.tally.remainingBudget(options.limits.tokens, context.tokens + (compactor?.reserved ?? 0)),
+        );
       } catch (error) {
         if (!compactor || !(error instanceof CjhError) || error.code !== "overflow") throw error;
         await compactor.afterOverflow(error, attempt, this.#canceller.signal);
@@ -159,29 +161,29 @@ export class Turn {
   async #ask(affords: number | undefined): Promise<{ reply: Reply; batch: Batch }> {
     const session = this.#session;
     const { host, model, toolRounds } = session.options;
-    const pen = this.#pen;
+    const writer = this.#writer;
     const mayCall = this.#toolRounds < toolRounds;
     const { signal } = this.#canceller;
     const { prompt } = session.context;
     const sentAt = host.now();
     let attempt = 0;
     let message_id = `m${session.nextId}`;
-    let batch = new Batch(session, pen, message_id, signal);
+    let batch = new Batch(session, writer, message_id, signal);
     let said = "";
     const onPart = (part: Part): void => {
       if (signal.aborted) return;
       if (part.type === "call") mayCall && batch.add(part.call);
-      else if (part.type === "status" || part.type === "notice") pen.emit(part);
+      else if (part.type === "status" || part.type === "notice") writer.emit(part);
       else if (part.type === "spent") session.spend(model, part.usage);
       else if (part.type === "discard") {
         batch.discard();
-        pen.emit({ type: "discard", message_id });
+        writer.emit({ type: "discard", message_id });
         message_id = `m${session.nextId}.${++attempt}`;
-        batch = new Batch(session, pen, message_id, signal);
+        batch = new Batch(session, writer, message_id, signal);
         said = "";
       } else {
         if (part.type === "text") said += part.text;
-        pen.emit({
+        writer.emit({
           type: part.type === "text" ? "delta" : "reasoning",
           text: part.text,
           turn_id: `t${this.#id}`,
@@ -214,9 +216,9 @@ export class Turn {
       session.compactor?.afterAnswer(reply, sentAt);
       const text = wellFormed(message.text);
 
-      if (reply.dropped?.includes("attached")) pen.append({ type: "shed" });
+      if (reply.dropped?.includes("attached")) writer.append({ type: "shed" });
 
-      pen.append({
+      writer.append({
         ...message,
         text,
         calls: batch.calls,
@@ -224,7 +226,7 @@ export class Turn {
         model: reply.model,
         cost,
       });
-      pen.emit({
+      writer.emit({
         type: "round",
         prompt_tokens: usage.prompt,
         cached: usage.cached,
@@ -237,8 +239,8 @@ export class Turn {
       // The user has read these words, and may have stopped the turn because of them.
       if (signal.aborted && said.trim()) {
         this.#reply = wellFormed(said);
-        pen.append({ type: "assistant", text: this.#reply, calls: [] });
-      } else pen.emit({ type: "discard", message_id });
+        writer.append({ type: "assistant", text: this.#reply, calls: [] });
+      } else writer.emit({ type: "discard", message_id });
       throw error;
     }
   }

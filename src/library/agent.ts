@@ -4,7 +4,14 @@ import type { Model } from "../core/model.ts";
 import type { SessionOptions } from "../core/session-options.ts";
 import type { Connection } from "../models/connection.ts";
 import { platformHost } from "./host.ts";
-import { type AgentOptions, type Callbacks, demand, isAddress, merged, type SessionSettings } from "./options.ts";
+import {
+  type AgentOptions,
+  assertUsage,
+  type Callbacks,
+  isHttpUrl,
+  mergeSettings,
+  type SessionSettings,
+} from "./options.ts";
 import { AgentSession } from "./session.ts";
 
 const RESERVED = /^(model|messages|input|system|instructions|tools|stream)$/;
@@ -18,52 +25,55 @@ export interface Agent {
 }
 
 /** What one entry of the package has and the other lacks. */
-export interface Kit {
+export interface AgentFeatures {
   connect(host: Host, options: AgentOptions): Model;
   compaction(settings: CompactionSettings): Compaction;
 }
 
-export function agentWith(kit: Kit, options: AgentOptions = {}): Agent {
+export function buildAgent(features: AgentFeatures, options: AgentOptions = {}): Agent {
   const host = platformHost();
   for (const name of Object.keys(host) as "now"[]) host[name] = options.host?.[name]?.bind(options.host) ?? host[name];
-  const modelOf = (all: AgentOptions): Model => (typeof all.model === "object" ? all.model : kit.connect(host, all));
+  const modelOf = (all: AgentOptions): Model =>
+    typeof all.model === "object" ? all.model : features.connect(host, all);
   const shared = modelOf(options);
   const agent: Agent = {
     session: ({ id = Math.random().toString(36).slice(2), ...settings } = {}) => new AgentSession(id, agent, settings),
     optionsFor(own) {
-      const all = merged(options, own);
-      const compaction = all.compaction ? kit.compaction(all.compaction === true ? {} : all.compaction) : undefined;
+      const all = mergeSettings(options, own);
+      const compaction = all.compaction
+        ? features.compaction(all.compaction === true ? {} : all.compaction)
+        : undefined;
       const { system = "", window = compaction ? Infinity : 20, toolRounds = 5, limits = {} } = all;
       const { brief = () => ({ system }), tools: listed = [] } = all;
       const tools = compaction?.tools.length ? [...listed, ...compaction.tools] : listed;
-      demand(
+      assertUsage(
         [window, toolRounds + 1, limits.ms ?? 1].every((each) => each > 0),
         "window and limits must be above 0, and toolRounds at least 0.",
       );
       for (const [at, { name, prepare }] of tools.entries()) {
-        demand(prepare, "Make each of the tools with tool().");
-        demand(tools.findIndex((each) => each.name === name) === at, `Two tools are named ${name}. Rename one.`);
+        assertUsage(prepare, "Make each of the tools with tool().");
+        assertUsage(tools.findIndex((each) => each.name === name) === at, `Two tools are named ${name}. Rename one.`);
       }
       const model = own.model || own.parameters ? modelOf(all) : shared;
       // Sessions get printed.
-      const { apiKey, headers, baseUrl, ...shown } = all;
-      return { ...shown, host, model, tools, brief, compaction, window, toolRounds, limits };
+      const { apiKey, headers, baseUrl, ...printable } = all;
+      return { ...printable, host, model, tools, brief, compaction, window, toolRounds, limits };
     },
   };
   return agent;
 }
 
 /** All of a connection but its dialect. */
-export function termsOf(options: AgentOptions): Omit<Connection, "preset" | "protocol"> {
+export function toConnectionOptions(options: AgentOptions): Omit<Connection, "preset" | "protocol"> {
   const { model, baseUrl = "", apiKey, parameters, prices, contextWindow: window } = options;
   const { timeoutMs: silenceMs = 60_000, maxRetries = 2 } = options;
-  demand(isAddress(baseUrl), "Set baseUrl to an http(s):// address, with no password in it.");
-  demand(model && typeof model === "string", "Set model to a model's name.");
-  demand(silenceMs > 0, "timeoutMs must be above 0.");
+  assertUsage(isHttpUrl(baseUrl), "Set baseUrl to an http(s):// address, with no password in it.");
+  assertUsage(model && typeof model === "string", "Set model to a model's name.");
+  assertUsage(silenceMs > 0, "timeoutMs must be above 0.");
   for (const name of Object.keys(parameters?.extraBody ?? {}))
-    demand(!RESERVED.test(name), `extraBody cannot set ${name}, which is reserved. Use the option for it.`);
+    assertUsage(!RESERVED.test(name), `extraBody cannot set ${name}, which is reserved. Use the option for it.`);
   const keys = [apiKey ?? []].flat().flatMap((key) => key?.trim() || []);
-  demand(!/[^ -~]/.test(keys.join()), "apiKey has a character that no key has. Copy it again.");
+  assertUsage(!/[^ -~]/.test(keys.join()), "apiKey has a character that no key has. Copy it again.");
   const own = Object.entries(options.headers ?? {});
   const headers = (): AgentOptions["headers"] =>
     Object.fromEntries(own.map(([name, value]) => [name.toLowerCase(), value]));

@@ -1,20 +1,20 @@
-import { plainModel } from "../models/plain.ts";
+import { createBaseModel } from "../models/base-model.ts";
 import { COMPATIBLE } from "../models/presets.ts";
-import { plainChat } from "../models/protocols/chat.ts";
-import { type Agent, agentWith, type Kit, termsOf } from "./agent.ts";
-import { type AgentOptions, demand } from "./options.ts";
+import { baseChat } from "../models/protocols/chat.ts";
+import { type Agent, type AgentFeatures, buildAgent, toConnectionOptions } from "./agent.ts";
+import { type AgentOptions, assertUsage } from "./options.ts";
 
-const LACKS = "For provider, protocol or compaction, import from cjh-core.";
+const FULL_ENTRY_NEEDED = "For provider, protocol or compaction, import from cjh-core.";
 
-const KIT: Kit = {
+const CHAT_FEATURES: AgentFeatures = {
   connect(host, options) {
-    demand(!options.provider && (options.protocol ?? "chat") === "chat", LACKS);
-    return plainModel(host, { ...termsOf(options), preset: COMPATIBLE, protocol: plainChat });
+    assertUsage(!options.provider && (options.protocol ?? "chat") === "chat", FULL_ENTRY_NEEDED);
+    return createBaseModel(host, { ...toConnectionOptions(options), preset: COMPATIBLE, protocol: baseChat });
   },
-  compaction: () => demand(false, LACKS) as never,
+  compaction: () => assertUsage(false, FULL_ENTRY_NEEDED) as never,
 };
 
 /** Makes an agent that speaks Chat Completions. */
 export function createAgent(options: Omit<AgentOptions, "provider" | "protocol" | "compaction">): Agent {
-  return agentWith(KIT, options);
+  return buildAgent(CHAT_FEATURES, options);
 }

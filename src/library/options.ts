@@ -88,18 +88,18 @@ export interface AgentOptions extends SessionSettings {
 }
 
 /** `own` over `base`. What it leaves undefined stays as it was. */
-export function merged<T extends object>(base: T, own: Partial<T>): T {
+export function mergeSettings<T extends object>(base: T, own: Partial<T>): T {
   const all = { ...base } as Record<string, unknown>;
   for (const [name, value] of Object.entries(own))
     if (value !== undefined)
-      all[name] = /^(parameters|extraBody)$/.test(name) ? merged(all[name] ?? {}, value ?? {}) : value;
+      all[name] = /^(parameters|extraBody)$/.test(name) ? mergeSettings(all[name] ?? {}, value ?? {}) : value;
   return all as T;
 }
 
 /** Refuses a mistake in the application's own call. */
-export function demand(holds: unknown, message: string): asserts holds {
-  if (!holds) throw new CjhError("usage", message);
+export function assertUsage(condition: unknown, message: string): asserts condition {
+  if (!condition) throw new CjhError("usage", message);
 }
 
 /** A password in one would end up in error messages. */
-export const isAddress = (url: string): boolean => /^https?:\/\/[^\s/@]+(\/\S*)?$/i.test(url);
+export const isHttpUrl = (url: string): boolean => /^https?:\/\/[^\s/@]+(\/\S*)?$/i.test(url);

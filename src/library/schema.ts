@@ -5,12 +5,13 @@ interface Issue {
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
-type Verdict<Output> = { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
+type ValidationResult<Output> =
+  { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
 
 /** A schema of Zod, Valibot, ArkType or any other library that follows standardschema.dev. */
 export interface StandardSchema<Output = unknown> {
   readonly "~standard": {
-    readonly validate: (value: unknown) => Verdict<Output> | Promise<Verdict<Output>>;
+    readonly validate: (value: unknown) => ValidationResult<Output> | Promise<ValidationResult<Output>>;
     readonly types?: { readonly output: Output } | undefined;
     readonly jsonSchema?: { readonly input: (options: { readonly target: "draft-07" }) => Record<string, unknown> };
   };
@@ -27,8 +28,10 @@ interface Scalars {
   null: null;
 }
 
-type Fields<Properties, Needed> = { -readonly [Key in keyof Properties & Needed]: ValueOf<Properties[Key]> } & {
-  -readonly [Key in Exclude<keyof Properties, Needed>]?: ValueOf<Properties[Key]>;
+type Fields<Properties, RequiredKeys> = {
+  -readonly [Key in keyof Properties & RequiredKeys]: ValueOf<Properties[Key]>;
+} & {
+  -readonly [Key in Exclude<keyof Properties, RequiredKeys>]?: ValueOf<Properties[Key]>;
 };
 
 /** Only what is checked is inferred. */

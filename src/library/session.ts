@@ -6,8 +6,8 @@ import { Session } from "../core/session.ts";
 import type { TurnResult } from "../core/turn.ts";
 import type { Agent } from "./agent.ts";
 import { EventQueue } from "./event-queue.ts";
-import { type Callbacks, demand, merged, type SessionSettings } from "./options.ts";
-import { entriesIn } from "./stored-turns.ts";
+import { assertUsage, type Callbacks, mergeSettings, type SessionSettings } from "./options.ts";
+import { parseStoredTurns } from "./stored-turns.ts";
 
 /** An image or another file: its media type in `mime`, and either `data` in base 64 or a `url`, with `expiresAt` if known. */
 export type InputFile = (Omit<Attachment, "name"> | Omit<Link, "name">) & { name?: string };
@@ -53,30 +53,30 @@ export class AgentSession extends Session {
 
   /** Starts a turn. If one is running already, this throws at once, with the code `busy`. */
   send(text: string, options: SendOptions = {}): RunningTurn {
-    demand(
+    assertUsage(
       typeof text === "string" && (!options.signal || "aborted" in options.signal),
       "send takes a string, and as signal an AbortSignal.",
     );
-    const outcome = this.run(text, options.files?.map(enclosed));
+    const outcome = this.run(text, options.files?.map(toEnclosure));
     const listeners: Callbacks[] = [this.options as Callbacks, options];
-    const hear = (name: keyof Callbacks | undefined, value: unknown): void => {
-      for (const each of listeners) this.tell(name && (each[name] as (value: unknown) => unknown), value);
+    const invokeCallbacks = (name: keyof Callbacks | undefined, value: unknown): void => {
+      for (const each of listeners) this.notifyListener(name && (each[name] as (value: unknown) => unknown), value);
     };
     const queue = new EventQueue();
     const cancel = (): unknown => queue.hasEnded || this.cancel();
     const stopListening = this.subscribe((event) => {
       queue.push(event);
       if (queue.hasEnded) stopListening();
-      hear(CALLBACKS[event.type], "text" in event ? event.text : event);
+      invokeCallbacks(CALLBACKS[event.type], "text" in event ? event.text : event);
     });
-    const unlink = options.signal && onAbort(options.signal, cancel);
+    const stopFollowingSignal = options.signal && onAbort(options.signal, cancel);
     // A failure that nobody hears of stays an unhandled rejection.
-    const excuse = (): unknown => turn.catch(() => {});
+    const markHandled = (): unknown => turn.catch(() => {});
     const turn = outcome.then((result) => {
       const isCancelled = result.finishReason === "cancelled";
-      unlink?.();
-      if (isCancelled || listeners.some(({ onDone }) => onDone)) excuse();
-      if (!isCancelled) hear("onDone", result);
+      stopFollowingSignal?.();
+      if (isCancelled || listeners.some(({ onDone }) => onDone)) markHandled();
+      if (!isCancelled) invokeCallbacks("onDone", result);
       if (result.error) throw result.error;
       return result;
     });
@@ -87,7 +87,7 @@ export class AgentSession extends Session {
     return Object.assign(turn, {
       [Symbol.asyncIterator](): AsyncIterator<SessionEvent> {
         const events = read();
-        excuse();
+        markHandled();
         // Not in a generator's `finally`, which QuickJS runs only after the loop has been left.
         const leave = async (): Promise<IteratorReturnResult<unknown>> => ({ done: true, value: cancel() });
         return { next: () => events.next(), return: leave };
@@ -97,21 +97,21 @@ export class AgentSession extends Session {
 
   /** Replaces the conversation with stored turns, oldest first: the `json` of each, or one text with one a line. */
   restore(turns: string | readonly (string | object)[]): void {
-    this.load(entriesIn(turns));
+    this.load(parseStoredTurns(turns));
   }
 
   /** Changes settings, and keeps the conversation. With `agent` it moves to that one's server, protocol and tools. */
   configure(changes: SessionSettings, agent: Agent = this.#agent): void {
-    const settings = merged(this.#settings, changes);
+    const settings = mergeSettings(this.#settings, changes);
     this.options = agent.optionsFor(settings);
     this.#agent = agent;
     this.#settings = settings;
   }
 }
 
-function enclosed(file: InputFile): Enclosure {
+function toEnclosure(file: InputFile): Enclosure {
   const { mime, name = "file", url, data, expiresAt } = file as Partial<Link & Attachment>;
-  demand(mime?.includes("/"), "A file needs its media type in mime, such as image/png.");
-  demand(typeof (url ?? data) === "string", "A file needs a url, or data in base 64.");
+  assertUsage(mime?.includes("/"), "A file needs its media type in mime, such as image/png.");
+  assertUsage(typeof (url ?? data) === "string", "A file needs a url, or data in base 64.");
   return (url ? { name, mime, url, expiresAt: expiresAt && +expiresAt } : { name, mime, data }) as Enclosure;
 }

@@ -3,7 +3,7 @@ import { isObject, parseJson } from "../core/json.ts";
 import { type Entry, TURN_VERSION } from "../core/log.ts";
 
 /** The log that stored turns make up. Throws unless every one is whole and in its place. */
-export function entriesIn(turns: string | readonly (string | object)[]): Entry[] {
+export function parseStoredTurns(turns: string | readonly (string | object)[]): Entry[] {
   let lastId = 0;
   return (typeof turns === "string" ? turns.split("\n") : [turns].flat()).flatMap((stored, at) => {
     // Trimming takes a byte-order mark too.
@@ -14,14 +14,15 @@ export function entriesIn(turns: string | readonly (string | object)[]): Entry[]
     };
     const { version, entries } = isObject(turn) ? turn : { version: 0, entries: 0 };
     if (Number(version) > TURN_VERSION) refuse("is from a newer cjh-core: upgrade");
-    if (!Array.isArray(entries) || !entries.every(isWhole)) return refuse("is damaged: mend it or leave it out");
+    if (!Array.isArray(entries) || !entries.every(hasRequiredFields))
+      return refuse("is damaged: mend it or leave it out");
     for (const { id } of entries as unknown as Entry[]) lastId = id > lastId ? id : refuse("is out of order");
     return entries as unknown as Entry[];
   });
 }
 
-function isWhole(entry: unknown): boolean {
+function hasRequiredFields(entry: unknown): boolean {
   if (!isObject(entry) || typeof entry.parent !== "number") return false;
-  const needs = { setup: "notes", assistant: "calls", user: "text", result: "callId" }[entry.type as string];
-  return !needs || needs in entry;
+  const requiredField = { setup: "notes", assistant: "calls", user: "text", result: "callId" }[entry.type as string];
+  return !requiredField || requiredField in entry;
 }

@@ -1,8 +1,8 @@
-import { checked, refuseFor } from "../core/checked-tool.ts";
+import { coerceAndCheck, throwIfInvalid } from "../core/checked-tool.ts";
 import { attempt } from "../core/errors.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Tool, ToolContext } from "../core/tool.ts";
-import { demand } from "./options.ts";
+import { assertUsage } from "./options.ts";
 import type { ArgumentsOf, JsonSchema, StandardSchema } from "./schema.ts";
 
 /** What `tool` takes. */
@@ -33,7 +33,7 @@ export function tool<const Schema extends StandardSchema | JsonSchema = JsonSche
   definition: ToolDefinition<Schema>,
 ): Tool {
   const { name, description = "", schema, readOnly } = definition;
-  demand(
+  assertUsage(
     /^[\w-]{1,64}$/.test(name ?? "") && definition.run,
     "A tool needs run, and a name of up to 64 of A-Z, a-z, 0-9, _ and -.",
   );
@@ -42,7 +42,7 @@ export function tool<const Schema extends StandardSchema | JsonSchema = JsonSche
     definition.parameters ??
     (standard ? attempt(() => standard.jsonSchema?.input({ target: "draft-07" })) : (schema ?? {}));
   // Zod's bare shapes, which other libraries take, would pass for a JSON Schema.
-  demand(
+  assertUsage(
     sent && !Object.values(sent).some((each) => (each as StandardSchema | null)?.["~standard"]),
     `The schema of ${name} gives no JSON Schema. Use one of an object, or add parameters.`,
   );
@@ -55,19 +55,19 @@ export function tool<const Schema extends StandardSchema | JsonSchema = JsonSche
     ...spec,
     async prepare(given) {
       const problems: string[] = [];
-      const args = checked(given, spec.parameters, standard ? [] : problems) as JsonObject;
-      const verdict = (await standard?.validate(args)) ?? { value: args };
-      for (const { path = [], message } of verdict.issues ?? [])
+      const args = coerceAndCheck(given, spec.parameters, standard ? [] : problems) as JsonObject;
+      const validation = (await standard?.validate(args)) ?? { value: args };
+      for (const { path = [], message } of validation.issues ?? [])
         problems.push(
           `${path.map((step) => String(typeof step === "object" ? step.key : step)).join(".")}: ${message}`,
         );
-      refuseFor(problems, spec);
+      throwIfInvalid(problems, spec);
       return {
         tool: name,
         args,
         access: { exclusive: !readOnly },
         async run(context) {
-          const value = await definition.run((verdict as { value: ArgumentsOf<Schema> }).value, context);
+          const value = await definition.run((validation as { value: ArgumentsOf<Schema> }).value, context);
           return { content: typeof value === "string" ? value : (JSON.stringify(value) ?? "") };
         },
       };

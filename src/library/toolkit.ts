@@ -4,7 +4,6 @@ export { fileBlock, type Joined, splitAttached, wordsIn } from "../core/attached
 export { onAbort, throwIfAborted, unlessAborted } from "../core/cancel.ts";
 export { checkedTool } from "../core/checked-tool.ts";
 export { breakdown } from "../core/compaction/breakdown.ts";
-export { applyRewrite } from "../core/compaction/rewrites.ts";
 export { mayBeAbridged, STUB } from "../core/compaction/stubs.ts";
 export { Context } from "../core/context.ts";
 export { asCjhError, attempt, messageOf } from "../core/errors.ts";
@@ -14,7 +13,8 @@ export { pathToHead } from "../core/log.ts";
 export { costOf } from "../core/model.ts";
 export { perform } from "../core/perform.ts";
 export { repairJson } from "../core/repair.ts";
-export { withoutFiles } from "../core/shed.ts";
+export { applyRewrite } from "../core/rewrites.ts";
+export { withoutFiles } from "../core/strip.ts";
 export { clip, countLines, few, headOf, oneLine, plural, shortCount, tailOf, wellFormed } from "../core/text.ts";
 export { type Called, type Item, type Round, type Said, Transcript } from "../core/transcript.ts";
 export { connect } from "../models/connect.ts";

@@ -1,67 +1,75 @@
 import type { Host } from "../core/host.ts";
 import type { Enclosure, Message, Model, Reply } from "../core/model.ts";
-import { filesOf, shed, UNSEEN, withoutFiles } from "../core/shed.ts";
-import { concessionTo } from "./concessions.ts";
+import { filesOf, REASON_NO_VISION, stripProviderMetadata, withoutFiles } from "../core/strip.ts";
+import { createBaseModel, createRequestFn, REASON_DEAD_LINK } from "./base-model.ts";
 import type { Connection } from "./connection.ts";
-import { Refusal, windowIn } from "./failures.ts";
-import { DEAD_LINK, plainAsker, plainModel } from "./plain.ts";
-import { blamedFiles, type Guess, suspectFiles } from "./refused-files.ts";
-import { toolAdapter } from "./schemas.ts";
+import { ProviderError, parseContextWindow } from "./failures.ts";
+import { type DropCandidate, findBlamedFiles, findSuspectFiles } from "./refused-files.ts";
+import { findRequestFallback } from "./request-fallbacks.ts";
+import { createSchemaAdapter } from "./schemas.ts";
 
 /** The `Model` at the other end of a connection. What the server turns out to refuse is left out from then on. */
 export function connect(host: Host, given: Connection): Model {
   /** Of each file that has been sent: why it is left out, or nothing if it was taken. */
-  const fates = new WeakMap<Enclosure, string>();
-  const isBlind = !(given.vision ?? !given.preset.blind?.test(given.model));
-  const adapted = toolAdapter(given);
+  const omissionReasons = new WeakMap<Enclosure, string>();
+  const hasNoVision = !(given.vision ?? !given.preset.blind?.test(given.model));
+  const adaptSchemas = createSchemaAdapter(given);
   let connection = given;
-  let ask = plainAsker(host, connection);
-  return plainModel(host, given, (request, onPart) => {
-    const tried: Guess[] = [];
-    const files = isBlind ? [] : request.messages.flatMap(filesOf).filter((file) => !fates.get(file));
+  let send = createRequestFn(host, connection);
+  return createBaseModel(host, given, (request, onPart) => {
+    const tried: DropCandidate[] = [];
+    const files = hasNoVision ? [] : request.messages.flatMap(filesOf).filter((file) => !omissionReasons.get(file));
     let history = request.messages;
-    let guess: Guess | undefined;
-    const fateOf = (file: Enclosure): string =>
-      isBlind ? UNSEEN : guess?.files.includes(file) ? guess.why : (fates.get(file) ?? "");
-    const asSent = (message: Message): Message =>
-      [UNSEEN, DEAD_LINK].reduce((rest, why) => withoutFiles(rest, (file) => fateOf(file) === why, why), message);
-    const untried = (guesses: Guess[]): Guess | undefined =>
-      guesses.find(
+    let candidate: DropCandidate | undefined;
+    const omissionReason = (file: Enclosure): string =>
+      hasNoVision
+        ? REASON_NO_VISION
+        : candidate?.files.includes(file)
+          ? candidate.reason
+          : (omissionReasons.get(file) ?? "");
+    const omitFiles = (message: Message): Message =>
+      [REASON_NO_VISION, REASON_DEAD_LINK].reduce(
+        (rest, reason) => withoutFiles(rest, (file) => omissionReason(file) === reason, reason),
+        message,
+      );
+    const firstUntried = (candidates: DropCandidate[]): DropCandidate | undefined =>
+      candidates.find(
         (each) => each.files.length > 0 && !tried.some((old) => each.files.every((file) => old.files.includes(file))),
       );
 
     /** Changes what the next attempt sends, if there is anything left to change. */
-    const giveWay = (refusal: Refusal): boolean => {
-      const blamed = untried(blamedFiles(refusal, files, guess));
-      const concession = blamed ? undefined : concessionTo(refusal, connection, history);
-      if (concession) {
-        if (concession.notice) onPart({ type: "notice", text: concession.notice });
-        if (concession.sheds) history = history.map(shed);
-        connection = concession.connection ?? connection;
-        ask = plainAsker(host, connection);
+    const applyFallback = (providerError: ProviderError): boolean => {
+      const blamed = firstUntried(findBlamedFiles(providerError, files, candidate));
+      const fallback = blamed ? undefined : findRequestFallback(providerError, connection, history);
+      if (fallback) {
+        if (fallback.notice) onPart({ type: "notice", text: fallback.notice });
+        if (fallback.stripsMetadata) history = history.map(stripProviderMetadata);
+        connection = fallback.connection ?? connection;
+        send = createRequestFn(host, connection);
         return true;
       }
-      const unproven = files.filter((file) => !fates.has(file));
-      const next = blamed ?? untried(suspectFiles(refusal, files, unproven));
+      const unproven = files.filter((file) => !omissionReasons.has(file));
+      const next = blamed ?? firstUntried(findSuspectFiles(providerError, files, unproven));
       if (!next) return false;
       tried.push(next);
-      guess = next;
+      candidate = next;
       return true;
     };
 
     return async function attempt(key): Promise<Reply> {
       try {
-        const messages = history.map((message) => (filesOf(message).length > 0 ? asSent(message) : message));
-        const reply = await ask({ ...request, messages, tools: adapted(request.tools) }, onPart)(key);
-        for (const file of files) fates.set(file, fateOf(file));
-        const names = guess?.files.map(({ name }) => name).join(", ");
-        if (guess) onPart({ type: "notice", text: `${given.model} gets a note for ${names}, since ${guess.why}.` });
-        const dropped = [history !== request.messages && ("attached" as const), guess && ("files" as const)];
+        const messages = history.map((message) => (filesOf(message).length > 0 ? omitFiles(message) : message));
+        const reply = await send({ ...request, messages, tools: adaptSchemas(request.tools) }, onPart)(key);
+        for (const file of files) omissionReasons.set(file, omissionReason(file));
+        const names = candidate?.files.map(({ name }) => name).join(", ");
+        if (candidate)
+          onPart({ type: "notice", text: `${given.model} gets a note for ${names}, since ${candidate.reason}.` });
+        const dropped = [history !== request.messages && ("attached" as const), candidate && ("files" as const)];
         return { ...reply, dropped: dropped.filter((each) => !!each) };
       } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        error.window = windowIn(error);
-        if (!giveWay(error)) throw error;
+        if (!(error instanceof ProviderError)) throw error;
+        error.window = parseContextWindow(error);
+        if (!applyFallback(error)) throw error;
         host.log(`Asking again with less: ${error.message}`);
         onPart({ type: "discard" });
         return attempt(key);

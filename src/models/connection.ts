@@ -56,7 +56,7 @@ export function isLoopback(url: string): boolean {
 }
 
 /** The origin, the path with no slash at its end, and the query. */
-export function partsOf(url: string): string[] {
+export function splitUrl(url: string): string[] {
   return /^(\w+:\/\/[^/?#]*)([^?#]*?)\/*(\?[^#]*)?(?:#.*)?$/.exec(url)?.slice(1) ?? [];
 }
 
@@ -65,13 +65,13 @@ export function endpointOf(
   { baseUrl, protocol }: Pick<Connection, "baseUrl" | "protocol">,
   path = protocol.path,
 ): string {
-  const [origin = "", typed = "", query = ""] = partsOf(baseUrl);
+  const [origin = "", typed = "", query = ""] = splitUrl(baseUrl);
   const base = typed.endsWith(protocol.path) ? typed.slice(0, -protocol.path.length) : protocol.root(typed);
   return origin + base + path + query;
 }
 
 /** The provider to which reasoning and other attachments may be returned. */
-export function originOf({ protocol, preset, baseUrl, model }: Connection): string {
+export function providerIdOf({ protocol, preset, baseUrl, model }: Connection): string {
   // A router serves several vendors, whose name comes before the slash.
   return `${protocol.name} ${hostOf(baseUrl)} ${preset.name}${/^[\w-]+(?=\/)/.exec(model)?.[0].replace(/^/, "/") ?? ""}`;
 }

@@ -4,7 +4,7 @@ import type { Call, Part, Reply, Usage } from "../core/model.ts";
 import { MAX_ARGUMENT_CHARS, MAX_CALLS, MAX_REPLY_CHARS } from "../core/reply-limits.ts";
 import { wellFormed } from "../core/text.ts";
 import { textTokens } from "../core/tokens.ts";
-import { failureOfStop } from "./failures.ts";
+import { errorForFinishReason } from "./failures.ts";
 
 export interface DraftCall extends Call {
   /** Its arguments are one valid object, so nothing more can belong to them. */
@@ -31,11 +31,11 @@ export class Draft {
   flush = (): void => {};
   readonly #onPart: (part: Part) => void;
   readonly #calls: DraftCall[] = [];
-  readonly #isNewAsAnnounced = repeatFilter();
+  readonly #isNewAsAnnounced = createDuplicateFilter();
   #announced = 0;
   #chars = 0;
   #cut = false;
-  #half = "";
+  #pendingSurrogate = "";
 
   constructor(onPart: (part: Part) => void) {
     this.#onPart = onPart;
@@ -47,12 +47,12 @@ export class Draft {
 
   say(text: string): void {
     this.text += text;
-    this.#show("text", text);
+    this.#emitText("text", text);
   }
 
   think(text: string): void {
     this.reasoning += text;
-    this.#show("reasoning", text);
+    this.#emitText("reasoning", text);
   }
 
   /** What was taken for the answer has turned out to be `reasoning`. */
@@ -84,13 +84,13 @@ export class Draft {
     const mayBeWhole = call.args.length > 2 && call.args.length <= MAX_EARLY_CHARS && /}\s*$/.test(more);
     call.whole = mayBeWhole && isObject(parseJson(call.args));
     for (let next = this.#calls[this.#announced]; next?.whole && next.name; next = this.#calls[++this.#announced]) {
-      if (this.#isNewAsAnnounced(next)) this.#onPart({ type: "call", call: plain(next) });
+      if (this.#isNewAsAnnounced(next)) this.#onPart({ type: "call", call: toCall(next) });
     }
   }
 
   /** `reason` is in the provider's own words. */
   stop(reason: string): void {
-    const failure = failureOfStop(reason);
+    const failure = errorForFinishReason(reason);
     if (failure) throw failure;
     this.#cut = /^((model_)?length|max_(output_)?tokens)$/i.test(reason);
     if (/^(tool_calls|tool_use)$/.test(reason) && this.#calls.length === 0) {
@@ -107,10 +107,10 @@ export class Draft {
     this.flush();
     const calls = this.#calls
       .filter(({ name, args }) => name || args)
-      .filter(repeatFilter())
-      .map(plain);
+      .filter(createDuplicateFilter())
+      .map(toCall);
     const text = this.text.trim() ? this.text : "";
-    const usage = this.#counted(calls);
+    const usage = this.#normalizeUsage(calls);
     if (!text && calls.length === 0) {
       if (usage) this.#onPart({ type: "spent", usage });
       throw this.#cut
@@ -121,16 +121,16 @@ export class Draft {
         : new CjhError("empty", "The model's reply was empty.");
     }
     const { reasoning, extra, bound } = this;
-    const attached = { reasoning: wellFormed(reasoning) || undefined, origin, extra, bound: bound || undefined };
+    const metadata = { reasoning: wellFormed(reasoning) || undefined, origin, extra, bound: bound || undefined };
     return {
-      message: { type: "assistant", text, calls, ...attached },
+      message: { type: "assistant", text, calls, ...metadata },
       cut: this.#cut,
       usage,
     };
   }
 
   /** A server that does not count reports zeros, and some send numbers as text. */
-  #counted(calls: readonly Call[]): Usage | undefined {
+  #normalizeUsage(calls: readonly Call[]): Usage | undefined {
     const [prompt, cached, written, completion] = (["prompt", "cached", "written", "completion"] as const).map(
       (name) => Number(this.usage?.[name]) || 0,
     );
@@ -142,13 +142,13 @@ export class Draft {
   }
 
   /** Some servers cut a character in two, and its first half then waits for the second. */
-  #show(type: "text" | "reasoning", more: string): void {
+  #emitText(type: "text" | "reasoning", more: string): void {
     if (!more) return;
     this.#countChars(more);
     this.progress++;
-    const all = this.#half + more;
+    const all = this.#pendingSurrogate + more;
     const text = all.replace(/[\uD800-\uDBFF]$/, "");
-    this.#half = all.slice(text.length);
+    this.#pendingSurrogate = all.slice(text.length);
     if (text) this.#onPart({ type, text });
   }
 
@@ -163,10 +163,10 @@ function overLimit(limit: string): CjhError {
 }
 
 /** A stream may repeat a call, whole or by its name alone. The filter takes the calls in order, and passes new ones. */
-function repeatFilter(): (call: Call) => boolean {
+function createDuplicateFilter(): (call: Call) => boolean {
   const argumentsByCall = new Map<string, string[]>();
   const namesWithArguments = new Set<string>();
-  const meaning = (args: string): string => JSON.stringify(parseJson(args) ?? args);
+  const normalizeJson = (args: string): string => JSON.stringify(parseJson(args) ?? args);
   return ({ id, name, args }) => {
     if (args) namesWithArguments.add(name);
     if (!id) return args !== "" || !namesWithArguments.has(name);
@@ -177,14 +177,14 @@ function repeatFilter(): (call: Call) => boolean {
       return true;
     }
     // Arguments are parsed only once an id comes twice. The list then holds their normal forms too.
-    if (earlier.length === 1) earlier.push(meaning(earlier[0] ?? ""));
-    const normal = meaning(args);
+    if (earlier.length === 1) earlier.push(normalizeJson(earlier[0] ?? ""));
+    const normal = normalizeJson(args);
     if (!args || earlier.includes(normal)) return false;
     earlier.push(normal);
     return true;
   };
 }
 
-function plain({ id, name, args, extra }: DraftCall): Call {
+function toCall({ id, name, args, extra }: DraftCall): Call {
   return { id, name, args, extra };
 }

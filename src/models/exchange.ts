@@ -2,10 +2,10 @@ import { onAbort } from "../core/cancel.ts";
 import { CjhError } from "../core/errors.ts";
 import type { Host, HttpRequest, HttpResponse } from "../core/host.ts";
 import type { Part, Reply } from "../core/model.ts";
-import { type Connection, originOf } from "./connection.ts";
+import { type Connection, providerIdOf } from "./connection.ts";
 import { Draft } from "./draft.ts";
-import { classify, networkFailure, Refusal, retryAfter } from "./failures.ts";
-import { eventReader } from "./framing.ts";
+import { classifyProviderError, ProviderError, parseRetryAfter, toNetworkError } from "./failures.ts";
+import { createEventReader } from "./framing.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const MAX_ERROR_CHARS = 64 * 1024;
@@ -23,7 +23,7 @@ export function exchange(
     const canceller = host.canceller();
     const draft = new Draft(onPart);
     let settled = false;
-    let hangUp: (() => void) | undefined;
+    let cancelTrailerTimer: (() => void) | undefined;
     const fail = (error: unknown): void => {
       settled = true;
       watchdog.stop();
@@ -35,7 +35,7 @@ export function exchange(
       settled = true;
       watchdog.stop();
       try {
-        resolve(draft.toReply(originOf(connection)));
+        resolve(draft.toReply(providerIdOf(connection)));
       } catch (error) {
         reject(error);
       }
@@ -45,18 +45,18 @@ export function exchange(
 
     const read = async (): Promise<void> => {
       const response = await host.http({ ...request, signal: canceller.signal });
-      if (response.status >= 300) throw await refusalIn(response, connection, host);
-      const events = eventReader(connection, draft);
+      if (response.status >= 300) throw await readErrorResponse(response, connection, host);
+      const events = createEventReader(connection, draft);
       // Read to the end even once the reply is whole, so that the connection is kept for the next request.
       for await (const chunk of response.body) {
         if (settled) continue;
         const before = draft.progress;
         events.feed(chunk);
-        watchdog.heard(draft.progress > before);
+        watchdog.recordActivity(draft.progress > before);
         if (draft.ended) finish();
-        if (draft.stopped && (!hangUp || draft.progress > before)) {
-          hangUp?.();
-          hangUp = host.after(TRAILER_MS, () => {
+        if (draft.stopped && (!cancelTrailerTimer || draft.progress > before)) {
+          cancelTrailerTimer?.();
+          cancelTrailerTimer = host.after(TRAILER_MS, () => {
             finish();
             canceller.abort();
           });
@@ -66,23 +66,23 @@ export function exchange(
     };
     read()
       .then(finish, (error) => {
-        if (error instanceof Refusal) error.bodies.sent = request.body ?? "";
+        if (error instanceof ProviderError) error.bodies.requestBody = request.body ?? "";
         if (error instanceof CjhError) fail(error);
         else if (draft.stopped) finish();
-        else fail(networkFailure(connection, error));
+        else fail(toNetworkError(connection, error));
       })
       .finally(() => {
         stopListening();
-        hangUp?.();
+        cancelTrailerTimer?.();
       });
   });
 }
 
-async function refusalIn(response: HttpResponse, connection: Connection, host: Host): Promise<CjhError> {
+async function readErrorResponse(response: HttpResponse, connection: Connection, host: Host): Promise<CjhError> {
   let body = "";
   for await (const chunk of response.body) {
     body += chunk;
     if (body.length > MAX_ERROR_CHARS) break;
   }
-  return classify(connection, response.status, body, retryAfter(response.header, host.now()));
+  return classifyProviderError(connection, response.status, body, parseRetryAfter(response.header, host.now()));
 }

@@ -4,15 +4,15 @@ import { oneLine } from "../core/text.ts";
 import { type Connection, hostOf } from "./connection.ts";
 
 /** What a provider refused, and what may be done about it. */
-export class Refusal extends CjhError {
+export class ProviderError extends CjhError {
   waitMs?: number;
   status = 200;
   /** The context window, where the refusal states it. */
   declare window?: number;
-  readonly #bodies = { said: "", sent: "" };
+  readonly #bodies = { responseBody: "", requestBody: "" };
 
   /** Of the answer and the request. They may hold a key, so printing the error leaves them out. */
-  get bodies(): { said: string; sent: string } {
+  get bodies(): { responseBody: string; requestBody: string } {
     return this.#bodies;
   }
 }
@@ -28,7 +28,12 @@ const WINDOW =
 const BAD_KEY = /authentication|unauthorized|(invalid|incorrect).{0,3}api.?key|api key not valid/i;
 
 /** Judges an HTTP error, or one inside a stream, where `status` is 200. */
-export function classify(connection: Connection, status: number, body: string, waitMs?: number): Refusal {
+export function classifyProviderError(
+  connection: Connection,
+  status: number,
+  body: string,
+  waitMs?: number,
+): ProviderError {
   // An error inside a stream may carry the status that it would have had.
   const code = codeOf(
     connection,
@@ -38,19 +43,19 @@ export function classify(connection: Connection, status: number, body: string, w
   const from = hostOf(connection.baseUrl) + (status === 200 ? " reported" : ` answered ${status}`);
   const advice = adviceFor(connection, status, code);
   const reason = oneLine(
-    reasonIn(parseJson(body)) ?? body.replace(/<(script|style)[\s\S]*?<\/\1>|<[^>]*>/gi, " "),
+    findMessage(parseJson(body)) ?? body.replace(/<(script|style)[\s\S]*?<\/\1>|<[^>]*>/gi, " "),
     500,
   );
-  const refusal = new Refusal(
+  const error = new ProviderError(
     code,
-    withoutKeys(connection, [reason ? `${from}: ${reason}` : from, advice].filter(Boolean).join("\n")),
+    redactKeys(connection, [reason ? `${from}: ${reason}` : from, advice].filter(Boolean).join("\n")),
   );
-  refusal.bodies.said = body;
-  return Object.assign(refusal, { waitMs, status });
+  error.bodies.responseBody = body;
+  return Object.assign(error, { waitMs, status });
 }
 
-export function windowIn({ bodies }: Refusal): number | undefined {
-  return Number(WINDOW.exec(bodies.said)?.[1]?.replaceAll(",", "")) || undefined;
+export function parseContextWindow({ bodies }: ProviderError): number | undefined {
+  return Number(WINDOW.exec(bodies.responseBody)?.[1]?.replaceAll(",", "")) || undefined;
 }
 
 function adviceFor({ advice }: Connection, status: number, code: ErrorCode): string | undefined {
@@ -76,21 +81,21 @@ function codeOf({ preset }: Connection, status: number, body: string): ErrorCode
   return status === 408 || status === 409 || (status >= 500 && status !== 501) ? "server" : "bad_request";
 }
 
-function reasonIn(value: Json | undefined): string | undefined {
+function findMessage(value: Json | undefined): string | undefined {
   if (typeof value === "string") return value;
-  if (Array.isArray(value)) return reasonIn(value[0]);
+  if (Array.isArray(value)) return findMessage(value[0]);
   return isObject(value)
-    ? reasonIn(value.error ?? value.message ?? value.detail ?? value.msg ?? value.response)
+    ? findMessage(value.error ?? value.message ?? value.detail ?? value.msg ?? value.response)
     : undefined;
 }
 
 /** Some providers quote the key that they refuse. */
-function withoutKeys({ keys, secrets = [] }: Connection, text: string): string {
+function redactKeys({ keys, secrets = [] }: Connection, text: string): string {
   return [...keys, ...secrets].reduce((safe, key) => (key.length >= 8 ? safe.replaceAll(key, "[key]") : safe), text);
 }
 
 /** The failure that a finish reason stands for, if any. */
-export function failureOfStop(reason: string): CjhError | undefined {
+export function errorForFinishReason(reason: string): CjhError | undefined {
   if (TOO_LONG.test(reason))
     return new CjhError("overflow", "The conversation is longer than the model's context window.");
   if (/^(content_filter|sensitive|refusal|safety|recitation|prohibited)/i.test(reason)) {
@@ -106,9 +111,9 @@ export function failureOfStop(reason: string): CjhError | undefined {
 }
 
 /** A failure of the transport, before or during the reply. */
-export function networkFailure(connection: Connection, error: unknown): CjhError {
+export function toNetworkError(connection: Connection, error: unknown): CjhError {
   const host = hostOf(connection.baseUrl);
-  const reason = withoutKeys(connection, messageOf(error).replace(/ For more information, pass .*/, ""));
+  const reason = redactKeys(connection, messageOf(error).replace(/ For more information, pass .*/, ""));
   if (/\b407\b/.test(reason))
     return new CjhError("auth", `The proxy wants a password: ${reason}\nPut it in the proxy's URL.`);
   if (/certificate|self.signed/i.test(reason)) {
@@ -122,7 +127,7 @@ export function networkFailure(connection: Connection, error: unknown): CjhError
 }
 
 /** How long the headers of a refusal ask to wait. */
-export function retryAfter(header: (name: string) => string | undefined, now: number): number | undefined {
+export function parseRetryAfter(header: (name: string) => string | undefined, now: number): number | undefined {
   const [ms, after] = [header("retry-after-ms"), header("retry-after")];
   const wait = ms ? Number(ms) : /^[\d.]+$/.test(after ?? "") ? Number(after) * 1000 : Date.parse(after ?? "") - now;
   return Number.isNaN(wait) ? undefined : Math.max(0, wait);

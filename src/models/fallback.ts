@@ -5,17 +5,17 @@ import type { Model } from "../core/model.ts";
 /** Going back and forth would lose both caches, so a change of model holds for a while. */
 const HOLD_MS = 10 * 60_000;
 
-/** `primary`, and `spare` wherever that fails in a way that another model may not. */
-export function withFallback(host: Host, primary: Model, spare: Model): Model {
+/** `primary`, and `fallback` wherever that fails in a way that another model may not. */
+export function withFallback(host: Host, primary: Model, fallback: Model): Model {
   let failedAt = -Infinity;
   const isDown = (): boolean => host.now() - failedAt < HOLD_MS;
   return {
     name: primary.name,
     get facts() {
-      return (isDown() ? spare : primary).facts;
+      return (isDown() ? fallback : primary).facts;
     },
-    study: () => (isDown() ? spare : primary).study?.(),
-    close: async () => spare.close?.(),
+    study: () => (isDown() ? fallback : primary).study?.(),
+    close: async () => fallback.close?.(),
     async stream(request, onPart) {
       let problem = "";
       try {
@@ -26,10 +26,10 @@ export function withFallback(host: Host, primary: Model, spare: Model): Model {
         [problem = ""] = error.message.split("\n");
         failedAt = host.now();
         onPart({ type: "discard" });
-        onPart({ type: "notice", text: `Going on with ${spare.name}, since ${primary.name} failed: ${problem}` });
+        onPart({ type: "notice", text: `Going on with ${fallback.name}, since ${primary.name} failed: ${problem}` });
       }
       try {
-        return { ...(await spare.stream(request, onPart)), model: spare.name };
+        return { ...(await fallback.stream(request, onPart)), model: fallback.name };
       } catch (error) {
         if (error instanceof CjhError && error.code !== "overflow") failedAt = -Infinity;
         if (error instanceof CjhError && problem && !request.signal.aborted)

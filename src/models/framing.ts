@@ -3,17 +3,17 @@ import { isObject, type JsonObject, parseJson } from "../core/json.ts";
 import { oneLine } from "../core/text.ts";
 import { type Connection, hostOf } from "./connection.ts";
 import type { Draft } from "./draft.ts";
-import { classify } from "./failures.ts";
+import { classifyProviderError } from "./failures.ts";
 import { eventParser, lineParser, type OnEvent } from "./stream-parsers.ts";
 
 /** Far above any model's output limit. */
 const MAX_STREAM_CHARS = 256 * 1024 * 1024;
 
 /** How the first event of a stream begins. */
-const OPENINGS = ["data:", "event:", '{"model":', '{"id":'];
+const STREAM_PREFIXES = ["data:", "event:", '{"model":', '{"id":'];
 
 /** Hands the events of a body to the protocol. `close` throws unless they made a whole reply. */
-export function eventReader(connection: Connection, draft: Draft): { feed(chunk: string): void; close(): void } {
+export function createEventReader(connection: Connection, draft: Draft): { feed(chunk: string): void; close(): void } {
   const { protocol } = connection;
   const read = protocol.reader(draft);
   const server = hostOf(connection.baseUrl);
@@ -24,22 +24,23 @@ export function eventReader(connection: Connection, draft: Draft): { feed(chunk:
   /** The body so far, until an event shows that it is a stream. */
   let unframed: string | undefined = "";
   let size = 0;
-  const take = (event: JsonObject, text: string): void => {
+  const handleEvent = (event: JsonObject, text: string): void => {
     const inner = event.response ?? (Array.isArray(event.choices) ? event.choices[0] : undefined);
     const failure = event.error ?? (isObject(inner) ? inner.error : undefined);
     const isFailure =
       event.type === "error" ||
       event.object === "error" ||
       (event.code && (event.message ?? event.msg) && !event.choices);
-    if (failure || isFailure) throw classify(connection, 200, failure ? JSON.stringify({ error: failure }) : text);
+    if (failure || isFailure)
+      throw classifyProviderError(connection, 200, failure ? JSON.stringify({ error: failure }) : text);
     read(event);
   };
   const onEvent: OnEvent = (data, name) => {
     unframed = undefined;
     if (draft.ended || !data) return;
-    if (name === "error") throw classify(connection, 200, data);
+    if (name === "error") throw classifyProviderError(connection, 200, data);
     const event = parseJson(data);
-    if (isObject(event)) take(event, data);
+    if (isObject(event)) handleEvent(event, data);
     // Only Chat Completions ends so. After any other it would hide a missing end.
     else if (data.trim() === "[DONE]" && protocol.name === "chat") draft.end();
     else if (data.startsWith("{")) throw new CjhError("incomplete", `${server} sent a damaged event.`);
@@ -57,11 +58,11 @@ export function eventReader(connection: Connection, draft: Draft): { feed(chunk:
     close() {
       const body = unframed?.replace(/^(:|data:|event:).*/gm, "").trim();
       const whole = parseJson(body ?? "");
-      if (isObject(whole)) take(whole, body ?? "");
+      if (isObject(whole)) handleEvent(whole, body ?? "");
       else feed("\n\n");
       if (draft.stopped) return;
       const wasCut =
-        !body || draft.progress > 0 || OPENINGS.some((start) => start.startsWith(body.slice(0, start.length)));
+        !body || draft.progress > 0 || STREAM_PREFIXES.some((start) => start.startsWith(body.slice(0, start.length)));
       throw wasCut
         ? new CjhError("incomplete", `${server} ended the stream before the reply was complete.`)
         : notAModel(body);

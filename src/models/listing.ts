@@ -3,7 +3,7 @@ import type { Host } from "../core/host.ts";
 import { isObject, type Json, type JsonObject, parseJson } from "../core/json.ts";
 import type { Prices } from "../core/model.ts";
 import { type Connection, endpointOf, hostOf } from "./connection.ts";
-import { classify, networkFailure } from "./failures.ts";
+import { classifyProviderError, toNetworkError } from "./failures.ts";
 
 const TIMEOUT_MS = 15_000;
 const MAX_CHARS = 32 * 1024 * 1024;
@@ -20,7 +20,7 @@ export async function listModels(host: Host, connection: Connection, loaded = fa
   const path = protocol.name === "ollama" ? (loaded ? "/api/ps" : "/api/tags") : "/models";
   const url = endpointOf(connection, path);
   const canceller = host.canceller();
-  const callOff = host.after(TIMEOUT_MS, () => canceller.abort(new Error("no answer in 15 s")));
+  const cancelTimer = host.after(TIMEOUT_MS, () => canceller.abort(new Error("no answer in 15 s")));
   let body = "";
   try {
     const paged = protocol.name === "anthropic" ? `${url}${url.includes("?") ? "&" : "?"}limit=1000` : url;
@@ -34,20 +34,20 @@ export async function listModels(host: Host, connection: Connection, loaded = fa
       body += chunk;
       if (body.length > MAX_CHARS) canceller.abort(new Error("the list is over 32 MB"));
     }
-    if (response.status >= 300) throw classify(connection, response.status, body);
+    if (response.status >= 300) throw classifyProviderError(connection, response.status, body);
   } catch (error) {
-    throw error instanceof CjhError ? error : networkFailure(connection, error);
+    throw error instanceof CjhError ? error : toNetworkError(connection, error);
   } finally {
-    callOff();
+    cancelTimer();
   }
   const value = parseJson(body);
   const list = isObject(value) ? (value.data ?? value.models) : value;
   if (!Array.isArray(list))
     throw new CjhError("not_a_model", `What ${hostOf(baseUrl)} sent is not a list of models. Check the base URL.`);
-  return list.filter(isObject).map(offeredIn);
+  return list.filter(isObject).map(parseModelInfo);
 }
 
-function offeredIn(model: JsonObject): Offered {
+function parseModelInfo(model: JsonObject): Offered {
   const { meta, pricing } = model;
   // llama-server gives the window that it loaded beside the one that the model was trained for.
   const windows = [

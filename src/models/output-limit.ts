@@ -2,13 +2,13 @@ import type { ModelRequest } from "../core/model.ts";
 import type { Connection } from "./connection.ts";
 
 /** Anthropic's protocol needs a limit. No other is sent one unasked that is larger than this. */
-export const USUAL_LIMIT = 32_000;
+export const DEFAULT_OUTPUT_LIMIT = 32_000;
 /** The lowest that every protocol takes. */
-const LEAST_LIMIT = 16;
+const MIN_OUTPUT_LIMIT = 16;
 /** What a limit that the server has turned down is known by. */
-export const UNASKED_LIMIT = "unasked limit";
+export const BUDGET_LIMIT_FIELD = "unasked limit";
 
-export function ownLimit({ maxTokens, protocol }: Connection): number | undefined {
+export function configuredOutputLimit({ maxTokens, protocol }: Connection): number | undefined {
   return maxTokens ?? protocol.outputLimit;
 }
 
@@ -17,9 +17,9 @@ export function outputLimit(
   connection: Connection,
   { fits = Infinity, affords = Infinity }: Pick<ModelRequest, "fits" | "affords">,
 ): number | undefined {
-  const own = ownLimit(connection);
-  if (own !== undefined) return Math.min(own, Math.max(LEAST_LIMIT, Math.min(fits, affords)));
+  const own = configuredOutputLimit(connection);
+  if (own !== undefined) return Math.min(own, Math.max(MIN_OUTPUT_LIMIT, Math.min(fits, affords)));
   // With no limit, the server keeps to its window by itself.
-  const isNeeded = affords < Math.min(fits, USUAL_LIMIT) && !connection.refused?.includes(UNASKED_LIMIT);
-  return isNeeded ? Math.max(LEAST_LIMIT, affords) : undefined;
+  const isNeeded = affords < Math.min(fits, DEFAULT_OUTPUT_LIMIT) && !connection.refused?.includes(BUDGET_LIMIT_FIELD);
+  return isNeeded ? Math.max(MIN_OUTPUT_LIMIT, affords) : undefined;
 }

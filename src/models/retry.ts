@@ -4,7 +4,7 @@ import type { Host, Signal } from "../core/host.ts";
 import type { Part, Reply } from "../core/model.ts";
 import { plural } from "../core/text.ts";
 import type { Connection } from "./connection.ts";
-import { Refusal } from "./failures.ts";
+import { ProviderError } from "./failures.ts";
 
 const FIRST_WAIT_MS = 500;
 const LONGEST_BACKOFF_MS = 30_000;
@@ -41,12 +41,12 @@ export class Retrier {
         if (signal.aborted || !(error instanceof CjhError) || isFinal(error)) throw error;
         const [problem] = error.message.split("\n");
         this.#host.log(`A request failed: ${error.code}: ${problem}`);
-        const spare = this.#nextKey(error, key, error.code === "rate_limit" ? ++keysTried : keysTried);
-        const wait = spare ? 0 : this.#waitBefore(error, ++retries);
+        const hasOtherKey = this.#rotateKey(error, key, error.code === "rate_limit" ? ++keysTried : keysTried);
+        const wait = hasOtherKey ? 0 : this.#delayBeforeRetry(error, ++retries);
         onPart({ type: "discard" });
-        const next = spare ? "Trying the next key" : `Retry ${retries} in ${(wait / 1000).toFixed(1)} s`;
+        const next = hasOtherKey ? "Trying the next key" : `Retry ${retries} in ${(wait / 1000).toFixed(1)} s`;
         onPart({ type: "status", text: `${next}: ${problem}` });
-        if (spare) continue;
+        if (hasOtherKey) continue;
         keysTried = 0;
         await sleep(this.#host, signal, wait);
       }
@@ -54,7 +54,7 @@ export class Retrier {
   }
 
   /** Moves to a key that has not been tried since the last wait, if the failure was the key's. */
-  #nextKey({ code }: CjhError, failed: string | undefined, tried: number): boolean {
+  #rotateKey({ code }: CjhError, failed: string | undefined, tried: number): boolean {
     // Another request may have moved on from it already.
     const others = this.#keys.filter((key) => key !== failed);
     if (!failed || others.length === 0 || !/^(auth|quota|rate_limit)$/.test(code)) return false;
@@ -63,9 +63,9 @@ export class Retrier {
   }
 
   /** Throws where waiting cannot help, or has not. */
-  #waitBefore(error: CjhError, retry: number): number {
-    if (!error.retryable || retry > (this.#connection.maxRetries ?? this.#patience(error))) throw error;
-    const asked = error instanceof Refusal ? (error.waitMs ?? 0) : 0;
+  #delayBeforeRetry(error: CjhError, retry: number): number {
+    if (!error.retryable || retry > (this.#connection.maxRetries ?? this.#maxRetriesFor(error))) throw error;
+    const asked = error instanceof ProviderError ? (error.waitMs ?? 0) : 0;
     if (asked > (this.#connection.maxWaitMs ?? LONGEST_WAIT_MS)) {
       throw new CjhError(
         error.code,
@@ -77,7 +77,7 @@ export class Retrier {
   }
 
   /** A server that has answered before is worth minutes; one that never has is more likely a wrong address. */
-  #patience({ code }: CjhError): number {
+  #maxRetriesFor({ code }: CjhError): number {
     if (code === "timeout") return 1;
     if (code === "empty") return 3;
     if (code === "rate_limit" || this.#hasAnswered) return 9;

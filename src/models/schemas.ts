@@ -1,5 +1,5 @@
 import { isObject, type Json, type JsonObject } from "../core/json.ts";
-import { once } from "../core/once.ts";
+import { memoizeWeak } from "../core/memoize.ts";
 import type { ToolSpec } from "../core/tool.ts";
 import { type Connection, isLoopback } from "./connection.ts";
 
@@ -7,24 +7,24 @@ const COMBINERS = ["anyOf", "oneOf", "allOf"];
 const BOUNDS = /^(m(in|ax)(Length|Items)|pattern|format)$/;
 
 /** Returns the function that gives a list of tools schemas that this server accepts. */
-export function toolAdapter({ protocol, baseUrl }: Connection): (tools: readonly ToolSpec[]) => ToolSpec[] {
+export function createSchemaAdapter({ protocol, baseUrl }: Connection): (tools: readonly ToolSpec[]) => ToolSpec[] {
   // A local server compiles schemas to a grammar, which bounds blow up. The tool still validates them.
   const isLocal = protocol.name === "ollama" || isLoopback(baseUrl);
-  return once((tools: readonly ToolSpec[]) =>
+  return memoizeWeak((tools: readonly ToolSpec[]) =>
     tools.map((spec) => {
-      const parameters = plainRoot(spec.parameters);
-      return { ...spec, parameters: isLocal ? (unbounded(parameters) as JsonObject) : parameters };
+      const parameters = flattenRoot(spec.parameters);
+      return { ...spec, parameters: isLocal ? (removeBounds(parameters) as JsonObject) : parameters };
     }),
   );
 }
 
 /** Providers want an object at the root, so alternatives become one object with all their properties. */
-function plainRoot(schema: JsonObject): JsonObject {
+function flattenRoot(schema: JsonObject): JsonObject {
   const branchesOf = (names: string[]): JsonObject[] =>
     names
       .flatMap((name) => schema[name] ?? [])
       .filter(isObject)
-      .map(plainRoot);
+      .map(flattenRoot);
   const [choices, parts] = [branchesOf(["anyOf", "oneOf"]), branchesOf(["allOf"])];
   const rest = Object.fromEntries(Object.entries(schema).filter(([name]) => !COMBINERS.includes(name)));
   const forms = new Map<string, Map<string, Json | undefined>>();
@@ -41,11 +41,11 @@ function plainRoot(schema: JsonObject): JsonObject {
   return { ...rest, type: "object", properties, ...(required.length > 0 && { required }) };
 }
 
-function unbounded(value: Json | undefined, areNames = false): Json | undefined {
-  if (Array.isArray(value)) return value.map((each) => unbounded(each) ?? null);
+function removeBounds(value: Json | undefined, areNames = false): Json | undefined {
+  if (Array.isArray(value)) return value.map((each) => removeBounds(each) ?? null);
   if (!isObject(value)) return value;
   const kept = Object.entries(value).filter(([key]) => areNames || !BOUNDS.test(key));
   return Object.fromEntries(
-    kept.map(([key, each]) => [key, unbounded(each, !areNames && /^(properties|\$defs|definitions)$/.test(key))]),
+    kept.map(([key, each]) => [key, removeBounds(each, !areNames && /^(properties|\$defs|definitions)$/.test(key))]),
   );
 }

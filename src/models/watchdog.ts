@@ -3,34 +3,34 @@ import type { Host } from "../core/host.ts";
 import { type Connection, hostOf, isLoopback } from "./connection.ts";
 
 const MINUTE = 60_000;
-const TELL_EVERY_MS = 20_000;
+const STATUS_INTERVAL_MS = 20_000;
 
 /** Two clocks on one reply: a short one that any byte resets, and a long one that only the model's output does. */
 export class Watchdog {
   readonly #host: Host;
   readonly #connection: Connection;
-  readonly #tell: (text: string) => void;
+  readonly #onStatus: (text: string) => void;
   readonly #fail: (error: CjhError) => void;
   #lastByte: number | undefined;
   #lastProgress: number;
-  #callOff = (): void => {};
+  #cancelTimer = (): void => {};
 
-  constructor(host: Host, connection: Connection, tell: (text: string) => void, fail: (error: CjhError) => void) {
+  constructor(host: Host, connection: Connection, onStatus: (text: string) => void, fail: (error: CjhError) => void) {
     this.#host = host;
     this.#connection = connection;
-    this.#tell = tell;
+    this.#onStatus = onStatus;
     this.#fail = fail;
     this.#lastProgress = host.now();
     this.#check();
   }
 
-  heard(progressed: boolean): void {
+  recordActivity(progressed: boolean): void {
     this.#lastByte = this.#host.now();
     if (progressed) this.#lastProgress = this.#lastByte;
   }
 
   stop(): void {
-    this.#callOff();
+    this.#cancelTimer();
   }
 
   #check(): void {
@@ -47,7 +47,7 @@ export class Watchdog {
       this.#fail(new CjhError("timeout", `${hostOf(baseUrl)} has produced nothing for ${seconds} s.`));
       return;
     }
-    if (waited >= TELL_EVERY_MS) this.#tell(`Waiting for the model: nothing new for ${seconds} s`);
-    this.#callOff = this.#host.after(Math.min(Math.ceil(left), TELL_EVERY_MS), () => this.#check());
+    if (waited >= STATUS_INTERVAL_MS) this.#onStatus(`Waiting for the model: nothing new for ${seconds} s`);
+    this.#cancelTimer = this.#host.after(Math.min(Math.ceil(left), STATUS_INTERVAL_MS), () => this.#check());
   }
 }

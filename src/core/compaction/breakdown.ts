@@ -1,25 +1,29 @@
 import type { Context } from "../context.ts";
 import type { Message } from "../model.ts";
+import { STEPS_NOTE, SUMMARY_NOTE } from "../rewrites.ts";
 import { shortCount } from "../text.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
-import { STEPS, SUMMARY } from "./rewrites.ts";
 
-function sharesOf(message: Message): [name: string, tokens: number][] {
+function tokensByCategory(message: Message): [name: string, tokens: number][] {
   const tokens = messageTokens(message);
   if (message.type === "result") return [[message.folded ? "folded results" : `${message.name} results`, tokens]];
-  if (message.type === "user" && message.note === STEPS) return [["folded steps", tokens]];
+  if (message.type === "user" && message.note === STEPS_NOTE) return [["folded steps", tokens]];
   if (message.type === "user")
     return [
       [
-        message.note === undefined ? "your messages" : message.note === SUMMARY ? "summary" : "instructions and notes",
+        message.note === undefined
+          ? "your messages"
+          : message.note === SUMMARY_NOTE
+            ? "summary"
+            : "instructions and notes",
         tokens,
       ],
     ];
-  const [said, thought] = [textTokens(message.text), textTokens(message.reasoning ?? "")];
+  const [textShare, reasoningShare] = [textTokens(message.text), textTokens(message.reasoning ?? "")];
   return [
-    ["replies", said],
-    ["reasoning", thought],
-    [message.calls.length > 0 ? "tool calls" : "replies", tokens - said - thought],
+    ["replies", textShare],
+    ["reasoning", reasoningShare],
+    [message.calls.length > 0 ? "tool calls" : "replies", tokens - textShare - reasoningShare],
   ];
 }
 
@@ -31,7 +35,8 @@ export function breakdown(context: Context): [name: string, tokens: number][] {
     ["tool list", tools.length && textTokens(JSON.stringify(tools))],
     ["instructions and notes", textTokens(Object.values(notes).join("\n\n"))],
   ]);
-  for (const [name, tokens] of context.messages.flatMap(sharesOf)) parts.set(name, (parts.get(name) ?? 0) + tokens);
+  for (const [name, tokens] of context.messages.flatMap(tokensByCategory))
+    parts.set(name, (parts.get(name) ?? 0) + tokens);
   const scale = context.tokens / (context.estimate || 1);
   return [...parts]
     .map(([name, tokens]): [string, number] => [name, Math.round(tokens * scale)])
@@ -39,7 +44,7 @@ export function breakdown(context: Context): [name: string, tokens: number][] {
     .sort(([, one], [, other]) => other - one);
 }
 
-export function whatFills(context: Context): string {
+export function describeLargestParts(context: Context): string {
   const parts = breakdown(context).slice(0, 4);
   return `The prompt has about ${shortCount(context.tokens)} tokens: ${parts.map(([name, tokens]) => `${name} ${shortCount(tokens)}`).join(", ")}.`;
 }

@@ -4,49 +4,53 @@ import { CjhError } from "../errors.ts";
 import type { Signal } from "../host.ts";
 import type { Entry } from "../log.ts";
 import type { Call, Reply, ResultMessage } from "../model.ts";
+import { applyRewrite, SUMMARY_NOTE, survivesSummary } from "../rewrites.ts";
 import type { Session } from "../session.ts";
 import { shortCount } from "../text.ts";
 import { messageTokens } from "../tokens.ts";
 import type { ToolOutput } from "../tool.ts";
-import { whatFills } from "./breakdown.ts";
-import { cacheMiss } from "./cache-miss.ts";
-import { cutDownTo, foldDownTo, foldToFit, foldWhatPays, withdrawUnanswered } from "./folding.ts";
-import { shortResult } from "./results.ts";
-import { applyRewrite, outlasts, SUMMARY } from "./rewrites.ts";
+import { describeLargestParts } from "./breakdown.ts";
+import { explainCacheMiss } from "./cache-miss.ts";
+import { foldDownTo, foldIfCheaper, foldToFit, truncateDownTo, withdrawOversizedMessages } from "./folding.ts";
+import { shortenResult } from "./results.ts";
 import type { Compaction, CompactionSettings } from "./settings.ts";
-import { type Spill, spillInto, spillReader } from "./spill.ts";
+import { createSpillReaderTool, type Spill, spillToSessionState } from "./spill.ts";
 import { SUMMARY_TOKENS, Summariser } from "./summariser.ts";
-import { cutIn, isPaste, oldestKept, replaceable } from "./summary.ts";
-import { Window } from "./window.ts";
+import { findSummaryBoundary, isLongPaste, oldestKeptMessageId, replaceableTokens } from "./summary.ts";
+import { ContextWindow } from "./window.ts";
 
-export type Compacted = Session & { readonly compactor: Compactor };
+export type CompactableSession = Session & { readonly compactor: Compactor };
 
 export function compaction(settings: CompactionSettings): Compaction {
-  return { ...settings, tools: settings.spill ? [] : [spillReader()], start: (session) => new Compactor(session) };
+  return {
+    ...settings,
+    tools: settings.spill ? [] : [createSpillReaderTool()],
+    start: (session) => new Compactor(session),
+  };
 }
 
-const THRESHOLD = 64_000;
-const KEEP = 6;
+const DEFAULT_THRESHOLD = 64_000;
+const DEFAULT_KEEP = 6;
 /** Below this size, no window or price would change what is done. */
-const STUDY_FROM = 8000;
-const MAX_FRUITLESS = 2;
+const MIN_TOKENS_FOR_METADATA = 8000;
+const MAX_FAILED_SUMMARIES = 2;
 const MAX_OVERFLOWS = 4;
 /** The room for work where what must stay is past the threshold by itself. */
-const LEAST_ROOM = 8000;
+const MIN_WORKING_TOKENS = 8000;
 /** The state that counts summaries given up running because cjh ended. */
-const LOST = "summaries lost";
+const ABANDONED_SUMMARIES_KEY = "summaries lost";
 
 /** Keeps a session's prompt small: by folding where that pays, and by a summary where that is not enough. */
 export class Compactor {
-  readonly #session: Compacted;
-  readonly #window: Window;
+  readonly #session: CompactableSession;
+  readonly #window: ContextWindow;
   #pending: Summariser | undefined;
-  #fruitless = 0;
+  #failedSummaries = 0;
   #warned = false;
 
   constructor(session: Session) {
-    this.#session = session as Compacted;
-    this.#window = new Window(session);
+    this.#session = session as CompactableSession;
+    this.#window = new ContextWindow(session);
   }
 
   get window(): number {
@@ -65,25 +69,25 @@ export class Compactor {
   }
 
   get threshold(): number {
-    return Math.min(this.#session.options.compaction?.tokens || THRESHOLD, Math.floor(this.window * 0.75));
+    return Math.min(this.#session.options.compaction?.tokens || DEFAULT_THRESHOLD, Math.floor(this.window * 0.75));
   }
 
   get spill(): Spill {
-    return this.#session.options.compaction?.spill ?? spillInto(this.#session);
+    return this.#session.options.compaction?.spill ?? spillToSessionState(this.#session);
   }
 
   apply(context: Context, entry: Entry): void {
     applyRewrite(context, entry);
   }
 
-  resultOf(call: Call, output: ToolOutput): ResultMessage {
+  toResultMessage(call: Call, output: ToolOutput): ResultMessage {
     const { options, context } = this.#session;
-    return shortResult(call, output, options.compaction?.resultChars, this.spill, context.messages);
+    return shortenResult(call, output, options.compaction?.resultChars, this.spill, context.messages);
   }
 
   beforeTurn(): void {
-    this.#fruitless = 0;
-    this.#window.forget();
+    this.#failedSummaries = 0;
+    this.#window.clearSuspectedLimit();
   }
 
   /** Resolves at once, unless the window is about to overflow. */
@@ -91,90 +95,93 @@ export class Compactor {
     const session = this.#session;
     const { context, options } = session;
 
-    if (context.tokens > STUDY_FROM) options.model.study?.();
-    this.swapIn();
-    const limit = this.#limit();
+    if (context.tokens > MIN_TOKENS_FOR_METADATA) options.model.study?.();
+    this.applyFinishedSummary();
+    const limit = this.#effectiveThreshold();
     if (!this.#pending) {
       const isOver = context.tokens > limit && !foldToFit(session, limit);
-      if (isOver || this.#isLong()) this.#begin(this.#keep, isOver);
+      if (isOver || this.#hasTooManyMessages()) this.#startSummary(this.#keep, isOver);
     }
-    if (!this.#pending) foldWhatPays(session);
+    if (!this.#pending) foldIfCheaper(session);
     // A summary takes rounds to write, and the prompt must not run away meanwhile. But the summary would undo what
     // a fold has cached, so only a threshold that the user chose is held closely.
     if (context.tokens > limit * (options.compaction?.tokens ? 1.1 : 1.5))
       foldDownTo(session, limit * 0.75, context.tokens / 10);
     // Runs too short for any summary to finish would otherwise each pay for one.
-    if (Number(context.state.get(LOST)) >= 2) await this.#finish(signal);
+    if (Number(context.state.get(ABANDONED_SUMMARIES_KEY)) >= 2) await this.#awaitSummary(signal);
     if (context.tokens <= this.window * 0.9) return;
-    await this.#squeeze(signal, this.window * 0.9);
+    await this.#forceCompact(signal, this.window * 0.9);
     // A guess at the window is no reason to cut what may still fit.
-    if (options.model.facts.window) cutDownTo(session, this.window);
+    if (options.model.facts.window) truncateDownTo(session, this.window);
   }
 
   /** Makes the prompt smaller after the provider found it too long, or throws where that cannot be done. */
   async afterOverflow(error: CjhError & { window?: number }, attempt: number, signal: Signal): Promise<void> {
     const { context } = this.#session;
     const { estimate } = context;
-    this.#window.refused(attempt, error.window);
+    this.#window.recordOverflow(attempt, error.window);
     if (attempt <= MAX_OVERFLOWS) {
-      await this.#squeeze(signal, this.threshold);
-      cutDownTo(this.#session, this.window * 0.9);
+      await this.#forceCompact(signal, this.threshold);
+      truncateDownTo(this.#session, this.window * 0.9);
     }
     if (context.estimate < estimate) return;
-    this.#window.forget();
+    this.#window.clearSuspectedLimit();
     const advice = "Use a model with a larger context window, or shorten the largest part.";
-    const fills = whatFills(context);
-    const rest = withdrawUnanswered(this.#session)
+    const largestParts = describeLargestParts(context);
+    const rest = withdrawOversizedMessages(this.#session)
       ? `${advice} Your message was withdrawn, so the session can go on.`
       : advice;
-    throw new CjhError("overflow", `${error.message}\n${fills} ${rest}`);
+    throw new CjhError("overflow", `${error.message}\n${largestParts} ${rest}`);
   }
 
   afterAnswer({ usage, model, dropped }: Reply, sentAt: number): void {
     const session = this.#session;
-    this.#window.fitted();
-    const miss = usage && !model && !dropped?.length && cacheMiss(session.context.answered, usage, sentAt);
+    this.#window.recordSuccess();
+    const miss = usage && !model && !dropped?.length && explainCacheMiss(session.context.answered, usage, sentAt);
     if (miss) session.emit({ type: "notice", text: miss });
   }
 
   /** With no `store`, a turn is handed over as it ends, and a summary that came later might never be stored. */
   async afterTurn(signal: Signal): Promise<void> {
-    if (this.#session.options.store) this.swapIn();
-    else await this.#finish(signal);
+    if (this.#session.options.store) this.applyFinishedSummary();
+    else await this.#awaitSummary(signal);
   }
 
   /** A summary now, at the user's word. Resolves to what came of it. */
-  compact(wish?: string): Promise<string> {
-    return this.#session.occupy((signal) => this.#compact(signal, wish));
+  compact(instructions?: string): Promise<string> {
+    return this.#session.occupy((signal) => this.#compact(signal, instructions));
   }
 
-  async #compact(signal: Signal, wish?: string): Promise<string> {
+  async #compact(signal: Signal, instructions?: string): Promise<string> {
     const { context } = this.#session;
     if (context.messages.length > 0) await this.#session.brief();
     const before = context.tokens;
-    const cuts = [this.#keep, 0].map((keep) => cutIn(context.messages, keep, 0));
-    const cut = cuts.find((each, at) => replaceable(context, each, this) > (at === 0 ? context.estimate / 20 : 0));
+    const cuts = [this.#keep, 0].map((keep) => findSummaryBoundary(context.messages, keep, 0));
+    const cut = cuts.find(
+      (each, at) => replaceableTokens(context, each, this) > (at === 0 ? context.estimate / 20 : 0),
+    );
     if (cut === undefined) return "There is nothing to summarise yet.";
-    if (wish) this.cancel();
-    this.#pending ??= new Summariser(this.#session, cut).ask(wish);
+    if (instructions) this.cancel();
+    this.#pending ??= new Summariser(this.#session, cut).start(instructions);
     const pending = this.#pending;
-    await this.#finish(signal);
-    if (pending.failure && before > this.threshold) this.#digest();
+    await this.#awaitSummary(signal);
+    if (pending.failure && before > this.threshold) this.#applyFallbackSummary();
     if (context.tokens >= before) return `Nothing was changed, since the summary failed: ${pending.failure}`;
     return `The prompt went from ${shortCount(before)} to ${shortCount(context.tokens)} tokens.`;
   }
 
   /** Puts in a summary that has been written. Only between rounds. */
-  swapIn(): void {
+  applyFinishedSummary(): void {
     const session = this.#session;
     const pending = this.#pending;
     if (!pending?.settled) return;
     this.#pending = undefined;
-    if (session.context.state.get(LOST)) session.remember(LOST, 0);
-    this.#fruitless = pending.apply() ? 0 : this.#fruitless + 1;
-    if (this.#fruitless === 0) foldWhatPays(session);
+    if (session.context.state.get(ABANDONED_SUMMARIES_KEY)) session.remember(ABANDONED_SUMMARIES_KEY, 0);
+    this.#failedSummaries = pending.apply() ? 0 : this.#failedSummaries + 1;
+    if (this.#failedSummaries === 0) foldIfCheaper(session);
     else session.emit({ type: "notice", text: `A summary failed, and nothing was lost: ${pending.failure}` });
-    if (this.#fruitless >= MAX_FRUITLESS) this.#warn("No more summaries will be asked for in this turn.");
+    if (this.#failedSummaries >= MAX_FAILED_SUMMARIES)
+      this.#warnOnce("No more summaries will be asked for in this turn.");
   }
 
   /** Gives up a summary that is being written. */
@@ -186,77 +193,83 @@ export class Compactor {
   /** For when cjh ends. */
   close(): void {
     const session = this.#session;
-    this.swapIn();
-    if (this.#pending) session.remember(LOST, Number(session.context.state.get(LOST) ?? 0) + 1);
+    this.applyFinishedSummary();
+    if (this.#pending)
+      session.remember(ABANDONED_SUMMARIES_KEY, Number(session.context.state.get(ABANDONED_SUMMARIES_KEY) ?? 0) + 1);
     this.cancel();
   }
 
   get #keep(): number {
-    return this.#session.options.compaction?.keep ?? KEEP;
+    return this.#session.options.compaction?.keep ?? DEFAULT_KEEP;
   }
 
   /** The threshold, unless what no summary removes has nearly reached it. */
-  #limit(): number {
+  #effectiveThreshold(): number {
     const { context } = this.#session;
     const { threshold } = this;
     if (context.tokens <= threshold) return threshold;
-    const since = oldestKept(context, this);
+    const since = oldestKeptMessageId(context, this);
     const movable = context.messages.filter(
-      (each) => !outlasts(each, context.notes, since) || isPaste(each, threshold),
+      (each) => !survivesSummary(each, context.notes, since) || isLongPaste(each, threshold),
     );
     const fixed = movable.reduce((left, each) => left - messageTokens(each), context.estimate) * context.plausibleScale;
     if (fixed < threshold * 0.8) return threshold;
-    this.#warn(`No summary can bring the prompt under ${shortCount(threshold)} tokens.`);
-    return Math.min(fixed + Math.max(LEAST_ROOM, threshold / 2), this.window * 0.85);
+    this.#warnOnce(`No summary can bring the prompt under ${shortCount(threshold)} tokens.`);
+    return Math.min(fixed + Math.max(MIN_WORKING_TOKENS, threshold / 2), this.window * 0.85);
   }
 
   /** The user's messages from before the last summary stay for good, so they do not count. */
-  #isLong(): boolean {
+  #hasTooManyMessages(): boolean {
     const { context, options } = this.#session;
-    const most = options.compaction?.messages;
-    const summary = most ? context.messages.findIndex((each) => each.type === "user" && each.note === SUMMARY) : 0;
-    return !!most && context.messages.length - summary - 1 > Math.max(most, this.#keep + 2);
+    const maxMessages = options.compaction?.messages;
+    const summary = maxMessages
+      ? context.messages.findIndex((each) => each.type === "user" && each.note === SUMMARY_NOTE)
+      : 0;
+    return !!maxMessages && context.messages.length - summary - 1 > Math.max(maxMessages, this.#keep + 2);
   }
 
   /** Where a summary would end, if one is worth it. One for size must take a tenth off, and spares recent rounds. */
-  #cut(keep: number, forSize: boolean): number | undefined {
+  #chooseBoundary(keep: number, forSize: boolean): number | undefined {
     const { context } = this.#session;
-    const cut = cutIn(context.messages, keep, forSize ? this.threshold / 4 / context.scale : 0);
-    return replaceable(context, cut, this) * context.scale > (forSize ? context.tokens / 10 : 0) ? cut : undefined;
+    const cut = findSummaryBoundary(context.messages, keep, forSize ? this.threshold / 4 / context.scale : 0);
+    return replaceableTokens(context, cut, this) * context.scale > (forSize ? context.tokens / 10 : 0)
+      ? cut
+      : undefined;
   }
 
-  #begin(keep: number, forSize: boolean): void {
+  #startSummary(keep: number, forSize: boolean): void {
     const { spare = Infinity, context } = this.#session;
-    const mayAsk = this.#fruitless < MAX_FRUITLESS && spare > 2 * context.tokens + SUMMARY_TOKENS;
-    const cut = mayAsk ? this.#cut(keep, forSize) : undefined;
-    if (cut !== undefined) this.#pending = new Summariser(this.#session, cut).ask();
+    const mayAsk = this.#failedSummaries < MAX_FAILED_SUMMARIES && spare > 2 * context.tokens + SUMMARY_TOKENS;
+    const cut = mayAsk ? this.#chooseBoundary(keep, forSize) : undefined;
+    if (cut !== undefined) this.#pending = new Summariser(this.#session, cut).start();
   }
 
-  #digest(): void {
-    const cut = this.#cut(0, true);
-    if (cut !== undefined) new Summariser(this.#session, cut).digest().apply();
+  #applyFallbackSummary(): void {
+    const cut = this.#chooseBoundary(0, true);
+    if (cut !== undefined) new Summariser(this.#session, cut).writeWithoutModel().apply();
   }
 
-  async #finish(signal: Signal): Promise<void> {
+  async #awaitSummary(signal: Signal): Promise<void> {
     if (!this.#pending) return;
     if (!this.#pending.settled) this.#session.emit({ type: "status", text: "Summarising earlier work" });
     await unlessAborted(this.#session.options.host, signal, this.#pending.written);
     throwIfAborted(signal);
-    this.swapIn();
+    this.applyFinishedSummary();
   }
 
   /** Takes ever harder measures until the prompt is within `target`. */
-  async #squeeze(signal: Signal, target: number): Promise<void> {
+  async #forceCompact(signal: Signal, target: number): Promise<void> {
     const isOver = (): boolean => this.#session.context.tokens > target;
-    await this.#finish(signal);
+    await this.#awaitSummary(signal);
     if (isOver()) foldDownTo(this.#session, this.threshold * 0.75);
-    if (isOver()) this.#begin(0, true);
-    await this.#finish(signal);
-    if (isOver()) this.#digest();
+    if (isOver()) this.#startSummary(0, true);
+    await this.#awaitSummary(signal);
+    if (isOver()) this.#applyFallbackSummary();
   }
 
-  #warn(problem: string): void {
-    if (!this.#warned) this.#session.emit({ type: "notice", text: `${problem} ${whatFills(this.#session.context)}` });
+  #warnOnce(problem: string): void {
+    if (!this.#warned)
+      this.#session.emit({ type: "notice", text: `${problem} ${describeLargestParts(this.#session.context)}` });
     this.#warned = true;
   }
 }

@@ -1,16 +1,16 @@
 import type { Fold } from "../log.ts";
+import { memoizeWeak } from "../memoize.ts";
 import type { Call, Message, Prices, ResultMessage, View } from "../model.ts";
-import { once } from "../once.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
 import type { Spill } from "./spill.ts";
-import { noteFor, type Run, runsIn, savingOfRun } from "./steps.ts";
+import { findRuns, foldRun, type Run, tokensSavedByRun } from "./steps.ts";
 import {
-  argumentsOf,
-  bulkyIn,
   callStub,
   emptyFold,
+  findLongArguments,
   isFolded,
   LONG_CALL_CHARS,
+  parseArguments,
   resultStub,
   withoutReplaced,
 } from "./stubs.ts";
@@ -20,9 +20,9 @@ export const RECENT_ROUNDS = 10;
 
 /** About what a stub takes, with its path. */
 const STUB_TOKENS = 35;
-const LEAST_SAVING = 40;
+const MIN_SAVING = 40;
 /** What most providers charge, where this model's prices are not known. */
-const USUAL_PRICES: Prices = { input: 1, cached: 0.1, output: 4 };
+const DEFAULT_PRICES: Prices = { input: 1, cached: 0.1, output: 4 };
 
 /** A result, a call's arguments or a run of rounds, that a stub could stand for. */
 export interface Foldable {
@@ -36,68 +36,74 @@ export interface Foldable {
   inUse: boolean;
 }
 
-const savingOfCall = once((call: Call): number => {
-  const bulk = bulkyIn(argumentsOf(call)).reduce((sum, [, text]) => sum + textTokens(JSON.stringify(text)), 0);
+const tokensSavedByCall = memoizeWeak((call: Call): number => {
+  const bulk = findLongArguments(parseArguments(call)).reduce(
+    (sum, [, text]) => sum + textTokens(JSON.stringify(text)),
+    0,
+  );
   // A command keeps its start.
   return bulk - (call.name === "bash" || call.args.length >= LONG_CALL_CHARS ? STUB_TOKENS : STUB_TOKENS / 2);
 });
 
 /** All that could be folded, the oldest first. Old views of files in use may take up `viewTokens` in all. */
-export function foldablesIn(messages: readonly Message[], viewTokens: number): Foldable[] {
+export function findFoldables(messages: readonly Message[], viewTokens: number): Foldable[] {
   const found: Foldable[] = [];
   /** For each file that a recent round touched, the stretches that newer messages show. */
-  const worked = new Map<string, View[]>();
-  const current = new Set<string>();
-  const pointedTo = new Set<string>();
+  const newerViewsByPath = new Map<string, View[]>();
+  const currentViews = new Set<string>();
+  const referencedCalls = new Set<string>();
   const ages: number[] = [];
-  let [age, room] = [0, viewTokens];
+  let [age, viewTokensLeft] = [0, viewTokens];
   const add = (subject: Foldable["subject"], index: number, saves: number, id: string): void => {
-    if (saves < LEAST_SAVING) return;
-    const inUse = pointedTo.has(id) || (age >= RECENT_ROUNDS && current.has(id) && saves <= room);
-    if (inUse) room -= saves;
+    if (saves < MIN_SAVING) return;
+    const inUse = referencedCalls.has(id) || (age >= RECENT_ROUNDS && currentViews.has(id) && saves <= viewTokensLeft);
+    if (inUse) viewTokensLeft -= saves;
     found.push({ subject, index, age, saves, inUse });
   };
   for (let index = messages.length - 1; index >= 0; index--) {
     const message = messages[index];
     ages[index] = age;
     if (message?.type === "assistant") {
-      for (const call of message.calls) add(call, index, savingOfCall(call), call.id);
+      for (const call of message.calls) add(call, index, tokensSavedByCall(call), call.id);
       age++;
     } else if (message?.type === "result" && !message.folded) {
       const { view, sameAs, callId } = message;
-      if (sameAs && age < RECENT_ROUNDS) pointedTo.add(sameAs);
-      if (view && age < RECENT_ROUNDS && !worked.has(view.path)) worked.set(view.path, []);
-      const newer = view && worked.get(view.path);
-      if (view && newer?.every((other) => !covers(other, view))) current.add(callId);
+      if (sameAs && age < RECENT_ROUNDS) referencedCalls.add(sameAs);
+      if (view && age < RECENT_ROUNDS && !newerViewsByPath.has(view.path)) newerViewsByPath.set(view.path, []);
+      const newer = view && newerViewsByPath.get(view.path);
+      if (view && newer?.every((other) => !covers(other, view))) currentViews.add(callId);
       if (view?.lines && !sameAs) newer?.push(view);
       add(message, index, messageTokens(message) - STUB_TOKENS, callId);
     }
   }
-  const stays = (call: Call): boolean => pointedTo.has(call.id) || (current.has(call.id) && !isFolded(call));
-  const runs = runsAmong(messages, found, ages, stays);
+  const mustKeep = (call: Call): boolean =>
+    referencedCalls.has(call.id) || (currentViews.has(call.id) && !isFolded(call));
+  const runs = findFoldableRuns(messages, found, ages, mustKeep);
   return [...runs, ...found.reverse()].sort((one, other) => one.index - other.index);
 }
 
 /** The old rounds of turns that have ended. Each run counts only what it saves beyond the stubs of its `parts`. */
-function runsAmong(
+function findFoldableRuns(
   messages: readonly Message[],
   parts: readonly Foldable[],
   ages: number[],
-  stays: (call: Call) => boolean,
+  mustKeep: (call: Call) => boolean,
 ): Foldable[] {
   const turn = messages.map((message) => message.type === "user" && !message.note).lastIndexOf(true);
   const end = Math.min(
     turn,
     messages.findIndex((message, at) => message.type === "assistant" && Number(ages[at]) < RECENT_ROUNDS),
   );
-  return runsIn(messages.slice(0, Math.max(0, end)), stays).flatMap((subject) => {
+  return findRuns(messages.slice(0, Math.max(0, end)), mustKeep).flatMap((subject) => {
     const { index } = subject;
     const last = index + subject.messages.length - 1;
     const saves =
-      savingOfRun(subject) - STUB_TOKENS - savingOf(parts.filter((part) => part.index >= index && part.index <= last));
+      tokensSavedByRun(subject) -
+      STUB_TOKENS -
+      totalSaving(parts.filter((part) => part.index >= index && part.index <= last));
     // It has been foldable only since its turn ended.
     const age = RECENT_ROUNDS + Math.min(Number(ages[turn]), Number(ages[last]) - RECENT_ROUNDS);
-    return saves < LEAST_SAVING ? [] : [{ subject, index, age, saves, inUse: false }];
+    return saves < MIN_SAVING ? [] : [{ subject, index, age, saves, inUse: false }];
   });
 }
 
@@ -105,7 +111,7 @@ function covers({ lines: [from, to] = [0, 0] }: View, older: View): boolean {
   return older.lines !== undefined && from <= older.lines[0] && to >= older.lines[1];
 }
 
-export const savingOf = (foldables: readonly Foldable[]): number =>
+export const totalSaving = (foldables: readonly Foldable[]): number =>
   foldables.reduce((sum, { saves }) => sum + saves, 0);
 
 /**
@@ -113,10 +119,10 @@ export const savingOf = (foldables: readonly Foldable[]): number =>
  * all that follows to the cache again. Folding once the first has cost as much as the second is never worse than twice
  * the best that foresight could do.
  */
-export function worthFolding(
+export function selectWorthFolding(
   old: readonly Foldable[],
   messages: readonly Message[],
-  prices = USUAL_PRICES,
+  prices = DEFAULT_PRICES,
 ): Foldable[] {
   const rewritePrice = (prices.written ?? prices.input) - prices.cached;
   let [paid, tail, next] = [0, 0, messages.length];
@@ -133,7 +139,7 @@ export function worthFolding(
 }
 
 /** Saves the whole of each, and gives the entry that puts stubs in their place. `kept` are the old ones that stay. */
-export function foldOf(
+export function buildFold(
   foldables: readonly Foldable[],
   kept: readonly Foldable[],
   messages: readonly Message[],
@@ -149,7 +155,7 @@ export function foldOf(
     if (index <= listedUpTo) continue;
     if ("messages" in subject) {
       listedUpTo = index + subject.messages.length - 1;
-      fold.steps = [...(fold.steps ?? []), noteFor(subject, save)];
+      fold.steps = [...(fold.steps ?? []), foldRun(subject, save)];
     } else if ("callId" in subject) fold.results[subject.callId] = resultStub(subject, save);
     else fold.calls[subject.id] = callStub(subject, save);
   }

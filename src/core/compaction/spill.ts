@@ -11,7 +11,7 @@ const PAGE_CHARS = 20_000;
 const keyOf = (path: unknown): string => `spill ${path}`;
 
 /** With no file system, the whole is kept in the session, and so in the turns that it hands over. */
-export function spillInto(session: Session): Spill {
+export function spillToSessionState(session: Session): Spill {
   return (name, text) => {
     session.remember(keyOf(`${name}.txt`), text);
     return `${name}.txt`;
@@ -19,7 +19,7 @@ export function spillInto(session: Session): Spill {
 }
 
 /** How the model reads that back. */
-export function spillReader(): Tool {
+export function createSpillReaderTool(): Tool {
   const spec = {
     name: "read_whole",
     description: "Read the whole of a result or message that was cut or folded, by the .txt name given there.",

@@ -6,7 +6,7 @@ import { oneLine } from "../text.ts";
 import type { Spill } from "./spill.ts";
 
 /** An argument shorter than this says what the call was about, and stays. */
-const BULKY_CHARS = 80;
+const LONG_ARGUMENT_CHARS = 80;
 
 export const LONG_CALL_CHARS = 1000;
 
@@ -16,16 +16,16 @@ export const STUB =
 
 export const emptyFold = (): Fold => ({ type: "fold", results: {}, calls: {}, users: {} });
 
-export function argumentsOf({ args }: Call): JsonObject {
+export function parseArguments({ args }: Call): JsonObject {
   const value = parseJson(args);
   return isObject(value) ? value : {};
 }
 
 /** By name, with those of a call that is passed on to another tool. */
-export function bulkyIn(args: JsonObject): [name: string, text: string][] {
+export function findLongArguments(args: JsonObject): [name: string, text: string][] {
   return Object.entries(args).flatMap(([name, value]): [string, string][] => {
-    if (isObject(value)) return bulkyIn(value);
-    return typeof value === "string" && value.length >= BULKY_CHARS && name !== "path" && !STUB.test(value)
+    if (isObject(value)) return findLongArguments(value);
+    return typeof value === "string" && value.length >= LONG_ARGUMENT_CHARS && name !== "path" && !STUB.test(value)
       ? [[name, value]]
       : [];
   });
@@ -46,21 +46,23 @@ export const isFolded = ({ args }: Call): boolean => args.includes("-args.txt]")
 
 /** The arguments of an old edit that stays to show a file as it is now, less what it replaced, if that is long. */
 export function withoutReplaced(call: Call, save: Spill): string | undefined {
-  const args = argumentsOf(call);
+  const args = parseArguments(call);
   const text = args.old_string;
-  if (typeof text !== "string" || text.length < 2 * BULKY_CHARS || STUB.test(text)) return undefined;
+  if (typeof text !== "string" || text.length < 2 * LONG_ARGUMENT_CHARS || STUB.test(text)) return undefined;
   return JSON.stringify({ ...args, old_string: `[Folded: ${abridged(save(`${call.id}-old`, text))}]` });
 }
 
 export function callStub(call: Call, save: Spill): string {
-  const args = argumentsOf(call);
-  const bulky = bulkyIn(args);
+  const args = parseArguments(call);
+  const longArguments = findLongArguments(args);
   const whole =
-    bulky.length === 1 ? bulky.map(([, text]) => text) : bulky.map(([name, text]) => `=== ${name}\n${text}`);
+    longArguments.length === 1
+      ? longArguments.map(([, text]) => text)
+      : longArguments.map(([name, text]) => `=== ${name}\n${text}`);
   const path = save(`${call.id}-args`, whole.join("\n"));
   let place = `: ${call.args.length >= LONG_CALL_CHARS ? path : abridged(path)}`;
   return JSON.stringify(args, (name, value) => {
-    if (!bulky.some(([each, text]) => each === name && text === value)) return value;
+    if (!longArguments.some(([each, text]) => each === name && text === value)) return value;
     const stub = `${name === "command" ? `${oneLine(value, 60)} ` : ""}[Folded${place}]`;
     place = "";
     return stub;
@@ -68,7 +70,7 @@ export function callStub(call: Call, save: Spill): string {
 }
 
 /** The ends of a text that is too long to stay, and the path of the whole. */
-export function cutDown(message: UserMessage | ResultMessage, maxChars: number, save: Spill): string {
+export function truncateMessage(message: UserMessage | ResultMessage, maxChars: number, save: Spill): string {
   // What has been cut before ends with the path already, and must not be saved over its whole.
   if (message.folded) return excerpt(message.text, maxChars, 0);
   const path =

@@ -1,25 +1,25 @@
 import { CjhError, messageOf } from "../errors.ts";
 import type { Canceller } from "../host.ts";
 import type { Message, Model, Prompt } from "../model.ts";
+import { countBefore } from "../rewrites.ts";
 import { wellFormed } from "../text.ts";
 import { promptTokens, textTokens, usageOf } from "../tokens.ts";
-import { SUMMARISED } from "../transcript.ts";
-import type { Compacted } from "./compactor.ts";
-import { cut } from "./folding.ts";
-import { countBefore } from "./rewrites.ts";
+import { SUMMARY_NOTICE } from "../transcript.ts";
+import type { CompactableSession } from "./compactor.ts";
+import { truncateMessages } from "./folding.ts";
 import {
-  askingApart,
-  askingInPlace,
-  digestOf,
-  isPaste,
-  oldestKept,
+  buildAppendedSummaryPrompt,
+  buildFallbackSummary,
+  buildStandaloneSummaryPrompt,
+  buildSummaryNote,
+  isLongPaste,
+  oldestKeptMessageId,
   pasteTokens,
-  replaceable,
-  summaryNote,
+  replaceableTokens,
 } from "./summary.ts";
 
-const APART_TOKENS = 96_000;
-const OLDEST_GO = "My oldest messages will go too, so keep what still matters of them.";
+const MAX_STANDALONE_TOKENS = 96_000;
+const OLDEST_DROPPED_HINT = "My oldest messages will go too, so keep what still matters of them.";
 
 /** What a budget sets aside for a summary's own words. */
 export const SUMMARY_TOKENS = 4000;
@@ -32,7 +32,7 @@ export class Summariser {
   failure: string | undefined;
   /** The tokens that its request will cost, while that is under way. */
   reserved = 0;
-  readonly #session: Compacted;
+  readonly #session: CompactableSession;
   readonly #canceller: Canceller;
   /** The id of the first entry that stays. */
   readonly #from: number;
@@ -42,17 +42,17 @@ export class Summariser {
   #changed: string[] = [];
 
   /** It stands for the messages before the index `end`. */
-  constructor(session: Compacted, end: number) {
+  constructor(session: CompactableSession, end: number) {
     const first = session.context.messages[end];
     this.#session = session;
-    this.#since = oldestKept(session.context, session.compactor);
+    this.#since = oldestKeptMessageId(session.context, session.compactor);
     this.#canceller = session.options.host.canceller();
     this.#from = (first?.type === "result" ? undefined : first?.id) ?? session.nextId;
   }
 
   /** Has a model write it. */
-  ask(wish?: string): this {
-    this.written = this.#write([wish, this.#since > 0 && OLDEST_GO].filter(Boolean).join(" "))
+  start(instructions?: string): this {
+    this.written = this.#write([instructions, this.#since > 0 && OLDEST_DROPPED_HINT].filter(Boolean).join(" "))
       .catch((error) => {
         this.failure = messageOf(error).split("\n")[0];
       })
@@ -64,8 +64,8 @@ export class Summariser {
   }
 
   /** Writes it with no model. */
-  digest(): this {
-    this.#text = digestOf(this.#gone(), Math.floor(this.#session.compactor.threshold / 2));
+  writeWithoutModel(): this {
+    this.#text = buildFallbackSummary(this.#replacedMessages(), Math.floor(this.#session.compactor.threshold / 2));
     return this;
   }
 
@@ -78,18 +78,25 @@ export class Summariser {
     const session = this.#session;
     const { context, compactor } = session;
     if (this.#text === undefined) return false;
-    const gone = this.#gone();
-    const text = summaryNote(this.#text, gone, context, this.#changed, compactor.spill, `earlier-${session.nextId}`);
-    if (textTokens(text) >= replaceable(context, gone.length, compactor)) {
+    const replaced = this.#replacedMessages();
+    const text = buildSummaryNote(
+      this.#text,
+      replaced,
+      context,
+      this.#changed,
+      compactor.spill,
+      `earlier-${session.nextId}`,
+    );
+    if (textTokens(text) >= replaceableTokens(context, replaced.length, compactor)) {
       this.failure = "It was no shorter than what it stood for.";
       return false;
     }
-    for (const paste of gone.filter((message) => isPaste(message, compactor.threshold))) {
+    for (const paste of replaced.filter((message) => isLongPaste(message, compactor.threshold))) {
       const share = pasteTokens(compactor.threshold) / textTokens(paste.text);
-      cut(session, [paste], Math.floor(paste.text.length * share));
+      truncateMessages(session, [paste], Math.floor(paste.text.length * share));
     }
     session.append({ type: "summary", from: this.#from, text, since: this.#since || undefined });
-    session.emit({ type: "notice", level: "info", text: SUMMARISED });
+    session.emit({ type: "notice", level: "info", text: SUMMARY_NOTICE });
     if (this.#since > 0)
       session.emit({
         type: "notice",
@@ -98,24 +105,34 @@ export class Summariser {
     return true;
   }
 
-  #gone(): readonly Message[] {
+  #replacedMessages(): readonly Message[] {
     const { messages } = this.#session.context;
     return messages.slice(0, countBefore(messages, this.#from));
   }
 
-  async #write(wish?: string): Promise<void> {
+  async #write(instructions?: string): Promise<void> {
     const { context, options, compactor } = this.#session;
-    const other = options.compaction?.model;
-    const window = other ? (other.facts.window ?? Infinity) : compactor.window;
-    const room = Math.min(APART_TOKENS, (0.6 * window) / context.plausibleScale);
-    const isInPlace = !other && context.tokens < window * 0.9;
-    const prompt = isInPlace ? askingInPlace(context.prompt, wish) : askingApart(this.#gone(), room, wish);
-    const ask = (asked: Prompt): Promise<string | undefined> => this.#request(other ?? options.model, asked);
-    const first = await ask(prompt).catch((error) => {
+    const summaryModel = options.compaction?.model;
+    const window = summaryModel ? (summaryModel.facts.window ?? Infinity) : compactor.window;
+    const maxTokens = Math.min(MAX_STANDALONE_TOKENS, (0.6 * window) / context.plausibleScale);
+    const canAppend = !summaryModel && context.tokens < window * 0.9;
+    const prompt = canAppend
+      ? buildAppendedSummaryPrompt(context.prompt, instructions)
+      : buildStandaloneSummaryPrompt(this.#replacedMessages(), maxTokens, instructions);
+    const send = (asked: Prompt): Promise<string | undefined> => this.#request(summaryModel ?? options.model, asked);
+    const first = await send(prompt).catch((error) => {
       if (!(error instanceof CjhError) || error.code !== "overflow") throw error;
     });
     // It was too long after all, or the model went on with the work instead.
-    this.#text = first ?? (await ask(askingApart(this.#gone(), Math.min(room, promptTokens(prompt) / 2), wish)));
+    this.#text =
+      first ??
+      (await send(
+        buildStandaloneSummaryPrompt(
+          this.#replacedMessages(),
+          Math.min(maxTokens, promptTokens(prompt) / 2),
+          instructions,
+        ),
+      ));
     if (this.#text === undefined) throw new Error("The model wrote none.");
     this.#changed = (await options.compaction?.changed?.().catch(() => [])) ?? [];
   }

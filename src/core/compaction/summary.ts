@@ -1,15 +1,15 @@
 import type { Context } from "../context.ts";
 import { excerpt } from "../excerpt.ts";
 import type { Message, Prompt } from "../model.ts";
+import { SUMMARY_NOTE, survivesSummary } from "../rewrites.ts";
 import { oneLine, tailOf } from "../text.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
 import { RECENT_ROUNDS } from "./foldables.ts";
-import { outlasts, SUMMARY } from "./rewrites.ts";
+import { formatTranscript } from "./format-transcript.ts";
 import type { Spill } from "./spill.ts";
 import { failedCalls } from "./steps.ts";
-import { transcriptOf } from "./written-out.ts";
 
-const ASK = `Write a summary of the work so far, for yourself to go on from once the messages above are gone. Call no tool.
+const SUMMARY_REQUEST = `Write a summary of the work so far, for yourself to go on from memoizeWeak the messages above are replaced. Call no tool.
 The user's messages, the instructions, the to-do list and the list of edited files are kept, so do not repeat them.
 Give, tersely, with exact names, paths, commands and errors:
 - what is done, and how it was checked
@@ -18,8 +18,8 @@ Give, tersely, with exact names, paths, commands and errors:
 
 const MAX_FILES_NAMED = 500;
 
-/** Where the messages that stay begin: at least `keep`, and of the recent rounds what fits `spare` tokens. */
-export function cutIn(messages: readonly Message[], keep: number, spare: number): number {
+/** Where the messages that stay begin: at least `keep`, and of the recent rounds what fits `spareTokens` tokens. */
+export function findSummaryBoundary(messages: readonly Message[], keep: number, spareTokens: number): number {
   let [cut, tokens, rounds] = [messages.length, 0, 0];
   for (let index = messages.length - 1; index >= 0; index--) {
     const message = messages[index] as Message;
@@ -28,8 +28,8 @@ export function cutIn(messages: readonly Message[], keep: number, spare: number)
     if (message.type === "result") continue;
     if (message.type === "assistant") rounds++;
     // The model has not seen the newest results yet.
-    const isOwed = messages.length - cut < keep || (cut === messages.length && messages.at(-1)?.type !== "assistant");
-    if (!isOwed && (tokens > spare || rounds > RECENT_ROUNDS)) break;
+    const mustKeep = messages.length - cut < keep || (cut === messages.length && messages.at(-1)?.type !== "assistant");
+    if (!mustKeep && (tokens > spareTokens || rounds > RECENT_ROUNDS)) break;
     cut = index;
   }
   return cut;
@@ -39,21 +39,21 @@ export function cutIn(messages: readonly Message[], keep: number, spare: number)
 export const pasteTokens = (threshold: number): number => Math.max(1000, threshold / 16);
 
 /** A message of the user's that is too long to keep for good. */
-export function isPaste(message: Message, threshold: number): boolean {
+export function isLongPaste(message: Message, threshold: number): boolean {
   return message.type === "user" && !message.note && textTokens(message.text) > 2 * pasteTokens(threshold);
 }
 
-interface Room {
+interface TokenLimits {
   threshold: number;
   window: number;
 }
 
 /** The id of the user's oldest message that a summary keeps, or 0 for all. They must leave most of the window for work. */
-export function oldestKept(context: Context, { threshold, window }: Room): number {
+export function oldestKeptMessageId(context: Context, { threshold, window }: TokenLimits): number {
   let left = (window * 0.4) / context.scale;
   const own = context.messages.filter((message) => message.type === "user" && !message.note).reverse();
   const last = own.findIndex((message) => {
-    left -= isPaste(message, threshold) ? pasteTokens(threshold) : messageTokens(message);
+    left -= isLongPaste(message, threshold) ? pasteTokens(threshold) : messageTokens(message);
     return left < 0;
   });
   const oldest = last < 0 ? undefined : own[Math.max(0, last - 1)];
@@ -61,37 +61,43 @@ export function oldestKept(context: Context, { threshold, window }: Room): numbe
 }
 
 /** The estimated tokens that a summary up to `cut` would replace. */
-export function replaceable(context: Context, cut: number, room: Room): number {
-  const [{ messages, notes }, { threshold }, since] = [context, room, oldestKept(context, room)];
-  const gone = messages.slice(0, cut);
+export function replaceableTokens(context: Context, cut: number, limits: TokenLimits): number {
+  const [{ messages, notes }, { threshold }, since] = [context, limits, oldestKeptMessageId(context, limits)];
+  const replaced = messages.slice(0, cut);
   const share = (message: Message): number => {
-    if (!outlasts(message, notes, since)) return messageTokens(message);
-    return isPaste(message, threshold) ? textTokens(message.text) - pasteTokens(threshold) : 0;
+    if (!survivesSummary(message, notes, since)) return messageTokens(message);
+    return isLongPaste(message, threshold) ? textTokens(message.text) - pasteTokens(threshold) : 0;
   };
-  return gone.some(({ type }) => type !== "user") ? gone.reduce((sum, message) => sum + share(message), 0) : 0;
+  return replaced.some(({ type }) => type !== "user") ? replaced.reduce((sum, message) => sum + share(message), 0) : 0;
 }
 
-const askWith = (wish?: string): string => (wish ? `${ASK}\nThe user asks of this summary: ${wish}` : ASK);
+const summaryRequest = (instructions?: string): string =>
+  instructions ? `${SUMMARY_REQUEST}\nThe user asks of this summary: ${instructions}` : SUMMARY_REQUEST;
 
 /** The session's own prompt and one more message, so that it is nearly all cached. */
-export function askingInPlace({ system, tools, messages }: Prompt, wish?: string): Prompt {
-  return { system, tools, messages: [...messages, { type: "user", text: askWith(wish) }] };
+export function buildAppendedSummaryPrompt({ system, tools, messages }: Prompt, instructions?: string): Prompt {
+  return { system, tools, messages: [...messages, { type: "user", text: summaryRequest(instructions) }] };
 }
 
 /** For another model, or a history that is too long to send as it is. The longest messages give way first. */
-export function askingApart(messages: readonly Message[], maxTokens: number, wish?: string): Prompt {
-  let text = transcriptOf(messages);
-  for (let most = 4000; most >= 250 && textTokens(text) > maxTokens; most /= 2) text = transcriptOf(messages, most);
+export function buildStandaloneSummaryPrompt(
+  messages: readonly Message[],
+  maxTokens: number,
+  instructions?: string,
+): Prompt {
+  let text = formatTranscript(messages);
+  for (let maxChars = 4000; maxChars >= 250 && textTokens(text) > maxTokens; maxChars /= 2)
+    text = formatTranscript(messages, maxChars);
   text = excerpt(text, Math.floor((text.length * maxTokens) / textTokens(text)));
   return {
     system: "You are a coding agent. This is the record of your work.",
     tools: [],
-    messages: [{ type: "user", text: `${text}\n\n${askWith(wish)}` }],
+    messages: [{ type: "user", text: `${text}\n\n${summaryRequest(instructions)}` }],
   };
 }
 
 /** A summary that needs no model: the last one, and then a line for each step. */
-export function digestOf(messages: readonly Message[], maxChars: number): string {
+export function buildFallbackSummary(messages: readonly Message[], maxChars: number): string {
   const failed = failedCalls(messages);
   const steps = messages.flatMap((message) => {
     if (message.type !== "assistant") return [];
@@ -102,7 +108,7 @@ export function digestOf(messages: readonly Message[], maxChars: number): string
   });
   const last =
     messages
-      .find((message) => message.type === "user" && message.note === SUMMARY)
+      .find((message) => message.type === "user" && message.note === SUMMARY_NOTE)
       ?.text.split("\n\nEdited files:")[0] ?? "";
   const earlier = excerpt(last, Math.floor(maxChars / 2));
   return [earlier, `The last steps:\n${tailOf(steps.join("\n"), maxChars - earlier.length)}`]
@@ -110,16 +116,16 @@ export function digestOf(messages: readonly Message[], maxChars: number): string
     .join("\n");
 }
 
-/** The note that takes the place of `gone`. They are saved, so that nothing is out of reach. */
-export function summaryNote(
+/** The note that takes the place of `replaced`. They are saved, so that nothing is out of reach. */
+export function buildSummaryNote(
   summary: string,
-  gone: readonly Message[],
+  replaced: readonly Message[],
   context: Context,
   alsoChanged: readonly string[],
   save: Spill,
   name: string,
 ): string {
-  const whole = saved(save, name, transcriptOf(gone));
+  const whole = saveIfPossible(save, name, formatTranscript(replaced));
   const { tasks } = context;
   const changed = new Set([...alsoChanged, ...context.changed]);
   const files = [...changed].slice(-MAX_FILES_NAMED);
@@ -134,7 +140,7 @@ export function summaryNote(
 }
 
 /** The log has it all in any case, so a summary can do without the file. */
-function saved(save: Spill, name: string, text: string): string {
+function saveIfPossible(save: Spill, name: string, text: string): string {
   try {
     return ` (whole: ${save(name, text)})`;
   } catch {

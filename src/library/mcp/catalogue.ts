@@ -26,27 +26,27 @@ const ANY_PAGE: StandardSchemaV1<unknown, JsonObject> = {
   "~standard": { version: 1, vendor: "cjh", validate: (value) => ({ value: isObject(value) ? value : {} }) },
 };
 
-export async function readCatalogue(client: Client, options: RequestOptions): Promise<Catalogue> {
-  const offers = client.getServerCapabilities() ?? {};
+export async function fetchCatalogue(client: Client, options: RequestOptions): Promise<Catalogue> {
+  const capabilities = client.getServerCapabilities() ?? {};
   const flaws: string[] = [];
   const withoutPrompts = (error: unknown): Prompt[] => {
     flaws.push(`its prompts could not be listed: ${oneLine(messageOf(error), 200)}`);
     return [];
   };
   const [listed, prompts] = await Promise.all([
-    offers.tools ? allTools(client, options) : [],
+    capabilities.tools ? listAllTools(client, options) : [],
     client.listPrompts(undefined, options).then(({ prompts }) => prompts, withoutPrompts),
   ]);
   const tools = listed.flatMap((each) => {
-    const tool = toolIn(each);
+    const tool = parseTool(each);
     if (!tool)
       flaws.push(`a tool with no name or no object for a schema is left out: ${oneLine(JSON.stringify(each), 80)}`);
     return tool ?? [];
   });
-  return { tools, prompts, hasResources: !!offers.resources, instructions: client.getInstructions(), flaws };
+  return { tools, prompts, hasResources: !!capabilities.resources, instructions: client.getInstructions(), flaws };
 }
 
-async function allTools(client: Client, options: RequestOptions): Promise<Json[]> {
+async function listAllTools(client: Client, options: RequestOptions): Promise<Json[]> {
   let tools: Json[] = [];
   const cursors = new Set<string>();
   for (let params = {}; cursors.size < MAX_PAGES && tools.length <= MAX_TOOLS; ) {
@@ -64,7 +64,7 @@ async function allTools(client: Client, options: RequestOptions): Promise<Json[]
   throw new Error(`It lists over ${MAX_TOOLS} tools or ${MAX_PAGES} pages.`);
 }
 
-function toolIn(listed: Json): ListedTool | undefined {
+function parseTool(listed: Json): ListedTool | undefined {
   if (!isObject(listed)) return undefined;
   const { name, title, description, inputSchema, annotations } = listed;
   const parameters = inputSchema ?? { type: "object" };

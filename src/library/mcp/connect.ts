@@ -5,7 +5,7 @@ import { oneLine } from "../../core/text.ts";
 import type { Tool } from "../../core/tool.ts";
 import { hostOf } from "../../models/connection.ts";
 import { platformHost } from "../host.ts";
-import { demand, isAddress } from "../options.ts";
+import { assertUsage, isHttpUrl } from "../options.ts";
 import { Connection } from "./connection.ts";
 import { bounded, HttpWire } from "./http.ts";
 import { prefixOf } from "./names.ts";
@@ -45,7 +45,7 @@ export interface McpServer {
  */
 export async function connectMcp(options: McpOptions): Promise<McpServer> {
   const { url, prefix, headers, timeoutMs = 60_000, fetch: send = (to, init) => fetch(to, init) } = options;
-  demand(isAddress(url) && prefix, "connectMcp needs a prefix, and an http(s):// url with no password in it.");
+  assertUsage(isHttpUrl(url) && prefix, "connectMcp needs a prefix, and an http(s):// url with no password in it.");
   const connection = new Connection({
     host: platformHost(),
     client: { name: "cjh-core", version },

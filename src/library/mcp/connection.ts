@@ -12,10 +12,10 @@ import {
 import { unlessAborted } from "../../core/cancel.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Host, Signal } from "../../core/host.ts";
-import { type Catalogue, MAX_PAGES, readCatalogue } from "./catalogue.ts";
+import { type Catalogue, fetchCatalogue, MAX_PAGES } from "./catalogue.ts";
 
 /** How long a server gets to hear that its session is over. */
-const FAREWELL_MS = 200;
+const TERMINATE_TIMEOUT_MS = 200;
 
 /** What a transport may add to the SDK's. */
 export interface Wire extends Transport {
@@ -24,7 +24,7 @@ export interface Wire extends Transport {
   terminateSession?(): Promise<void>;
 }
 
-export interface Terms {
+export interface ConnectionOptions {
   host: Host;
   client: Implementation;
   /** A new one for each handshake. */
@@ -36,7 +36,7 @@ export interface Terms {
 }
 
 /** One handshake, and all that rests on it. */
-interface Link {
+interface ClientSession {
   client: Client;
   wire: Wire;
   catalogue?: Promise<Catalogue>;
@@ -45,29 +45,29 @@ interface Link {
 
 /** One server. It connects on first use, and again on the next use after it was lost. */
 export class Connection {
-  readonly #terms: Terms;
-  readonly #links = new Set<Link>();
-  #opening: Promise<Link> | undefined;
-  #current: Link | undefined;
+  readonly #options: ConnectionOptions;
+  readonly #sessions = new Set<ClientSession>();
+  #opening: Promise<ClientSession> | undefined;
+  #current: ClientSession | undefined;
   #isClosed = false;
 
-  constructor(terms: Terms) {
-    this.#terms = terms;
+  constructor(options: ConnectionOptions) {
+    this.#options = options;
   }
 
   get isOpen(): boolean {
     return this.#current !== undefined;
   }
 
-  /** The same object until the server says that it has changed, or `anew` is asked for. */
-  catalogue(anew = false): Promise<Catalogue> {
-    return this.#send((link) => {
-      if (anew) link.catalogue = undefined;
-      link.catalogue ??= this.#inTime((options) => readCatalogue(link.client, options)).catch((error) => {
-        link.catalogue = undefined;
+  /** The same object until the server says that it has changed, or `refresh` is asked for. */
+  catalogue(refresh = false): Promise<Catalogue> {
+    return this.#send((session) => {
+      if (refresh) session.catalogue = undefined;
+      session.catalogue ??= this.#withDeadline((options) => fetchCatalogue(session.client, options)).catch((error) => {
+        session.catalogue = undefined;
         throw error;
       });
-      return link.catalogue;
+      return session.catalogue;
     });
   }
 
@@ -75,7 +75,7 @@ export class Connection {
     work: (client: Client, options: RequestOptions) => Promise<T>,
     options: Pick<RequestOptions, "signal" | "onprogress"> = {},
   ): Promise<T> {
-    const timeout = this.#terms.callMs;
+    const timeout = this.#options.callMs;
     return this.#send(({ client }) =>
       work(client, { ...options, timeout, resetTimeoutOnProgress: true }).catch((error) => {
         if (!hasCode(error, SdkErrorCode.RequestTimeout) || options.signal?.aborted) throw error;
@@ -86,98 +86,102 @@ export class Connection {
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    const farewells = [...this.#links].map(async (link) => {
-      await this.#inTime(async () => link.wire.terminateSession?.(), FAREWELL_MS).catch(() => {});
-      await this.#drop(link);
+    const closings = [...this.#sessions].map(async (session) => {
+      await this.#withDeadline(async () => session.wire.terminateSession?.(), TERMINATE_TIMEOUT_MS).catch(() => {});
+      await this.#closeSession(session);
     });
-    await Promise.all(farewells);
+    await Promise.all(closings);
   }
 
   /** Only a request that was refused for its session is sent again, since any other may have run. */
-  async #send<T>(work: (link: Link) => Promise<T>, isRepeat = false): Promise<T> {
+  async #send<T>(work: (session: ClientSession) => Promise<T>, isRetry = false): Promise<T> {
     this.#opening ??= this.#open().catch((error) => {
       this.#opening = undefined;
       throw error;
     });
-    const link = await this.#opening;
-    link.requests++;
+    const session = await this.#opening;
+    session.requests++;
     try {
-      return await work(link);
+      return await work(session);
     } catch (error) {
       if (hasCode(error, SdkErrorCode.ConnectionClosed))
-        throw new Error(`${link.wire.ending ?? "The connection was lost."} The request may have run.`);
-      if (!link.wire.sessionId || !isForExpiry(error)) throw error;
-      this.#retire(link);
-      if (isRepeat) throw error;
+        throw new Error(`${session.wire.ending ?? "The connection was lost."} The request may have run.`);
+      if (!session.wire.sessionId || !isSessionExpired(error)) throw error;
+      this.#retire(session);
+      if (isRetry) throw error;
     } finally {
       // Requests beside this one are still to learn their own fate.
-      if (--link.requests === 0 && link !== this.#current) void this.#drop(link);
+      if (--session.requests === 0 && session !== this.#current) void this.#closeSession(session);
     }
     return this.#send(work, true);
   }
 
   /** `initialize` comes first: most servers know nothing newer, and some exit when they are asked. */
-  async #open(): Promise<Link> {
-    this.#current = await this.#shakeHands("legacy").catch((error) => {
+  async #open(): Promise<ClientSession> {
+    this.#current = await this.#handshake("legacy").catch((error) => {
       const isRefusal = error instanceof ProtocolError || (error instanceof SdkHttpError && error.status === 400);
       if (!isRefusal) throw error;
-      return this.#shakeHands("auto");
+      return this.#handshake("auto");
     });
     return this.#current;
   }
 
-  async #shakeHands(mode: "legacy" | "auto"): Promise<Link> {
+  async #handshake(mode: "legacy" | "auto"): Promise<ClientSession> {
     if (this.#isClosed) throw new Error("The connection is closed.");
     const onChanged = (): void => {
-      link.catalogue = undefined;
+      session.catalogue = undefined;
     };
     const watch = { autoRefresh: false, debounceMs: 0, onChanged };
     const options: ClientOptions = {
       versionNegotiation: { mode },
       listChanged: { tools: watch, prompts: watch },
       listMaxPages: MAX_PAGES,
-      logger: { warn: (...words) => this.#terms.host.log(words.join(" ")) },
+      logger: { warn: (...words) => this.#options.host.log(words.join(" ")) },
     };
-    const link: Link = { client: new Client(this.#terms.client, options), wire: this.#terms.wire(), requests: 0 };
-    this.#links.add(link);
-    link.client.onclose = () => this.#retire(link);
-    link.client.onerror = (error) => this.#terms.host.log(`MCP: ${messageOf(error)}`);
+    const session: ClientSession = {
+      client: new Client(this.#options.client, options),
+      wire: this.#options.wire(),
+      requests: 0,
+    };
+    this.#sessions.add(session);
+    session.client.onclose = () => this.#retire(session);
+    session.client.onerror = (error) => this.#options.host.log(`MCP: ${messageOf(error)}`);
     try {
-      await this.#inTime((limits) => link.client.connect(link.wire, limits));
-      return link;
+      await this.#withDeadline((limits) => session.client.connect(session.wire, limits));
+      return session;
     } catch (error) {
-      void this.#drop(link);
-      throw link.wire.ending && !(error instanceof ProtocolError) ? new Error(link.wire.ending) : error;
+      void this.#closeSession(session);
+      throw session.wire.ending && !(error instanceof ProtocolError) ? new Error(session.wire.ending) : error;
     }
   }
 
   /** One deadline for all the requests of `work`. */
-  async #inTime<T>(
+  async #withDeadline<T>(
     work: (options: { signal: Signal; timeout: number }) => Promise<T>,
-    ms = this.#terms.startMs,
+    ms = this.#options.startMs,
   ): Promise<T> {
-    const { host } = this.#terms;
+    const { host } = this.#options;
     const canceller = host.canceller();
     const { signal } = canceller;
-    const callOff = host.after(ms, () => canceller.abort(new Error(`It did not answer within ${ms / 1000} s.`)));
+    const cancelTimer = host.after(ms, () => canceller.abort(new Error(`It did not answer within ${ms / 1000} s.`)));
     try {
       return await unlessAborted(host, signal, work({ signal, timeout: 2 * ms }));
     } catch (error) {
       throw signal.aborted ? signal.reason : error;
     } finally {
-      callOff();
+      cancelTimer();
     }
   }
 
-  #retire(link: Link): void {
-    if (link !== this.#current) return;
+  #retire(session: ClientSession): void {
+    if (session !== this.#current) return;
     this.#current = undefined;
     this.#opening = undefined;
   }
 
-  async #drop(link: Link): Promise<void> {
-    await link.wire.close().catch(() => {});
-    this.#links.delete(link);
+  async #closeSession(session: ClientSession): Promise<void> {
+    await session.wire.close().catch(() => {});
+    this.#sessions.delete(session);
   }
 }
 
@@ -186,7 +190,7 @@ function hasCode(error: unknown, code: SdkErrorCode): boolean {
 }
 
 /** The specification says 404. Servers built on its examples say 400, and name the session. */
-function isForExpiry(error: unknown): boolean {
+function isSessionExpired(error: unknown): boolean {
   return (
     error instanceof SdkHttpError && (error.status === 404 || (error.status === 400 && /session/i.test(error.message)))
   );

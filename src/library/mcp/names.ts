@@ -9,12 +9,12 @@ function hashOf(text: string): string {
   return (hash >>> 0).toString(36).padStart(HASH_CHARS, "0").slice(-HASH_CHARS);
 }
 
-const losesWords = (text: string): boolean => /[^ -~]/.test(text);
+const hasNonAscii = (text: string): boolean => /[^ -~]/.test(text);
 
 /** What a server's tools start with. It has no `_` at an end and no `__`, which leaves `prefix__` to that server alone. */
 export function prefixOf(server: string): string {
   const plain = server.replace(/[^a-z\d-]+/gi, "_").replace(/^[_-]+|[_-]+$/g, "");
-  if (plain && plain.length <= MAX_PREFIX && !losesWords(server)) return plain;
+  if (plain && plain.length <= MAX_PREFIX && !hasNonAscii(server)) return plain;
   return `${plain.slice(0, MAX_PREFIX - HASH_CHARS - 1) || "mcp"}-${hashOf(server)}`;
 }
 
@@ -31,14 +31,14 @@ export function byName<T extends { name: string }>(
   tools: readonly T[],
   isTaken: (name: string) => boolean,
 ): Map<string, T> {
-  const free = (name: string): string => (isTaken(name) ? `${prefix}_${name.slice(prefix.length)}` : name);
-  const rank = ({ name }: T): string => `${free(plainName(prefix, name)) === `${prefix}_${name}` ? 0 : 1}${name}`;
+  const avoidTaken = (name: string): string => (isTaken(name) ? `${prefix}_${name.slice(prefix.length)}` : name);
+  const rank = ({ name }: T): string => `${avoidTaken(plainName(prefix, name)) === `${prefix}_${name}` ? 0 : 1}${name}`;
   const unique = [...new Map(tools.map((tool) => [rank(tool), tool]))];
   const named = new Map<string, T>();
   for (const [, tool] of unique.sort(([one], [other]) => (one < other ? -1 : 1))) {
-    const plain = free(plainName(prefix, tool.name));
-    const fits = plain.length <= MAX_NAME && !losesWords(tool.name) && !named.has(plain);
-    named.set(fits ? plain : free(`${plain.slice(0, MAX_NAME - HASH_CHARS - 2)}_${hashOf(tool.name)}`), tool);
+    const plain = avoidTaken(plainName(prefix, tool.name));
+    const fits = plain.length <= MAX_NAME && !hasNonAscii(tool.name) && !named.has(plain);
+    named.set(fits ? plain : avoidTaken(`${plain.slice(0, MAX_NAME - HASH_CHARS - 2)}_${hashOf(tool.name)}`), tool);
   }
   return named;
 }

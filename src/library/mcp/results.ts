@@ -13,7 +13,7 @@ export async function outputOf(result: CallToolResult, attach: Attach): Promise<
   const { content = [], structuredContent, isError } = result;
   const texts: string[] = [];
   const files: Attachment[] = [];
-  for (const part of content.map(partOf)) {
+  for (const part of content.map(toTextOrFile)) {
     if (typeof part === "string") texts.push(part);
     else
       try {
@@ -26,28 +26,30 @@ export async function outputOf(result: CallToolResult, attach: Attach): Promise<
         texts.push(`[${part.name} (${part.mime}, about ${bytes} bytes) is left out: ${messageOf(error)}]`);
       }
   }
-  if (structuredContent !== undefined && !repeats(texts, structuredContent))
+  if (structuredContent !== undefined && !isRepeatedInText(texts, structuredContent))
     texts.push(JSON.stringify(structuredContent));
   return { content: texts.join("\n"), files: files.length > 0 ? files : undefined, isError };
 }
 
-function partOf(block: ContentBlock): string | Attachment {
+function toTextOrFile(block: ContentBlock): string | Attachment {
   if (block.type === "text") return block.text;
-  if (block.type === "resource_link") return `[resource ${described(block.uri, block)}]`;
+  if (block.type === "resource_link") return `[resource ${describeResource(block.uri, block)}]`;
   if (block.type !== "resource") return { name: block.type, mime: block.mimeType, data: block.data };
   const { resource } = block;
   if ("text" in resource) return `[${resource.uri}]\n${resource.text}`;
   return { name: resource.uri, mime: resource.mimeType ?? "application/octet-stream", data: resource.blob };
 }
 
-export function described(uri: string, { name, description }: { name: string; description?: string }): string {
+export function describeResource(uri: string, { name, description }: { name: string; description?: string }): string {
   return [uri, uri.endsWith(name) ? "" : name, description].filter(Boolean).join(" · ");
 }
 
 /** Servers are told to send their structure as text too, and Python's wraps a plain value in `{ result }`. */
-function repeats(texts: string[], structure: unknown): boolean {
+function isRepeatedInText(texts: string[], structure: unknown): boolean {
   const parsed = texts.map((text) => parseJson(text) ?? text);
-  const said = new Set([...texts, ...parsed, texts, parsed].map((each) => JSON.stringify(each)));
+  const serialized = new Set([...texts, ...parsed, texts, parsed].map((each) => JSON.stringify(each)));
   const isWrapped = isObject(structure) && Object.keys(structure).length === 1 && texts.length > 0;
-  return [structure, ...(isWrapped ? Object.values(structure) : [])].some((each) => said.has(JSON.stringify(each)));
+  return [structure, ...(isWrapped ? Object.values(structure) : [])].some((each) =>
+    serialized.has(JSON.stringify(each)),
+  );
 }

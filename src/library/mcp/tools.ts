@@ -11,7 +11,7 @@ import type { Access, Tool } from "../../core/tool.ts";
 import type { Catalogue, ListedTool } from "./catalogue.ts";
 import type { Connection } from "./connection.ts";
 import { byName } from "./names.ts";
-import { type Attach, described, outputOf } from "./results.ts";
+import { type Attach, describeResource, outputOf } from "./results.ts";
 
 export interface Fitting {
   prefix: string;
@@ -28,35 +28,35 @@ export interface ServerTool extends Tool {
   ownName: string;
 }
 
-interface Offer extends ListedTool {
+interface CallableTool extends ListedTool {
   call(client: Client, args: JsonObject, options: RequestOptions): Promise<CallToolResult>;
 }
 
 /** A server's tools under its prefix, and one more for its resources. */
-export function toolsOf(connection: Connection, catalogue: Catalogue, fitting: Fitting): ServerTool[] {
-  const offers = catalogue.tools.map(offerOf);
+export function toolsOf(connection: Connection, catalogue: Catalogue, adapter: Fitting): ServerTool[] {
+  const callables = catalogue.tools.map(toCallableTool);
   if (catalogue.hasResources) {
-    const names = new Set(offers.map(({ name }) => name));
-    offers.push({ ...RESOURCES, name: names.has(RESOURCES.name) ? `mcp_${RESOURCES.name}` : RESOURCES.name });
+    const names = new Set(callables.map(({ name }) => name));
+    callables.push({ ...RESOURCES, name: names.has(RESOURCES.name) ? `mcp_${RESOURCES.name}` : RESOURCES.name });
   }
-  return [...byName(fitting.prefix, offers, fitting.isTaken)].map(([name, offer]) => {
-    const { $schema: _, ...parameters } = offer.parameters;
-    const tool = checkedTool({ name, description: offer.description, parameters }, (args) => ({
-      access: fitting.access(offer.onlyReads, args),
+  return [...byName(adapter.prefix, callables, adapter.isTaken)].map(([name, callable]) => {
+    const { $schema: _, ...parameters } = callable.parameters;
+    const tool = checkedTool({ name, description: callable.description, parameters }, (args) => ({
+      access: adapter.access(callable.onlyReads, args),
       async run({ signal, emit, callId }) {
         const onprogress = (progress: Progress): void =>
-          emit({ type: "tool_output", call_id: callId, text: fitting.redact(lineOf(progress)) });
+          emit({ type: "tool_output", call_id: callId, text: adapter.redact(formatProgress(progress)) });
         const result = await connection
-          .request((client, options) => offer.call(client, args, options), { signal, onprogress })
-          .catch((error) => Promise.reject(new Error(fitting.explain(error))));
-        return outputOf(result, fitting.attach);
+          .request((client, options) => callable.call(client, args, options), { signal, onprogress })
+          .catch((error) => Promise.reject(new Error(adapter.explain(error))));
+        return outputOf(result, adapter.attach);
       },
     }));
-    return { ...tool, ownName: offer.name };
+    return { ...tool, ownName: callable.name };
   });
 }
 
-function offerOf(tool: ListedTool): Offer {
+function toCallableTool(tool: ListedTool): CallableTool {
   const { name, parameters } = tool;
   // With no output schema, a result that strays from it is still shown: the call has run.
   const toolDefinition = { name, inputSchema: parameters } as Definition;
@@ -66,7 +66,7 @@ function offerOf(tool: ListedTool): Offer {
   };
 }
 
-const RESOURCES: Offer = {
+const RESOURCES: CallableTool = {
   name: "resources",
   description: "Read this server's resource at a URI. With no uri, list its resources and URI templates.",
   parameters: { type: "object", properties: { uri: { type: "string" } } },
@@ -82,13 +82,13 @@ const RESOURCES: Offer = {
       client.listResourceTemplates(undefined, options).catch(() => ({ resourceTemplates: [] })),
     ]);
     const rows = [
-      ...resources.map((each) => described(each.uri, each)),
-      ...resourceTemplates.map((each) => described(each.uriTemplate, each)),
+      ...resources.map((each) => describeResource(each.uri, each)),
+      ...resourceTemplates.map((each) => describeResource(each.uriTemplate, each)),
     ];
     return { content: [{ type: "text", text: rows.join("\n") || "It has no resources now." }] };
   },
 };
 
-function lineOf({ progress, total, message }: Progress): string {
+function formatProgress({ progress, total, message }: Progress): string {
   return `${[total ? `${progress}/${total}` : `${progress}`, message].filter(Boolean).join(" ")}\n`;
 }

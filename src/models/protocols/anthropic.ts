@@ -1,18 +1,18 @@
 import { CjhError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { memoizeWeak } from "../../core/memoize.ts";
 import type { Enclosure, Message } from "../../core/model.ts";
-import { once } from "../../core/once.ts";
-import { filesOf } from "../../core/shed.ts";
-import { type Connection, originOf } from "../connection.ts";
+import { filesOf } from "../../core/strip.ts";
+import { type Connection, providerIdOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
-import { outputLimit, USUAL_LIMIT } from "../output-limit.ts";
-import { type Piece, piecesOf, type Slot } from "./layout.ts";
-import { bodyOf, isImage, isOff, type Protocol, toolWriter } from "./protocol.ts";
+import { DEFAULT_OUTPUT_LIMIT, outputLimit } from "../output-limit.ts";
+import { type BlockSlot, type ContentBlock, toContentBlocks } from "./content-blocks.ts";
+import { createToolSerializer, isImage, isReasoningOff, type Protocol, serializeBody } from "./protocol.ts";
 
 /** Of the output limit, for models that take a budget in place of an effort. */
 const THINKING_SHARES: Record<string, number> = { minimal: 0.05, low: 0.125, medium: 0.3 };
 /** These think by default, and show nothing of it unless asked. */
-const THINKS = /claude-[a-z]+-[5-9]/;
+const THINKS_BY_DEFAULT = /claude-[a-z]+-[5-9]/;
 
 type Block = JsonObject & {
   type: string;
@@ -40,18 +40,20 @@ export const anthropic: Protocol = {
   name: "anthropic",
   root: (typed) => (/\/v\d+$/.test(typed) ? typed : `${typed}/v1`),
   path: "/messages",
-  outputLimit: USUAL_LIMIT,
+  outputLimit: DEFAULT_OUTPUT_LIMIT,
   headers: (key) => ({ "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) }),
 
   writer(connection) {
-    const origin = originOf(connection);
-    const blocksOf = once((message: Message) => wireBlocks(message, origin).map((block) => JSON.stringify(block)));
-    const toolsOf = toolWriter(({ parameters, ...spec }) => ({ ...spec, input_schema: parameters }));
-    const mark = (block = ""): string =>
+    const origin = providerIdOf(connection);
+    const blocksOf = memoizeWeak((message: Message) =>
+      wireBlocks(message, origin).map((block) => JSON.stringify(block)),
+    );
+    const toolsOf = createToolSerializer(({ parameters, ...spec }) => ({ ...spec, input_schema: parameters }));
+    const withCacheControl = (block = ""): string =>
       connection.refused?.includes("cache_control")
         ? block
         : `${block.slice(0, -1)},"cache_control":{"type":"ephemeral"}}`;
-    return ({ system, tools, messages, ...room }) => {
+    return ({ system, tools, messages, ...tokenLimits }) => {
       const turns: { role: string; blocks: string[] }[] = [];
       for (const message of messages) {
         const role = message.type === "assistant" ? "assistant" : "user";
@@ -61,15 +63,16 @@ export const anthropic: Protocol = {
         turns.at(-1)?.blocks.push(...blocksOf(message));
       }
       // A mark looks back only 20 blocks for the last one, and a round of many calls is longer. So that one is repeated.
-      for (const { blocks } of turns.filter(({ role }) => role === "user").slice(-2)) blocks.push(mark(blocks.pop()));
+      for (const { blocks } of turns.filter(({ role }) => role === "user").slice(-2))
+        blocks.push(withCacheControl(blocks.pop()));
       const fields = {
         model: connection.model,
         temperature: connection.temperature,
         top_p: connection.topP,
-        ...thinkingOf(connection, outputLimit(connection, room)),
+        ...thinkingOf(connection, outputLimit(connection, tokenLimits)),
       };
-      return bodyOf(connection, fields, {
-        system: system ? [mark(JSON.stringify({ type: "text", text: system }))] : undefined,
+      return serializeBody(connection, fields, {
+        system: system ? [withCacheControl(JSON.stringify({ type: "text", text: system }))] : undefined,
         tools: toolsOf(tools),
         messages: turns.map(({ role, blocks }) => `{"role":"${role}","content":[${blocks.join()}]}`),
       });
@@ -77,13 +80,17 @@ export const anthropic: Protocol = {
   },
 
   reader(draft) {
-    const open = new Map<number | undefined, { slot: Slot; call?: DraftCall; input?: string }>();
-    const slots: Slot[] = [];
+    const open = new Map<number | undefined, { slot: BlockSlot; call?: DraftCall; input?: string }>();
+    const slots: BlockSlot[] = [];
     const counts: Counts = {};
     const start = (block: Block, index?: number): void => {
       const call = block.type === "tool_use" ? draft.openCall(block.id, block.name) : undefined;
       const isThought = /^(redacted_)?thinking$/.test(block.type);
-      const slot: Slot = isThought ? { opaque: block } : call ? { call: true } : { chars: block.text?.length ?? 0 };
+      const slot: BlockSlot = isThought
+        ? { opaque: block }
+        : call
+          ? { call: true }
+          : { chars: block.text?.length ?? 0 };
       slots.push(slot);
       open.set(index, { slot, call, input: JSON.stringify(block.input) });
       draft.say(block.text ?? "");
@@ -105,9 +112,9 @@ export const anthropic: Protocol = {
     return (json) => {
       const event = json as Event;
       const { type, index, content_block: block, delta = {} } = event;
-      count(draft, counts, event.usage ?? event.message?.usage);
+      updateUsage(draft, counts, event.usage ?? event.message?.usage);
       if (type === "content_block_start" && block) start(block, index);
-      else if (type === "content_block_delta") extend(draft, open.get(index), delta);
+      else if (type === "content_block_delta") applyDelta(draft, open.get(index), delta);
       else if (type === "content_block_stop") close(index);
       else if (type === "message_delta" && delta.stop_reason) stop(delta.stop_reason);
       else if (type === "message_stop" || type === "message") {
@@ -122,9 +129,9 @@ export const anthropic: Protocol = {
   },
 };
 
-function extend(
+function applyDelta(
   draft: Draft,
-  block: { slot: Slot; call?: DraftCall } | undefined,
+  block: { slot: BlockSlot; call?: DraftCall } | undefined,
   delta: NonNullable<Event["delta"]>,
 ): void {
   const { slot, call } = block ?? {};
@@ -140,8 +147,8 @@ function extend(
 }
 
 /** A later count replaces an earlier one. The three kinds of input add up. */
-function count(draft: Draft, counts: Counts, news: Counts = {}): void {
-  Object.assign(counts, Object.fromEntries(Object.entries(news ?? {}).filter(([, value]) => value)));
+function updateUsage(draft: Draft, counts: Counts, update: Counts = {}): void {
+  Object.assign(counts, Object.fromEntries(Object.entries(update ?? {}).filter(([, value]) => value)));
   const {
     input_tokens = 0,
     cache_read_input_tokens: cached = 0,
@@ -151,9 +158,12 @@ function count(draft: Draft, counts: Counts, news: Counts = {}): void {
   draft.usage = { prompt: input_tokens + cached + (written ?? 0), cached, written, completion: output_tokens };
 }
 
-function thinkingOf({ model, reasoningEffort: effort, refused }: Connection, max_tokens = USUAL_LIMIT): JsonObject {
-  if (isOff(effort)) return { max_tokens, thinking: { type: "disabled" } };
-  if (!effort && !THINKS.test(model)) return { max_tokens };
+function thinkingOf(
+  { model, reasoningEffort: effort, refused }: Connection,
+  max_tokens = DEFAULT_OUTPUT_LIMIT,
+): JsonObject {
+  if (isReasoningOff(effort)) return { max_tokens, thinking: { type: "disabled" } };
+  if (!effort && !THINKS_BY_DEFAULT.test(model)) return { max_tokens };
   if (!refused?.includes("adaptive")) {
     return {
       max_tokens,
@@ -167,7 +177,7 @@ function thinkingOf({ model, reasoningEffort: effort, refused }: Connection, max
 }
 
 function wireBlocks(message: Message, origin: string): JsonObject[] {
-  if (message.type === "assistant") return piecesOf(message, origin).map(wirePiece);
+  if (message.type === "assistant") return toContentBlocks(message, origin).map(toWireBlock);
   const content = [
     ...filesOf(message).map(wireFile),
     { type: "text", text: message.text.trim() ? message.text : "(blank)" },
@@ -184,10 +194,10 @@ function wireBlocks(message: Message, origin: string): JsonObject[] {
   ];
 }
 
-function wirePiece(piece: Piece): JsonObject {
-  if ("opaque" in piece) return piece.opaque;
-  if ("text" in piece) return { type: "text", text: piece.text };
-  return { type: "tool_use", id: piece.call.id, name: piece.call.name, input: JSON.parse(piece.call.args) };
+function toWireBlock(block: ContentBlock): JsonObject {
+  if ("opaque" in block) return block.opaque;
+  if ("text" in block) return { type: "text", text: block.text };
+  return { type: "tool_use", id: block.call.id, name: block.call.name, input: JSON.parse(block.call.args) };
 }
 
 function wireFile(file: Enclosure): JsonObject {

@@ -1,12 +1,20 @@
 import { isObject, type Json, type JsonObject, parseJson } from "../../core/json.ts";
+import { memoizeWeak } from "../../core/memoize.ts";
 import type { AssistantMessage, Enclosure, Message, Usage } from "../../core/model.ts";
-import { once } from "../../core/once.ts";
-import { filesOf } from "../../core/shed.ts";
-import { originOf } from "../connection.ts";
+import { filesOf } from "../../core/strip.ts";
+import { providerIdOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
 import { outputLimit } from "../output-limit.ts";
 import type { Dialect } from "../presets.ts";
-import { bearer, bodyOf, isImage, isOff, type Protocol, toolWriter, urlOf } from "./protocol.ts";
+import {
+  bearer,
+  createToolSerializer,
+  isImage,
+  isReasoningOff,
+  type Protocol,
+  serializeBody,
+  urlOf,
+} from "./protocol.ts";
 
 interface CallDelta {
   index?: number;
@@ -41,7 +49,7 @@ interface Chunk {
 }
 
 /** OpenAI's Chat Completions, which most servers speak. */
-export const plainChat: Protocol = {
+export const baseChat: Protocol = {
   name: "chat",
   root: (typed) => typed || "/v1",
   path: "/chat/completions",
@@ -50,10 +58,10 @@ export const plainChat: Protocol = {
   writer(connection) {
     const { model, temperature, topP, reasoningEffort: effort, preset } = connection;
     const { chat: dialect = {} } = preset;
-    const origin = originOf(connection);
-    const write = once((message: Message) => JSON.stringify(wireMessage(message, origin, dialect)));
-    const toolsOf = toolWriter((spec) => ({ type: "function", function: spec }));
-    const reasoning = isOff(effort)
+    const origin = providerIdOf(connection);
+    const write = memoizeWeak((message: Message) => JSON.stringify(wireMessage(message, origin, dialect)));
+    const toolsOf = createToolSerializer((spec) => ({ type: "function", function: spec }));
+    const reasoning = isReasoningOff(effort)
       ? (dialect.off ?? { reasoning_effort: "none" })
       : effort && { ...dialect.on, reasoning_effort: effort };
     const fields = {
@@ -65,7 +73,7 @@ export const plainChat: Protocol = {
       ...(reasoning || {}),
     };
     const limitName = dialect.completionTokens ? "max_completion_tokens" : "max_tokens";
-    return ({ system, tools, messages, ...room }) => {
+    return ({ system, tools, messages, ...tokenLimits }) => {
       const list = system ? [JSON.stringify({ role: "system", content: system })] : [];
       let files: Enclosure[] = [];
       for (const [index, message] of messages.entries()) {
@@ -78,9 +86,9 @@ export const plainChat: Protocol = {
         );
         files = [];
       }
-      return bodyOf(
+      return serializeBody(
         connection,
-        { ...fields, [limitName]: outputLimit(connection, room) },
+        { ...fields, [limitName]: outputLimit(connection, tokenLimits) },
         { tools: toolsOf(tools), messages: list },
       );
     };

@@ -1,16 +1,16 @@
-import { partsOf } from "../connection.ts";
+import { splitUrl } from "../connection.ts";
 import { ThinkTags } from "../think-tags.ts";
 import { anthropic } from "./anthropic.ts";
-import { plainChat } from "./chat.ts";
+import { baseChat } from "./chat.ts";
 import { ollama } from "./ollama.ts";
 import type { Protocol } from "./protocol.ts";
 import { responses } from "./responses.ts";
 
 const chat: Protocol = {
-  ...plainChat,
+  ...baseChat,
   reader(draft) {
     const tags = new ThinkTags(draft);
-    return plainChat.reader(draft, (text) => tags.push(text));
+    return baseChat.reader(draft, (text) => tags.push(text));
   },
 };
 
@@ -20,12 +20,12 @@ export type ProtocolName = keyof typeof PROTOCOLS;
 
 /** The protocol whose whole endpoint `url` is, if any. */
 export function protocolAt(url: string): Protocol | undefined {
-  return Object.values(PROTOCOLS).find(({ path }) => partsOf(url)[1]?.endsWith(path));
+  return Object.values(PROTOCOLS).find(({ path }) => splitUrl(url)[1]?.endsWith(path));
 }
 
 /** `url`, less the end that makes it the endpoint of another protocol. */
 export function baseFor(protocol: Protocol, url: string): string {
   const other = protocolAt(url) ?? protocol;
-  const [origin, path = "", query = ""] = partsOf(url);
+  const [origin, path = "", query = ""] = splitUrl(url);
   return other === protocol ? url : origin + path.slice(0, -other.path.length) + query;
 }

@@ -1,13 +1,13 @@
 import { CjhError } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
+import { memoizeWeak } from "../../core/memoize.ts";
 import type { Message } from "../../core/model.ts";
-import { once } from "../../core/once.ts";
-import { filesOf } from "../../core/shed.ts";
+import { filesOf } from "../../core/strip.ts";
 import { promptTokens } from "../../core/tokens.ts";
-import { type Connection, originOf } from "../connection.ts";
+import { type Connection, providerIdOf } from "../connection.ts";
 import { outputLimit } from "../output-limit.ts";
 import { ThinkTags } from "../think-tags.ts";
-import { bearer, bodyOf, isImage, isOff, type Protocol, toolWriter } from "./protocol.ts";
+import { bearer, createToolSerializer, isImage, isReasoningOff, type Protocol, serializeBody } from "./protocol.ts";
 
 /** Ollama's own default can be 4,096, which no agent fits in. It lowers this to what the model was trained for. */
 const WINDOW = 32_768;
@@ -40,11 +40,11 @@ export const ollama: Protocol = {
 
   writer(connection) {
     const { model, temperature, topP, reasoningEffort: effort } = connection;
-    const origin = originOf(connection);
-    const write = once((message: Message) => JSON.stringify(wireMessage(message, origin)));
-    const toolsOf = toolWriter((spec) => ({ type: "function", function: spec }));
+    const origin = providerIdOf(connection);
+    const write = memoizeWeak((message: Message) => JSON.stringify(wireMessage(message, origin)));
+    const toolsOf = createToolSerializer((spec) => ({ type: "function", function: spec }));
     const num_ctx = ollamaWindow(connection);
-    const think = isOff(effort) ? false : effort && (/^(low|medium|high)$/.test(effort) ? effort : true);
+    const think = isReasoningOff(effort) ? false : effort && (/^(low|medium|high)$/.test(effort) ? effort : true);
     return (request) => {
       const { system, tools, messages } = request;
       // Older versions ignore `truncate`, and drop the start of the conversation without a word.
@@ -57,7 +57,7 @@ export const ollama: Protocol = {
       const first = system ? [JSON.stringify({ role: "system", content: system })] : [];
       const options = { num_ctx, temperature, top_p: topP, num_predict: outputLimit(connection, request) };
       const fields = { model, truncate: false, shift: false, think, options };
-      return bodyOf(connection, fields, { tools: toolsOf(tools), messages: first.concat(messages.map(write)) });
+      return serializeBody(connection, fields, { tools: toolsOf(tools), messages: first.concat(messages.map(write)) });
     };
   },
 

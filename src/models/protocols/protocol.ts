@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { memoizeWeak } from "../../core/memoize.ts";
 import type { Enclosure, ModelRequest } from "../../core/model.ts";
-import { once } from "../../core/once.ts";
 import type { ToolSpec } from "../../core/tool.ts";
 import type { Connection } from "../connection.ts";
 import type { Draft } from "../draft.ts";
@@ -24,12 +24,12 @@ export interface Protocol {
   reader(draft: Draft, say?: (text: string) => void): (event: JsonObject) => void;
 }
 
-export function toolWriter(wire: (spec: ToolSpec) => object): (tools: readonly ToolSpec[]) => string[] {
-  return once((tools: readonly ToolSpec[]) => tools.map((spec) => JSON.stringify(wire(spec))));
+export function createToolSerializer(wire: (spec: ToolSpec) => object): (tools: readonly ToolSpec[]) => string[] {
+  return memoizeWeak((tools: readonly ToolSpec[]) => tools.map((spec) => JSON.stringify(wire(spec))));
 }
 
 /** A body of `fields` less those that the server has refused, under the user's own, and lists that are JSON already. */
-export function bodyOf(
+export function serializeBody(
   { refused = [], extraBody, stream = true }: Connection,
   fields: JsonObject,
   lists: Record<string, readonly string[] | undefined>,
@@ -61,4 +61,4 @@ export function bearer(key: string | undefined): Record<string, string> {
 export const urlOf = (file: Enclosure): string => ("url" in file ? file.url : `data:${file.mime};base64,${file.data}`);
 export const isImage = ({ mime }: Enclosure): boolean => mime.startsWith("image/");
 
-export const isOff = (effort: string | undefined): boolean => /^(none|off)$/i.test(effort ?? "");
+export const isReasoningOff = (effort: string | undefined): boolean => /^(none|off)$/i.test(effort ?? "");

@@ -1,13 +1,21 @@
 import { CjhError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { memoizeWeak } from "../../core/memoize.ts";
 import type { Enclosure, Message } from "../../core/model.ts";
-import { once } from "../../core/once.ts";
-import { filesOf } from "../../core/shed.ts";
-import { originOf } from "../connection.ts";
+import { filesOf } from "../../core/strip.ts";
+import { providerIdOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
 import { outputLimit } from "../output-limit.ts";
-import { type Piece, piecesOf, type Slot } from "./layout.ts";
-import { bearer, bodyOf, isImage, isOff, type Protocol, toolWriter, urlOf } from "./protocol.ts";
+import { type BlockSlot, type ContentBlock, toContentBlocks } from "./content-blocks.ts";
+import {
+  bearer,
+  createToolSerializer,
+  isImage,
+  isReasoningOff,
+  type Protocol,
+  serializeBody,
+  urlOf,
+} from "./protocol.ts";
 
 type Texts = { text?: string; refusal?: string }[];
 type Item = JsonObject & {
@@ -20,7 +28,7 @@ type Item = JsonObject & {
   summary?: Texts;
 };
 
-interface Outcome {
+interface ResponseStatus {
   status?: string;
   output?: Item[];
   incomplete_details?: { reason?: string };
@@ -31,7 +39,7 @@ interface Outcome {
   };
 }
 
-interface Event extends Outcome {
+interface Event extends ResponseStatus {
   type?: string;
   object?: string;
   item?: Item;
@@ -39,7 +47,7 @@ interface Event extends Outcome {
   output_index?: number;
   summary_index?: number;
   delta?: string;
-  response?: Outcome;
+  response?: ResponseStatus;
 }
 
 /** OpenAI's Responses, with nothing stored at the provider: reasoning comes back sealed, and is sent again. */
@@ -51,12 +59,12 @@ export const responses: Protocol = {
 
   writer(connection) {
     const { model, temperature, topP, reasoningEffort: effort, refused } = connection;
-    const origin = originOf(connection);
-    const itemsOf = once((message: Message) => wireItems(message, origin).map((item) => JSON.stringify(item)));
-    const toolsOf = toolWriter((spec) => ({ type: "function", ...spec, strict: false }));
-    const summary = isOff(effort) || refused?.includes("summary") ? undefined : "auto";
-    const reasoning = effort || summary ? { effort: isOff(effort) ? "none" : effort, summary } : undefined;
-    return ({ system, tools, messages, sessionId, ...room }) => {
+    const origin = providerIdOf(connection);
+    const itemsOf = memoizeWeak((message: Message) => wireItems(message, origin).map((item) => JSON.stringify(item)));
+    const toolsOf = createToolSerializer((spec) => ({ type: "function", ...spec, strict: false }));
+    const summary = isReasoningOff(effort) || refused?.includes("summary") ? undefined : "auto";
+    const reasoning = effort || summary ? { effort: isReasoningOff(effort) ? "none" : effort, summary } : undefined;
+    return ({ system, tools, messages, sessionId, ...tokenLimits }) => {
       const fields = {
         model,
         store: false,
@@ -64,11 +72,11 @@ export const responses: Protocol = {
         prompt_cache_key: sessionId,
         temperature,
         top_p: topP,
-        max_output_tokens: outputLimit(connection, room),
+        max_output_tokens: outputLimit(connection, tokenLimits),
         reasoning,
         instructions: system || undefined,
       };
-      return bodyOf(connection, fields, { tools: toolsOf(tools), input: messages.flatMap(itemsOf) });
+      return serializeBody(connection, fields, { tools: toolsOf(tools), input: messages.flatMap(itemsOf) });
     };
   },
 
@@ -93,11 +101,11 @@ export const responses: Protocol = {
 /** A reply's items. Each is taken from its deltas where it had any, and else from its finished form. */
 class Output {
   readonly #draft: Draft;
-  readonly #slots: Slot[] = [];
+  readonly #slots: BlockSlot[] = [];
   readonly #calls: { item: Item; index?: number; call: DraftCall; closed?: boolean }[] = [];
   #closed = 0;
-  #said = 0;
-  #thought = 0;
+  #textOffset = 0;
+  #reasoningOffset = 0;
 
   constructor(draft: Draft) {
     this.#draft = draft;
@@ -127,25 +135,25 @@ class Output {
     this.#closed++;
     if (item.type === "function_call") this.#closeCall(item);
     else if (item.type === "reasoning") {
-      if (draft.reasoning.length === this.#thought) draft.think(whole);
-      this.#thought = draft.reasoning.length;
+      if (draft.reasoning.length === this.#reasoningOffset) draft.think(whole);
+      this.#reasoningOffset = draft.reasoning.length;
       this.#slots.push({ opaque: { ...item, status: undefined } });
     } else if (item.type === "message") {
-      if (draft.text.length === this.#said) draft.say(whole);
-      this.#slots.push({ chars: draft.text.length - this.#said, fields: { id: item.id, phase: item.phase } });
-      this.#said = draft.text.length;
+      if (draft.text.length === this.#textOffset) draft.say(whole);
+      this.#slots.push({ chars: draft.text.length - this.#textOffset, fields: { id: item.id, phase: item.phase } });
+      this.#textOffset = draft.text.length;
     }
     draft.extra = { slots: this.#slots };
   }
 
-  end({ status, output, incomplete_details, usage }: Outcome): void {
+  end({ status, output, incomplete_details, usage }: ResponseStatus): void {
     const draft = this.#draft;
     const isOpen = this.#calls.some(({ closed }) => !closed);
     if (status !== "incomplete" && isOpen)
       throw new CjhError("incomplete", "The provider ended the reply in the middle of a tool call.");
-    const isNews = ({ type, call_id }: Item): boolean =>
+    const isUnseen = ({ type, call_id }: Item): boolean =>
       type === "function_call" ? this.#calls.every(({ item }) => item.call_id !== call_id) : this.#closed === 0;
-    if (!isOpen) for (const item of output?.filter(isNews) ?? []) this.close(item);
+    if (!isOpen) for (const item of output?.filter(isUnseen) ?? []) this.close(item);
     const { cached_tokens: cached = 0, cache_write_tokens: written } = usage?.input_tokens_details ?? {};
     draft.usage = { prompt: usage?.input_tokens ?? 0, cached, written, completion: usage?.output_tokens ?? 0 };
     const isFiltered = incomplete_details?.reason === "content_filter";
@@ -170,7 +178,7 @@ class Output {
 }
 
 function wireItems(message: Message, origin: string): JsonObject[] {
-  if (message.type === "assistant") return piecesOf(message, origin).map(wirePiece);
+  if (message.type === "assistant") return toContentBlocks(message, origin).map(toWireBlock);
   const files = filesOf(message).map(wireFile);
   const content = files.length > 0 ? [{ type: "input_text", text: message.text }, ...files] : message.text;
   return [
@@ -180,21 +188,21 @@ function wireItems(message: Message, origin: string): JsonObject[] {
   ];
 }
 
-function wirePiece(piece: Piece): JsonObject {
-  if ("opaque" in piece) return piece.opaque;
-  if ("call" in piece)
+function toWireBlock(block: ContentBlock): JsonObject {
+  if ("opaque" in block) return block.opaque;
+  if ("call" in block)
     return {
       type: "function_call",
-      ...piece.fields,
-      call_id: piece.call.id,
-      name: piece.call.name,
-      arguments: piece.call.args,
+      ...block.fields,
+      call_id: block.call.id,
+      name: block.call.name,
+      arguments: block.call.args,
     };
   return {
     type: "message",
     role: "assistant",
-    ...piece.fields,
-    content: [{ type: "output_text", text: piece.text, annotations: [] }],
+    ...block.fields,
+    content: [{ type: "output_text", text: block.text, annotations: [] }],
   };
 }
 

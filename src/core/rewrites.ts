@@ -1,23 +1,23 @@
-import { type Context, isInForce } from "../context.ts";
-import type { Entry, Fold, FoldedSteps } from "../log.ts";
-import type { Message, ResultMessage } from "../model.ts";
+import { type Context, isCurrentNote } from "./context.ts";
+import type { Entry, Fold, FoldedSteps } from "./log.ts";
+import type { Message, ResultMessage } from "./model.ts";
 
 /** The key of the note that stands for earlier work. */
-export const SUMMARY = "earlier work";
+export const SUMMARY_NOTE = "earlier work";
 /** And of one that lists folded rounds. */
-export const STEPS = "steps";
+export const STEPS_NOTE = "steps";
 
 /** What a fold or a summary in the log does to the prompt. */
 export function applyRewrite(context: Context, entry: Entry): void {
   const { messages, notes } = context;
   if (entry.type === "fold") {
-    const after = listed(messages, entry).map((message) => folded(message, entry));
-    context.rewrite(revived(messages, after, new Set(Object.keys(entry.results))));
+    const after = replaceFoldedSteps(messages, entry).map((message) => foldMessage(message, entry));
+    context.rewrite(restoreDeduplicated(messages, after, new Set(Object.keys(entry.results))));
   } else if (entry.type === "summary") {
     const cut = countBefore(messages, entry.from);
-    const kept = messages.slice(0, cut).filter((message) => outlasts(message, notes, entry.since ?? 0));
-    const after: Message[] = [...kept, { type: "user", text: entry.text, note: SUMMARY }, ...messages.slice(cut)];
-    context.rewrite(revived(messages, after, new Set()));
+    const kept = messages.slice(0, cut).filter((message) => survivesSummary(message, notes, entry.since ?? 0));
+    const after: Message[] = [...kept, { type: "user", text: entry.text, note: SUMMARY_NOTE }, ...messages.slice(cut)];
+    context.rewrite(restoreDeduplicated(messages, after, new Set()));
   }
 }
 
@@ -28,11 +28,13 @@ export function countBefore(messages: readonly Message[], id: number): number {
 }
 
 /** The user's messages, and each note that is still in force, outlast the work around them. */
-export function outlasts(message: Message, notes: ReadonlyMap<string, string>, since: number): boolean {
-  return message.type === "user" && message.note === undefined ? (message.id ?? 0) >= since : isInForce(message, notes);
+export function survivesSummary(message: Message, notes: ReadonlyMap<string, string>, since: number): boolean {
+  return message.type === "user" && message.note === undefined
+    ? (message.id ?? 0) >= since
+    : isCurrentNote(message, notes);
 }
 
-function listed(messages: readonly Message[], { steps = [] }: Fold): Message[] {
+function replaceFoldedSteps(messages: readonly Message[], { steps = [] }: Fold): Message[] {
   let run: FoldedSteps | undefined;
   return messages.flatMap((message): Message | [] => {
     // A result goes where its call does.
@@ -40,12 +42,12 @@ function listed(messages: readonly Message[], { steps = [] }: Fold): Message[] {
       run = steps.find(({ from, to }) => Number(message.id) >= from && Number(message.id) <= to);
     if (!run) return message;
     return message.type !== "result" && message.id === run.from
-      ? { type: "user", id: run.from, text: run.text, note: STEPS }
+      ? { type: "user", id: run.from, text: run.text, note: STEPS_NOTE }
       : [];
   });
 }
 
-function folded(message: Message, { results, calls, users }: Fold): Message {
+function foldMessage(message: Message, { results, calls, users }: Fold): Message {
   const own = (texts: Record<string, string>, key: string): string | undefined =>
     Object.hasOwn(texts, key) ? texts[key] : undefined;
   if (message.type === "assistant") {
@@ -60,7 +62,7 @@ function folded(message: Message, { results, calls, users }: Fold): Message {
 }
 
 /** A result that only points to an earlier one takes over its text when that one goes. */
-function revived(before: readonly Message[], after: Message[], stubbed: ReadonlySet<string>): Message[] {
+function restoreDeduplicated(before: readonly Message[], after: Message[], stubbed: ReadonlySet<string>): Message[] {
   const resultIn = (messages: readonly Message[], id: string): ResultMessage | undefined =>
     messages.find((message): message is ResultMessage => message.type === "result" && message.callId === id);
   return after.map((message) => {

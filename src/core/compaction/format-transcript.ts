@@ -1,12 +1,12 @@
 import { excerpt } from "../excerpt.ts";
 import type { Message } from "../model.ts";
-import { SUMMARY } from "./rewrites.ts";
+import { SUMMARY_NOTE } from "../rewrites.ts";
 
 /** Messages as one text, each cut to `maxChars`. */
-export function transcriptOf(messages: readonly Message[], maxChars = Infinity): string {
+export function formatTranscript(messages: readonly Message[], maxChars = Infinity): string {
   const parts = messages.map((message) => {
     const calls = message.type === "assistant" ? message.calls.map(({ name, args }) => `\n${name} ${args}`) : [];
-    const isSummary = message.type === "user" && message.note === SUMMARY;
+    const isSummary = message.type === "user" && message.note === SUMMARY_NOTE;
     return `## ${message.type}\n${excerpt(message.text + calls.join(""), isSummary ? Infinity : maxChars)}`;
   });
   return parts.join("\n\n");

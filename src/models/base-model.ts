@@ -1,20 +1,20 @@
 import type { Host } from "../core/host.ts";
 import type { Enclosure, Model, ModelRequest, Part, Reply } from "../core/model.ts";
-import { withoutFiles } from "../core/shed.ts";
+import { withoutFiles } from "../core/strip.ts";
 import { type Connection, endpointOf } from "./connection.ts";
 import { exchange } from "./exchange.ts";
 import { Retrier } from "./retry.ts";
 
 /** Takes a request, and returns the function that makes one attempt at it, with a key. */
-export type Asker = (
+export type RequestFn = (
   request: ModelRequest,
   onPart: (part: Part) => void,
 ) => (key: string | undefined) => Promise<Reply>;
 
-export const DEAD_LINK = "its link has expired or is broken";
+export const REASON_DEAD_LINK = "its link has expired or is broken";
 
 /** Sends each request as it is. */
-export function plainAsker(host: Host, connection: Connection): Asker {
+export function createRequestFn(host: Host, connection: Connection): RequestFn {
   const { protocol } = connection;
   const url = endpointOf(connection);
   const write = protocol.writer(connection);
@@ -23,14 +23,14 @@ export function plainAsker(host: Host, connection: Connection): Asker {
     const headers = { "content-type": "application/json", ...protocol.headers(key), ...connection.headers?.(request) };
     const body = write({
       ...request,
-      messages: request.messages.map((message) => withoutFiles(message, hasExpired, DEAD_LINK)),
+      messages: request.messages.map((message) => withoutFiles(message, hasExpired, REASON_DEAD_LINK)),
     });
     return exchange(host, connection, { method: "POST", url, headers, body, signal: request.signal }, onPart);
   };
 }
 
-/** The `Model` at the other end of a connection, with retries around `ask`. */
-export function plainModel(host: Host, connection: Connection, ask = plainAsker(host, connection)): Model {
+/** The `Model` at the other end of a connection, with retries around `send`. */
+export function createBaseModel(host: Host, connection: Connection, send = createRequestFn(host, connection)): Model {
   const { model, protocol, window, prices, preset, persistent } = connection;
   const retrier = new Retrier(host, connection);
   return {
@@ -42,7 +42,7 @@ export function plainModel(host: Host, connection: Connection, ask = plainAsker(
     },
     stream(request, onPart) {
       let hasShown = false;
-      const attempt = ask(request, (part) => {
+      const attempt = send(request, (part) => {
         hasShown ||= part.type === "text" || part.type === "reasoning";
         onPart(part);
       });
