@@ -7,20 +7,21 @@ import { isObject, type JsonObject, parseJson } from "./json.ts";
 import type { Call, ResultMessage } from "./model.ts";
 import { MAX_ARGUMENT_CHARS, MAX_RESULT_CHARS } from "./reply-limits.ts";
 import { Scheduler } from "./scheduler.ts";
-import type { Session } from "./session.ts";
+import type { BatchOutcome } from "./tally.ts";
 import { wellFormed } from "./text.ts";
 import { type Access, type Action, isReadOnly, type ToolContext, type ToolOutput, toResultMessage } from "./tool.ts";
-import type { TurnWriter } from "./turn.ts";
+import type { TurnSession, TurnWriter } from "./turn-state.ts";
 
 /** How long a cancelled tool gets to hand in what it has so far. */
 const GRACE_MS = 300;
+const ESCAPED_SURROGATE = /\\ud[89a-f]/i;
 const TOO_MANY_RESULTS = `Not run: this reply's results are over the limit of ${MAX_RESULT_CHARS} characters.`;
 
 /** The calls of one reply, from their arrival to their results in the log. */
 export class Batch {
   /** As they go into the history: ids are unique and arguments are valid JSON. */
   readonly calls: Call[] = [];
-  readonly #session: Session;
+  readonly #session: TurnSession;
   readonly #writer: TurnWriter;
   readonly #messageId: string;
   readonly #scheduler: Scheduler;
@@ -38,7 +39,7 @@ export class Batch {
   #lastChange = 0;
   #savedMs = 0;
 
-  constructor(session: Session, writer: TurnWriter, messageId: string, signal: Signal) {
+  constructor(session: TurnSession, writer: TurnWriter, messageId: string, signal: Signal) {
     this.#writer = writer;
     this.#session = session;
     this.#messageId = messageId;
@@ -62,13 +63,7 @@ export class Batch {
       (error): Action => ({ tool: sent.name, args, access: {}, run: () => Promise.reject(error) }),
     );
     const name = sent.name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
-    // Valid arguments go back as they came, since a provider's cache holds its own output too.
-    const isValid =
-      sent.args.length <= MAX_ARGUMENT_CHARS && isObject(parseJson(sent.args)) && !/\\ud[89a-f]/i.test(sent.args);
-    const text = isValid
-      ? wellFormed(sent.args)
-      : JSON.stringify(args, (_, value) => (typeof value === "string" ? wellFormed(value) : value));
-    const call = { ...sent, id: this.#uniqueId(sent.id), name, args: text };
+    const call = { ...sent, id: this.#uniqueId(sent.id), name, args: argumentsForHistory(sent.args, args) };
     this.calls.push(call);
     const declared = action.then(({ access }) => access);
     this.#results.push(
@@ -77,7 +72,7 @@ export class Batch {
   }
 
   /** The reply is in the log: runs the rest, and resolves when every call has its result there too. */
-  async finish(): Promise<{ results: ResultMessage[]; width: number; savedMs: number }> {
+  async finish(): Promise<BatchOutcome> {
     this.#confirm();
     await Promise.allSettled(this.#results);
     this.#stopFollowingSignal();
@@ -119,19 +114,22 @@ export class Batch {
     if (!isReadOnly(action.access)) await this.#confirmed;
     context.emit({ type: "tool_start", name, call_id, message_id: this.#messageId, args });
     const output = await this.#run(action, access, context);
-    // What a void reply's calls return is not worth saving.
-    const result =
-      (!this.#discarded && !this.#writer.hasEnded?.() && this.#session.compactor?.toResultMessage(call, output)) ||
-      toResultMessage(call, output);
+    // Shortening a result saves its full text, which is pointless if the result will never be logged.
+    const willBeLogged = !this.#discarded && !this.#writer.hasEnded?.();
+    const { compactor } = this.#session;
+    const result = compactor && willBeLogged ? compactor.shortenResult(call, output) : toResultMessage(call, output);
     this.#resultChars += result.text.length;
     const { diff, state } = output;
-    const keep = (): unknown => this.#discarded || this.#writer.append({ ...result, state, diff });
-    // What has been reported must outlast a kill. Only a read can end before its reply is in the log.
-    const isLogged = this.#session.context.callIds.has(call_id);
-    if (isLogged) keep();
+    const logResult = (): void => {
+      if (!this.#discarded) this.#writer.append({ ...result, state, diff });
+    };
+    // A result is logged before it is reported, so that it survives a crash. The exception is a read-only call that
+    // ends while its reply still streams: the reply must be logged first.
+    const isReplyLogged = this.#session.context.callIds.has(call_id);
+    if (isReplyLogged) logResult();
     context.emit({ type: "tool_result", name, call_id, content: result.text, is_error: !!result.isError, diff });
     await this.#confirmed;
-    if (!isLogged) keep();
+    if (!isReplyLogged) logResult();
     return result;
   }
 
@@ -179,4 +177,11 @@ export class Batch {
       note: (key, text) => void this.#notes.set(key, wellFormed(text)),
     };
   }
+}
+
+/** Valid arguments stay byte for byte as the model sent them, because the provider's cache holds its own output too. */
+function argumentsForHistory(sent: string, parsed: JsonObject): string {
+  const isValid = sent.length <= MAX_ARGUMENT_CHARS && isObject(parseJson(sent)) && !ESCAPED_SURROGATE.test(sent);
+  if (isValid) return wellFormed(sent);
+  return JSON.stringify(parsed, (_, value) => (typeof value === "string" ? wellFormed(value) : value));
 }

@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject, parseJson } from "./json.ts";
-import type { Action, Tool, ToolSpec } from "./tool.ts";
+import type { ToolSpec } from "./model.ts";
+import type { Action, Tool } from "./tool.ts";
 
 type PreparedCall = Omit<Action, "tool" | "args"> & Partial<Pick<Action, "args">>;
 

@@ -2,6 +2,7 @@ import type { Task } from "./events.ts";
 import type { Json } from "./json.ts";
 import type { Entry, PromptPrefix } from "./log.ts";
 import type { AssistantMessage, Message, Prompt, ResultMessage, Usage } from "./model.ts";
+import { applyFold, applySummary } from "./rewrites.ts";
 import { stripProviderMetadata } from "./strip.ts";
 import { messageTokens, promptTokens } from "./tokens.ts";
 
@@ -161,10 +162,10 @@ export class Context {
   }
 }
 
-/** Whether it is a note that still holds. Some keys stand for what happened once, and not for a standing fact. */
-export function isCurrentNote(message: Message, notes: ReadonlyMap<string, string>): boolean {
-  if (message.type !== "user" || !message.note) return false;
-  return !/^(cut|imported|ran|earlier work)$/.test(message.note) && notes.get(message.note) === message.text;
+/** Applies a fold or a summary in the log to the prompt. */
+export function applyRewrite(context: Context, entry: Entry): void {
+  if (entry.type === "fold") context.rewrite(applyFold(context.messages, entry));
+  else if (entry.type === "summary") context.rewrite(applySummary(context.messages, context.notes, entry));
 }
 
 function dropPrefixBoundMetadata(message: Message): Message {

@@ -1,6 +1,5 @@
 import type { ErrorCode } from "./errors.ts";
 import type { JsonObject } from "./json.ts";
-import type { Diff } from "./tool.ts";
 
 export type FinishReason = "stop" | "limit" | "cancelled" | "error";
 
@@ -17,6 +16,11 @@ export interface TurnSummary {
   cached: number;
   /** Dollars, where the price of every request is known. */
   cost?: number;
+}
+
+export interface Diff {
+  path: string;
+  unified_diff: string;
 }
 
 export type Task = { id: string; content: string; status: "pending" | "doing" | "done" };

@@ -1,6 +1,6 @@
+import type { Diff } from "./events.ts";
 import type { JsonObject } from "./json.ts";
-import type { AssistantMessage, ResultMessage, Usage, UserMessage } from "./model.ts";
-import type { Diff, ToolSpec } from "./tool.ts";
+import type { AssistantMessage, ResultMessage, ToolSpec, Usage, UserMessage } from "./model.ts";
 
 /** The start of every request after it. */
 export interface PromptPrefix {
@@ -28,6 +28,14 @@ export interface FoldedSteps {
   text: string;
 }
 
+/** Replaces the work before the entry `from` with `text`. The user's messages stay, except those before the entry `since`. */
+export interface Summary {
+  type: "summary";
+  from: number;
+  text: string;
+  since?: number;
+}
+
 /** `model` is set where that is not the session's, and `cost` where its prices were known. */
 interface Spending {
   usage?: Usage;
@@ -40,8 +48,7 @@ export type Fact =
   | UserMessage
   | (AssistantMessage & Spending)
   | Fold
-  /** `text` stands for the work before the entry `from`, and for the user's own messages before `since`. */
-  | { type: "summary"; from: number; text: string; since?: number }
+  | Summary
   /** A request that is no part of the conversation. A `child` session has it in its own log too. */
   | ({ type: "spent"; origin?: string; child?: string } & Spending)
   | (ResultMessage & { state?: JsonObject; diff?: Diff })
@@ -52,9 +59,6 @@ export type Fact =
 
 /** One line of a session's log. Ids rise, and 0 is the parent of the first. */
 export type Entry = Fact & { id: number; parent: number; at: number };
-
-/** Of the JSON that a finished turn is handed over as. */
-export const TURN_VERSION = 1;
 
 /** The entries that lead to the last one. Where a parent was lost, the entry before it stands in. */
 export function pathToHead<T extends Pick<Entry, "id" | "parent">>(entries: readonly T[]): T[] {

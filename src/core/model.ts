@@ -1,6 +1,5 @@
 import type { Signal } from "./host.ts";
-import type { Json } from "./json.ts";
-import type { ToolSpec } from "./tool.ts";
+import type { Json, JsonObject } from "./json.ts";
 
 export interface Call {
   id: string;
@@ -88,6 +87,14 @@ export interface Usage {
   /** Written to the cache, where the provider counts that apart. */
   written?: number;
   completion: number;
+}
+
+/** What the model is told of a tool. */
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** JSON Schema. */
+  parameters: JsonObject;
 }
 
 export interface Prompt {

@@ -1,24 +1,25 @@
-import { type Context, isCurrentNote } from "./context.ts";
-import type { Entry, Fold, FoldedSteps } from "./log.ts";
+// The two kinds of log entry that shorten the history: folds and summaries.
+
+import type { Fold, FoldedSteps, Summary } from "./log.ts";
 import type { Message, ResultMessage } from "./model.ts";
+import { isCurrentNote, STEPS_NOTE, SUMMARY_NOTE } from "./notes.ts";
 
-/** The key of the note that stands for earlier work. */
-export const SUMMARY_NOTE = "earlier work";
-/** And of one that lists folded rounds. */
-export const STEPS_NOTE = "steps";
+/** Returns the history with the fold's short texts in place of the originals. */
+export function applyFold(messages: readonly Message[], fold: Fold): Message[] {
+  const folded = replaceFoldedSteps(messages, fold).map((message) => foldMessage(message, fold));
+  return restoreDeduplicated(messages, folded, new Set(Object.keys(fold.results)));
+}
 
-/** What a fold or a summary in the log does to the prompt. */
-export function applyRewrite(context: Context, entry: Entry): void {
-  const { messages, notes } = context;
-  if (entry.type === "fold") {
-    const after = replaceFoldedSteps(messages, entry).map((message) => foldMessage(message, entry));
-    context.rewrite(restoreDeduplicated(messages, after, new Set(Object.keys(entry.results))));
-  } else if (entry.type === "summary") {
-    const cut = countBefore(messages, entry.from);
-    const kept = messages.slice(0, cut).filter((message) => survivesSummary(message, notes, entry.since ?? 0));
-    const after: Message[] = [...kept, { type: "user", text: entry.text, note: SUMMARY_NOTE }, ...messages.slice(cut)];
-    context.rewrite(restoreDeduplicated(messages, after, new Set()));
-  }
+/** Returns the history with the summary in place of the messages that it covers. */
+export function applySummary(
+  messages: readonly Message[],
+  notes: ReadonlyMap<string, string>,
+  summary: Summary,
+): Message[] {
+  const boundary = countBefore(messages, summary.from);
+  const kept = messages.slice(0, boundary).filter((message) => survivesSummary(message, notes, summary.since ?? 0));
+  const note: Message = { type: "user", text: summary.text, note: SUMMARY_NOTE };
+  return restoreDeduplicated(messages, [...kept, note, ...messages.slice(boundary)], new Set());
 }
 
 /** How many of the messages are older than the entry `id`. */

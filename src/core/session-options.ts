@@ -1,4 +1,4 @@
-import type { Compaction } from "./compaction/settings.ts";
+import type { Compaction } from "./compaction/compactor.ts";
 import type { Host } from "./host.ts";
 import type { Json } from "./json.ts";
 import type { Entry } from "./log.ts";

@@ -1,16 +1,27 @@
 import { onAbort } from "./cancel.ts";
 import type { Compactor } from "./compaction/compactor.ts";
 import { Context } from "./context.ts";
-import { CjhError, messageOf } from "./errors.ts";
+import { asCjhError, CjhError, messageOf } from "./errors.ts";
 import type { AgentEvent, SessionEvent } from "./events.ts";
 import type { Canceller, Signal } from "./host.ts";
 import type { Json } from "./json.ts";
-import { type Entry, type Fact, type PromptPrefix, pathToHead, TURN_VERSION } from "./log.ts";
+import { type Entry, type Fact, type PromptPrefix, pathToHead } from "./log.ts";
 import { costOf, type Enclosure, type Model, type Usage } from "./model.ts";
-import { trimToWindow } from "./recent.ts";
 import type { SessionOptions } from "./session-options.ts";
+import { TurnUsage } from "./tally.ts";
 import { wellFormed } from "./text.ts";
-import { Turn, type TurnResult, type TurnWriter } from "./turn.ts";
+import { runTurn, type TurnResult, toTurnResult } from "./turn.ts";
+import type { TurnState, TurnWriter } from "./turn-state.ts";
+
+/** Lets a subclass add its own policy to one turn, such as a rollback or a window of messages. */
+export interface TurnHooks {
+  /** Whether a cancelled turn ends at once, without waiting for its tools to stop. */
+  endsAtOnceOnCancel?: boolean;
+  /** Runs before each request. `turnId` is the id of the turn's first entry. */
+  beforeRequest?(turnId: number): void;
+  /** Runs before anyone is told that the turn has ended. It may fill in the result. */
+  onEnd?(result: TurnResult): void;
+}
 
 /** One conversation: its log, its listeners, and at most one running turn. */
 export class Session {
@@ -23,13 +34,12 @@ export class Session {
   /** Messages pushed here during a turn go in at its next round. */
   readonly steering: string[] = [];
   readonly #listeners = new Set<(event: SessionEvent) => unknown>();
-  /** What no turn has handed over yet. */
-  #unsaved: Entry[] = [];
-  #head = 0;
+  /** The id of the entry that the next one follows. */
+  protected head = 0;
   #lastId = 0;
   #seq = 0;
   #running: Canceller | undefined;
-  #turn: Turn | undefined;
+  #turn: TurnState | undefined;
   #compactor: Compactor | undefined;
 
   constructor(id: string, options: SessionOptions) {
@@ -66,30 +76,26 @@ export class Session {
   /** Runs one turn, with no callbacks. It throws `busy` as `send` does, but never rejects: the result says how the turn ended. */
   run(text: string, files?: Enclosure[]): Promise<TurnResult> {
     const canceller = this.#lock();
-    const { store, keepUnfinished } = this.options;
-    const rollBack = store || keepUnfinished ? undefined : this.#mark();
-    const isOn = (): boolean => this.#turn === turn;
-    const writer: TurnWriter = {
-      hasEnded: () => !isOn(),
-      append: (fact) => isOn() && this.append(fact),
-      emit: (event) => isOn() && this.emit(event),
-      note: (key, text) => isOn() && this.note(key, text),
-    };
-    const turn = new Turn(this, writer, canceller);
+    const hooks = this.createTurnHooks();
+    const turn = this.#createTurn(canceller.signal, hooks);
     this.#turn = turn;
     return new Promise((resolve) => {
       const end = (error?: CjhError): void => {
-        if (!isOn()) return;
-        const result = turn.resultWith(error);
+        if (this.#turn !== turn) return;
+        const result = toTurnResult(turn, error);
         this.#turn = undefined;
-        if (error) rollBack?.();
-        else if (!store) result.json = JSON.stringify({ version: TURN_VERSION, entries: this.#unsaved.splice(0) });
+        hooks.onEnd?.(result);
         resolve(result);
         this.#emitTurnEnd(result);
       };
-      // Nothing of it will be kept, so there is nothing to wait for.
-      if (rollBack) onAbort(canceller.signal, () => end(canceller.signal.reason as CjhError));
-      turn.run(text, files).then(end);
+      if (hooks.endsAtOnceOnCancel) onAbort(turn.signal, () => end(asCjhError(turn.signal.reason)));
+      const cancelTimeLimit = this.#startTimeLimit(canceller);
+      runTurn(turn, text, files)
+        .finally(cancelTimeLimit)
+        .then(
+          () => end(),
+          (thrown) => end(this.#logFailure(thrown)),
+        );
     });
   }
 
@@ -121,13 +127,10 @@ export class Session {
 
   /** As `load`, for a log too long to hold: takes the `context` that it was applied to, its last id and its highest. */
   adopt(context: Context, head: number, lastId: number): void {
-    this.#lock();
-    this.#running = undefined;
-    trimToWindow(context, this.options.window, Infinity);
+    this.#throwIfBusy();
     this.compactor?.cancel();
     this.context = context;
-    this.#unsaved = [];
-    this.#head = head;
+    this.head = head;
     this.#lastId = Math.max(this.#lastId, lastId);
   }
 
@@ -140,13 +143,13 @@ export class Session {
   get spare(): number | undefined {
     const { tokens } = this.options.limits;
     const { prompt, completion } = this.context.spent;
-    return tokens === undefined ? undefined : tokens - (this.#turn?.tally.summary.tokens ?? prompt + completion);
+    return tokens === undefined ? undefined : tokens - (this.#turn?.usage.summary.tokens ?? prompt + completion);
   }
 
   /** Records a request that is no part of the conversation. `child` is the session that made it, if another did. */
   spend({ name, facts }: Model, usage: Usage, origin?: string, child?: string): void {
     const cost = costOf(usage, facts.prices);
-    this.#turn?.tally.countTokens(usage, cost);
+    this.#turn?.usage.countTokens(usage, cost);
     this.append({ type: "spent", usage, origin, model: name, cost, child });
   }
 
@@ -166,19 +169,19 @@ export class Session {
 
   /** Adds an entry to the log. */
   append(fact: Fact): void {
-    const { host, store } = this.options;
-    const entry = { id: this.nextId, parent: this.#head, at: Math.round(host.now()), ...fact };
-    if (store) store(entry);
-    else this.#unsaved.push(entry);
-    this.#head = this.#lastId = entry.id;
+    const { host } = this.options;
+    const entry = { id: this.nextId, parent: this.head, at: Math.round(host.now()), ...fact };
+    this.saveEntry(entry);
+    this.head = entry.id;
+    this.#lastId = entry.id;
     this.#apply(this.context, entry);
   }
 
   /** Tells the model `text`, unless that is what it last heard under `key`. An empty text withdraws the note. */
   note(key: string, text: string): void {
     const known = this.context.notes.get(key);
-    const news = text || (known && `No longer in force: ${key}.`);
-    if (news && news !== known) this.append({ type: "user", text: news, note: key });
+    const update = text || (known && `No longer in force: ${key}.`);
+    if (update && update !== known) this.append({ type: "user", text: update, note: key });
   }
 
   /** Brings the model up to date. The start of the prompt is renewed only where its cache is lost anyway. */
@@ -190,6 +193,14 @@ export class Session {
     const setup: PromptPrefix = { type: "setup", model: model.name, system: wellFormed(system), tools: specs, notes };
     if (prefixKey(setup) !== prefixKey(this.context.setup)) writer.append(setup);
     for (const [key, text] of Object.entries({ ...notes, ...lateNotes })) writer.note(key, text);
+  }
+
+  protected saveEntry(entry: Entry): void {
+    this.options.store?.(entry);
+  }
+
+  protected createTurnHooks(): TurnHooks {
+    return {};
   }
 
   /** What a listener throws, or rejects with, goes to the log and no further. */
@@ -207,15 +218,48 @@ export class Session {
     this.compactor?.apply(context, entry);
   }
 
-  /** Returns the function that comes back to now. */
-  #mark(): () => void {
-    const [context, head, unsaved] = [this.context.copy(), this.#head, this.#unsaved.length];
-    return () => {
-      this.compactor?.cancel();
-      this.context = context;
-      this.#head = head;
-      this.#unsaved.length = unsaved;
+  #createTurn(signal: Signal, hooks: TurnHooks): TurnState {
+    const hasEnded = (): boolean => this.#turn !== turn;
+    const turn: TurnState = {
+      id: this.nextId,
+      session: this,
+      signal,
+      usage: new TurnUsage(this.options.host),
+      replyText: "",
+      truncatedReplies: 0,
+      writer: {
+        hasEnded,
+        append: (fact) => {
+          if (!hasEnded()) this.append(fact);
+        },
+        emit: (event) => {
+          if (!hasEnded()) this.emit(event);
+        },
+        note: (key, text) => {
+          if (!hasEnded()) this.note(key, text);
+        },
+      },
+      prepareContext: () => {
+        hooks.beforeRequest?.(turn.id);
+        return this.compactor?.beforeRound(signal);
+      },
     };
+    return turn;
+  }
+
+  /** Returns a function that cancels the timer, if the session has a time limit. */
+  #startTimeLimit(canceller: Canceller): (() => void) | undefined {
+    const { host, limits } = this.options;
+    const { ms } = limits;
+    if (ms === undefined) return undefined;
+    return host.after(ms, () => canceller.abort(new CjhError("limit", `Stopped at the time limit of ${ms / 1000} s.`)));
+  }
+
+  #logFailure(thrown: unknown): CjhError {
+    const error = asCjhError(thrown);
+    const details = thrown instanceof CjhError ? error.message : (thrown as Error | undefined)?.stack;
+    this.options.host.log(`The turn ended: ${error.code}: ${details}`);
+    return error;
   }
 
   #emitTurnEnd({ error, finishReason, summary }: TurnResult): void {
@@ -228,8 +272,12 @@ export class Session {
     this.emit({ type: "done", finish_reason: finishReason, summary });
   }
 
-  #lock(): Canceller {
+  #throwIfBusy(): void {
     if (this.#running) throw new CjhError("busy", "A turn is running in this session. Wait for it, or cancel it.");
+  }
+
+  #lock(): Canceller {
+    this.#throwIfBusy();
     this.#running = this.options.host.canceller();
     return this.#running;
   }

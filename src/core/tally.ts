@@ -17,9 +17,20 @@ export interface Limits {
   ms?: number;
 }
 
+/** The results of one reply's tool calls, and how far the calls overlapped. */
+export interface BatchOutcome {
+  results: ResultMessage[];
+  /** The largest number of calls that could run together. */
+  width: number;
+  /** The time saved by running calls together. */
+  savedMs: number;
+}
+
 /** What a turn has spent, and whether it may go on. */
 export class TurnUsage {
   readonly parallel: Parallelism = { parallelBatches: 0, parallelSavedMs: 0, maxParallelism: 1 };
+  /** How many replies have called tools. */
+  toolRounds = 0;
   readonly #host: Host;
   readonly #startedAt: number;
   readonly #spent = { rounds: 0, tools: 0, tokens: 0, prompt_tokens: 0, cached: 0 };
@@ -49,12 +60,16 @@ export class TurnUsage {
     this.#spent.cached += cached;
   }
 
-  countCalls(calls: readonly Call[], results: readonly ResultMessage[], width: number, savedMs: number): void {
+  countCalls(calls: readonly Call[], { results, width, savedMs }: BatchOutcome): void {
+    if (calls.length > 0) this.toolRounds++;
     this.#spent.tools += calls.length;
     if (width > 1) this.parallel.parallelBatches++;
     this.parallel.parallelSavedMs += Math.round(savedMs);
     this.parallel.maxParallelism = Math.max(this.parallel.maxParallelism, width);
+    this.#trackRepeatedFailure(calls, results);
+  }
 
+  #trackRepeatedFailure(calls: readonly Call[], results: readonly ResultMessage[]): void {
     const [first] = results;
     const allFailed = first !== undefined && results.every(({ isError }) => isError);
     // A cut result names its spill file, which differs from call to call.

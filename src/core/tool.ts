@@ -1,16 +1,8 @@
-import type { AgentEvent } from "./events.ts";
+import type { AgentEvent, Diff } from "./events.ts";
 import type { Signal } from "./host.ts";
 import type { Json, JsonObject } from "./json.ts";
-import type { Attachment, Call, Message, ResultMessage, View } from "./model.ts";
+import type { Attachment, Call, Message, ResultMessage, ToolSpec, View } from "./model.ts";
 import { wellFormed } from "./text.ts";
-
-/** What the model is told of a tool. */
-export interface ToolSpec {
-  name: string;
-  description: string;
-  /** JSON Schema. */
-  parameters: JsonObject;
-}
 
 /** What a call touches. The scheduler, the guard and undo all work from this one declaration. */
 export interface Access {
@@ -32,11 +24,6 @@ export interface Access {
   unbounded?: string;
   /** What "always" covers for an unbounded call, where that is less than the whole tool. */
   scope?: string;
-}
-
-export interface Diff {
-  path: string;
-  unified_diff: string;
 }
 
 export interface ToolOutput {

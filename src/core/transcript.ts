@@ -1,7 +1,6 @@
-import type { AgentEvent, FinishReason, TurnSummary } from "./events.ts";
+import type { AgentEvent, Diff, FinishReason, TurnSummary } from "./events.ts";
 import type { Entry } from "./log.ts";
 import { tailOf } from "./text.ts";
-import type { Diff } from "./tool.ts";
 
 /** Starts the id of a call that the user made, and is also the id of its message. */
 export const USER_CALL_PREFIX = "user_";

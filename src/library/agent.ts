@@ -1,4 +1,5 @@
-import type { Compaction, CompactionSettings } from "../core/compaction/settings.ts";
+import type { Compaction } from "../core/compaction/compactor.ts";
+import type { CompactionSettings } from "../core/compaction/settings.ts";
 import type { Host } from "../core/host.ts";
 import type { Model } from "../core/model.ts";
 import type { SessionOptions } from "../core/session-options.ts";
@@ -14,7 +15,7 @@ import {
 } from "./options.ts";
 import { AgentSession } from "./session.ts";
 
-const RESERVED = /^(model|messages|input|system|instructions|tools|stream)$/;
+const RESERVED_FIELDS = ["model", "messages", "input", "system", "instructions", "tools", "stream"];
 
 /** A connection and its tools. It serves any number of sessions at once. */
 export interface Agent {
@@ -31,8 +32,7 @@ export interface AgentFeatures {
 }
 
 export function buildAgent(features: AgentFeatures, options: AgentOptions = {}): Agent {
-  const host = platformHost();
-  for (const name of Object.keys(host) as "now"[]) host[name] = options.host?.[name]?.bind(options.host) ?? host[name];
+  const host = withPlatformDefaults(options.host);
   const modelOf = (all: AgentOptions): Model =>
     typeof all.model === "object" ? all.model : features.connect(host, all);
   const shared = modelOf(options);
@@ -47,7 +47,7 @@ export function buildAgent(features: AgentFeatures, options: AgentOptions = {}):
       const { brief = () => ({ system }), tools: listed = [] } = all;
       const tools = compaction?.tools.length ? [...listed, ...compaction.tools] : listed;
       assertUsage(
-        [window, toolRounds + 1, limits.ms ?? 1].every((each) => each > 0),
+        window > 0 && toolRounds >= 0 && (limits.ms ?? 1) > 0,
         "window and limits must be above 0, and toolRounds at least 0.",
       );
       for (const [at, { name, prepare }] of tools.entries()) {
@@ -63,6 +63,18 @@ export function buildAgent(features: AgentFeatures, options: AgentOptions = {}):
   return agent;
 }
 
+/** The methods are bound, because the application's host may be an instance of a class. */
+function withPlatformDefaults(own: Partial<Host> | undefined): Host {
+  const platform = platformHost();
+  return {
+    http: own?.http?.bind(own) ?? platform.http,
+    canceller: own?.canceller?.bind(own) ?? platform.canceller,
+    now: own?.now?.bind(own) ?? platform.now,
+    after: own?.after?.bind(own) ?? platform.after,
+    log: own?.log?.bind(own) ?? platform.log,
+  };
+}
+
 /** All of a connection but its dialect. */
 export function toConnectionOptions(options: AgentOptions): Omit<Connection, "preset" | "protocol"> {
   const { model, baseUrl = "", apiKey, parameters, prices, contextWindow: window } = options;
@@ -71,7 +83,10 @@ export function toConnectionOptions(options: AgentOptions): Omit<Connection, "pr
   assertUsage(model && typeof model === "string", "Set model to a model's name.");
   assertUsage(silenceMs > 0, "timeoutMs must be above 0.");
   for (const name of Object.keys(parameters?.extraBody ?? {}))
-    assertUsage(!RESERVED.test(name), `extraBody cannot set ${name}, which is reserved. Use the option for it.`);
+    assertUsage(
+      !RESERVED_FIELDS.includes(name),
+      `extraBody cannot set ${name}, which is reserved. Use the option for it.`,
+    );
   const keys = [apiKey ?? []].flat().flatMap((key) => key?.trim() || []);
   assertUsage(!/[^ -~]/.test(keys.join()), "apiKey has a character that no key has. Copy it again.");
   const own = Object.entries(options.headers ?? {});

@@ -1,3 +1,4 @@
+import { CjhError } from "../core/errors.ts";
 import { createBaseModel } from "../models/base-model.ts";
 import { COMPATIBLE } from "../models/presets.ts";
 import { baseChat } from "../models/protocols/chat.ts";
@@ -11,7 +12,9 @@ const CHAT_FEATURES: AgentFeatures = {
     assertUsage(!options.provider && (options.protocol ?? "chat") === "chat", FULL_ENTRY_NEEDED);
     return createBaseModel(host, { ...toConnectionOptions(options), preset: COMPATIBLE, protocol: baseChat });
   },
-  compaction: () => assertUsage(false, FULL_ENTRY_NEEDED) as never,
+  compaction() {
+    throw new CjhError("usage", FULL_ENTRY_NEEDED);
+  },
 };
 
 /** Makes an agent that speaks Chat Completions. */

@@ -1,7 +1,7 @@
 // What `cjh-core` and `cjh-core/chat` both export.
 
 export { CjhError, type ErrorCode } from "../core/errors.ts";
-export type { AgentEvent, FinishReason, Question, SessionEvent, Task, TurnSummary } from "../core/events.ts";
+export type { AgentEvent, Diff, FinishReason, Question, SessionEvent, Task, TurnSummary } from "../core/events.ts";
 export type { Canceller, Host, HttpRequest, HttpResponse, Signal } from "../core/host.ts";
 export type { Json, JsonObject } from "../core/json.ts";
 export type { Entry, Fact } from "../core/log.ts";
@@ -19,13 +19,14 @@ export type {
   Prompt,
   Reply,
   ResultMessage,
+  ToolSpec,
   Usage,
   UserMessage,
   View,
 } from "../core/model.ts";
 export type { Briefing, SessionOptions } from "../core/session-options.ts";
 export type { Limits } from "../core/tally.ts";
-export type { Access, Action, Diff, Middleware, Tool, ToolContext, ToolOutput, ToolSpec } from "../core/tool.ts";
+export type { Access, Action, Middleware, Tool, ToolContext, ToolOutput } from "../core/tool.ts";
 export type { TurnResult } from "../core/turn.ts";
 export type { RequestParameters } from "../models/connection.ts";
 export type { Agent } from "./agent.ts";

@@ -10,8 +10,8 @@ export class EventQueue {
   push(event: SessionEvent): void {
     const last = this.#events.at(-1);
     // Most turns are never iterated, and an event for each token would outweigh the text many times.
-    if (!this.#isRead && /^(delta|reasoning)$/.test(event.type) && last?.type === event.type)
-      (last as { text: string }).text += (event as { text: string }).text;
+    const isText = event.type === "delta" || event.type === "reasoning";
+    if (!this.#isRead && isText && last?.type === event.type) last.text += event.text;
     else this.#events.push({ ...event });
     this.hasEnded = event.type === "done";
     this.#wake?.();

@@ -1,4 +1,4 @@
-import { compaction } from "../core/compaction/compactor.ts";
+import { createCompaction } from "../core/compaction/compactor.ts";
 import type { Host } from "../core/host.ts";
 import type { Model } from "../core/model.ts";
 import { connect } from "../models/connect.ts";
@@ -16,7 +16,7 @@ import { type AgentOptions, assertUsage } from "./options.ts";
  * const { reply } = await agent.session().send("Hello");
  */
 export function createAgent(options: AgentOptions): Agent {
-  return buildAgent({ connect: connectByName, compaction }, options);
+  return buildAgent({ connect: connectByName, compaction: createCompaction }, options);
 }
 
 function connectByName(host: Host, options: AgentOptions): Model {

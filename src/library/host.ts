@@ -42,7 +42,9 @@ export function platformHost(send: Fetch = (url, init) => fetch(url, init)): Hos
       const timer = setTimeout(action, Math.min(ms, 2 ** 31 - 1));
       return () => clearTimeout(timer);
     },
-    log: (message, isFault) => isFault && console.warn(message),
+    log(message, isFault) {
+      if (isFault) console.warn(message);
+    },
   };
 }
 

@@ -8,7 +8,7 @@ import type { Limits } from "../core/tally.ts";
 import type { Tool } from "../core/tool.ts";
 import type { TurnResult } from "../core/turn.ts";
 import type { RequestParameters } from "../models/connection.ts";
-import type { ProtocolName } from "../models/protocols/index.ts";
+import type { ProtocolName } from "../models/presets.ts";
 
 type EventOf<Type> = SessionEvent & { type: Type };
 
@@ -90,9 +90,11 @@ export interface AgentOptions extends SessionSettings {
 /** `own` over `base`. What it leaves undefined stays as it was. */
 export function mergeSettings<T extends object>(base: T, own: Partial<T>): T {
   const all = { ...base } as Record<string, unknown>;
-  for (const [name, value] of Object.entries(own))
-    if (value !== undefined)
-      all[name] = /^(parameters|extraBody)$/.test(name) ? mergeSettings(all[name] ?? {}, value ?? {}) : value;
+  for (const [name, value] of Object.entries(own)) {
+    if (value === undefined) continue;
+    const mergesByField = name === "parameters" || name === "extraBody";
+    all[name] = mergesByField ? mergeSettings(all[name] ?? {}, value ?? {}) : value;
+  }
   return all as T;
 }
 

@@ -1,13 +1,16 @@
 import { onAbort } from "../core/cancel.ts";
+import type { Context } from "../core/context.ts";
 import type { SessionEvent } from "../core/events.ts";
 import type { Signal } from "../core/host.ts";
+import type { Entry } from "../core/log.ts";
 import type { Attachment, Enclosure, Link, Message } from "../core/model.ts";
-import { Session } from "../core/session.ts";
+import { Session, type TurnHooks } from "../core/session.ts";
 import type { TurnResult } from "../core/turn.ts";
 import type { Agent } from "./agent.ts";
 import { EventQueue } from "./event-queue.ts";
 import { assertUsage, type Callbacks, mergeSettings, type SessionSettings } from "./options.ts";
-import { parseStoredTurns } from "./stored-turns.ts";
+import { parseStoredTurns, serializeTurn } from "./stored-turns.ts";
+import { trimToWindow } from "./window.ts";
 
 /** An image or another file: its media type in `mime`, and either `data` in base 64 or a `url`, with `expiresAt` if known. */
 export type InputFile = (Omit<Attachment, "name"> | Omit<Link, "name">) & { name?: string };
@@ -25,7 +28,7 @@ export interface SendOptions extends Callbacks {
  */
 export type RunningTurn = Promise<TurnResult> & AsyncIterable<SessionEvent>;
 
-const CALLBACKS: Record<string, keyof Callbacks> = {
+const CALLBACKS: Partial<Record<SessionEvent["type"], keyof Callbacks>> = {
   delta: "onText",
   reasoning: "onReasoning",
   discard: "onDiscard",
@@ -39,6 +42,8 @@ const CALLBACKS: Record<string, keyof Callbacks> = {
 export class AgentSession extends Session {
   #agent: Agent;
   #settings: SessionSettings;
+  /** With no `store`, these entries wait to go into the `json` of the next turn that finishes. */
+  #unsaved: Entry[] = [];
 
   constructor(id: string, agent: Agent, settings: SessionSettings) {
     super(id, agent.optionsFor(settings));
@@ -63,7 +68,9 @@ export class AgentSession extends Session {
       for (const each of listeners) this.notifyListener(name && (each[name] as (value: unknown) => unknown), value);
     };
     const queue = new EventQueue();
-    const cancel = (): unknown => queue.hasEnded || this.cancel();
+    const cancel = (): void => {
+      if (!queue.hasEnded) this.cancel();
+    };
     const stopListening = this.subscribe((event) => {
       queue.push(event);
       if (queue.hasEnded) stopListening();
@@ -89,7 +96,10 @@ export class AgentSession extends Session {
         const events = read();
         markHandled();
         // Not in a generator's `finally`, which QuickJS runs only after the loop has been left.
-        const leave = async (): Promise<IteratorReturnResult<unknown>> => ({ done: true, value: cancel() });
+        const leave = async (): Promise<IteratorReturnResult<unknown>> => {
+          cancel();
+          return { done: true, value: undefined };
+        };
         return { next: () => events.next(), return: leave };
       },
     });
@@ -106,6 +116,45 @@ export class AgentSession extends Session {
     this.options = agent.optionsFor(settings);
     this.#agent = agent;
     this.#settings = settings;
+  }
+
+  /** Like `Session.adopt`, and then forgets the messages that do not fit the `window`. */
+  override adopt(context: Context, head: number, lastId: number): void {
+    super.adopt(context, head, lastId);
+    trimToWindow(context, this.options.window, Infinity);
+    this.#unsaved = [];
+  }
+
+  protected override saveEntry(entry: Entry): void {
+    if (this.options.store) super.saveEntry(entry);
+    else this.#unsaved.push(entry);
+  }
+
+  protected override createTurnHooks(): TurnHooks {
+    const { store, keepUnfinished } = this.options;
+    const rollBack = store || keepUnfinished ? undefined : this.#createRollback();
+    return {
+      // A turn that is rolled back keeps nothing, so there is no reason to wait for its tools.
+      endsAtOnceOnCancel: rollBack !== undefined,
+      beforeRequest: (turnId) => trimToWindow(this.context, this.options.window, turnId),
+      onEnd: (result) => {
+        if (result.error) rollBack?.();
+        else if (!store) result.json = serializeTurn(this.#unsaved.splice(0));
+      },
+    };
+  }
+
+  /** Returns a function that puts the conversation back as it is now. */
+  #createRollback(): () => void {
+    const context = this.context.copy();
+    const { head } = this;
+    const unsavedCount = this.#unsaved.length;
+    return () => {
+      this.compactor?.cancel();
+      this.context = context;
+      this.head = head;
+      this.#unsaved.length = unsavedCount;
+    };
   }
 }
 

@@ -1,28 +1,43 @@
+// The format of a finished turn's `json`, which `restore` reads back.
+
 import { CjhError } from "../core/errors.ts";
 import { isObject, parseJson } from "../core/json.ts";
-import { type Entry, TURN_VERSION } from "../core/log.ts";
+import type { Entry } from "../core/log.ts";
 
-/** The log that stored turns make up. Throws unless every one is whole and in its place. */
-export function parseStoredTurns(turns: string | readonly (string | object)[]): Entry[] {
-  let lastId = 0;
-  return (typeof turns === "string" ? turns.split("\n") : [turns].flat()).flatMap((stored, at) => {
-    // Trimming takes a byte-order mark too.
-    const turn = typeof stored === "string" ? stored.trim() && parseJson(stored.trim()) : stored;
-    if (turn === "") return [];
-    const refuse = (problem: string): never => {
-      throw new CjhError("storage", `Stored turn ${at + 1} ${problem}. Nothing was restored.`);
-    };
-    const { version, entries } = isObject(turn) ? turn : { version: 0, entries: 0 };
-    if (Number(version) > TURN_VERSION) refuse("is from a newer cjh-core: upgrade");
-    if (!Array.isArray(entries) || !entries.every(hasRequiredFields))
-      return refuse("is damaged: mend it or leave it out");
-    for (const { id } of entries as unknown as Entry[]) lastId = id > lastId ? id : refuse("is out of order");
-    return entries as unknown as Entry[];
-  });
+const TURN_VERSION = 1;
+
+/** For each type of entry, a field that a damaged entry is likely to lack. */
+const REQUIRED_FIELD: Record<string, string> = { setup: "notes", assistant: "calls", user: "text", result: "callId" };
+
+export function serializeTurn(entries: readonly Entry[]): string {
+  return JSON.stringify({ version: TURN_VERSION, entries });
 }
 
-function hasRequiredFields(entry: unknown): boolean {
-  if (!isObject(entry) || typeof entry.parent !== "number") return false;
-  const requiredField = { setup: "notes", assistant: "calls", user: "text", result: "callId" }[entry.type as string];
-  return !requiredField || requiredField in entry;
+/** Returns the log that the stored turns make up. Throws if a turn is damaged or out of order. */
+export function parseStoredTurns(turns: string | readonly (string | object)[]): Entry[] {
+  const log: Entry[] = [];
+  const lines = typeof turns === "string" ? turns.split("\n") : [turns].flat();
+  for (const [index, line] of lines.entries()) {
+    // `trim` also removes a byte-order mark.
+    const stored = typeof line === "string" ? line.trim() : line;
+    if (stored === "") continue;
+    const turn = typeof stored === "string" ? parseJson(stored) : stored;
+    const invalid = (problem: string): CjhError =>
+      new CjhError("storage", `Stored turn ${index + 1} ${problem}. Nothing was restored.`);
+    if (isObject(turn) && Number(turn.version) > TURN_VERSION) throw invalid("is from a newer cjh-core: upgrade");
+    const entries: unknown = isObject(turn) && turn.entries;
+    if (!Array.isArray(entries) || !entries.every(isEntry)) throw invalid("is damaged: repair it or leave it out");
+    for (const entry of entries) {
+      const isInOrder = entry.id > (log.at(-1)?.id ?? 0);
+      if (!isInOrder) throw invalid("is out of order");
+      log.push(entry);
+    }
+  }
+  return log;
+}
+
+function isEntry(value: unknown): value is Entry {
+  if (!isObject(value) || typeof value.parent !== "number") return false;
+  const field = REQUIRED_FIELD[String(value.type)];
+  return !field || field in value;
 }

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../core/json.ts";
 import type { ModelRequest, Prices } from "../core/model.ts";
-import type { Preset } from "./presets.ts";
-import type { Protocol } from "./protocols/protocol.ts";
+import type { Draft } from "./draft.ts";
+import type { Preset, ProtocolName } from "./presets.ts";
 
 /** What is asked of the model. Each that is left out is the provider's to choose. */
 export interface RequestParameters {
@@ -44,6 +44,25 @@ export interface Connection extends RequestParameters {
   stallMs?: number;
   /** What the application's user can do about a refused key, a model that is not found, and an unknown authority. */
   advice?: { auth: string; missing: string; certificate: string };
+}
+
+/** A wire format. Transport, clocks, failures and retries are the same for all, and live elsewhere. */
+export interface Protocol {
+  name: ProtocolName;
+  /** The URL's path up to the endpoint's name, given the path that the user typed. */
+  root(typed: string): string;
+  path: string;
+  /** Its events are lines of JSON, and not server-sent events. */
+  lines?: boolean;
+  /** The output limit, where it needs one. */
+  outputLimit?: number;
+  /** The context window, where requests set it. */
+  window?(connection: Connection): number;
+  headers(key: string | undefined): Record<string, string>;
+  /** Returns the function that writes this connection's request bodies. */
+  writer(connection: Connection): (request: ModelRequest) => string;
+  /** Returns the function that takes one reply's events, or its whole body where the server did not stream. */
+  reader(draft: Draft, say?: (text: string) => void): (event: JsonObject) => void;
 }
 
 /** With its port, in lower case. */

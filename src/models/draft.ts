@@ -4,7 +4,7 @@ import type { Call, Part, Reply, Usage } from "../core/model.ts";
 import { MAX_ARGUMENT_CHARS, MAX_CALLS, MAX_REPLY_CHARS } from "../core/reply-limits.ts";
 import { wellFormed } from "../core/text.ts";
 import { textTokens } from "../core/tokens.ts";
-import { errorForFinishReason } from "./failures.ts";
+import { errorForFinishReason } from "./finish-reason.ts";
 
 export interface DraftCall extends Call {
   /** Its arguments are one valid object, so nothing more can belong to them. */
@@ -93,7 +93,7 @@ export class Draft {
     const failure = errorForFinishReason(reason);
     if (failure) throw failure;
     this.#cut = /^((model_)?length|max_(output_)?tokens)$/i.test(reason);
-    if (/^(tool_calls|tool_use)$/.test(reason) && this.#calls.length === 0) {
+    if ((reason === "tool_calls" || reason === "tool_use") && this.#calls.length === 0) {
       throw new CjhError("incomplete", "The provider said that the reply has tool calls, and sent none.");
     }
     this.stopped = true;

@@ -2,6 +2,7 @@ import { CjhError, type ErrorCode, messageOf } from "../core/errors.ts";
 import { isObject, type Json, parseJson } from "../core/json.ts";
 import { oneLine } from "../core/text.ts";
 import { type Connection, hostOf } from "./connection.ts";
+import { TOO_LONG } from "./finish-reason.ts";
 
 /** What a provider refused, and what may be done about it. */
 export class ProviderError extends CjhError {
@@ -21,8 +22,6 @@ const RATE_LIMIT =
   /rate.?limit(?!s\b)|too many requests|per.min|\b[TR]PM\b|slow_down|throttl|"code": ?"?(1302|1303|1305|1312)\b/i;
 const NO_CREDIT =
   /insufficient.(quota|balance|credit|funds)|exceeded_current_quota|credit.balance|spend.limit|billing.hard|usage limits|arrear|余额不足|欠费|"code": ?"?(1113|1304|1308|1309|1310)\b/i;
-const TOO_LONG =
-  /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|exceed context limit|`max_new_tokens` must be <=|`inputs` must have less|"code": ?"?1261\b|no user query/i;
 const WINDOW =
   /(?:context (?:length|window|size)(?: is| of| \()? ?|tokens > |\d > |must be <= |must have less than |should be \[1, ?|token limit: )(\d[\d,]{2,}\d)/i;
 const BAD_KEY = /authentication|unauthorized|(invalid|incorrect).{0,3}api.?key|api key not valid/i;
@@ -92,22 +91,6 @@ function findMessage(value: Json | undefined): string | undefined {
 /** Some providers quote the key that they refuse. */
 function redactKeys({ keys, secrets = [] }: Connection, text: string): string {
   return [...keys, ...secrets].reduce((safe, key) => (key.length >= 8 ? safe.replaceAll(key, "[key]") : safe), text);
-}
-
-/** The failure that a finish reason stands for, if any. */
-export function errorForFinishReason(reason: string): CjhError | undefined {
-  if (TOO_LONG.test(reason))
-    return new CjhError("overflow", "The conversation is longer than the model's context window.");
-  if (/^(content_filter|sensitive|refusal|safety|recitation|prohibited)/i.test(reason)) {
-    return new CjhError(
-      "refused",
-      `The provider stopped the reply (${reason}). Reword the request, or use another model.`,
-    );
-  }
-  if (/error|insufficient_system_resource|abort|timeout|malformed/i.test(reason)) {
-    return new CjhError("server", `The provider broke off the reply (${reason}).`);
-  }
-  return undefined;
 }
 
 /** A failure of the transport, before or during the reply. */

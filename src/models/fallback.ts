@@ -1,9 +1,11 @@
-import { CjhError } from "../core/errors.ts";
+import { CjhError, type ErrorCode } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import type { Model } from "../core/model.ts";
 
 /** Going back and forth would lose both caches, so a change of model holds for a while. */
 const HOLD_MS = 10 * 60_000;
+/** These failures are caused by the request, so another model would not help. */
+const NO_FALLBACK_CODES: readonly ErrorCode[] = ["overflow", "limit", "refused"];
 
 /** `primary`, and `fallback` wherever that fails in a way that another model may not. */
 export function withFallback(host: Host, primary: Model, fallback: Model): Model {
@@ -21,7 +23,7 @@ export function withFallback(host: Host, primary: Model, fallback: Model): Model
       try {
         if (!isDown()) return await primary.stream(request, onPart);
       } catch (error) {
-        if (request.signal.aborted || !(error instanceof CjhError) || /^(overflow|limit|refused)$/.test(error.code))
+        if (request.signal.aborted || !(error instanceof CjhError) || NO_FALLBACK_CODES.includes(error.code))
           throw error;
         [problem = ""] = error.message.split("\n");
         failedAt = host.now();

@@ -1,5 +1,6 @@
 import type { JsonObject } from "../core/json.ts";
-import type { ProtocolName } from "./protocols/index.ts";
+
+export type ProtocolName = "chat" | "responses" | "anthropic" | "ollama";
 
 export interface Preset {
   name: string;

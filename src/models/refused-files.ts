@@ -23,7 +23,7 @@ export function findBlamedFiles(
 ): DropCandidate[] {
   const links = files.filter((file) => "url" in file);
   const named = links.filter(({ url }) => responseBody.includes(url));
-  const mayBeFiles = /^(bad_request|server)$/.test(code);
+  const mayBeFiles = code === "bad_request" || code === "server";
   if (links.length > 0 && CANNOT_FETCH.test(responseBody) && (named.length > 0 ? mayBeFiles : code === "bad_request")) {
     // A provider names one link at a time. Where it names none, one may be broken, or all the oldest expired.
     const singles = links.slice(-MAX_SINGLE_LINK_ATTEMPTS).map((link) => [link]);

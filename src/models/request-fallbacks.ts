@@ -85,9 +85,9 @@ export function findRequestFallback(
     return { connection: { ...connection, refused: [...refused, BUDGET_LIMIT_FIELD] } };
   if (hasMetadata && ABOUT_METADATA.test(responseBody)) return { stripsMetadata: true };
 
+  const wantsReasoning = !!connection.reasoningEffort && !isReasoningOff(connection.reasoningEffort);
   const mayOmit = (name: string): boolean =>
-    !refused.includes(name) &&
-    !(/^(reasoning|thinking)$/.test(name) && connection.reasoningEffort && !isReasoningOff(connection.reasoningEffort));
+    !refused.includes(name) && !(wantsReasoning && (name === "reasoning" || name === "thinking"));
   const named = [...OPTIONAL_FIELDS, ...SAMPLING_FIELDS].find(
     (name) =>
       mayOmit(name) &&

@@ -31,7 +31,8 @@ export class Retrier {
     isFinal: (error: CjhError) => boolean,
   ): Promise<Reply> {
     let keysTried = 0;
-    for (let retries = 0; ; ) {
+    let retries = 0;
+    while (true) {
       const [key] = this.#keys;
       try {
         const reply = await attempt(key);
@@ -41,8 +42,10 @@ export class Retrier {
         if (signal.aborted || !(error instanceof CjhError) || isFinal(error)) throw error;
         const [problem] = error.message.split("\n");
         this.#host.log(`A request failed: ${error.code}: ${problem}`);
-        const hasOtherKey = this.#rotateKey(error, key, error.code === "rate_limit" ? ++keysTried : keysTried);
-        const wait = hasOtherKey ? 0 : this.#delayBeforeRetry(error, ++retries);
+        if (error.code === "rate_limit") keysTried++;
+        const hasOtherKey = this.#rotateKey(error, key, keysTried);
+        if (!hasOtherKey) retries++;
+        const wait = hasOtherKey ? 0 : this.#delayBeforeRetry(error, retries);
         onPart({ type: "discard" });
         const next = hasOtherKey ? "Trying the next key" : `Retry ${retries} in ${(wait / 1000).toFixed(1)} s`;
         onPart({ type: "status", text: `${next}: ${problem}` });
@@ -57,7 +60,8 @@ export class Retrier {
   #rotateKey({ code }: CjhError, failed: string | undefined, tried: number): boolean {
     // Another request may have moved on from it already.
     const others = this.#keys.filter((key) => key !== failed);
-    if (!failed || others.length === 0 || !/^(auth|quota|rate_limit)$/.test(code)) return false;
+    const isKeyProblem = code === "auth" || code === "quota" || code === "rate_limit";
+    if (!failed || others.length === 0 || !isKeyProblem) return false;
     this.#keys = code === "rate_limit" && this.#keys.includes(failed) ? [...others, failed] : others;
     return code !== "rate_limit" || tried < this.#keys.length;
   }

@@ -1,6 +1,6 @@
 import type { Context } from "../context.ts";
 import type { Message } from "../model.ts";
-import { STEPS_NOTE, SUMMARY_NOTE } from "../rewrites.ts";
+import { STEPS_NOTE, SUMMARY_NOTE } from "../notes.ts";
 import { shortCount } from "../text.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
 

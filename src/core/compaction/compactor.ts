@@ -1,27 +1,32 @@
 import { throwIfAborted, unlessAborted } from "../cancel.ts";
-import type { Context } from "../context.ts";
+import { applyRewrite, type Context } from "../context.ts";
 import { CjhError } from "../errors.ts";
 import type { Signal } from "../host.ts";
 import type { Entry } from "../log.ts";
 import type { Call, Reply, ResultMessage } from "../model.ts";
-import { applyRewrite, SUMMARY_NOTE, survivesSummary } from "../rewrites.ts";
-import type { Session } from "../session.ts";
+import { SUMMARY_NOTE } from "../notes.ts";
+import { survivesSummary } from "../rewrites.ts";
 import { shortCount } from "../text.ts";
 import { messageTokens } from "../tokens.ts";
-import type { ToolOutput } from "../tool.ts";
+import type { Tool, ToolOutput } from "../tool.ts";
 import { describeLargestParts } from "./breakdown.ts";
 import { explainCacheMiss } from "./cache-miss.ts";
+import type { CompactableSession, CompactionScope } from "./compactable-session.ts";
 import { foldDownTo, foldIfCheaper, foldToFit, truncateDownTo, withdrawOversizedMessages } from "./folding.ts";
 import { shortenResult } from "./results.ts";
-import type { Compaction, CompactionSettings } from "./settings.ts";
+import type { CompactionSettings } from "./settings.ts";
 import { createSpillReaderTool, type Spill, spillToSessionState } from "./spill.ts";
 import { SUMMARY_TOKENS, Summariser } from "./summariser.ts";
 import { findSummaryBoundary, isLongPaste, oldestKeptMessageId, replaceableTokens } from "./summary.ts";
 import { ContextWindow } from "./window.ts";
 
-export type CompactableSession = Session & { readonly compactor: Compactor };
+/** The settings together with the code that acts on them. The core is handed this, so `cjh-core/chat` can leave it out. */
+export interface Compaction extends CompactionSettings {
+  tools: Tool[];
+  start(session: CompactableSession): Compactor;
+}
 
-export function compaction(settings: CompactionSettings): Compaction {
+export function createCompaction(settings: CompactionSettings): Compaction {
   return {
     ...settings,
     tools: settings.spill ? [] : [createSpillReaderTool()],
@@ -41,15 +46,15 @@ const MIN_WORKING_TOKENS = 8000;
 const ABANDONED_SUMMARIES_KEY = "summaries lost";
 
 /** Keeps a session's prompt small: by folding where that pays, and by a summary where that is not enough. */
-export class Compactor {
-  readonly #session: CompactableSession;
+export class Compactor implements CompactionScope {
+  readonly session: CompactableSession;
   readonly #window: ContextWindow;
   #pending: Summariser | undefined;
   #failedSummaries = 0;
   #warned = false;
 
-  constructor(session: Session) {
-    this.#session = session as CompactableSession;
+  constructor(session: CompactableSession) {
+    this.session = session;
     this.#window = new ContextWindow(session);
   }
 
@@ -60,7 +65,7 @@ export class Compactor {
   /** What the window leaves for a reply, where it is known. The prompt's size is partly an estimate. */
   get fits(): number | undefined {
     const { known } = this.#window;
-    return known < Infinity ? Math.floor(Math.max(known / 20, known * 0.95 - this.#session.context.tokens)) : undefined;
+    return known < Infinity ? Math.floor(Math.max(known / 20, known * 0.95 - this.session.context.tokens)) : undefined;
   }
 
   /** What a summary that is being written will cost. */
@@ -69,19 +74,19 @@ export class Compactor {
   }
 
   get threshold(): number {
-    return Math.min(this.#session.options.compaction?.tokens || DEFAULT_THRESHOLD, Math.floor(this.window * 0.75));
+    return Math.min(this.session.options.compaction?.tokens || DEFAULT_THRESHOLD, Math.floor(this.window * 0.75));
   }
 
   get spill(): Spill {
-    return this.#session.options.compaction?.spill ?? spillToSessionState(this.#session);
+    return this.session.options.compaction?.spill ?? spillToSessionState(this.session);
   }
 
   apply(context: Context, entry: Entry): void {
     applyRewrite(context, entry);
   }
 
-  toResultMessage(call: Call, output: ToolOutput): ResultMessage {
-    const { options, context } = this.#session;
+  shortenResult(call: Call, output: ToolOutput): ResultMessage {
+    const { options, context } = this.session;
     return shortenResult(call, output, options.compaction?.resultChars, this.spill, context.messages);
   }
 
@@ -92,50 +97,49 @@ export class Compactor {
 
   /** Resolves at once, unless the window is about to overflow. */
   async beforeRound(signal: Signal): Promise<void> {
-    const session = this.#session;
-    const { context, options } = session;
+    const { context, options } = this.session;
 
     if (context.tokens > MIN_TOKENS_FOR_METADATA) options.model.study?.();
     this.applyFinishedSummary();
     const limit = this.#effectiveThreshold();
     if (!this.#pending) {
-      const isOver = context.tokens > limit && !foldToFit(session, limit);
+      const isOver = context.tokens > limit && !foldToFit(this, limit);
       if (isOver || this.#hasTooManyMessages()) this.#startSummary(this.#keep, isOver);
     }
-    if (!this.#pending) foldIfCheaper(session);
+    if (!this.#pending) foldIfCheaper(this);
     // A summary takes rounds to write, and the prompt must not run away meanwhile. But the summary would undo what
     // a fold has cached, so only a threshold that the user chose is held closely.
     if (context.tokens > limit * (options.compaction?.tokens ? 1.1 : 1.5))
-      foldDownTo(session, limit * 0.75, context.tokens / 10);
+      foldDownTo(this, limit * 0.75, context.tokens / 10);
     // Runs too short for any summary to finish would otherwise each pay for one.
     if (Number(context.state.get(ABANDONED_SUMMARIES_KEY)) >= 2) await this.#awaitSummary(signal);
     if (context.tokens <= this.window * 0.9) return;
     await this.#forceCompact(signal, this.window * 0.9);
     // A guess at the window is no reason to cut what may still fit.
-    if (options.model.facts.window) truncateDownTo(session, this.window);
+    if (options.model.facts.window) truncateDownTo(this, this.window);
   }
 
   /** Makes the prompt smaller after the provider found it too long, or throws where that cannot be done. */
   async afterOverflow(error: CjhError & { window?: number }, attempt: number, signal: Signal): Promise<void> {
-    const { context } = this.#session;
+    const { context } = this.session;
     const { estimate } = context;
     this.#window.recordOverflow(attempt, error.window);
     if (attempt <= MAX_OVERFLOWS) {
       await this.#forceCompact(signal, this.threshold);
-      truncateDownTo(this.#session, this.window * 0.9);
+      truncateDownTo(this, this.window * 0.9);
     }
     if (context.estimate < estimate) return;
     this.#window.clearSuspectedLimit();
     const advice = "Use a model with a larger context window, or shorten the largest part.";
     const largestParts = describeLargestParts(context);
-    const rest = withdrawOversizedMessages(this.#session)
+    const rest = withdrawOversizedMessages(this.session)
       ? `${advice} Your message was withdrawn, so the session can go on.`
       : advice;
     throw new CjhError("overflow", `${error.message}\n${largestParts} ${rest}`);
   }
 
   afterAnswer({ usage, model, dropped }: Reply, sentAt: number): void {
-    const session = this.#session;
+    const { session } = this;
     this.#window.recordSuccess();
     const miss = usage && !model && !dropped?.length && explainCacheMiss(session.context.answered, usage, sentAt);
     if (miss) session.emit({ type: "notice", text: miss });
@@ -143,26 +147,27 @@ export class Compactor {
 
   /** With no `store`, a turn is handed over as it ends, and a summary that came later might never be stored. */
   async afterTurn(signal: Signal): Promise<void> {
-    if (this.#session.options.store) this.applyFinishedSummary();
+    if (this.session.options.store) this.applyFinishedSummary();
     else await this.#awaitSummary(signal);
   }
 
   /** A summary now, at the user's word. Resolves to what came of it. */
   compact(instructions?: string): Promise<string> {
-    return this.#session.occupy((signal) => this.#compact(signal, instructions));
+    return this.session.occupy((signal) => this.#compact(signal, instructions));
   }
 
   async #compact(signal: Signal, instructions?: string): Promise<string> {
-    const { context } = this.#session;
-    if (context.messages.length > 0) await this.#session.brief();
+    const { context } = this.session;
+    if (context.messages.length > 0) await this.session.brief();
     const before = context.tokens;
+    // The newest messages stay, unless the summary would then replace under a twentieth of the prompt.
     const cuts = [this.#keep, 0].map((keep) => findSummaryBoundary(context.messages, keep, 0));
     const cut = cuts.find(
       (each, at) => replaceableTokens(context, each, this) > (at === 0 ? context.estimate / 20 : 0),
     );
     if (cut === undefined) return "There is nothing to summarise yet.";
     if (instructions) this.cancel();
-    this.#pending ??= new Summariser(this.#session, cut).start(instructions);
+    this.#pending ??= new Summariser(this, cut).start(instructions);
     const pending = this.#pending;
     await this.#awaitSummary(signal);
     if (pending.failure && before > this.threshold) this.#applyFallbackSummary();
@@ -172,13 +177,13 @@ export class Compactor {
 
   /** Puts in a summary that has been written. Only between rounds. */
   applyFinishedSummary(): void {
-    const session = this.#session;
+    const { session } = this;
     const pending = this.#pending;
     if (!pending?.settled) return;
     this.#pending = undefined;
     if (session.context.state.get(ABANDONED_SUMMARIES_KEY)) session.remember(ABANDONED_SUMMARIES_KEY, 0);
     this.#failedSummaries = pending.apply() ? 0 : this.#failedSummaries + 1;
-    if (this.#failedSummaries === 0) foldIfCheaper(session);
+    if (this.#failedSummaries === 0) foldIfCheaper(this);
     else session.emit({ type: "notice", text: `A summary failed, and nothing was lost: ${pending.failure}` });
     if (this.#failedSummaries >= MAX_FAILED_SUMMARIES)
       this.#warnOnce("No more summaries will be asked for in this turn.");
@@ -192,7 +197,7 @@ export class Compactor {
 
   /** For when cjh ends. */
   close(): void {
-    const session = this.#session;
+    const { session } = this;
     this.applyFinishedSummary();
     if (this.#pending)
       session.remember(ABANDONED_SUMMARIES_KEY, Number(session.context.state.get(ABANDONED_SUMMARIES_KEY) ?? 0) + 1);
@@ -200,12 +205,12 @@ export class Compactor {
   }
 
   get #keep(): number {
-    return this.#session.options.compaction?.keep ?? DEFAULT_KEEP;
+    return this.session.options.compaction?.keep ?? DEFAULT_KEEP;
   }
 
   /** The threshold, unless what no summary removes has nearly reached it. */
   #effectiveThreshold(): number {
-    const { context } = this.#session;
+    const { context } = this.session;
     const { threshold } = this;
     if (context.tokens <= threshold) return threshold;
     const since = oldestKeptMessageId(context, this);
@@ -220,7 +225,7 @@ export class Compactor {
 
   /** The user's messages from before the last summary stay for good, so they do not count. */
   #hasTooManyMessages(): boolean {
-    const { context, options } = this.#session;
+    const { context, options } = this.session;
     const maxMessages = options.compaction?.messages;
     const summary = maxMessages
       ? context.messages.findIndex((each) => each.type === "user" && each.note === SUMMARY_NOTE)
@@ -230,7 +235,7 @@ export class Compactor {
 
   /** Where a summary would end, if one is worth it. One for size must take a tenth off, and spares recent rounds. */
   #chooseBoundary(keep: number, forSize: boolean): number | undefined {
-    const { context } = this.#session;
+    const { context } = this.session;
     const cut = findSummaryBoundary(context.messages, keep, forSize ? this.threshold / 4 / context.scale : 0);
     return replaceableTokens(context, cut, this) * context.scale > (forSize ? context.tokens / 10 : 0)
       ? cut
@@ -238,30 +243,30 @@ export class Compactor {
   }
 
   #startSummary(keep: number, forSize: boolean): void {
-    const { spare = Infinity, context } = this.#session;
+    const { spare = Infinity, context } = this.session;
     const mayAsk = this.#failedSummaries < MAX_FAILED_SUMMARIES && spare > 2 * context.tokens + SUMMARY_TOKENS;
     const cut = mayAsk ? this.#chooseBoundary(keep, forSize) : undefined;
-    if (cut !== undefined) this.#pending = new Summariser(this.#session, cut).start();
+    if (cut !== undefined) this.#pending = new Summariser(this, cut).start();
   }
 
   #applyFallbackSummary(): void {
     const cut = this.#chooseBoundary(0, true);
-    if (cut !== undefined) new Summariser(this.#session, cut).writeWithoutModel().apply();
+    if (cut !== undefined) new Summariser(this, cut).writeWithoutModel().apply();
   }
 
   async #awaitSummary(signal: Signal): Promise<void> {
     if (!this.#pending) return;
-    if (!this.#pending.settled) this.#session.emit({ type: "status", text: "Summarising earlier work" });
-    await unlessAborted(this.#session.options.host, signal, this.#pending.written);
+    if (!this.#pending.settled) this.session.emit({ type: "status", text: "Summarising earlier work" });
+    await unlessAborted(this.session.options.host, signal, this.#pending.written);
     throwIfAborted(signal);
     this.applyFinishedSummary();
   }
 
   /** Takes ever harder measures until the prompt is within `target`. */
   async #forceCompact(signal: Signal, target: number): Promise<void> {
-    const isOver = (): boolean => this.#session.context.tokens > target;
+    const isOver = (): boolean => this.session.context.tokens > target;
     await this.#awaitSummary(signal);
-    if (isOver()) foldDownTo(this.#session, this.threshold * 0.75);
+    if (isOver()) foldDownTo(this, this.threshold * 0.75);
     if (isOver()) this.#startSummary(0, true);
     await this.#awaitSummary(signal);
     if (isOver()) this.#applyFallbackSummary();
@@ -269,7 +274,7 @@ export class Compactor {
 
   #warnOnce(problem: string): void {
     if (!this.#warned)
-      this.#session.emit({ type: "notice", text: `${problem} ${describeLargestParts(this.#session.context)}` });
+      this.session.emit({ type: "notice", text: `${problem} ${describeLargestParts(this.session.context)}` });
     this.#warned = true;
   }
 }

@@ -2,7 +2,7 @@ import { messageOf } from "../errors.ts";
 import type { Fold } from "../log.ts";
 import type { Message } from "../model.ts";
 import { messageTokens } from "../tokens.ts";
-import type { CompactableSession } from "./compactor.ts";
+import type { CompactableSession, CompactionScope } from "./compactable-session.ts";
 import {
   buildFold,
   type Foldable,
@@ -24,50 +24,50 @@ const TRUNCATED_NOTICE =
 const isOld = ({ age }: Foldable): boolean => age >= RECENT_ROUNDS;
 const isIdle = (each: Foldable): boolean => isOld(each) && !each.inUse;
 
-function foldablesOf({ context, compactor }: CompactableSession): Foldable[] {
-  return findFoldables(context.messages, compactor.threshold / 4);
+function foldablesOf({ session, threshold }: CompactionScope): Foldable[] {
+  return findFoldables(session.context.messages, threshold / 4);
 }
 
 /** What has cost more to carry than folding will, or all that is old where the cache is lost anyway. */
-export function foldIfCheaper(session: CompactableSession): void {
-  const { context, options } = session;
-  const idle = foldablesOf(session).filter(isIdle);
+export function foldIfCheaper(scope: CompactionScope): void {
+  const { context, options } = scope.session;
+  const idle = foldablesOf(scope).filter(isIdle);
   const { prices, cacheMs = UNKNOWN_CACHE_MS } = options.model.facts;
   const { at = 0, rewrite } = context.answered ?? {};
   const isCold = rewrite !== undefined || options.host.now() - at > cacheMs;
-  fold(session, isCold ? idle : selectWorthFolding(idle, context.messages, prices));
+  fold(scope, isCold ? idle : selectWorthFolding(idle, context.messages, prices));
 }
 
 /** Folds where that alone makes good room under `limit`. Recent results go only if they are most of the prompt. */
-export function foldToFit(session: CompactableSession, limit: number): boolean {
-  const { context } = session;
-  const all = foldablesOf(session);
+export function foldToFit(scope: CompactionScope, limit: number): boolean {
+  const { context } = scope.session;
+  const all = foldablesOf(scope);
   const [old, seen] = [all.filter(isOld), all.filter(({ age }) => age > 0)];
   const tokensAfter = (folded: Foldable[]): number => context.tokens - totalSaving(folded) * context.plausibleScale;
   const enough = [all.filter(isIdle), old].find((each) => tokensAfter(each) <= limit * 0.75);
-  if (enough) return fold(session, enough);
+  if (enough) return fold(scope, enough);
   return (
     tokensAfter(old) - tokensAfter(seen) > limit / 2 &&
     tokensAfter(seen) <= limit * 0.75 &&
-    foldDownTo(session, limit * 0.6)
+    foldDownTo(scope, limit * 0.6)
   );
 }
 
 /** All that is old, and then the oldest of what the model has seen, if that saves at least `minSaving`. */
-export function foldDownTo(session: CompactableSession, target: number, minSaving = 0): boolean {
-  const { tokens, plausibleScale } = session.context;
+export function foldDownTo(scope: CompactionScope, target: number, minSaving = 0): boolean {
+  const { tokens, plausibleScale } = scope.session.context;
   let saved = 0;
-  const chosen = foldablesOf(session).filter((each) => {
+  const chosen = foldablesOf(scope).filter((each) => {
     const isChosen = isOld(each) || (each.age > 0 && tokens - saved > target);
     if (isChosen) saved += each.saves * plausibleScale;
     return isChosen;
   });
-  return saved >= minSaving && fold(session, chosen);
+  return saved >= minSaving && fold(scope, chosen);
 }
 
 /** The last resort: cuts the longest messages and results to their ends, though the model may not have seen them. */
-export function truncateDownTo(session: CompactableSession, target: number): void {
-  const { context, options } = session;
+export function truncateDownTo(scope: CompactionScope, target: number): void {
+  const { context, options } = scope.session;
   // With no tools, the model could not read the rest.
   if (options.tools.length === 0) return;
   const before = context.estimate;
@@ -77,12 +77,12 @@ export function truncateDownTo(session: CompactableSession, target: number): voi
     maxChars = Math.floor(maxChars / 2)
   ) {
     truncateMessages(
-      session,
+      scope,
       context.messages.filter(({ text }) => text.length > maxChars * 1.5),
       maxChars,
     );
   }
-  if (context.estimate < before) session.emit({ type: "notice", text: TRUNCATED_NOTICE });
+  if (context.estimate < before) scope.session.emit({ type: "notice", text: TRUNCATED_NOTICE });
 }
 
 /** Takes back a long message that no request could carry, which would else fail every later turn. */
@@ -98,10 +98,10 @@ export function withdrawOversizedMessages(session: CompactableSession): boolean 
 }
 
 /** Cuts the user's own messages and the results among `messages` to about `maxChars`. */
-export function truncateMessages(session: CompactableSession, messages: readonly Message[], maxChars: number): void {
+export function truncateMessages(scope: CompactionScope, messages: readonly Message[], maxChars: number): void {
   const chosen = messages.filter((message) => message.type === "result" || (message.type === "user" && !message.note));
   if (chosen.length === 0) return;
-  appendFold(session, (save) => {
+  appendFold(scope, (save) => {
     const entry = emptyFold();
     for (const message of chosen) {
       if (message.type === "user") entry.users[String(message.id)] = truncateMessage(message, maxChars, save);
@@ -111,22 +111,22 @@ export function truncateMessages(session: CompactableSession, messages: readonly
   });
 }
 
-function fold(session: CompactableSession, foldables: Foldable[]): boolean {
+function fold(scope: CompactionScope, foldables: Foldable[]): boolean {
   if (foldables.length === 0) return false;
   const subjects = new Set(foldables.map(({ subject }) => subject));
-  const kept = foldablesOf(session).filter((each) => isOld(each) && !subjects.has(each.subject));
-  return appendFold(session, (save) => buildFold(foldables, kept, session.context.messages, save));
+  const kept = foldablesOf(scope).filter((each) => isOld(each) && !subjects.has(each.subject));
+  return appendFold(scope, (save) => buildFold(foldables, kept, scope.session.context.messages, save));
 }
 
 /** Nothing is folded whose whole could not be saved. */
-function appendFold(session: CompactableSession, make: (save: Spill) => Fold): boolean {
-  const { host } = session.options;
+function appendFold(scope: CompactionScope, make: (save: Spill) => Fold): boolean {
+  const { host } = scope.session.options;
   let entry: Fold | undefined;
   try {
-    entry = make(session.compactor.spill);
+    entry = make(scope.spill);
   } catch (error) {
     host.log(`Nothing was folded: ${messageOf(error)}`);
   }
-  if (entry) session.append(entry);
+  if (entry) scope.session.append(entry);
   return entry !== undefined;
 }

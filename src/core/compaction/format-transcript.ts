@@ -1,6 +1,6 @@
 import { excerpt } from "../excerpt.ts";
 import type { Message } from "../model.ts";
-import { SUMMARY_NOTE } from "../rewrites.ts";
+import { SUMMARY_NOTE } from "../notes.ts";
 
 /** Messages as one text, each cut to `maxChars`. */
 export function formatTranscript(messages: readonly Message[], maxChars = Infinity): string {

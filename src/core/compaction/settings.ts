@@ -1,7 +1,4 @@
 import type { Model } from "../model.ts";
-import type { Session } from "../session.ts";
-import type { Tool } from "../tool.ts";
-import type { Compactor } from "./compactor.ts";
 import type { Spill } from "./spill.ts";
 
 /** When the prompt is made smaller, and with what. */
@@ -20,9 +17,4 @@ export interface CompactionSettings {
   spill?: Spill;
   /** The files that the session has changed, where more is known of that than its results say. */
   changed?(): Promise<string[]>;
-}
-
-export interface Compaction extends CompactionSettings {
-  tools: Tool[];
-  start(session: Session): Compactor;
 }

@@ -1,5 +1,4 @@
 import { checkedTool } from "../checked-tool.ts";
-import type { Session } from "../session.ts";
 import { headOf } from "../text.ts";
 import type { Tool } from "../tool.ts";
 
@@ -11,7 +10,7 @@ const PAGE_CHARS = 20_000;
 const keyOf = (path: unknown): string => `spill ${path}`;
 
 /** With no file system, the whole is kept in the session, and so in the turns that it hands over. */
-export function spillToSessionState(session: Session): Spill {
+export function spillToSessionState(session: { remember(key: string, value: string): void }): Spill {
   return (name, text) => {
     session.remember(keyOf(`${name}.txt`), text);
     return `${name}.txt`;

@@ -1,7 +1,7 @@
 import type { FoldedSteps } from "../log.ts";
 import { memoizeWeak } from "../memoize.ts";
 import type { Call, Message } from "../model.ts";
-import { STEPS_NOTE } from "../rewrites.ts";
+import { STEPS_NOTE } from "../notes.ts";
 import { oneLine } from "../text.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
 import { formatTranscript } from "./format-transcript.ts";

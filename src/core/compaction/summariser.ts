@@ -5,7 +5,7 @@ import { countBefore } from "../rewrites.ts";
 import { wellFormed } from "../text.ts";
 import { promptTokens, textTokens, usageOf } from "../tokens.ts";
 import { SUMMARY_NOTICE } from "../transcript.ts";
-import type { CompactableSession } from "./compactor.ts";
+import type { CompactableSession, CompactionScope } from "./compactable-session.ts";
 import { truncateMessages } from "./folding.ts";
 import {
   buildAppendedSummaryPrompt,
@@ -32,6 +32,7 @@ export class Summariser {
   failure: string | undefined;
   /** The tokens that its request will cost, while that is under way. */
   reserved = 0;
+  readonly #scope: CompactionScope;
   readonly #session: CompactableSession;
   readonly #canceller: Canceller;
   /** The id of the first entry that stays. */
@@ -42,10 +43,12 @@ export class Summariser {
   #changed: string[] = [];
 
   /** It stands for the messages before the index `end`. */
-  constructor(session: CompactableSession, end: number) {
+  constructor(scope: CompactionScope, end: number) {
+    const { session } = scope;
     const first = session.context.messages[end];
+    this.#scope = scope;
     this.#session = session;
-    this.#since = oldestKeptMessageId(session.context, session.compactor);
+    this.#since = oldestKeptMessageId(session.context, scope);
     this.#canceller = session.options.host.canceller();
     this.#from = (first?.type === "result" ? undefined : first?.id) ?? session.nextId;
   }
@@ -65,7 +68,7 @@ export class Summariser {
 
   /** Writes it with no model. */
   writeWithoutModel(): this {
-    this.#text = buildFallbackSummary(this.#replacedMessages(), Math.floor(this.#session.compactor.threshold / 2));
+    this.#text = buildFallbackSummary(this.#replacedMessages(), Math.floor(this.#scope.threshold / 2));
     return this;
   }
 
@@ -76,7 +79,7 @@ export class Summariser {
   /** Swaps it in, unless that would not shrink the prompt. */
   apply(): boolean {
     const session = this.#session;
-    const { context, compactor } = session;
+    const { context } = session;
     if (this.#text === undefined) return false;
     const replaced = this.#replacedMessages();
     const text = buildSummaryNote(
@@ -84,16 +87,16 @@ export class Summariser {
       replaced,
       context,
       this.#changed,
-      compactor.spill,
+      this.#scope.spill,
       `earlier-${session.nextId}`,
     );
-    if (textTokens(text) >= replaceableTokens(context, replaced.length, compactor)) {
+    if (textTokens(text) >= replaceableTokens(context, replaced.length, this.#scope)) {
       this.failure = "It was no shorter than what it stood for.";
       return false;
     }
-    for (const paste of replaced.filter((message) => isLongPaste(message, compactor.threshold))) {
-      const share = pasteTokens(compactor.threshold) / textTokens(paste.text);
-      truncateMessages(session, [paste], Math.floor(paste.text.length * share));
+    for (const paste of replaced.filter((message) => isLongPaste(message, this.#scope.threshold))) {
+      const share = pasteTokens(this.#scope.threshold) / textTokens(paste.text);
+      truncateMessages(this.#scope, [paste], Math.floor(paste.text.length * share));
     }
     session.append({ type: "summary", from: this.#from, text, since: this.#since || undefined });
     session.emit({ type: "notice", level: "info", text: SUMMARY_NOTICE });
@@ -111,9 +114,9 @@ export class Summariser {
   }
 
   async #write(instructions?: string): Promise<void> {
-    const { context, options, compactor } = this.#session;
+    const { context, options } = this.#session;
     const summaryModel = options.compaction?.model;
-    const window = summaryModel ? (summaryModel.facts.window ?? Infinity) : compactor.window;
+    const window = summaryModel ? (summaryModel.facts.window ?? Infinity) : this.#scope.window;
     const maxTokens = Math.min(MAX_STANDALONE_TOKENS, (0.6 * window) / context.plausibleScale);
     const canAppend = !summaryModel && context.tokens < window * 0.9;
     const prompt = canAppend
@@ -140,9 +143,9 @@ export class Summariser {
   async #request(model: Model, prompt: Prompt): Promise<string | undefined> {
     const session = this.#session;
     const { signal } = this.#canceller;
-    const { options, context, compactor } = session;
+    const { options, context } = session;
     this.reserved = Math.round(promptTokens(prompt) * context.scale) + SUMMARY_TOKENS;
-    const fits = model === options.model ? compactor.fits : undefined;
+    const fits = model === options.model ? this.#scope.fits : undefined;
     const affords = options.limits.tokens === undefined ? undefined : SUMMARY_TOKENS;
     const request = { ...prompt, sessionId: session.id, purpose: "summary", signal, fits, affords } as const;
     const reply = await model.stream(request, () => {});

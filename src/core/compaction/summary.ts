@@ -1,7 +1,8 @@
 import type { Context } from "../context.ts";
 import { excerpt } from "../excerpt.ts";
 import type { Message, Prompt } from "../model.ts";
-import { SUMMARY_NOTE, survivesSummary } from "../rewrites.ts";
+import { SUMMARY_NOTE } from "../notes.ts";
+import { survivesSummary } from "../rewrites.ts";
 import { oneLine, tailOf } from "../text.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
 import { RECENT_ROUNDS } from "./foldables.ts";

@@ -1,5 +1,5 @@
-import type { Session } from "../session.ts";
 import { shortCount } from "../text.ts";
+import type { CompactableSession } from "./compactable-session.ts";
 
 const UNKNOWN_WINDOW = 128_000;
 /** Entries of the log, about 40 rounds, after which a first guess is put to the test again. */
@@ -10,11 +10,11 @@ type LearnedContextLimit = { tokens: number; guesses?: number; until?: number };
 
 /** The size of the model's context window, as far as a session knows it. */
 export class ContextWindow {
-  readonly #session: Session;
+  readonly #session: CompactableSession;
   /** What a refusal has suggested, until a request has fitted it. */
   #suspected: { tokens: number; isStated: boolean } | undefined;
 
-  constructor(session: Session) {
+  constructor(session: CompactableSession) {
     this.#session = session;
   }
 

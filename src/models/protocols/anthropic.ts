@@ -3,11 +3,11 @@ import type { JsonObject } from "../../core/json.ts";
 import { memoizeWeak } from "../../core/memoize.ts";
 import type { Enclosure, Message } from "../../core/model.ts";
 import { filesOf } from "../../core/strip.ts";
-import { type Connection, providerIdOf } from "../connection.ts";
+import { type Connection, type Protocol, providerIdOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
 import { DEFAULT_OUTPUT_LIMIT, outputLimit } from "../output-limit.ts";
 import { type BlockSlot, type ContentBlock, toContentBlocks } from "./content-blocks.ts";
-import { createToolSerializer, isImage, isReasoningOff, type Protocol, serializeBody } from "./protocol.ts";
+import { createToolSerializer, isImage, isReasoningOff, serializeBody } from "./protocol.ts";
 
 /** Of the output limit, for models that take a budget in place of an effort. */
 const THINKING_SHARES: Record<string, number> = { minimal: 0.05, low: 0.125, medium: 0.3 };
@@ -85,7 +85,7 @@ export const anthropic: Protocol = {
     const counts: Counts = {};
     const start = (block: Block, index?: number): void => {
       const call = block.type === "tool_use" ? draft.openCall(block.id, block.name) : undefined;
-      const isThought = /^(redacted_)?thinking$/.test(block.type);
+      const isThought = block.type === "thinking" || block.type === "redacted_thinking";
       const slot: BlockSlot = isThought
         ? { opaque: block }
         : call
@@ -95,7 +95,10 @@ export const anthropic: Protocol = {
       open.set(index, { slot, call, input: JSON.stringify(block.input) });
       draft.say(block.text ?? "");
       draft.think(block.thinking ?? "");
-      if (isThought) Object.assign(draft, { extra: { slots }, bound: true });
+      if (isThought) {
+        draft.extra = { slots };
+        draft.bound = true;
+      }
     };
     const close = (index?: number): void => {
       const { call, input } = open.get(index) ?? {};

@@ -2,19 +2,11 @@ import { isObject, type Json, type JsonObject, parseJson } from "../../core/json
 import { memoizeWeak } from "../../core/memoize.ts";
 import type { AssistantMessage, Enclosure, Message, Usage } from "../../core/model.ts";
 import { filesOf } from "../../core/strip.ts";
-import { providerIdOf } from "../connection.ts";
+import { type Protocol, providerIdOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
 import { outputLimit } from "../output-limit.ts";
 import type { Dialect } from "../presets.ts";
-import {
-  bearer,
-  createToolSerializer,
-  isImage,
-  isReasoningOff,
-  type Protocol,
-  serializeBody,
-  urlOf,
-} from "./protocol.ts";
+import { bearer, createToolSerializer, isImage, isReasoningOff, serializeBody, urlOf } from "./protocol.ts";
 
 interface CallDelta {
   index?: number;
@@ -165,7 +157,8 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
   if (!last || last.type !== piece.type || last.index !== piece.index || "data" in piece) details.push({ ...piece });
   else {
     for (const [name, value] of Object.entries(piece)) {
-      last[name] = /^(text|summary)$/.test(name) ? `${last[name] ?? ""}${value ?? ""}` : value || last[name] || value;
+      last[name] =
+        name === "text" || name === "summary" ? `${last[name] ?? ""}${value ?? ""}` : value || last[name] || value;
     }
   }
 }

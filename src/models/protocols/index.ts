@@ -1,9 +1,9 @@
-import { splitUrl } from "../connection.ts";
+import { type Protocol, splitUrl } from "../connection.ts";
+import type { ProtocolName } from "../presets.ts";
 import { ThinkTags } from "../think-tags.ts";
 import { anthropic } from "./anthropic.ts";
 import { baseChat } from "./chat.ts";
 import { ollama } from "./ollama.ts";
-import type { Protocol } from "./protocol.ts";
 import { responses } from "./responses.ts";
 
 const chat: Protocol = {
@@ -14,9 +14,7 @@ const chat: Protocol = {
   },
 };
 
-export const PROTOCOLS = { chat, responses, anthropic, ollama };
-
-export type ProtocolName = keyof typeof PROTOCOLS;
+export const PROTOCOLS: Record<ProtocolName, Protocol> = { chat, responses, anthropic, ollama };
 
 /** The protocol whose whole endpoint `url` is, if any. */
 export function protocolAt(url: string): Protocol | undefined {

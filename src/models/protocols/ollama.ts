@@ -4,10 +4,10 @@ import { memoizeWeak } from "../../core/memoize.ts";
 import type { Message } from "../../core/model.ts";
 import { filesOf } from "../../core/strip.ts";
 import { promptTokens } from "../../core/tokens.ts";
-import { type Connection, providerIdOf } from "../connection.ts";
+import { type Connection, type Protocol, providerIdOf } from "../connection.ts";
 import { outputLimit } from "../output-limit.ts";
 import { ThinkTags } from "../think-tags.ts";
-import { bearer, createToolSerializer, isImage, isReasoningOff, type Protocol, serializeBody } from "./protocol.ts";
+import { bearer, createToolSerializer, isImage, isReasoningOff, serializeBody } from "./protocol.ts";
 
 /** Ollama's own default can be 4,096, which no agent fits in. It lowers this to what the model was trained for. */
 const WINDOW = 32_768;

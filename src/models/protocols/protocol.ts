@@ -1,28 +1,7 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { memoizeWeak } from "../../core/memoize.ts";
-import type { Enclosure, ModelRequest } from "../../core/model.ts";
-import type { ToolSpec } from "../../core/tool.ts";
+import type { Enclosure, ToolSpec } from "../../core/model.ts";
 import type { Connection } from "../connection.ts";
-import type { Draft } from "../draft.ts";
-
-/** A wire format. Transport, clocks, failures and retries are the same for all, and live elsewhere. */
-export interface Protocol {
-  name: string;
-  /** The URL's path up to the endpoint's name, given the path that the user typed. */
-  root(typed: string): string;
-  path: string;
-  /** Its events are lines of JSON, and not server-sent events. */
-  lines?: boolean;
-  /** The output limit, where it needs one. */
-  outputLimit?: number;
-  /** The context window, where requests set it. */
-  window?(connection: Connection): number;
-  headers(key: string | undefined): Record<string, string>;
-  /** Returns the function that writes this connection's request bodies. */
-  writer(connection: Connection): (request: ModelRequest) => string;
-  /** Returns the function that takes one reply's events, or its whole body where the server did not stream. */
-  reader(draft: Draft, say?: (text: string) => void): (event: JsonObject) => void;
-}
 
 export function createToolSerializer(wire: (spec: ToolSpec) => object): (tools: readonly ToolSpec[]) => string[] {
   return memoizeWeak((tools: readonly ToolSpec[]) => tools.map((spec) => JSON.stringify(wire(spec))));

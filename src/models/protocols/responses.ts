@@ -3,19 +3,11 @@ import type { JsonObject } from "../../core/json.ts";
 import { memoizeWeak } from "../../core/memoize.ts";
 import type { Enclosure, Message } from "../../core/model.ts";
 import { filesOf } from "../../core/strip.ts";
-import { providerIdOf } from "../connection.ts";
+import { type Protocol, providerIdOf } from "../connection.ts";
 import type { Draft, DraftCall } from "../draft.ts";
 import { outputLimit } from "../output-limit.ts";
 import { type BlockSlot, type ContentBlock, toContentBlocks } from "./content-blocks.ts";
-import {
-  bearer,
-  createToolSerializer,
-  isImage,
-  isReasoningOff,
-  type Protocol,
-  serializeBody,
-  urlOf,
-} from "./protocol.ts";
+import { bearer, createToolSerializer, isImage, isReasoningOff, serializeBody, urlOf } from "./protocol.ts";
 
 type Texts = { text?: string; refusal?: string }[];
 type Item = JsonObject & {
@@ -84,16 +76,37 @@ export const responses: Protocol = {
     const output = new Output(draft);
     return (json) => {
       const event = json as Event;
-      const { type = "", item, delta = "" } = event;
-      if (type === "response.output_item.added" && item) output.open(item, event.output_index);
-      else if (type === "response.output_item.done" && item) output.close(item);
-      else if (type === "response.function_call_arguments.delta") output.addArguments(event, delta);
-      else if (/^response\.(output_text|refusal)\.delta$/.test(type)) draft.say(delta);
-      else if (/^response\.reasoning(_summary)?_text\.delta$/.test(type)) draft.think(delta);
-      else if (type === "response.reasoning_summary_part.added" && event.summary_index) draft.think("\n\n");
-      else if (/^response\.(completed|incomplete|failed)$/.test(type))
-        output.end({ status: type.slice(9), ...event.response });
-      else if (event.object === "response" && !type) output.end(event);
+      const { type, item, delta = "" } = event;
+      switch (type) {
+        case "response.output_item.added":
+          if (item) output.open(item, event.output_index);
+          break;
+        case "response.output_item.done":
+          if (item) output.close(item);
+          break;
+        case "response.function_call_arguments.delta":
+          output.addArguments(event, delta);
+          break;
+        case "response.output_text.delta":
+        case "response.refusal.delta":
+          draft.say(delta);
+          break;
+        case "response.reasoning_text.delta":
+        case "response.reasoning_summary_text.delta":
+          draft.think(delta);
+          break;
+        case "response.reasoning_summary_part.added":
+          if (event.summary_index) draft.think("\n\n");
+          break;
+        case "response.completed":
+        case "response.incomplete":
+        case "response.failed":
+          output.end({ status: type.slice("response.".length), ...event.response });
+          break;
+        default:
+          // A server that does not stream sends the whole response, with no event type.
+          if (!type && event.object === "response") output.end(event);
+      }
     };
   },
 };

@@ -1,4 +1,5 @@
-import { type Context, isCurrentNote } from "./context.ts";
+import type { Context } from "../core/context.ts";
+import { isCurrentNote } from "../core/notes.ts";
 
 /**
  * Forgets all but the last `count` messages. A call stays with its results, and a reply with the message that asked

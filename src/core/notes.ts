@@ -1,0 +1,19 @@
+// A note is a message that cjh, not the user, adds to the conversation. Other agents call it a system reminder.
+
+import type { Message } from "./model.ts";
+
+/** The key of the note that holds the summary of earlier work. */
+export const SUMMARY_NOTE = "earlier work";
+/** The key of a note that lists folded rounds. */
+export const STEPS_NOTE = "steps";
+/** The key of the note that asks the model to continue a reply that hit the output limit. */
+export const CONTINUE_NOTE = "cut";
+
+/** These notes report something that happened once. All others state a fact that holds until it is replaced. */
+const ONE_TIME_NOTES: readonly string[] = [CONTINUE_NOTE, "imported", "ran", SUMMARY_NOTE];
+
+/** Whether the message is a note whose fact still holds, so that it must stay when old messages are dropped. */
+export function isCurrentNote(message: Message, notes: ReadonlyMap<string, string>): boolean {
+  if (message.type !== "user" || !message.note) return false;
+  return !ONE_TIME_NOTES.includes(message.note) && notes.get(message.note) === message.text;
+}
