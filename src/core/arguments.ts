@@ -5,7 +5,8 @@ export const ARGUMENTS_CUT_MESSAGE =
   "The arguments were cut short, so nothing was run. Send the call again; if it was long, do the work in smaller pieces.";
 
 /**
- * A call's arguments as an object. `hitOutputLimit` says that the reply's output limit fell in or just after this call.
+ * Parses a call's arguments, or throws an error for the model. `hitOutputLimit` says that the reply was cut off in or
+ * just after this call.
  */
 export function readArguments(
   text: string,

@@ -1,14 +1,16 @@
 import { parseJson } from "./json.ts";
 
-// Attached files follow a message's text, each after a blank line: a text file whole, and any other as a label.
+// Attached files follow a message's text, each after a blank line. A text file is inlined in a `<file>` block, and an
+// image or a PDF is named by a label.
 
 const OPENING = /^<file name=(".*")>$/s;
 const CLOSING = "</file>";
 const LABEL = /^\[(.*): (?:a PDF|an image of \d+×\d+(?:, scaled down)?)\]$/;
 
+/** A file that was attached to a message. */
 export interface Joined {
   name: string;
-  /** An image or a PDF has none. */
+  /** The content of a text file. An image or a PDF has none. */
   text?: string;
 }
 
@@ -16,7 +18,7 @@ export function fileBlock(name: string, text: string): string {
   return `<file name=${JSON.stringify(name)}>\n${text.trimEnd()}\n${CLOSING}`;
 }
 
-/** For showing a message as it was written. What cannot be told apart stays in `typed`. */
+/** Splits a message into the typed text and its files, for display. Anything ambiguous stays in `typed`. */
 export function splitAttached(message: string): { typed: string; files: Joined[] } {
   if (!message.endsWith(CLOSING) && !message.endsWith("]")) return { typed: message, files: [] };
   const lines = message.split("\n");
@@ -28,7 +30,7 @@ export function splitAttached(message: string): { typed: string; files: Joined[]
   return { typed: lines.join("\n"), files: files.reverse() };
 }
 
-/** What was typed, or else the files' names. */
+/** Returns the text that the user typed or, if there is none, the names of the attached files. */
 export function wordsIn(message: string): string {
   const { typed, files } = splitAttached(message);
   return typed.trim() ? typed : files.map(({ name }) => name).join(", ");
@@ -38,7 +40,7 @@ function findLastFile(lines: string[]): { at: number; file: Joined } | undefined
   const end = lines.length - 1;
   const [, labelled] = LABEL.exec(lines[end] ?? "") ?? [];
   if (labelled !== undefined) return { at: end, file: { name: labelled } };
-  // A file may itself hold such blocks.
+  // A file may itself contain `<file>` blocks, so the nesting is counted.
   for (let [at, depth] = [end - 1, lines[end] === CLOSING ? 1 : 0]; at >= 0 && depth > 0; at--) {
     const [, quoted] = OPENING.exec(lines[at] ?? "") ?? [];
     const name = quoted && parseJson(quoted);

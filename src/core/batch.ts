@@ -12,14 +12,16 @@ import { wellFormed } from "./text.ts";
 import { type Access, type Action, isReadOnly, type ToolContext, type ToolOutput, toResultMessage } from "./tool.ts";
 import type { TurnSession, TurnWriter } from "./turn-state.ts";
 
-/** How long a cancelled tool gets to hand in what it has so far. */
+/** How long a cancelled tool may take to return its partial output. */
 const GRACE_MS = 300;
 const ESCAPED_SURROGATE = /\\ud[89a-f]/i;
 const TOO_MANY_RESULTS = `Not run: this reply's results are over the limit of ${MAX_RESULT_CHARS} characters.`;
 
-/** The calls of one reply, from their arrival to their results in the log. */
+/**
+ * Runs the tool calls of one reply: validates and schedules each, passes it through the middleware and logs its result.
+ */
 export class Batch {
-  /** As they go into the history: ids are unique and arguments are valid JSON. */
+  /** The calls as they go into the history, with unique ids and valid JSON arguments. */
   readonly calls: Call[] = [];
   readonly #session: TurnSession;
   readonly #writer: TurnWriter;
@@ -30,6 +32,7 @@ export class Batch {
   readonly #results: Promise<ResultMessage>[] = [];
   readonly #ids = new Set<string>();
   readonly #notes = new Map<string, string>();
+  /** Resolves once the reply is logged or discarded. */
   readonly #confirmed: Promise<void>;
   #confirm = (): void => {};
   #discarded = false;
@@ -51,7 +54,9 @@ export class Batch {
     });
   }
 
-  /** A call that changes nothing starts now, if no earlier one conflicts. The others wait for `finish`. */
+  /**
+   * Adds a call. A read-only call starts now, unless an earlier call conflicts with it. The others wait for `finish`.
+   */
   add(sent: Call, hitOutputLimit = false): void {
     let args: JsonObject = {};
     const prepare = async (): Promise<Action> => {
@@ -59,6 +64,7 @@ export class Batch {
       const prepared = this.#prepare(sent.name, args);
       return "run" in prepared ? prepared : unlessAborted(this.#session.options.host, this.#canceller.signal, prepared);
     };
+    // An invalid call becomes an action that fails, so that the model gets the error as the call's result.
     const action = prepare().catch(
       (error): Action => ({ tool: sent.name, args, access: {}, run: () => Promise.reject(error) }),
     );
@@ -71,7 +77,7 @@ export class Batch {
     );
   }
 
-  /** The reply is in the log: runs the rest, and resolves when every call has its result there too. */
+  /** Call this once the reply is in the log. It runs the remaining calls, and resolves when all results are logged. */
   async finish(): Promise<BatchOutcome> {
     this.#confirm();
     await Promise.allSettled(this.#results);
@@ -81,7 +87,7 @@ export class Batch {
     return { results, width: this.#scheduler.width, savedMs: this.#savedMs };
   }
 
-  /** The reply is void: stops what began early, and nothing else runs. */
+  /** Call this if the reply failed or is retried. It cancels the calls that started early, and no others will run. */
   discard(): void {
     this.#discarded = true;
     this.#canceller.abort();
@@ -97,6 +103,10 @@ export class Batch {
     return tool.prepare(args);
   }
 
+  /**
+   * Keeps the provider's id if every provider would accept it and the session has not used it. Otherwise it makes one
+   * up.
+   */
   #uniqueId(sent: string): string {
     const { callIds } = this.#session.context;
     let id = /^[\w-]{1,40}$/.test(sent) ? sent : "";
@@ -155,7 +165,7 @@ export class Batch {
     }
   }
 
-  /** While N calls run together, N - 1 of them cost no time. */
+  /** Adds up the time saved by parallel calls. While N calls run together, N - 1 of them take no extra time. */
   #trackConcurrency(change: number): void {
     const now = this.#session.options.host.now();
     this.#savedMs += Math.max(0, this.#running - 1) * (now - this.#lastChange);

@@ -4,7 +4,7 @@ import type { Action, Tool } from "./tool.ts";
 
 type PreparedCall = Omit<Action, "tool" | "args"> & Partial<Pick<Action, "args">>;
 
-/** A tool from a foreign JSON Schema, which is left out of the list that each request carries. */
+/** Makes a tool from a third party's JSON Schema. The tool is left out of each request's tool list. */
 export function checkedTool(
   spec: ToolSpec,
   prepareCall: (args: JsonObject) => PreparedCall | Promise<PreparedCall>,
@@ -34,13 +34,13 @@ function matchesType(value: Json | undefined, schema: Json | undefined): boolean
 }
 
 /**
- * Checks presence, types and choices at any depth. It first mends what models slip on: they quote numbers and lists,
- * leave numbers unquoted, and write null for what they leave out.
+ * Checks required properties, types and enums at any depth, and adds what is wrong to `problems`. It first corrects the
+ * usual mistakes of models: quoted numbers and lists, a number for a string, and null for an omitted value.
  */
 export function coerceAndCheck(given: Json, schema: Json | undefined, problems: string[], path = ""): Json {
   if (!isObject(schema)) return given;
   const { type, enum: choices, items, properties, required } = schema;
-  // A number of 16 digits may lose some on the way.
+  // A number of 16 or more digits is not converted, because it could lose precision.
   const coerce = (): Json =>
     typeof given === "object" || /^-?\d{16}/.test(`${given}`)
       ? given

@@ -9,17 +9,17 @@ import { messageTokens, promptTokens } from "./tokens.ts";
 export const INTERRUPTED =
   "Interrupted before it finished. It may have taken effect in part: check before repeating it.";
 
-/** The last request that was answered. */
+/** The usage of the last request that was answered. */
 export interface LastRequestStats {
   usage: Usage;
-  /** What the estimate made of the same prompt. */
+  /** cjh's own estimate of that prompt's tokens, to compare with the provider's count. */
   estimate: number;
   at: number;
-  /** What has changed that prompt since, other than adding to it. */
+  /** What has rewritten the prompt since then, and so invalidated the cache. Appending does not count. */
   rewrite?: "model" | "setup" | "history";
 }
 
-/** The prompt as a function of the log: apply the same entries, and the next request has the same bytes. */
+/** The prompt, derived from the log. Applying the same entries always gives a request with the same bytes. */
 export class Context {
   setup: PromptPrefix = { type: "setup", model: "", system: "", tools: [], notes: {} };
   /** The latest text of each note, whether it is in the system prompt or was appended. */
@@ -28,13 +28,13 @@ export class Context {
   readonly callIds = new Set<string>();
   /** The paths of the files that tools have changed. */
   readonly changed = new Set<string>();
-  /** What all the requests so far came to. */
+  /** The tokens of all requests so far. */
   readonly spent = { prompt: 0, cached: 0, completion: 0 };
   answered: LastRequestStats | undefined;
   #system = "";
   #messages: Message[] = [];
   #estimate: number | undefined;
-  /** Where the result of each unanswered call goes. */
+  /** For each call that has no result yet, the index of its placeholder in the messages. */
   #pendingResults = new Map<string, number>();
 
   get prompt(): Prompt {
@@ -49,23 +49,25 @@ export class Context {
     return (this.state.get("tasks") ?? []) as Task[];
   }
 
-  /** The prompt's tokens, by estimate alone. */
+  /** The estimated tokens of the prompt, without correction by the provider's count. */
   get estimate(): number {
     this.#estimate ??= promptTokens(this.prompt);
     return this.#estimate;
   }
 
-  /** The provider's tokens for each estimated one. */
+  /** The ratio of the provider's token count to the estimate, in the last request. */
   get scale(): number {
     return this.answered ? Math.max(0.5, this.answered.usage.prompt / this.answered.estimate) : 1;
   }
 
-  /** The same, within what any tokenizer makes of text, for text that has not been counted yet. */
+  /**
+   * `scale`, capped at a ratio that a real tokenizer could have. Use it for text that the provider has not counted yet.
+   */
   get plausibleScale(): number {
     return Math.min(2, this.scale);
   }
 
-  /** The prompt's tokens: the provider's last count, and an estimate of what has changed since. */
+  /** The best figure for the prompt's tokens: the provider's last count, plus an estimate of what has changed since. */
   get tokens(): number {
     const { estimate = 0 } = this.answered ?? {};
     const added = Math.max(0, this.estimate - estimate);
@@ -104,7 +106,9 @@ export class Context {
     }
   }
 
-  /** Replaces the history. Reasoning that was bound to the old prefix goes. */
+  /**
+   * Replaces the history. From the first changed message on, reasoning that was signed for the old prefix is dropped.
+   */
   rewrite(messages: Message[]): void {
     const first = messages.findIndex((message, index) => message !== this.#messages[index]);
     if (first < 0) return;
@@ -114,7 +118,10 @@ export class Context {
     if (this.answered) this.answered = { rewrite: "history", ...this.answered };
   }
 
-  /** For between turns. What was spent and changed stays shared, since no rollback takes that back. */
+  /**
+   * Makes a snapshot for a rollback. Call it only between turns. `spent` and `changed` stay shared with the copy,
+   * because a rollback undoes neither costs nor edits.
+   */
   copy(): Context {
     const own = { notes: new Map(this.notes), state: new Map(this.state), callIds: new Set(this.callIds) };
     const copy: Context = Object.assign(new Context(), this, own);
@@ -141,7 +148,10 @@ export class Context {
     if (this.#estimate !== undefined) this.#estimate += messageTokens(message);
   }
 
-  /** Each call is answered as interrupted until its result arrives, so the history is valid wherever the log ends. */
+  /**
+   * Each call gets an "interrupted" placeholder until its result arrives, so the history is valid wherever the log
+   * ends.
+   */
   #addReply(message: AssistantMessage): void {
     this.#push(message);
     this.#pendingResults = new Map();

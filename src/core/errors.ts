@@ -25,7 +25,7 @@ export type ErrorCode =
 
 const RETRYABLE: readonly ErrorCode[] = ["network", "timeout", "rate_limit", "server", "incomplete", "empty"];
 
-/** A failure for the user to read. Its code is stable. */
+/** An error whose message is written for the user. Its `code` is stable, so programs can rely on it. */
 export class CjhError extends Error {
   override readonly name = "CjhError";
   readonly code: ErrorCode;
@@ -35,7 +35,7 @@ export class CjhError extends Error {
     this.code = code;
   }
 
-  /** The same turn may succeed later. */
+  /** True if the same turn may succeed later. */
   get retryable(): boolean {
     return RETRYABLE.includes(this.code);
   }
@@ -49,7 +49,7 @@ export function asCjhError(error: unknown): CjhError {
   return error instanceof CjhError ? error : new CjhError("internal", messageOf(error));
 }
 
-/** Undefined where `work` throws. */
+/** Returns the result of `work`, or undefined if it throws. */
 export function attempt<T>(work: () => T): T | undefined {
   try {
     return work();

@@ -4,17 +4,17 @@ import type { JsonObject } from "./json.ts";
 export type FinishReason = "stop" | "limit" | "cancelled" | "error";
 
 export interface TurnSummary {
-  /** Answered requests. */
+  /** The number of requests that the model answered. */
   rounds: number;
-  /** Tool calls. */
+  /** The number of tool calls. */
   tools: number;
   duration_ms: number;
-  /** Prompt plus completion. */
+  /** The sum of prompt and completion tokens. */
   tokens: number;
   prompt_tokens: number;
-  /** Of the prompt's tokens, those that the provider had cached. */
+  /** The prompt tokens that the provider had cached. */
   cached: number;
-  /** Dollars, where the price of every request is known. */
+  /** The cost in dollars, if the price of every request is known. */
   cost?: number;
 }
 
@@ -25,15 +25,15 @@ export interface Diff {
 
 export type Task = { id: string; content: string; status: "pending" | "doing" | "done" };
 
-/** What happens in a session. The names are those on the wire, so they are in snake case. */
+/** An event in a session. The names are part of the wire format, so they are in snake case. */
 export type AgentEvent =
   | { type: "user_message"; text: string; turn_id: string; message_id: string; files?: string[] }
   | { type: "delta" | "reasoning"; text: string; turn_id: string; message_id: string }
   /** A request has been answered. */
   | { type: "round"; prompt_tokens: number; cached: number; completion_tokens: number }
-  /** The reply is void, with any calls that it began. */
+  /** The reply is withdrawn, together with any tool calls that it started. */
   | { type: "discard"; message_id: string }
-  /** What the session waits for, until its next event, and how much of that is done, from 0 to 1. */
+  /** What the session is waiting for, with the progress from 0 to 1. The status holds until the next event. */
   | { type: "status"; text: string; progress?: number }
   /** A warning, unless `level` says otherwise. */
   | { type: "notice"; text: string; level?: "info" }
@@ -54,14 +54,15 @@ export type AgentEvent =
   | { type: "error"; message: string; code: ErrorCode; retryable: boolean }
   | { type: "done"; finish_reason: FinishReason; summary: TurnSummary };
 
+/** A request for the user to approve a tool call. */
 export interface Question {
   tool: string;
   args: JsonObject;
   reason: string;
-  /** What an answer of "always" would allow in this project. Without it, that is not on offer. */
+  /** What an answer of "always" would allow in this project. If this is absent, "always" is not offered. */
   always?: string[];
   diff?: Diff;
-  /** The session and the role of the sub-agent that asks. */
+  /** The session id and the role of the sub-agent that asks, if one does. */
   agent_id?: string;
   agent?: string;
 }

@@ -1,6 +1,6 @@
 import { countLines, headOf, tailOf } from "./text.ts";
 
-/** The head and tail of `text` in about `maxChars`, cut between lines where that wastes little. */
+/** Returns the start and end of `text` in about `maxChars`. It cuts at line breaks unless that would lose much. */
 export function excerpt(text: string, maxChars: number, totalLines?: number): string {
   if (text.length <= maxChars) return text;
   const roughHead = headOf(text, Math.floor(maxChars * 0.4));

@@ -8,7 +8,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Undefined where `text` is not JSON. */
+/** Returns undefined if `text` is not valid JSON. */
 export function parseJson(text: string): Json | undefined {
   try {
     return JSON.parse(text);

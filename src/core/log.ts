@@ -1,18 +1,23 @@
+// The entries of a session's append-only log. Their type names and fields are a stored format.
+
 import type { Diff } from "./events.ts";
 import type { JsonObject } from "./json.ts";
 import type { AssistantMessage, ResultMessage, ToolSpec, Usage, UserMessage } from "./model.ts";
 
-/** The start of every request after it. */
+/** The system prompt and the tool list, with which every later request starts. */
 export interface PromptPrefix {
   type: "setup";
   model: string;
   system: string;
   tools: ToolSpec[];
-  /** Standing facts, by key, that follow `system` in the system prompt. */
+  /** Notes, by key, that follow `system` in the system prompt. */
   notes: Record<string, string>;
 }
 
-/** Shorter texts for results and for calls' arguments, by call id, and for the user's messages, by entry id. */
+/**
+ * A fold replaces old content with short texts. `results` and `calls` (their arguments) are keyed by call id, and
+ * `users` by the entry id of the user's message.
+ */
 export interface Fold {
   type: "fold";
   results: Record<string, string>;
@@ -21,7 +26,7 @@ export interface Fold {
   steps?: FoldedSteps[];
 }
 
-/** `text` stands for the replies whose ids are `from` to `to`, and for their results. */
+/** Replaces the replies with ids `from` to `to`, and their tool results, with `text`. */
 export interface FoldedSteps {
   from: number;
   to: number;
@@ -36,31 +41,32 @@ export interface Summary {
   since?: number;
 }
 
-/** `model` is set where that is not the session's, and `cost` where its prices were known. */
+/** What a request cost. `model` is set if it is not the session's model, and `cost` if the prices were known. */
 interface Spending {
   usage?: Usage;
   model?: string;
   cost?: number;
 }
 
+/** The content of a log entry, without its ids and time. */
 export type Fact =
   | PromptPrefix
   | UserMessage
   | (AssistantMessage & Spending)
   | Fold
   | Summary
-  /** A request that is no part of the conversation. A `child` session has it in its own log too. */
+  /** A request outside the conversation, such as a summary. If a `child` session made it, that log has it too. */
   | ({ type: "spent"; origin?: string; child?: string } & Spending)
   | (ResultMessage & { state?: JsonObject; diff?: Diff })
-  /** The provider refused what was attached to the replies so far, so they go without it from now on. */
+  /** The provider rejected the metadata of earlier replies, such as signed reasoning, so it is no longer sent. */
   | { type: "shed" }
-  /** Values to keep with the session, which the model is not sent. */
+  /** Values that are stored with the session and not sent to the model. */
   | { type: "state"; state: JsonObject };
 
-/** One line of a session's log. Ids rise, and 0 is the parent of the first. */
+/** One line of a session's log. Ids increase, and the first entry's parent is 0. */
 export type Entry = Fact & { id: number; parent: number; at: number };
 
-/** The entries that lead to the last one. Where a parent was lost, the entry before it stands in. */
+/** Returns the branch of the log that ends in its last entry. If a parent is missing, the entry before it is used. */
 export function pathToHead<T extends Pick<Entry, "id" | "parent">>(entries: readonly T[]): T[] {
   const path: T[] = [];
   let wanted = Number.POSITIVE_INFINITY;

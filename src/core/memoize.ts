@@ -1,4 +1,7 @@
-/** Messages and calls never change, and each request repeats the last, so what is made of one is made only once. */
+/**
+ * Caches a function's result by the identity of its argument. Messages and calls never change and every request repeats
+ * them, so each is measured and serialised only once.
+ */
 export function memoizeWeak<K extends object, T>(compute: (key: K) => T): (key: K) => T {
   const cache = new WeakMap<K, T>();
   return (key) => {

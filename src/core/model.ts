@@ -1,12 +1,17 @@
+// The messages of a conversation, and the `Model` interface that answers them.
+
 import type { Signal } from "./host.ts";
 import type { Json, JsonObject } from "./json.ts";
 
 export interface Call {
   id: string;
   name: string;
-  /** JSON text. In a `Reply` it is as the model sent it; in a message it is always a valid object. */
+  /**
+   * The arguments as JSON text. In a `Reply` they are as the model sent them. In the history they are always a valid
+   * object.
+   */
   args: string;
-  /** What the provider attached, for that provider alone. */
+  /** The provider's metadata for this call, such as a signature. It is sent back only to that provider. */
   extra?: Json;
 }
 
@@ -14,7 +19,7 @@ export interface Call {
 export interface Attachment {
   name: string;
   mime: string;
-  /** Base 64. */
+  /** The content, in base 64. */
   data: string;
 }
 
@@ -23,21 +28,22 @@ export interface Link {
   name: string;
   mime: string;
   url: string;
-  /** Milliseconds since 1970. From then on the model gets a note in its place. */
+  /** When the URL expires, in milliseconds since 1970. After that the model gets a note instead of the file. */
   expiresAt?: number;
 }
 
+/** A file in a message, given by its content or by a URL. */
 export type Enclosure = Attachment | Link;
 
 export interface UserMessage {
   type: "user";
-  /** Its entry in the log. */
+  /** The id of the message's log entry. */
   id?: number;
   text: string;
   files?: Enclosure[];
-  /** Set where cjh speaks and not the user: the key of the note. */
+  /** The note's key, if cjh wrote this message and not the user. */
   note?: string;
-  /** It has been cut to its ends. */
+  /** True if compaction has cut out the middle of the text. */
   folded?: boolean;
 }
 
@@ -47,10 +53,10 @@ export interface AssistantMessage {
   text: string;
   calls: Call[];
   reasoning?: string;
-  /** The provider that `reasoning` and every `extra` came from, and the only one that gets them back. */
+  /** The provider that `reasoning` and every `extra` came from. They are sent back only to that provider. */
   origin?: string;
   extra?: Json;
-  /** `extra` is valid only after the very prefix that it was made for. */
+  /** True if `extra` is valid only while all earlier messages stay unchanged. */
   bound?: boolean;
 }
 
@@ -61,39 +67,41 @@ export interface ResultMessage {
   text: string;
   files?: Attachment[];
   isError?: boolean;
-  /** Where the tool's own output ends in `text`, and the remarks on it begin. */
+  /** The offset in `text` at which the tool's output ends and its footer begins. */
   footerAt?: number;
-  /** The file that holds the whole, where `text` is an excerpt. */
+  /** The file that holds the full output, if `text` is an excerpt. */
   spill?: string;
   view?: View;
-  /** The call whose result holds what this one would have. */
+  /**
+   * The id of an earlier call whose result has the same content, which this result refers to instead of repeating it.
+   */
   sameAs?: string;
   folded?: boolean;
 }
 
-/** The file that a call and its result show the model, and the first and last line where they show a stretch. */
+/** The file that a call and its result show the model, with the first and last line if they show a range. */
 export interface View {
   path: string;
   lines?: [number, number];
 }
 
-/** Never changed once made, so a protocol may cache its wire form by identity. */
+/** A message is never changed once it is made, so a protocol may cache its serialised form by identity. */
 export type Message = UserMessage | AssistantMessage | ResultMessage;
 
 export interface Usage {
-  /** Includes `cached` and `written`. */
+  /** All input tokens, including `cached` and `written`. */
   prompt: number;
   cached: number;
-  /** Written to the cache, where the provider counts that apart. */
+  /** The input tokens that were written to the cache, if the provider counts them separately. */
   written?: number;
   completion: number;
 }
 
-/** What the model is told of a tool. */
+/** A tool's description for the model. */
 export interface ToolSpec {
   name: string;
   description: string;
-  /** JSON Schema. */
+  /** The JSON Schema of the arguments. */
   parameters: JsonObject;
 }
 
@@ -107,43 +115,48 @@ export interface ModelRequest extends Prompt {
   sessionId: string;
   purpose: "turn" | "summary" | "task";
   signal: Signal;
-  /** The tokens that the window and the budget leave for the reply, where they set a bound. */
+  /** The tokens that the context window leaves for the reply, if the window is known. */
   fits?: number;
+  /** The tokens that the turn's budget leaves for the reply, if there is a budget. */
   affords?: number;
 }
 
+/** An event in the stream of a reply. */
 export type Part =
   | { type: "text" | "reasoning"; text: string }
-  /** The reply's next call, once its arguments are whole. Optional: `Reply.calls` has them all. */
+  /**
+   * The reply's next call, once its arguments are complete. A model need not send these: `Reply.calls` has them all.
+   */
   | { type: "call"; call: Call }
-  /** An attempt that came to nothing was still billed. */
+  /** The usage of an attempt that failed but was still billed. */
   | { type: "spent"; usage: Usage }
-  /** All parts so far are void. */
+  /** The reply starts again, so all parts so far must be discarded. */
   | { type: "discard" }
-  /** What the reply waits for, and how much of that is done, from 0 to 1. */
+  /** What the reply is waiting for, with the progress from 0 to 1. */
   | { type: "status"; text: string; progress?: number }
   | { type: "notice"; text: string };
 
 export interface Reply {
   message: AssistantMessage;
-  /** The output limit ended it. */
+  /** True if the output limit ended the reply. */
   cut: boolean;
   usage?: Usage;
-  /** What had to be left out of the history to get this reply: what was `attached` to replies, or `files`. */
+  /** What had to be left out of the request: the provider's metadata on earlier replies (`attached`), or `files`. */
   dropped?: ("attached" | "files")[];
-  /** The model that answered, where that is not the one that was asked. */
+  /** The model that answered, if it is not the one that was asked. */
   model?: string;
 }
 
-/** Dollars for a million tokens. */
+/** Prices in dollars per million tokens. */
 export interface Prices {
   input: number;
   cached: number;
-  /** Of input that is written to the cache, where that costs more. */
+  /** The price of input that is written to the cache, if that costs more. */
   written?: number;
   output: number;
 }
 
+/** The cost in dollars, if the prices are known. */
 export function costOf(
   { prompt, cached, written = 0, completion }: Usage,
   prices: Prices | undefined,
@@ -157,24 +170,24 @@ export function costOf(
 interface ModelFacts {
   window?: number;
   prices?: Prices;
-  /** How long an unused prefix stays cached, at the most. */
+  /** The longest time for which the provider keeps an unused prefix cached. */
   cacheMs?: number;
 }
 
-/** What answers requests. Give one of your own as `model` to use no server. */
+/** Answers requests. Pass your own implementation as `model` to run without a server. */
 export interface Model {
-  /** As the user knows it. Another name means another cache. */
+  /** The name that the user sees. A change of name is taken to mean that the provider's cache is lost. */
   name: string;
-  /** As far as they are known yet. */
+  /** The context window, prices and cache lifetime, as far as they are known so far. */
   readonly facts: ModelFacts;
-  /** Starts to look for more facts. */
+  /** Starts to load more `facts` in the background. */
   study?(): void;
-  /** Does the slow work that a first request would have to, such as loading weights. */
+  /** Does slow set-up, such as loading weights, ahead of the first request. */
   prepare?(signal: Signal, onPart: (part: Part) => void): Promise<void>;
-  /** Where and how it runs, if that is not at a server. */
+  /** Describes where and how the model runs, if it is not on a server. */
   describe?(): string;
-  /** Frees what it holds. */
+  /** Frees the model's resources. */
   close?(): Promise<void>;
-  /** A reply has text or calls. Rejects with a `CjhError`, or with the signal's reason. */
+  /** Streams one reply, which must have text or tool calls. Rejects with a `CjhError`, or with the signal's reason. */
   stream(request: ModelRequest, onPart: (part: Part) => void): Promise<Reply>;
 }

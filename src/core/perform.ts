@@ -4,7 +4,10 @@ import type { ResultMessage } from "./model.ts";
 import type { Session } from "./session.ts";
 import { USER_CALL_PREFIX } from "./transcript.ts";
 
-/** Makes a call at the user's own word, by the path that the model's calls take. The model is not told. */
+/**
+ * Runs a tool call for the user, through the same validation and middleware as the model's calls. The model is not
+ * told.
+ */
 export function perform(session: Session, name: string, args: JsonObject): Promise<ResultMessage | undefined> {
   return session.occupy(async (signal) => {
     const batch = new Batch(session, session, USER_CALL_PREFIX, signal);

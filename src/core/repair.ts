@@ -2,10 +2,12 @@ import { jsonrepair } from "jsonrepair";
 import { ARGUMENTS_CUT_MESSAGE } from "./arguments.ts";
 import type { Json } from "./json.ts";
 
-/** Reads sloppy JSON. It throws for JSON that was cut short, or a call would run with half of a command or a file. */
+/**
+ * Parses malformed JSON. It throws if the JSON is truncated, because the call would run with half a command or file.
+ */
 export function repairJson(text: string): Json | undefined {
   if (!isClosed(text)) throw new Error(ARGUMENTS_CUT_MESSAGE);
-  // The repair drops a backslash that starts no JSON escape, which would turn `rm \*` into `rm *`.
+  // jsonrepair drops a backslash that starts no JSON escape, which would turn `rm \*` into `rm *`.
   const escaped = text.replace(/\\(["'\\/bfnrt]|u[\da-fA-F]{4})?/g, (match, valid) => (valid ? match : "\\\\"));
   try {
     return JSON.parse(jsonrepair(escaped));

@@ -142,7 +142,7 @@ class ReplyStream {
   #addRemainingCalls({ message: { calls }, cut }: Reply): void {
     if (!this.#mayCallTools && calls.length > 0) {
       const allowed = plural(this.#turn.session.options.toolRounds, "round");
-      throw new CjhError("limit", `The model wants more than ${allowed} of tools. Raise toolRounds.`);
+      throw new CjhError("limit", `The model wants more than ${allowed} of tool calls. Raise toolRounds.`);
     }
     for (const call of calls.slice(this.#batch.calls.length)) this.#batch.add(call, cut && call === calls.at(-1));
   }

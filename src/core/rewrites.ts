@@ -22,13 +22,13 @@ export function applySummary(
   return restoreDeduplicated(messages, [...kept, note, ...messages.slice(boundary)], new Set());
 }
 
-/** How many of the messages are older than the entry `id`. */
+/** Counts the messages that are older than the entry `id`. */
 export function countBefore(messages: readonly Message[], id: number): number {
   const at = messages.findIndex((message) => message.type !== "result" && (message.id ?? 0) >= id);
   return at < 0 ? messages.length : at;
 }
 
-/** The user's messages, and each note that is still in force, outlast the work around them. */
+/** A summary keeps the user's messages from the entry `since` on, and every note that is still current. */
 export function survivesSummary(message: Message, notes: ReadonlyMap<string, string>, since: number): boolean {
   return message.type === "user" && message.note === undefined
     ? (message.id ?? 0) >= since
@@ -38,7 +38,7 @@ export function survivesSummary(message: Message, notes: ReadonlyMap<string, str
 function replaceFoldedSteps(messages: readonly Message[], { steps = [] }: Fold): Message[] {
   let run: FoldedSteps | undefined;
   return messages.flatMap((message): Message | [] => {
-    // A result goes where its call does.
+    // A result belongs to the same run as the reply that made its call.
     if (message.type !== "result")
       run = steps.find(({ from, to }) => Number(message.id) >= from && Number(message.id) <= to);
     if (!run) return message;
@@ -62,7 +62,7 @@ function foldMessage(message: Message, { results, calls, users }: Fold): Message
     : { type: "result", callId: message.callId, name: message.name, isError: message.isError, text, folded: true };
 }
 
-/** A result that only points to an earlier one takes over its text when that one goes. */
+/** A duplicate result only refers to an earlier one. If that one is removed, the duplicate gets its text. */
 function restoreDeduplicated(before: readonly Message[], after: Message[], stubbed: ReadonlySet<string>): Message[] {
   const resultIn = (messages: readonly Message[], id: string): ResultMessage | undefined =>
     messages.find((message): message is ResultMessage => message.type === "result" && message.callId === id);

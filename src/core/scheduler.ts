@@ -2,16 +2,16 @@ import { MAX_RUNNING_CALLS } from "./reply-limits.ts";
 import type { Access } from "./tool.ts";
 
 export interface Parallelism {
-  /** Replies with calls that were free to overlap. */
+  /** The number of replies whose calls could run in parallel. */
   parallelBatches: number;
   parallelSavedMs: number;
   maxParallelism: number;
 }
 
-/** Calls that a later call may have to wait for. */
+/** A set of calls that a later call may have to wait for. */
 interface CallGroup {
   done: Promise<unknown>;
-  /** The highest wave among them. A call's wave is one more than that of any call that it waits for. */
+  /** The highest wave among the calls. A call's wave is one more than the highest of the calls that it waits for. */
   wave: number;
 }
 
@@ -23,7 +23,7 @@ const NO_CALLS: CallGroup = { done: Promise.resolve(), wave: -1 };
  */
 export class Scheduler {
   readonly #realPath: (path: string) => string;
-  /** The calls since the last barrier, by the keys of `conflictKeys`. */
+  /** The calls since the last barrier, grouped by the keys from `conflictKeys`. */
   readonly #byPath = new Map<string, CallGroup>();
   readonly #waveSizes: number[] = [];
   readonly #waitingForSlot: (() => void)[] = [];
@@ -38,14 +38,17 @@ export class Scheduler {
     this.#realPath = realPath;
   }
 
-  /** `work` starts when its turn has come. It gets the access with real paths, or the error of resolving them. */
+  /**
+   * Runs `work` once all earlier conflicting calls are done. `work` receives the access with its links resolved, as a
+   * promise that rejects if resolving failed.
+   */
   schedule<T>(declared: Promise<Access>, work: (access: Promise<Access>) => Promise<T>): Promise<T> {
     const planned = this.#planning.then(async () => this.#plan(await declared, work));
     this.#planning = planned;
     return planned.then(({ result }) => result);
   }
 
-  /** The most calls that were free to overlap. Ask once all are done. */
+  /** The largest number of calls that could run together. Read it once all calls are done. */
   get width(): number {
     return this.#waveSizes.reduce((most, size) => Math.max(most, size), 0);
   }
@@ -53,7 +56,7 @@ export class Scheduler {
   async #plan<T>(declared: Access, work: (access: Promise<Access>) => Promise<T>): Promise<{ result: Promise<T> }> {
     const isBarrier = declared.command !== undefined || declared.exclusive === true;
     const before = isBarrier ? this.#all : this.#barrier;
-    // A command may make or move a link, so paths are resolved only after it.
+    // A command may create or move a symbolic link, so paths are resolved only after it has finished.
     await before.done;
     const resolved = Promise.resolve().then(() => this.#resolve(declared));
     const { own, conflicting } = conflictKeys(await resolved.catch(() => declared));
@@ -95,8 +98,8 @@ function mergeGroups(groups: CallGroup[]): CallGroup {
 }
 
 /**
- * The keys under which a call is filed, and those of the calls that it conflicts with. Two calls conflict if one
- * writes a path that is, holds or lies under a path that the other touches.
+ * Returns the keys to file a call under, and the keys of the calls that it conflicts with. Two calls conflict if one
+ * writes a path that equals, contains or lies inside a path that the other touches.
  */
 function conflictKeys({ reads = [], writes = [] }: Access): { own: string[]; conflicting: string[] } {
   const own: string[] = [];

@@ -6,32 +6,40 @@ import type { Model } from "./model.ts";
 import type { Limits } from "./tally.ts";
 import type { Middleware, Tool } from "./tool.ts";
 
-/** What the model should know now. */
+/** The system prompt and the notes that the model should have now. */
 export interface Briefing {
   system: string;
-  /** Facts that may change during a session, by key. A change is appended, so the cache holds. */
+  /**
+   * Facts that may change during a session, by key. They start in the system prompt, and a change is appended as a
+   * message, so the provider's cache stays valid.
+   */
   notes?: Record<string, string>;
-  /** The same, but never part of the system prompt. */
+  /** Like `notes`, but always sent as messages and never as part of the system prompt. */
   lateNotes?: Record<string, string>;
 }
 
-/** How a session works. These are the settings that most programs leave alone. */
+/** Advanced settings, which most programs leave alone. */
 export interface Workings {
-  /** Keeps a turn that fails or is cancelled, as far as it got, for tools whose changes last. It goes into the next `json`. */
+  /**
+   * Keeps a failed or cancelled turn in the history instead of rolling it back. Use it when tools make lasting changes.
+   * The turn is included in the next turn's `json`.
+   */
   keepUnfinished?: boolean;
-  /** Asks for the rest of a reply that the output limit cuts, up to three times. After that the turn fails. */
+  /** Asks the model to continue a reply that hit the output limit, up to three times. After that the turn fails. */
   continueCut?: boolean;
-  /** Steps on the path that every tool call takes, the outermost first. */
+  /** Functions that wrap every tool call, the outermost first. */
   middleware?: readonly Middleware[];
-  /** Mends arguments that are nearly JSON, which saves a round: give it `repairJson` from `cjh-core/toolkit`. */
+  /**
+   * Repairs tool arguments that are almost valid JSON, which saves a round. Pass `repairJson` from `cjh-core/toolkit`.
+   */
   repairJson?(text: string): Json | undefined;
-  /** Looks up a name that is none of the tools'. */
+  /** Looks up a tool that the model calls but that is not in `tools`. */
   findTool?(name: string): Tool | undefined;
-  /** Resolves the links in a path that a call declares, so that calls on one file keep their order. */
+  /** Resolves symbolic links in a path that a call declares, so that calls on the same file keep their order. */
   realPath?(path: string): string;
-  /** Takes each entry of the log as it is made, in place of a turn's `json`. Unfinished turns are then kept. */
+  /** Receives each log entry as it is made. Turns then have no `json`, and unfinished turns are kept. */
   store?(entry: Entry): void;
-  /** Of its turns' requests. */
+  /** The `purpose` of the requests that this session's turns make. */
   purpose?: "turn" | "task";
 }
 
@@ -39,7 +47,7 @@ export interface SessionOptions extends Workings {
   host: Host;
   model: Model;
   tools: readonly Tool[];
-  /** Asked at the start of each turn, with the keys of the notes that the model has. */
+  /** Called at the start of each turn, with the keys of the notes that the model already has. */
   brief(known: string[]): Briefing | Promise<Briefing>;
   compaction?: Compaction;
   window: number;

@@ -1,3 +1,7 @@
+// core/ is the agent loop, with no dependency on a platform or a provider. A `Session` keeps an append-only log
+// (`log.ts`), from which `Context` derives the prompt. `turn.ts` asks the model and runs its tool calls, and
+// `compaction/` keeps the prompt small. The outside world comes in through the interfaces `Model`, `Tool` and `Host`.
+
 import { onAbort } from "./cancel.ts";
 import type { Compactor } from "./compaction/compactor.ts";
 import { Context } from "./context.ts";
@@ -25,13 +29,13 @@ export interface TurnHooks {
 
 /** One conversation: its log, its listeners, and at most one running turn. */
 export class Session {
-  /** Names it in events, and to providers that cache by conversation. */
+  /** Identifies the session in events, and to providers that cache by conversation. */
   readonly id: string;
-  /** Its settings, with every default filled in. */
+  /** The session's settings, with every default filled in. */
   options: SessionOptions;
-  /** The prompt as it stands: `messages`, `tokens`, and what has been `spent`. */
+  /** The current prompt: its `messages`, its size in `tokens`, and the tokens `spent` so far. */
   context: Context = new Context();
-  /** Messages pushed here during a turn go in at its next round. */
+  /** Messages pushed here during a turn are sent to the model in the turn's next round. */
   readonly steering: string[] = [];
   readonly #listeners = new Set<(event: SessionEvent) => unknown>();
   /** The id of the entry that the next one follows. */
@@ -47,17 +51,17 @@ export class Session {
     this.options = options;
   }
 
-  /** While it is, a new turn is refused. */
+  /** True while a turn or other work is running. A new turn is then refused. */
   get busy(): boolean {
     return !!this.#running;
   }
 
-  /** It is busy with a turn, and not with a summary or a call that the user asked for. */
+  /** True while a turn is running, but not during a summary or a tool call that the user asked for. */
   get isInTurn(): boolean {
     return !!this.#turn;
   }
 
-  /** The number of the last event. */
+  /** The sequence number of the last event. */
   get seq(): number {
     return this.#seq;
   }
@@ -67,13 +71,16 @@ export class Session {
     return this.#lastId + 1;
   }
 
-  /** There with the option `compaction`. Its `compact()` summarises now. */
+  /** Present when the option `compaction` is set. Call its `compact()` to summarise the conversation now. */
   get compactor(): Compactor | undefined {
     this.#compactor ??= this.options.compaction?.start(this);
     return this.#compactor;
   }
 
-  /** Runs one turn, with no callbacks. It throws `busy` as `send` does, but never rejects: the result says how the turn ended. */
+  /**
+   * Runs one turn without callbacks. Like `send`, it throws if the session is busy. The promise never rejects: the
+   * result says how the turn ended.
+   */
   run(text: string, files?: Enclosure[]): Promise<TurnResult> {
     const canceller = this.#lock();
     const hooks = this.createTurnHooks();
@@ -99,14 +106,16 @@ export class Session {
     });
   }
 
-  /** Keeps it busy with `work` that is no turn. `cancel` aborts the signal. */
+  /** Marks the session as busy while `work`, which is not a turn, runs. `cancel` aborts the signal. */
   async occupy<T>(work: (signal: Signal) => Promise<T>): Promise<T> {
     return work(this.#lock().signal).finally(() => {
       this.#running = undefined;
     });
   }
 
-  /** Stops the running turn. Unless unfinished turns are kept, it is rolled back and another can start at once. */
+  /**
+   * Stops the running turn. Unless unfinished turns are kept, the turn is rolled back and another can start at once.
+   */
   cancel(): void {
     if (this.#running) this.compactor?.cancel();
     this.#running?.abort(new CjhError("cancelled", "Interrupted."));
@@ -125,7 +134,10 @@ export class Session {
     this.adopt(context, entries.at(-1)?.id ?? 0, lastId);
   }
 
-  /** As `load`, for a log too long to hold: takes the `context` that it was applied to, its last id and its highest. */
+  /**
+   * Like `load`, for a log too long to hold in memory. It takes a `context` that the log was applied to, the id of the
+   * last entry, and the highest id in the log.
+   */
   adopt(context: Context, head: number, lastId: number): void {
     this.#throwIfBusy();
     this.compactor?.cancel();
@@ -134,35 +146,38 @@ export class Session {
     this.#lastId = Math.max(this.#lastId, lastId);
   }
 
-  /** Stores a value with the session, in `context.state`. The model is not sent it. */
+  /** Stores a value with the session, in `context.state`. The value is not sent to the model. */
   remember(key: string, value: Json): void {
     this.append({ type: "state", state: { [key]: value } });
   }
 
-  /** What `limits.tokens` leaves of the running turn or, between turns, of the session. */
+  /** The tokens that remain of `limits.tokens`, for the running turn or, between turns, for the whole session. */
   get spare(): number | undefined {
     const { tokens } = this.options.limits;
     const { prompt, completion } = this.context.spent;
     return tokens === undefined ? undefined : tokens - (this.#turn?.usage.summary.tokens ?? prompt + completion);
   }
 
-  /** Records a request that is no part of the conversation. `child` is the session that made it, if another did. */
+  /**
+   * Records the usage of a request outside the conversation, such as a summary. `child` is the id of the sub-agent's
+   * session that made the request, if one did.
+   */
   spend({ name, facts }: Model, usage: Usage, origin?: string, child?: string): void {
     const cost = costOf(usage, facts.prices);
     this.#turn?.usage.countTokens(usage, cost);
     this.append({ type: "spent", usage, origin, model: name, cost, child });
   }
 
-  /** Calls `listener` with every event. Returns a function that stops that. */
+  /** Calls `listener` with every event. Returns a function that unsubscribes it. */
   subscribe(listener: (event: SessionEvent) => unknown): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
 
-  /** Numbers an event and tells the listeners. */
+  /** Gives an event its sequence number and sends it to the listeners. */
   emit(event: AgentEvent): void {
     const numbered = { ...event, session_id: this.id, seq: ++this.#seq };
-    // One may start a turn, whose own listeners must not hear the end of this one.
+    // The set is copied because a listener may start a new turn, whose listeners must not receive this turn's `done`.
     for (const listener of [...this.#listeners])
       if (this.#listeners.has(listener)) this.notifyListener(listener, numbered);
   }
@@ -177,14 +192,21 @@ export class Session {
     this.#apply(this.context, entry);
   }
 
-  /** Tells the model `text`, unless that is what it last heard under `key`. An empty text withdraws the note. */
+  /**
+   * Sends `text` to the model as a note, unless the last note under `key` had the same text. An empty text withdraws
+   * the note.
+   */
   note(key: string, text: string): void {
     const known = this.context.notes.get(key);
     const update = text || (known && `No longer in force: ${key}.`);
     if (update && update !== known) this.append({ type: "user", text: update, note: key });
   }
 
-  /** Brings the model up to date. The start of the prompt is renewed only where its cache is lost anyway. */
+  /**
+   * Updates the system prompt, the tool list and the notes. A changed note is appended, so the provider's cache stays
+   * valid. The prefix is rewritten only if the model, the system prompt or the tools changed, which loses the cache
+   * anyway.
+   */
   async brief(writer: TurnWriter = this): Promise<void> {
     const { model, tools, brief } = this.options;
     const { system, notes = {}, lateNotes } = await brief([...this.context.notes.keys()]);
@@ -203,7 +225,7 @@ export class Session {
     return {};
   }
 
-  /** What a listener throws, or rejects with, goes to the log and no further. */
+  /** Calls a listener. If it throws or rejects, the error is logged and the session carries on. */
   protected notifyListener<T>(listener: ((value: T) => unknown) | undefined, value: T): void {
     const report = (error: unknown): void => this.options.host.log(`A listener threw: ${messageOf(error)}`, true);
     try {
@@ -263,7 +285,7 @@ export class Session {
   }
 
   #emitTurnEnd({ error, finishReason, summary }: TurnResult): void {
-    // What was said to a turn that has stopped must not follow the next message.
+    // Steering that the turn never sent is dropped, because it would be out of place after the next message.
     for (const text of this.steering.splice(0))
       this.emit({ type: "notice", text: `Not sent, since the turn ended: ${text}` });
     if (error && finishReason !== "cancelled")

@@ -1,13 +1,14 @@
 import type { Enclosure, Message } from "./model.ts";
 
-// What a history can do without, when a provider refuses it. Each gives the same message where nothing goes.
+// These functions remove the parts of a message that a provider may reject. Each returns the same object if there is
+// nothing to remove.
 
 export const REASON_NO_VISION = "this model cannot see it";
 
 export const filesOf = (message: Message): readonly Enclosure[] =>
   (message.type !== "assistant" && message.files) || [];
 
-/** Without what a provider attached to a reply. */
+/** Removes a provider's metadata, such as signed reasoning, from a reply and its calls. */
 export function stripProviderMetadata(message: Message): Message {
   if (message.type !== "assistant" || [message, ...message.calls].every(({ extra }) => extra === undefined))
     return message;
@@ -15,7 +16,7 @@ export function stripProviderMetadata(message: Message): Message {
   return { ...message, origin: undefined, extra: undefined, bound: undefined, calls };
 }
 
-/** With a note in place of the files that `shouldRemove` picks, by default all. */
+/** Replaces the files that `shouldRemove` picks, by default all, with a note that gives the reason. */
 export function withoutFiles(
   message: Message,
   shouldRemove = (_file: Enclosure): boolean => true,

@@ -7,13 +7,13 @@ import { oneLine, plural } from "./text.ts";
 
 const MAX_SAME_FAILURES = 5;
 
-/** Of one turn. */
+/** Limits on one turn. */
 export interface Limits {
-  /** Requests to the model. */
+  /** The maximum number of requests to the model. */
   rounds?: number;
-  /** Prompt and completion tokens, over all of its requests. */
+  /** The maximum of prompt and completion tokens, summed over all requests. */
   tokens?: number;
-  /** Time on the clock. */
+  /** The maximum duration, in milliseconds. */
   ms?: number;
 }
 
@@ -26,7 +26,7 @@ export interface BatchOutcome {
   savedMs: number;
 }
 
-/** What a turn has spent, and whether it may go on. */
+/** Counts what a turn has used, and enforces its limits. */
 export class TurnUsage {
   readonly parallel: Parallelism = { parallelBatches: 0, parallelSavedMs: 0, maxParallelism: 1 };
   /** How many replies have called tools. */
@@ -34,7 +34,7 @@ export class TurnUsage {
   readonly #host: Host;
   readonly #startedAt: number;
   readonly #spent = { rounds: 0, tools: 0, tokens: 0, prompt_tokens: 0, cached: 0 };
-  /** Not a number once a price is unknown. */
+  /** The cost in dollars. It becomes NaN once a request has no known price. */
   #cost = 0;
   #failure = { key: "", times: 0, label: "" };
 
@@ -72,18 +72,18 @@ export class TurnUsage {
   #trackRepeatedFailure(calls: readonly Call[], results: readonly ResultMessage[]): void {
     const [first] = results;
     const allFailed = first !== undefined && results.every(({ isError }) => isError);
-    // A cut result names its spill file, which differs from call to call.
+    // A shortened result names the file with its full output. That path differs on each call, so it is ignored here.
     const outcomes = allFailed ? results.map(({ text, spill }) => (spill ? text.replace(spill, "") : text)) : [];
     const key = allFailed ? JSON.stringify([calls.map(({ name, args }) => name + args), outcomes]) : "";
     const times = key && key === this.#failure.key ? this.#failure.times + 1 : 1;
     this.#failure = { key, times, label: allFailed ? `${first.name}: ${oneLine(first.text, 200)}` : "" };
   }
 
-  /** Throws where another round must not be asked for. */
+  /** Throws if the turn has used up its rounds, or keeps repeating a call that fails. */
   checkLimits({ rounds = Infinity }: Limits): void {
     const { times, label } = this.#failure;
     if (times >= MAX_SAME_FAILURES) {
-      throw new CjhError("stuck", `Stopped: the same call failed the same way ${times} times running. ${label}`);
+      throw new CjhError("stuck", `Stopped: the same call failed the same way ${times} times in a row. ${label}`);
     }
     if (this.#spent.rounds >= rounds) {
       throw new CjhError(
@@ -93,7 +93,7 @@ export class TurnUsage {
     }
   }
 
-  /** What the budget leaves for a reply once `next` is spent too. Throws where that is nothing. */
+  /** Returns the tokens that `budget` leaves for a reply after a prompt of `next` tokens. Throws if none are left. */
   remainingBudget(budget: number | undefined, next: number): number | undefined {
     const { tokens } = this.#spent;
     if (budget === undefined) return undefined;

@@ -1,11 +1,11 @@
 const splitsPair = (text: string, at: number): boolean => (text.codePointAt(at - 1) ?? 0) > 0xffff;
 
-/** At most the first `length` UTF-16 units, never half of a character. */
+/** Returns at most the first `length` UTF-16 units, without splitting a surrogate pair. */
 export function headOf(text: string, length: number): string {
   return text.slice(0, splitsPair(text, length) ? length - 1 : Math.max(0, length));
 }
 
-/** At most the last `length` UTF-16 units, never half of a character. */
+/** Returns at most the last `length` UTF-16 units, without splitting a surrogate pair. */
 export function tailOf(text: string, length: number): string {
   const start = Math.max(0, text.length - length);
   return text.slice(splitsPair(text, start) ? start + 1 : start);
@@ -23,12 +23,12 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** The first `most`, and a count of the others. */
+/** Lists the first `most` items and counts the rest, as in "a, b and 3 more". */
 export function few(items: readonly string[], most: number): string {
   return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 }
 
-/** Providers refuse a request that holds half of a surrogate pair. */
+/** Replaces lone surrogates, because providers reject a request that contains one. */
 export function wellFormed(text: string): string {
   return text.replace(/[\uD800-\uDFFF]/gu, "\uFFFD");
 }

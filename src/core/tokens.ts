@@ -3,10 +3,12 @@ import type { Message, Prompt, Reply, Usage } from "./model.ts";
 import { filesOf } from "./strip.ts";
 
 const PER_MESSAGE = 4;
-/** About what a screenshot or a page costs. */
+/** The approximate tokens of a screenshot or a PDF page. */
 const PER_FILE = 1500;
 
-/** Near enough for any tokenizer: four ASCII characters to a token, and three quarters of a token for any other. */
+/**
+ * Estimates tokens for any tokenizer: a quarter of a token for an ASCII character, and three quarters for any other.
+ */
 export function textTokens(text: string): number {
   let wide = 0;
   for (let index = 0; index < text.length; index++) if (text.charCodeAt(index) > 0x7f) wide++;
@@ -25,7 +27,7 @@ export function promptTokens({ system, tools, messages }: Prompt): number {
   return messages.reduce((sum, message) => sum + messageTokens(message), fixed);
 }
 
-/** The provider's count, or else an estimate. */
+/** Returns the usage that the provider reported, or an estimate if it reported none. */
 export function usageOf(prompt: Prompt, { usage, message }: Reply): Usage {
   return usage ?? { prompt: promptTokens(prompt), cached: 0, completion: messageTokens(message) };
 }

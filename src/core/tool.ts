@@ -4,68 +4,71 @@ import type { Json, JsonObject } from "./json.ts";
 import type { Attachment, Call, Message, ResultMessage, ToolSpec, View } from "./model.ts";
 import { wellFormed } from "./text.ts";
 
-/** What a call touches. The scheduler, the guard and undo all work from this one declaration. */
+/** What a call reads and changes. The scheduler, the permission check and undo all work from this declaration. */
 export interface Access {
-  /** Absolute paths of files, or of folders with all that is in them. */
+  /** Absolute paths of files or folders. A folder covers everything in it. */
   reads?: readonly string[];
   writes?: readonly string[];
   command?: string;
-  /** What the command asks for beyond the sandbox: the network, or to leave it. */
+  /** The extra access that the command requests: to use the network, or to run outside the sandbox. */
   beyond?: "network" | "sandbox";
-  /** Hosts that it sends to. */
+  /** The hosts that the call sends data to. */
   hosts?: readonly string[];
-  /** It changes something that has no path, so it keeps its place among all other calls. */
+  /** True if the call changes something that has no path. It then never runs alongside another call. */
   exclusive?: boolean;
-  /** And that change outlasts the session. */
+  /** True if the change of an `exclusive` call persists after the session. */
   lasting?: boolean;
-  /** Why the user must approve it every time. Completes "It asks because …". */
+  /** Why the user must approve the call every time. The text completes "It asks because …". */
   asks?: string;
-  /** Why nobody can say what it changes. It asks, unless the tool is always allowed, and undo looks at all files. */
+  /**
+   * Why the call's effects are unknown. The call then needs approval, unless its tool is always allowed, and undo
+   * checks all files.
+   */
   unbounded?: string;
-  /** What "always" covers for an unbounded call, where that is less than the whole tool. */
+  /** What an answer of "always" allows for an `unbounded` call, if that is less than the whole tool. */
   scope?: string;
 }
 
 export interface ToolOutput {
-  /** For the model. */
+  /** The text that the model gets. */
   content: string;
-  /** Follows the content, and is neither cut nor spilled with it: how a command ended, say. */
+  /** Text that follows the content, such as a command's exit code. It is never cut or saved with the content. */
   footer?: string;
   files?: Attachment[];
   isError?: boolean;
-  /** For the screen. */
+  /** The change to show the user. It is not sent to the model. */
   diff?: Diff;
-  /** Values to store with the result; `ToolContext.state` gives them back, after a resume too. */
+  /** Values to store with the result. `ToolContext.state` returns them, also after a resume. */
   state?: JsonObject;
-  /** Where content longer than this is cut. `Infinity` for a tool that pages by itself. */
+  /** Content longer than this is cut. Use `Infinity` for a tool that does its own paging. */
   maxChars?: number;
-  /** The same, but only where the user has set no limit. */
+  /** Like `maxChars`, but a limit that the user has set overrides it. */
   usualChars?: number;
-  /** Cuts content that is too long, in place of keeping its ends. */
+  /** Shortens content that is too long. By default its start and end are kept. */
   shorten?(content: string): string;
   view?: View;
-  /** What to say instead where the prompt already holds the content. */
+  /** The text to send instead if the prompt already holds the same content. */
   ifKnown?: string;
-  /** The whole, where the tool has saved it itself and `content` is already an excerpt. */
+  /** The path of the full output, if the tool has saved it itself and `content` is already an excerpt. */
   spill?: string;
 }
 
-/** What a running tool has of its session. */
+/** What a running tool can use of its session. */
 export interface ToolContext {
   callId: string;
-  /** Tells apart the sessions that share a tool. */
+  /** The id of the calling session, for a tool that several sessions share. */
   sessionId: string;
   /** Aborts when the turn is cancelled. */
   signal: Signal;
-  /** A call that changes nothing may start while its reply still streams. This resolves once the reply stands. */
+  /** A read-only call may start while its reply still streams. This resolves once the reply is logged or discarded. */
   confirmed: Promise<void>;
-  /** A value that the session has stored. */
+  /** Returns a value that the session has stored. */
   state(key: string): Json | undefined;
-  /** The conversation as the model now has it. A call that no model made may have none. */
+  /** Returns the conversation as the model now sees it. It may be absent if no model made the call. */
   history?(): readonly Message[];
-  /** Tells the session's listeners. */
+  /** Sends an event to the session's listeners. */
   emit(event: AgentEvent): void;
-  /** Standing text for the model, appended after this round unless `key` holds it already. */
+  /** Appends a note for the model after this round, unless the last note under `key` had the same text. */
   note(key: string, text: string): void;
 }
 
@@ -74,20 +77,25 @@ export interface Action {
   tool: string;
   args: JsonObject;
   access: Access;
-  /** What it throws goes back to the model as a failed result. */
+  /** If this throws, the model gets the error as a failed result. */
   run(context: ToolContext): Promise<ToolOutput>;
-  /** The change that `run` would make, for an approval. */
+  /** Returns the change that `run` would make, to show in an approval request. */
   preview?(context: ToolContext): Promise<Diff | undefined>;
 }
 
 export interface Tool extends ToolSpec {
-  /** Left out of the list that each request carries. A call by its name still works. */
+  /** If true, the tool is left out of each request's tool list. The model can still call it by name. */
   unlisted?: boolean;
-  /** Throws where the arguments are wrong, saying what would be right. Later calls wait while it has not settled. */
+  /**
+   * Validates the arguments, and throws an error that says what would be valid. Later calls wait until this settles.
+   */
   prepare(args: JsonObject): Action | Promise<Action>;
 }
 
-/** One step on the path that every call takes. It sees real paths in `action.access`, and may refuse by throwing. */
+/**
+ * A function that wraps every tool call. The paths in `action.access` have their links resolved. It may refuse the call
+ * by throwing.
+ */
 export type Middleware = (action: Action, context: ToolContext, next: () => Promise<ToolOutput>) => Promise<ToolOutput>;
 
 export function toResultMessage({ id, name }: Call, { content, footer, files, isError }: ToolOutput): ResultMessage {

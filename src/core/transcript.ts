@@ -2,30 +2,32 @@ import type { AgentEvent, Diff, FinishReason, TurnSummary } from "./events.ts";
 import type { Entry } from "./log.ts";
 import { tailOf } from "./text.ts";
 
-/** Starts the id of a call that the user made, and is also the id of its message. */
+/** The prefix of the id of a call that the user made. It is also that call's message id. */
 export const USER_CALL_PREFIX = "user_";
 export const SUMMARY_NOTICE = "── Earlier work was summarised ──";
 const OUTPUT_CHARS = 8000;
 
+/** The model's text or reasoning. */
 export interface Said {
   role: "assistant" | "thinking";
   content: string;
   streaming?: boolean;
 }
 
+/** A tool call with its result. */
 export interface Called {
   role: "tool";
-  /** `!` where the user ran it. */
+  /** The tool's name, or `!` if the user ran the command. */
   name: string;
-  /** JSON text. */
+  /** The arguments as JSON text. */
   args: string;
-  /** The result or, while it runs, the end of its output. */
+  /** The result or, while the call runs, the end of its output so far. */
   content: string;
   state: "running" | "done" | "failed" | "interrupted";
   diff?: Diff;
 }
 
-/** One thing that was said or done. The names are those on the wire. */
+/** One item of a transcript. The field names are part of the wire format. */
 export type Item =
   | { role: "user"; content: string; files?: string[] }
   | Said
@@ -40,17 +42,20 @@ export interface Round {
 
 export interface Observer {
   added?(item: Item): void;
-  /** `more` is the text that it has gained, where that is all. */
+  /** `more` is the appended text, if nothing else about the item changed. */
   changed?(item: Item, more?: string): void;
   removed?(item: Item): void;
 }
 
-/** What a session looks like to its user, from its log and its events. Every front end draws this. */
+/** The conversation as the user sees it, built from a session's log and events. Every front end draws this. */
 export class Transcript {
   items: Item[] = [];
   rounds: Round[] = [];
   readonly #observer: Observer;
-  /** The items of this turn's messages, by `message_id`. A message that failed may pass its id to a later turn's. */
+  /**
+   * The items of this turn's messages, by `message_id`. They are cleared after each turn, because a later turn may
+   * reuse the id of a failed message.
+   */
   readonly #messages = new Map<string, Item[]>();
   readonly #running = new Map<string, Called>();
   #streaming: Said | undefined;
@@ -66,7 +71,7 @@ export class Transcript {
     return item;
   }
 
-  /** Adds a stored session's path. */
+  /** Adds the entries of a stored session's current branch. */
   load(entries: readonly Entry[]): void {
     for (const entry of entries) {
       if (entry.type === "user" && entry.note === undefined)
@@ -84,6 +89,7 @@ export class Transcript {
     this.#endTurn();
   }
 
+  /** Updates the transcript with a live event. */
   hear(event: AgentEvent): void {
     // A sub-agent's calls show as the output of the call that started it.
     if (event.type === "tool_start" && event.agent_id) return;
@@ -129,7 +135,7 @@ export class Transcript {
     }
   }
 
-  /** A message has one item for its text and one for its thinking, whatever comes in between. */
+  /** A message has one item for its text and one for its reasoning, even if their deltas alternate. */
   #appendText(role: Said["role"], messageId: string, text: string): void {
     const known = this.#messages.get(messageId)?.find((item): item is Said => item.role === role);
     if (known !== this.#streaming) this.#endStream();

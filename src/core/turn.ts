@@ -12,17 +12,17 @@ import type { TurnState } from "./turn-state.ts";
 
 /** How a turn ended. */
 export interface TurnResult {
-  /** The last assistant message. */
+  /** The text of the last assistant message. */
   reply: string;
-  /** `stop` where it finished, and else `limit`, `cancelled` or `error`. */
+  /** `stop` if the turn finished, and otherwise `limit`, `cancelled` or `error`. */
   finishReason: FinishReason;
-  /** The output limit cut the reply short. */
+  /** True if the output limit cut the reply short. */
   cut?: boolean;
-  /** Set unless it finished. */
+  /** Why the turn did not finish, if it did not. */
   error?: CjhError;
-  /** Its rounds, tool calls, tokens and time. */
+  /** The turn's rounds, tool calls, tokens and time. */
   summary: TurnSummary;
-  /** How far its calls overlapped. */
+  /** How far the turn's tool calls ran in parallel. */
   parallel: Parallelism;
   /** One line of JSON to store, which `restore` takes back. It is empty unless the turn finished. */
   json: string;
@@ -89,7 +89,7 @@ function throwIfTruncatedTooOften({ truncatedReplies }: TurnState): void {
   if (truncatedReplies <= MAX_CONTINUATIONS) return;
   throw new CjhError(
     "limit",
-    `The output limit cut off ${plural(truncatedReplies, "answer")} running. Raise max_tokens, or use a larger context window.`,
+    `The output limit cut off ${plural(truncatedReplies, "answer")} in a row. Raise max_tokens, or use a larger context window.`,
   );
 }
 

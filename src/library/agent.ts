@@ -17,15 +17,15 @@ import { AgentSession } from "./session.ts";
 
 const RESERVED_FIELDS = ["model", "messages", "input", "system", "instructions", "tools", "stream"];
 
-/** A connection and its tools. It serves any number of sessions at once. */
+/** A connection to a model, and its tools. One agent serves any number of sessions at once. */
 export interface Agent {
-  /** Starts a conversation. `id` is made up unless given. */
+  /** Starts a conversation. A random `id` is used unless you give one. */
   session(settings?: SessionSettings & { id?: string }): AgentSession;
-  /** What a session with these settings would run on. */
+  /** Returns the options that a session with these settings would have, with every default filled in. */
   optionsFor(settings: SessionSettings): SessionOptions & Callbacks;
 }
 
-/** What one entry of the package has and the other lacks. */
+/** The parts in which `cjh-core` and the smaller `cjh-core/chat` differ. */
 export interface AgentFeatures {
   connect(host: Host, options: AgentOptions): Model;
   compaction(settings: CompactionSettings): Compaction;
@@ -51,11 +51,11 @@ export function buildAgent(features: AgentFeatures, options: AgentOptions = {}):
         "window and limits must be above 0, and toolRounds at least 0.",
       );
       for (const [at, { name, prepare }] of tools.entries()) {
-        assertUsage(prepare, "Make each of the tools with tool().");
+        assertUsage(prepare, "Create each item of tools with tool().");
         assertUsage(tools.findIndex((each) => each.name === name) === at, `Two tools are named ${name}. Rename one.`);
       }
       const model = own.model || own.parameters ? modelOf(all) : shared;
-      // Sessions get printed.
+      // Applications may log a session object, so its options must hold no secrets.
       const { apiKey, headers, baseUrl, ...printable } = all;
       return { ...printable, host, model, tools, brief, compaction, window, toolRounds, limits };
     },
@@ -75,7 +75,7 @@ function withPlatformDefaults(own: Partial<Host> | undefined): Host {
   };
 }
 
-/** All of a connection but its dialect. */
+/** Validates the options, and returns all of a connection except its preset and protocol. */
 export function toConnectionOptions(options: AgentOptions): Omit<Connection, "preset" | "protocol"> {
   const { model, baseUrl = "", apiKey, parameters, prices, contextWindow: window } = options;
   const { timeoutMs: silenceMs = 60_000, maxRetries = 2 } = options;
@@ -88,7 +88,7 @@ export function toConnectionOptions(options: AgentOptions): Omit<Connection, "pr
       `extraBody cannot set ${name}, which is reserved. Use the option for it.`,
     );
   const keys = [apiKey ?? []].flat().flatMap((key) => key?.trim() || []);
-  assertUsage(!/[^ -~]/.test(keys.join()), "apiKey has a character that no key has. Copy it again.");
+  assertUsage(!/[^ -~]/.test(keys.join()), "apiKey has a character that is not printable ASCII. Copy the key again.");
   const own = Object.entries(options.headers ?? {});
   const headers = (): AgentOptions["headers"] =>
     Object.fromEntries(own.map(([name, value]) => [name.toLowerCase(), value]));

@@ -1,6 +1,6 @@
 import type { Canceller, Signal } from "../core/host.ts";
 
-/** A `Host`'s `canceller`, for an engine that has no `AbortController`. */
+/** A minimal `AbortController`, to use as a `Host`'s `canceller` on an engine that has none. */
 export function plainCanceller(): Canceller {
   const listeners = new Set<() => void>();
   const signal = {

@@ -1,6 +1,6 @@
 import type { SessionEvent } from "../core/events.ts";
 
-/** One turn's events, until they are read. */
+/** Buffers one turn's events until the application iterates over them. */
 export class EventQueue {
   hasEnded = false;
   #events: SessionEvent[] = [];
@@ -9,7 +9,8 @@ export class EventQueue {
 
   push(event: SessionEvent): void {
     const last = this.#events.at(-1);
-    // Most turns are never iterated, and an event for each token would outweigh the text many times.
+    // Deltas are merged until someone iterates. Most turns are never iterated, and an event for each token would take
+    // many times the memory of the text.
     const isText = event.type === "delta" || event.type === "reasoning";
     if (!this.#isRead && isText && last?.type === event.type) last.text += event.text;
     else this.#events.push({ ...event });

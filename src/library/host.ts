@@ -1,6 +1,6 @@
 import type { Host, HttpResponse, Signal } from "../core/host.ts";
 
-// The one file of the library that names the platform's globals, and only when a default is used.
+// This is the only file of the library that uses the platform's globals, and only when a default is called.
 declare const fetch: Fetch;
 declare const console: { warn(message: string): void };
 declare const AbortController: new () => ReturnType<Host["canceller"]>;
@@ -12,7 +12,7 @@ interface Bytes {
   getReader(): { read(): Promise<{ done: boolean; value?: Uint8Array }> };
 }
 
-/** As much of `fetch` as is used. */
+/** The part of `fetch` that the library uses. */
 export type Fetch = (
   url: string,
   init: { method: string; headers: Record<string, string>; body?: string; signal: Signal; redirect: "manual" },
@@ -30,7 +30,7 @@ export type Fetch = (
 export function platformHost(send: Fetch = (url, init) => fetch(url, init)): Host {
   return {
     async http({ url, ...request }): Promise<HttpResponse> {
-      // A redirect could carry the key elsewhere.
+      // Redirects are not followed, because they could send the API key to another server.
       const { status, headers, body } = await send(url, { ...request, redirect: "manual" }).catch(throwCause);
 
       // A browser gives a redirect the status 0.
@@ -48,14 +48,14 @@ export function platformHost(send: Fetch = (url, init) => fetch(url, init)): Hos
   };
 }
 
-/** A stream of UTF-8, as text. */
+/** Decodes a stream of UTF-8 bytes into text. */
 export async function* textOf(bytes: Bytes | null): AsyncGenerator<string> {
   const [reader, decoder] = [bytes?.getReader(), new TextDecoder()];
   for (let next = await reader?.read(); next && !next.done; next = await reader?.read())
     yield decoder.decode(next.value, { stream: true });
 }
 
-/** Node says only "fetch failed". */
+/** Node's error says only "fetch failed", and has the real reason in its cause. */
 function throwCause(error: { cause?: { message?: string; code?: string } }): never {
   throw error.cause?.message || error.cause?.code || error;
 }

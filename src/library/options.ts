@@ -12,51 +12,56 @@ import type { ProtocolName } from "../models/presets.ts";
 
 type EventOf<Type> = SessionEvent & { type: Type };
 
-/** Ways to hear a turn. One that throws is logged, and the turn goes on. */
+/** Callbacks for a turn's progress. If one throws, the error is logged and the turn continues. */
 export interface Callbacks {
-  /** The next piece of the reply. */
+  /** Receives the next piece of the reply. */
   onText?(text: string): unknown;
-  /** The next piece of the model's thinking. */
+  /** Receives the next piece of the model's reasoning. */
   onReasoning?(text: string): unknown;
-  /** What was heard of this round's reply is void. It comes again, or the turn fails. */
+  /** Discard the text received for this round's reply. The reply is either retried, or the turn fails. */
   onDiscard?(): unknown;
-  /** A tool is about to run: `name`, `args`, `call_id`. */
+  /** A tool is about to run. The event has `name`, `args` and `call_id`. */
   onToolCall?(call: EventOf<"tool_start">): unknown;
-  /** It has run: `name`, `content`, `is_error`, `call_id`. */
+  /** A tool has run. The event has `name`, `content`, `is_error` and `call_id`. */
   onToolResult?(result: EventOf<"tool_result">): unknown;
-  /** The model has answered one request: `prompt_tokens`, `cached`, `completion_tokens`. */
+  /** The model has answered one request. The event has `prompt_tokens`, `cached` and `completion_tokens`. */
   onRound?(round: EventOf<"round">): unknown;
-  /** A warning, such as that a file or a parameter had to be left out. */
+  /** Receives a warning, for example that a file or a parameter had to be left out. */
   onNotice?(text: string): unknown;
-  /** The turn has finished or failed, and the next may start from here. A cancelled turn does not call it. */
+  /**
+   * The turn has finished or failed. You may start the next turn from this callback. It is not called for a cancelled
+   * turn.
+   */
   onDone?(result: TurnResult): unknown;
 }
 
-/** What a session may set for itself. Given to `createAgent`, it is the default for that agent's sessions. */
+/** The settings of a session. Those given to `createAgent` are the defaults for that agent's sessions. */
 export interface SessionSettings extends Callbacks, Workings {
-  /** The system prompt. None by default. */
+  /** The system prompt. There is none by default. */
   system?: string;
   /** A model's name at the agent's server, or a `Model` of your own. */
   model?: string | Model | undefined;
-  /** Merged over the agent's, field by field. */
+  /** Request parameters. They are merged over the agent's, field by field. */
   parameters?: RequestParameters;
-  /** From `tool` or `connectMcp`. */
+  /** The tools that the model may call, made by `tool` or `connectMcp`. */
   tools?: readonly Tool[];
   /**
-   * The most messages in a request, beside the system prompt: 20, or all with `compaction`. Older ones are forgotten.
-   * A call stays with its result, and the running turn is never cut.
+   * The maximum number of messages in a request, not counting the system prompt. Older ones are forgotten. The default
+   * is 20, or no limit with `compaction`. A call stays with its result, and the running turn is never cut.
    */
   window?: number;
-  /** How many replies of one turn may call tools: 5. One more fails the turn with the code `limit`. */
+  /** How many replies of one turn may call tools. The default is 5. One more fails the turn with the code `limit`. */
   toolRounds?: number;
   /**
-   * In place of the window: cuts long results, folds old ones to a line when that pays, and summarises old turns. The
-   * model can read back the whole of each, with a tool named `read_whole`.
+   * An alternative to `window`: cuts long results, folds old ones to a line when that saves money, and summarises old
+   * turns. The model can read back each full text with a tool named `read_whole`.
    */
   compaction?: boolean | CompactionSettings;
-  /** Caps on a turn's requests, tokens and time. None by default. */
+  /** Limits on a turn's requests, tokens and time. There are none by default. */
   limits?: Limits;
-  /** In place of `system`: asked at the start of each turn, with the keys of the notes that the model has. */
+  /**
+   * An alternative to `system`. It is called at the start of each turn, with the keys of the notes that the model has.
+   */
   brief?: SessionOptions["brief"];
 }
 
@@ -67,27 +72,30 @@ export interface AgentOptions extends SessionSettings {
    * `baseUrl`, `model` and `protocol`.
    */
   provider?: string;
-  /** Such as `https://api.openai.com/v1`, or the whole endpoint. */
+  /** The server's base URL, such as `https://api.openai.com/v1`, or the full URL of its endpoint. */
   baseUrl?: string | undefined;
-  /** Of several, the next is tried when one is refused or limited. With none, requests carry none. */
+  /**
+   * One API key or a list. The next in a list is tried when a key is rejected or rate-limited. Without a key, requests
+   * have no authorization.
+   */
   apiKey?: string | readonly (string | undefined)[] | undefined;
   /** `chat` (Chat Completions, the default), `responses`, `anthropic` or `ollama`. */
   protocol?: ProtocolName;
-  /** More headers for each request. */
+  /** Extra headers for each request. */
   headers?: Record<string, string>;
-  /** How long the server may send nothing: 60,000. The turn then fails with the code `timeout`. */
+  /** How long the server may send nothing before the turn fails with the code `timeout`. The default is 60,000. */
   timeoutMs?: number;
-  /** For a failure that may pass: 2. A reply that has begun to show is not retried. */
+  /** How often a temporary failure is retried. The default is 2. A reply that has begun to stream is not retried. */
   maxRetries?: number;
-  /** The model's, in tokens, for `compaction`. */
+  /** The model's context window in tokens, which `compaction` uses. */
   contextWindow?: number;
-  /** Dollars for a million tokens, for a turn's `summary.cost` and to judge when a fold pays. */
+  /** The model's prices, used for a turn's `summary.cost` and to decide when folding saves money. */
   prices?: Prices;
-  /** Any of HTTP, clock, timers and log, in place of the platform's. */
+  /** Replaces any of the platform's HTTP, clock, timers and log. */
   host?: Partial<Host>;
 }
 
-/** `own` over `base`. What it leaves undefined stays as it was. */
+/** Merges `own` over `base`. A value that is undefined in `own` keeps the one in `base`. */
 export function mergeSettings<T extends object>(base: T, own: Partial<T>): T {
   const all = { ...base } as Record<string, unknown>;
   for (const [name, value] of Object.entries(own)) {
@@ -98,10 +106,10 @@ export function mergeSettings<T extends object>(base: T, own: Partial<T>): T {
   return all as T;
 }
 
-/** Refuses a mistake in the application's own call. */
+/** Throws a `usage` error, which reports a mistake in how the application calls the library. */
 export function assertUsage(condition: unknown, message: string): asserts condition {
   if (!condition) throw new CjhError("usage", message);
 }
 
-/** A password in one would end up in error messages. */
+/** A URL with a password is not accepted, because the password would end up in error messages. */
 export const isHttpUrl = (url: string): boolean => /^https?:\/\/[^\s/@]+(\/\S*)?$/i.test(url);

@@ -34,7 +34,7 @@ type Fields<Properties, RequiredKeys> = {
   -readonly [Key in Exclude<keyof Properties, RequiredKeys>]?: ValueOf<Properties[Key]>;
 };
 
-/** Only what is checked is inferred. */
+/** Infers a type from a JSON Schema. It covers only the keywords that `coerceAndCheck` enforces. */
 type ValueOf<Schema> = Schema extends { enum: readonly (infer Choice)[] }
   ? Choice
   : Schema extends { type: infer Name extends keyof Scalars }

@@ -15,7 +15,7 @@ import { trimToWindow } from "./window.ts";
 /** An image or another file: its media type in `mime`, and either `data` in base 64 or a `url`, with `expiresAt` if known. */
 export type InputFile = (Omit<Attachment, "name"> | Omit<Link, "name">) & { name?: string };
 
-/** For one turn. Its callbacks are heard beside the session's. */
+/** Options for one turn. Its callbacks are called in addition to the session's. */
 export interface SendOptions extends Callbacks {
   files?: readonly InputFile[];
   /** Cancels the turn. */
@@ -23,8 +23,8 @@ export interface SendOptions extends Callbacks {
 }
 
 /**
- * A running turn. Await it for the result, or iterate over its events; either throws a `CjhError` if it fails.
- * Awaiting one that is cancelled throws too, and leaving the loop early cancels it.
+ * A running turn. Await it for the result, or iterate over its events. Both throw a `CjhError` if the turn fails.
+ * Awaiting a cancelled turn throws too, and leaving the loop early cancels the turn.
  */
 export type RunningTurn = Promise<TurnResult> & AsyncIterable<SessionEvent>;
 
@@ -51,7 +51,7 @@ export class AgentSession extends Session {
     this.#settings = settings;
   }
 
-  /** The history that the model is sent. */
+  /** The history that is sent to the model. */
   get messages(): readonly Message[] {
     return this.context.messages;
   }
@@ -60,7 +60,7 @@ export class AgentSession extends Session {
   send(text: string, options: SendOptions = {}): RunningTurn {
     assertUsage(
       typeof text === "string" && (!options.signal || "aborted" in options.signal),
-      "send takes a string, and as signal an AbortSignal.",
+      "send needs a string as its text, and its signal must be an AbortSignal.",
     );
     const outcome = this.run(text, options.files?.map(toEnclosure));
     const listeners: Callbacks[] = [this.options as Callbacks, options];
@@ -77,7 +77,7 @@ export class AgentSession extends Session {
       invokeCallbacks(CALLBACKS[event.type], "text" in event ? event.text : event);
     });
     const stopFollowingSignal = options.signal && onAbort(options.signal, cancel);
-    // A failure that nobody hears of stays an unhandled rejection.
+    // A failure stays an unhandled rejection unless the application awaits it, iterates or has an `onDone`.
     const markHandled = (): unknown => turn.catch(() => {});
     const turn = outcome.then((result) => {
       const isCancelled = result.finishReason === "cancelled";
@@ -95,7 +95,7 @@ export class AgentSession extends Session {
       [Symbol.asyncIterator](): AsyncIterator<SessionEvent> {
         const events = read();
         markHandled();
-        // Not in a generator's `finally`, which QuickJS runs only after the loop has been left.
+        // This cannot be a generator's `finally`, which QuickJS runs only after the loop has been left.
         const leave = async (): Promise<IteratorReturnResult<unknown>> => {
           cancel();
           return { done: true, value: undefined };
@@ -105,12 +105,18 @@ export class AgentSession extends Session {
     });
   }
 
-  /** Replaces the conversation with stored turns, oldest first: the `json` of each, or one text with one a line. */
+  /**
+   * Replaces the conversation with stored turns, oldest first. Pass a list of each turn's `json`, or one text with a
+   * turn on each line.
+   */
   restore(turns: string | readonly (string | object)[]): void {
     this.load(parseStoredTurns(turns));
   }
 
-  /** Changes settings, and keeps the conversation. With `agent` it moves to that one's server, protocol and tools. */
+  /**
+   * Changes settings and keeps the conversation. With `agent`, the session moves to that agent's server, protocol and
+   * tools.
+   */
   configure(changes: SessionSettings, agent: Agent = this.#agent): void {
     const settings = mergeSettings(this.#settings, changes);
     this.options = agent.optionsFor(settings);

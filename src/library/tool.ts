@@ -5,22 +5,31 @@ import type { Tool, ToolContext } from "../core/tool.ts";
 import { assertUsage } from "./options.ts";
 import type { ArgumentsOf, JsonSchema, StandardSchema } from "./schema.ts";
 
-/** What `tool` takes. */
+/** The definition that `tool` takes. */
 export interface ToolDefinition<Schema> {
-  /** Up to 64 letters, digits, `_` and `-`. */
+  /** A name of up to 64 letters, digits, `_` and `-`. */
   name: string;
-  /** What the model is told it is for. */
+  /** Tells the model what the tool is for. */
   description?: string;
   /**
-   * Of the arguments, which are one object. A Standard Schema checks them itself. Of a JSON Schema, `type`, `required`
-   * and `enum` are checked, at any depth but not through `$ref` or `anyOf`. The model is told what was wrong, and may try again.
+   * The schema of the arguments, which are one object. A Standard Schema does its own validation. For a JSON Schema,
+   * `type`, `required` and `enum` are checked at any depth, but not through `$ref` or `anyOf`. The model is told what
+   * was wrong, and may try again.
    */
   schema?: Schema;
-  /** The JSON Schema to send, for a Standard Schema that cannot give its own, as Valibot's cannot until `toStandardJsonSchema`. */
+  /**
+   * The JSON Schema to send, if the Standard Schema cannot produce one. Valibot's cannot without
+   * `toStandardJsonSchema`.
+   */
   parameters?: JsonSchema;
-  /** It changes nothing, so it runs beside others and may start while the reply streams. Others run one at a time. */
+  /**
+   * Set this if the tool changes nothing. It then runs in parallel, and may start while the reply streams. Other tools
+   * run one at a time.
+   */
   readOnly?: boolean;
-  /** The model gets a string as it is, any other value as JSON, and what this throws as a failed result. */
+  /**
+   * Runs the tool. The model gets a string as it is, any other value as JSON, and a thrown error as a failed result.
+   */
   run(args: ArgumentsOf<Schema>, context: ToolContext): unknown;
 }
 
@@ -35,16 +44,17 @@ export function tool<const Schema extends StandardSchema | JsonSchema = JsonSche
   const { name, description = "", schema, readOnly } = definition;
   assertUsage(
     /^[\w-]{1,64}$/.test(name ?? "") && definition.run,
-    "A tool needs run, and a name of up to 64 of A-Z, a-z, 0-9, _ and -.",
+    "A tool needs a run function, and a name of up to 64 characters from A-Z, a-z, 0-9, _ and -.",
   );
   const standard = (schema as Partial<StandardSchema> | undefined)?.["~standard"];
   const sent =
     definition.parameters ??
     (standard ? attempt(() => standard.jsonSchema?.input({ target: "draft-07" })) : (schema ?? {}));
-  // Zod's bare shapes, which other libraries take, would pass for a JSON Schema.
+  // Other libraries accept a plain object of Zod fields. Here it would be mistaken for a JSON Schema, so it is
+  // rejected.
   assertUsage(
     sent && !Object.values(sent).some((each) => (each as StandardSchema | null)?.["~standard"]),
-    `The schema of ${name} gives no JSON Schema. Use one of an object, or add parameters.`,
+    `The schema of ${name} gives no JSON Schema. Use an object schema, such as z.object(), or set parameters.`,
   );
   const spec = {
     name,

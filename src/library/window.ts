@@ -2,8 +2,8 @@ import type { Context } from "../core/context.ts";
 import { isCurrentNote } from "../core/notes.ts";
 
 /**
- * Forgets all but the last `count` messages. A call stays with its results, and a reply with the message that asked
- * for it. Notes that are in force stay too, as does the whole of the turn that began with the entry `since`.
+ * Forgets all but the last `count` messages. A call stays with its results, and a reply with the message that it
+ * answers. Current notes stay too, and so does all of the turn that began with the entry `since`.
  */
 export function trimToWindow(context: Context, count: number, since: number): void {
   const { messages, notes, callIds } = context;

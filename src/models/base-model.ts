@@ -5,7 +5,7 @@ import { type Connection, endpointOf } from "./connection.ts";
 import { exchange } from "./exchange.ts";
 import { Retrier } from "./retry.ts";
 
-/** Takes a request, and returns the function that makes one attempt at it, with a key. */
+/** Takes a request, and returns a function that makes one attempt at it with a given API key. */
 export type RequestFn = (
   request: ModelRequest,
   onPart: (part: Part) => void,
@@ -13,7 +13,7 @@ export type RequestFn = (
 
 export const REASON_DEAD_LINK = "its link has expired or is broken";
 
-/** Sends each request as it is. */
+/** Sends each request without fallbacks. Only expired links are left out. */
 export function createRequestFn(host: Host, connection: Connection): RequestFn {
   const { protocol } = connection;
   const url = endpointOf(connection);
@@ -29,7 +29,7 @@ export function createRequestFn(host: Host, connection: Connection): RequestFn {
   };
 }
 
-/** The `Model` at the other end of a connection, with retries around `send`. */
+/** Creates a `Model` that calls `send` and retries its temporary failures. */
 export function createBaseModel(host: Host, connection: Connection, send = createRequestFn(host, connection)): Model {
   const { model, protocol, window, prices, preset, persistent } = connection;
   const retrier = new Retrier(host, connection);

@@ -1,3 +1,7 @@
+// models/ implements `Model` over HTTP. `protocols/` has one file for each wire format, and the rest is shared by all
+// of them. A request passes through `retry.ts`, then the fallbacks here, and then `exchange.ts`, which sends it and
+// collects the reply in a `Draft`. `presets.ts` lists the known providers.
+
 import type { Host } from "../core/host.ts";
 import type { Enclosure, Message, Model, Reply } from "../core/model.ts";
 import { filesOf, REASON_NO_VISION, stripProviderMetadata, withoutFiles } from "../core/strip.ts";
@@ -8,9 +12,14 @@ import { type DropCandidate, findBlamedFiles, findSuspectFiles } from "./refused
 import { findRequestFallback } from "./request-fallbacks.ts";
 import { createSchemaAdapter } from "./schemas.ts";
 
-/** The `Model` at the other end of a connection. What the server turns out to refuse is left out from then on. */
+/**
+ * Creates the `Model` for a connection. If the server rejects an optional field or a file, the request is retried
+ * without it, and later requests leave it out too.
+ */
 export function connect(host: Host, given: Connection): Model {
-  /** Of each file that has been sent: why it is left out, or nothing if it was taken. */
+  /**
+   * For each file that has been sent, the reason why it is now left out, or an empty string if the server accepted it.
+   */
   const omissionReasons = new WeakMap<Enclosure, string>();
   const hasNoVision = !(given.vision ?? !given.preset.blind?.test(given.model));
   const adaptSchemas = createSchemaAdapter(given);
@@ -37,7 +46,7 @@ export function connect(host: Host, given: Connection): Model {
         (each) => each.files.length > 0 && !tried.some((old) => each.files.every((file) => old.files.includes(file))),
       );
 
-    /** Changes what the next attempt sends, if there is anything left to change. */
+    /** Changes what the next attempt sends. Returns false if there is nothing left to try. */
     const applyFallback = (providerError: ProviderError): boolean => {
       const blamed = firstUntried(findBlamedFiles(providerError, files, candidate));
       const fallback = blamed ? undefined : findRequestFallback(providerError, connection, history);
@@ -63,14 +72,17 @@ export function connect(host: Host, given: Connection): Model {
         for (const file of files) omissionReasons.set(file, omissionReason(file));
         const names = candidate?.files.map(({ name }) => name).join(", ");
         if (candidate)
-          onPart({ type: "notice", text: `${given.model} gets a note for ${names}, since ${candidate.reason}.` });
+          onPart({
+            type: "notice",
+            text: `${given.model} gets a note for ${names} instead of the file, since ${candidate.reason}.`,
+          });
         const dropped = [history !== request.messages && ("attached" as const), candidate && ("files" as const)];
         return { ...reply, dropped: dropped.filter((each) => !!each) };
       } catch (error) {
         if (!(error instanceof ProviderError)) throw error;
         error.window = parseContextWindow(error);
         if (!applyFallback(error)) throw error;
-        host.log(`Asking again with less: ${error.message}`);
+        host.log(`Retrying with a changed request: ${error.message}`);
         onPart({ type: "discard" });
         return attempt(key);
       }

@@ -3,69 +3,72 @@ import type { ModelRequest, Prices } from "../core/model.ts";
 import type { Draft } from "./draft.ts";
 import type { Preset, ProtocolName } from "./presets.ts";
 
-/** What is asked of the model. Each that is left out is the provider's to choose. */
+/** Parameters of each request. The provider's default applies to any that is left out. */
 export interface RequestParameters {
   temperature?: number;
   topP?: number;
-  /** The most that one reply may take. One that it cuts ends the turn, with `cut` in the result. */
+  /** The maximum tokens of one reply. A reply that reaches it ends the turn, with `cut` set in the result. */
   maxTokens?: number;
   /** `none`, `low`, `medium`, `high`, or another word that the provider knows. */
   reasoningEffort?: string;
-  /** `false` for a server that cannot stream. The reply then comes in one piece, within `timeoutMs`. */
+  /** Set to `false` for a server that cannot stream. The whole reply must then arrive within `timeoutMs`. */
   stream?: boolean;
-  /** More fields for each request. `null` takes out one that would be sent. */
+  /** Extra fields for each request's body. `null` removes a field that would otherwise be sent. */
   extraBody?: JsonObject;
 }
 
-/** One model on one server, and how to ask it. */
+/** One model on one server, and the settings for its requests. */
 export interface Connection extends RequestParameters {
   preset: Preset;
   protocol: Protocol;
-  /** A base, or the whole endpoint. */
+  /** A base URL, or the full URL of the endpoint. */
   baseUrl: string;
   model: string;
-  /** The first is used until it fails. With none, requests carry none. */
+  /** API keys. The first is used until it fails. With no keys, requests have no authorization. */
   keys: readonly string[];
-  /** What else no error may quote. */
+  /** Other values that must be redacted from error messages. */
   secrets?: readonly string[];
   headers?(request: ModelRequest): Record<string, string> | undefined;
   window?: number;
   vision?: boolean;
   prices?: Prices;
-  /** Optional fields that the server has turned down. */
+  /** Optional fields that the server has rejected, and that are no longer sent. */
   refused?: readonly string[];
   maxRetries?: number;
-  /** Retries after a timeout too, and after part of a reply was shown, so listeners must heed `discard`. */
+  /**
+   * If true, a request is also retried after a timeout or a partly streamed reply, so listeners must handle `discard`.
+   */
   persistent?: boolean;
-  /** The longest wait for a retry that is worth it. */
+  /** If the server asks for a longer wait than this before a retry, the request fails instead. */
   maxWaitMs?: number;
-  /** How long the server may send nothing at all, and how long nothing but signs of life. */
+  /** How long the server may send no bytes at all. */
   silenceMs?: number;
+  /** How long the server may send only keep-alives, with no output from the model. */
   stallMs?: number;
-  /** What the application's user can do about a refused key, a model that is not found, and an unknown authority. */
+  /** Advice to add to errors for a rejected key, an unknown model and an untrusted certificate. */
   advice?: { auth: string; missing: string; certificate: string };
 }
 
-/** A wire format. Transport, clocks, failures and retries are the same for all, and live elsewhere. */
+/** A wire format. HTTP, timeouts, errors and retries are the same for all protocols, and are handled elsewhere. */
 export interface Protocol {
   name: ProtocolName;
-  /** The URL's path up to the endpoint's name, given the path that the user typed. */
+  /** Returns the part of the URL's path that comes before `path`, given the path that the user typed. */
   root(typed: string): string;
   path: string;
-  /** Its events are lines of JSON, and not server-sent events. */
+  /** True if the events are lines of JSON instead of server-sent events. */
   lines?: boolean;
-  /** The output limit, where it needs one. */
+  /** The default output limit, if the protocol requires one. */
   outputLimit?: number;
-  /** The context window, where requests set it. */
+  /** Returns the context window, for a protocol whose requests set it. */
   window?(connection: Connection): number;
   headers(key: string | undefined): Record<string, string>;
   /** Returns the function that writes this connection's request bodies. */
   writer(connection: Connection): (request: ModelRequest) => string;
-  /** Returns the function that takes one reply's events, or its whole body where the server did not stream. */
+  /** Returns a function that handles each event of one reply, or its whole body if the server did not stream. */
   reader(draft: Draft, say?: (text: string) => void): (event: JsonObject) => void;
 }
 
-/** With its port, in lower case. */
+/** Returns the URL's host and port, in lower case. */
 export function hostOf(url: string): string {
   return (/^\w+:\/\/(?:[^/?#]*@)?([^/?#]*)/.exec(url)?.[1] ?? "").toLowerCase();
 }
@@ -74,12 +77,15 @@ export function isLoopback(url: string): boolean {
   return /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])(:\d+)?$/.test(hostOf(url));
 }
 
-/** The origin, the path with no slash at its end, and the query. */
+/** Splits a URL into its origin, its path without a trailing slash, and its query. */
 export function splitUrl(url: string): string[] {
   return /^(\w+:\/\/[^/?#]*)([^?#]*?)\/*(\?[^#]*)?(?:#.*)?$/.exec(url)?.slice(1) ?? [];
 }
 
-/** The URL of `path`, by default the protocol's endpoint, from a bare host, a base or the whole endpoint. */
+/**
+ * Returns the URL of `path`, by default the protocol's endpoint. `baseUrl` may be a bare host, a base or the full
+ * endpoint.
+ */
 export function endpointOf(
   { baseUrl, protocol }: Pick<Connection, "baseUrl" | "protocol">,
   path = protocol.path,
@@ -89,8 +95,8 @@ export function endpointOf(
   return origin + base + path + query;
 }
 
-/** The provider to which reasoning and other attachments may be returned. */
+/** Identifies the provider. Reasoning and other metadata are sent back only to the provider that they came from. */
 export function providerIdOf({ protocol, preset, baseUrl, model }: Connection): string {
-  // A router serves several vendors, whose name comes before the slash.
+  // A router such as OpenRouter serves several vendors, and a model's name starts with its vendor's and a slash.
   return `${protocol.name} ${hostOf(baseUrl)} ${preset.name}${/^[\w-]+(?=\/)/.exec(model)?.[0].replace(/^/, "/") ?? ""}`;
 }

@@ -7,27 +7,30 @@ import { textTokens } from "../core/tokens.ts";
 import { errorForFinishReason } from "./finish-reason.ts";
 
 export interface DraftCall extends Call {
-  /** Its arguments are one valid object, so nothing more can belong to them. */
+  /** True once the arguments are one valid JSON object, so that the call is complete. */
   whole: boolean;
 }
 
-/** Calls that only read have short arguments, and parsing long ones at every brace would take quadratic time. */
+/**
+ * Only arguments up to this length are checked for completeness while they stream. Read-only calls, which can start
+ * early, have short ones, and parsing long ones at every brace would take quadratic time.
+ */
 const MAX_EARLY_CHARS = 4096;
 
-/** A reply as it arrives, in no protocol's terms. */
+/** Collects a reply while it streams. Every protocol's reader writes into one. */
 export class Draft {
   text = "";
   reasoning = "";
   extra: Json | undefined;
   bound = false;
   usage: Usage | undefined;
-  /** The provider has said why the reply stops. Usage may still follow. */
+  /** True once the provider has sent a finish reason. The usage may still follow. */
   stopped = false;
-  /** Nothing more will come. */
+  /** True once the stream has ended. */
   ended = false;
-  /** Rises whenever the model has produced something. */
+  /** A counter that increases whenever the model produces output. */
   progress = 0;
-  /** Called before the reply is taken, to hand in text that was held back. */
+  /** Called before the reply is built, so that a reader can add text that it has held back. */
   flush = (): void => {};
   readonly #onPart: (part: Part) => void;
   readonly #calls: DraftCall[] = [];
@@ -45,17 +48,19 @@ export class Draft {
     return this.#calls.at(-1);
   }
 
+  /** Appends to the reply's text. */
   say(text: string): void {
     this.text += text;
     this.#emitText("text", text);
   }
 
+  /** Appends to the reply's reasoning. */
   think(text: string): void {
     this.reasoning += text;
     this.#emitText("reasoning", text);
   }
 
-  /** What was taken for the answer has turned out to be `reasoning`. */
+  /** Discards the text so far, because it has turned out to be `reasoning`. */
   restart(reasoning: string): void {
     this.text = "";
     this.#onPart({ type: "discard" });
@@ -71,12 +76,13 @@ export class Draft {
 
   addArguments(call: DraftCall, more: string): void {
     if (more) this.progress++;
-    // What trails whole arguments may be a stray brace, or a tag of the server's template.
+    // Complete arguments may be followed by a stray brace or a tag from the server's chat template, which is ignored.
     if (call.whole && /^[\s}]*(<[^>]*>?\s*)*$/.test(more)) return;
     // Some gateways send an empty object before the real arguments.
     if (call.args === "{}" && more.startsWith("{")) call.args = "";
     if (call.whole && more.trim() === call.args.trim()) return;
-    if (call.whole) throw new CjhError("incomplete", "The provider went on with a tool call that was complete.");
+    if (call.whole)
+      throw new CjhError("incomplete", "The provider sent more arguments for a tool call that was already complete.");
     // One character past the limit is enough for the call to be refused, so the rest is not kept.
     const kept = more.slice(0, Math.max(0, MAX_ARGUMENT_CHARS + 1 - call.args.length));
     this.#countChars(kept);
@@ -88,7 +94,7 @@ export class Draft {
     }
   }
 
-  /** `reason` is in the provider's own words. */
+  /** Records the provider's finish reason, and throws if it means that the reply failed. */
   stop(reason: string): void {
     const failure = errorForFinishReason(reason);
     if (failure) throw failure;
@@ -116,7 +122,7 @@ export class Draft {
       throw this.#cut
         ? new CjhError(
             "limit",
-            "The output limit ended the reply before it said anything. Raise max_tokens, or the budget.",
+            "The output limit ended the reply before it had any text. Raise max_tokens, or the budget.",
           )
         : new CjhError("empty", "The model's reply was empty.");
     }
@@ -129,7 +135,7 @@ export class Draft {
     };
   }
 
-  /** A server that does not count reports zeros, and some send numbers as text. */
+  /** Some servers do not count tokens and report zeros, and some send the numbers as strings. */
   #normalizeUsage(calls: readonly Call[]): Usage | undefined {
     const [prompt, cached, written, completion] = (["prompt", "cached", "written", "completion"] as const).map(
       (name) => Number(this.usage?.[name]) || 0,
@@ -141,7 +147,7 @@ export class Draft {
       : undefined;
   }
 
-  /** Some servers cut a character in two, and its first half then waits for the second. */
+  /** Some servers split a surrogate pair across chunks, so a trailing first half is held until the second arrives. */
   #emitText(type: "text" | "reasoning", more: string): void {
     if (!more) return;
     this.#countChars(more);
@@ -162,7 +168,9 @@ function overLimit(limit: string): CjhError {
   return new CjhError("limit", `The model's reply is over the limit of ${limit}. Ask for the work in smaller steps.`);
 }
 
-/** A stream may repeat a call, whole or by its name alone. The filter takes the calls in order, and passes new ones. */
+/**
+ * A stream may repeat a call, in full or by its name alone. Given the calls in order, this filter passes only new ones.
+ */
 function createDuplicateFilter(): (call: Call) => boolean {
   const argumentsByCall = new Map<string, string[]>();
   const namesWithArguments = new Set<string>();

@@ -9,10 +9,10 @@ import { createEventReader } from "./framing.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const MAX_ERROR_CHARS = 64 * 1024;
-/** How long the usage and the end of the stream may trail the finish reason. */
+/** How long to wait after the finish reason for the usage and the end of the stream. */
 const TRAILER_MS = 2000;
 
-/** One request and its reply, with no retry. */
+/** Sends one request and reads its reply, without retrying. */
 export function exchange(
   host: Host,
   connection: Connection,
@@ -47,7 +47,7 @@ export function exchange(
       const response = await host.http({ ...request, signal: canceller.signal });
       if (response.status >= 300) throw await readErrorResponse(response, connection, host);
       const events = createEventReader(connection, draft);
-      // Read to the end even once the reply is whole, so that the connection is kept for the next request.
+      // The body is read to its end even after the reply is complete, so that the connection can be reused.
       for await (const chunk of response.body) {
         if (settled) continue;
         const before = draft.progress;

@@ -4,15 +4,16 @@ import { oneLine } from "../core/text.ts";
 import { type Connection, hostOf } from "./connection.ts";
 import { TOO_LONG } from "./finish-reason.ts";
 
-/** What a provider refused, and what may be done about it. */
+/** An error that a provider reported, by an HTTP status or inside a stream. */
 export class ProviderError extends CjhError {
+  /** How long the provider asked to wait before a retry. */
   waitMs?: number;
   status = 200;
-  /** The context window, where the refusal states it. */
+  /** The context window, if the error states it. */
   declare window?: number;
   readonly #bodies = { responseBody: "", requestBody: "" };
 
-  /** Of the answer and the request. They may hold a key, so printing the error leaves them out. */
+  /** The bodies may contain a key, so they are kept in a private field, which printing the error does not show. */
   get bodies(): { responseBody: string; requestBody: string } {
     return this.#bodies;
   }
@@ -26,7 +27,7 @@ const WINDOW =
   /(?:context (?:length|window|size)(?: is| of| \()? ?|tokens > |\d > |must be <= |must have less than |should be \[1, ?|token limit: )(\d[\d,]{2,}\d)/i;
 const BAD_KEY = /authentication|unauthorized|(invalid|incorrect).{0,3}api.?key|api key not valid/i;
 
-/** Judges an HTTP error, or one inside a stream, where `status` is 200. */
+/** Turns a provider's error response into a `ProviderError`. For an error inside a stream, `status` is 200. */
 export function classifyProviderError(
   connection: Connection,
   status: number,
@@ -64,7 +65,7 @@ function adviceFor({ advice }: Connection, status: number, code: ErrorCode): str
 }
 
 function codeOf({ preset }: Connection, status: number, body: string): ErrorCode {
-  // DashScope and Gemini word a limit a minute as others word an empty account.
+  // DashScope and Gemini report a per-minute limit in the words that others use for an account with no credit.
   const isPerMinute =
     preset.name === "gemini" ? !/per.?day/i.test(body) : preset.name === "dashscope" && !/arrear/i.test(body);
   if ((status === 429 || (status === 200 && /quota/i.test(body))) && isPerMinute) return "rate_limit";
@@ -88,19 +89,19 @@ function findMessage(value: Json | undefined): string | undefined {
     : undefined;
 }
 
-/** Some providers quote the key that they refuse. */
+/** Some providers quote the rejected key in their error message. */
 function redactKeys({ keys, secrets = [] }: Connection, text: string): string {
   return [...keys, ...secrets].reduce((safe, key) => (key.length >= 8 ? safe.replaceAll(key, "[key]") : safe), text);
 }
 
-/** A failure of the transport, before or during the reply. */
+/** Describes a failure of the connection, before or during the reply. */
 export function toNetworkError(connection: Connection, error: unknown): CjhError {
   const host = hostOf(connection.baseUrl);
   const reason = redactKeys(connection, messageOf(error).replace(/ For more information, pass .*/, ""));
   if (/\b407\b/.test(reason))
-    return new CjhError("auth", `The proxy wants a password: ${reason}\nPut it in the proxy's URL.`);
+    return new CjhError("auth", `The proxy requires a password: ${reason}\nPut it in the proxy's URL.`);
   if (/certificate|self.signed/i.test(reason)) {
-    const advice = connection.advice?.certificate ?? "Have the host trust its authority.";
+    const advice = connection.advice?.certificate ?? "Add its certificate authority to those that this machine trusts.";
     return new CjhError("bad_request", `The certificate of ${host} is not trusted: ${reason}\n${advice}`);
   }
   return new CjhError(
@@ -109,7 +110,7 @@ export function toNetworkError(connection: Connection, error: unknown): CjhError
   );
 }
 
-/** How long the headers of a refusal ask to wait. */
+/** Returns the milliseconds that the Retry-After headers ask to wait. */
 export function parseRetryAfter(header: (name: string) => string | undefined, now: number): number | undefined {
   const [ms, after] = [header("retry-after-ms"), header("retry-after")];
   const wait = ms ? Number(ms) : /^[\d.]+$/.test(after ?? "") ? Number(after) * 1000 : Date.parse(after ?? "") - now;

@@ -2,12 +2,14 @@ import { CjhError, type ErrorCode } from "../core/errors.ts";
 import type { Host } from "../core/host.ts";
 import type { Model } from "../core/model.ts";
 
-/** Going back and forth would lose both caches, so a change of model holds for a while. */
+/**
+ * After a failure, the fallback stays in use for this long. Switching back and forth would lose both models' caches.
+ */
 const HOLD_MS = 10 * 60_000;
 /** These failures are caused by the request, so another model would not help. */
 const NO_FALLBACK_CODES: readonly ErrorCode[] = ["overflow", "limit", "refused"];
 
-/** `primary`, and `fallback` wherever that fails in a way that another model may not. */
+/** Returns a model that uses `primary`, and switches to `fallback` after a failure that another model may not have. */
 export function withFallback(host: Host, primary: Model, fallback: Model): Model {
   let failedAt = -Infinity;
   const isDown = (): boolean => host.now() - failedAt < HOLD_MS;

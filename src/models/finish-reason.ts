@@ -4,7 +4,7 @@ import { CjhError } from "../core/errors.ts";
 export const TOO_LONG =
   /context.(length|window|size)|(prompt|input) (is )?too long|range of input length|maximum (prompt|number of tokens)|model token limit|request_too_large|exceed context limit|`max_new_tokens` must be <=|`inputs` must have less|"code": ?"?1261\b|no user query/i;
 
-/** The failure that a finish reason stands for, if any. */
+/** Returns the error that a finish reason stands for, if any. */
 export function errorForFinishReason(reason: string): CjhError | undefined {
   if (TOO_LONG.test(reason))
     return new CjhError("overflow", "The conversation is longer than the model's context window.");
@@ -15,7 +15,7 @@ export function errorForFinishReason(reason: string): CjhError | undefined {
     );
   }
   if (/error|insufficient_system_resource|abort|timeout|malformed/i.test(reason)) {
-    return new CjhError("server", `The provider broke off the reply (${reason}).`);
+    return new CjhError("server", `The provider aborted the reply (${reason}).`);
   }
   return undefined;
 }

@@ -6,13 +6,13 @@ import type { Draft } from "./draft.ts";
 import { classifyProviderError } from "./failures.ts";
 import { eventParser, lineParser, type OnEvent } from "./stream-parsers.ts";
 
-/** Far above any model's output limit. */
+/** This limit is far above any model's output limit. */
 const MAX_STREAM_CHARS = 256 * 1024 * 1024;
 
-/** How the first event of a stream begins. */
+/** The ways in which a stream's first event can begin. They tell a truncated stream from a response of another kind. */
 const STREAM_PREFIXES = ["data:", "event:", '{"model":', '{"id":'];
 
-/** Hands the events of a body to the protocol. `close` throws unless they made a whole reply. */
+/** Splits a response's body into events for the protocol's reader. `close` throws if the reply is incomplete. */
 export function createEventReader(connection: Connection, draft: Draft): { feed(chunk: string): void; close(): void } {
   const { protocol } = connection;
   const read = protocol.reader(draft);
@@ -41,7 +41,7 @@ export function createEventReader(connection: Connection, draft: Draft): { feed(
     if (name === "error") throw classifyProviderError(connection, 200, data);
     const event = parseJson(data);
     if (isObject(event)) handleEvent(event, data);
-    // Only Chat Completions ends so. After any other it would hide a missing end.
+    // Only Chat Completions ends with [DONE]. Accepting it in another protocol would hide a missing final event.
     else if (data.trim() === "[DONE]" && protocol.name === "chat") draft.end();
     else if (data.startsWith("{")) throw new CjhError("incomplete", `${server} sent a damaged event.`);
   };
@@ -51,7 +51,7 @@ export function createEventReader(connection: Connection, draft: Draft): { feed(
       size += chunk.length;
       if (size > MAX_STREAM_CHARS) throw new CjhError("not_a_model", `${server} sent over 256 MB for one reply.`);
       if (unframed !== undefined) unframed += chunk;
-      // A page may never end.
+      // An HTML page is rejected at once, because its body may never end.
       if (/^\s*<(!doctype|html)/i.test(unframed?.slice(0, 200) ?? "")) throw notAModel(unframed ?? "");
       feed(chunk);
     },

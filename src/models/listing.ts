@@ -8,13 +8,17 @@ import { classifyProviderError, toNetworkError } from "./failures.ts";
 const TIMEOUT_MS = 15_000;
 const MAX_CHARS = 32 * 1024 * 1024;
 
+/** A model in a server's list. */
 export interface Offered {
   id: string;
   window?: number;
   prices?: Prices;
 }
 
-/** The server's own list of models. For Ollama, `loaded` lists those in memory, with the window that each really has. */
+/**
+ * Fetches the server's list of models. For Ollama, `loaded` lists those in memory, with the window that each really
+ * has.
+ */
 export async function listModels(host: Host, connection: Connection, loaded = false): Promise<Offered[]> {
   const { baseUrl, protocol, keys } = connection;
   const path = protocol.name === "ollama" ? (loaded ? "/api/ps" : "/api/tags") : "/models";
@@ -49,7 +53,7 @@ export async function listModels(host: Host, connection: Connection, loaded = fa
 
 function parseModelInfo(model: JsonObject): Offered {
   const { meta, pricing } = model;
-  // llama-server gives the window that it loaded beside the one that the model was trained for.
+  // llama-server also reports the window that the model was trained for, but `n_ctx` is the one in effect.
   const windows = [
     isObject(meta) && meta.n_ctx,
     model.context_length,

@@ -1,7 +1,7 @@
 import type { Call, Message, Model, ResultMessage } from "../core/model.ts";
 import { clip, countLines, oneLine, plural } from "../core/text.ts";
 
-/** An offline demo. It has no wit, but the tools that it calls are real, and they only read. */
+/** The offline demo. It follows a fixed script, but its tool calls are real and read-only. */
 export const mockModel: Model = {
   name: "mock",
   facts: {},
@@ -40,7 +40,7 @@ function nextStep(messages: readonly Message[], hasTools: boolean): { text: stri
       : [];
   const found = [
     ...quote("The folder", listing),
-    ...quote("Marks of unfinished work", marks),
+    ...quote("TODO and FIXME comments", marks),
     ...quote(`${readme}`, file),
   ];
   return { text: [...found, `A real model would now work on "${request}". ${NEXT}`].join("\n\n"), calls: [] };

@@ -2,43 +2,47 @@ import type { JsonObject } from "../core/json.ts";
 
 export type ProtocolName = "chat" | "responses" | "anthropic" | "ollama";
 
+/** The defaults and peculiarities of a known provider. */
 export interface Preset {
   name: string;
-  /** Other names for it, which also start the names of its variables. */
+  /** Other names for the provider. Each is also a prefix of its environment variables. */
   aliases?: readonly string[];
   protocol: ProtocolName;
-  /** What the vendor's own host speaks better than gateways that imitate it. */
+  /** The protocol to use on the vendor's own host. Gateways that imitate the vendor get `protocol`. */
   ownProtocol?: ProtocolName;
   baseUrl: string;
-  /** The base of its Anthropic Messages API, where that is another. */
+  /** The base URL of the provider's Anthropic Messages API, if it has a separate one. */
   anthropicUrl?: string;
   /** Other hosts of the same vendor, which may be sent its key. `*` stands for one or more labels. */
   hosts?: readonly string[];
   model: string;
   needsKey?: false;
-  /** Models that take no images. */
+  /** Matches the models that do not accept images. */
   blind?: RegExp;
-  /** How long an unused prefix stays cached, at the most. */
+  /** The longest time for which the provider keeps an unused prefix cached. */
   cacheMinutes?: number;
-  /** Its dialect of Chat Completions. */
+  /** How the provider's Chat Completions API differs from the standard. */
   chat?: Dialect;
 }
 
 export interface Dialect {
-  /** Fields for every request. */
+  /** Extra fields for every request. */
   body?: JsonObject;
-  /** What turns reasoning off, in place of `reasoning_effort`, and what must go with that to turn it on. */
+  /** The fields that turn reasoning off, sent instead of `reasoning_effort`. */
   off?: JsonObject;
+  /** The fields that must accompany `reasoning_effort` to turn reasoning on. */
   on?: JsonObject;
-  /** The output limit is `max_completion_tokens`. */
+  /** True if the output limit is named `max_completion_tokens`. */
   completionTokens?: boolean;
-  /** Where every assistant message needs a `reasoning_content`, that of one which has none. */
+  /**
+   * The `reasoning_content` to send for a message that has none, if the server requires one on every assistant message.
+   */
   noReasoning?: string;
-  /** What stands in for the signature of a call that another model made. */
+  /** The placeholder signature for a call that another model made. */
   unsigned?: JsonObject;
 }
 
-/** Any other server. */
+/** The preset for any other OpenAI-compatible server. */
 export const COMPATIBLE: Preset = { name: "compatible", protocol: "chat", baseUrl: "", model: "" };
 
 export const OPENAI: Preset = {
@@ -59,10 +63,10 @@ export const OLLAMA: Preset = {
   needsKey: false,
 };
 
-/** The edit tool that suits each family of models, by name, wherever it is served. Any other is given both. */
+/** The edit tool that suits each family of models, matched by the model's name. Other models get both tools. */
 export const EDIT_TOOLS: readonly [family: RegExp, tool: "edit" | "hashline_edit"][] = [
   [/deepseek|kimi|moonshot|minimax/i, "edit"],
-  // A model that runs on a laptop miscounts lines.
+  // Small local models miscount lines.
   [/gguf/i, "edit"],
   [/claude|gpt-[5-9]|gemini|glm-[5-9]/i, "hashline_edit"],
 ];
@@ -137,5 +141,5 @@ export const PRESETS: readonly Preset[] = [
   OLLAMA,
 ];
 
-/** Those that take a key. */
+/** The providers that need an API key. */
 export const VENDORS: readonly Preset[] = /* @__PURE__ */ PRESETS.filter(({ needsKey }) => needsKey !== false);

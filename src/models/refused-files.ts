@@ -1,3 +1,5 @@
+// When a provider rejects a request that has files, these functions choose which files to retry without.
+
 import type { Enclosure } from "../core/model.ts";
 import { REASON_NO_VISION } from "../core/strip.ts";
 import { REASON_DEAD_LINK } from "./base-model.ts";
@@ -9,13 +11,13 @@ const CANNOT_SEE =
 const CANNOT_FETCH = /download|fetch|expired|retriev/i;
 const MAX_SINGLE_LINK_ATTEMPTS = 8;
 
-/** Files without which a request may get through, and what the model is told of them. */
+/** Files to try leaving out of a request, and the reason that the model is given. */
 export interface DropCandidate {
   files: Enclosure[];
   reason: string;
 }
 
-/** Where the refusal is plainly about the files: what to try leaving out, the least first. */
+/** If the error is clearly about files, returns the sets of files to try leaving out, smallest first. */
 export function findBlamedFiles(
   { code, status, bodies: { responseBody } }: ProviderError,
   files: Enclosure[],
@@ -25,7 +27,8 @@ export function findBlamedFiles(
   const named = links.filter(({ url }) => responseBody.includes(url));
   const mayBeFiles = code === "bad_request" || code === "server";
   if (links.length > 0 && CANNOT_FETCH.test(responseBody) && (named.length > 0 ? mayBeFiles : code === "bad_request")) {
-    // A provider names one link at a time. Where it names none, one may be broken, or all the oldest expired.
+    // A provider names one bad link at a time. If it names none, either one link is broken or the oldest ones have
+    // expired.
     const singles = links.slice(-MAX_SINGLE_LINK_ATTEMPTS).map((link) => [link]);
     const sets =
       named.length > 0
@@ -36,7 +39,10 @@ export function findBlamedFiles(
   return status === 413 || (mayBeFiles && CANNOT_SEE.test(responseBody)) ? [{ files, reason: REASON_NO_VISION }] : [];
 }
 
-/** The same where a server says only that the request is wrong. It has taken all but the `unproven` files before. */
+/**
+ * Like `findBlamedFiles`, for an error that says only that the request is invalid. The `unproven` files have never been
+ * accepted by the server, so they are left out first.
+ */
 export function findSuspectFiles({ code }: ProviderError, files: Enclosure[], unproven: Enclosure[]): DropCandidate[] {
   const sets = code === "bad_request" ? [unproven.filter((file) => !isImage(file)), unproven, files] : [];
   return sets.map((each) => ({ files: each, reason: REASON_NO_VISION }));

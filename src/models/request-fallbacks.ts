@@ -1,3 +1,5 @@
+// Servers differ in the fields that they accept. This file reads a rejection and picks a change to the request.
+
 import type { Message } from "../core/model.ts";
 import { stripProviderMetadata } from "../core/strip.ts";
 import type { Connection } from "./connection.ts";
@@ -5,7 +7,7 @@ import type { ProviderError } from "./failures.ts";
 import { BUDGET_LIMIT_FIELD, configuredOutputLimit } from "./output-limit.ts";
 import { isReasoningOff } from "./protocols/protocol.ts";
 
-/** What cjh adds to a request unasked, and can do without. */
+/** Fields that cjh adds to a request on its own, and can do without. */
 const OPTIONAL_FIELDS = [
   "stream_options",
   "prompt_cache_key",
@@ -17,23 +19,24 @@ const OPTIONAL_FIELDS = [
   "reasoning",
   "thinking",
 ];
-/** The user's own, which some models take no value for. */
+/** Fields that the user sets, but that some models do not accept. The user is told when one is left out. */
 const SAMPLING_FIELDS = ["temperature", "top_p"];
 const ABOUT_METADATA =
   /signature|thinking.{0,20}block|bound to a different|encrypted|reasoning[_ ](content|details|item)|\brs_|['.]reasoning[':]|extra_content/i;
 
-/** A change to a refused request that may get it through. */
+/** A change to a rejected request that may make it succeed. */
 export interface RequestFallback {
   connection?: Connection;
-  /** What was attached to the replies so far goes. */
+  /** If true, the provider's metadata, such as signed reasoning, is removed from earlier replies. */
   stripsMetadata?: boolean;
   notice?: string;
 }
 
+/** Returns the part of a request's body before its lists, so that a search cannot match the text of a message. */
 const scalarFieldsOf = (requestBody: string): string =>
   requestBody.slice(0, requestBody.search(/,"(system|tools|messages|input)":\[/));
 
-/** Each changes the request, so that they run out. */
+/** Returns the next fallback to try, if any. Every fallback must change the request, or the retries would never end. */
 export function findRequestFallback(
   { code, bodies: { responseBody, requestBody }, window }: ProviderError,
   connection: Connection,
@@ -47,7 +50,7 @@ export function findRequestFallback(
   )
     return { stripsMetadata: true };
   const limit = Number(/"max_(?:completion_|output_)?tokens":(\d+)/.exec(scalarFieldsOf(requestBody))?.[1]);
-  // The reply's room counts against the window, and may be all that overflows.
+  // The output limit counts against the context window, so lowering it may be enough to end an overflow.
   const share = Math.floor(window ? window / 4 : Math.max(1024, limit / 4));
   if (code === "overflow" && limit > share && /max_\w*tokens|in the (completion|output)/.test(responseBody))
     return { connection: { ...connection, maxTokens: share } };

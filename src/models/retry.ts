@@ -10,7 +10,7 @@ const FIRST_WAIT_MS = 500;
 const LONGEST_BACKOFF_MS = 30_000;
 const LONGEST_WAIT_MS = 5 * 60_000;
 
-/** Makes a request again, and with other keys, for as long as that may help. */
+/** Retries a failed request, with exponential backoff or with another API key, for as long as that may help. */
 export class Retrier {
   readonly #host: Host;
   readonly #connection: Connection;
@@ -56,9 +56,12 @@ export class Retrier {
     }
   }
 
-  /** Moves to a key that has not been tried since the last wait, if the failure was the key's. */
+  /**
+   * If the key caused the failure, moves to one that has not been tried since the last wait. Returns whether there is
+   * one.
+   */
   #rotateKey({ code }: CjhError, failed: string | undefined, tried: number): boolean {
-    // Another request may have moved on from it already.
+    // A concurrent request may already have dropped the failed key.
     const others = this.#keys.filter((key) => key !== failed);
     const isKeyProblem = code === "auth" || code === "quota" || code === "rate_limit";
     if (!failed || others.length === 0 || !isKeyProblem) return false;
@@ -66,21 +69,23 @@ export class Retrier {
     return code !== "rate_limit" || tried < this.#keys.length;
   }
 
-  /** Throws where waiting cannot help, or has not. */
+  /** Returns the delay in milliseconds. Throws if the error is permanent or the retries are used up. */
   #delayBeforeRetry(error: CjhError, retry: number): number {
     if (!error.retryable || retry > (this.#connection.maxRetries ?? this.#maxRetriesFor(error))) throw error;
     const asked = error instanceof ProviderError ? (error.waitMs ?? 0) : 0;
     if (asked > (this.#connection.maxWaitMs ?? LONGEST_WAIT_MS)) {
       throw new CjhError(
         error.code,
-        `${error.message}\nIt asks for a wait of ${plural(Math.ceil(asked / 60_000), "minute")}. Try again then.`,
+        `${error.message}\nThe provider asks for a wait of ${plural(Math.ceil(asked / 60_000), "minute")}. Try again then.`,
       );
     }
     const backoff = Math.min(LONGEST_BACKOFF_MS, FIRST_WAIT_MS * 2 ** (retry - 1));
     return Math.max(asked, backoff * (1 - Math.random() / 4));
   }
 
-  /** A server that has answered before is worth minutes; one that never has is more likely a wrong address. */
+  /**
+   * A server that has answered before is retried for minutes. If it never has, the address is more likely to be wrong.
+   */
   #maxRetriesFor({ code }: CjhError): number {
     if (code === "timeout") return 1;
     if (code === "empty") return 3;

@@ -6,9 +6,10 @@ import { type Connection, isLoopback } from "./connection.ts";
 const COMBINERS = ["anyOf", "oneOf", "allOf"];
 const BOUNDS = /^(m(in|ax)(Length|Items)|pattern|format)$/;
 
-/** Returns the function that gives a list of tools schemas that this server accepts. */
+/** Returns a function that rewrites the tools' schemas into a form that this server accepts. */
 export function createSchemaAdapter({ protocol, baseUrl }: Connection): (tools: readonly ToolSpec[]) => ToolSpec[] {
-  // A local server compiles schemas to a grammar, which bounds blow up. The tool still validates them.
+  // A local server compiles schemas into a grammar, which bounds such as `maxLength` make huge. The tool still checks
+  // them.
   const isLocal = protocol.name === "ollama" || isLoopback(baseUrl);
   return memoizeWeak((tools: readonly ToolSpec[]) =>
     tools.map((spec) => {
@@ -18,7 +19,9 @@ export function createSchemaAdapter({ protocol, baseUrl }: Connection): (tools: 
   );
 }
 
-/** Providers want an object at the root, so alternatives become one object with all their properties. */
+/**
+ * Providers require an object at a schema's root, so alternatives are merged into one object with all their properties.
+ */
 function flattenRoot(schema: JsonObject): JsonObject {
   const branchesOf = (names: string[]): JsonObject[] =>
     names

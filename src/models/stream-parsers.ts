@@ -1,11 +1,12 @@
-// eventsource-parser would take a tenth of the library's size limit, and these few rules are all that a reply needs.
+// Parsers for streams of lines and of server-sent events. They are written here because the library has no
+// dependencies.
 
-/** Takes the next piece of a body. */
+/** Receives the next chunk of a body. */
 export type Feed = (chunk: string) => void;
 
 export type OnEvent = (data: string, name?: string) => void;
 
-/** A line ends at CR, LF or both, even where a chunk ends between the two. */
+/** Splits chunks into lines. A line ends at CR, LF or CRLF, even if a chunk ends between the CR and the LF. */
 export function lineParser(onLine: (line: string) => void): Feed {
   let partial = "";
   let wasReturn = false;
@@ -18,7 +19,9 @@ export function lineParser(onLine: (line: string) => void): Feed {
   };
 }
 
-/** Server-sent events. Some servers send a failure as a field named `error`, which becomes an event of that name. */
+/**
+ * Parses server-sent events. Some servers send a failure as a field named `error`, which becomes an event of that name.
+ */
 export function eventParser(onEvent: OnEvent): Feed {
   let data: string[] = [];
   let name: string | undefined;

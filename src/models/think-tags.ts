@@ -3,10 +3,12 @@ import type { Draft } from "./draft.ts";
 const OPEN = "<think>";
 const CLOSE = "</think>";
 
-/** Some servers leave reasoning at the start of the text, between tags. This takes it out as it streams. */
+/** Some servers put reasoning at the start of the text, between `<think>` tags. This separates it out as it streams. */
 export class ThinkTags {
   readonly #draft: Draft;
-  /** `unsure` is text with no opening tag: a chat template may have written that itself. */
+  /**
+   * `unsure` means that the text had no opening tag. It may still be reasoning, if the chat template wrote that tag.
+   */
   #state: "start" | "thinking" | "closed" | "unsure" | "answer" = "start";
   #held = "";
 
@@ -64,7 +66,7 @@ export class ThinkTags {
   }
 }
 
-/** Whether a closing tag after `before` is in code, or is a word in a sentence. */
+/** Whether a closing tag that follows `before` is only quoted, in code or in a sentence. */
 function onlyMentions(before: string): boolean {
   return before.includes(OPEN) || before.split("`").length % 2 === 0 || /[ ("'“「（*_\p{sc=Han}]$/u.test(before);
 }

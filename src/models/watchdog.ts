@@ -5,7 +5,7 @@ import { type Connection, hostOf, isLoopback } from "./connection.ts";
 const MINUTE = 60_000;
 const STATUS_INTERVAL_MS = 20_000;
 
-/** Two clocks on one reply: a short one that any byte resets, and a long one that only the model's output does. */
+/** Enforces two timeouts on a reply. Any byte resets the short one, and only the model's output resets the long one. */
 export class Watchdog {
   readonly #host: Host;
   readonly #connection: Connection;
@@ -37,7 +37,8 @@ export class Watchdog {
     const { baseUrl, silenceMs, stallMs } = this.#connection;
     const local = isLoopback(baseUrl);
     const stall = stallMs ?? (local ? 60 : 20) * MINUTE;
-    // A model may read a long prompt, or think, without a byte; a local one for as long as it needs.
+    // A model may send nothing while it reads a long prompt or thinks. A local one can be much slower, so it gets
+    // longer.
     const silence = silenceMs ?? (local ? stall : (this.#lastByte === undefined ? 10 : 5) * MINUTE);
     const now = this.#host.now();
     const waited = now - this.#lastProgress;

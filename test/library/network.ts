@@ -1,6 +1,6 @@
 import { failureOf, holds, same } from "./stage.ts";
 
-// The default host, against the server that `server.ts` starts.
+// These cases test the default host against the server that `server.ts` starts.
 
 const sessionAt = ({ library, url }, path) =>
   library.createAgent({ baseUrl: `${url}/${path}`, model: "m", apiKey: "k", maxRetries: 0 }).session();

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { freePort } from "../real/programs.ts";
 import { delta, ending, serve } from "../support/provider.ts";
 
-/** What `network.ts` asks, and the files of `folder`, for a browser. */
+/** Starts the server that `network.ts` tests against. It also serves the files of `folder` to a browser. */
 export function startServer(folder) {
   let hangUp = Promise.withResolvers();
   const routes = {

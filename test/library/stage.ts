@@ -1,4 +1,4 @@
-// What the suite's cases run on. It uses ES2022 alone, like the library.
+// Assertions and a scripted server for the library's test suite. This file uses only ES2022, like the library.
 
 export function same(actual, expected) {
   const [got, wanted] = [actual, expected].map((value) => JSON.stringify(value));
@@ -9,7 +9,7 @@ export function holds(text, part) {
   if (!`${text}`.includes(part)) throw new Error(`Expected ${part} in ${text}`);
 }
 
-/** What `work` throws or rejects with. */
+/** Returns the error that `work` throws or rejects with. */
 export async function failureOf(work) {
   try {
     await work();
@@ -24,10 +24,10 @@ const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
 export const delta = (fields, finish_reason = null) => event({ choices: [{ delta: fields, finish_reason }] });
 export const refusal = (status, message) => ({ status, pieces: [JSON.stringify({ error: { message } })] });
 
-/** Says `text` and then nothing, for ever. */
+/** A reply that streams `text` and then hangs. */
 export const hanging = (text) => ({ pieces: [delta({ content: text }), never] });
 
-/** A step is a text to say, a list of [tool, args], or `{ status, pieces }`, where a function is waited for. */
+/** A step is a text, a list of [tool, args], or `{ status, pieces }`. A piece that is a function is awaited. */
 function piecesOf(step, ids) {
   if (step.pieces) return step.pieces;
   const deltas = Array.isArray(step)
@@ -39,8 +39,8 @@ function piecesOf(step, ids) {
 }
 
 /**
- * An agent whose server follows `script`, a list of steps or a function of the request. Its clock jumps to the next timer
- * whenever nothing else is to be done.
+ * Creates an agent whose server follows `script`, which is a list of steps or a function of the request. Its fake clock
+ * jumps to the next timer whenever nothing else is pending.
  */
 export function stage({ library, defer }, script, options = {}) {
   const timers = new Set();
@@ -89,7 +89,7 @@ export function stage({ library, defer }, script, options = {}) {
     library.createAgent({ baseUrl: "https://llm.invalid", model: "m", host: world.host, ...more });
   world.agent = world.agentWith(options);
   world.session = world.agent.session();
-  /** The messages of a request, by default the last, each in a word. */
+  /** Returns the text or the tool call of each message in a request, by default the last request. */
   world.sent = (index = -1) =>
     world.requests
       .at(index)

@@ -9,7 +9,7 @@ import { turns } from "./turns.ts";
 export const COMMON = { ...turns, ...tools, ...history, ...requests };
 export const WHOLE = { ...COMMON, ...compaction, ...protocols };
 
-/** The number of cases that passed, and what was wrong with the others. `url` is left out where there is no `fetch`. */
+/** Returns the number of cases that passed, and the errors of the others. An engine without `fetch` passes no `url`. */
 export async function runSuite({ whole, chat, ...rest }) {
   const report = { passed: 0, failures: [] };
   for (const [library, cases] of [

@@ -27,7 +27,7 @@ function tokensByCategory(message: Message): [name: string, tokens: number][] {
   ];
 }
 
-/** What fills the prompt, the largest first. The parts are estimates, scaled to the provider's count. */
+/** Returns the prompt's tokens by category, largest first. They are estimates, scaled to the provider's count. */
 export function breakdown(context: Context): [name: string, tokens: number][] {
   const { system, tools, notes } = context.setup;
   const parts = new Map([

@@ -1,3 +1,8 @@
+// compaction/ keeps the prompt small, in three ways. A long tool result is shortened as it arrives (`results.ts`). Old
+// results and arguments are folded, which means replaced by a one-line stub (`folding.ts`). If that is not enough, old
+// messages are summarised (`summariser.ts`). In each case the full text is spilled, which means saved where the model
+// can read it back (`spill.ts`).
+
 import { throwIfAborted, unlessAborted } from "../cancel.ts";
 import { applyRewrite, type Context } from "../context.ts";
 import { CjhError } from "../errors.ts";
@@ -36,16 +41,19 @@ export function createCompaction(settings: CompactionSettings): Compaction {
 
 const DEFAULT_THRESHOLD = 64_000;
 const DEFAULT_KEEP = 6;
-/** Below this size, no window or price would change what is done. */
+/** Below this prompt size, the model's window and prices would not change any decision, so they are not loaded. */
 const MIN_TOKENS_FOR_METADATA = 8000;
 const MAX_FAILED_SUMMARIES = 2;
 const MAX_OVERFLOWS = 4;
-/** The room for work where what must stay is past the threshold by itself. */
+/** The tokens allowed for new work when the messages that must stay exceed the threshold by themselves. */
 const MIN_WORKING_TOKENS = 8000;
-/** The state that counts summaries given up running because cjh ended. */
+/** The state key that counts consecutive summaries that were abandoned because cjh exited. */
 const ABANDONED_SUMMARIES_KEY = "summaries lost";
 
-/** Keeps a session's prompt small: by folding where that pays, and by a summary where that is not enough. */
+/**
+ * Keeps a session's prompt small. It folds old results when that saves money, and summarises when folding is not
+ * enough.
+ */
 export class Compactor implements CompactionScope {
   readonly session: CompactableSession;
   readonly #window: ContextWindow;
@@ -58,21 +66,23 @@ export class Compactor implements CompactionScope {
     this.#window = new ContextWindow(session);
   }
 
+  /** The size of the context window in tokens, or a default if it is not known. */
   get window(): number {
     return this.#window.tokens;
   }
 
-  /** What the window leaves for a reply, where it is known. The prompt's size is partly an estimate. */
+  /** The tokens that the window leaves for a reply, if it is known. A margin allows for error in the estimate. */
   get fits(): number | undefined {
     const { known } = this.#window;
     return known < Infinity ? Math.floor(Math.max(known / 20, known * 0.95 - this.session.context.tokens)) : undefined;
   }
 
-  /** What a summary that is being written will cost. */
+  /** The tokens that the summary in progress will cost. */
   get reserved(): number {
     return this.#pending?.reserved ?? 0;
   }
 
+  /** The prompt size, in tokens, above which the prompt is compacted. */
   get threshold(): number {
     return Math.min(this.session.options.compaction?.tokens || DEFAULT_THRESHOLD, Math.floor(this.window * 0.75));
   }
@@ -95,7 +105,7 @@ export class Compactor implements CompactionScope {
     this.#window.clearSuspectedLimit();
   }
 
-  /** Resolves at once, unless the window is about to overflow. */
+  /** Folds and starts a summary as needed. It waits for a summary only if the window is about to overflow. */
   async beforeRound(signal: Signal): Promise<void> {
     const { context, options } = this.session;
 
@@ -107,19 +117,19 @@ export class Compactor implements CompactionScope {
       if (isOver || this.#hasTooManyMessages()) this.#startSummary(this.#keep, isOver);
     }
     if (!this.#pending) foldIfCheaper(this);
-    // A summary takes rounds to write, and the prompt must not run away meanwhile. But the summary would undo what
-    // a fold has cached, so only a threshold that the user chose is held closely.
+    // A summary takes several rounds to write, and the prompt must not grow without bound meanwhile. But folding now
+    // pays for a cache that the summary will invalidate, so only a threshold that the user set is enforced closely.
     if (context.tokens > limit * (options.compaction?.tokens ? 1.1 : 1.5))
       foldDownTo(this, limit * 0.75, context.tokens / 10);
-    // Runs too short for any summary to finish would otherwise each pay for one.
+    // If cjh keeps exiting before a summary finishes, every run would pay for one in vain. So this run waits for it.
     if (Number(context.state.get(ABANDONED_SUMMARIES_KEY)) >= 2) await this.#awaitSummary(signal);
     if (context.tokens <= this.window * 0.9) return;
     await this.#forceCompact(signal, this.window * 0.9);
-    // A guess at the window is no reason to cut what may still fit.
+    // Messages are truncated only for a known window. With a guessed one, they may still fit.
     if (options.model.facts.window) truncateDownTo(this, this.window);
   }
 
-  /** Makes the prompt smaller after the provider found it too long, or throws where that cannot be done. */
+  /** Shrinks the prompt after the provider rejected it as too long. Throws if it cannot be shrunk. */
   async afterOverflow(error: CjhError & { window?: number }, attempt: number, signal: Signal): Promise<void> {
     const { context } = this.session;
     const { estimate } = context;
@@ -138,6 +148,7 @@ export class Compactor implements CompactionScope {
     throw new CjhError("overflow", `${error.message}\n${largestParts} ${rest}`);
   }
 
+  /** Records that the prompt fitted, and warns of an unexpected cache miss. */
   afterAnswer({ usage, model, dropped }: Reply, sentAt: number): void {
     const { session } = this;
     this.#window.recordSuccess();
@@ -145,13 +156,16 @@ export class Compactor implements CompactionScope {
     if (miss) session.emit({ type: "notice", text: miss });
   }
 
-  /** With no `store`, a turn is handed over as it ends, and a summary that came later might never be stored. */
+  /**
+   * With no `store`, the application saves a turn's `json` as the turn ends. A later summary might never be saved, so
+   * the turn waits for it.
+   */
   async afterTurn(signal: Signal): Promise<void> {
     if (this.session.options.store) this.applyFinishedSummary();
     else await this.#awaitSummary(signal);
   }
 
-  /** A summary now, at the user's word. Resolves to what came of it. */
+  /** Summarises now, because the user asked. Resolves to a message that describes the outcome. */
   compact(instructions?: string): Promise<string> {
     return this.session.occupy((signal) => this.#compact(signal, instructions));
   }
@@ -175,7 +189,7 @@ export class Compactor implements CompactionScope {
     return `The prompt went from ${shortCount(before)} to ${shortCount(context.tokens)} tokens.`;
   }
 
-  /** Puts in a summary that has been written. Only between rounds. */
+  /** Applies the pending summary if it is finished. Call this only between rounds. */
   applyFinishedSummary(): void {
     const { session } = this;
     const pending = this.#pending;
@@ -186,16 +200,16 @@ export class Compactor implements CompactionScope {
     if (this.#failedSummaries === 0) foldIfCheaper(this);
     else session.emit({ type: "notice", text: `A summary failed, and nothing was lost: ${pending.failure}` });
     if (this.#failedSummaries >= MAX_FAILED_SUMMARIES)
-      this.#warnOnce("No more summaries will be asked for in this turn.");
+      this.#warnOnce("No more summaries will be requested in this turn.");
   }
 
-  /** Gives up a summary that is being written. */
+  /** Cancels the summary in progress. */
   cancel(): void {
     this.#pending?.cancel();
     this.#pending = undefined;
   }
 
-  /** For when cjh ends. */
+  /** Call this before cjh exits. It applies a finished summary and cancels an unfinished one. */
   close(): void {
     const { session } = this;
     this.applyFinishedSummary();
@@ -208,7 +222,7 @@ export class Compactor implements CompactionScope {
     return this.session.options.compaction?.keep ?? DEFAULT_KEEP;
   }
 
-  /** The threshold, unless what no summary removes has nearly reached it. */
+  /** Returns the threshold, or a higher limit if the messages that no summary removes have nearly reached it. */
   #effectiveThreshold(): number {
     const { context } = this.session;
     const { threshold } = this;
@@ -223,7 +237,7 @@ export class Compactor implements CompactionScope {
     return Math.min(fixed + Math.max(MIN_WORKING_TOKENS, threshold / 2), this.window * 0.85);
   }
 
-  /** The user's messages from before the last summary stay for good, so they do not count. */
+  /** The user's messages from before the last summary are never removed, so they are not counted. */
   #hasTooManyMessages(): boolean {
     const { context, options } = this.session;
     const maxMessages = options.compaction?.messages;
@@ -233,7 +247,10 @@ export class Compactor implements CompactionScope {
     return !!maxMessages && context.messages.length - summary - 1 > Math.max(maxMessages, this.#keep + 2);
   }
 
-  /** Where a summary would end, if one is worth it. One for size must take a tenth off, and spares recent rounds. */
+  /**
+   * Returns the index at which a summary would end, if one is worthwhile. A summary for size must remove a tenth of the
+   * prompt, and it keeps the recent rounds.
+   */
   #chooseBoundary(keep: number, forSize: boolean): number | undefined {
     const { context } = this.session;
     const cut = findSummaryBoundary(context.messages, keep, forSize ? this.threshold / 4 / context.scale : 0);
@@ -262,7 +279,7 @@ export class Compactor implements CompactionScope {
     this.applyFinishedSummary();
   }
 
-  /** Takes ever harder measures until the prompt is within `target`. */
+  /** Folds, then summarises, then summarises without a model, until the prompt is within `target`. */
   async #forceCompact(signal: Signal, target: number): Promise<void> {
     const isOver = (): boolean => this.session.context.tokens > target;
     await this.#awaitSummary(signal);

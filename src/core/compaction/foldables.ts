@@ -1,3 +1,5 @@
+// Finds what could be folded, decides what is worth folding, and builds the log entry that folds it.
+
 import type { Fold } from "../log.ts";
 import { memoizeWeak } from "../memoize.ts";
 import type { Call, Message, Prices, ResultMessage, View } from "../model.ts";
@@ -15,24 +17,25 @@ import {
   withoutReplaced,
 } from "./stubs.ts";
 
-/** The results of so many of the newest rounds stay whole, unless there is no room. */
+/** The results of this many of the newest rounds are not folded, unless the prompt would be too large. */
 export const RECENT_ROUNDS = 10;
 
-/** About what a stub takes, with its path. */
+/** The approximate tokens of a stub, including its path. */
 const STUB_TOKENS = 35;
 const MIN_SAVING = 40;
-/** What most providers charge, where this model's prices are not known. */
+/** Typical price ratios, for a model whose prices are not known. */
 const DEFAULT_PRICES: Prices = { input: 1, cached: 0.1, output: 4 };
 
-/** A result, a call's arguments or a run of rounds, that a stub could stand for. */
+/** Something that a stub could replace: a result, a call's arguments or a run of rounds. */
 export interface Foldable {
   subject: ResultMessage | Call | Run;
-  /** Its message's place in the history. */
+  /** The index of its message in the history. */
   index: number;
-  /** The newest round is 0. */
+  /** The age in rounds. The newest round is 0. */
   age: number;
+  /** The tokens that folding it would save. */
   saves: number;
-  /** It is part of the current view of a file that is being worked on. */
+  /** True if it shows the current content of a file that the model is working on. */
   inUse: boolean;
 }
 
@@ -41,14 +44,17 @@ const tokensSavedByCall = memoizeWeak((call: Call): number => {
     (sum, [, text]) => sum + textTokens(JSON.stringify(text)),
     0,
   );
-  // A command keeps its start.
+  // The stub of a command keeps the command's start, and that of a long call has the full path, so both cost more.
   return bulk - (call.name === "bash" || call.args.length >= LONG_CALL_CHARS ? STUB_TOKENS : STUB_TOKENS / 2);
 });
 
-/** All that could be folded, the oldest first. Old views of files in use may take up `viewTokens` in all. */
+/**
+ * Returns everything that could be folded, oldest first. Old views of files are marked `inUse` up to a total of
+ * `viewTokens`.
+ */
 export function findFoldables(messages: readonly Message[], viewTokens: number): Foldable[] {
   const found: Foldable[] = [];
-  /** For each file that a recent round touched, the stretches that newer messages show. */
+  /** For each file that a recent round touched, the line ranges that newer messages show. */
   const newerViewsByPath = new Map<string, View[]>();
   const currentViews = new Set<string>();
   const referencedCalls = new Set<string>();
@@ -82,7 +88,10 @@ export function findFoldables(messages: readonly Message[], viewTokens: number):
   return [...runs, ...found.reverse()].sort((one, other) => one.index - other.index);
 }
 
-/** The old rounds of turns that have ended. Each run counts only what it saves beyond the stubs of its `parts`. */
+/**
+ * Finds runs of old rounds in turns that have ended. A run's saving is what it saves beyond folding its `parts` one by
+ * one.
+ */
 function findFoldableRuns(
   messages: readonly Message[],
   parts: readonly Foldable[],
@@ -101,7 +110,7 @@ function findFoldableRuns(
       tokensSavedByRun(subject) -
       STUB_TOKENS -
       totalSaving(parts.filter((part) => part.index >= index && part.index <= last));
-    // It has been foldable only since its turn ended.
+    // A run ages only from the end of its turn, because it could not be folded before.
     const age = RECENT_ROUNDS + Math.min(Number(ages[turn]), Number(ages[last]) - RECENT_ROUNDS);
     return saves < MIN_SAVING ? [] : [{ subject, index, age, saves, inUse: false }];
   });
@@ -115,9 +124,9 @@ export const totalSaving = (foldables: readonly Foldable[]): number =>
   foldables.reduce((sum, { saves }) => sum + saves, 0);
 
 /**
- * Those of `old` that it now pays to fold. Carrying a token costs its cached price each round, and folding costs writing
- * all that follows to the cache again. Folding once the first has cost as much as the second is never worse than twice
- * the best that foresight could do.
+ * Returns the items of `old` that are now worth folding. Keeping a token costs its cached price every round, while
+ * folding costs writing all later messages to the cache again. This folds once keeping has cost as much as folding
+ * would, which is at most twice the optimal cost (the ski-rental rule).
  */
 export function selectWorthFolding(
   old: readonly Foldable[],
@@ -138,7 +147,10 @@ export function selectWorthFolding(
   return old.slice(best.from);
 }
 
-/** Saves the whole of each, and gives the entry that puts stubs in their place. `kept` are the old ones that stay. */
+/**
+ * Saves the full text of each foldable, and returns the log entry that replaces them with stubs. `kept` lists the old
+ * items that are not folded.
+ */
 export function buildFold(
   foldables: readonly Foldable[],
   kept: readonly Foldable[],
@@ -159,7 +171,8 @@ export function buildFold(
     } else if ("callId" in subject) fold.results[subject.callId] = resultStub(subject, save);
     else fold.calls[subject.id] = callStub(subject, save);
   }
-  // A pointer goes with its original, unless the model has yet to see it: then it takes the original's text.
+  // A duplicate result is folded with its original. If the model has not seen it yet, it gets the original's text
+  // instead.
   const seen = messages.slice(0, messages.map(({ type }) => type).lastIndexOf("assistant"));
   for (const message of seen) {
     const stub = message.type === "result" && message.sameAs ? fold.results[message.sameAs] : undefined;

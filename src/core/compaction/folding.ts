@@ -14,12 +14,12 @@ import {
 import type { Spill } from "./spill.ts";
 import { emptyFold, truncateMessage } from "./stubs.ts";
 
-// The ways to fold a session. Each that returns a boolean says whether it did.
+// The strategies for folding a session. Each function that returns a boolean says whether it folded anything.
 
 const UNKNOWN_CACHE_MS = 60 * 60_000;
 const MIN_TRUNCATED_CHARS = 500;
 const TRUNCATED_NOTICE =
-  "A message or a result does not fit the context window. The model gets its ends, and the path of the whole.";
+  "A message or a result does not fit the context window. The model gets its start and end, and the path of the full text.";
 
 const isOld = ({ age }: Foldable): boolean => age >= RECENT_ROUNDS;
 const isIdle = (each: Foldable): boolean => isOld(each) && !each.inUse;
@@ -28,7 +28,10 @@ function foldablesOf({ session, threshold }: CompactionScope): Foldable[] {
   return findFoldables(session.context.messages, threshold / 4);
 }
 
-/** What has cost more to carry than folding will, or all that is old where the cache is lost anyway. */
+/**
+ * Folds what has cost more to keep than folding it will. If the cache is lost anyway, it folds everything old and
+ * unused.
+ */
 export function foldIfCheaper(scope: CompactionScope): void {
   const { context, options } = scope.session;
   const idle = foldablesOf(scope).filter(isIdle);
@@ -38,7 +41,10 @@ export function foldIfCheaper(scope: CompactionScope): void {
   fold(scope, isCold ? idle : selectWorthFolding(idle, context.messages, prices));
 }
 
-/** Folds where that alone makes good room under `limit`. Recent results go only if they are most of the prompt. */
+/**
+ * Folds if that alone brings the prompt well under `limit`. Recent results are folded only if they are most of the
+ * prompt.
+ */
 export function foldToFit(scope: CompactionScope, limit: number): boolean {
   const { context } = scope.session;
   const all = foldablesOf(scope);
@@ -53,7 +59,10 @@ export function foldToFit(scope: CompactionScope, limit: number): boolean {
   );
 }
 
-/** All that is old, and then the oldest of what the model has seen, if that saves at least `minSaving`. */
+/**
+ * Folds everything old, and then the oldest items that the model has seen, until the prompt is within `target`. It does
+ * nothing if that saves less than `minSaving`.
+ */
 export function foldDownTo(scope: CompactionScope, target: number, minSaving = 0): boolean {
   const { tokens, plausibleScale } = scope.session.context;
   let saved = 0;
@@ -65,10 +74,10 @@ export function foldDownTo(scope: CompactionScope, target: number, minSaving = 0
   return saved >= minSaving && fold(scope, chosen);
 }
 
-/** The last resort: cuts the longest messages and results to their ends, though the model may not have seen them. */
+/** As a last resort, cuts the middle out of the longest messages and results, even if the model has not seen them. */
 export function truncateDownTo(scope: CompactionScope, target: number): void {
   const { context, options } = scope.session;
-  // With no tools, the model could not read the rest.
+  // With no tools, the model could not read the saved full text.
   if (options.tools.length === 0) return;
   const before = context.estimate;
   for (
@@ -85,7 +94,7 @@ export function truncateDownTo(scope: CompactionScope, target: number): void {
   if (context.estimate < before) scope.session.emit({ type: "notice", text: TRUNCATED_NOTICE });
 }
 
-/** Takes back a long message that no request could carry, which would else fail every later turn. */
+/** Withdraws an unanswered message that is too long for any request. Otherwise it would make every later turn fail. */
 export function withdrawOversizedMessages(session: CompactableSession): boolean {
   const { messages, estimate } = session.context;
   const entry = emptyFold();
@@ -97,7 +106,7 @@ export function withdrawOversizedMessages(session: CompactableSession): boolean 
   return isAny;
 }
 
-/** Cuts the user's own messages and the results among `messages` to about `maxChars`. */
+/** Truncates the user's messages and the results among `messages` to about `maxChars`. */
 export function truncateMessages(scope: CompactionScope, messages: readonly Message[], maxChars: number): void {
   const chosen = messages.filter((message) => message.type === "result" || (message.type === "user" && !message.note));
   if (chosen.length === 0) return;
@@ -118,7 +127,7 @@ function fold(scope: CompactionScope, foldables: Foldable[]): boolean {
   return appendFold(scope, (save) => buildFold(foldables, kept, scope.session.context.messages, save));
 }
 
-/** Nothing is folded whose whole could not be saved. */
+/** Appends a fold to the log, unless the full texts could not be saved. */
 function appendFold(scope: CompactionScope, make: (save: Spill) => Fold): boolean {
   const { host } = scope.session.options;
   let entry: Fold | undefined;

@@ -2,7 +2,7 @@ import { excerpt } from "../excerpt.ts";
 import type { Message } from "../model.ts";
 import { SUMMARY_NOTE } from "../notes.ts";
 
-/** Messages as one text, each cut to `maxChars`. */
+/** Formats messages as one text, with each message cut to `maxChars`. */
 export function formatTranscript(messages: readonly Message[], maxChars = Infinity): string {
   const parts = messages.map((message) => {
     const calls = message.type === "assistant" ? message.calls.map(({ name, args }) => `\n${name} ${args}`) : [];

@@ -6,7 +6,7 @@ import type { Spill } from "./spill.ts";
 
 const DEFAULT_CHARS = 6000;
 
-/** What the model gets of a tool's output: all of it, or an excerpt and the path of the whole. */
+/** Turns a tool's output into the model's result: all of it, or an excerpt with the path of the full output. */
 export function shortenResult(
   call: Call,
   output: ToolOutput,
@@ -27,7 +27,7 @@ export function shortenResult(
       spill = save(call.id, content);
       fullOutputNote = `[Whole: ${spill}]`;
     } catch (error) {
-      fullOutputNote = `[The whole could not be saved: ${messageOf(error)}]`;
+      fullOutputNote = `[The full output could not be saved: ${messageOf(error)}]`;
     }
   }
   const shown = content.length > maxChars && output.shorten ? output.shorten(content) : excerpt(content, maxChars);
@@ -36,7 +36,10 @@ export function shortenResult(
   return { ...toResultMessage(call, { ...output, content: text, footer: remarks }), view, spill };
 }
 
-/** An earlier result with the same first line, which names a version of a file, and all of the other lines. */
+/**
+ * Finds an earlier result that has the same first line, which names a version of a file, and contains all the other
+ * lines.
+ */
 function findDuplicate({ content, view }: ToolOutput, history: readonly Message[]): ResultMessage | undefined {
   const end = content.indexOf("\n");
   const [label, rows] = [content.slice(0, end + 1), `${content.slice(end).replace(/\n\[Of \d+ lines.*$/, "")}\n`];

@@ -1,20 +1,29 @@
 import type { Model } from "../model.ts";
 import type { Spill } from "./spill.ts";
 
-/** When the prompt is made smaller, and with what. */
+/** When and how the prompt is compacted. */
 export interface CompactionSettings {
-  /** The prompt's size past which it is: 64,000, or 3/4 of the model's window if that is less. */
+  /**
+   * The prompt size in tokens above which it is compacted. The default is 64,000. It is capped at 3/4 of the model's
+   * window.
+   */
   tokens?: number;
-  /** The same in messages. Off by default. */
+  /** The number of messages above which the prompt is summarised. There is no limit by default. */
   messages?: number;
-  /** Messages that a summary leaves as they are: 6. */
+  /** How many of the newest messages a summary leaves unchanged. The default is 6. */
   keep?: number;
-  /** Where a result is cut, unless its tool says otherwise: 6,000 characters. */
+  /** The length at which a tool result is cut, unless its tool sets another. The default is 6,000 characters. */
   resultChars?: number;
-  /** Writes summaries, in place of the session's model. */
+  /** The model that writes summaries. The default is the session's model. */
   model?: Model;
-  /** Saves what is cut or folded where a tool of yours can read it. By default the session keeps it. */
+  /**
+   * Saves the full text of what is cut or folded, where one of your tools can read it. By default the session stores
+   * it.
+   */
   spill?: Spill;
-  /** The files that the session has changed, where more is known of that than its results say. */
+  /**
+   * Lists the files that the session has changed, for summaries. Set it if you know of changes that tool results do not
+   * report.
+   */
   changed?(): Promise<string[]>;
 }

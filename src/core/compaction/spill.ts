@@ -2,14 +2,14 @@ import { checkedTool } from "../checked-tool.ts";
 import { headOf } from "../text.ts";
 import type { Tool } from "../tool.ts";
 
-/** Saves the whole of what is cut or folded, and returns the path by which the model can read it. */
+/** Saves the full text of something that is cut or folded, and returns the path at which the model can read it. */
 export type Spill = (name: string, text: string) => string;
 
 const PAGE_CHARS = 20_000;
 
 const keyOf = (path: unknown): string => `spill ${path}`;
 
-/** With no file system, the whole is kept in the session, and so in the turns that it hands over. */
+/** Without a file system, the full text is stored in the session's state, and so also in each turn's `json`. */
 export function spillToSessionState(session: { remember(key: string, value: string): void }): Spill {
   return (name, text) => {
     session.remember(keyOf(`${name}.txt`), text);
@@ -17,11 +17,11 @@ export function spillToSessionState(session: { remember(key: string, value: stri
   };
 }
 
-/** How the model reads that back. */
+/** Creates the tool with which the model reads what `spillToSessionState` stored. */
 export function createSpillReaderTool(): Tool {
   const spec = {
     name: "read_whole",
-    description: "Read the whole of a result or message that was cut or folded, by the .txt name given there.",
+    description: "Read the full text of a cut or folded result or message, by the .txt name shown in it.",
     parameters: {
       type: "object",
       properties: { name: { type: "string" }, offset: { type: "integer", description: "In characters" } },
@@ -32,7 +32,7 @@ export function createSpillReaderTool(): Tool {
     access: {},
     async run({ state }) {
       const whole = state(keyOf(name));
-      if (typeof whole !== "string") throw new Error(`There is no ${name}.`);
+      if (typeof whole !== "string") throw new Error(`There is no saved text named ${name}.`);
       const content = headOf(whole.slice(Number(offset)), PAGE_CHARS);
       const next = Number(offset) + content.length;
       const footer = next < whole.length ? `[Of ${whole.length} characters. Go on with offset ${next}.]` : "";

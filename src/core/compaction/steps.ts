@@ -8,19 +8,19 @@ import { formatTranscript } from "./format-transcript.ts";
 import type { Spill } from "./spill.ts";
 import { parseArguments } from "./stubs.ts";
 
-// A stub for each call and each result costs about 70 tokens a round, for good. In a turn that has ended, a run of
-// rounds can share one.
+// Separate stubs for a call and its result add about 70 tokens to every later request. In a turn that has ended, a run
+// of rounds can be replaced by one note that lists the steps.
 
 const CALL_LINE_CHARS = 80;
 
-/** Replies that called tools, one after another, with their results and the lists that stand for others. */
+/** Consecutive replies that called tools, with their results and any notes from earlier folds of steps. */
 export interface Run {
-  /** Its first message's place in the history. */
+  /** The index of the run's first message in the history. */
   index: number;
   messages: Message[];
 }
 
-/** The runs among `messages` of whose calls none `mustKeep`. */
+/** Finds the runs in `messages`. A reply with a call that `mustKeep` picks ends a run. */
 export function findRuns(messages: readonly Message[], mustKeep: (call: Call) => boolean): Run[] {
   const runs: Run[] = [];
   let run: Run | undefined;
@@ -36,7 +36,7 @@ export function findRuns(messages: readonly Message[], mustKeep: (call: Call) =>
       runs.push(run);
     }
   }
-  // A list by itself is as short as it gets.
+  // A run of one message is an earlier list of steps, which cannot be made shorter.
   return runs.filter((each) => each.messages.length > 1);
 }
 
@@ -51,7 +51,7 @@ const describeCall = memoizeWeak((call: Call): string => {
 export const failedCalls = (messages: readonly Message[]): Set<string> =>
   new Set(messages.flatMap((each) => (each.type === "result" && each.isError ? each.callId : [])));
 
-/** What the model said, word for word, and a line for each call. */
+/** Lists the model's text word for word, with one line for each call. */
 function listSteps({ messages }: Run): string {
   const failed = failedCalls(messages);
   const rows: { text: string; times: number }[] = [];
@@ -69,12 +69,12 @@ function listSteps({ messages }: Run): string {
   return rows.map(({ text, times }) => (times > 1 ? `${text} ×${times}` : text)).join("\n");
 }
 
-/** What its list takes off, before the note's own heading. */
+/** The tokens saved by replacing the run with its list, not counting the note's heading. */
 export function tokensSavedByRun(run: Run): number {
   return run.messages.reduce((sum, message) => sum + messageTokens(message), 0) - textTokens(listSteps(run));
 }
 
-/** Saves the whole, and gives the note that takes its place. */
+/** Saves the run's full text, and returns the note that replaces it. */
 export function foldRun(run: Run, save: Spill): FoldedSteps {
   const ids = run.messages.flatMap((each) => (each.type === "result" ? [] : Number(each.id)));
   const [from = 0, to = 0] = [ids[0], ids.at(-1)];

@@ -1,3 +1,5 @@
+// Stubs are the short texts that replace folded results and arguments. Each names the file with the full text.
+
 import { excerpt } from "../excerpt.ts";
 import { isObject, type JsonObject, parseJson } from "../json.ts";
 import type { Fold } from "../log.ts";
@@ -5,12 +7,12 @@ import type { Call, ResultMessage, UserMessage } from "../model.ts";
 import { oneLine } from "../text.ts";
 import type { Spill } from "./spill.ts";
 
-/** An argument shorter than this says what the call was about, and stays. */
+/** A shorter argument is never folded, because it tells the model what the call was about. */
 const LONG_ARGUMENT_CHARS = 80;
 
 export const LONG_CALL_CHARS = 1000;
 
-/** Matches any stub or cut, in text or in a call's JSON. */
+/** Matches any stub or truncation marker, in plain text or in a call's JSON. */
 export const STUB =
   /\[Folded[\w ,-]*: [^\]\n]*\.txt\]|(?<=":")\[Folded\](?=(\\n)?")|\[… (lines \d+-\d+|\d+ characters) cut …\]|\[the (line|\d lines) above: \d+ times in all\]/;
 
@@ -21,7 +23,9 @@ export function parseArguments({ args }: Call): JsonObject {
   return isObject(value) ? value : {};
 }
 
-/** By name, with those of a call that is passed on to another tool. */
+/**
+ * Returns the long string arguments with their names, including nested ones, as in a call that wraps another tool's.
+ */
 export function findLongArguments(args: JsonObject): [name: string, text: string][] {
   return Object.entries(args).flatMap(([name, value]): [string, string][] => {
     if (isObject(value)) return findLongArguments(value);
@@ -31,12 +35,12 @@ export function findLongArguments(args: JsonObject): [name: string, text: string
   });
 }
 
-/** The call just above it says what it was about. */
+/** A result's stub needs no description, because the call just above it says what it was about. */
 export function resultStub({ name, text, isError, spill, callId }: ResultMessage, save: Spill): string {
   return `[Folded ${name}${isError ? " failure" : ""}: ${spill ?? save(callId, text)}]`;
 }
 
-/** The whole path is as long as a small edit, and the stubs around it name the same folder. */
+/** Drops the folder from a path. A full path is as long as a small edit, and nearby stubs name the same folder. */
 const abridged = (path: string): string => path.replace(/.*(?=[\\/])/, "…");
 
 /** Whether a stub may name this spill file without its folder. */
@@ -44,7 +48,10 @@ export const mayBeAbridged = (name: string): boolean => /-(args|old)\.txt$/.test
 
 export const isFolded = ({ args }: Call): boolean => args.includes("-args.txt]");
 
-/** The arguments of an old edit that stays to show a file as it is now, less what it replaced, if that is long. */
+/**
+ * Returns an edit's arguments with a long `old_string` folded. An old edit stays in the prompt to show a file's current
+ * text, but the text that it replaced is no longer needed.
+ */
 export function withoutReplaced(call: Call, save: Spill): string | undefined {
   const args = parseArguments(call);
   const text = args.old_string;
@@ -69,9 +76,9 @@ export function callStub(call: Call, save: Spill): string {
   });
 }
 
-/** The ends of a text that is too long to stay, and the path of the whole. */
+/** Returns the start and end of a message that is too long, with the path of its full text. */
 export function truncateMessage(message: UserMessage | ResultMessage, maxChars: number, save: Spill): string {
-  // What has been cut before ends with the path already, and must not be saved over its whole.
+  // A message that was cut before already ends with the path. Saving it again would overwrite the full text.
   if (message.folded) return excerpt(message.text, maxChars, 0);
   const path =
     message.type === "user"

@@ -19,30 +19,30 @@ import {
 } from "./summary.ts";
 
 const MAX_STANDALONE_TOKENS = 96_000;
-const OLDEST_DROPPED_HINT = "My oldest messages will go too, so keep what still matters of them.";
+const OLDEST_DROPPED_HINT = "My oldest messages will be removed too, so keep what still matters in them.";
 
-/** What a budget sets aside for a summary's own words. */
+/** The tokens that a budget reserves for the summary's own text. */
 export const SUMMARY_TOKENS = 4000;
 
-/** One summary, from its request to its entry in the log. The session may go on meanwhile. */
+/** Writes one summary in the background and applies it to the log. The session may continue meanwhile. */
 export class Summariser {
-  /** Never rejects. */
+  /** Resolves when the summary is written or has failed. It never rejects. */
   written: Promise<void> = Promise.resolve();
   settled = false;
   failure: string | undefined;
-  /** The tokens that its request will cost, while that is under way. */
+  /** The tokens that the summary's request will cost, while it is in progress. */
   reserved = 0;
   readonly #scope: CompactionScope;
   readonly #session: CompactableSession;
   readonly #canceller: Canceller;
-  /** The id of the first entry that stays. */
+  /** The id of the first entry that the summary does not replace. */
   readonly #from: number;
-  /** And of the user's first message that does. */
+  /** The id of the user's oldest message that is kept, or 0 if all are. */
   readonly #since: number;
   #text: string | undefined;
   #changed: string[] = [];
 
-  /** It stands for the messages before the index `end`. */
+  /** The summary will replace the messages before the index `end`. */
   constructor(scope: CompactionScope, end: number) {
     const { session } = scope;
     const first = session.context.messages[end];
@@ -53,7 +53,7 @@ export class Summariser {
     this.#from = (first?.type === "result" ? undefined : first?.id) ?? session.nextId;
   }
 
-  /** Has a model write it. */
+  /** Starts the request for the summary. */
   start(instructions?: string): this {
     this.written = this.#write([instructions, this.#since > 0 && OLDEST_DROPPED_HINT].filter(Boolean).join(" "))
       .catch((error) => {
@@ -66,7 +66,7 @@ export class Summariser {
     return this;
   }
 
-  /** Writes it with no model. */
+  /** Builds the summary from a list of the steps taken, without a request. */
   writeWithoutModel(): this {
     this.#text = buildFallbackSummary(this.#replacedMessages(), Math.floor(this.#scope.threshold / 2));
     return this;
@@ -76,7 +76,7 @@ export class Summariser {
     this.#canceller.abort(new CjhError("cancelled", "Interrupted."));
   }
 
-  /** Swaps it in, unless that would not shrink the prompt. */
+  /** Appends the summary to the log, unless it would not shrink the prompt. Returns whether it did. */
   apply(): boolean {
     const session = this.#session;
     const { context } = session;
@@ -91,7 +91,7 @@ export class Summariser {
       `earlier-${session.nextId}`,
     );
     if (textTokens(text) >= replaceableTokens(context, replaced.length, this.#scope)) {
-      this.failure = "It was no shorter than what it stood for.";
+      this.failure = "The summary was no shorter than the messages that it would replace.";
       return false;
     }
     for (const paste of replaced.filter((message) => isLongPaste(message, this.#scope.threshold))) {
@@ -126,7 +126,8 @@ export class Summariser {
     const first = await send(prompt).catch((error) => {
       if (!(error instanceof CjhError) || error.code !== "overflow") throw error;
     });
-    // It was too long after all, or the model went on with the work instead.
+    // There is no text if the request overflowed or the model carried on with the work. A shorter, standalone request
+    // is then tried.
     this.#text =
       first ??
       (await send(
@@ -136,7 +137,7 @@ export class Summariser {
           instructions,
         ),
       ));
-    if (this.#text === undefined) throw new Error("The model wrote none.");
+    if (this.#text === undefined) throw new Error("The model returned no summary.");
     this.#changed = (await options.compaction?.changed?.().catch(() => [])) ?? [];
   }
 

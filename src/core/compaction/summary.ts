@@ -1,3 +1,5 @@
+// What a summary replaces, the prompts that request it, and the note that holds it.
+
 import type { Context } from "../context.ts";
 import { excerpt } from "../excerpt.ts";
 import type { Message, Prompt } from "../model.ts";
@@ -19,7 +21,10 @@ Give, tersely, with exact names, paths, commands and errors:
 
 const MAX_FILES_NAMED = 500;
 
-/** Where the messages that stay begin: at least `keep`, and of the recent rounds what fits `spareTokens` tokens. */
+/**
+ * Returns the index of the first message that a summary leaves unchanged. At least `keep` messages stay, and as many
+ * recent rounds as fit in `spareTokens`.
+ */
 export function findSummaryBoundary(messages: readonly Message[], keep: number, spareTokens: number): number {
   let [cut, tokens, rounds] = [messages.length, 0, 0];
   for (let index = messages.length - 1; index >= 0; index--) {
@@ -28,7 +33,7 @@ export function findSummaryBoundary(messages: readonly Message[], keep: number, 
     // A result stays with its call.
     if (message.type === "result") continue;
     if (message.type === "assistant") rounds++;
-    // The model has not seen the newest results yet.
+    // The newest results always stay, because the model has not seen them yet.
     const mustKeep = messages.length - cut < keep || (cut === messages.length && messages.at(-1)?.type !== "assistant");
     if (!mustKeep && (tokens > spareTokens || rounds > RECENT_ROUNDS)) break;
     cut = index;
@@ -36,10 +41,10 @@ export function findSummaryBoundary(messages: readonly Message[], keep: number, 
   return cut;
 }
 
-/** What a summary leaves of a paste. */
+/** The tokens that a summary keeps of a long pasted message. */
 export const pasteTokens = (threshold: number): number => Math.max(1000, threshold / 16);
 
-/** A message of the user's that is too long to keep for good. */
+/** Whether a message from the user is too long to keep in full for the rest of the session. */
 export function isLongPaste(message: Message, threshold: number): boolean {
   return message.type === "user" && !message.note && textTokens(message.text) > 2 * pasteTokens(threshold);
 }
@@ -49,7 +54,10 @@ interface TokenLimits {
   window: number;
 }
 
-/** The id of the user's oldest message that a summary keeps, or 0 for all. They must leave most of the window for work. */
+/**
+ * Returns the id of the user's oldest message that a summary keeps, or 0 if it keeps all. The kept messages must leave
+ * most of the window free for work.
+ */
 export function oldestKeptMessageId(context: Context, { threshold, window }: TokenLimits): number {
   let left = (window * 0.4) / context.scale;
   const own = context.messages.filter((message) => message.type === "user" && !message.note).reverse();
@@ -75,12 +83,15 @@ export function replaceableTokens(context: Context, cut: number, limits: TokenLi
 const summaryRequest = (instructions?: string): string =>
   instructions ? `${SUMMARY_REQUEST}\nThe user asks of this summary: ${instructions}` : SUMMARY_REQUEST;
 
-/** The session's own prompt and one more message, so that it is nearly all cached. */
+/** Appends the request for a summary to the session's own prompt, so that nearly all of it is cached. */
 export function buildAppendedSummaryPrompt({ system, tools, messages }: Prompt, instructions?: string): Prompt {
   return { system, tools, messages: [...messages, { type: "user", text: summaryRequest(instructions) }] };
 }
 
-/** For another model, or a history that is too long to send as it is. The longest messages give way first. */
+/**
+ * Builds a separate prompt, for another model or for a history that is too long to send. The longest messages are cut
+ * first.
+ */
 export function buildStandaloneSummaryPrompt(
   messages: readonly Message[],
   maxTokens: number,
@@ -97,7 +108,7 @@ export function buildStandaloneSummaryPrompt(
   };
 }
 
-/** A summary that needs no model: the last one, and then a line for each step. */
+/** Builds a summary without a model, from the previous summary and a line for each step since. */
 export function buildFallbackSummary(messages: readonly Message[], maxChars: number): string {
   const failed = failedCalls(messages);
   const steps = messages.flatMap((message) => {
@@ -117,7 +128,9 @@ export function buildFallbackSummary(messages: readonly Message[], maxChars: num
     .join("\n");
 }
 
-/** The note that takes the place of `replaced`. They are saved, so that nothing is out of reach. */
+/**
+ * Builds the note that replaces the summarised messages. Their full text is saved, so the model can still read them.
+ */
 export function buildSummaryNote(
   summary: string,
   replaced: readonly Message[],
@@ -140,7 +153,7 @@ export function buildSummaryNote(
     .join("\n\n");
 }
 
-/** The log has it all in any case, so a summary can do without the file. */
+/** A failure to save is ignored. The log still has every message, so the summary can do without the file. */
 function saveIfPossible(save: Spill, name: string, text: string): string {
   try {
     return ` (whole: ${save(name, text)})`;

@@ -2,23 +2,26 @@ import { shortCount } from "../text.ts";
 import type { CompactableSession } from "./compactable-session.ts";
 
 const UNKNOWN_WINDOW = 128_000;
-/** Entries of the log, about 40 rounds, after which a first guess is put to the test again. */
+/** A first guess at the window expires after this many log entries, which is about 40 rounds. */
 const GUESS_LIFETIME_ENTRIES = 100;
 
-/** What refusals have taught. A window that no server stated may come of one false refusal, so it lapses. */
+/**
+ * A window size learned from overflow errors. If the server did not state the size, it is a guess that may rest on one
+ * false error, so it expires at the entry `until`.
+ */
 type LearnedContextLimit = { tokens: number; guesses?: number; until?: number };
 
 /** The size of the model's context window, as far as a session knows it. */
 export class ContextWindow {
   readonly #session: CompactableSession;
-  /** What a refusal has suggested, until a request has fitted it. */
+  /** The size that the last overflow error suggested. It is stored once a request of that size succeeds. */
   #suspected: { tokens: number; isStated: boolean } | undefined;
 
   constructor(session: CompactableSession) {
     this.#session = session;
   }
 
-  /** Infinite where nothing is known. */
+  /** The stated or learned size in tokens, or `Infinity` if there is none. */
   get known(): number {
     const { options, nextId } = this.#session;
     const { tokens = Infinity, until = Infinity } = this.#learned ?? {};
@@ -30,14 +33,14 @@ export class ContextWindow {
     return Math.min(this.known, this.#session.options.model.facts.window ?? UNKNOWN_WINDOW);
   }
 
-  /** The prompt as it is now has been refused, for the `attempt`th time running. */
+  /** Records that the current prompt was rejected as too long, for the `attempt`th time in a row. */
   recordOverflow(attempt: number, stated = Infinity): void {
     const { tokens } = this.#session.context;
     const isStated = attempt === 1 && stated < tokens;
     this.#suspected = { tokens: isStated ? stated : Math.floor(tokens * (attempt > 1 ? 0.55 : 0.85)), isStated };
   }
 
-  /** A request has been answered. */
+  /** Records that a request succeeded, which confirms the suspected size. */
   recordSuccess(): void {
     const session = this.#session;
     if (!this.#suspected) return;
@@ -47,7 +50,10 @@ export class ContextWindow {
     const until = session.nextId + GUESS_LIFETIME_ENTRIES * 4 ** guesses;
     session.remember(`window ${name}`, isStated ? { tokens } : { tokens, guesses: guesses + 1, until });
     const kept = `${shortCount(tokens)} tokens${isStated ? "" : " for now"}`;
-    session.emit({ type: "notice", text: `${name} found a prompt too long, so its window is taken to be ${kept}.` });
+    session.emit({
+      type: "notice",
+      text: `${name} rejected a prompt as too long, so its context window is taken to be ${kept}.`,
+    });
     this.clearSuspectedLimit();
   }
 

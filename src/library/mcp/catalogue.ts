@@ -11,17 +11,20 @@ export interface ListedTool extends ToolSpec {
   onlyReads: boolean;
 }
 
-/** What a server offers. */
+/** The tools and prompts that a server lists. */
 export interface Catalogue {
   tools: ListedTool[];
   prompts: Prompt[];
   hasResources: boolean;
   instructions: string | undefined;
-  /** What was left out, and why. */
+  /** Describes each listed item that was left out, and why. */
   flaws: string[];
 }
 
-/** The SDK's own schema refuses a whole list for one odd tool, such as one with `anyOf` at its schema's root. */
+/**
+ * Accepts any page of tools. The SDK's own schema rejects the whole list for one unusual tool, such as one with `anyOf`
+ * at its schema's root.
+ */
 const ANY_PAGE: StandardSchemaV1<unknown, JsonObject> = {
   "~standard": { version: 1, vendor: "cjh", validate: (value) => ({ value: isObject(value) ? value : {} }) },
 };
@@ -40,7 +43,9 @@ export async function fetchCatalogue(client: Client, options: RequestOptions): P
   const tools = listed.flatMap((each) => {
     const tool = parseTool(each);
     if (!tool)
-      flaws.push(`a tool with no name or no object for a schema is left out: ${oneLine(JSON.stringify(each), 80)}`);
+      flaws.push(
+        `a tool with no name, or whose schema is not an object, is left out: ${oneLine(JSON.stringify(each), 80)}`,
+      );
     return tool ?? [];
   });
   return { tools, prompts, hasResources: !!capabilities.resources, instructions: client.getInstructions(), flaws };
@@ -61,7 +66,7 @@ async function listAllTools(client: Client, options: RequestOptions): Promise<Js
     cursors.add(`${cursor}`);
     params = { cursor };
   }
-  throw new Error(`It lists over ${MAX_TOOLS} tools or ${MAX_PAGES} pages.`);
+  throw new Error(`The server lists over ${MAX_TOOLS} tools or ${MAX_PAGES} pages.`);
 }
 
 function parseTool(listed: Json): ListedTool | undefined {

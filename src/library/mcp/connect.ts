@@ -12,29 +12,32 @@ import { prefixOf } from "./names.ts";
 import type { Attach } from "./results.ts";
 import { toolsOf } from "./tools.ts";
 
-/** What `connectMcp` takes. */
+/** The options of `connectMcp`. */
 export interface McpOptions {
-  /** Of a Streamable HTTP server. */
+  /** The URL of a Streamable HTTP server. */
   url: string;
-  /** Its tools are named `<prefix>_<tool>`. */
+  /** The server's tools are named `<prefix>_<tool>`. */
   prefix: string;
-  /** For each request, such as `authorization`. */
+  /** Headers for each request, such as `authorization`. */
   headers?: Record<string, string>;
-  /** For the handshake, and for a call to answer or report progress: 60,000. */
+  /** The time limit for the handshake, and for a call to answer or report progress. The default is 60,000. */
   timeoutMs?: number;
-  /** In place of the platform's. */
+  /** Replaces the platform's `fetch`. */
   fetch?: FetchLike;
 }
 
 /** A connected server. */
 export interface McpServer {
-  /** As it listed them at the start. All run unasked, so pass on only those that the model may use. */
+  /**
+   * The tools that the server listed on connecting. They run without approval, so pass on only those that the model may
+   * use.
+   */
   tools: Tool[];
-  /** What it says of itself, for a system prompt. */
+  /** The server's own instructions, for use in a system prompt. */
   instructions: string | undefined;
-  /** What it listed that could not be used, and why. */
+  /** Describes each listed item that could not be used, and why. */
   flaws: string[];
-  /** Ends the connection, which would keep the process alive. */
+  /** Closes the connection. An open one keeps the process alive. */
   close(): Promise<void>;
 }
 

@@ -14,12 +14,12 @@ import { messageOf } from "../../core/errors.ts";
 import type { Host, Signal } from "../../core/host.ts";
 import { type Catalogue, fetchCatalogue, MAX_PAGES } from "./catalogue.ts";
 
-/** How long a server gets to hear that its session is over. */
+/** How long `close` waits for a server to acknowledge the end of its session. */
 const TERMINATE_TIMEOUT_MS = 200;
 
-/** What a transport may add to the SDK's. */
+/** The SDK's transport, with the optional extras that `Connection` uses. */
 export interface Wire extends Transport {
-  /** Why it ended by itself. */
+  /** Why the transport closed by itself, if it did. */
   ending?: string;
   terminateSession?(): Promise<void>;
 }
@@ -27,15 +27,15 @@ export interface Wire extends Transport {
 export interface ConnectionOptions {
   host: Host;
   client: Implementation;
-  /** A new one for each handshake. */
+  /** Creates a transport. Each handshake needs a new one. */
   wire(): Wire;
-  /** For the handshake, and for the lists. */
+  /** The time limit for the handshake, and for listing tools and prompts. */
   startMs: number;
-  /** For a request to answer, or to report progress. */
+  /** The time limit for a request to answer or to report progress. */
   callMs: number;
 }
 
-/** One handshake, and all that rests on it. */
+/** The client and transport of one handshake, with the number of requests in flight on them. */
 interface ClientSession {
   client: Client;
   wire: Wire;
@@ -43,7 +43,7 @@ interface ClientSession {
   requests: number;
 }
 
-/** One server. It connects on first use, and again on the next use after it was lost. */
+/** A connection to one MCP server. It connects on first use, and reconnects on the next use after it was lost. */
 export class Connection {
   readonly #options: ConnectionOptions;
   readonly #sessions = new Set<ClientSession>();
@@ -59,7 +59,7 @@ export class Connection {
     return this.#current !== undefined;
   }
 
-  /** The same object until the server says that it has changed, or `refresh` is asked for. */
+  /** Returns the server's tools and prompts. They are cached until the server reports a change or `refresh` is set. */
   catalogue(refresh = false): Promise<Catalogue> {
     return this.#send((session) => {
       if (refresh) session.catalogue = undefined;
@@ -93,7 +93,7 @@ export class Connection {
     await Promise.all(closings);
   }
 
-  /** Only a request that was refused for its session is sent again, since any other may have run. */
+  /** A request is retried only if its MCP session had expired. After any other failure it may already have run. */
   async #send<T>(work: (session: ClientSession) => Promise<T>, isRetry = false): Promise<T> {
     this.#opening ??= this.#open().catch((error) => {
       this.#opening = undefined;
@@ -110,13 +110,15 @@ export class Connection {
       this.#retire(session);
       if (isRetry) throw error;
     } finally {
-      // Requests beside this one are still to learn their own fate.
+      // A replaced session is closed only after its last request, so that each request gets its own answer or error.
       if (--session.requests === 0 && session !== this.#current) void this.#closeSession(session);
     }
     return this.#send(work, true);
   }
 
-  /** `initialize` comes first: most servers know nothing newer, and some exit when they are asked. */
+  /**
+   * The older `initialize` handshake is tried first. Most servers know no other, and some exit when sent the newer one.
+   */
   async #open(): Promise<ClientSession> {
     this.#current = await this.#handshake("legacy").catch((error) => {
       const isRefusal = error instanceof ProtocolError || (error instanceof SdkHttpError && error.status === 400);
@@ -155,7 +157,7 @@ export class Connection {
     }
   }
 
-  /** One deadline for all the requests of `work`. */
+  /** Applies one deadline to all the requests that `work` makes. */
   async #withDeadline<T>(
     work: (options: { signal: Signal; timeout: number }) => Promise<T>,
     ms = this.#options.startMs,
@@ -163,7 +165,9 @@ export class Connection {
     const { host } = this.#options;
     const canceller = host.canceller();
     const { signal } = canceller;
-    const cancelTimer = host.after(ms, () => canceller.abort(new Error(`It did not answer within ${ms / 1000} s.`)));
+    const cancelTimer = host.after(ms, () =>
+      canceller.abort(new Error(`The server did not answer within ${ms / 1000} s.`)),
+    );
     try {
       return await unlessAborted(host, signal, work({ signal, timeout: 2 * ms }));
     } catch (error) {
@@ -189,7 +193,10 @@ function hasCode(error: unknown, code: SdkErrorCode): boolean {
   return error instanceof SdkError && error.code === code;
 }
 
-/** The specification says 404. Servers built on its examples say 400, and name the session. */
+/**
+ * The specification answers an expired session with 404. Servers built on its examples send 400 and mention the
+ * session.
+ */
 function isSessionExpired(error: unknown): boolean {
   return (
     error instanceof SdkHttpError && (error.status === 404 || (error.status === 400 && /session/i.test(error.message)))

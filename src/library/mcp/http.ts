@@ -9,16 +9,16 @@ export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 
 type Sending = Parameters<StreamableHTTPClientTransport["send"]>;
 
-/** Fails a request as soon as its answer cannot come, where the SDK would let it run into its time limit. */
+/** Fails a request as soon as its response stream ends without an answer. The SDK would wait for the timeout. */
 export class HttpWire extends StreamableHTTPClientTransport {
   override send(message: Sending[0], options?: Sending[1]): Promise<void> {
     if (!isJSONRPCRequest(message) || options?.onRequestStreamEnd) return super.send(message, options);
     const { id } = message;
     const error = {
       code: ProtocolErrorCode.InternalError,
-      message: "The answer broke off, or was over 32 MB. The request may have run.",
+      message: "The answer was cut off, or was over 32 MB. The request may have run.",
     };
-    // The client ignores a second answer.
+    // The error is sent whenever the stream ends. If the real answer came first, the client ignores it.
     return super.send(message, {
       ...options,
       onRequestStreamEnd: () => this.onmessage?.({ jsonrpc: "2.0", id, error }),
@@ -26,7 +26,7 @@ export class HttpWire extends StreamableHTTPClientTransport {
   }
 }
 
-/** Cuts off an answer that is too large. A stream of events has no end, so there each line counts by itself. */
+/** Wraps `fetch` to abort a response that is too large. An event stream never ends, so there the limit is per line. */
 export function bounded(fetch: FetchLike): FetchLike {
   return async (url, init) => {
     const response = await fetch(url, init);

@@ -1,4 +1,6 @@
-// `cjh-core/mcp`. It needs the official SDK, `@modelcontextprotocol/client`, and the platform's `fetch`.
+// The entry `cjh-core/mcp` turns an MCP server's tools into the library's. `connectMcp` does it all for an HTTP server,
+// and the other exports are its parts, for other transports. It needs the official SDK, `@modelcontextprotocol/client`,
+// and the platform's `fetch`.
 
 export type { Catalogue } from "./catalogue.ts";
 export { connectMcp, type McpOptions, type McpServer } from "./connect.ts";

@@ -2,7 +2,7 @@ const MAX_NAME = 64;
 const MAX_PREFIX = 32;
 const HASH_CHARS = 6;
 
-/** FNV-1a: the same in every run, so a resumed session's names still hold. */
+/** An FNV-1a hash. It is the same in every run, so tool names stay valid in a resumed session. */
 function hashOf(text: string): string {
   let hash = 0x811c9dc5;
   for (const char of text) hash = Math.imul(hash ^ (char.codePointAt(0) ?? 0), 0x01000193);
@@ -11,7 +11,10 @@ function hashOf(text: string): string {
 
 const hasNonAscii = (text: string): boolean => /[^ -~]/.test(text);
 
-/** What a server's tools start with. It has no `_` at an end and no `__`, which leaves `prefix__` to that server alone. */
+/**
+ * Returns the prefix for a server's tool names. It has no `__` and no `_` at either end, so no other server's names can
+ * start with `prefix__`.
+ */
 export function prefixOf(server: string): string {
   const plain = server.replace(/[^a-z\d-]+/gi, "_").replace(/^[_-]+|[_-]+$/g, "");
   if (plain && plain.length <= MAX_PREFIX && !hasNonAscii(server)) return plain;
@@ -23,8 +26,8 @@ export function plainName(prefix: string, tool: string): string {
 }
 
 /**
- * The tools by names that every provider accepts. One whose name `isTaken` gets a second underscore, and one that is
- * too long, not ASCII or like another ends in a hash. The order of the list changes nothing.
+ * Maps the tools to names that every provider accepts, whatever the order of the list. A name that `isTaken` gets a
+ * second underscore. One that is too long, is not ASCII or collides with another ends in a hash.
  */
 export function byName<T extends { name: string }>(
   prefix: string,

@@ -6,9 +6,12 @@ import type { ToolOutput } from "../../core/tool.ts";
 
 const MAX_FILES = 20;
 
-/** Brings a file into a form that a model takes, with a line that says what it is. Throws where there is none. */
+/**
+ * Converts a file into a form that a model accepts, with a label that describes it. Throws if there is no such form.
+ */
 export type Attach = (file: Attachment) => Promise<{ file: Attachment; label: string }>;
 
+/** Converts an MCP result into a tool's output. */
 export async function outputOf(result: CallToolResult, attach: Attach): Promise<ToolOutput> {
   const { content = [], structuredContent, isError } = result;
   const texts: string[] = [];
@@ -44,7 +47,10 @@ export function describeResource(uri: string, { name, description }: { name: str
   return [uri, uri.endsWith(name) ? "" : name, description].filter(Boolean).join(" · ");
 }
 
-/** Servers are told to send their structure as text too, and Python's wraps a plain value in `{ result }`. */
+/**
+ * Whether the text already holds the structured content. The specification tells servers to send both, and the Python
+ * SDK wraps a plain value in `{ result }`.
+ */
 function isRepeatedInText(texts: string[], structure: unknown): boolean {
   const parsed = texts.map((text) => parseJson(text) ?? text);
   const serialized = new Set([...texts, ...parsed, texts, parsed].map((each) => JSON.stringify(each)));

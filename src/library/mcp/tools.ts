@@ -13,18 +13,19 @@ import type { Connection } from "./connection.ts";
 import { byName } from "./names.ts";
 import { type Attach, describeResource, outputOf } from "./results.ts";
 
+/** How `toolsOf` names a server's tools, declares their access and presents their output. */
 export interface Fitting {
   prefix: string;
   isTaken(name: string): boolean;
   access(onlyReads: boolean, args: JsonObject): Access;
   attach: Attach;
-  /** Progress goes to the screen without passing the steps that a result passes. */
+  /** Removes secrets from progress messages, which reach the screen without passing through the middleware. */
   redact(text: string): string;
   explain(error: unknown): string;
 }
 
 export interface ServerTool extends Tool {
-  /** What its server calls it. */
+  /** The tool's name on its server. */
   ownName: string;
 }
 
@@ -32,7 +33,7 @@ interface CallableTool extends ListedTool {
   call(client: Client, args: JsonObject, options: RequestOptions): Promise<CallToolResult>;
 }
 
-/** A server's tools under its prefix, and one more for its resources. */
+/** Returns a server's tools under its prefix, plus one tool that reads its resources if it has any. */
 export function toolsOf(connection: Connection, catalogue: Catalogue, adapter: Fitting): ServerTool[] {
   const callables = catalogue.tools.map(toCallableTool);
   if (catalogue.hasResources) {
@@ -58,7 +59,7 @@ export function toolsOf(connection: Connection, catalogue: Catalogue, adapter: F
 
 function toCallableTool(tool: ListedTool): CallableTool {
   const { name, parameters } = tool;
-  // With no output schema, a result that strays from it is still shown: the call has run.
+  // The output schema is left out, so that the SDK does not reject a result that violates it. The call has already run.
   const toolDefinition = { name, inputSchema: parameters } as Definition;
   return {
     ...tool,
@@ -85,7 +86,7 @@ const RESOURCES: CallableTool = {
       ...resources.map((each) => describeResource(each.uri, each)),
       ...resourceTemplates.map((each) => describeResource(each.uriTemplate, each)),
     ];
-    return { content: [{ type: "text", text: rows.join("\n") || "It has no resources now." }] };
+    return { content: [{ type: "text", text: rows.join("\n") || "The server has no resources now." }] };
   },
 };
 

@@ -9,9 +9,11 @@ import { DEFAULT_OUTPUT_LIMIT, outputLimit } from "../output-limit.ts";
 import { type BlockSlot, type ContentBlock, toContentBlocks } from "./content-blocks.ts";
 import { createToolSerializer, isImage, isReasoningOff, serializeBody } from "./protocol.ts";
 
-/** Of the output limit, for models that take a budget in place of an effort. */
+/**
+ * The share of the output limit for thinking at each effort, for models that take a token budget instead of an effort.
+ */
 const THINKING_SHARES: Record<string, number> = { minimal: 0.05, low: 0.125, medium: 0.3 };
-/** These think by default, and show nothing of it unless asked. */
+/** These models think by default, but return the thinking only if the request asks for it. */
 const THINKS_BY_DEFAULT = /claude-[a-z]+-[5-9]/;
 
 type Block = JsonObject & {
@@ -35,7 +37,7 @@ interface Event {
   usage?: Counts;
 }
 
-/** Anthropic's Messages. */
+/** Anthropic's Messages API. */
 export const anthropic: Protocol = {
   name: "anthropic",
   root: (typed) => (/\/v\d+$/.test(typed) ? typed : `${typed}/v1`),
@@ -62,7 +64,8 @@ export const anthropic: Protocol = {
         if (turns.at(-1)?.role !== role) turns.push({ role, blocks: [] });
         turns.at(-1)?.blocks.push(...blocksOf(message));
       }
-      // A mark looks back only 20 blocks for the last one, and a round of many calls is longer. So that one is repeated.
+      // A cache breakpoint looks back only 20 blocks for the previous one, and a round of many calls is longer than
+      // that. So the previous request's breakpoint is set again.
       for (const { blocks } of turns.filter(({ role }) => role === "user").slice(-2))
         blocks.push(withCacheControl(blocks.pop()));
       const fields = {
@@ -149,7 +152,7 @@ function applyDelta(
   }
 }
 
-/** A later count replaces an earlier one. The three kinds of input add up. */
+/** A later count replaces an earlier one. The prompt's tokens are the sum of the three kinds of input. */
 function updateUsage(draft: Draft, counts: Counts, update: Counts = {}): void {
   Object.assign(counts, Object.fromEntries(Object.entries(update ?? {}).filter(([, value]) => value)));
   const {

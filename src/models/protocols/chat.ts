@@ -70,7 +70,8 @@ export const baseChat: Protocol = {
       let files: Enclosure[] = [];
       for (const [index, message] of messages.entries()) {
         list.push(write(message));
-        // A result cannot hold an image, and nothing may come between results.
+        // A tool message cannot hold an image, and nothing may come between tool messages. So files follow the last
+        // result.
         if (message.type === "result" && message.files) files.push(...message.files);
         if (files.length === 0 || messages[index + 1]?.type === "result") continue;
         list.push(
@@ -97,7 +98,7 @@ export const baseChat: Protocol = {
       if (usage) draft.usage = usageOf(usage);
       const choice = choices?.[0];
       if (!choice) return;
-      // A whole message after a stream only repeats it.
+      // A complete message that follows streamed deltas only repeats them.
       const delta = choice.delta ?? (draft.progress > 0 ? undefined : choice.message) ?? {};
       const field = delta.reasoning_content ? "reasoning_content" : "reasoning";
       if (typeof delta[field] === "string" && delta[field]) {
@@ -144,14 +145,14 @@ function wireMessage(message: Message, origin: string, { noReasoning, unsigned }
   };
 }
 
-/** Reasoning goes back the way that it came. */
+/** Reasoning is sent back in the same field in which it arrived. */
 function reasoningFields({ extra, reasoning, text }: AssistantMessage): JsonObject {
   const { field, ...attached } = isObject(extra) ? extra : {};
   if (field === "content") return { ...attached, content: `<think>${reasoning}</think>${text}` };
   return typeof field === "string" ? { ...attached, [field]: reasoning } : attached;
 }
 
-/** A block of reasoning is streamed in pieces, and must go back whole, with its signature. */
+/** A block of reasoning is streamed in pieces, but must be sent back as one, with its signature. */
 function addDetail(details: JsonObject[], piece: JsonObject): void {
   const last = details.at(-1);
   if (!last || last.type !== piece.type || last.index !== piece.index || "data" in piece) details.push({ ...piece });
@@ -163,7 +164,10 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
   }
 }
 
-/** A known id, or else the index, says which call this is, or else it is the last. `known` holds both kinds of key. */
+/**
+ * Adds a delta to its call. The call is found by its id, or else by its index, or else it is the last call. `known`
+ * maps both ids and indexes to calls.
+ */
 function readCall(draft: Draft, known: Map<number | string, DraftCall>, delta: CallDelta): void {
   const { id, index } = delta;
   const { name, arguments: given } = delta.function ?? {};

@@ -2,15 +2,19 @@ import { isObject, type JsonObject } from "../../core/json.ts";
 import type { AssistantMessage, Call } from "../../core/model.ts";
 
 /**
- * The order of a reply's pieces, where a provider wants them back in it. Text and calls are stored once, in the
- * message, so a slot has only a text's length or a call's place, and the `fields` that came with it.
+ * Records the position of one content block, because some providers require a reply's blocks back in their original
+ * order. The message already stores the text and the calls, so a slot holds only a text's length or a mark for a call,
+ * with the `fields` that came with it. An `opaque` block, such as signed reasoning, is stored in full.
  */
 export type BlockSlot = { opaque?: JsonObject; chars?: number; call?: true; fields?: JsonObject };
 
 export type ContentBlock =
   { opaque: JsonObject } | { text: string; fields?: JsonObject } | { call: Call; fields?: JsonObject };
 
-/** For its own provider a message as it came, and for any other just its text and calls. */
+/**
+ * Returns a message's blocks in their original order for the provider that wrote it. Others get only its text and
+ * calls.
+ */
 export function toContentBlocks({ text, calls, extra, origin }: AssistantMessage, provider: string): ContentBlock[] {
   const slots =
     origin === provider && isObject(extra) && Array.isArray(extra.slots) ? (extra.slots as BlockSlot[]) : [];
@@ -27,7 +31,7 @@ export function toContentBlocks({ text, calls, extra, origin }: AssistantMessage
   }
   const all = [...blocks, { text: lastText < 0 ? text : "" }, ...calls.slice(called).map((call) => ({ call }))];
   const kept = all.filter((block) => !("text" in block) || block.text.trim());
-  // Reasoning that nothing follows is refused.
+  // Providers reject a message that ends with a reasoning block.
   while (kept.length > 0 && "opaque" in (kept.at(-1) ?? {})) kept.pop();
   return kept;
 }

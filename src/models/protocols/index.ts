@@ -1,3 +1,6 @@
+// protocols/ has one file for each wire format. Each exports a `Protocol`, whose writer serialises requests and whose
+// reader puts a reply's events into a `Draft`. To add one, list it in `PROTOCOLS` and in `ProtocolName`.
+
 import { type Protocol, splitUrl } from "../connection.ts";
 import type { ProtocolName } from "../presets.ts";
 import { ThinkTags } from "../think-tags.ts";
@@ -16,12 +19,12 @@ const chat: Protocol = {
 
 export const PROTOCOLS: Record<ProtocolName, Protocol> = { chat, responses, anthropic, ollama };
 
-/** The protocol whose whole endpoint `url` is, if any. */
+/** Returns the protocol whose endpoint `url` ends with, if any. */
 export function protocolAt(url: string): Protocol | undefined {
   return Object.values(PROTOCOLS).find(({ path }) => splitUrl(url)[1]?.endsWith(path));
 }
 
-/** `url`, less the end that makes it the endpoint of another protocol. */
+/** Returns the base URL for `protocol`. If `url` ends with another protocol's endpoint, that part is removed. */
 export function baseFor(protocol: Protocol, url: string): string {
   const other = protocolAt(url) ?? protocol;
   const [origin, path = "", query = ""] = splitUrl(url);

@@ -9,7 +9,10 @@ import { outputLimit } from "../output-limit.ts";
 import { ThinkTags } from "../think-tags.ts";
 import { bearer, createToolSerializer, isImage, isReasoningOff, serializeBody } from "./protocol.ts";
 
-/** Ollama's own default can be 4,096, which no agent fits in. It lowers this to what the model was trained for. */
+/**
+ * Ollama's own default can be 4,096 tokens, which is too small for an agent. Ollama lowers this value if the model was
+ * trained for less.
+ */
 const WINDOW = 32_768;
 
 interface Line {
@@ -29,7 +32,7 @@ function ollamaWindow({ window, extraBody }: Connection): number {
   return Number((extraBody?.options as JsonObject | undefined)?.num_ctx) || (window ?? WINDOW);
 }
 
-/** Ollama's own API, the only one of its APIs that can set the window and refuse to truncate. */
+/** Ollama's native API. Unlike its OpenAI-compatible one, it can set the context window and turn off truncation. */
 export const ollama: Protocol = {
   name: "ollama",
   root: (typed) => typed.replace(/\/(v1|api)$/, ""),
@@ -47,7 +50,7 @@ export const ollama: Protocol = {
     const think = isReasoningOff(effort) ? false : effort && (/^(low|medium|high)$/.test(effort) ? effort : true);
     return (request) => {
       const { system, tools, messages } = request;
-      // Older versions ignore `truncate`, and drop the start of the conversation without a word.
+      // Older versions ignore `truncate`, and silently drop the start of the conversation.
       if (promptTokens(request) > num_ctx) {
         throw new CjhError(
           "overflow",
@@ -96,7 +99,10 @@ function wireMessage(message: Message, origin: string): JsonObject {
   const images = filesOf(message).flatMap((file) => (isImage(file) && "data" in file ? file.data : []));
   const unsent = filesOf(message)
     .filter((file) => !isImage(file) || "url" in file)
-    .map((file) => `\n[${file.name} is not shown: Ollama takes no ${"url" in file ? "link" : "file but an image"}.]`);
+    .map(
+      (file) =>
+        `\n[${file.name} is not shown: Ollama takes no ${"url" in file ? "link" : "file other than an image"}.]`,
+    );
   const from =
     message.type === "user"
       ? { role: "user" }

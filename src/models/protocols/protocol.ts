@@ -1,3 +1,5 @@
+// Helpers that the protocols share for writing requests.
+
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { memoizeWeak } from "../../core/memoize.ts";
 import type { Enclosure, ToolSpec } from "../../core/model.ts";
@@ -7,7 +9,11 @@ export function createToolSerializer(wire: (spec: ToolSpec) => object): (tools: 
   return memoizeWeak((tools: readonly ToolSpec[]) => tools.map((spec) => JSON.stringify(wire(spec))));
 }
 
-/** A body of `fields` less those that the server has refused, under the user's own, and lists that are JSON already. */
+/**
+ * Serialises a request's body from `fields`, without those that the server has rejected, and with the user's
+ * `extraBody` merged over them. The items of `lists` are JSON already, so the history is not serialised again on every
+ * round.
+ */
 export function serializeBody(
   { refused = [], extraBody, stream = true }: Connection,
   fields: JsonObject,
@@ -17,11 +23,11 @@ export function serializeBody(
   const kept: JsonObject = Object.fromEntries(Object.entries({ ...fields, stream }).filter(([name]) => isSent(name)));
   for (const [name, value] of Object.entries(extraBody ?? {})) {
     const ours = kept[name];
-    // Another `type` has other fields.
+    // An object with a different `type` has different fields, so it replaces ours instead of being merged.
     const merges = isObject(ours) && isObject(value) && (value.type ?? ours.type) === ours.type;
     kept[name] = merges ? { ...ours, ...value } : (value ?? undefined);
   }
-  // The user's own list, of a server's built-in tools say, comes first.
+  // Items from `extraBody`, such as a server's built-in tools, come before ours.
   const withOwn = ([name, items = []]: [string, readonly string[] | undefined]): [string, readonly string[]] => {
     const own = kept[name];
     return [name, Array.isArray(own) ? [...own.map((item) => JSON.stringify(item)), ...items] : items];

@@ -42,7 +42,9 @@ interface Event extends ResponseStatus {
   response?: ResponseStatus;
 }
 
-/** OpenAI's Responses, with nothing stored at the provider: reasoning comes back sealed, and is sent again. */
+/**
+ * OpenAI's Responses API, with nothing stored at the provider. Reasoning arrives encrypted and is sent back each time.
+ */
 export const responses: Protocol = {
   name: "responses",
   root: (typed) => typed || "/v1",
@@ -111,7 +113,9 @@ export const responses: Protocol = {
   },
 };
 
-/** A reply's items. Each is taken from its deltas where it had any, and else from its finished form. */
+/**
+ * Collects a reply's output items. Each is read from its deltas if it had any, and otherwise from its finished form.
+ */
 class Output {
   readonly #draft: Draft;
   readonly #slots: BlockSlot[] = [];
@@ -135,7 +139,7 @@ class Output {
       index === undefined ? [item.id, item.call_id].includes(item_id) : index === output_index,
     );
     const { call } = own ?? open.at(-1) ?? {};
-    // The finished item has the last word, so nothing starts on these.
+    // The finished item's arguments override these deltas, so the call must not be announced before it arrives.
     if (call) call.args += delta;
     if (delta) this.#draft.progress++;
   }
