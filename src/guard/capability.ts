@@ -125,7 +125,7 @@ export class Capability {
     const { commands, resources: { proc = [], fs } = {} } = this.#rules;
     if (beyond && this.limitsHosts)
       throw new PermissionDeniedError(
-        "the settings limit hosts (capability.resources.net), and a command cannot be held to that",
+        "the settings limit hosts (capability.resources.net), which cannot be enforced for a command",
       );
     if (beyond === "sandbox" && fs)
       throw new PermissionDeniedError("the settings limit paths (capability.resources.fs), which needs the sandbox");
@@ -145,7 +145,7 @@ export class Capability {
       );
     if (error || hasDynamicCode || (commands && assigned.some((name) => CODE_LOADING_VARIABLE.test(name)))) {
       throw new PermissionDeniedError(
-        "the settings limit programs, and what this command runs cannot be told from its text",
+        "the settings limit programs, and this command's text does not show what it runs",
       );
     }
   }

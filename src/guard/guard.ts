@@ -71,7 +71,7 @@ export class Guard {
         `the tool ${tool} is not allowed here (by capability.tools, or a sub-agent's role)`,
       );
     if (isPlanMode() && (access.writes?.length || access.lasting))
-      throw new PermissionDeniedError("plan mode allows no change");
+      throw new PermissionDeniedError("plan mode allows no changes");
     const analysis = access.command === undefined ? undefined : this.#analyze(access.command);
     refusePlaceholders(request, analysis, context);
     const entry = capability.approvalFor(tool, access, analysis);
@@ -119,7 +119,7 @@ export class Guard {
     const hasSandbox = await sandbox.isAvailable();
     const plan = isPlanMode();
     if (plan && (beyond || !(hasSandbox || analysis.onlyReads)))
-      throw new PermissionDeniedError("plan mode allows no change, and this command could make one");
+      throw new PermissionDeniedError("plan mode allows no changes, and this command could make some");
     const shellMutated = this.#shellMutated;
     this.#shellMutated ||= analysis.mutatesShell;
     const { reasons, override, extraWritable } = evaluateCommand(analysis, {
@@ -130,7 +130,7 @@ export class Guard {
       shellMutated,
       hasNetwork: sandbox.hasNetwork,
     });
-    if (plan && override === "all") throw new PermissionDeniedError("plan mode allows no change");
+    if (plan && override === "all") throw new PermissionDeniedError("plan mode allows no changes");
     this.#grants.set(context, {
       beyond,
       plan,

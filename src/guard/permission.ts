@@ -9,6 +9,6 @@ export interface ApprovalReason {
 /** Thrown for a call that the settings or plan mode forbid. The user cannot approve such a call. */
 export class PermissionDeniedError extends Error {
   constructor(reason: string) {
-    super(`Denied: ${reason}. Approval cannot change that, so do not try another way round it.`);
+    super(`Denied: ${reason}. Approval cannot change that, so do not try to work around it.`);
   }
 }

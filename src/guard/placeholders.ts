@@ -41,7 +41,7 @@ function stringsIn(value: Json | undefined): string[] {
   return value && typeof value === "object" ? Object.values(value).flatMap(stringsIn) : [];
 }
 
-/** The command line with its here-documents, and the text that it prints or feeds to a program, without quotes. */
+/** Returns the texts that a command could write: its source with any here-documents, what it echoes, and its stdin. */
 function textsInCommand({ source, parts }: CommandAnalysis): string[] {
   const printed = parts.flatMap((part) => (/^(echo|printf)$/.test(programOf(part)) ? argumentsOf(part) : []));
   const stdin = parts.flatMap(({ input }) => input ?? []);

@@ -81,7 +81,7 @@ export function realPath(path: string, links = 0): string {
   const entry = join(parent, basename(path));
   const target = linkTarget(entry);
   if (target === undefined) return entry;
-  if (links >= MAX_LINKS) throw new Error(`${path} is a loop of links.`);
+  if (links >= MAX_LINKS) throw new Error(`${path} is a symlink loop.`);
   // `join` would collapse a `..` in the target before the symlinks in front of it are resolved.
   return realPath(isAbsolute(target) ? target : parent + sep + target, links + 1);
 }

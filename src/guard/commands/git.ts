@@ -27,14 +27,14 @@ function readGitSetting(root: string | undefined, section: string, key: string):
     .replace(/\\(["\\])/g, "$1");
 }
 
-/** The command line that a git alias stands for. */
+/** If a command is a git alias, returns the command line that it stands for. */
 export function expandGitAlias(part: SimpleCommand, root: string | undefined): string | undefined {
   const { name, args } = parseGitCommand(part);
   const value = isGit(part) && name ? readGitSetting(root, "alias", name) : undefined;
   return value && [value.startsWith("!") ? value.slice(1) : `git ${value}`, ...args.map(quote)].join(" ");
 }
 
-/** The repository on this machine that a `git push` writes to. */
+/** If a command is a `git push` to a repository on this machine, returns that repository's git folder. */
 export function localPushTarget(part: SimpleCommand, root: string | undefined): string | undefined {
   const { options, name, args } = parseGitCommand(part);
   if (!isGit(part) || name !== "push" || options.length > 0 || !root) return undefined;

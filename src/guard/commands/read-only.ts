@@ -81,7 +81,7 @@ export function partOnlyReads(part: SimpleCommand, folders: readonly string[]): 
   if (program?.kind !== "exact") return false;
   if (INERT.has(program.text)) return true;
   if (words.some(({ kind }) => kind === "unknown")) return false;
-  // A wildcard may match a file whose name is a flag.
+  // Expand wildcards first, because one may match a file whose name looks like a flag.
   return folders.every((folder) => {
     const matches = words.map((word) => expandWildcards(word, folder));
     if (matches.includes(undefined)) return false;

@@ -1,6 +1,6 @@
-// Reads from a command's text which paths it changes. Undo does not depend on this to keep a file: a snapshot covers
-// every deletion, whatever the text says. The text only tells undo which changes are certainly the command's, and
-// warns of the one loss that a hard link cannot prevent, which is a write into the file itself.
+// Works out from a command's text which paths it changes. Undo does not rely on this to save files, because a snapshot
+// covers every deletion. The result tells undo which changes are certainly the command's. It also warns of in-place
+// writes, the one kind of loss that a snapshot's hard link cannot prevent.
 import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";

@@ -14,7 +14,7 @@ export interface Word {
 /** One program with its arguments. A command line consists of one or more of these. */
 export interface SimpleCommand {
   words: Word[];
-  /** Its here-document. */
+  /** The text of its here-document or here-string. */
   input?: string;
 }
 

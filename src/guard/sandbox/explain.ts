@@ -34,7 +34,8 @@ export function explainSandboxFailure(
   if (CREDENTIALS.test(output)) return `[The sandbox hides credentials and the host's sockets.${leaveHint}]`;
   if (WRITE.test(output)) {
     if (plan) return "[Plan mode: the sandbox lets commands write only $TMPDIR.]";
-    const kept = unrecoverable.length > 0 ? ` What undo cannot keep is read-only too: ${few(unrecoverable, 5)}.` : "";
+    const kept =
+      unrecoverable.length > 0 ? ` Files that undo cannot restore are read-only: ${few(unrecoverable, 5)}.` : "";
     return `[The sandbox lets commands write only the workspace, $TMPDIR and their own files in /tmp, and not git's hooks or config.${kept}${leaveHint}]`;
   }
   return !network && LOOPBACK.test(output)

@@ -41,7 +41,7 @@ interface MountPoint {
 export class PrivateTmp {
   readonly #temp: TempFiles;
   readonly #folder: string;
-  /** The entries that variables or links name, which are linked however old they are. */
+  /** The entries that an environment variable or a symlink refers to. They are linked however old they are. */
   readonly #needed: string[];
   /** The user's entries that commands have named, the latest last. */
   readonly #named = new Set<string>();
@@ -49,7 +49,7 @@ export class PrivateTmp {
   /** The user's entries in the real /tmp when it was last read, and those of them that have links. */
   #userEntries = new Set<string>();
   #linked = new Set<string>();
-  /** The other sessions' entries that the latest command was shown. A link to one lasts only for that command. */
+  /** The entries of other sessions that are linked for the latest command only. */
   #borrowed: string[] = [];
   /** The modification time that each folder had when it was last read. */
   readonly #readAtMtime = new Map<string, number>();
@@ -200,7 +200,7 @@ export class PrivateTmp {
     for (const name of missing) this.#link(name);
   }
 
-  /** Does nothing where the folder has an entry of that name already. */
+  /** Links an entry to the mirror, unless the folder already has an entry of that name. */
   #link(name: string): void {
     attempt(() => fs.symlinkSync(join(MIRROR, name), join(this.#folder, name)));
   }

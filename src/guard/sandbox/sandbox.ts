@@ -137,7 +137,7 @@ export class Sandbox {
         .join(", ");
       if (!refused) return undefined;
       warn(`A command wrote ${refused}, which can make git run code as you. Its version was renamed to *.refused.`);
-      return `[The sandbox took back the change to ${refused}, which would run as the user. That needs sandbox: false.]`;
+      return `[The sandbox reverted the change to ${refused}, which would run as the user. That needs sandbox: false.]`;
     };
     const review = (ending: CommandExit): string | undefined => {
       const unpublished = this.#privateTmp?.publish() ?? [];
@@ -263,7 +263,7 @@ export class Sandbox {
   }
 }
 
-/** A proxy cannot reach the sandbox's own servers. */
+/** Adds localhost to `no_proxy`, because a proxy cannot reach the servers inside the sandbox. */
 function noProxyForLocalhost(env: Record<string, string>): Record<string, string> {
   if (!Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name))) return {};
   const list = [env.no_proxy ?? env.NO_PROXY, "localhost", "127.0.0.1", "::1"].filter(Boolean).join();

@@ -155,7 +155,9 @@ function readEnvFile(path: string): EnvValue[][] {
   return [asPrinted, ...asLoaded].flatMap(readEnvValues);
 }
 
-/** Other formats use the extension `.env` too. Zero bytes prove nothing, since PowerShell appends UTF-16 to any file. */
+/**
+ * Binary formats use the extension `.env` too. Zero bytes are no sign of one, as PowerShell appends UTF-16 to any file.
+ */
 function isBinary(bytes: Buffer): boolean {
   return bytes.subarray(0, SNIFF_BYTES).filter((byte) => byte > 0 && byte < 9).length > MAX_CONTROL_BYTES;
 }

@@ -131,7 +131,8 @@ export class KnownSecrets {
     const { text, matchesInPart } = pattern;
     if (text.length < WINDOW || this.#patterns.has(text)) return;
     this.#patterns.set(text, pattern);
-    // The header and the claims of a JSON web token are much like any other's, and are useless without the signature.
+    // Skip a JSON web token's header and claims. They resemble those of any other token, and are useless without the
+    // signature.
     const first = /^eyJ[\w-]+\.[\w-]+\./.exec(text)?.[0].length ?? 0;
     let hash = 0;
     for (let end = 1; end <= text.length; end++) {
@@ -139,7 +140,7 @@ export class KnownSecrets {
       const offset = end - WINDOW;
       const entries = this.#windows.get(hash) ?? [];
       const hasRoom = this.#windows.size < MAX_WINDOWS && entries.length < MAX_PATTERNS_PER_WINDOW;
-      // An unchanged hash means a run of one character, which many texts have.
+      // An unchanged hash means a run of one repeated character, which is too common to index.
       const isUseful = matchesInPart && offset >= first && rollHash(hash, text.charCodeAt(end - 1)) !== hash;
       if (end < text.length && !(isUseful && hasRoom)) continue;
       entries.push({ pattern, offset });
@@ -165,7 +166,7 @@ export class KnownSecrets {
     if (this.#named.size === 0) return;
     for (const nameEnd of findNameEnds(text, this.#nameEndings)) {
       const name = nameBefore(text, nameEnd);
-      // In JSON, the letter of an escaped line end runs into the name.
+      // In JSON, the `n` of an escaped newline looks like the first letter of the name.
       const isAfterEscape = text[nameEnd - name.length - 1] === "\\";
       const values = this.#named.get(name.slice(isAfterEscape ? 1 : 0).toLowerCase());
       if (!values) continue;
@@ -187,7 +188,7 @@ function isCommonPart(part: string): boolean {
 function markEnding(endings: Uint8Array, name: string): void {
   const last = name.slice(-3);
   const ending = last.split("").reduce((bits, character) => rollEnding(bits, character.charCodeAt(0)), 0);
-  // A shorter name may follow any characters.
+  // A name of fewer than three characters may follow anything, so mark every ending that finishes with it.
   for (let each = ending; each < ENDINGS; each += 1 << (5 * last.length)) endings[each] = 1;
 }
 

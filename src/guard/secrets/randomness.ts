@@ -1,4 +1,4 @@
-// Tells text that a person wrote in words from text that was generated at random.
+// Distinguishes text made of words from text that was generated at random.
 
 /**
  * For each letter from a to z, the letters that commonly follow it in English and in pinyin. These are 98% of the pairs in

@@ -56,7 +56,7 @@ describe("reading", () => {
 
   test("cuts a long output, and says where the whole is", async () => {
     const s = opened(notebook([code("a", "train()", [{ text: numbered(5000, (n) => `epoch ${n}`) }])]));
-    expect(await s.read("n.ipynb")).toEndWith("[out: epoch 5000]\n[The whole is .cells[0].outputs in the JSON.]");
+    expect(await s.read("n.ipynb")).toEndWith("[out: epoch 5000]\n[Full output: .cells[0].outputs in the JSON.]");
   });
 
   test("pages a notebook of many megabytes", async () => {

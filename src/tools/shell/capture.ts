@@ -97,7 +97,7 @@ export class OutputCapture {
     };
     const content = shortenLog([...tidy(first), ...middle, ...tidy(last)], options.maxChars, options.failed);
     const warning = this.#saveError
-      ? `[The whole could not be saved: ${this.#saveError}]`
+      ? `[The full output was not saved: ${this.#saveError}]`
       : lost > 0 && `[${this.#chars} characters in all: the file holds the first 64 MB and the end]`;
     return {
       content,

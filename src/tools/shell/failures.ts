@@ -44,7 +44,7 @@ export function findFailures(lines: readonly OutputLine[], failed: boolean): Log
   const rank = (at: number): number =>
     (weights[at] ?? 0) - ((messageCounts.get(messageOf(at)) ?? 0) >= MIN_ROUTINE_LINES ? 1.75 : 0);
   const isFirst = new Set(new Map(found.toReversed().map((at) => [messageOf(at), at])).values());
-  // Where messages differ only in their numbers, one of each comes before the second of any.
+  // If messages differ only in their numbers, list the first of each kind before any repeat.
   found.sort(
     (one, other) =>
       Number(isFirst.has(other)) - Number(isFirst.has(one)) ||

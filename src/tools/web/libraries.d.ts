@@ -23,7 +23,7 @@ declare module "@mixmark-io/domino" {
   }
   export function createIncrementalHTMLParser(): {
     end(html: string): void;
-    /** True where it paused with more to do. */
+    /** Returns true if it paused before the end of the input. */
     process(shouldPause: () => boolean): boolean;
     document(): { documentElement: Element | null };
   };

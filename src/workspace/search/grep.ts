@@ -59,7 +59,7 @@ export async function grep(target: SearchTarget, { pattern, glob, context = 0, m
 function explainNoMatches(scope: Scope, pattern: string, glob?: string): string {
   if (glob && scope.searched === 0) return ` No file fits glob, which is like *.{ts,py} or src/**. ${SKIPPED_HINT}.`;
   if (/(?<!\\)\\n|\n/.test(pattern)) return " A match cannot span lines.";
-  if (/\w\\\|\w/.test(pattern)) return " \\| is a plain bar: for either of two, write a|b.";
+  if (/\w\\\|\w/.test(pattern)) return " \\| matches a literal |. For a or b, write a|b.";
   if (scope.file?.toLowerCase().endsWith(".pdf")) return " A PDF's text cannot be searched, but read_file gives it.";
   return scope.file ? "" : " Binary files, links and what .gitignore names are skipped unless given as path.";
 }

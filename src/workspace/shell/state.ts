@@ -28,7 +28,7 @@ export function parseState(saved: string): ShellState | undefined {
   return { cwd, variables, definitions };
 }
 
-/** The command that puts a new worker in `state`. */
+/** Returns the command that restores a saved state in a new worker. */
 export function buildRestoreScript(
   { cwd, variables, definitions }: ShellState,
   home: string,

@@ -11,7 +11,7 @@ import { type FileVersion, hashOf, recordOf } from "./versions.ts";
 export const MAX_EDIT_BYTES = 64 * MIB;
 export const SNIFF_BYTES = 8192;
 
-/** How a file's bytes become text. */
+/** How a file's bytes are decoded. */
 export interface TextFormat {
   codec: Codec;
   bomLength: number;
@@ -68,7 +68,7 @@ export function decodeTextFile(bytes: Buffer, { codec, bomLength, chosen }: Text
 export function decodeError({ name }: FileTarget, { codec, bomLength }: TextFormat): Error {
   const next = bomLength
     ? "It has that encoding's byte-order mark, so it is damaged: use bash."
-    : "Call read_file with its encoding, such as gb18030, big5, shift_jis or latin1, which then holds for this file; utf-8 reads past a few bad bytes.";
+    : "Call read_file with its encoding, such as gb18030, big5, shift_jis or latin1, which is kept for this file; utf-8 reads past a few bad bytes.";
   return new Error(`${name} is not valid ${codec.name.toUpperCase()}. ${next}`);
 }
 

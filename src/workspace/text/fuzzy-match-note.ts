@@ -16,11 +16,11 @@ export function describeFuzzyMatch(name: string, text: string, splice: Splice, n
   if (splice.text === newText) return NOT_EXACT;
   if (splice.text === text.slice(splice.from, splice.to)) {
     throw new Error(
-      `Nothing changed: ${name} differs from your text in spacing or forms of characters. To change those, copy old_string exactly:\n${formatDifferingRows(text, splice, newText, (line) => line)}`,
+      `Nothing changed: ${name} differs from your text in spacing or look-alike characters. To change those, copy old_string exactly:\n${formatDifferingRows(text, splice, newText, (line) => line)}`,
     );
   }
   const rows = formatDifferingRows(text, splice, newText, (line) => line.replace(/\s+/g, ""), false);
-  return rows ? ` (old_string was not exact, and the file's forms of characters stay)\n${rows}` : NOT_EXACT;
+  return rows ? ` (old_string was not exact, and the file's own characters were kept)\n${rows}` : NOT_EXACT;
 }
 
 /** Formats the rows of the edited text that equal no typed line, after `normalize` is applied to both. */

@@ -46,7 +46,7 @@ function relocateStep(step: PatchStep, before: string[], now: string[], label: s
   const match = relocateLines(before, now, from, step.to - from);
   if (match !== undefined) return { ...step, from: step.from + match - from, to: step.to + match - from };
   throw new Error(
-    `The lines at ${step.anchor} have changed since ${label}, or are too like others to follow, so nothing was applied. Read them again.`,
+    `The lines at ${step.anchor} have changed since ${label}, or now match several places, so nothing was applied. Read them again.`,
   );
 }
 

@@ -7,7 +7,7 @@ function inferIndentUnit(indents: string[]): string | undefined {
   const present = indents.filter((indent) => indent !== "");
   if (present.length === 0) return undefined;
   if (present.filter((indent) => indent.startsWith("\t")).length * 2 > present.length) return "\t";
-  // An odd depth is alignment, as under the first line of a block comment.
+  // An odd depth is alignment rather than nesting, as in the lines of a block comment.
   const common = present
     .map(({ length }) => length)
     .filter((depth) => depth % 2 === 0)

@@ -13,7 +13,7 @@ export function linesOf(text: string): string[] {
   return lines;
 }
 
-/** As `linesOf`, but one at a time. */
+/** Yields the same lines as `splitLines`, one at a time. */
 export function* eachLine(text: string): Generator<string> {
   for (let start = 0; start < text.length; ) {
     const found = text.indexOf("\n", start);

@@ -34,7 +34,7 @@ export function describeOutputs(cells: StoredCell[]): Map<number, string> {
       .filter((line) => line.trim() !== "");
     const isCut = plain.length > OUTPUT_CHARS || lines.some((line) => line.length > OUTPUT_LINE_CHARS);
     const rows = lines.map((line) => `[out: ${clipLine(line, OUTPUT_LINE_CHARS)}]`);
-    if (isCut) rows.push(`[The whole is .cells[${index}].outputs in the JSON.]`);
+    if (isCut) rows.push(`[Full output: .cells[${index}].outputs in the JSON.]`);
     if (rows.length > 0) notes.set(lastRow, rows.join("\n"));
   }
   return notes;

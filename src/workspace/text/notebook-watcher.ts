@@ -39,7 +39,7 @@ export class NotebookWatcher {
       return error ? `${displayPath(this.#place, path)} is not valid JSON (${error})` : [];
     });
     if (problems.length === 0) return undefined;
-    return `[After this call, ${few(problems, MAX_NOTEBOOKS_NAMED)}. Jupyter cannot open such a notebook, so mend it. read_file and edit work on a notebook's cells and keep its JSON valid.]`;
+    return `[After this call, ${few(problems, MAX_NOTEBOOKS_NAMED)}. Jupyter cannot open such a notebook, so fix it. read_file and edit work on a notebook's cells and keep its JSON valid.]`;
   }
 
   #findNewError(path: string, startedAt: number): string | undefined {

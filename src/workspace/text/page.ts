@@ -30,7 +30,7 @@ export async function formatPage(
   { total, notes }: PageOptions = {},
 ): Promise<string> {
   const width = limit === 1 ? SINGLE_LINE_CHARS : MAX_LINE_CHARS;
-  // The start of a line is never skipped by a small `column`, so that a secret in it is still recognised by its name.
+  // A small `column` is ignored, so that a secret early in the line stays next to the name that identifies it.
   const skip = column > MAX_LINE_CHARS / 2 ? column - 1 : 0;
   const rows: string[] = [];
   let chars = 0;

@@ -7,7 +7,7 @@ export type LineRange = [from: number, to: number];
 /** What the file tools of one session share. */
 export interface FileToolState {
   place: Place;
-  /** Whether the model is offered range edits. */
+  /** Whether `hashline_edit`, which edits by line range, is in the model's tool list. */
   offersRanges(): boolean;
   /** The text of recent file versions, keyed by hash, the oldest first. */
   texts: Map<string, string>;
