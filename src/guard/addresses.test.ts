@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { isLocalName, kindOfAddress } from "./addresses.ts";
+import { classifyAddress, isLocalName } from "./addresses.ts";
 
 const CASES = {
   public: "8.8.8.8 172.15.255.255 172.32.0.0 100.128.0.0 198.20.0.0 2606:4700::1111 ::ffff:8.8.8.8 64:ff9b::808:808",
@@ -14,7 +14,7 @@ const CASES = {
 
 for (const [kind, addresses] of Object.entries(CASES)) {
   test(`${kind} addresses`, () => {
-    for (const address of addresses.split(" ")) expect([address, kindOfAddress(address)]).toEqual([address, kind]);
+    for (const address of addresses.split(" ")) expect([address, classifyAddress(address)]).toEqual([address, kind]);
   });
 }
 
@@ -28,7 +28,7 @@ test("an IPv4 address is of one kind however it is spelled or carried", () => {
     const octal = bytes.map((each) => `0${each.toString(8)}`).join(".");
     const carried = [`::ffff:${dotted}`, `::ffff:${groups}`, `64:ff9b::${groups}`, `2002:${groups}::1`];
     for (const spelling of [`0x${hex}`, String(Number.parseInt(hex, 16)), octal, ...carried]) {
-      expect(kindOfAddress(spelling)).toBe(kindOfAddress(dotted));
+      expect(classifyAddress(spelling)).toBe(classifyAddress(dotted));
     }
   });
   fc.assert(property, { seed: 1, numRuns: 300 });

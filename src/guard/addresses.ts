@@ -21,7 +21,7 @@ const IPV4_EMBEDDING_BLOCKS = { "::ffff:0:0/96": 12, "64:ff9b::/96": 12, "2002::
 /** Azure's host agent is internal, although its address looks public. */
 const AZURE_HOST = "168.63.129.16/32";
 
-export function isAddress(host: string): boolean {
+export function isIpAddress(host: string): boolean {
   return ipaddr.isValid(host);
 }
 
@@ -32,13 +32,13 @@ export function isInBlock(address: string, block: string): boolean {
 }
 
 /** Classifies an IP address. Anything that is not known to be public, including invalid input, counts as non-public. */
-export function kindOfAddress(address: string): AddressKind {
+export function classifyAddress(address: string): AddressKind {
   if (!ipaddr.isValid(address)) return "reserved";
   const parsed = ipaddr.parse(address);
   for (const [block, at] of Object.entries(IPV4_EMBEDDING_BLOCKS)) {
     if (!isInBlock(address, block)) continue;
     const carried = parsed.toByteArray().slice(at, at + 4);
-    return kindOfAddress(carried.join("."));
+    return classifyAddress(carried.join("."));
   }
   if (isInBlock(address, "198.18.0.0/15")) return "fake";
   if (isInBlock(address, AZURE_HOST)) return "link-local";

@@ -2,7 +2,7 @@ import type { Action, Json, ToolContext } from "#cjh-core";
 import { refuseCutLine } from "../workspace/text/cut-lines.ts";
 import { refuseDisplayText } from "../workspace/text/display-text.ts";
 import type { CommandAnalysis } from "./commands/evaluate.ts";
-import { argumentsOf, programOf } from "./commands/words.ts";
+import { argTextsOf, programOf } from "./commands/words.ts";
 import { smallFile } from "./git-folders.ts";
 import { findPatternSpans } from "./secrets/patterns.ts";
 import { REDACTED } from "./secrets/spans.ts";
@@ -43,7 +43,7 @@ function stringsIn(value: Json | undefined): string[] {
 
 /** Returns the texts that a command could write: its source with any here-documents, what it echoes, and its stdin. */
 function textsInCommand({ source, parts }: CommandAnalysis): string[] {
-  const printed = parts.flatMap((part) => (/^(echo|printf)$/.test(programOf(part)) ? argumentsOf(part) : []));
+  const printed = parts.flatMap((part) => (/^(echo|printf)$/.test(programOf(part)) ? argTextsOf(part) : []));
   const stdin = parts.flatMap(({ input }) => input ?? []);
   return [source, ...printed, ...stdin].map((text) => text.replaceAll("\\n", "\n"));
 }

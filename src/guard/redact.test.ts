@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { noise, privateKey } from "../../test/support/secrets.ts";
 import { Redactor } from "./redact.ts";
 import { REDACTED } from "./secrets/spans.ts";
-import { secretsInEnvironment } from "./secrets/values.ts";
+import { findSecretsInEnvironment } from "./secrets/values.ts";
 
 test("text in any pieces is redacted as it is whole", () => {
   const secret = "sk-sk-12345";
@@ -90,7 +90,7 @@ test.each(["Listening on http://localhost:3000", "Password: ", "building", "STEP
 
 test("a password in a variable's URL is known wherever it shows, unless it is a stock one", () => {
   const env = { https_proxy: "http://me:my%20dog%20rex@proxy.invalid", TEST_URL: "postgres://postgres:postgres@db" };
-  const redactor = new Redactor(secretsInEnvironment(env));
+  const redactor = new Redactor(findSecretsInEnvironment(env));
   expect(redactor.redact(`${env.https_proxy} my dog rex ${env.TEST_URL}`)).toBe(
     `http://me:${REDACTED}@proxy.invalid ${REDACTED} ${env.TEST_URL}`,
   );

@@ -2,7 +2,7 @@ import type { Entry, Middleware } from "#cjh-core";
 import { KnownSecrets, type Secret } from "./secrets/known-secrets.ts";
 import { findPatternSpans, findUnfinishedValue } from "./secrets/patterns.ts";
 import { findKnownKeyLines, findUnfinishedKey } from "./secrets/private-keys.ts";
-import { redactSpans, type Span, VisibleText } from "./secrets/spans.ts";
+import { type CharRange, redactSpans, VisibleText } from "./secrets/spans.ts";
 
 /** This is longer than any match of a secret pattern, even with the zero bytes of UTF-16. */
 const MAX_CONTEXT_CHARS = 5000;
@@ -55,8 +55,8 @@ export class Redactor {
   /** Whether `text` contains a registered secret. Text that only looks like a secret does not count. */
   readonly holdsKnown = (text: string): boolean => this.#known.findCredentials(text).length > 0;
 
-  #findSpans(raw: string): Span[] {
-    const find = (text: string): Span[] => [
+  #findSpans(raw: string): CharRange[] {
+    const find = (text: string): CharRange[] => [
       ...this.#known.findSpans(text),
       ...findPatternSpans(text),
       ...findKnownKeyLines(text, this.#keyLines),

@@ -46,7 +46,7 @@ export async function layFoundation(launch: Launch, user: User, { writer }: Open
   const redactor = new Redactor(keys);
   // The first message is logged before the workbench has looked for such files.
   const envFiles = [place.root ?? cwd, cwd].map((folder) => join(folder, ".env")).filter(existsSync);
-  if (envFiles.length > 0) (await import("../guard/secrets/files.ts")).learnWhenSeen(redactor, envFiles);
+  if (envFiles.length > 0) (await import("../guard/secrets/files.ts")).loadSecretsLazily(redactor, envFiles);
   return {
     launch,
     sessionId,

@@ -12,7 +12,7 @@ import {
 import { repairJson } from "#cjh-core/toolkit";
 import type { Extensions } from "../extensions/extensions.ts";
 import type { LogWriter } from "../store/sessions/writer.ts";
-import type { MoreTools } from "../tools/discovery.ts";
+import type { ExtensionTools } from "../tools/discovery.ts";
 import { realPath } from "../workspace/paths.ts";
 import type { Foundation } from "./foundation.ts";
 import { Instructions } from "./instructions.ts";
@@ -26,7 +26,7 @@ export type Session = AgentSession & { readonly compactor: Compactor };
 
 export interface Fittings {
   planning(): boolean;
-  extensions(): (MoreTools & Pick<Extensions, "middleware">) | undefined;
+  extensions(): (ExtensionTools & Pick<Extensions, "middleware">) | undefined;
   /** Tools beyond the usual ones. */
   tools?: Tool[];
   /** Goes after the guard, and before the hooks. */

@@ -2,7 +2,7 @@ import type { Tool } from "#cjh-core";
 import { EDIT_TOOLS } from "#cjh-core/toolkit";
 import type { Config } from "../config/load.ts";
 import type { Capability } from "../guard/capability.ts";
-import { discoveryTools, type MoreTools } from "../tools/discovery.ts";
+import { discoveryTools, type ExtensionTools } from "../tools/discovery.ts";
 import { fileTools } from "../tools/files/index.ts";
 import { memoryTools } from "../tools/memory.ts";
 import { scheduleTool } from "../tools/schedule.ts";
@@ -18,7 +18,7 @@ import type { Workbench } from "./workbench.ts";
 export function toolset(
   base: Foundation,
   bench: () => Workbench,
-  more: () => MoreTools | undefined,
+  more: () => ExtensionTools | undefined,
   own: Tool[],
 ): Tool[] {
   const { config, place, capability, redactor } = base;

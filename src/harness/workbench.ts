@@ -3,7 +3,7 @@ import { outputKindOf } from "../guard/commands/output-kind.ts";
 import { searchedFolders } from "../guard/commands/secret-reads.ts";
 import { Guard } from "../guard/guard.ts";
 import { Sandbox } from "../guard/sandbox/sandbox.ts";
-import { secretsInEnvironment } from "../guard/secrets/values.ts";
+import { findSecretsInEnvironment } from "../guard/secrets/values.ts";
 import { type CallScope, SecretWatcher } from "../guard/secrets/watcher.ts";
 import { Territory } from "../guard/territory.ts";
 import { ShellRunner } from "../tools/shell/commands.ts";
@@ -58,7 +58,7 @@ export class Workbench {
       outputKind: (command) => outputKindOf(this.guard.analysisOf(command)),
       maxChars: settings.tool_result_max_chars,
     });
-    redactor.add(secretsInEnvironment(env));
+    redactor.add(findSecretsInEnvironment(env));
     const search = new BackgroundSearch(place.root);
     this.secrets = new SecretWatcher(redactor, place, search);
     this.#notebooks = new NotebookWatcher(place, search);

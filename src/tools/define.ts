@@ -92,9 +92,9 @@ export function defineTool<Entries extends v.ObjectEntries>(definition: ToolDefi
   };
 }
 
-export const described = <S extends v.GenericSchema>(
+export const withDescription = <S extends v.GenericSchema>(
   schema: S,
   text: string,
 ): v.SchemaWithPipe<readonly [S, v.DescriptionAction<v.InferOutput<S>, string>]> => v.pipe(schema, v.description(text));
 
-export const count = v.pipe(v.number(), v.integer(), v.minValue(0));
+export const nonNegativeInteger = v.pipe(v.number(), v.integer(), v.minValue(0));

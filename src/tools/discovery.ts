@@ -8,7 +8,7 @@ const MAX_NAMED = 100;
 const MAX_CHARS = 40_000;
 
 /** Tools from extensions. Some of them may not be known until a search loads them. */
-export interface MoreTools {
+export interface ExtensionTools {
   names: string[];
   findTool(name: string): Tool | undefined;
   tools(query: string, signal: AbortSignal): Promise<Tool[]>;
@@ -19,18 +19,18 @@ export interface MoreTools {
 /** Creates `find_tools` and `use_tool`. They make every tool available without sending its schema in each request. */
 export function discoveryTools(
   builtIn: () => readonly Tool[],
-  more: () => MoreTools | undefined,
+  extensions: () => ExtensionTools | undefined,
   isAllowed: (name: string) => boolean,
 ): Tool[] {
   const all = (): Tool[] => builtIn().filter(({ name }) => isAllowed(name));
-  const others = (): string => unlistedNames(all(), more()?.names);
+  const others = (): string => unlistedNames(all(), extensions()?.names);
   const findTools = defineTool({
     name: "find_tools",
     description: "Get the schemas of more tools, by name or topic.",
     input: { query: v.string() },
     access: () => ({}),
     async run({ query }, { signal }) {
-      const external = (await more()?.tools(query, signal))?.filter(({ name }) => isAllowed(name)) ?? [];
+      const external = (await extensions()?.tools(query, signal))?.filter(({ name }) => isAllowed(name)) ?? [];
       const found = await rankTools([...all(), ...external], query);
       const schemas = found
         .slice(0, MAX_FOUND)
@@ -45,7 +45,7 @@ export function discoveryTools(
             ]
           : [];
       const answer = [...schemas, ...rest].join("\n") || `No tool matches. There are: ${others()}.`;
-      return { content: [answer, ...(more()?.remarksOn(answer) ?? [])].join("\n"), maxChars: MAX_CHARS };
+      return { content: [answer, ...(extensions()?.remarksOn(answer) ?? [])].join("\n"), maxChars: MAX_CHARS };
     },
   });
   const useTool: Tool = {
@@ -59,7 +59,8 @@ export function discoveryTools(
     // Return the named tool's own action, so that the scheduler and the guard see the access that it declares.
     prepare({ name, args: given, ...inlineArgs }) {
       const tool =
-        all().find((candidate) => candidate.name === name && candidate !== useTool) ?? more()?.findTool(`${name}`);
+        all().find((candidate) => candidate.name === name && candidate !== useTool) ??
+        extensions()?.findTool(`${name}`);
       if (!tool)
         throw new Error(`There is no tool ${name} to use. Call use_tool(name, args) with one of: ${others()}.`);
       const args = typeof given === "string" ? parseJson(given) : (given ?? inlineArgs);
@@ -70,8 +71,8 @@ export function discoveryTools(
   return [findTools, useTool];
 }
 
-export function unlistedNames(tools: readonly Tool[], more: readonly string[] = []): string {
-  return [...tools.filter(({ unlisted }) => unlisted).map(({ name }) => name), ...more].join(", ");
+export function unlistedNames(tools: readonly Tool[], extensions: readonly string[] = []): string {
+  return [...tools.filter(({ unlisted }) => unlisted).map(({ name }) => name), ...extensions].join(", ");
 }
 
 /** Returns the tools that the query names, or else all that share a word with it, the best match first. */

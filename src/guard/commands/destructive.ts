@@ -5,13 +5,13 @@ import { basename, dirname, join } from "node:path";
 import { slashed } from "../../platform/path-style.ts";
 import { isWithin } from "../../workspace/paths.ts";
 import {
-  argumentsOf,
-  entryAt,
+  argTextsOf,
   expandWildcards,
   hasFlag,
   parseGitCommand,
-  pathFrom,
   programOf,
+  resolveEntry,
+  resolveTypedPath,
   type SimpleCommand,
   type Word,
 } from "./words.ts";
@@ -90,7 +90,7 @@ export function describeDataLoss(part: SimpleCommand, context: CommandContext): 
 
 /** Returns the words that name the paths which a command removes or empties. */
 function removedPaths(program: string, part: SimpleCommand): Word[] {
-  const args = argumentsOf(part);
+  const args = argTextsOf(part);
   const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
   if (/^(rm|unlink|shred|truncate|rimraf|trash)$/.test(program)) return operands;
   if (program === "mv")
@@ -108,7 +108,7 @@ function removedPaths(program: string, part: SimpleCommand): Word[] {
 
 /** Returns the starting folders of a `find`, unless its tests clearly exclude git's files. */
 function findStartFolders(part: SimpleCommand): Word[] {
-  const args = argumentsOf(part);
+  const args = argTextsOf(part);
   const end = args.findIndex((arg) => /^[-(!]/.test(arg));
   const starts: Word[] = end > 0 ? part.words.slice(1, end + 1) : [{ text: ".", kind: "exact" }];
   const patterns = args
@@ -123,7 +123,7 @@ function findStartFolders(part: SimpleCommand): Word[] {
 /** Returns the folders that a command lists in full, including hidden files. */
 function listedBy(part: SimpleCommand): Word[] {
   if (programOf(part) === "find") return findStartFolders(part);
-  if (programOf(part) !== "ls" || !hasFlag(argumentsOf(part), "aA", "all", "almost-all")) return [];
+  if (programOf(part) !== "ls" || !hasFlag(argTextsOf(part), "aA", "all", "almost-all")) return [];
   const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
   return operands.length > 0 ? operands : [{ text: ".", kind: "exact" }];
 }
@@ -140,8 +140,8 @@ function containsGitHistory(word: Word, context: CommandContext): boolean {
     (expandWildcards(word, folder) ?? []).some((name) => {
       if (name.endsWith("..") && word.kind !== "exact") return false;
       // Removing a symlink does not remove its target.
-      const isLink = isLinkIn(pathFrom(folder, dirname(name)), basename(name)) && !name.endsWith("/");
-      const path = isLink ? entryAt(folder, name) : pathFrom(folder, name);
+      const isLink = isLinkIn(resolveTypedPath(folder, dirname(name)), basename(name)) && !name.endsWith("/");
+      const path = isLink ? resolveEntry(folder, name) : resolveTypedPath(folder, name);
       // Undo restores a nested repository that is removed as a whole.
       if (root !== undefined && basename(path) === ".git" && isWithin(root, path)) return dirname(path) === root;
       if (/\/\.git(\/|$)/i.test(slashed(path))) return !path.endsWith(".lock");

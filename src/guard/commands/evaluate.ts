@@ -17,11 +17,11 @@ import { describeDataLoss } from "./destructive.ts";
 import { expandGitAlias, isPlainGit, localPushTarget, mayWriteGitConfig, setsUnsafeGitConfig } from "./git.ts";
 import { type ParsedCommand, parseCommand } from "./parse.ts";
 import { permissionPrefixOf } from "./prefix.ts";
-import { isSimple, onlyReads, opensNothing, partOnlyReads } from "./read-only.ts";
+import { isReadOnlyCommand, isSimple, onlyReads, opensNothing } from "./read-only.ts";
 import { findEncodedSecretFile } from "./secret-reads.ts";
 import { type CommandTargets, findTargets } from "./targets.ts";
 import { asGitBash, asPowerShell } from "./windows.ts";
-import { pathsNamed, possibleWorkingFolders, programOf, type SimpleCommand, type Word } from "./words.ts";
+import { findNamedPaths, possibleWorkingFolders, programOf, type SimpleCommand, type Word } from "./words.ts";
 
 /** What is known about a command line from its text. */
 export interface CommandAnalysis extends ParsedCommand, CommandTargets {
@@ -48,7 +48,7 @@ export function analyzeCommand(source: string, cwd: string, root?: string, shell
   const usesGit = parsed.parts.some((part) => programOf(part) === "git");
   const isReadOnly = known !== undefined && onlyReads(parsed, folders) && !(usesGit && mayBeBareRepository());
   const targets = isReadOnly ? { targets: [], overwritten: [] } : findTargets(parsed, folders);
-  return { ...parsed, ...targets, source, folders, onlyReads: isReadOnly, namedPaths: pathsNamed(words, folders) };
+  return { ...parsed, ...targets, source, folders, onlyReads: isReadOnly, namedPaths: findNamedPaths(words, folders) };
 }
 
 export interface PolicyContext {
@@ -78,7 +78,7 @@ export function evaluateCommand(
   const context = { ...analysis, root: territory.place.root };
   const { place } = territory;
   capability.checkCommand(analysis, beyond);
-  const written = pathsNamed([...analysis.writes, ...parts.flatMap(writtenBy)], folders);
+  const written = findNamedPaths([...analysis.writes, ...parts.flatMap(writtenBy)], folders);
   const forbidden =
     namedPaths.find(
       (path) =>
@@ -94,7 +94,7 @@ export function evaluateCommand(
   const rulesFor = (scope: string): string[] | undefined =>
     isSimple(analysis) && analysis.assigned.length === 0
       ? parts
-          .filter((part) => analysis.isOtherDialect || !partOnlyReads(part, folders))
+          .filter((part) => analysis.isOtherDialect || !isReadOnlyCommand(part, folders))
           .map((part) => `${scope}: ${permissionPrefixOf(part)}`)
       : undefined;
   if (analysis.error) reasons.push({ reason: `the command cannot be parsed (${oneLine(analysis.error, 80)})` });
@@ -126,7 +126,7 @@ export function evaluateCommand(
     !shellMutated &&
     isSimple(analysis) &&
     analysis.assigned.length === 0 &&
-    parts.every((part) => isPlainGit(part) || partOnlyReads(part, folders));
+    parts.every((part) => isPlainGit(part) || isReadOnlyCommand(part, folders));
   let override: ProtectionOverride | undefined =
     analysis.onlyReads || !parts.some(mayWriteGitConfig) ? undefined : isOnlyGit ? "git" : "config";
   const remotes = isSandboxed ? parts.flatMap((part) => localPushTarget(part, place.root) ?? []) : [];

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { quote } from "../../workspace/shell/scripts.ts";
 import { gitFolders, isHarmlessSetting, smallFile } from "../git-folders.ts";
-import { hasFlag, parseGitCommand, pathFrom, programOf, type SimpleCommand } from "./words.ts";
+import { hasFlag, parseGitCommand, programOf, resolveTypedPath, type SimpleCommand } from "./words.ts";
 
 const isGit = (part: SimpleCommand): boolean => programOf(part) === "git";
 
@@ -43,7 +43,7 @@ export function localPushTarget(part: SimpleCommand, root: string | undefined): 
     readGitSetting(root, `remote "${remote}"`, "pushurl") ??
     readGitSetting(root, `remote "${remote}"`, "url") ??
     remote;
-  const path = pathFrom(root, url.replace(/^file:\/\//, ""));
+  const path = resolveTypedPath(root, url.replace(/^file:\/\//, ""));
   return [path, join(path, ".git")].find(
     (folder) => existsSync(join(folder, "HEAD")) && existsSync(join(folder, "objects")),
   );

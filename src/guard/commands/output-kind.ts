@@ -1,5 +1,5 @@
 import type { ParsedCommand } from "./parse.ts";
-import { argumentsOf, parseGitCommand, programOf, type SimpleCommand } from "./words.ts";
+import { argTextsOf, parseGitCommand, programOf, type SimpleCommand } from "./words.ts";
 
 /** How much of a command's output is file content, such as source text, a diff or search matches. */
 export type OutputKind = "none" | "some" | "only";
@@ -15,7 +15,7 @@ function printsFiles(part: SimpleCommand): boolean {
     const { name, args } = parseGitCommand(part);
     return /^(diff|show|blame|grep|log|cat-file|range-diff)$/.test(name) || (name === "stash" && args[0] === "show");
   }
-  const args = argumentsOf(part);
+  const args = argTextsOf(part);
   const operands = args.filter((arg) => !/^(-|[+\d]+$)/.test(arg));
   const files = operands.slice(SCRIPTED.test(program) ? 1 : 0);
   const searchesFolder = program === "rg" || (program.endsWith("grep") && args.some((arg) => /^-\w*r/i.test(arg)));

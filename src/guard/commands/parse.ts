@@ -8,7 +8,7 @@ import {
   type Word as WordNode,
   type WordPart,
 } from "unbash";
-import { argumentsOf, programOf, type SimpleCommand, type Word } from "./words.ts";
+import { argTextsOf, programOf, type SimpleCommand, type Word } from "./words.ts";
 import { isShell, unwrapCommand } from "./wrappers.ts";
 
 const MAX_NESTING = 8;
@@ -54,11 +54,11 @@ export function parseCommand(source: string, expand?: (part: SimpleCommand) => s
   try {
     visit(parse(source), parsed, 0);
     const shellReadsStdin = parsed.parts.some(
-      (part) => isShell(programOf(part)) && !part.input && argumentsOf(part).every((arg) => /^-[seux]*$/.test(arg)),
+      (part) => isShell(programOf(part)) && !part.input && argTextsOf(part).every((arg) => /^-[seux]*$/.test(arg)),
     );
     for (const part of parsed.parts.slice()) {
       const script =
-        shellReadsStdin && /^(echo|printf)$/.test(programOf(part)) ? argumentsOf(part).join(" ") : expand?.(part);
+        shellReadsStdin && /^(echo|printf)$/.test(programOf(part)) ? argTextsOf(part).join(" ") : expand?.(part);
       // The script is only a guess at what will run, so a syntax error in it is not reported for the command.
       const { error } = parsed;
       if (script) visit(parse(script), parsed, 1);

@@ -1,4 +1,4 @@
-import { argumentsOf, type SimpleCommand } from "./words.ts";
+import { argTextsOf, type SimpleCommand } from "./words.ts";
 
 const WITH_SUBCOMMANDS =
   /^(git|gh|npm|pnpm|yarn|bun|cargo|go|pip3?|uv|poetry|bundle|composer|dotnet|mvn|gradle|\.\/(gradlew|mvnw)|make|just|docker|kubectl|npx)$/;
@@ -15,7 +15,7 @@ export function permissionPrefixOf(part: SimpleCommand): string {
   const [program = "", first = "", second = ""] = words;
   const isName = (word: string): boolean => /^[a-z][\w:-]*$/i.test(word);
   const whole = words.join(" ") + (part.input === undefined ? "" : ` <<< ${JSON.stringify(part.input)}`);
-  if (argumentsOf(part).some((arg) => SCOPE_CHANGING_FLAG.test(arg))) return whole;
+  if (argTextsOf(part).some((arg) => SCOPE_CHANGING_FLAG.test(arg))) return whole;
   if (SINGLE_PURPOSE.test(program)) return program;
   if (/^python3?$/.test(program) && first === "-m" && isName(second)) return `${program} -m ${second}`;
   if (!WITH_SUBCOMMANDS.test(program) || !isName(first) || /^(config|exec|api|dlx|x)$/.test(first)) return whole;

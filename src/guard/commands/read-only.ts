@@ -1,5 +1,5 @@
 import type { ParsedCommand } from "./parse.ts";
-import { argumentsOf, expandWildcards, hasFlag, parseGitCommand, programOf, type SimpleCommand } from "./words.ts";
+import { argTextsOf, expandWildcards, hasFlag, parseGitCommand, programOf, type SimpleCommand } from "./words.ts";
 
 type Check = (args: string[]) => boolean;
 
@@ -9,10 +9,10 @@ const without =
   (args) =>
     !hasFlag(args, letters, ...long);
 const operands = (args: string[]): string[] => args.filter((arg) => arg === "-" || !arg.startsWith("-"));
-const each = (names: string, check: Check): [string, Check][] => names.split(" ").map((name) => [name, check]);
+const withCheck = (names: string, check: Check): [string, Check][] => names.split(" ").map((name) => [name, check]);
 
 /** These programs open no file, whatever their arguments. */
-const INERT = new Set(
+const PROGRAMS_WITHOUT_FILES = new Set(
   "true false : echo printf pwd sleep seq yes tr basename dirname whoami id uname nproc which type".split(" "),
 );
 
@@ -21,10 +21,13 @@ const INERT = new Set(
  * folder.
  */
 const READERS = new Map<string, Check>([
-  ...each("cat head tail stat cut nl tac rev cmp comm paste column od strings df jq realpath readlink test [", always),
-  ...each("md5sum sha1sum sha256sum shasum", without("c", "check")),
-  ...each("grep egrep fgrep", without("RS", "dereference-recursive")),
-  ...each("wc du ls", without("", "files0-from")),
+  ...withCheck(
+    "cat head tail stat cut nl tac rev cmp comm paste column od strings df jq realpath readlink test [",
+    always,
+  ),
+  ...withCheck("md5sum sha1sum sha256sum shasum", without("c", "check")),
+  ...withCheck("grep egrep fgrep", without("RS", "dereference-recursive")),
+  ...withCheck("wc du ls", without("", "files0-from")),
   ["rg", without("Lz", "pre", "hostname-bin", "follow", "search-zip")],
   ["sort", without("oT", "output", "compress-program", "temporary-directory", "files0-from")],
   ["diff", without("rl", "recursive", "paginate")],
@@ -49,7 +52,7 @@ const listing =
   (args) =>
     args.every((arg) => flags.test(arg));
 const GIT = new Map<string, Check>([
-  ...each(
+  ...withCheck(
     "status diff log show blame grep shortlog describe ls-files ls-tree cat-file rev-parse rev-list merge-base",
     without("O", "output", "ext-diff", "open-files-in-pager", "filters", "help"),
   ),
@@ -60,12 +63,14 @@ const GIT = new Map<string, Check>([
   ["worktree", (args) => args.length === 1 && args[0] === "list"],
 ]);
 
-export const opensNothing = (part: SimpleCommand): boolean => INERT.has(programOf(part));
+export const opensNothing = (part: SimpleCommand): boolean => PROGRAMS_WITHOUT_FILES.has(programOf(part));
 
 /** Whether the whole command line is certain to change nothing, however bash expands it in any of `folders`. */
 export function onlyReads(parsed: ParsedCommand, folders: readonly string[]): boolean {
   if (parsed.isOtherDialect) return false;
-  return isSimple(parsed) && parsed.assigned.length === 0 && parsed.parts.every((part) => partOnlyReads(part, folders));
+  return (
+    isSimple(parsed) && parsed.assigned.length === 0 && parsed.parts.every((part) => isReadOnlyCommand(part, folders))
+  );
 }
 
 /**
@@ -76,10 +81,10 @@ export function isSimple({ error, hasDynamicCode, isCompound, reads, writes }: P
   return !error && !hasDynamicCode && !isCompound && writes.length === 0 && isFile;
 }
 
-export function partOnlyReads(part: SimpleCommand, folders: readonly string[]): boolean {
+export function isReadOnlyCommand(part: SimpleCommand, folders: readonly string[]): boolean {
   const [program, ...words] = part.words;
   if (program?.kind !== "exact") return false;
-  if (INERT.has(program.text)) return true;
+  if (PROGRAMS_WITHOUT_FILES.has(program.text)) return true;
   if (words.some(({ kind }) => kind === "unknown")) return false;
   // Expand wildcards first, because one may match a file whose name looks like a flag.
   return folders.every((folder) => {
@@ -90,7 +95,7 @@ export function partOnlyReads(part: SimpleCommand, folders: readonly string[]): 
     };
     if (program.text === "git") return gitOnlyReads(expanded);
     const literalOnly = program.text === "cd" && words[0]?.kind !== "exact";
-    return !literalOnly && READERS.get(program.text)?.(argumentsOf(expanded)) === true;
+    return !literalOnly && READERS.get(program.text)?.(argTextsOf(expanded)) === true;
   });
 }
 

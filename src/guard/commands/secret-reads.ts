@@ -1,6 +1,6 @@
 import { holdsSecrets } from "../secrets/files.ts";
 import type { ParsedCommand } from "./parse.ts";
-import { argumentsOf, hasFlag, pathsNamed, programOf, type SimpleCommand } from "./words.ts";
+import { argTextsOf, findNamedPaths, hasFlag, programOf, type SimpleCommand } from "./words.ts";
 
 type ResolvedCommand = ParsedCommand & { folders: string[]; namedPaths: string[] };
 
@@ -9,7 +9,7 @@ const ENCODERS = /^(base(32|64|nc)|xxd|od|hexdump|hd|uuencode|rev|fold)$/;
 const FEEDERS = /^(cat|tac|nl|head|tail|sed|awk|cut|tr|sort|[ef]?grep|rg|dd|gzip|tar|iconv|source|\.)$/;
 
 function encodes(part: SimpleCommand): boolean {
-  const [program, args] = [programOf(part), argumentsOf(part)];
+  const [program, args] = [programOf(part), argTextsOf(part)];
   if (program !== "openssl")
     return ENCODERS.test(program) && !(program.startsWith("base") && hasFlag(args, "dD", "decode"));
   const [command = ""] = args;
@@ -25,13 +25,13 @@ export function findEncodedSecretFile({ parts, reads, loopWords, folders }: Reso
   // The parser does not record which command pipes into which, so any of them may feed an encoder.
   const feeders = parts.filter((part) => FEEDERS.test(programOf(part)));
   const inputs = [...encoders, ...feeders].flatMap(({ words }) => words.slice(1));
-  return pathsNamed([...inputs, ...reads, ...loopWords], folders).find(holdsSecrets);
+  return findNamedPaths([...inputs, ...reads, ...loopWords], folders).find(holdsSecrets);
 }
 
 /** Returns the folders whose files the command may print without naming them. */
 export function searchedFolders({ parts, folders, namedPaths, loopWords }: ResolvedCommand): string[] {
   const searches = (part: SimpleCommand): boolean =>
     /^(rg|ag|ack|find|fd)$/.test(programOf(part)) ||
-    (/^([ef]?grep|diff)$/.test(programOf(part)) && hasFlag(argumentsOf(part), "rR", "recursive"));
-  return [...(parts.some(searches) ? [...folders, ...namedPaths] : []), ...pathsNamed(loopWords, folders)];
+    (/^([ef]?grep|diff)$/.test(programOf(part)) && hasFlag(argTextsOf(part), "rR", "recursive"));
+  return [...(parts.some(searches) ? [...folders, ...namedPaths] : []), ...findNamedPaths(loopWords, folders)];
 }

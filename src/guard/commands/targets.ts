@@ -6,12 +6,12 @@ import { basename, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import type { ParsedCommand } from "./parse.ts";
 import {
-  argumentsOf,
-  entryAt,
+  argTextsOf,
   expandWildcards,
   hasFlag,
-  pathFrom,
   programOf,
+  resolveEntry,
+  resolveTypedPath,
   type SimpleCommand,
   type Word,
 } from "./words.ts";
@@ -34,7 +34,7 @@ export interface CommandTargets {
 }
 
 export function findTargets({ parts, writes }: ParsedCommand, folders: readonly string[]): CommandTargets {
-  const resolve = (words: readonly Word[], toPath = pathFrom): string[] =>
+  const resolve = (words: readonly Word[], toPath = resolveTypedPath): string[] =>
     folders.flatMap((folder) => namesOf(words, folder).map((name) => toPath(folder, name)));
   const destinations = (program: string): string[] =>
     parts
@@ -42,7 +42,7 @@ export function findTargets({ parts, writes }: ParsedCommand, folders: readonly 
       .flatMap((part) => folders.flatMap((folder) => findDestinations(part, folder)));
   const truncated = resolve([...writes.filter(({ appends }) => !appends), ...parts.flatMap(overwrittenOperands)]);
   const overwritten = [...truncated.filter((path) => !isFolder(path)), ...destinations("cp")];
-  const others = [...resolve(writes), ...resolve(parts.flatMap(changedOperands), entryAt), ...destinations("mv")];
+  const others = [...resolve(writes), ...resolve(parts.flatMap(changedOperands), resolveEntry), ...destinations("mv")];
   return { targets: [...new Set([...overwritten, ...others])], overwritten };
 }
 
@@ -56,7 +56,7 @@ const operandsOf = ({ words }: SimpleCommand): Word[] => words.slice(1).filter((
 function changedOperands(part: SimpleCommand): Word[] {
   const program = programOf(part);
   const editsInPlace =
-    /^(g?sed|perl)$/.test(program) && argumentsOf(part).some((arg) => /^(-[a-zE]*i|--in-p)/.test(arg));
+    /^(g?sed|perl)$/.test(program) && argTextsOf(part).some((arg) => /^(-[a-zE]*i|--in-p)/.test(arg));
   return editsInPlace || /^(rm|rmdir|unlink|mv|mkdir|touch|chmod|tee)$/.test(program) ? operandsOf(part) : [];
 }
 
@@ -64,7 +64,7 @@ function overwrittenOperands(part: SimpleCommand): Word[] {
   const program = programOf(part);
   const outputFlag = OUTPUT_FLAGS.get(program);
   if (outputFlag) return valuesOf(part, outputFlag);
-  if (program === "tee") return hasFlag(argumentsOf(part), "a", "append") ? [] : operandsOf(part);
+  if (program === "tee") return hasFlag(argTextsOf(part), "a", "append") ? [] : operandsOf(part);
   return /^(truncate|shred)$/.test(program) ? operandsOf(part) : [];
 }
 
@@ -78,7 +78,7 @@ function valuesOf({ words }: SimpleCommand, flag: RegExp): Word[] {
 
 /** Returns the paths that a `cp` or an `mv` writes. */
 function findDestinations(part: SimpleCommand, folder: string): string[] {
-  const args = argumentsOf(part);
+  const args = argTextsOf(part);
   if (hasFlag(args, "n", "no-clobber")) return [];
   const [into] = valuesOf(part, /^(?:-[a-zA-Z]*?t|--target-directory(?:=|$))(.*)/);
   const sources = namesOf(
@@ -87,11 +87,11 @@ function findDestinations(part: SimpleCommand, folder: string): string[] {
   );
   const name = into?.text ?? sources.pop();
   if (name === undefined) return [];
-  const target = pathFrom(folder, name);
+  const target = resolveTypedPath(folder, name);
   if (!isFolder(target)) return [target];
   const isMerged = hasFlag(args, "T", "no-target-directory");
   return sources.flatMap((source) =>
-    listOverlaid(pathFrom(folder, source), isMerged ? target : join(target, basename(source))),
+    listOverlaid(resolveTypedPath(folder, source), isMerged ? target : join(target, basename(source))),
   );
 }
 

@@ -23,7 +23,7 @@ const MAX_FOLDERS = 32;
 const MAX_PATH_CHARS = 4096;
 
 export const programOf = ({ words }: SimpleCommand): string => programName(basename(words[0]?.text ?? ""));
-export const argumentsOf = ({ words }: SimpleCommand): string[] => words.slice(1).map(({ text }) => text);
+export const argTextsOf = ({ words }: SimpleCommand): string[] => words.slice(1).map(({ text }) => text);
 
 /** Whether one of `args` is a short flag in `letters`, alone or in a cluster, or any abbreviation of one in `long`. */
 export function hasFlag(args: readonly string[], letters: string, ...long: string[]): boolean {
@@ -36,7 +36,7 @@ export function hasFlag(args: readonly string[], letters: string, ...long: strin
 
 /** Splits a git command into git's own options, the subcommand, and the subcommand's arguments. */
 export function parseGitCommand(part: SimpleCommand): { options: string[]; name: string; args: string[] } {
-  const all = argumentsOf(part);
+  const all = argTextsOf(part);
   let at = 0;
   while (all[at]?.startsWith("-"))
     at += /^(-[Cc]|--(git-dir|work-tree|namespace|config-env))$/.test(all[at] ?? "") ? 2 : 1;
@@ -49,10 +49,11 @@ export function possibleWorkingFolders(parts: readonly SimpleCommand[], cwd: str
   for (const part of parts) {
     const program = programOf(part);
     const isGit = program === "git";
-    const args = isGit ? parseGitCommand(part).options : /^(cd|pushd)$/.test(program) ? argumentsOf(part) : [];
+    const args = isGit ? parseGitCommand(part).options : /^(cd|pushd)$/.test(program) ? argTextsOf(part) : [];
     for (const target of args.filter((arg, at) => (isGit ? args[at - 1] === "-C" : !arg.startsWith("-")))) {
       // The shell resolves `..` before it follows symlinks, and the kernel does so afterwards. Both results count.
-      for (const from of [...folders]) folders.add(resolve(from, onThisMachine(target))).add(pathFrom(from, target));
+      for (const from of [...folders])
+        folders.add(resolve(from, onThisMachine(target))).add(resolveTypedPath(from, target));
       if (folders.size > MAX_FOLDERS) return undefined;
     }
   }
@@ -60,7 +61,7 @@ export function possibleWorkingFolders(parts: readonly SimpleCommand[], cwd: str
 }
 
 /** Resolves a path that was typed in `folder` to a real path. */
-export function pathFrom(folder: string, typed: string): string {
+export function resolveTypedPath(folder: string, typed: string): string {
   const name = onThisMachine(typed);
   const path = isAbsolute(name) ? name : `${folder}/${name}`;
   try {
@@ -70,8 +71,9 @@ export function pathFrom(folder: string, typed: string): string {
   }
 }
 
-/** Like `pathFrom`, but does not follow a symlink in the last component. */
-export const entryAt = (folder: string, name: string): string => join(pathFrom(folder, dirname(name)), basename(name));
+/** Like `resolveTypedPath`, but does not follow a symlink in the last component. */
+export const resolveEntry = (folder: string, name: string): string =>
+  join(resolveTypedPath(folder, dirname(name)), basename(name));
 
 /** Expands a word's wildcards as bash would. Returns undefined if there are too many matches to check. */
 export function expandWildcards({ text, kind }: Word, folder: string): string[] | undefined {
@@ -82,7 +84,7 @@ export function expandWildcards({ text, kind }: Word, folder: string): string[] 
     const fits = (name: string): boolean => (name[0] !== "." || /^[.{]/.test(segment)) && glob?.match(name) === true;
     found = found.flatMap((start) => {
       const stem = index === 0 ? "" : `${start}/`;
-      return (glob ? namesIn(pathFrom(folder, stem)).filter(fits) : [segment]).map((name) => stem + name);
+      return (glob ? namesIn(resolveTypedPath(folder, stem)).filter(fits) : [segment]).map((name) => stem + name);
     });
     if (found.length > MAX_MATCHES) return undefined;
   }
@@ -99,12 +101,12 @@ function namesIn(folder: string): string[] {
 }
 
 /** Returns the real paths that `words` may name, including those after `=`, `:` or a short flag. */
-export function pathsNamed(words: readonly Word[], folders: readonly string[]): string[] {
+export function findNamedPaths(words: readonly Word[], folders: readonly string[]): string[] {
   const names = (word: Word, folder: string): string[] => [
     ...(expandWildcards(word, folder) ?? [word.text]),
     ...(/^(?:[^=:]*[=:]|-\w)(.+)$/.exec(word.text)?.slice(1) ?? []),
   ];
   return folders.flatMap((folder) =>
-    words.flatMap((word) => names(word, folder)).map((name) => pathFrom(folder, name)),
+    words.flatMap((word) => names(word, folder)).map((name) => resolveTypedPath(folder, name)),
   );
 }

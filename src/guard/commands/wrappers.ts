@@ -1,4 +1,4 @@
-import { argumentsOf, programOf, type SimpleCommand, type Word } from "./words.ts";
+import { argTextsOf, programOf, type SimpleCommand, type Word } from "./words.ts";
 
 /** The commands that a wrapper such as `sudo`, `xargs` or `bash -c` runs. */
 interface WrappedCommands {
@@ -36,7 +36,7 @@ export const isShell = (program: string): boolean => /^(ba|da|z|k)?sh$/.test(pro
 export function unwrapCommand(part: SimpleCommand): WrappedCommands {
   const program = programOf(part);
   const words = part.words.slice(1);
-  const args = argumentsOf(part);
+  const args = argTextsOf(part);
   const unknown = words.some(({ kind }) => kind !== "exact");
   if (program === "eval" || program === "watch") return { script: args.join(" "), unknown };
   if (program === "trap") return { script: args.find((arg) => !arg.startsWith("-")), unknown };

@@ -3,7 +3,7 @@ import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { Mount } from "../../platform/profile.ts";
 import { ancestorsOf, isWithin, realPath } from "../../workspace/paths.ts";
-import { namesIfAny } from "../../workspace/temp/layout.ts";
+import { tryReaddir } from "../../workspace/temp/layout.ts";
 import type { Capability } from "../capability.ts";
 import { customHooksFolders, gitConfigFolders, gitFolders, smallFile } from "../git-folders.ts";
 import { findEnvFiles } from "../secrets/env-files.ts";
@@ -55,7 +55,7 @@ export function sessionMounts(territory: Territory, capability: Capability, plan
 function usersMktempEntries(): string[] {
   if (process.platform !== "darwin") return [];
   const folder = realPath(tmpdir());
-  const names = namesIfAny(folder).filter((name) => name.startsWith("tmp."));
+  const names = tryReaddir(folder).filter((name) => name.startsWith("tmp."));
   return names.slice(0, MAX_MKTEMP_RULES).map((name) => join(folder, name));
 }
 

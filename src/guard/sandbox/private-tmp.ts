@@ -7,11 +7,11 @@ import {
   entryNameIn,
   MIRROR,
   MOUNT_POINT_MODE,
-  namesIfAny,
   SESSIONS_FOLDER,
   SESSIONS_FOLDER_NAME,
   SYSTEM_TEMP,
-  statsIfAny,
+  tryLstat,
+  tryReaddir,
 } from "../../workspace/temp/layout.ts";
 import { publishedNames } from "../../workspace/temp/published.ts";
 import type { TempFiles } from "../../workspace/temp/temp-files.ts";
@@ -50,7 +50,7 @@ export class PrivateTmp {
   #userEntries = new Set<string>();
   #linked = new Set<string>();
   /** The entries of other sessions that are linked for the latest command only. */
-  #borrowed: string[] = [];
+  #temporaryLinks: string[] = [];
   /** The modification time that each folder had when it was last read. */
   readonly #readAtMtime = new Map<string, number>();
 
@@ -63,7 +63,7 @@ export class PrivateTmp {
   /** Changes when a sandbox needs other mounts. */
   get version(): string {
     const paths = [this.#folder, ...[...this.#named].sort().map((name) => join(SYSTEM_TEMP, name))];
-    return paths.map((path) => `${path} ${statsIfAny(path)?.ino}`).join();
+    return paths.map((path) => `${path} ${tryLstat(path)?.ino}`).join();
   }
 
   /**
@@ -71,14 +71,14 @@ export class PrivateTmp {
    * user's entries.
    */
   prepare(paths: readonly string[], source: string, onlyReads: boolean): boolean {
-    for (const name of this.#borrowed.splice(0)) this.#temp.removeStandIn(name);
+    for (const name of this.#temporaryLinks.splice(0)) this.#temp.removeStandIn(name);
     if (this.#hasChanged(SYSTEM_TEMP)) this.#updateLinks();
     const names = new Set([...paths.flatMap((path) => nameInTmp(path) ?? []), ...namesMentionedIn(source)]);
     let namesUserEntry = false;
     for (const name of names) {
-      const stats = statsIfAny(join(SYSTEM_TEMP, name));
+      const stats = tryLstat(join(SYSTEM_TEMP, name));
       if (this.#temp.hasOwn(name) || !stats || name === SESSIONS_FOLDER_NAME) continue;
-      if (this.#temp.isPublished(name)) this.#borrow(name, onlyReads || names.size > MAX_MOUNTED);
+      if (this.#temp.isPublished(name)) this.#linkForOneCommand(name, onlyReads || names.size > MAX_MOUNTED);
       else {
         this.#link(name);
         if (stats.isSymbolicLink()) continue;
@@ -97,8 +97,8 @@ export class PrivateTmp {
    */
   showWorktrees(root: string): void {
     for (const name of worktreesOf(root).flatMap((path) => nameInTmp(path) ?? [])) {
-      if (this.#temp.isPublished(name)) this.#borrow(name, true);
-      else if (name !== SESSIONS_FOLDER_NAME && statsIfAny(join(SYSTEM_TEMP, name))) this.#link(name);
+      if (this.#temp.isPublished(name)) this.#linkForOneCommand(name, true);
+      else if (name !== SESSIONS_FOLDER_NAME && tryLstat(join(SYSTEM_TEMP, name))) this.#link(name);
     }
   }
 
@@ -109,7 +109,7 @@ export class PrivateTmp {
   publish(): string[] {
     if (!this.#hasChanged(this.#folder)) return [];
     this.#readAtMtime.delete(SYSTEM_TEMP);
-    for (const name of this.#borrowed) if (!statsIfAny(join(this.#folder, name))) this.#temp.markRemoved(name);
+    for (const name of this.#temporaryLinks) if (!tryLstat(join(this.#folder, name))) this.#temp.markRemoved(name);
     return this.#temp.publish().filter((path) => !PROGRAM_STATE.test(basename(path)));
   }
 
@@ -144,7 +144,7 @@ export class PrivateTmp {
         // A mount point looks empty to a sandbox that lacks its mount, and a mount keeps showing a file that was
         // replaced.
         for (const [name, point] of this.#mountPoints)
-          if (own.get(name) !== point || statsIfAny(join(SYSTEM_TEMP, name))?.ino !== point.inode)
+          if (own.get(name) !== point || tryLstat(join(SYSTEM_TEMP, name))?.ino !== point.inode)
             this.#replaceByLink(name);
       },
     };
@@ -152,14 +152,14 @@ export class PrivateTmp {
 
   /** With `isRequired`, the entry is mounted even over one of the session's own. */
   #makeMountPoint(name: string, isRequired: boolean): MountPoint | undefined {
-    const stats = statsIfAny(join(SYSTEM_TEMP, name));
+    const stats = tryLstat(join(SYSTEM_TEMP, name));
     const path = join(this.#folder, name);
     if (!stats || stats.isSymbolicLink()) return undefined;
     const known = this.#mountPoints.get(name);
-    if (known?.inode === stats.ino && statsIfAny(path)) return known;
+    if (known?.inode === stats.ino && tryLstat(path)) return known;
     this.#temp.removeStandIn(name);
     const point = { inode: stats.ino };
-    if (statsIfAny(path)) return isRequired ? point : undefined;
+    if (tryLstat(path)) return isRequired ? point : undefined;
     if (stats.isDirectory()) fs.mkdirSync(path);
     else fs.writeFileSync(path, "", { flag: "wx" });
     fs.chmodSync(path, MOUNT_POINT_MODE);
@@ -170,17 +170,17 @@ export class PrivateTmp {
   #replaceByLink(name: string): void {
     this.#mountPoints.delete(name);
     this.#temp.removeStandIn(name);
-    if (statsIfAny(join(SYSTEM_TEMP, name))) this.#link(name);
+    if (tryLstat(join(SYSTEM_TEMP, name))) this.#link(name);
   }
 
   /**
    * Shows another session's entry to the one command that names it. Otherwise two sessions could not use the same name.
    */
-  #borrow(name: string, onlyReads: boolean): void {
+  #linkForOneCommand(name: string, onlyReads: boolean): void {
     if (this.#temp.isRemoved(name)) return;
     if (!onlyReads) this.#temp.copyFromOtherSession(name);
     this.#link(name);
-    this.#borrowed.push(name);
+    this.#temporaryLinks.push(name);
   }
 
   #updateLinks(): void {
@@ -206,7 +206,7 @@ export class PrivateTmp {
   }
 
   #hasChanged(folder: string): boolean {
-    const time = statsIfAny(folder)?.mtimeMs ?? 0;
+    const time = tryLstat(folder)?.mtimeMs ?? 0;
     if (this.#readAtMtime.get(folder) === time) return false;
     if (Date.now() - time > TICK_MS) this.#readAtMtime.set(folder, time);
     return true;
@@ -215,7 +215,7 @@ export class PrivateTmp {
 
 function newestOf(names: string[]): string[] {
   if (names.length <= MAX_LINKED) return names;
-  const times = Float64Array.from(names, (name) => statsIfAny(`${SYSTEM_TEMP}/${name}`)?.mtimeMs ?? 0);
+  const times = Float64Array.from(names, (name) => tryLstat(`${SYSTEM_TEMP}/${name}`)?.mtimeMs ?? 0);
   const oldest = times.toSorted().at(-MAX_LINKED) ?? 0;
   const newer = names.filter((_, at) => (times[at] ?? 0) > oldest);
   const tied = names.filter((_, at) => times[at] === oldest);
@@ -226,7 +226,7 @@ function newestOf(names: string[]): string[] {
 function worktreesOf(root: string): string[] {
   const [common] = gitFolders(root);
   if (!common) return [];
-  const records = namesIfAny(join(common, "worktrees")).map((name) => join(common, "worktrees", name));
+  const records = tryReaddir(join(common, "worktrees")).map((name) => join(common, "worktrees", name));
   return records.map((record) => resolve(record, smallFile(join(record, "gitdir")).trim()));
 }
 

@@ -11,7 +11,7 @@ import type { Mount } from "../../platform/profile.ts";
 import { displayPath, isWithin, realPath } from "../../workspace/paths.ts";
 import { PIPES_FOLDER, type SandboxSpec } from "../../workspace/shell/supervisor.ts";
 import type { CommandExit } from "../../workspace/shell/types.ts";
-import { entryNameIn, SYSTEM_TEMP, statsIfAny } from "../../workspace/temp/layout.ts";
+import { entryNameIn, SYSTEM_TEMP, tryLstat } from "../../workspace/temp/layout.ts";
 import type { Capability } from "../capability.ts";
 import { isSecretVariable } from "../secrets/locations.ts";
 import type { Territory } from "../territory.ts";
@@ -177,7 +177,7 @@ export class Sandbox {
     const system = realPath(SYSTEM_TEMP);
     for (const path of namedPaths) {
       const name = entryNameIn(system, path);
-      if (name && !statsIfAny(join(system, name))) this.#claimedTempPaths.add(join(system, name));
+      if (name && !tryLstat(join(system, name))) this.#claimedTempPaths.add(join(system, name));
     }
     return false;
   }

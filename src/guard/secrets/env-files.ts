@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { entriesOf } from "../../workspace/search/file-finder.ts";
+import { readEntries } from "../../workspace/search/file-finder.ts";
 import { isEnvFile } from "./locations.ts";
 
 const SKIPPED_FOLDER =
@@ -10,7 +10,7 @@ export function findEnvFiles(top: string, maxFolders: number, wanted = isEnvFile
   const folders = [top];
   const found: string[] = [];
   for (const folder of folders) {
-    for (const entry of entriesOf(folder)) {
+    for (const entry of readEntries(folder)) {
       if (!entry.isDirectory()) wanted(entry.name) && found.push(join(folder, entry.name));
       else if (folders.length < maxFolders && !SKIPPED_FOLDER.test(entry.name)) folders.push(join(folder, entry.name));
     }

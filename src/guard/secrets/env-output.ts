@@ -2,7 +2,7 @@ import { DotenvReader, type EnvValue } from "./dotenv.ts";
 import { selectRedacted } from "./env-values.ts";
 import { isEnvFile } from "./locations.ts";
 import { mayNameSecret } from "./names.ts";
-import { findUnfinished, redactSpans, type Span, VisibleText } from "./spans.ts";
+import { type CharRange, findUnfinished, redactSpans, VisibleText } from "./spans.ts";
 
 /** What the filter needs to know about the call whose output it checks. */
 export interface OutputContext {
@@ -95,9 +95,9 @@ export class EnvOutputFilter {
     return visible.rawIndex(Math.min(value, ...bareWords.map((word) => findUnfinished(line, word))));
   }
 
-  #findSpans(raw: string): Span[] {
+  #findSpans(raw: string): CharRange[] {
     const visible = new VisibleText(raw);
-    const spans: Span[] = [];
+    const spans: CharRange[] = [];
     const isMidway = this.#reader.isInValue || this.#isInEnvDiff;
     const mayMatter = isMidway || this.#context.bareLines.size > 0 || mayHaveEnvLine(visible.text);
     for (const { index, 0: line } of mayMatter ? visible.text.matchAll(/[^\r\n]+/g) : []) {
@@ -113,7 +113,7 @@ export class EnvOutputFilter {
   }
 
   /** Finds a known value on a line that has nothing else but quotes and a comment. */
-  #findBareValue(line: string): Span | undefined {
+  #findBareValue(line: string): CharRange | undefined {
     const { bareLines } = this.#context;
     if (bareLines.size === 0) return undefined;
     const rest = line.replace(VALUE_LEAD, "");

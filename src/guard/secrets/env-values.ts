@@ -98,7 +98,7 @@ export function readEnvValues(text: string): EnvValue[][] {
 /**
  * Returns the secrets to register with the redactor for one value: the value after its name, and the credentials in it.
  */
-export function secretsOf({ name, separator, value }: EnvValue): Secret[] {
+export function findSecretsInValue({ name, separator, value }: EnvValue): Secret[] {
   if (name === "")
     return [value, ...findCredentials(name, value)].filter((secret) => secret !== value || !value.includes("://"));
   // Loaders differ: some end a value at `#`, some expand `$`, and some take backslashes for escapes.

@@ -6,12 +6,12 @@ import { findByteOrderMark } from "../../workspace/text/encoding.ts";
 import { smallFile } from "../git-folders.ts";
 import type { Redactor } from "../redact.ts";
 import type { EnvValue } from "./dotenv.ts";
-import { isExampleValue, readEnvValues, secretsOf, selectRedacted } from "./env-values.ts";
+import { findSecretsInValue, isExampleValue, readEnvValues, selectRedacted } from "./env-values.ts";
 import { isEnvFile, looksLikeEnvFile } from "./locations.ts";
 import { classifyName } from "./names.ts";
 import { isPlaceholder } from "./patterns.ts";
 import { findPrivateKeySpans, isKeyFile, isKeyStore, mayBeKeyFile } from "./private-keys.ts";
-import { secretsInSettings } from "./values.ts";
+import { findSecretsInSettings } from "./values.ts";
 
 const MAX_ENV_BYTES = 4 * 1024 * 1024;
 /** A file with more control characters than this in its first `SNIFF_BYTES` is binary. */
@@ -34,7 +34,7 @@ export const mayHoldSecrets = (path: string): boolean => isEnvFile(path) || isSe
 export function holdsSecrets(path: string): boolean {
   if (isKeyStore(path)) return versionOf(path) !== undefined;
   if (isEnvFile(path)) return readEnvFile(path).flatMap(selectRedacted).length > 0;
-  return isKeyFile(path) || (isSettings(path) && secretsInSettings(smallFile(path)).length > 0);
+  return isKeyFile(path) || (isSettings(path) && findSecretsInSettings(smallFile(path)).length > 0);
 }
 
 /**
@@ -42,7 +42,7 @@ export function holdsSecrets(path: string): boolean {
  * begins. Classifying the values takes milliseconds, so it waits for a text that contains one of them or a part of one,
  * such as a URL's password.
  */
-export function learnWhenSeen(redactor: Redactor, envFiles: readonly string[]): void {
+export function loadSecretsLazily(redactor: Redactor, envFiles: readonly string[]): void {
   const lines = envFiles.flatMap(
     (path) =>
       smallFile(path)
@@ -110,7 +110,7 @@ export class SecretFiles {
     if (this.hasLearned(entry) || this.isInExampleFile(entry)) return;
     const { name, separator = "", value } = entry;
     this.#learned.add(name + separator + value);
-    this.#redactor.add(secretsOf(entry));
+    this.#redactor.add(findSecretsInValue(entry));
     const kind = classifyName(name);
     if (kind === "identifier" || isPlaceholder(value)) return;
     this.#redactedValues.add(value);
@@ -135,7 +135,7 @@ export class SecretFiles {
   #read(path: string): void {
     const text = smallFile(path);
     this.#redactor.addKeyLines(findPrivateKeySpans(text).map(([from, to]) => text.slice(from, to)));
-    if (isSettings(path)) this.#redactor.add(secretsInSettings(text));
+    if (isSettings(path)) this.#redactor.add(findSecretsInSettings(text));
     if (!isEnvFile(path)) return;
     for (const { name, value } of this.#examples.filesIn(dirname(path)).flatMap(readEnvFile).flat())
       if (isExampleValue(value)) this.#exampleValues.add(`${name}=${value}`);

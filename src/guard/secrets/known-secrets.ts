@@ -1,5 +1,5 @@
 import { isMadeOfWords } from "./randomness.ts";
-import { findUnfinished, type Span } from "./spans.ts";
+import { type CharRange, findUnfinished } from "./spans.ts";
 
 /** A value so ordinary that it is redacted only between two given texts, such as the password in `://app:tiger@`. */
 interface EnclosedSecret {
@@ -22,7 +22,7 @@ export type Secret = string | EnclosedSecret | NamedSecret;
 interface Pattern {
   text: string;
   /** The part of `text` to hide. */
-  hidden: Span;
+  hidden: CharRange;
   matchesInPart: boolean;
 }
 
@@ -66,7 +66,7 @@ export class KnownSecrets {
       this.#index({ text: secret, hidden: [0, secret.length], matchesInPart: !secret.includes("://") });
     } else if ("before" in secret) {
       const { before, value, after = "" } = secret;
-      const hidden: Span = [before.length, before.length + value.length];
+      const hidden: CharRange = [before.length, before.length + value.length];
       this.#index({ text: before + value + after, hidden, matchesInPart: false });
     } else if (secret.value !== "") {
       const word = nameBefore(secret.name, secret.name.length);
@@ -77,17 +77,17 @@ export class KnownSecrets {
     }
   }
 
-  findSpans(text: string): Span[] {
+  findSpans(text: string): CharRange[] {
     return [...this.#findPatterns(text), ...this.#findNamed(text, () => true)];
   }
 
   /** Like `findSpans`, but omits the values that are redacted only because they are in a `.env` file. */
-  findCredentials(text: string): Span[] {
+  findCredentials(text: string): CharRange[] {
     return [...this.#findPatterns(text), ...this.#findNamed(text, ({ separator }) => separator === undefined)];
   }
 
-  #findPatterns(text: string): Span[] {
-    const spans: Span[] = [];
+  #findPatterns(text: string): CharRange[] {
+    const spans: CharRange[] = [];
     if (this.#windows.size === 0) return spans;
     const usedSlots = this.#usedSlots;
     // A text that repeats itself would otherwise be compared again at every position.
@@ -98,7 +98,7 @@ export class KnownSecrets {
       if (usedSlots[slotOf(hash)] === 0 || at < hiddenUntil) continue;
       for (const { pattern, offset } of this.#windows.get(hash) ?? []) {
         const origin = at + 1 - WINDOW - offset;
-        let span: Span | undefined;
+        let span: CharRange | undefined;
         if (origin >= 0 && text.startsWith(pattern.text, origin)) {
           span = [origin + pattern.hidden[0], origin + pattern.hidden[1]];
         } else if (pattern.matchesInPart && at >= comparedUntil) {
@@ -149,8 +149,8 @@ export class KnownSecrets {
     }
   }
 
-  #findNamed(text: string, isWanted: (secret: NamedSecret) => boolean): Span[] {
-    const spans: Span[] = [];
+  #findNamed(text: string, isWanted: (secret: NamedSecret) => boolean): CharRange[] {
+    const spans: CharRange[] = [];
     for (const { at, secrets } of this.#pairsIn(text)) {
       if (at < (spans.at(-1)?.[1] ?? 0)) continue;
       for (const secret of secrets.filter(isWanted)) {
@@ -221,7 +221,7 @@ function matchValue(text: string, at: number, { value }: NamedSecret): number {
 /**
  * Aligns `pattern` with `text` at `origin`, and returns the span around `pattern[offset]` in which the two are equal.
  */
-function extendMatch(text: string, origin: number, pattern: string, offset: number): Span {
+function extendMatch(text: string, origin: number, pattern: string, offset: number): CharRange {
   let [from, to] = [offset, offset];
   while (to < pattern.length && text[origin + to] === pattern[to]) to++;
   while (from > 0 && text[origin + from - 1] === pattern[from - 1]) from--;

@@ -3,7 +3,7 @@
 import { isSecretName } from "./locations.ts";
 import { findPrivateKeySpans } from "./private-keys.ts";
 import { isMadeOfWords, looksRandom } from "./randomness.ts";
-import type { Span } from "./spans.ts";
+import type { CharRange } from "./spans.ts";
 
 /** A secret that is recognised by the text before it. That text stays visible, so the model knows what was redacted. */
 interface SecretPattern {
@@ -111,7 +111,7 @@ const PATTERNS: SecretPattern[] = [
 ];
 
 /** Finds the secrets in `text` that match a pattern. The spans may overlap. */
-export function findPatternSpans(text: string): Span[] {
+export function findPatternSpans(text: string): CharRange[] {
   const spans = findPrivateKeySpans(text);
   for (const { pattern, secretChars } of PATTERNS) {
     for (const { index, 0: match, groups = {} } of text.matchAll(pattern)) {

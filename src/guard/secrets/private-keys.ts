@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { smallFile } from "../git-folders.ts";
-import type { Span } from "./spans.ts";
+import type { CharRange } from "./spans.ts";
 
 const MARKER = /-----(BEGIN|END) (?:[A-Z\d]{1,12} )?PRIVATE KEY(?: BLOCK)?-----/g;
 /**
@@ -27,9 +27,9 @@ function runsIn(text: string, from: number, to: number): { at: number; run: stri
   });
 }
 
-function findBodyAfter(text: string, from: number): Span[] {
+function findBodyAfter(text: string, from: number): CharRange[] {
   const dashes = text.indexOf("-----", from);
-  const spans: Span[] = [];
+  const spans: CharRange[] = [];
   let reached = from;
   for (const { at, run } of runsIn(text, from, Math.min(dashes < 0 ? text.length : dashes, from + MAX_KEY_CHARS))) {
     if (at - reached > MAX_GAP_CHARS) break;
@@ -49,7 +49,7 @@ function findBodyAfter(text: string, from: number): Span[] {
 }
 
 /** Finds the key's lines before `end`, for a page or a diff that begins in the middle of a key. */
-function findBodyBefore(text: string, limit: number, end: number): Span[] {
+function findBodyBefore(text: string, limit: number, end: number): CharRange[] {
   let start = end;
   for (const { at, run } of runsIn(text, Math.max(limit, end - MAX_KEY_CHARS), end).reverse()) {
     if (start - (at + run.length) > MAX_GAP_CHARS) break;
@@ -62,7 +62,7 @@ function findBodyBefore(text: string, limit: number, end: number): Span[] {
 }
 
 /** Returns a span for each line of each private key's body. The markers, quotes and line numbers stay visible. */
-export function findPrivateKeySpans(text: string): Span[] {
+export function findPrivateKeySpans(text: string): CharRange[] {
   if (!text.includes("PRIVATE KEY")) return [];
   let last = { end: 0, kind: "END" };
   return [...text.matchAll(MARKER)].flatMap(({ index, 0: marker, 1: kind = "" }) => {
@@ -86,9 +86,9 @@ export function findUnfinishedKey(text: string): number | undefined {
 }
 
 /** Finds the known `lines` of private keys in `text`, even without a BEGIN or END marker nearby. */
-export function findKnownKeyLines(text: string, lines: ReadonlySet<string>): Span[] {
+export function findKnownKeyLines(text: string, lines: ReadonlySet<string>): CharRange[] {
   if (lines.size === 0) return [];
-  return [...text.matchAll(/[A-Za-z\d+/]{39,}={0,2}/g)].flatMap(({ index, 0: run }): Span[] => {
+  return [...text.matchAll(/[A-Za-z\d+/]{39,}={0,2}/g)].flatMap(({ index, 0: run }): CharRange[] => {
     const skipped = [0, 1, 2].find((count) => lines.has(run.slice(count)));
     return skipped === undefined ? [] : [[index + skipped, index + run.length]];
   });

@@ -1,11 +1,11 @@
 export const REDACTED = "[redacted by cjh]";
 
-export type Span = [from: number, to: number];
+export type CharRange = [from: number, to: number];
 
 /**
  * Returns the text between `from` and `to`, with each span replaced by the marker. Overlapping spans share one marker.
  */
-export function redactSpans(text: string, spans: Span[], from = 0, to = text.length): string {
+export function redactSpans(text: string, spans: CharRange[], from = 0, to = text.length): string {
   let [safe, at] = ["", from];
   for (const [start, end] of spans.sort(([one], [other]) => one - other)) {
     if (end <= at || start >= to) continue;
@@ -39,7 +39,7 @@ export class VisibleText {
     return this.#rawIndexes[index] ?? this.#raw.length;
   }
 
-  readonly rawSpan = ([from, to]: Span): Span => [this.rawIndex(from), this.rawIndex(to - 1) + 1];
+  readonly rawSpan = ([from, to]: CharRange): CharRange => [this.rawIndex(from), this.rawIndex(to - 1) + 1];
 
   #mapIndexes(): Uint32Array {
     const indexes = new Uint32Array(this.text.length);

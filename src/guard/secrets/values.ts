@@ -41,7 +41,7 @@ export function findCredentials(name: string, value: string): Secret[] {
   if (value.length > MAX_VALUE_CHARS) return [value];
   const kind = classifyName(name);
   const inside = [
-    ...secretsInUrls(value),
+    ...findSecretsInUrls(value),
     ...findSecretPairs(value).flatMap((pair) => asCredential(pair.name, pair.value)),
   ];
   if (kind === "identifier") return inside;
@@ -111,27 +111,27 @@ function withEncodings(value: string): Secret[] {
  * Finds the secrets in environment variables, including the passwords in URLs such as a database's or a proxy's, which
  * commands still receive.
  */
-export function secretsInEnvironment(env: Environment): Secret[] {
+export function findSecretsInEnvironment(env: Environment): Secret[] {
   return Object.entries(env).flatMap(([name, value = ""]) => {
     const isSecret = isSecretName(name) && /^[^/].{5,}/.test(value) && !isDummyValue(value);
-    return isSecret ? findCredentials(name, value) : secretsInUrls(value);
+    return isSecret ? findCredentials(name, value) : findSecretsInUrls(value);
   });
 }
 
 /** The credentials in the settings of git or of a package manager. */
-export function secretsInSettings(text: string): Secret[] {
+export function findSecretsInSettings(text: string): Secret[] {
   const lines = [...text.matchAll(/(?:(?:_auth|_password|_?AuthToken) *[=:]|authorization: *\w+ ) *["']?([^\s"']+)/gi)];
   const tokens = lines.flatMap(([line, value = ""]) =>
     isDummyValue(value) ? [] : isCommon(value) ? { before: line.slice(0, -value.length), value } : value,
   );
-  return [...tokens, ...secretsInUrls(text)];
+  return [...tokens, ...findSecretsInUrls(text)];
 }
 
 /**
  * Finds the credentials in URLs. The URLs are in real use, so their passwords are secrets even if they look like
  * examples.
  */
-function secretsInUrls(text: string): Secret[] {
+function findSecretsInUrls(text: string): Secret[] {
   const inQueries = [...text.matchAll(/[?&;](?:password|pwd)=([^\s&;"']+)/gi)].flatMap(([pair, value = ""]) =>
     isDummyValue(value) ? [] : isCommon(value) ? { before: pair.slice(1, -value.length), value } : value,
   );

@@ -8,7 +8,7 @@ import { analyzeCommand } from "../commands/evaluate.ts";
 import { searchedFolders } from "../commands/secret-reads.ts";
 import { Redactor } from "../redact.ts";
 import { REDACTED } from "./spans.ts";
-import { secretsInEnvironment } from "./values.ts";
+import { findSecretsInEnvironment } from "./values.ts";
 import { SecretWatcher } from "./watcher.ts";
 
 /** A workspace whose output is redacted as a session's is. */
@@ -373,7 +373,7 @@ describe("outside the lines of a .env file", () => {
   );
 
   test("the same holds for the environment's variables", () => {
-    const { redact } = new Redactor(secretsInEnvironment(PLAIN));
+    const { redact } = new Redactor(findSecretsInEnvironment(PLAIN));
     expect(Object.values(PLAIN).map(redact)).toEqual(Object.values(PLAIN));
   });
 

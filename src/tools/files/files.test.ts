@@ -5,7 +5,7 @@ import { applyPatch } from "diff";
 import fc from "fast-check";
 import { fileSession as session, tagOf } from "../../../test/support/file-tools.ts";
 import { numbered } from "../../../test/support/files.ts";
-import { hashOf } from "../../workspace/text/versions.ts";
+import { hashContent } from "../../workspace/text/versions.ts";
 
 const GBK = Buffer.from("2f2f20d6d0cec40a61203d20310a", "hex"); // "// 中文\na = 1\n"
 const SEEDED = { seed: 7, numRuns: 300 };
@@ -102,7 +102,7 @@ describe("read_file", () => {
     await using owner = Bun.spawn([process.execPath, "-e", script], { cwd: s.cwd, stdin: "pipe" });
     const opened = () => owner.stdout.getReader().read();
     const closed = () => Promise.all([owner.stdin.end(), owner.exited]);
-    const snapshot = () => fs.readdirSync(s.cwd).map((name) => [name, hashOf([s.bytes(name)])]);
+    const snapshot = () => fs.readdirSync(s.cwd).map((name) => [name, hashContent([s.bytes(name)])]);
     for (const step of [opened, closed]) {
       await step();
       const before = snapshot();
@@ -532,7 +532,8 @@ describe("hashline_edit", () => {
   test("two versions whose hashes start alike are told apart", async () => {
     const first = "a\nb\n";
     let second = "";
-    for (let n = 0; hashOf([second]).slice(0, 4) !== hashOf([first]).slice(0, 4); n++) second = `${n}\na\nb\n`;
+    for (let n = 0; hashContent([second]).slice(0, 4) !== hashContent([first]).slice(0, 4); n++)
+      second = `${n}\na\nb\n`;
     const s = session({ a: first });
     const tag = tagOf(await s.read("a"));
     s.put({ a: second });

@@ -20,8 +20,8 @@ export function fileMutationSteps<Args extends { path: string }>(
 ): MutationSteps<Args> {
   const writable = (path: string): string => state.place.temp?.prepareWrite(path, replacesWhole) ?? path;
   const planned = async (args: Args, context: ToolContext): Promise<PlannedEdit> => {
-    const { targetOf } = await import("../../workspace/text/target.ts");
-    return plan(targetOf(state, writable(args.path), context), args);
+    const { createFileTarget } = await import("../../workspace/text/target.ts");
+    return plan(createFileTarget(state, writable(args.path), context), args);
   };
   return {
     access(args) {

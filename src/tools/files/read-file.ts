@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import { withFileLock } from "../../workspace/text/file-lock.ts";
 import type { FileToolState } from "../../workspace/text/target.ts";
-import { count, defineTool } from "../define.ts";
+import { defineTool, nonNegativeInteger } from "../define.ts";
 import { resolvePathIn } from "../path-argument.ts";
 
 export const readFile = (state: FileToolState, spillFolder: string): Tool =>
@@ -17,17 +17,17 @@ export const readFile = (state: FileToolState, spillFolder: string): Tool =>
         v.transform((path) => path.replace(/^…(?=[\\/])/, () => spillFolder)),
         resolvePathIn(state.place),
       ),
-      offset: v.optional(count),
-      limit: v.optional(count),
-      column: v.optional(count),
+      offset: v.optional(nonNegativeInteger),
+      limit: v.optional(nonNegativeInteger),
+      column: v.optional(nonNegativeInteger),
       encoding: v.optional(v.string()),
     },
     undocumented: ["column", "encoding"],
     access: ({ path }) => ({ reads: [path] }),
     run: ({ path, ...request }, context) =>
       withFileLock(path, async () => {
-        const { targetOf } = await import("../../workspace/text/target.ts");
+        const { createFileTarget } = await import("../../workspace/text/target.ts");
         const { readFileRange } = await import("../../workspace/text/read.ts");
-        return { ...(await readFileRange(targetOf(state, path, context), request)), maxChars: Infinity };
+        return { ...(await readFileRange(createFileTarget(state, path, context), request)), maxChars: Infinity };
       }),
   });

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import type { Place } from "../../workspace/paths.ts";
 import type { PathFilter } from "../../workspace/search/scope.ts";
-import { count, defineTool } from "../define.ts";
+import { defineTool, nonNegativeInteger } from "../define.ts";
 import { pattern, searchPath } from "./arguments.ts";
 
 export function grepTool(place: Place, mayShow: PathFilter, mayName: PathFilter): Tool {
@@ -13,7 +13,7 @@ export function grepTool(place: Place, mayShow: PathFilter, mayName: PathFilter)
       pattern,
       path: searchPath(place),
       glob: v.optional(pattern),
-      context: v.optional(v.pipe(count, v.maxValue(1000))),
+      context: v.optional(v.pipe(nonNegativeInteger, v.maxValue(1000))),
     },
     access: ({ path }) => ({ reads: [path] }),
     async run({ path, ...query }, { signal }) {

@@ -2,14 +2,14 @@ import * as v from "valibot";
 import type { Tool } from "#cjh-core";
 import type { Place } from "../../workspace/paths.ts";
 import type { PathFilter } from "../../workspace/search/scope.ts";
-import { count, defineTool } from "../define.ts";
+import { defineTool, nonNegativeInteger } from "../define.ts";
 import { searchPath } from "./arguments.ts";
 
 export function listDirTool(place: Place, mayName: PathFilter): Tool {
   return defineTool({
     name: "list_dir",
     description: "List a folder, depth levels down (default 1).",
-    input: { path: searchPath(place), depth: v.optional(count, 1) },
+    input: { path: searchPath(place), depth: v.optional(nonNegativeInteger, 1) },
     access: ({ path }) => ({ reads: [path] }),
     async run({ path, depth }, { signal }) {
       const { listTree } = await import("../../workspace/search/tree.ts");

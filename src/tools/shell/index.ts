@@ -3,7 +3,7 @@
 
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import { count, defineTool, described } from "../define.ts";
+import { defineTool, nonNegativeInteger, withDescription } from "../define.ts";
 import type { ShellRunner } from "./commands.ts";
 
 const MAX_SECONDS = 24 * 60 * 60;
@@ -21,9 +21,9 @@ export function shellTools(commands: () => ShellRunner): Tool[] {
       "Run a command in a shell that keeps its folder and variables. No stdin. background: for servers. Output past max_chars (2000; 6000 for source) is cut and saved. It is sandboxed: it writes only the workspace and temp, offline. network:true or sandbox:false asks the user.",
     input: {
       command: v.pipe(v.string(), v.maxLength(MAX_COMMAND_CHARS), v.excludes("\0", "a command cannot hold a NUL")),
-      timeout: v.optional(described(seconds, "seconds (120)")),
+      timeout: v.optional(withDescription(seconds, "seconds (120)")),
       background: v.optional(v.boolean()),
-      max_chars: v.optional(count),
+      max_chars: v.optional(nonNegativeInteger),
       network: v.optional(v.boolean()),
       sandbox: v.optional(v.boolean()),
     },

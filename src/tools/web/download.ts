@@ -11,7 +11,7 @@ const MAX_REDIRECTS = 10;
  */
 const CLIENT_REJECTED = [403, 406];
 
-export interface Download {
+export interface DownloadResult {
   /** The final URL, after redirects. */
   url: URL;
   /** Whether every host along the redirects was public. */
@@ -27,7 +27,7 @@ export async function download(
   context: WebToolContext,
   withTimeout: TimeBudget,
   network: Network,
-): Promise<Download> {
+): Promise<DownloadResult> {
   let [url, isPublic] = [first, true];
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     let route: Route;
@@ -51,7 +51,7 @@ async function get(
   route: Route,
   context: WebToolContext,
   withTimeout: TimeBudget,
-): Promise<Pick<Download, "reply" | "failures">> {
+): Promise<Pick<DownloadResult, "reply" | "failures">> {
   const failures = new Map<string, string>();
   let reply: HttpReply | undefined;
   const outcome = () => ({ reply, failures: [...failures].map(([name, cause]) => `${name}: ${cause}`) });

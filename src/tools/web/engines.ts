@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { type ApiRequest, parseJsonReply } from "./api.ts";
 import type { HttpReply } from "./http.ts";
 import type { EngineName } from "./services.ts";
-import { httpUrl } from "./url.ts";
+import { parseHttpUrl } from "./url.ts";
 
 export const SNIPPET_CHARS = 500;
 
@@ -54,7 +54,7 @@ async function readDuckDuckGo({ bytes }: HttpReply, signal: AbortSignal): Promis
   const page = await parseHtml(bytes.toString(), signal);
   const hits = queryAll(page, ".result:not(.result--ad)").flatMap((result) => {
     const link = result.querySelector("a.result__a");
-    const url = httpUrl(link?.getAttribute("href") ?? "", new URL("https://duckduckgo.com"));
+    const url = parseHttpUrl(link?.getAttribute("href") ?? "", new URL("https://duckduckgo.com"));
     if (!link || !url) return [];
     // A link may go through DuckDuckGo's redirector, which has the target in `uddg`.
     const target = (url.hostname === "duckduckgo.com" && url.searchParams.get("uddg")) || url.href;

@@ -3,7 +3,7 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { scratchFolder } from "../../../test/support/files.ts";
-import { kindOfAddress } from "../../guard/addresses.ts";
+import { classifyAddress } from "../../guard/addresses.ts";
 import { fetchPage } from "./fetch.ts";
 import { MAX_BYTES } from "./http.ts";
 
@@ -33,7 +33,7 @@ function fetcher({ env = {}, refused = [], signal = new AbortController().signal
       lookups.push(name);
       return ["127.0.0.1"];
     },
-    kindOf: (address) => (lookups.at(-1).startsWith("inside") ? kindOfAddress(address) : "public"),
+    kindOf: (address) => (lookups.at(-1).startsWith("inside") ? classifyAddress(address) : "public"),
   };
   async function authorizeHost({ hostname }) {
     reached.push(hostname);

@@ -6,7 +6,7 @@ import type { JsonObject, Tool, ToolContext } from "#cjh-core";
 import type { Config } from "../../config/load.ts";
 import { defineTool } from "../define.ts";
 import { searchEngines } from "./services.ts";
-import { hostOf, parsePageUrl } from "./url.ts";
+import { canonicalHost, parsePageUrl } from "./url.ts";
 
 export { configuredHosts, webKeys } from "./services.ts";
 
@@ -22,14 +22,14 @@ export function webTools(config: Config, permit: HostPermissionCheck): Tool[] {
   const createContext = (tool: string, args: JsonObject, declared: string[], context: ToolContext) => {
     const permitted = new Set(declared);
     const authorizeHost = async (url: URL): Promise<void> => {
-      if (!permitted.has(hostOf(url))) await permit({ tool, args }, hostOf(url), context);
-      permitted.add(hostOf(url));
+      if (!permitted.has(canonicalHost(url))) await permit({ tool, args }, canonicalHost(url), context);
+      permitted.add(canonicalHost(url));
     };
     return { config, lastGoodKeys, authorizeHost, signal: context.signal };
   };
   const firstEngine = (): string[] =>
     searchEngines(config)
-      .flatMap(({ url }) => (url ? [hostOf(url)] : []))
+      .flatMap(({ url }) => (url ? [canonicalHost(url)] : []))
       .slice(0, 1);
 
   const webSearch = defineTool({
@@ -49,11 +49,11 @@ export function webTools(config: Config, permit: HostPermissionCheck): Tool[] {
     unlisted: true,
     input: { url: v.string(), whole: v.optional(v.boolean()), encoding: v.optional(v.string()) },
     undocumented: ["whole", "encoding"],
-    access: ({ url }) => ({ hosts: [hostOf(parsePageUrl(url))] }),
+    access: ({ url }) => ({ hosts: [canonicalHost(parsePageUrl(url))] }),
     async run(args, context) {
       const { fetchPage } = await import("./fetch.ts");
       const url = parsePageUrl(args.url);
-      return fetchPage(url, args, createContext("web_fetch", args, [hostOf(url)], context));
+      return fetchPage(url, args, createContext("web_fetch", args, [canonicalHost(url)], context));
     },
   });
   return [webSearch, webFetch];

@@ -4,7 +4,7 @@ import { removeBoilerplate } from "./boilerplate.ts";
 import type { PageContent } from "./content.ts";
 import { PageTooComplexError, parseHtml, queryAll } from "./dom.ts";
 import { toMarkdown } from "./markdown.ts";
-import { httpUrl } from "./url.ts";
+import { parseHttpUrl } from "./url.ts";
 
 const NON_CONTENT = "head, title, script, style, template, svg, iframe, noembed, noframes, .katex-html, pre button";
 /** A page with scripts and less text than this is assumed to be rendered by its scripts. */
@@ -25,7 +25,7 @@ function readTree(root: Element, url: URL, whole: boolean): PageContent {
     queryAll(root, "title").find(({ parentNode }) => parentNode?.nodeName !== "svg")?.textContent ?? "",
     300,
   );
-  const base = httpUrl(root.querySelector("base[href]")?.getAttribute("href") ?? "", url) ?? url;
+  const base = parseHttpUrl(root.querySelector("base[href]")?.getAttribute("href") ?? "", url) ?? url;
   const hasScripts = !!root.querySelector("script");
   const notes = findAutoLoadedUrls(root, base).map((onward) => `The page also loads ${onward}`);
   for (const element of queryAll(root, NON_CONTENT)) element.remove();
@@ -48,5 +48,5 @@ function findAutoLoadedUrls(root: Element, base: URL): string[] {
     ...refreshes.map((meta) => meta.getAttribute("content")?.match(/url\s*=\s*['"]?([^'"]+)/i)?.[1]),
     ...queryAll(root, "frame").map((frame) => frame.getAttribute("src")),
   ];
-  return targets.flatMap((target) => (target && httpUrl(target, base)?.href.slice(0, 2000)) || []).slice(0, 5);
+  return targets.flatMap((target) => (target && parseHttpUrl(target, base)?.href.slice(0, 2000)) || []).slice(0, 5);
 }

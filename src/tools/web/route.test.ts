@@ -1,12 +1,16 @@
 import { expect, test } from "bun:test";
-import { kindOfAddress } from "../../guard/addresses.ts";
+import { classifyAddress } from "../../guard/addresses.ts";
 import { proxyFor } from "./proxy.ts";
 import { findRoute } from "./route.ts";
-import { hostOf, parsePageUrl } from "./url.ts";
+import { canonicalHost, parsePageUrl } from "./url.ts";
 
 // Nothing here connects: a route is only a decision.
 const route = (url, found, env = {}, web_fetch = {}) =>
-  findRoute(parsePageUrl(url), { env, settings: { web_fetch } }, { lookUp: async () => found, kindOf: kindOfAddress });
+  findRoute(
+    parsePageUrl(url),
+    { env, settings: { web_fetch } },
+    { lookUp: async () => found, kindOf: classifyAddress },
+  );
 const PROXY = "http://proxy.invalid:3128";
 
 test("a URL has one host, however it is written", () => {
@@ -18,7 +22,7 @@ test("a URL has one host, however it is written", () => {
     "http://[::1]",
     "https://中文.example",
   ];
-  expect(urls.map((url) => hostOf(parsePageUrl(url)))).toEqual([
+  expect(urls.map((url) => canonicalHost(parsePageUrl(url)))).toEqual([
     "docs.example",
     "docs.example",
     "docs.example",

@@ -3,9 +3,9 @@
 
 import { lookup } from "node:dns/promises";
 import type { Config } from "../../config/load.ts";
-import { type AddressKind, isAddress, isLocalName, isLoopbackName, kindOfAddress } from "../../guard/addresses.ts";
+import { type AddressKind, classifyAddress, isIpAddress, isLocalName, isLoopbackName } from "../../guard/addresses.ts";
 import { proxyFor } from "./proxy.ts";
-import { hostOf } from "./url.ts";
+import { canonicalHost } from "./url.ts";
 
 const MAX_ADDRESSES = 4;
 const NEXT_STEP = "The user can set web_fetch.allow_internal_hosts.";
@@ -18,7 +18,7 @@ export interface Network {
 
 export const REAL_NETWORK: Network = {
   lookUp: async (name) => (await lookup(name, { all: true }).catch(() => [])).map(({ address }) => address),
-  kindOf: kindOfAddress,
+  kindOf: classifyAddress,
 };
 
 /** How to connect to one URL. */
@@ -33,9 +33,9 @@ export interface Route {
 
 /** Resolves the URL's host once, and throws if it may be internal and the settings do not allow that. */
 export async function findRoute(url: URL, { env, settings }: Config, { lookUp, kindOf }: Network): Promise<Route> {
-  const host = hostOf(url);
+  const host = canonicalHost(url);
   const proxy = proxyFor(url, env);
-  const isName = !isAddress(host);
+  const isName = !isIpAddress(host);
   const found = isLoopbackName(host) ? ["127.0.0.1", "::1"] : isName ? await lookUp(host) : [host];
   if (found.length === 0 && !proxy) throw new Error(`${host} was not found. Check the URL and the network.`);
 

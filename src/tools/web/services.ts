@@ -1,6 +1,6 @@
 import { storedKey } from "../../config/keys.ts";
 import type { Config } from "../../config/load.ts";
-import { hostOf, httpUrl } from "./url.ts";
+import { canonicalHost, parseHttpUrl } from "./url.ts";
 
 const ENGINES = ["tavily", "exa", "searxng", "duckduckgo"] as const;
 
@@ -46,7 +46,7 @@ export function resolveService<N extends Name>(config: Config, name: N): WebServ
   const { base, path, needsKey } = SERVICES[name];
   const known: Name = name;
   const own = (known === "firecrawl" ? web_fetch?.firecrawl_url : web_search?.[`${known}_url`])?.trim();
-  const url = httpUrl(own || base);
+  const url = parseHttpUrl(own || base);
   if (url) url.pathname = url.pathname.replace(/\/$/, "").replace(new RegExp(`(${path}?|/v2)?$`), path);
   const { listed, vendor } = keysOf(config, name);
   // A key from the vendor's environment variable is sent only to that vendor, never to a custom URL.
@@ -72,11 +72,11 @@ export function searchEngines(config: Config): WebService<EngineName>[] {
 export function configuredHosts(config: Config): string[] {
   const allowed = (config.settings.web_fetch?.allowed_hosts ?? []).map((typed) => {
     const entry = typed.trim().toLowerCase();
-    const url = httpUrl(entry.includes("://") ? entry : `https://${entry}`);
-    return url ? hostOf(url) : entry;
+    const url = parseHttpUrl(entry.includes("://") ? entry : `https://${entry}`);
+    return url ? canonicalHost(url) : entry;
   });
   const services = [...searchEngines(config), resolveService(config, "firecrawl")];
-  return [...allowed, ...services.flatMap(({ url, configured }) => (url && configured ? [hostOf(url)] : []))];
+  return [...allowed, ...services.flatMap(({ url, configured }) => (url && configured ? [canonicalHost(url)] : []))];
 }
 
 /** Returns every web service key that cjh was given, whether or not it is in use. */

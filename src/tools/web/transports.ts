@@ -1,10 +1,10 @@
 import type { Environment } from "../../config/folder.ts";
-import { isAddress } from "../../guard/addresses.ts";
+import { isIpAddress } from "../../guard/addresses.ts";
 import { systemProgram } from "../../platform/system-programs.ts";
 import { type HttpReply, readUpToLimit, sendHttp } from "./http.ts";
 import { isHttpProxy } from "./proxy.ts";
 import type { Route } from "./route.ts";
-import { hostOf } from "./url.ts";
+import { canonicalHost } from "./url.ts";
 
 const ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.8";
 
@@ -29,7 +29,7 @@ function direct({ route: { url, proxy }, address, signal }: TransportRequest): P
   return sendHttp(target, {
     signal,
     headers: { host: url.host, accept: ACCEPT },
-    tls: isAddress(hostOf(url)) ? undefined : { serverName: hostOf(url) },
+    tls: isIpAddress(canonicalHost(url)) ? undefined : { serverName: canonicalHost(url) },
     proxy: proxy ? { url: proxy, respectNoProxy: false } : false,
   });
 }

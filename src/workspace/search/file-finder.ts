@@ -14,7 +14,7 @@ interface Listing {
 }
 
 /** Returns an empty list if the folder cannot be read. */
-export function entriesOf(folder: string): Dirent[] {
+export function readEntries(folder: string): Dirent[] {
   return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
@@ -48,7 +48,7 @@ export class FileFinder {
     if (known && changedAt !== undefined && known.changedAt === changedAt) return known;
     const isSettled = changedAt !== undefined && Date.now() - changedAt > CLOCK_STEP_MS;
     const listing: Listing = { changedAt: isSettled ? changedAt : undefined, files: [], folders: [] };
-    for (const entry of entriesOf(folder)) {
+    for (const entry of readEntries(folder)) {
       if (!entry.isDirectory()) this.#isWanted(entry.name) && listing.files.push(join(folder, entry.name));
       else if (!NOT_INDEXED.test(entry.name)) listing.folders.push(join(folder, entry.name));
     }

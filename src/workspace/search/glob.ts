@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { mayHaveLookalikes, normalizeName } from "../text/names.ts";
-import { IGNORED_HINT, MAX_ROWS, printable, withNotes } from "./report.ts";
+import { IGNORED_HINT, MAX_ROWS, quoteIfUnprintable, withNotes } from "./report.ts";
 import { Scope, type SearchTarget } from "./scope.ts";
 
 /** As in .gitignore, a pattern without a slash matches a file's name at any depth, and a leading `!` negates it. */
@@ -22,7 +22,7 @@ export async function findFiles(target: SearchTarget, pattern: string): Promise<
     return withNotes([`No files match. Folders and links are not listed. ${IGNORED_HINT}.`], scope.notes);
   if (names.length > MAX_ROWS) scope.notes.add(`First ${MAX_ROWS} of ${names.length} files. Narrow pattern or path`);
   return withNotes(
-    names.slice(0, MAX_ROWS).map((name) => printable(scope.displayName(name))),
+    names.slice(0, MAX_ROWS).map((name) => quoteIfUnprintable(scope.displayName(name))),
     scope.notes,
   );
 }

@@ -11,11 +11,11 @@ export const IGNORED_HINT = "What .gitignore names is skipped unless given as pa
 export const SKIPPED_HINT = "Links and what .gitignore names are skipped unless given as path";
 
 /** Quotes a name that has control characters, which could otherwise be mistaken for other output. */
-export const printable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name);
+export const quoteIfUnprintable = (name: string): string => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name);
 
 export function formatNames(items: string[], limit = 10): string {
   return few(
-    items.map((item, at) => (at < limit ? clip(printable(item), ROW_WIDTH) : item)),
+    items.map((item, at) => (at < limit ? clip(quoteIfUnprintable(item), ROW_WIDTH) : item)),
     limit,
   );
 }
@@ -36,7 +36,7 @@ export class SearchReport {
 
   /** `at` is where the match starts in `text`. A long line is clipped around it. */
   add(path: string, label: string, text: string, at = 0): void {
-    if (path !== this.#path) this.rows.push(printable(path));
+    if (path !== this.#path) this.rows.push(quoteIfUnprintable(path));
     this.#path = path;
     const row = label + clipAround(text.replace(/\r$/, ""), at).replace(/[^\t\P{Cc}]/gu, "\uFFFD");
     this.rows.push(row);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type Language, languageOf, languagesNamed } from "../syntax/languages.ts";
 import { MAX_SOURCE_LENGTH } from "../syntax/parse.ts";
-import { compilePattern, findMatches, type Match, type Matcher, METAVARIABLE } from "../syntax/pattern.ts";
+import { compilePattern, findMatches, type Matcher, METAVARIABLE, type PatternMatch } from "../syntax/pattern.ts";
 import { findByteOrderMark, loadCodec } from "../text/encoding.ts";
 import { occurrences } from "../text/lines.ts";
 import { grep } from "./grep.ts";
@@ -70,7 +70,7 @@ async function textOf(file: Blob): Promise<string> {
   return (await loadCodec(mark?.encoding ?? "utf-8")).decoder()(bytes.subarray(mark?.length));
 }
 
-function addMatches(report: SearchReport, path: string, text: string, matches: Match[]): void {
+function addMatches(report: SearchReport, path: string, text: string, matches: PatternMatch[]): void {
   const lines = text.split("\n");
   let [next, first, lineStart] = [0, 0, 0];
   for (const { from, to } of matches) {

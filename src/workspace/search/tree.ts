@@ -1,7 +1,7 @@
 import type { Dirent } from "node:fs";
 import { readdir, readlink } from "node:fs/promises";
 import { join } from "node:path";
-import { IGNORED_HINT, MAX_ROWS, printable, withNotes } from "./report.ts";
+import { IGNORED_HINT, MAX_ROWS, quoteIfUnprintable, withNotes } from "./report.ts";
 import { Scope, type SearchTarget } from "./scope.ts";
 
 interface TreeEntry {
@@ -54,10 +54,13 @@ const rowsOf = ({ row, children = [] }: TreeEntry): string[] => [row, ...childre
 
 async function entryOf(entry: Dirent, folder: string, level: number): Promise<TreeEntry> {
   const name = folder + entry.name;
-  const row = "  ".repeat(level) + printable(entry.name);
+  const row = "  ".repeat(level) + quoteIfUnprintable(entry.name);
   if (entry.isDirectory()) return { name: `${name}/`, row: `${row}/`, children: [] };
   if (!entry.isSymbolicLink()) return { name, row };
-  return { name, row: `${row} -> ${printable(await readlink(join(entry.parentPath, entry.name)).catch(() => "?"))}` };
+  return {
+    name,
+    row: `${row} -> ${quoteIfUnprintable(await readlink(join(entry.parentPath, entry.name)).catch(() => "?"))}`,
+  };
 }
 
 /**

@@ -16,7 +16,7 @@ export interface SyntaxProblem {
 const isMissing = (node: SgNode): boolean =>
   !node.isNamed() || /identifier|name|number|^block$/.test(String(node.kind()));
 
-export async function syntaxErrors(path: string, text: string): Promise<SyntaxProblem[]> {
+export async function findSyntaxErrors(path: string, text: string): Promise<SyntaxProblem[]> {
   const language = languageOf(path);
   const root = language && (await parseSource(language, text));
   if (!root) return [];

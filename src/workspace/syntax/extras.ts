@@ -2,7 +2,7 @@
 // function with a return type. So the optional parts that the pattern omits are replaced with spaces, and the text is
 // searched again.
 import type { Rule, SgNode } from "@ast-grep/napi";
-import { kinds, type Language } from "./languages.ts";
+import { anyKind, type Language } from "./languages.ts";
 
 const field = (name: string): Rule => ({ inside: { regex: "", field: name } });
 const each = (text: string): Rule[] => text.split(" ").map((kind) => ({ kind }));
@@ -18,7 +18,7 @@ const JAVASCRIPT: Rule[] = [
 ];
 const TYPESCRIPT = [
   ...JAVASCRIPT,
-  kinds("type_annotation type_predicate_annotation asserts_annotation"),
+  anyKind("type_annotation type_predicate_annotation asserts_annotation"),
   ...each("type_parameters type_arguments extends_type_clause accessibility_modifier override_modifier"),
 ];
 const C = each("storage_class_specifier");
@@ -36,7 +36,7 @@ const OPTIONAL_PARTS: Record<string, Rule[]> = {
   cpp: [...C, ...each("base_class_clause")],
   csharp: each("modifier attribute_list type_parameter_list type_parameter_constraints_clause base_list"),
   kotlin: [
-    { ...kinds("user_type nullable_type function_type"), follows: { regex: "^:$" } },
+    { ...anyKind("user_type nullable_type function_type"), follows: { regex: "^:$" } },
     ...each("modifiers type_parameters type_constraints"),
   ],
   ruby: each("superclass"),
@@ -52,7 +52,7 @@ export function findOmittedParts(language: Language, pattern: SgNode): Rule | un
   const any = (OPTIONAL_PARTS[language.name] ?? []).flatMap((extra) => {
     const given = pattern.findAll({ rule: extra }).map((node) => kindOf(node.parent()));
     const owners = [...present].filter((kind) => !given.includes(kind));
-    return owners.length > 0 ? [{ all: [{ inside: kinds(owners.join(" ")) }, extra] }] : [];
+    return owners.length > 0 ? [{ all: [{ inside: anyKind(owners.join(" ")) }, extra] }] : [];
   });
   return any.length > 0 ? { any } : undefined;
 }

@@ -7,10 +7,10 @@ import type { OutlineEntry } from "./outline.ts";
  * Lists the signatures of functions, classes, methods and types, or Markdown's headings. It is empty without a grammar.
  */
 export async function outlineOf(path: string, text: string): Promise<OutlineEntry[]> {
-  return (await import("./outline.ts")).outline(path, text);
+  return (await import("./outline.ts")).buildOutline(path, text);
 }
 
 /** Lists the lines that do not parse, in order. It is empty if the language has no grammar. */
 export async function syntaxErrorsOf(path: string, text: string): Promise<SyntaxProblem[]> {
-  return (await import("./errors.ts")).syntaxErrors(path, text);
+  return (await import("./errors.ts")).findSyntaxErrors(path, text);
 }

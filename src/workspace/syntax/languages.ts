@@ -21,26 +21,26 @@ export interface Language {
 }
 
 const words = (text: string): string[] => text.split(/\s+/);
-export const kinds = (text: string): Rule => ({ any: words(text).map((kind) => ({ kind })) });
-const having = (text: string, field: string, value: Rule): Rule => ({ ...kinds(text), has: { field, ...value } });
+export const anyKind = (text: string): Rule => ({ any: words(text).map((kind) => ({ kind })) });
+const having = (text: string, field: string, value: Rule): Rule => ({ ...anyKind(text), has: { field, ...value } });
 
-const FUNCTION = kinds("arrow_function function_expression generator_function class");
+const FUNCTION = anyKind("arrow_function function_expression generator_function class");
 const JAVASCRIPT: Rule[] = [
-  kinds("function_declaration generator_function_declaration class_declaration method_definition"),
+  anyKind("function_declaration generator_function_declaration class_declaration method_definition"),
   having("variable_declarator pair export_statement", "value", FUNCTION),
   having("assignment_expression", "right", FUNCTION),
   having("call_expression", "function", { kind: "identifier", regex: "^(describe|test|it)$" }),
 ];
 const TYPESCRIPT: Rule[] = [
   ...JAVASCRIPT,
-  kinds(`abstract_class_declaration interface_declaration type_alias_declaration enum_declaration internal_module
+  anyKind(`abstract_class_declaration interface_declaration type_alias_declaration enum_declaration internal_module
     function_signature method_signature abstract_method_signature`),
   having("public_field_definition", "value", FUNCTION),
 ];
 const C: Rule[] = [
-  kinds("function_definition type_definition"),
+  anyKind("function_definition type_definition"),
   { kind: "function_declarator", not: { inside: { kind: "function_definition", stopBy: "end" } } },
-  having("struct_specifier union_specifier enum_specifier", "body", kinds("field_declaration_list enumerator_list")),
+  having("struct_specifier union_specifier enum_specifier", "body", anyKind("field_declaration_list enumerator_list")),
 ];
 export const TOP_LEVEL: PatternContext = ["", ""];
 const CLASS_BODY: PatternContext = ["class C {\n", "\n}"];
@@ -76,26 +76,27 @@ const KNOWN: Language[] = [
     name: "python",
     extensions: words("py pyi pyw"),
     aliases: ["python3"],
-    symbols: kinds("function_definition class_definition"),
+    symbols: anyKind("function_definition class_definition"),
   },
   {
     name: "go",
     extensions: ["go"],
     aliases: ["golang"],
-    symbols: kinds("function_declaration method_declaration type_spec type_alias method_elem"),
+    symbols: anyKind("function_declaration method_declaration type_spec type_alias method_elem"),
     contexts: [["func f() {\n", "\n}"], TOP_LEVEL],
   },
   {
     name: "rust",
     extensions: ["rs"],
-    symbols: kinds(`function_item function_signature_item struct_item enum_item union_item trait_item impl_item mod_item
+    symbols:
+      anyKind(`function_item function_signature_item struct_item enum_item union_item trait_item impl_item mod_item
       type_item macro_definition`),
     contexts: [TOP_LEVEL, ["fn f() {\n", "\n}"]],
   },
   {
     name: "java",
     extensions: ["java"],
-    symbols: kinds(`class_declaration interface_declaration enum_declaration record_declaration method_declaration
+    symbols: anyKind(`class_declaration interface_declaration enum_declaration record_declaration method_declaration
       constructor_declaration annotation_type_declaration`),
     keepsDollar: true,
     contexts: [TOP_LEVEL, CLASS_BODY, C_STATEMENT],
@@ -104,7 +105,11 @@ const KNOWN: Language[] = [
     name: "cpp",
     extensions: words("cpp cc cxx c++ hpp hh hxx h cu ino"),
     symbols: {
-      any: [...C, kinds("namespace_definition"), having("class_specifier", "body", kinds("field_declaration_list"))],
+      any: [
+        ...C,
+        anyKind("namespace_definition"),
+        having("class_specifier", "body", anyKind("field_declaration_list")),
+      ],
     },
     contexts: [C_STATEMENT, TOP_LEVEL],
   },
@@ -113,20 +118,20 @@ const KNOWN: Language[] = [
     name: "csharp",
     extensions: ["cs"],
     aliases: ["c#", "c_sharp"],
-    symbols: kinds(`namespace_declaration class_declaration interface_declaration struct_declaration enum_declaration
+    symbols: anyKind(`namespace_declaration class_declaration interface_declaration struct_declaration enum_declaration
       record_declaration delegate_declaration method_declaration constructor_declaration property_declaration`),
     contexts: [CLASS_BODY, C_STATEMENT, TOP_LEVEL],
   },
   {
     name: "kotlin",
     extensions: words("kt kts"),
-    symbols: kinds("class_declaration object_declaration companion_object function_declaration type_alias"),
+    symbols: anyKind("class_declaration object_declaration companion_object function_declaration type_alias"),
   },
-  { name: "ruby", extensions: words("rb rake gemspec"), symbols: kinds("module class method singleton_method") },
+  { name: "ruby", extensions: words("rb rake gemspec"), symbols: anyKind("module class method singleton_method") },
   {
     name: "php",
     extensions: ["php"],
-    symbols: kinds(`class_declaration interface_declaration trait_declaration enum_declaration function_definition
+    symbols: anyKind(`class_declaration interface_declaration trait_declaration enum_declaration function_definition
       method_declaration`),
     keepsDollar: true,
     contexts: [
@@ -138,7 +143,7 @@ const KNOWN: Language[] = [
     name: "bash",
     extensions: words("sh bash"),
     aliases: ["shell"],
-    symbols: kinds("function_definition"),
+    symbols: anyKind("function_definition"),
     keepsDollar: true,
   },
   { name: "json", extensions: ["json"], contexts: [TOP_LEVEL, ["{\n", "\n}"]] },

@@ -12,7 +12,7 @@ export interface OutlineEntry {
 
 const MAX_SIGNATURE = 160;
 
-export async function outline(path: string, text: string): Promise<OutlineEntry[]> {
+export async function buildOutline(path: string, text: string): Promise<OutlineEntry[]> {
   if (["md", "mdx", "markdown"].includes(extensionOf(path))) return headingsOf(text);
   const language = languageOf(path);
   if (!language?.symbols) return [];

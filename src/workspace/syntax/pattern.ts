@@ -12,7 +12,7 @@ export interface Matcher {
 }
 
 /** Offsets in a text. */
-export interface Match {
+export interface PatternMatch {
   from: number;
   to: number;
 }
@@ -40,7 +40,7 @@ export async function findMatches(
   language: Language,
   text: string,
   { rule, extras }: Matcher,
-): Promise<Match[] | undefined> {
+): Promise<PatternMatch[] | undefined> {
   const root = await parseSource(language, text);
   if (!root) return undefined;
   const found = root.findAll({ rule });

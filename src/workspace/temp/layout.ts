@@ -15,16 +15,15 @@ export const SESSIONS_FOLDER_NAME = `cjh.${process.getuid?.()}`;
 export const SESSIONS_FOLDER = `${SYSTEM_TEMP}/${SESSIONS_FOLDER_NAME}`;
 
 /** Other programs change the temp folder at any time, so an entry that cannot be read counts as absent. */
-export const statsIfAny = (path: string): Stats | undefined =>
-  attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+export const tryLstat = (path: string): Stats | undefined => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
 
-export const namesIfAny = (folder: string): string[] => attempt(() => readdirSync(folder)) ?? [];
+export const tryReaddir = (folder: string): string[] => attempt(() => readdirSync(folder)) ?? [];
 
 /** Whether `path`, or anything in it, was written after `time` or cannot be read. */
 export function isChangedSince(path: string, time: number): boolean {
-  const stats = statsIfAny(path);
+  const stats = tryLstat(path);
   if (!stats || stats.mtimeMs > time) return true;
-  return stats.isDirectory() && namesIfAny(path).some((name) => isChangedSince(join(path, name), time));
+  return stats.isDirectory() && tryReaddir(path).some((name) => isChangedSince(join(path, name), time));
 }
 
 /** Returns the name of the direct child of `folder` that is or contains `path`. */
@@ -33,7 +32,7 @@ export function entryNameIn(folder: string, path: string): string | undefined {
 }
 
 export function isPrivateFolder(folder: string): boolean {
-  const stats = statsIfAny(folder);
+  const stats = tryLstat(folder);
   return stats?.isDirectory() === true && stats.uid === process.getuid?.() && !(stats.mode & 0o077);
 }
 

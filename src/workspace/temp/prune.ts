@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { isChangedSince, isPrivateFolder, namesIfAny, SESSIONS_FOLDER } from "./layout.ts";
+import { isChangedSince, isPrivateFolder, SESSIONS_FOLDER, tryReaddir } from "./layout.ts";
 import {
   forgetIfTaken,
   privatePathOf,
@@ -20,7 +20,7 @@ export async function pruneTempFiles(store: string): Promise<void> {
   const oldest = Date.now() - MAX_AGE_MS;
   const isOld = (path: string): boolean => !isChangedSince(path, oldest);
   const names = store === SESSIONS_FOLDER ? publishedNames() : [];
-  for (const folder of namesIfAny(store).map((name) => join(store, name))) {
+  for (const folder of tryReaddir(store).map((name) => join(store, name))) {
     if (folder === RECORDS_FOLDER || !isOld(folder)) continue;
     for (const name of names.filter((each) => dirname(privatePathOf(each) ?? "") === folder))
       attempt(() => releaseIfChanged(name) || unpublish(name));

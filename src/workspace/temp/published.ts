@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
-import { isChangedSince, isPrivateFolder, namesIfAny, SESSIONS_FOLDER, SYSTEM_TEMP, statsIfAny } from "./layout.ts";
+import { isChangedSince, isPrivateFolder, SESSIONS_FOLDER, SYSTEM_TEMP, tryLstat, tryReaddir } from "./layout.ts";
 
 // Whatever a session creates in its private /tmp is published in the real /tmp under the same name. The user, and
 // commands outside the sandbox, can then find it at the path that the model used. A file is published as a hard link. A
@@ -19,12 +19,12 @@ interface PublishRecord {
 
 /** Inode numbers are soon reused, so the identity includes the creation time. */
 function identityOf(path: string): string | undefined {
-  const stats = statsIfAny(path);
+  const stats = tryLstat(path);
   return stats && `${stats.ino}:${stats.birthtimeMs}`;
 }
 
 function readRecord(name: string): PublishRecord | undefined {
-  const text = statsIfAny(join(RECORDS_FOLDER, name)) && attempt(() => fs.readlinkSync(join(RECORDS_FOLDER, name)));
+  const text = tryLstat(join(RECORDS_FOLDER, name)) && attempt(() => fs.readlinkSync(join(RECORDS_FOLDER, name)));
   const [, identity, privatePath] = /^(\S+) (.+)$/s.exec(text ?? "") ?? [];
   return identity && privatePath && isPrivateFolder(SESSIONS_FOLDER) ? { identity, privatePath } : undefined;
 }
@@ -36,7 +36,7 @@ function writeRecord(name: string, privatePath: string): void {
   fs.symlinkSync(`${identityOf(join(SYSTEM_TEMP, name))} ${privatePath}`, join(RECORDS_FOLDER, name));
 }
 
-export const publishedNames = (): string[] => namesIfAny(RECORDS_FOLDER);
+export const publishedNames = (): string[] => tryReaddir(RECORDS_FOLDER);
 
 /** Returns the path that the real /tmp's entry `name` has in a private /tmp, if a session published it. */
 export function privatePathOf(name: string): string | undefined {
@@ -53,8 +53,8 @@ export function publish(name: string, privatePath: string): boolean {
   const path = join(SYSTEM_TEMP, name);
   forgetIfTaken(name);
   const former = privatePathOf(name);
-  const stats = statsIfAny(path);
-  const isFile = statsIfAny(privatePath)?.isFile();
+  const stats = tryLstat(path);
+  const isFile = tryLstat(privatePath)?.isFile();
   if (stats) {
     if (!former || (former !== privatePath && !stats.isFile())) return false;
     if (former === privatePath && (isFile ? identityOf(privatePath) === identityOf(path) : stats.isSymbolicLink()))
@@ -71,7 +71,7 @@ export function publish(name: string, privatePath: string): boolean {
 export function unpublish(name: string): void {
   const [path, privatePath] = [join(SYSTEM_TEMP, name), privatePathOf(name)];
   if (!privatePath) return;
-  if (statsIfAny(path)?.isDirectory()) {
+  if (tryLstat(path)?.isDirectory()) {
     fs.mkdirSync(dirname(privatePath), { recursive: true, mode: 0o700 });
     fs.renameSync(path, privatePath);
   } else fs.unlinkSync(path);
@@ -81,7 +81,7 @@ export function unpublish(name: string): void {
 /** Moves a published folder into the real /tmp, in place of its link. */
 export function moveToSystemTemp(name: string): void {
   const [path, privatePath] = [join(SYSTEM_TEMP, name), privatePathOf(name)];
-  if (!privatePath || !statsIfAny(privatePath)?.isDirectory()) return;
+  if (!privatePath || !tryLstat(privatePath)?.isDirectory()) return;
   fs.unlinkSync(path);
   fs.renameSync(privatePath, path);
   writeRecord(name, privatePath);
@@ -92,7 +92,7 @@ export function moveToSystemTemp(name: string): void {
  */
 export function releaseIfChanged(name: string): boolean {
   const [path, record] = [join(SYSTEM_TEMP, name), join(RECORDS_FOLDER, name)];
-  if (!statsIfAny(path)?.isDirectory() || !isChangedSince(path, statsIfAny(record)?.mtimeMs ?? 0)) return false;
+  if (!tryLstat(path)?.isDirectory() || !isChangedSince(path, tryLstat(record)?.mtimeMs ?? 0)) return false;
   fs.rmSync(record, { force: true });
   return true;
 }
@@ -104,7 +104,7 @@ export function releaseIfChanged(name: string): boolean {
 export function forgetIfTaken(name: string): void {
   const record = readRecord(name);
   if (!record || record.identity === identityOf(join(SYSTEM_TEMP, name))) return;
-  if (record.identity === identityOf(record.privatePath) && statsIfAny(record.privatePath)?.isFile())
+  if (record.identity === identityOf(record.privatePath) && tryLstat(record.privatePath)?.isFile())
     fs.rmSync(record.privatePath, { force: true });
   fs.rmSync(join(RECORDS_FOLDER, name), { force: true });
 }

@@ -11,11 +11,11 @@ import {
   MIRROR,
   MOUNT_POINT_MODE,
   makePrivateFolder,
-  namesIfAny,
   SESSIONS_FOLDER,
   SESSIONS_FOLDER_NAME,
   SYSTEM_TEMP,
-  statsIfAny,
+  tryLstat,
+  tryReaddir,
 } from "./layout.ts";
 import { moveNewFiles } from "./move-new-files.ts";
 import {
@@ -109,7 +109,7 @@ export class TempFiles {
       fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     }
     for (const name of this.#movedOut ?? publishedNames())
-      if (this.#hasPublished(name) && !statsIfAny(this.#pathOf(name))) attempt(() => this.#moveIn(name));
+      if (this.#hasPublished(name) && !tryLstat(this.#pathOf(name))) attempt(() => this.#moveIn(name));
     this.#movedOut = [];
     if (!this.#isCreated) this.#lastPublished = new Set(this.#ownNames());
     this.#isCreated = true;
@@ -134,7 +134,7 @@ export class TempFiles {
   locate(path: string): string {
     const name = this.privateTmp && entryNameIn(SYSTEM_TEMP, path);
     if (!name || name === SESSIONS_FOLDER_NAME) return path;
-    const isOwn = this.hasOwn(name) || this.isRemoved(name) || !statsIfAny(join(SYSTEM_TEMP, name));
+    const isOwn = this.hasOwn(name) || this.isRemoved(name) || !tryLstat(join(SYSTEM_TEMP, name));
     return isOwn ? rebasePath(path, SYSTEM_TEMP, this.privateTmp) : path;
   }
 
@@ -152,7 +152,7 @@ export class TempFiles {
     if (name && this.isPublished(name)) {
       this.create();
       this.removeStandIn(name);
-      if (replacesWhole && dirname(path) === SYSTEM_TEMP && statsIfAny(path)?.isFile()) return this.#pathOf(name);
+      if (replacesWhole && dirname(path) === SYSTEM_TEMP && tryLstat(path)?.isFile()) return this.#pathOf(name);
       this.copyFromOtherSession(name);
     }
     const located = this.locate(path);
@@ -161,14 +161,14 @@ export class TempFiles {
   }
 
   hasOwn(name: string): boolean {
-    if (!statsIfAny(this.#pathOf(name)) || this.isStandIn(name)) return false;
+    if (!tryLstat(this.#pathOf(name)) || this.isStandIn(name)) return false;
     forgetIfTaken(name);
-    return statsIfAny(this.#pathOf(name)) !== undefined;
+    return tryLstat(this.#pathOf(name)) !== undefined;
   }
 
   /** Whether an entry of the private /tmp is only a symlink or a mount point for the entry in the real /tmp. */
   isStandIn(name: string): boolean {
-    const stats = statsIfAny(this.#pathOf(name));
+    const stats = tryLstat(this.#pathOf(name));
     if (stats?.isSymbolicLink()) return attempt(() => fs.readlinkSync(this.#pathOf(name))) === join(MIRROR, name);
     return stats !== undefined && (stats.mode & 0o7777) === MOUNT_POINT_MODE;
   }
@@ -176,7 +176,7 @@ export class TempFiles {
   /** Removing a mount point also detaches the mount in every sandbox that has it. */
   removeStandIn(name: string): void {
     if (!this.isStandIn(name)) return;
-    if (statsIfAny(this.#pathOf(name))?.isDirectory()) fs.rmdirSync(this.#pathOf(name));
+    if (tryLstat(this.#pathOf(name))?.isDirectory()) fs.rmdirSync(this.#pathOf(name));
     else fs.unlinkSync(this.#pathOf(name));
   }
 
@@ -197,7 +197,7 @@ export class TempFiles {
 
   /** The session's folders that the real /tmp has links to. */
   linkedFolders(): string[] {
-    return this.#ownNames().filter((name) => statsIfAny(this.#pathOf(name))?.isDirectory() && this.#hasPublished(name));
+    return this.#ownNames().filter((name) => tryLstat(this.#pathOf(name))?.isDirectory() && this.#hasPublished(name));
   }
 
   /** Gives this session its own copy of what another has published as `name`, unless that is too large. */
@@ -205,10 +205,10 @@ export class TempFiles {
     this.create();
     const privatePath = this.#privatePathOf(name);
     if (!privatePath || this.hasOwn(name) || this.isRemoved(name)) return;
-    const source = statsIfAny(privatePath) ? privatePath : join(SYSTEM_TEMP, name);
+    const source = tryLstat(privatePath) ? privatePath : join(SYSTEM_TEMP, name);
     if (!isSmall(source)) return;
     this.removeStandIn(name);
-    const filter = (path: string): boolean => !statsIfAny(path)?.isSocket() && !statsIfAny(path)?.isFIFO();
+    const filter = (path: string): boolean => !tryLstat(path)?.isSocket() && !tryLstat(path)?.isFIFO();
     fs.cpSync(source, this.#pathOf(name), {
       recursive: true,
       verbatimSymlinks: true,
@@ -245,7 +245,7 @@ export class TempFiles {
   handOverToLead(): string[] {
     const { lead } = this;
     // If the user has an entry of the same name in /tmp, the lead must keep seeing the user's.
-    const names = this.#ownNames().filter((name) => this.isPublished(name) || !statsIfAny(join(SYSTEM_TEMP, name)));
+    const names = this.#ownNames().filter((name) => this.isPublished(name) || !tryLstat(join(SYSTEM_TEMP, name)));
     if (!lead || names.length === 0) return [];
     lead.create();
     const handOver = (name: string): string[] => {
@@ -268,13 +268,13 @@ export class TempFiles {
     this.isClosed = true;
     if (!this.#isCreated) return;
     attempt(() => this.publish());
-    for (const name of this.privateTmp ? namesIfAny(this.privateTmp) : []) {
+    for (const name of this.privateTmp ? tryReaddir(this.privateTmp) : []) {
       if (!this.#lastPublished.has(name)) attempt(() => this.removeStandIn(name));
       else if (this.#hasPublished(name)) attempt(() => moveToSystemTemp(name));
     }
     for (const folder of this.folders) {
       // Pruning uses the folder's modification time as the time of the session's last use.
-      const isNeeded = folder === this.privateTmp ? this.#lastPublished.size > 0 : namesIfAny(folder).length > 0;
+      const isNeeded = folder === this.privateTmp ? this.#lastPublished.size > 0 : tryReaddir(folder).length > 0;
       attempt(() => (isNeeded ? fs.utimesSync(folder, new Date(), new Date()) : fs.rmdirSync(folder)));
     }
     const { pruneTempFiles } = await import("./prune.ts");
@@ -286,7 +286,7 @@ export class TempFiles {
   }
 
   #ownNames(): string[] {
-    return this.privateTmp ? namesIfAny(this.privateTmp).filter((name) => this.hasOwn(name)) : [];
+    return this.privateTmp ? tryReaddir(this.privateTmp).filter((name) => this.hasOwn(name)) : [];
   }
 
   /** Whether the real /tmp's entry is this session's. */
@@ -307,7 +307,7 @@ export class TempFiles {
     // While the session is open, only its own commands can have changed a moved-out folder.
     if (!this.#isCreated && releaseIfChanged(name)) return;
     unpublish(name);
-    if (statsIfAny(this.#pathOf(name))) publish(name, this.#pathOf(name));
+    if (tryLstat(this.#pathOf(name))) publish(name, this.#pathOf(name));
   }
 }
 
@@ -321,9 +321,9 @@ function isSmall(top: string): boolean {
   let bytes = 0;
   const paths = [top];
   for (const path of paths) {
-    const stats = statsIfAny(path);
+    const stats = tryLstat(path);
     bytes += stats?.size ?? 0;
-    if (stats?.isDirectory()) for (const name of namesIfAny(path)) paths.push(join(path, name));
+    if (stats?.isDirectory()) for (const name of tryReaddir(path)) paths.push(join(path, name));
     if (paths.length > MAX_COPIED.entries || bytes > MAX_COPIED.bytes) return false;
   }
   return true;

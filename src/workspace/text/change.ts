@@ -19,7 +19,7 @@ import { indentStart } from "./partial-indent.ts";
 import { shiftSeenLines } from "./seen-lines.ts";
 import { type Splice, spliceFile } from "./splice.ts";
 import type { FileTarget } from "./target.ts";
-import { recordOf, recordVersion } from "./versions.ts";
+import { readFileRecord, recordVersion } from "./versions.ts";
 
 const CAUSES: Record<string, string | undefined> = {
   ENOSPC: "the disk is full",
@@ -71,7 +71,7 @@ export function refuseCopiedText(target: FileTarget, fileText: string, splices: 
   // In a notebook, the headers of cells are taken out again before the text is stored.
   const stored = isNotebook(target.path) ? written.replace(new RegExp(CELL_HEADER, "gm"), "") : written;
   refuseDisplayText(stored, target.context, () => [fileText]);
-  const wasRead = fileText !== "" && recordOf(target).known !== undefined;
+  const wasRead = fileText !== "" && readFileRecord(target).known !== undefined;
   let [line, counted] = [1, 0];
   for (const { from, to, text } of splices) {
     refuseElision(fileText.slice(from, to), text);
@@ -131,7 +131,7 @@ export async function buildEditResult(
   after: TextFile,
   { note = "", whole, state: more }: EditOptions = {},
 ): Promise<ToolOutput> {
-  const { known, shown } = recordOf(target);
+  const { known, shown } = readFileRecord(target);
   const [old, now] = [before && toModelView(target.path, before), toModelView(target.path, after)];
   const stillShown = shown && old && !whole ? shiftSeenLines(shown, old.text, now.text) : undefined;
   const { label, state } = recordVersion(target, now, !old || known === old.hash, stillShown);

@@ -1,7 +1,7 @@
 import { diffArrays, FILE_HEADERS_ONLY, formatPatch, type StructuredPatchHunk, structuredPatch } from "diff";
 import type { Diff } from "#cjh-core";
 import { countLines, headOf } from "#cjh-core/toolkit";
-import { linesOf, linesWithEnds, MAX_SPLIT_LINES, skipLines } from "./lines.ts";
+import { linesWithEnds, MAX_SPLIT_LINES, skipLines, splitLines } from "./lines.ts";
 
 /**
  * Diffing takes quadratic time. Past this many edits, everything from the first change to the last becomes one hunk.
@@ -119,7 +119,7 @@ function findPatchHunks(before: string, after: string): { hunks: StructuredPatch
 
 function wholeHunk(before: string, after: string): StructuredPatchHunk {
   const marked = (mark: string, text: string): string[] => [
-    ...linesOf(text).map((line) => mark + line),
+    ...splitLines(text).map((line) => mark + line),
     ...(text && !text.endsWith("\n") ? ["\\ No newline at end of file"] : []),
   ];
   const lines = [...marked("-", before), ...marked("+", after)];

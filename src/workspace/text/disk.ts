@@ -78,7 +78,7 @@ export function* readChunks(path: string, start = 0): Generator<Buffer> {
 }
 
 /** Reads at most `limit` bytes. A file's reported size is not a bound, because the file may grow or be in /proc. */
-export function readBytes(path: string, limit: number): Buffer {
+export function readFileStart(path: string, limit: number): Buffer {
   let bytes = Buffer.allocUnsafe(Math.min(limit, statSync(path).size));
   let length = 0;
   for (const chunk of readChunks(path)) {

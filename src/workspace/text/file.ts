@@ -1,12 +1,12 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import type { Stats } from "node:fs";
 import { mimeOf } from "../attachment.ts";
-import { formatSize, MIB, readBytes } from "./disk.ts";
+import { formatSize, MIB, readFileStart } from "./disk.ts";
 import { type Codec, findByteOrderMark, loadCodec, tryDecode } from "./encoding.ts";
 import { withLf } from "./lines.ts";
 import { type StoredCell, toModelView } from "./notebook.ts";
 import type { FileTarget } from "./target.ts";
-import { type FileVersion, hashOf, recordOf } from "./versions.ts";
+import { type FileVersion, hashContent, readFileRecord } from "./versions.ts";
 
 export const MAX_EDIT_BYTES = 64 * MIB;
 export const SNIFF_BYTES = 8192;
@@ -53,8 +53,8 @@ export const isPdf = (path: string, bytes: Buffer): boolean =>
  * Returns the encoding that the model chose earlier for this file, unless the file has since been converted to UTF-8.
  */
 function rememberedEncoding(target: FileTarget, bytes: Buffer): string | undefined {
-  const { chosen } = recordOf(target);
-  const converted = chosen && !isAscii(bytes) && isUtf8(bytes) && hashOf([bytes]) !== chosen.hash;
+  const { chosen } = readFileRecord(target);
+  const converted = chosen && !isAscii(bytes) && isUtf8(bytes) && hashContent([bytes]) !== chosen.hash;
   return converted ? undefined : chosen?.encoding;
 }
 
@@ -62,7 +62,7 @@ function rememberedEncoding(target: FileTarget, bytes: Buffer): string | undefin
 export function decodeTextFile(bytes: Buffer, { codec, bomLength, chosen }: TextFormat): TextFile | undefined {
   const raw = tryDecode(codec, bytes.subarray(bomLength));
   if (raw === undefined) return undefined;
-  return { codec, bomLength, chosen, bytes, raw, text: withLf(raw), hash: hashOf([bytes]) };
+  return { codec, bomLength, chosen, bytes, raw, text: withLf(raw), hash: hashContent([bytes]) };
 }
 
 export function decodeError({ name }: FileTarget, { codec, bomLength }: TextFormat): Error {
@@ -79,12 +79,12 @@ export async function requireTextFormat(target: FileTarget, bytes: Buffer): Prom
 }
 
 export async function loadToEdit(target: FileTarget, { size }: Stats): Promise<TextFile> {
-  const bytes = size > MAX_EDIT_BYTES ? undefined : readBytes(target.path, MAX_EDIT_BYTES + 1);
+  const bytes = size > MAX_EDIT_BYTES ? undefined : readFileStart(target.path, MAX_EDIT_BYTES + 1);
   if (!bytes || bytes.length > MAX_EDIT_BYTES) {
     throw new Error(`${target.name} is over ${formatSize(MAX_EDIT_BYTES)}, the most that can be edited. Use bash.`);
   }
   // A PDF's source can be edited where it is valid text, or once it has been read with an encoding.
-  if (isPdf(target.path, bytes) && !isUtf8(bytes) && !recordOf(target).chosen)
+  if (isPdf(target.path, bytes) && !isUtf8(bytes) && !readFileRecord(target).chosen)
     throw new Error(`${target.name} is a PDF, whose text can be read but not changed. Use a PDF program with bash.`);
   const format = await requireTextFormat(target, bytes);
   const file = decodeTextFile(bytes, format);

@@ -1,6 +1,6 @@
 // After a fuzzy match, the text that the model did not change keeps the file's spacing and punctuation. That may differ
 // from what the model typed, so the result tells it.
-import { clipLine, formatRow, lineAt, linesOf } from "./lines.ts";
+import { clipLine, formatRow, lineAt, splitLines } from "./lines.ts";
 import type { Splice } from "./splice.ts";
 
 const MAX_ROWS = 5;
@@ -35,8 +35,8 @@ function formatDifferingRows(
   const start = from && text.lastIndexOf("\n", from - 1) + 1;
   const end = text.indexOf("\n", to);
   const whole = (text.slice(start, from) + splice.text + text.slice(to, end < 0 ? undefined : end)).split("\n");
-  const typedLines = new Set(["", ...linesOf(typed).map(normalize)]);
-  const lines = linesOf(splice.text).map((line, at) => ({ at, unlike: !typedLines.has(normalize(line)) }));
+  const typedLines = new Set(["", ...splitLines(typed).map(normalize)]);
+  const lines = splitLines(splice.text).map((line, at) => ({ at, unlike: !typedLines.has(normalize(line)) }));
   const unlike = lines.filter((line) => line.unlike);
   const first = lineAt(text, from);
   return (unlike.length === 0 && orAll ? lines : unlike)

@@ -4,7 +4,7 @@ import { countLines } from "#cjh-core/toolkit";
 import { type PlannedEdit, planSplices, refuseReadOnly } from "./change.ts";
 import { statExistingFile } from "./disk.ts";
 import { loadToEdit } from "./file.ts";
-import { linesOf, MAX_SPLIT_LINES } from "./lines.ts";
+import { MAX_SPLIT_LINES, splitLines } from "./lines.ts";
 import { checkLineNumbersShown } from "./numbering.ts";
 import { type PatchStep, parsePatch, sortSteps } from "./patch.ts";
 import { relocateLines } from "./relocate-lines.ts";
@@ -35,7 +35,7 @@ export async function planPatch(target: FileTarget, typedTag: string, patch: str
 function relocateSteps(steps: PatchStep[], tagged: string, current: string, label: string): PatchStep[] {
   if (Math.max(countLines(tagged), countLines(current)) > MAX_SPLIT_LINES)
     throw new Error(`The file has changed since ${label}. Read it again.`);
-  const [before, now] = [linesOf(tagged), linesOf(current)];
+  const [before, now] = [splitLines(tagged), splitLines(current)];
   return sortSteps(steps.map((step) => relocateStep(step, before, now, label)));
 }
 

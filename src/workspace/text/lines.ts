@@ -7,7 +7,7 @@ export const MAX_SPLIT_LINES = 200_000;
 export const withLf = (text: string): string => text.replaceAll("\r\n", "\n");
 
 /** Splits text into lines without their newlines. A final newline does not start another line. */
-export function linesOf(text: string): string[] {
+export function splitLines(text: string): string[] {
   const lines = text.split("\n");
   if (lines.at(-1) === "") lines.pop();
   return lines;

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { clipLine, formatRow, linesOf } from "./lines.ts";
+import { clipLine, formatRow, splitLines } from "./lines.ts";
 
 const PROBES = 3;
 const COMPARED_CHARS = 120;
@@ -17,10 +17,10 @@ function similarity(typed: string, line = ""): number {
 }
 
 /** Formats the rows of `text` that are most similar to `wanted`. Returns "" if none is similar enough. */
-export function nearestRows(text: string, wanted: string): string {
-  const lines = linesOf(text);
+export function formatNearestRows(text: string, wanted: string): string {
+  const lines = splitLines(text);
   const trimmed = lines.map((line) => line.trim());
-  const typed = linesOf(wanted).map((line, at) => ({ line: line.trim(), at }));
+  const typed = splitLines(wanted).map((line, at) => ({ line: line.trim(), at }));
   const probes = typed
     .filter(({ line }) => line !== "")
     .sort((a, b) => b.line.length - a.line.length)

@@ -3,8 +3,8 @@
 import type { Json, JsonObject } from "#cjh-core";
 import { isObject, messageOf, parseJson } from "#cjh-core/toolkit";
 import type { TextFile } from "./file.ts";
-import { linesOf, withLf } from "./lines.ts";
-import { hashOf } from "./versions.ts";
+import { splitLines, withLf } from "./lines.ts";
+import { hashContent } from "./versions.ts";
 
 /** A new cell's header needs no number. */
 export const CELL_HEADER = /^\[cell(?: (\d+))?: (code|markdown|raw)\]$/;
@@ -65,7 +65,7 @@ export function formatCell({ type, source, number }: Cell): string {
 /** The inverse of `formatCell`, for the text of all cells. */
 export function splitCells(text: string): Cell[] {
   const cells: (Omit<Cell, "source"> & { lines: string[] })[] = [];
-  for (const line of linesOf(text)) {
+  for (const line of splitLines(text)) {
     const [, number, type] = CELL_HEADER.exec(line) ?? [];
     const cell = cells.at(-1);
     if (type) cells.push({ type, number: number ? Number(number) : undefined, lines: [] });
@@ -81,7 +81,7 @@ export function toModelView(path: string, file: TextFile): TextFile {
   const cells = isNotebook(path) && !file.notebook ? parseCells(file.text) : undefined;
   if (!cells) return file;
   // The cell view gets its own hash, so that its tag is never applied to the line numbers of the JSON.
-  const hash = hashOf([file.hash, "cells"]);
+  const hash = hashContent([file.hash, "cells"]);
   return { ...file, hash, text: cells.map(formatCell).join(""), notebook: { json: file, cells } };
 }
 

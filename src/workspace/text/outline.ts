@@ -1,5 +1,5 @@
 import { outlineOf } from "../syntax/index.ts";
-import { clipLine, formatRow, linesOf } from "./lines.ts";
+import { clipLine, formatRow, splitLines } from "./lines.ts";
 
 const MAX_SYMBOL_CHARS = 5500;
 const MAX_OPENING_CHARS = 1500;
@@ -20,7 +20,7 @@ export async function formatOutline(path: string, text: string): Promise<string 
   const symbols = await outlineOf(path, text);
   const [first] = symbols;
   if (!first) return undefined;
-  const lines = linesOf(text);
+  const lines = splitLines(text);
   const opening = lines.slice(0, Math.min(first.line - 1, MAX_OPENING_LINES)).map((line, i) => formatRow(i + 1, line));
   const rowsTo = (depth: number): string[] =>
     symbols

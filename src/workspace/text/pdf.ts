@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import { init, type WrappedPdfiumModule } from "@embedpdf/pdfium";
 import wasmPath from "@embedpdf/pdfium/pdfium.wasm" with { type: "file" };
 import { plural } from "#cjh-core/toolkit";
-import { formatSize, MIB, readBytes } from "./disk.ts";
+import { formatSize, MIB, readFileStart } from "./disk.ts";
 import { formatPage, type PageRange } from "./page.ts";
 import type { FileTarget } from "./target.ts";
 
@@ -37,7 +37,7 @@ async function readRange(target: FileTarget, { size, mtimeMs }: Stats, range: Pa
     throw new Error(`${name} is a PDF of ${formatSize(size)}, over the limit of 256 MiB. Use bash, with pdftotext.`);
   context.signal.throwIfAborted();
   const library = await startLibrary();
-  const document = openDocument(library, name, readBytes(path, MAX_PDF_BYTES));
+  const document = openDocument(library, name, readFileStart(path, MAX_PDF_BYTES));
   const count = library.FPDF_GetPageCount(document);
   const version = `${path} ${size} ${mtimeMs}`;
   if (lastRead?.version !== version) lastRead = { version, pages: [] };

@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import type { ToolOutput, View } from "#cjh-core";
 import { countLines } from "#cjh-core/toolkit";
 import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../attachment.ts";
-import { formatSize, MIB, readBytes, readChunks, statExistingFile } from "./disk.ts";
+import { formatSize, MIB, readChunks, readFileStart, statExistingFile } from "./disk.ts";
 import {
   decodeError,
   decodeTextFile,
@@ -18,7 +18,7 @@ import { sparseLineNumbers } from "./numbering.ts";
 import { formatPage, type PageRange } from "./page.ts";
 import { addSeenLines } from "./seen-lines.ts";
 import type { FileTarget } from "./target.ts";
-import { hashOf, recordVersion } from "./versions.ts";
+import { hashContent, recordVersion } from "./versions.ts";
 
 const DEFAULT_LINES = 400;
 const MAX_RANGE_LINES = 2000;
@@ -44,7 +44,7 @@ export async function readFileRange(target: FileTarget, request: ReadRequest): P
   const { path, name } = target;
   const { encoding } = request;
   const stats = await statExistingFile(target);
-  const bytes = readBytes(path, stats.size > MAX_BUFFERED_BYTES ? SNIFF_BYTES : MAX_BUFFERED_BYTES + 1);
+  const bytes = readFileStart(path, stats.size > MAX_BUFFERED_BYTES ? SNIFF_BYTES : MAX_BUFFERED_BYTES + 1);
   if (bytes.toString("latin1", 0, SQLITE_HEADER.length) === SQLITE_HEADER) {
     const { describeDatabase } = await import("./sqlite.ts");
     return { content: `${name}: ${describeDatabase(path, stats.size)}` };
@@ -53,7 +53,7 @@ export async function readFileRange(target: FileTarget, request: ReadRequest): P
   if (mime?.startsWith("image/")) {
     if (stats.size > MAX_ATTACHED_BYTES)
       throw new Error(`${name} is an image of ${formatSize(stats.size)}. Scale it down to under 20 MB.`);
-    const { file, label } = await attach(name, mime, readBytes(path, MAX_ATTACHED_BYTES));
+    const { file, label } = await attach(name, mime, readFileStart(path, MAX_ATTACHED_BYTES));
     return { content: label, files: [file] };
   }
   const range = rangeOf(request);
@@ -107,7 +107,7 @@ async function readNotebook(
     );
   }
   const { describeOutputs, HOW_TO_EDIT, hideBase64, hideDataUrls } = await import("./notebook-view.ts");
-  const json = decodeTextFile(readBytes(target.path, MAX_EDIT_BYTES), format);
+  const json = decodeTextFile(readFileStart(target.path, MAX_EDIT_BYTES), format);
   if (!json) throw decodeError(target, format);
   const file = toModelView(target.path, json);
   const total = countLines(file.text);
@@ -139,7 +139,7 @@ async function readStreamed(
   range: PageRange,
 ): Promise<ToolOutput> {
   // A file that is too large to edit gets its tag from its size and time, to avoid reading all of it.
-  const hash = hashOf(
+  const hash = hashContent(
     stats.size > MAX_EDIT_BYTES || !stats.size ? [`${stats.size} ${stats.mtimeMs}`] : readChunks(target.path),
   );
   const page = await formatPage(decodeChunks(target, format), range);

@@ -6,7 +6,7 @@ import { loadToEdit, type TextFile } from "./file.ts";
 import { findFuzzyMatches, type MatchOptions } from "./fuzzy-match.ts";
 import { describeFuzzyMatch, NOT_EXACT } from "./fuzzy-match-note.ts";
 import { lineAt, MAX_SPLIT_LINES, occurrences, withLf } from "./lines.ts";
-import { nearestRows } from "./nearest.ts";
+import { formatNearestRows } from "./nearest.ts";
 import { splitsHeader } from "./notebook.ts";
 import { countStringEdit } from "./numbering.ts";
 import { indentLaterLines, indentStart, isUnderIndented, withWholeLines } from "./partial-indent.ts";
@@ -84,7 +84,7 @@ function findReplacements(
       `old_string is not exactly in ${name}, but nearly at ${formatMatchLines(text, fuzzy)}. Copy it exactly.`,
     );
   }
-  const rows = nearestRows(text, old);
+  const rows = formatNearestRows(text, old);
   throw new Error(
     `old_string is not in ${name}${rows ? `. The nearest lines:\n${rows}` : ", nor is anything like it."}`,
   );

@@ -5,7 +5,7 @@ import { countLines } from "#cjh-core/toolkit";
 import { findLineHunks } from "./diff.ts";
 import { eachLine } from "./lines.ts";
 import type { FileTarget, LineRange } from "./target.ts";
-import { recordOf } from "./versions.ts";
+import { readFileRecord } from "./versions.ts";
 
 const MIN_LINES_LOST = 50;
 /** The share of the unseen lines that must be lost for a write to be refused. A smaller loss is an ordinary rewrite. */
@@ -21,7 +21,7 @@ export function addSeenLines(
   view: string,
   total = Infinity,
 ): LineRange[] | undefined {
-  const { known, shown } = recordOf(target);
+  const { known, shown } = readFileRecord(target);
   if (known === hash && !shown) return undefined;
   // Parallel reads cannot see each other's records in the log, so recent pages are also kept in memory.
   const recent = target.pages.get(target.path);

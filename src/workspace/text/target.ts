@@ -24,6 +24,6 @@ export interface FileTarget extends FileToolState {
   context: ToolContext;
 }
 
-export function targetOf(state: FileToolState, absolute: string, context: ToolContext): FileTarget {
+export function createFileTarget(state: FileToolState, absolute: string, context: ToolContext): FileTarget {
   return { ...state, path: realPath(absolute), name: displayPath(state.place, absolute), context };
 }

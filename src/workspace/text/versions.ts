@@ -30,13 +30,13 @@ export interface FileVersion {
 const recordKey = ({ path }: FileTarget): string => `file:${path}`;
 const tagKey = ({ path }: FileTarget, tag: string): string => `tag:${path}#${tag}`;
 
-export function hashOf(chunks: Iterable<Uint8Array | string>): string {
+export function hashContent(chunks: Iterable<Uint8Array | string>): string {
   const hasher = new Bun.CryptoHasher("sha256");
   for (const chunk of chunks) hasher.update(chunk);
   return hasher.digest("hex").slice(0, 24);
 }
 
-export function recordOf(target: FileTarget): FileRecord {
+export function readFileRecord(target: FileTarget): FileRecord {
   const record = target.context.state(recordKey(target));
   return isObject(record) ? record : {};
 }
@@ -78,8 +78,8 @@ export function recordVersion(
   if (text !== undefined) cacheText(target.texts, hash, text);
   const tag = tagFor(target, hash);
   const record = {
-    known: known ? hash : recordOf(target).known,
-    shown: known ? shown : recordOf(target).shown,
+    known: known ? hash : readFileRecord(target).known,
+    shown: known ? shown : readFileRecord(target).shown,
     chosen: chosen ? { encoding: chosen, hash } : undefined,
   } satisfies FileRecord;
   return { label: `${target.name}#${tag}`, state: { [recordKey(target)]: record, [tagKey(target, tag)]: hash } };

@@ -11,7 +11,7 @@ import {
   runWrite,
 } from "./change.ts";
 import { createDiff, truncateDiff } from "./diff.ts";
-import { findFileAncestor, formatSize, readBytes, statExistingFile, statFile } from "./disk.ts";
+import { findFileAncestor, formatSize, readFileStart, statExistingFile, statFile } from "./disk.ts";
 import { encodeExactly, findByteOrderMark, UTF8 } from "./encoding.ts";
 import { loadToEdit, MAX_EDIT_BYTES, requireTextFormat, SNIFF_BYTES, type TextFile } from "./file.ts";
 import { lineEndOf, withLf } from "./lines.ts";
@@ -20,7 +20,7 @@ import { createNotebook, isCellText, refuseBrokenNotebook } from "./notebook-edi
 import { checkUnseenLoss } from "./seen-lines.ts";
 import { spliceFile } from "./splice.ts";
 import type { FileTarget } from "./target.ts";
-import { hashOf, recordOf } from "./versions.ts";
+import { hashContent, readFileRecord } from "./versions.ts";
 
 const MAX_SHOWN_DIFF_CHARS = 3000;
 
@@ -55,10 +55,10 @@ function toStoredForm(target: FileTarget, content: string): string {
  * Refuses a write that would lose many unread lines. The refusal is recorded, so that repeating the same call succeeds.
  */
 function planLossRefusal(target: FileTarget, file: TextFile, text: string): PlannedEdit | undefined {
-  const { shown } = recordOf(target);
+  const { shown } = readFileRecord(target);
   const content = shown && checkUnseenLoss(shown, file.text, text);
   if (!content) return undefined;
-  const [key, call] = [`refused:${target.path}`, hashOf([file.hash, text])];
+  const [key, call] = [`refused:${target.path}`, hashContent([file.hash, text])];
   if (target.context.state(key) === call) return undefined;
   return { apply: async () => ({ content, isError: true, state: { [key]: call } }) };
 }
@@ -73,7 +73,7 @@ function planCreate(target: FileTarget, content: string): PlannedEdit {
   const raw = withoutBom(content);
   if (isNotebook(target.path)) refuseBrokenNotebook(target.name, "", raw);
   const bomLength = findByteOrderMark(bytes)?.length ?? 0;
-  const file: TextFile = { codec: UTF8, bomLength, bytes, raw, text: withLf(raw), hash: hashOf([bytes]) };
+  const file: TextFile = { codec: UTF8, bomLength, bytes, raw, text: withLf(raw), hash: hashContent([bytes]) };
   const diff = createDiff(target.name, "", file.text);
   return {
     diff,
@@ -86,7 +86,7 @@ function planCreate(target: FileTarget, content: string): PlannedEdit {
 
 /** Throws unless the model has read or written the file's current version. */
 function refuseUnreadVersion(target: FileTarget, file: TextFile): void {
-  const { known } = recordOf(target);
+  const { known } = readFileRecord(target);
   if (known === file.hash) return;
   const { name, texts } = target;
   if (!known) throw new Error(`${name} exists and was not read, so it was not replaced. Read it first, or use edit.`);
@@ -117,7 +117,7 @@ export async function planAppend(target: FileTarget, content: string): Promise<P
 
 /** Appends to a file that is too large to load. Its encoding and line ending are inferred from its first bytes. */
 async function planAppendToLarge(target: FileTarget, { size }: Stats, content: string): Promise<PlannedEdit> {
-  const start = readBytes(target.path, SNIFF_BYTES);
+  const start = readFileStart(target.path, SNIFF_BYTES);
   const { codec } = await requireTextFormat(target, start);
   const text = withLf(content);
   refuseCopiedText(target, "", [{ from: 0, to: 0, text }]);
