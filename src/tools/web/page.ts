@@ -27,7 +27,7 @@ function readTree(root: Element, url: URL, whole: boolean): PageContent {
   );
   const base = parseHttpUrl(root.querySelector("base[href]")?.getAttribute("href") ?? "", url) ?? url;
   const hasScripts = !!root.querySelector("script");
-  const notes = findAutoLoadedUrls(root, base).map((onward) => `The page also loads ${onward}`);
+  const notes = findAutoLoadedUrls(root, base).map((onward) => `A browser would load ${onward}`);
   for (const element of queryAll(root, NON_CONTENT)) element.remove();
   if (!whole && removeBoilerplate(root)) notes.push("Navigation left out; whole:true keeps it");
 
