@@ -41,7 +41,8 @@ function findLastFile(lines: string[]): { at: number; file: Joined } | undefined
   const [, labelled] = LABEL.exec(lines[end] ?? "") ?? [];
   if (labelled !== undefined) return { at: end, file: { name: labelled } };
   // A file may itself contain `<file>` blocks, so the nesting is counted.
-  for (let [at, depth] = [end - 1, lines[end] === CLOSING ? 1 : 0]; at >= 0 && depth > 0; at--) {
+  let depth = lines[end] === CLOSING ? 1 : 0;
+  for (let at = end - 1; at >= 0 && depth > 0; at--) {
     const [, quoted] = OPENING.exec(lines[at] ?? "") ?? [];
     const name = quoted && parseJson(quoted);
     if (lines[at] === CLOSING) depth++;

@@ -40,14 +40,7 @@ function matchesType(value: Json | undefined, schema: Json | undefined): boolean
 export function coerceAndCheck(given: Json, schema: Json | undefined, problems: string[], path = ""): Json {
   if (!isObject(schema)) return given;
   const { type, enum: choices, items, properties, required } = schema;
-  // A number of 16 or more digits is not converted, because it could lose precision.
-  const coerce = (): Json =>
-    typeof given === "object" || /^-?\d{16}/.test(`${given}`)
-      ? given
-      : typeof given === "string"
-        ? (parseJson(given) ?? given)
-        : `${given}`;
-  const value = !path || matchesType(given, schema) ? given : coerce();
+  const value = !path || matchesType(given, schema) ? given : coerce(given);
   const childPath = (key: Json): string => (path ? `${path}.${key}` : `${key}`);
   if (path && !matchesType(value, schema)) problems.push(`${path} must be of type ${type}`);
   else if (
@@ -67,4 +60,11 @@ export function coerceAndCheck(given: Json, schema: Json | undefined, problems: 
     );
   }
   return value;
+}
+
+/** Parses a string as JSON, and turns a number or a boolean into a string. */
+function coerce(value: Json): Json {
+  // A number of 16 or more digits is not converted, because it could lose precision.
+  if (typeof value === "object" || /^-?\d{16}/.test(`${value}`)) return value;
+  return typeof value === "string" ? (parseJson(value) ?? value) : `${value}`;
 }

@@ -9,7 +9,8 @@ export function excerpt(text: string, maxChars: number, totalLines?: number): st
   const tailStart = roughTail.indexOf("\n");
   const head = headEnd > roughHead.length / 2 ? roughHead.slice(0, headEnd) : roughHead;
   const tail = tailStart < roughTail.length / 2 ? roughTail.slice(tailStart + 1) : roughTail;
-  const [first, last] = [countLines(head) + 1, (totalLines ?? countLines(text)) - countLines(tail)];
+  const first = countLines(head) + 1;
+  const last = (totalLines ?? countLines(text)) - countLines(tail);
   const gap = first <= last ? `lines ${first}-${last}` : `${text.length - head.length - tail.length} characters`;
   return `${head}\n[… ${gap} cut …]\n${tail}`;
 }

@@ -23,7 +23,7 @@ export type Fetch = (
 }>;
 
 /**
- * The platform's own HTTP, clock and timers, which is the default. Its log shows only faults.
+ * The default host, which uses the platform's HTTP, clock and timers. It logs only the application's own bugs.
  *
  * @example createAgent({ baseUrl, model, host: platformHost(myFetch) })
  */
@@ -50,9 +50,14 @@ export function platformHost(send: Fetch = (url, init) => fetch(url, init)): Hos
 
 /** Decodes a stream of UTF-8 bytes into text. */
 export async function* textOf(bytes: Bytes | null): AsyncGenerator<string> {
-  const [reader, decoder] = [bytes?.getReader(), new TextDecoder()];
-  for (let next = await reader?.read(); next && !next.done; next = await reader?.read())
-    yield decoder.decode(next.value, { stream: true });
+  if (!bytes) return;
+  const reader = bytes.getReader();
+  const decoder = new TextDecoder();
+  while (true) {
+    const { done, value } = await reader.read();
+    if (done) return;
+    yield decoder.decode(value, { stream: true });
+  }
 }
 
 /** Node's error says only "fetch failed", and has the real reason in its cause. */

@@ -47,19 +47,19 @@ export function tool<const Schema extends StandardSchema | JsonSchema = JsonSche
     "A tool needs a run function, and a name of up to 64 characters from A-Z, a-z, 0-9, _ and -.",
   );
   const standard = (schema as Partial<StandardSchema> | undefined)?.["~standard"];
-  const sent =
+  const jsonSchema =
     definition.parameters ??
     (standard ? attempt(() => standard.jsonSchema?.input({ target: "draft-07" })) : (schema ?? {}));
   // Other libraries accept a plain object of Zod fields. Here it would be mistaken for a JSON Schema, so it is
   // rejected.
   assertUsage(
-    sent && !Object.values(sent).some((each) => (each as StandardSchema | null)?.["~standard"]),
+    jsonSchema && !Object.values(jsonSchema).some((each) => (each as StandardSchema | null)?.["~standard"]),
     `The schema of ${name} gives no JSON Schema. Use an object schema, such as z.object(), or set parameters.`,
   );
   const spec = {
     name,
     description,
-    parameters: { type: "object", properties: {}, ...sent, $schema: undefined } as JsonObject,
+    parameters: { type: "object", properties: {}, ...jsonSchema, $schema: undefined } as JsonObject,
   };
   return {
     ...spec,

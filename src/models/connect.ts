@@ -21,21 +21,19 @@ export function connect(host: Host, given: Connection): Model {
    * For each file that has been sent, the reason why it is now left out, or an empty string if the server accepted it.
    */
   const omissionReasons = new WeakMap<Enclosure, string>();
-  const hasNoVision = !(given.vision ?? !given.preset.blind?.test(given.model));
+  const hasVision = given.vision ?? !given.preset.blind?.test(given.model);
   const adaptSchemas = createSchemaAdapter(given);
   let connection = given;
   let send = createRequestFn(host, connection);
   return createBaseModel(host, given, (request, onPart) => {
     const tried: DropCandidate[] = [];
-    const files = hasNoVision ? [] : request.messages.flatMap(filesOf).filter((file) => !omissionReasons.get(file));
+    const files = hasVision ? request.messages.flatMap(filesOf).filter((file) => !omissionReasons.get(file)) : [];
     let history = request.messages;
     let candidate: DropCandidate | undefined;
-    const omissionReason = (file: Enclosure): string =>
-      hasNoVision
-        ? REASON_NO_VISION
-        : candidate?.files.includes(file)
-          ? candidate.reason
-          : (omissionReasons.get(file) ?? "");
+    const omissionReason = (file: Enclosure): string => {
+      if (!hasVision) return REASON_NO_VISION;
+      return candidate?.files.includes(file) ? candidate.reason : (omissionReasons.get(file) ?? "");
+    };
     const omitFiles = (message: Message): Message =>
       [REASON_NO_VISION, REASON_DEAD_LINK].reduce(
         (rest, reason) => withoutFiles(rest, (file) => omissionReason(file) === reason, reason),
@@ -70,14 +68,16 @@ export function connect(host: Host, given: Connection): Model {
         const messages = history.map((message) => (filesOf(message).length > 0 ? omitFiles(message) : message));
         const reply = await send({ ...request, messages, tools: adaptSchemas(request.tools) }, onPart)(key);
         for (const file of files) omissionReasons.set(file, omissionReason(file));
-        const names = candidate?.files.map(({ name }) => name).join(", ");
-        if (candidate)
+        const dropped: Reply["dropped"] = history === request.messages ? [] : ["attached"];
+        if (candidate) {
+          dropped.push("files");
+          const names = candidate.files.map(({ name }) => name).join(", ");
           onPart({
             type: "notice",
-            text: `${given.model} gets a note for ${names} instead of the file, since ${candidate.reason}.`,
+            text: `${given.model} gets a note in place of ${names}, since ${candidate.reason}.`,
           });
-        const dropped = [history !== request.messages && ("attached" as const), candidate && ("files" as const)];
-        return { ...reply, dropped: dropped.filter((each) => !!each) };
+        }
+        return { ...reply, dropped };
       } catch (error) {
         if (!(error instanceof ProviderError)) throw error;
         error.window = parseContextWindow(error);

@@ -98,5 +98,6 @@ export function endpointOf(
 /** Identifies the provider. Reasoning and other metadata are sent back only to the provider that they came from. */
 export function providerIdOf({ protocol, preset, baseUrl, model }: Connection): string {
   // A router such as OpenRouter serves several vendors, and a model's name starts with its vendor's and a slash.
-  return `${protocol.name} ${hostOf(baseUrl)} ${preset.name}${/^[\w-]+(?=\/)/.exec(model)?.[0].replace(/^/, "/") ?? ""}`;
+  const vendor = /^([\w-]+)\//.exec(model)?.[1];
+  return `${protocol.name} ${hostOf(baseUrl)} ${preset.name}${vendor ? `/${vendor}` : ""}`;
 }

@@ -34,7 +34,7 @@ export class Draft {
   flush = (): void => {};
   readonly #onPart: (part: Part) => void;
   readonly #calls: DraftCall[] = [];
-  readonly #isNewAsAnnounced = createDuplicateFilter();
+  readonly #isFirstAnnouncement = createDuplicateFilter();
   #announced = 0;
   #chars = 0;
   #cut = false;
@@ -89,8 +89,16 @@ export class Draft {
     call.args += kept;
     const mayBeWhole = call.args.length > 2 && call.args.length <= MAX_EARLY_CHARS && /}\s*$/.test(more);
     call.whole = mayBeWhole && isObject(parseJson(call.args));
-    for (let next = this.#calls[this.#announced]; next?.whole && next.name; next = this.#calls[++this.#announced]) {
-      if (this.#isNewAsAnnounced(next)) this.#onPart({ type: "call", call: toCall(next) });
+    this.#announceCompleteCalls();
+  }
+
+  /** Announces calls in their order, so an incomplete call holds back the complete ones after it. */
+  #announceCompleteCalls(): void {
+    let call = this.#calls[this.#announced];
+    while (call?.whole && call.name) {
+      if (this.#isFirstAnnouncement(call)) this.#onPart({ type: "call", call: toCall(call) });
+      this.#announced++;
+      call = this.#calls[this.#announced];
     }
   }
 
@@ -106,7 +114,8 @@ export class Draft {
   }
 
   end(): void {
-    this.stopped = this.ended = true;
+    this.stopped = true;
+    this.ended = true;
   }
 
   toReply(origin: string): Reply {
@@ -137,14 +146,16 @@ export class Draft {
 
   /** Some servers do not count tokens and report zeros, and some send the numbers as strings. */
   #normalizeUsage(calls: readonly Call[]): Usage | undefined {
-    const [prompt, cached, written, completion] = (["prompt", "cached", "written", "completion"] as const).map(
-      (name) => Number(this.usage?.[name]) || 0,
-    );
-    const estimate = (): number =>
+    const count = (name: keyof Usage): number => Number(this.usage?.[name]) || 0;
+    if (count("prompt") === 0) return undefined;
+    const estimateCompletion = (): number =>
       textTokens(this.reasoning + this.text + calls.map(({ name, args }) => name + args).join(""));
-    return prompt
-      ? { prompt, cached: cached ?? 0, written: written || undefined, completion: completion || estimate() }
-      : undefined;
+    return {
+      prompt: count("prompt"),
+      cached: count("cached"),
+      written: count("written") || undefined,
+      completion: count("completion") || estimateCompletion(),
+    };
   }
 
   /** Some servers split a surrogate pair across chunks, so a trailing first half is held until the second arrives. */

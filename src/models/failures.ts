@@ -112,7 +112,11 @@ export function toNetworkError(connection: Connection, error: unknown): CjhError
 
 /** Returns the milliseconds that the Retry-After headers ask to wait. */
 export function parseRetryAfter(header: (name: string) => string | undefined, now: number): number | undefined {
-  const [ms, after] = [header("retry-after-ms"), header("retry-after")];
-  const wait = ms ? Number(ms) : /^[\d.]+$/.test(after ?? "") ? Number(after) * 1000 : Date.parse(after ?? "") - now;
+  const milliseconds = header("retry-after-ms");
+  const secondsOrDate = header("retry-after") ?? "";
+  let wait: number;
+  if (milliseconds) wait = Number(milliseconds);
+  else if (/^[\d.]+$/.test(secondsOrDate)) wait = Number(secondsOrDate) * 1000;
+  else wait = Date.parse(secondsOrDate) - now;
   return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }

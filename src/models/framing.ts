@@ -45,7 +45,10 @@ export function createEventReader(connection: Connection, draft: Draft): { feed(
     else if (data.trim() === "[DONE]" && protocol.name === "chat") draft.end();
     else if (data.startsWith("{")) throw new CjhError("incomplete", `${server} sent a damaged event.`);
   };
-  const feed = protocol.lines ? lineParser((line) => /^\{"/.test(line) && onEvent(line)) : eventParser(onEvent);
+  const onJsonLine = (line: string): void => {
+    if (line.startsWith('{"')) onEvent(line);
+  };
+  const feed = protocol.lines ? lineParser(onJsonLine) : eventParser(onEvent);
   return {
     feed(chunk) {
       size += chunk.length;

@@ -63,7 +63,8 @@ function parseModelInfo(model: JsonObject): Offered {
   ];
   const perMillion = (name: string): number | undefined =>
     isObject(pricing) && Number(pricing[name]) > 0 ? Number(pricing[name]) * 1e6 : undefined;
-  const [input, output] = [perMillion("prompt"), perMillion("completion")];
+  const input = perMillion("prompt");
+  const output = perMillion("completion");
   return {
     id: String(model.id ?? model.name).replace(/^models\//, ""),
     window: windows.find((each: Json | undefined): each is number => typeof each === "number" && each > 0),

@@ -5,6 +5,7 @@ import { stripProviderMetadata } from "../core/strip.ts";
 import type { Connection } from "./connection.ts";
 import type { ProviderError } from "./failures.ts";
 import { BUDGET_LIMIT_FIELD, configuredOutputLimit } from "./output-limit.ts";
+import type { Dialect } from "./presets.ts";
 import { isReasoningOff } from "./protocols/protocol.ts";
 
 /** Fields that cjh adds to a request on its own, and can do without. */
@@ -23,6 +24,9 @@ const OPTIONAL_FIELDS = [
 const SAMPLING_FIELDS = ["temperature", "top_p"];
 const ABOUT_METADATA =
   /signature|thinking.{0,20}block|bound to a different|encrypted|reasoning[_ ](content|details|item)|\brs_|['.]reasoning[':]|extra_content/i;
+const SERVER_ERROR_ABOUT_METADATA = /thought.signature|thinking.{0,20}block|encrypted.content/i;
+/** Listed in `Connection.refused` once the output limit has been sent under its other name. */
+const LIMIT_NAME = "limit name";
 
 /** A change to a rejected request that may make it succeed. */
 export interface RequestFallback {
@@ -36,70 +40,111 @@ export interface RequestFallback {
 const scalarFieldsOf = (requestBody: string): string =>
   requestBody.slice(0, requestBody.search(/,"(system|tools|messages|input)":\[/));
 
+/** A request that the provider rejected. */
+interface Rejection {
+  error: ProviderError;
+  connection: Connection;
+  requestBody: string;
+  responseBody: string;
+  /** The output limit that the request set, or NaN if it set none. */
+  outputLimit: number;
+  /** Whether the history has provider metadata, such as signed reasoning. */
+  hasMetadata: boolean;
+}
+
 /** Returns the next fallback to try, if any. Every fallback must change the request, or the retries would never end. */
 export function findRequestFallback(
-  { code, bodies: { responseBody, requestBody }, window }: ProviderError,
+  error: ProviderError,
   connection: Connection,
   messages: readonly Message[],
 ): RequestFallback | undefined {
+  const { requestBody, responseBody } = error.bodies;
+  const outputLimit = Number(/"max_(?:completion_|output_)?tokens":(\d+)/.exec(scalarFieldsOf(requestBody))?.[1]);
   const hasMetadata = messages.some((message) => stripProviderMetadata(message) !== message);
-  if (
-    hasMetadata &&
-    code === "server" &&
-    /thought.signature|thinking.{0,20}block|encrypted.content/i.test(responseBody)
-  )
-    return { stripsMetadata: true };
-  const limit = Number(/"max_(?:completion_|output_)?tokens":(\d+)/.exec(scalarFieldsOf(requestBody))?.[1]);
-  // The output limit counts against the context window, so lowering it may be enough to end an overflow.
-  const share = Math.floor(window ? window / 4 : Math.max(1024, limit / 4));
-  if (code === "overflow" && limit > share && /max_\w*tokens|in the (completion|output)/.test(responseBody))
-    return { connection: { ...connection, maxTokens: share } };
-  if (code !== "bad_request") return undefined;
-
-  const { preset, refused = [], maxTokens } = connection;
-  const withDialect = (more: object): RequestFallback => ({
-    connection: { ...connection, preset: { ...preset, chat: { ...preset.chat, ...more } } },
-  });
-  if (
-    responseBody.includes("max_completion_tokens") &&
-    /"max_(completion_)?tokens"/.test(requestBody) &&
-    !refused.includes("limit name")
-  ) {
-    const { connection: renamed = connection } = withDialect({
-      completionTokens: !requestBody.includes('"max_completion_tokens"'),
-    });
-    return { connection: { ...renamed, refused: [...refused, "limit name"] } };
+  const rejection = { error, connection, requestBody, responseBody, outputLimit, hasMetadata };
+  switch (error.code) {
+    case "server":
+      return stripMetadata(rejection, SERVER_ERROR_ABOUT_METADATA);
+    case "overflow":
+      return shrinkOutputLimit(rejection);
+    case "bad_request":
+      return (
+        renameOutputLimit(rejection) ??
+        addReasoningPlaceholder(rejection) ??
+        useStatedOutputLimit(rejection) ??
+        omitBudgetLimit(rejection) ??
+        stripMetadata(rejection, ABOUT_METADATA) ??
+        omitNamedField(rejection)
+      );
+    default:
+      return undefined;
   }
-  if (
-    /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i.test(responseBody) &&
-    preset.chat?.noReasoning !== " "
-  ) {
-    return withDialect({ noReasoning: preset.chat?.noReasoning === undefined ? "" : " " });
-  }
-  const allowed = Number(/max_tokens.*?(?:> |\[1, ?|or equal to |at most )(\d{4,})/.exec(responseBody)?.[1]);
-  if (allowed && maxTokens === undefined && requestBody.includes('"max_tokens"'))
-    return { connection: { ...connection, maxTokens: allowed } };
-  if (
-    limit &&
-    !configuredOutputLimit(connection) &&
-    /max_\w*tokens/.test(responseBody) &&
-    !refused.includes(BUDGET_LIMIT_FIELD)
-  )
-    return { connection: { ...connection, refused: [...refused, BUDGET_LIMIT_FIELD] } };
-  if (hasMetadata && ABOUT_METADATA.test(responseBody)) return { stripsMetadata: true };
+}
 
-  const wantsReasoning = !!connection.reasoningEffort && !isReasoningOff(connection.reasoningEffort);
+function stripMetadata({ hasMetadata, responseBody }: Rejection, complaint: RegExp): RequestFallback | undefined {
+  return hasMetadata && complaint.test(responseBody) ? { stripsMetadata: true } : undefined;
+}
+
+/** The output limit counts against the context window, so lowering it may be enough to end an overflow. */
+function shrinkOutputLimit({ error, connection, responseBody, outputLimit }: Rejection): RequestFallback | undefined {
+  const maxTokens = Math.floor(error.window ? error.window / 4 : Math.max(1024, outputLimit / 4));
+  const blamesOutput = /max_\w*tokens|in the (completion|output)/.test(responseBody);
+  return blamesOutput && outputLimit > maxTokens ? { connection: { ...connection, maxTokens } } : undefined;
+}
+
+/** Switches between `max_tokens` and `max_completion_tokens`, once. */
+function renameOutputLimit({ connection, requestBody, responseBody }: Rejection): RequestFallback | undefined {
+  const isAboutName = responseBody.includes("max_completion_tokens") && /"max_(completion_)?tokens"/.test(requestBody);
+  if (!isAboutName || connection.refused?.includes(LIMIT_NAME)) return undefined;
+  const completionTokens = !requestBody.includes('"max_completion_tokens"');
+  return { connection: withRefused(withDialect(connection, { completionTokens }), LIMIT_NAME) };
+}
+
+/** Some servers require `reasoning_content` on every assistant message. This tries an empty one, and then a space. */
+function addReasoningPlaceholder({ connection, responseBody }: Rejection): RequestFallback | undefined {
+  const tried = connection.preset.chat?.noReasoning;
+  const isMissing = /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i.test(responseBody);
+  if (!isMissing || tried === " ") return undefined;
+  return { connection: withDialect(connection, { noReasoning: tried === undefined ? "" : " " }) };
+}
+
+/** Uses the highest output limit that the error says is allowed, unless the user has set one. */
+function useStatedOutputLimit({ connection, requestBody, responseBody }: Rejection): RequestFallback | undefined {
+  const maxTokens = Number(/max_tokens.*?(?:> |\[1, ?|or equal to |at most )(\d{4,})/.exec(responseBody)?.[1]);
+  if (!maxTokens || connection.maxTokens !== undefined || !requestBody.includes('"max_tokens"')) return undefined;
+  return { connection: { ...connection, maxTokens } };
+}
+
+/** Stops sending an output limit that cjh derived from the turn's budget. */
+function omitBudgetLimit({ connection, responseBody, outputLimit }: Rejection): RequestFallback | undefined {
+  const isFromBudget = outputLimit > 0 && !configuredOutputLimit(connection);
+  const isAboutLimit = /max_\w*tokens/.test(responseBody);
+  if (!isFromBudget || !isAboutLimit || connection.refused?.includes(BUDGET_LIMIT_FIELD)) return undefined;
+  return { connection: withRefused(connection, BUDGET_LIMIT_FIELD) };
+}
+
+/** Leaves out an optional field that the error names. Reasoning that the user asked for is never left out. */
+function omitNamedField({ connection, requestBody, responseBody }: Rejection): RequestFallback | undefined {
+  const { model, reasoningEffort, refused = [] } = connection;
+  const wantsReasoning = !!reasoningEffort && !isReasoningOff(reasoningEffort);
   const mayOmit = (name: string): boolean =>
     !refused.includes(name) && !(wantsReasoning && (name === "reasoning" || name === "thinking"));
-  const named = [...OPTIONAL_FIELDS, ...SAMPLING_FIELDS].find(
-    (name) =>
-      mayOmit(name) &&
-      new RegExp(`\\b${name}\\b`).test(responseBody) &&
-      (name === "cache_control" ? requestBody : scalarFieldsOf(requestBody)).includes(`"${name}"`),
+  const wasSent = (name: string): boolean =>
+    (name === "cache_control" ? requestBody : scalarFieldsOf(requestBody)).includes(`"${name}"`);
+  const field = [...OPTIONAL_FIELDS, ...SAMPLING_FIELDS].find(
+    (name) => mayOmit(name) && new RegExp(`\\b${name}\\b`).test(responseBody) && wasSent(name),
   );
-  const notice =
-    named && SAMPLING_FIELDS.includes(named)
-      ? `${connection.model} refused the ${named} that is set, so it is left out.`
-      : undefined;
-  return named ? { connection: { ...connection, refused: [...refused, named] }, notice } : undefined;
+  if (!field) return undefined;
+  const isUsersField = SAMPLING_FIELDS.includes(field);
+  const notice = isUsersField ? `${model} refused the ${field} that is set, so it is left out.` : undefined;
+  return { connection: withRefused(connection, field), notice };
+}
+
+function withRefused(connection: Connection, field: string): Connection {
+  return { ...connection, refused: [...(connection.refused ?? []), field] };
+}
+
+function withDialect(connection: Connection, changes: Dialect): Connection {
+  const { preset } = connection;
+  return { ...connection, preset: { ...preset, chat: { ...preset.chat, ...changes } } };
 }

@@ -28,7 +28,8 @@ function flattenRoot(schema: JsonObject): JsonObject {
       .flatMap((name) => schema[name] ?? [])
       .filter(isObject)
       .map(flattenRoot);
-  const [choices, parts] = [branchesOf(["anyOf", "oneOf"]), branchesOf(["allOf"])];
+  const choices = branchesOf(["anyOf", "oneOf"]);
+  const parts = branchesOf(["allOf"]);
   const rest = Object.fromEntries(Object.entries(schema).filter(([name]) => !COMBINERS.includes(name)));
   const forms = new Map<string, Map<string, Json | undefined>>();
   for (const [name, form] of choices.flatMap(({ properties }) => Object.entries(properties ?? {})))

@@ -32,6 +32,7 @@ export function eventParser(onEvent: OnEvent): Feed {
     else if (field) onEvent(value, field);
     if (line) return;
     if (data.length > 0) onEvent(data.join("\n"), name);
-    [data, name] = [[], undefined];
+    data = [];
+    name = undefined;
   });
 }

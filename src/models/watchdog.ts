@@ -39,7 +39,8 @@ export class Watchdog {
     const stall = stallMs ?? (local ? 60 : 20) * MINUTE;
     // A model may send nothing while it reads a long prompt or thinks. A local one can be much slower, so it gets
     // longer.
-    const silence = silenceMs ?? (local ? stall : (this.#lastByte === undefined ? 10 : 5) * MINUTE);
+    const remoteSilence = (this.#lastByte === undefined ? 10 : 5) * MINUTE;
+    const silence = silenceMs ?? (local ? stall : remoteSilence);
     const now = this.#host.now();
     const waited = now - this.#lastProgress;
     const left = Math.min(silence - (now - (this.#lastByte ?? this.#lastProgress)), stall - waited);

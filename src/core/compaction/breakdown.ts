@@ -4,22 +4,18 @@ import { STEPS_NOTE, SUMMARY_NOTE } from "../notes.ts";
 import { shortCount } from "../text.ts";
 import { messageTokens, textTokens } from "../tokens.ts";
 
+function categoryOfNote(note: string | undefined): string {
+  if (note === undefined) return "your messages";
+  if (note === STEPS_NOTE) return "folded steps";
+  return note === SUMMARY_NOTE ? "summary" : "instructions and notes";
+}
+
 function tokensByCategory(message: Message): [name: string, tokens: number][] {
   const tokens = messageTokens(message);
   if (message.type === "result") return [[message.folded ? "folded results" : `${message.name} results`, tokens]];
-  if (message.type === "user" && message.note === STEPS_NOTE) return [["folded steps", tokens]];
-  if (message.type === "user")
-    return [
-      [
-        message.note === undefined
-          ? "your messages"
-          : message.note === SUMMARY_NOTE
-            ? "summary"
-            : "instructions and notes",
-        tokens,
-      ],
-    ];
-  const [textShare, reasoningShare] = [textTokens(message.text), textTokens(message.reasoning ?? "")];
+  if (message.type === "user") return [[categoryOfNote(message.note), tokens]];
+  const textShare = textTokens(message.text);
+  const reasoningShare = textTokens(message.reasoning ?? "");
   return [
     ["replies", textShare],
     ["reasoning", reasoningShare],

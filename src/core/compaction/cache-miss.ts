@@ -18,14 +18,13 @@ export function explainCacheMiss(
   if (!last || !(last.usage.cached || last.usage.written) || last.rewrite === "history") return undefined;
   const { prompt } = last.usage;
   if (prompt < MIN_REPORTED_TOKENS || cached >= prompt / 2) return undefined;
-  const idle = now - last.at;
-  const cause = {
-    model: "the model changed",
-    setup: "the system prompt or the tool list changed",
-    none:
-      idle > MIN_CACHE_LIFETIME_MS
-        ? `it expired after ${plural(Math.round(idle / 60_000), "idle minute")}`
-        : "the request only extended the last one, so the provider dropped its cache or used another server or key",
-  }[last.rewrite ?? "none"];
-  return `Cache miss of ${shortCount(prompt - cached)} tokens: ${cause}.`;
+  return `Cache miss of ${shortCount(prompt - cached)} tokens: ${describeCause(last, now)}.`;
+}
+
+function describeCause({ rewrite, at }: LastRequestStats, now: number): string {
+  if (rewrite === "model") return "the model changed";
+  if (rewrite === "setup") return "the system prompt or the tool list changed";
+  const idleMs = now - at;
+  if (idleMs > MIN_CACHE_LIFETIME_MS) return `it expired after ${plural(Math.round(idleMs / 60_000), "idle minute")}`;
+  return "the request only extended the last one, so the provider dropped its cache or used another server or key";
 }

@@ -59,7 +59,8 @@ export function findFoldables(messages: readonly Message[], viewTokens: number):
   const currentViews = new Set<string>();
   const referencedCalls = new Set<string>();
   const ages: number[] = [];
-  let [age, viewTokensLeft] = [0, viewTokens];
+  let age = 0;
+  let viewTokensLeft = viewTokens;
   const add = (subject: Foldable["subject"], index: number, saves: number, id: string): void => {
     if (saves < MIN_SAVING) return;
     const inUse = referencedCalls.has(id) || (age >= RECENT_ROUNDS && currentViews.has(id) && saves <= viewTokensLeft);
@@ -134,7 +135,9 @@ export function selectWorthFolding(
   prices = DEFAULT_PRICES,
 ): Foldable[] {
   const rewritePrice = (prices.written ?? prices.input) - prices.cached;
-  let [paid, tail, next] = [0, 0, messages.length];
+  let paid = 0;
+  let tail = 0;
+  let next = messages.length;
   let best = { from: old.length, gain: 0 };
   for (let at = old.length - 1; at >= 0; at--) {
     const { index = 0, age = 0, saves = 0 } = old[at] ?? {};

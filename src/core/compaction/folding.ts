@@ -48,7 +48,8 @@ export function foldIfCheaper(scope: CompactionScope): void {
 export function foldToFit(scope: CompactionScope, limit: number): boolean {
   const { context } = scope.session;
   const all = foldablesOf(scope);
-  const [old, seen] = [all.filter(isOld), all.filter(({ age }) => age > 0)];
+  const old = all.filter(isOld);
+  const seen = all.filter(({ age }) => age > 0);
   const tokensAfter = (folded: Foldable[]): number => context.tokens - totalSaving(folded) * context.plausibleScale;
   const enough = [all.filter(isIdle), old].find((each) => tokensAfter(each) <= limit * 0.75);
   if (enough) return fold(scope, enough);

@@ -26,7 +26,9 @@ const MAX_FILES_NAMED = 500;
  * recent rounds as fit in `spareTokens`.
  */
 export function findSummaryBoundary(messages: readonly Message[], keep: number, spareTokens: number): number {
-  let [cut, tokens, rounds] = [messages.length, 0, 0];
+  let cut = messages.length;
+  let tokens = 0;
+  let rounds = 0;
   for (let index = messages.length - 1; index >= 0; index--) {
     const message = messages[index] as Message;
     tokens += messageTokens(message);
@@ -71,7 +73,9 @@ export function oldestKeptMessageId(context: Context, { threshold, window }: Tok
 
 /** The estimated tokens that a summary up to `cut` would replace. */
 export function replaceableTokens(context: Context, cut: number, limits: TokenLimits): number {
-  const [{ messages, notes }, { threshold }, since] = [context, limits, oldestKeptMessageId(context, limits)];
+  const { messages, notes } = context;
+  const { threshold } = limits;
+  const since = oldestKeptMessageId(context, limits);
   const replaced = messages.slice(0, cut);
   const share = (message: Message): number => {
     if (!survivesSummary(message, notes, since)) return messageTokens(message);

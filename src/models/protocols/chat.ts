@@ -172,14 +172,16 @@ function readCall(draft: Draft, known: Map<number | string, DraftCall>, delta: C
   const { id, index } = delta;
   const { name, arguments: given } = delta.function ?? {};
   const args = typeof given === "string" ? given : given ? JSON.stringify(given) : "";
-  let call = known.get(id || -1) ?? (typeof index === "number" ? known.get(index) : draft.lastCall);
+  const callWithId = id ? known.get(id) : undefined;
+  let call = callWithId ?? (typeof index === "number" ? known.get(index) : draft.lastCall);
   // Some gateways repeat the name in every piece, and some make up a new id for each.
   const isWhole = (): boolean =>
     call?.whole === true ||
     (/^\s*(\{|$)/.test(args) && (call?.args.length ?? 0) > 2 && isObject(parseJson(call?.args ?? "")));
-  const hasNewId = id && call?.id && id !== call.id;
-  if (!call || (hasNewId && (name || !args || isWhole())) || (name && call.name && (name !== call.name || isWhole())))
-    call = draft.openCall();
+  const hasNewId = !!id && !!call?.id && id !== call.id;
+  const startsById = hasNewId && (!!name || !args || isWhole());
+  const startsByName = !!name && !!call?.name && (name !== call.name || isWhole());
+  if (!call || startsById || startsByName) call = draft.openCall();
   if (typeof index === "number") known.set(index, call);
   if (id) known.set(id, call);
   call.id ||= id ?? "";

@@ -20,16 +20,21 @@ export function toContentBlocks({ text, calls, extra, origin }: AssistantMessage
     origin === provider && isObject(extra) && Array.isArray(extra.slots) ? (extra.slots as BlockSlot[]) : [];
   const lastText = slots.map(({ chars }) => chars !== undefined).lastIndexOf(true);
   const blocks: ContentBlock[] = [];
-  let [at, called] = [0, 0];
+  let textOffset = 0;
+  let callIndex = 0;
   for (const [index, { opaque, chars, fields }] of slots.entries()) {
-    const call = opaque || chars !== undefined ? undefined : calls[called++];
-    if (opaque) blocks.push({ opaque });
-    if (call) blocks.push({ call, fields });
-    if (chars === undefined) continue;
-    blocks.push({ text: text.slice(at, index === lastText ? undefined : at + chars), fields });
-    at += chars;
+    if (opaque) {
+      blocks.push({ opaque });
+    } else if (chars !== undefined) {
+      blocks.push({ text: text.slice(textOffset, index === lastText ? undefined : textOffset + chars), fields });
+      textOffset += chars;
+    } else {
+      const call = calls[callIndex++];
+      if (call) blocks.push({ call, fields });
+    }
   }
-  const all = [...blocks, { text: lastText < 0 ? text : "" }, ...calls.slice(called).map((call) => ({ call }))];
+  // Text and calls that have no slot come last.
+  const all = [...blocks, { text: lastText < 0 ? text : "" }, ...calls.slice(callIndex).map((call) => ({ call }))];
   const kept = all.filter((block) => !("text" in block) || block.text.trim());
   // Providers reject a message that ends with a reasoning block.
   while (kept.length > 0 && "opaque" in (kept.at(-1) ?? {})) kept.pop();

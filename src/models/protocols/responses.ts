@@ -173,10 +173,9 @@ class Output {
     if (!isOpen) for (const item of output?.filter(isUnseen) ?? []) this.close(item);
     const { cached_tokens: cached = 0, cache_write_tokens: written } = usage?.input_tokens_details ?? {};
     draft.usage = { prompt: usage?.input_tokens ?? 0, cached, written, completion: usage?.output_tokens ?? 0 };
-    const isFiltered = incomplete_details?.reason === "content_filter";
-    draft.stop(
-      isFiltered ? "content_filter" : status === "incomplete" ? "length" : status === "completed" ? "stop" : "error",
-    );
+    if (incomplete_details?.reason === "content_filter") draft.stop("content_filter");
+    else if (status === "incomplete") draft.stop("length");
+    else draft.stop(status === "completed" ? "stop" : "error");
     draft.end();
   }
 
