@@ -1,4 +1,4 @@
-import { failureOf, holds, same } from "./stage.ts";
+import { assertContains, assertEqual, failureOf } from "./fixture.ts";
 
 // These cases test the default host against the server that `server.ts` starts.
 
@@ -6,22 +6,22 @@ const sessionAt = ({ library, url }, path) =>
   library.createAgent({ baseUrl: `${url}/${path}`, model: "m", apiKey: "k", maxRetries: 0 }).session();
 
 export const network = {
-  async "characters that the network splits arrive whole"(on) {
-    same((await sessionAt(on, "bytes").send("Hi")).reply, "你好 😀");
+  async "characters that the network splits arrive whole"(engine) {
+    assertEqual((await sessionAt(engine, "bytes").send("Hi")).reply, "你好 😀");
   },
 
-  async "a cancel hangs up"(on) {
-    const session = sessionAt(on, "hang");
-    same((await failureOf(() => session.send("Hi", { onText: () => session.cancel() }))).code, "cancelled");
-    same((await sessionAt(on, "after-hang-up").send("Hi")).reply, "Hung up.");
+  async "a cancel hangs up"(engine) {
+    const session = sessionAt(engine, "hang");
+    assertEqual((await failureOf(() => session.send("Hi", { onText: () => session.cancel() }))).code, "cancelled");
+    assertEqual((await sessionAt(engine, "after-hang-up").send("Hi")).reply, "Hung up.");
   },
 
-  async "a redirect is not followed"(on) {
-    holds((await failureOf(() => sessionAt(on, "moved").send("Hi"))).message, "answered 30");
+  async "a redirect is not followed"(engine) {
+    assertContains((await failureOf(() => sessionAt(engine, "moved").send("Hi"))).message, "answered 30");
   },
 
-  async "a server that is not there is a network error"(on) {
-    const { code, message } = await failureOf(() => sessionAt({ ...on, url: on.closedUrl }, "").send("Hi"));
-    same([code, message.includes("fetch failed")], ["network", false]);
+  async "a server that is not there is a network error"(engine) {
+    const { code, message } = await failureOf(() => sessionAt({ ...engine, url: engine.closedUrl }, "").send("Hi"));
+    assertEqual([code, message.includes("fetch failed")], ["network", false]);
   },
 };

@@ -1,4 +1,4 @@
-import { refusal, same, stage } from "./stage.ts";
+import { assertEqual, createFixture, errorResponse } from "./fixture.ts";
 
 const link = (name, more) => ({ name, mime: "image/png", url: `https://files.invalid/${name}`, ...more });
 const whole = (body) => ({ pieces: [JSON.stringify(body, null, 1)] });
@@ -16,128 +16,130 @@ const WHOLE = {
 };
 
 export const requests = {
-  async "parameters, extra fields and headers reach the wire, and nothing else does"(on) {
+  async "parameters, extra fields and headers reach the wire, and nothing else does"(engine) {
     const options = {
       apiKey: "k\n",
       headers: { "x-team": "a" },
       parameters: { maxTokens: 99, extraBody: { seed: 7 } },
     };
-    const { agent, requests } = stage(on, [], options);
+    const { agent, requests } = createFixture(engine, [], options);
     await agent.session({ model: "other", parameters: { topP: 0.5 } }).send("Hi");
     const { signal, stream_options, messages, ...rest } = requests[0];
-    same(rest, {
+    assertEqual(rest, {
       ...{ model: "other", top_p: 0.5, max_tokens: 99, stream: true, seed: 7 },
       url: "https://llm.invalid/v1/chat/completions",
       headers: { "content-type": "application/json", authorization: "Bearer k", "x-team": "a" },
     });
   },
 
-  async "settings merge field by field, and a header replaces the usual one"(on) {
+  async "settings merge field by field, and a header replaces the usual one"(engine) {
     const options = {
       apiKey: "k",
       headers: { Authorization: "Own" },
       parameters: { temperature: 1, extraBody: { a: 1 } },
     };
-    const { agent, requests } = stage(on, [], options);
+    const { agent, requests } = createFixture(engine, [], options);
     const session = agent.session({ parameters: { temperature: undefined, maxTokens: 9, extraBody: { b: 2 } } });
     session.configure({ parameters: { topP: 0.5 } });
     await session.send("Hi");
     const { temperature, max_tokens, top_p, a, b, headers } = requests[0];
-    same(
+    assertEqual(
       [temperature, max_tokens, top_p, a, b, Object.values(headers)],
       [1, 9, 0.5, 1, 2, ["application/json", "Own"]],
     );
   },
 
-  async "stream: false takes a reply and its calls in one piece"(on) {
+  async "stream: false takes a reply and its calls in one piece"(engine) {
     const message = { content: null, tool_calls: [{ id: "a", function: { name: "t", arguments: "{}" } }] };
-    const options = { parameters: { stream: false }, tools: [on.library.tool({ name: "t", run: () => "r" })] };
-    const { session, requests, sent } = stage(
-      on,
+    const options = { parameters: { stream: false }, tools: [engine.library.tool({ name: "t", run: () => "r" })] };
+    const { session, requests, sent } = createFixture(
+      engine,
       [whole({ choices: [{ message, finish_reason: "tool_calls" }] }), WHOLE.chat],
       options,
     );
     const heard = [];
     await session.send("Hi", { onText: (text) => heard.push(text) });
-    same(
+    assertEqual(
       [heard, sent(), requests[0].stream, "stream_options" in requests[0]],
       [["ok"], ["Hi", "call t", "r"], false, false],
     );
   },
 
-  async "files go by URL or by their bytes, and one that has expired becomes a note"(on) {
-    const world = stage(on, []);
-    const files = [link("a", { expiresAt: world.now + 1000 }), { mime: "image/gif", data: "AAAA" }];
+  async "files go by URL or by their bytes, and one that has expired becomes a note"(engine) {
+    const fixture = createFixture(engine, []);
+    const files = [link("a", { expiresAt: fixture.now + 1000 }), { mime: "image/gif", data: "AAAA" }];
     const [byUrl, byBytes] = [files[0].url, "data:image/gif;base64,AAAA"].map((url) => ({
       type: "image_url",
       image_url: { url },
     }));
-    const { json } = await world.session.send("Look", { files });
-    same(world.sent()[0], [{ type: "text", text: "Look" }, byUrl, byBytes]);
-    world.now += 1000;
-    world.session.restore(json);
-    await world.session.send("Again");
-    same(world.sent()[0], [{ type: "text", text: `Look${noteOf("a")}` }, byBytes]);
+    const { json } = await fixture.session.send("Look", { files });
+    assertEqual(fixture.sent()[0], [{ type: "text", text: "Look" }, byUrl, byBytes]);
+    fixture.now += 1000;
+    fixture.session.restore(json);
+    await fixture.session.send("Again");
+    assertEqual(fixture.sent()[0], [{ type: "text", text: `Look${noteOf("a")}` }, byBytes]);
   },
 };
 
 export const protocols = {
-  async "a link that the provider cannot fetch becomes a note, once, and the others stay"(on) {
+  async "a link that the provider cannot fetch becomes a note, once, and the others stay"(engine) {
     for (const [dead, said] of [
       ["b", "Error while downloading https://files.invalid/b."],
       ["a", "Failed to download multimodal content"],
       ["b", "Failed to download multimodal content"],
     ]) {
       const script = ({ messages }, index) =>
-        index > 0 && JSON.stringify(messages).includes(`invalid/${dead}`) ? refusal(400, said) : "ok";
-      const { session, requests, sent } = stage(on, script);
+        index > 0 && JSON.stringify(messages).includes(`invalid/${dead}`) ? errorResponse(400, said) : "ok";
+      const { session, requests, sent } = createFixture(engine, script);
       await session.send("Look", { files: [link("a"), link("b")] });
       const notices = [];
       await session.send("Again", { onNotice: (text) => notices.push(text) });
       const before = requests.length;
       await session.send("And again");
-      same(
+      assertEqual(
         [sent()[0][0].text, sent()[0].length, requests.length - before, notices.length],
         [`Look${noteOf(dead)}`, 2, 1, 1],
       );
     }
   },
 
-  async "a passing failure costs no link, and a refused file no other"(on) {
+  async "a passing failure costs no link, and a refused file no other"(engine) {
     const script = ({ messages }, index) =>
       index === 0
-        ? refusal(502, "upstream: fetch failed")
+        ? errorResponse(502, "upstream: fetch failed")
         : JSON.stringify(messages).includes("text/csv")
-          ? refusal(400, "Invalid")
+          ? errorResponse(400, "Invalid")
           : "ok";
-    const { session, sent } = stage(on, script);
+    const { session, sent } = createFixture(engine, script);
     await session.send("One", { files: [link("a")] });
     await session.send("Two", { files: [link("b"), { name: "c.csv", mime: "text/csv", data: "AAAA" }] });
-    same([sent()[0].length, sent()[2].length, sent()[2][0].text.endsWith("c.csv]")], [2, 2, true]);
+    assertEqual([sent()[0].length, sent()[2].length, sent()[2][0].text.endsWith("c.csv]")], [2, 2, true]);
   },
 
-  async "each branch of a union reaches the model"(on) {
+  async "each branch of a union reaches the model"(engine) {
     const branch = (op, more) => ({
       properties: { op: { const: op }, ...more },
       required: ["op", ...Object.keys(more)],
     });
     const schema = { oneOf: [branch("read", { path: { type: "string" } }), branch("list", {})] };
-    const { session, requests } = stage(on, [], { tools: [on.library.tool({ name: "t", schema, run() {} })] });
+    const { session, requests } = createFixture(engine, [], {
+      tools: [engine.library.tool({ name: "t", schema, run() {} })],
+    });
     await session.send("Hi");
-    same(requests[0].tools[0].function.parameters, {
+    assertEqual(requests[0].tools[0].function.parameters, {
       type: "object",
       properties: { op: { anyOf: [{ const: "read" }, { const: "list" }] }, path: { type: "string" } },
       required: ["op"],
     });
   },
 
-  async "a conversation moves across the protocols with its calls and links, and leaves its key behind"(on) {
-    const tools = [on.library.tool({ name: "t", run: () => "结果" })];
+  async "a conversation moves across the protocols with its calls and links, and leaves its key behind"(engine) {
+    const tools = [engine.library.tool({ name: "t", run: () => "结果" })];
     const script = ({ url }, index) =>
       index < 2
         ? [[["t"]], "first"][index]
         : WHOLE[{ messages: "anthropic", responses: "responses", chat: "ollama" }[url.split("/").at(-1)] ?? "chat"];
-    const { session, agentWith, requests } = stage(on, script, { tools, apiKey: "secret" });
+    const { session, agentWith, requests } = createFixture(engine, script, { tools, apiKey: "secret" });
     await session.send("Look", { files: [link("a"), link("b", { mime: "application/pdf" })] });
     const forms = {
       anthropic: [
@@ -156,15 +158,15 @@ export const protocols = {
       const { reply } = await session.send(protocol);
       const text = JSON.stringify(requests.at(-1));
       const missing = [...parts, "结果", "first", '"stream":false'].filter((part) => !text.includes(part));
-      same([reply, missing, text.includes("secret")], ["ok", [], false]);
+      assertEqual([reply, missing, text.includes("secret")], ["ok", [], false]);
     }
   },
 
-  async "a provider's name fills in its address, protocol and model"(on) {
-    const { agentWith, requests } = stage(on, ({ input }) => (input ? WHOLE.responses : "ok"));
+  async "a provider's name fills in its address, protocol and model"(engine) {
+    const { agentWith, requests } = createFixture(engine, ({ input }) => (input ? WHOLE.responses : "ok"));
     for (const provider of ["DeepSeek", "openai"])
       await agentWith({ provider, baseUrl: undefined, model: undefined }).session().send("Hi");
-    same(
+    assertEqual(
       requests.map(({ url, model }) => [url, !!model]),
       [
         ["https://api.deepseek.com/v1/chat/completions", true],

@@ -1,12 +1,21 @@
-import { delta, failureOf, hanging, holds, never, refusal, same, stage } from "./stage.ts";
+import {
+  assertContains,
+  assertEqual,
+  createFixture,
+  delta,
+  errorResponse,
+  failureOf,
+  hangingReply,
+  never,
+} from "./fixture.ts";
 
 export const turns = {
-  async "a turn is awaited, iterated and heard alike"(on) {
-    const echo = on.library.tool({ name: "echo", run: ({ text }) => text });
+  async "a turn is awaited, iterated and heard alike"(engine) {
+    const echo = engine.library.tool({ name: "echo", run: ({ text }) => text });
     const thinking = {
       pieces: [delta({ reasoning_content: "hm" }), delta({ content: "你好 " }), delta({ content: "😀" }, "stop")],
     };
-    const { agent } = stage(on, [[["echo", { text: "hi" }]], thinking], { tools: [echo] });
+    const { agent } = createFixture(engine, [[["echo", { text: "hi" }]], thinking], { tools: [echo] });
     const heard = [];
     const turn = agent.session({ onDone: ({ reply }) => heard.push(`done ${reply}`) }).send("Go", {
       onText: (text) => heard.push(text),
@@ -16,52 +25,62 @@ export const turns = {
     });
     const types = [];
     for await (const { type } of turn) types.push(type);
-    same(types, ["user_message", "round", "tool_start", "tool_result", "reasoning", "delta", "delta", "round", "done"]);
-    same(heard, ["round", "echo hi", "(hm)", "你好 ", "😀", "round", "done 你好 😀"]);
+    assertEqual(types, [
+      "user_message",
+      "round",
+      "tool_start",
+      "tool_result",
+      "reasoning",
+      "delta",
+      "delta",
+      "round",
+      "done",
+    ]);
+    assertEqual(heard, ["round", "echo hi", "(hm)", "你好 ", "😀", "round", "done 你好 😀"]);
     const { reply, summary } = await turn;
-    same([reply, summary.rounds, summary.tools], ["你好 😀", 2, 1]);
+    assertEqual([reply, summary.rounds, summary.tools], ["你好 😀", 2, 1]);
   },
 
-  async "iterating after the end misses nothing"(on) {
-    const turn = stage(on, ["one two three"]).session.send("Go");
+  async "iterating after the end misses nothing"(engine) {
+    const turn = createFixture(engine, ["one two three"]).session.send("Go");
     await turn;
     let text = "";
     for await (const event of turn) if (event.type === "delta") text += event.text;
-    same(text, "one two three");
+    assertEqual(text, "one two three");
   },
 
-  async "sessions of one agent run at once and keep apart"(on) {
-    const who = on.library.tool({ name: "who", run: (_, { sessionId }) => sessionId });
-    const world = stage(
-      on,
+  async "sessions of one agent run at once and keep apart"(engine) {
+    const who = engine.library.tool({ name: "who", run: (_, { sessionId }) => sessionId });
+    const fixture = createFixture(
+      engine,
       async ({ messages, temperature }) => {
-        await world.sleep(100 - temperature);
+        await fixture.sleep(100 - temperature);
         return messages.length === 2 ? [["who"]] : `${messages[0].content} ${messages[3].content} ${temperature}`;
       },
       { tools: [who] },
     );
-    const began = world.now;
+    const began = fixture.now;
     const sessions = [1, 2, 3].map((n) =>
-      world.agent.session({ id: `s${n}`, system: `S${n}`, parameters: { temperature: n } }),
+      fixture.agent.session({ id: `s${n}`, system: `S${n}`, parameters: { temperature: n } }),
     );
     const results = await Promise.all(sessions.map((session) => session.send("Go")));
-    same([results.map(({ reply }) => reply), world.now - began], [["S1 s1 1", "S2 s2 2", "S3 s3 3"], 198]);
+    assertEqual([results.map(({ reply }) => reply), fixture.now - began], [["S1 s1 1", "S2 s2 2", "S3 s3 3"], 198]);
   },
 
-  async "a busy session refuses a second turn, and the first goes on"(on) {
-    const { session } = stage(on, ["one"]);
+  async "a busy session refuses a second turn, and the first goes on"(engine) {
+    const { session } = createFixture(engine, ["one"]);
     const first = session.send("1");
     for (const work of [() => session.send("2"), () => session.clear(), () => session.restore([])])
-      same((await failureOf(work)).code, "busy");
-    same([(await first).reply, session.messages.length], ["one", 2]);
+      assertEqual((await failureOf(work)).code, "busy");
+    assertEqual([(await first).reply, session.messages.length], ["one", 2]);
   },
 
-  async "a new turn may start from the done callback, or from the done event"(on) {
-    const { session, sent } = stage(on, ["one", "two", "three"]);
+  async "a new turn may start from the done callback, or from the done event"(engine) {
+    const { session, sent } = createFixture(engine, ["one", "two", "three"]);
     const second = await new Promise((resolve) =>
       session.send("1", { onDone: () => session.send("2", { onDone: resolve }) }),
     );
-    same([second.reply, sent()], ["two", ["1", "one", "2"]]);
+    assertEqual([second.reply, sent()], ["two", ["1", "one", "2"]]);
     let next;
     const stop = session.subscribe(({ type }) => {
       if (type !== "done") return;
@@ -72,64 +91,73 @@ export const turns = {
     await session.send("3", { onText: (text) => heard.push(text) });
     const types = [];
     for await (const { type } of next) types.push(type);
-    same([heard, types], [["three"], ["user_message", "delta", "round", "done"]]);
+    assertEqual([heard, types], [["three"], ["user_message", "delta", "round", "done"]]);
   },
 
-  async "listeners that throw or reject break nothing, and are logged"(on) {
-    const { session, faults } = stage(on, ["fine"]);
+  async "listeners that throw or reject break nothing, and are logged"(engine) {
+    const { session, faults } = createFixture(engine, ["fine"]);
     const broken = () => JSON.parse("{");
     const { reply } = await session.send("Go", { onText: broken, onRound: async () => broken(), onDone: broken });
-    same([reply, faults.length, (await session.send("Again")).reply], ["fine", 3, "Done."]);
+    assertEqual([reply, faults.length, (await session.send("Again")).reply], ["fine", 3, "Done."]);
   },
 
-  async "a failed turn is rolled back whole"(on) {
-    const note = on.library.tool({ name: "note", run: (_, context) => context.note("k", "a note") });
-    const { session, sent } = stage(on, ["one", [["note"]], refusal(401, "Bad key")], { tools: [note] });
+  async "a failed turn is rolled back whole"(engine) {
+    const note = engine.library.tool({ name: "note", run: (_, context) => context.note("k", "a note") });
+    const { session, sent } = createFixture(engine, ["one", [["note"]], errorResponse(401, "Bad key")], {
+      tools: [note],
+    });
     const first = await session.send("1");
     let done;
     const error = await failureOf(() => session.send("2", { onDone: (result) => (done = result) }));
-    same([error instanceof on.library.CjhError, error.code, done.finishReason, done.json], [true, "auth", "error", ""]);
+    assertEqual(
+      [error instanceof engine.library.CjhError, error.code, done.finishReason, done.json],
+      [true, "auth", "error", ""],
+    );
     const third = await session.send("3");
-    same(sent(), ["1", "one", "3"]);
+    assertEqual(sent(), ["1", "one", "3"]);
     session.restore([first.json, third.json]);
-    same(
+    assertEqual(
       session.messages.map(({ text }) => text),
       ["1", "one", "3", "Done."],
     );
   },
 
-  async "a failure ends an iteration by throwing"(on) {
+  async "a failure ends an iteration by throwing"(engine) {
     const error = await failureOf(async () => {
-      for await (const _ of stage(on, [refusal(402, "No credit")]).session.send("Go"));
+      for await (const _ of createFixture(engine, [errorResponse(402, "No credit")]).session.send("Go"));
     });
-    same([error.code, error.retryable], ["quota", false]);
+    assertEqual([error.code, error.retryable], ["quota", false]);
   },
 
-  async "a cancelled turn is rolled back, fires no done, and the next starts at once"(on) {
-    const { session, sent, requests, timers, sleep } = stage(on, [hanging("par"), "two"]);
+  async "a cancelled turn is rolled back, fires no done, and the next starts at once"(engine) {
+    const { session, sent, requests, timers, sleep } = createFixture(engine, [hangingReply("par"), "two"]);
     const heard = [];
     let second;
     const first = session.send("1", {
       onText(text) {
         heard.push(text);
         session.cancel();
-        same([session.busy, session.messages], [false, []]);
+        assertEqual([session.busy, session.messages], [false, []]);
         second = session.send("2");
       },
       onDone: () => heard.push("done"),
     });
-    same([(await failureOf(() => first)).code, (await second).reply], ["cancelled", "two"]);
+    assertEqual([(await failureOf(() => first)).code, (await second).reply], ["cancelled", "two"]);
     await sleep(1);
-    same([heard, sent(), requests[0].signal.aborted, timers.size], [["par"], ["2"], true, 0]);
+    assertEqual([heard, sent(), requests[0].signal.aborted, timers.size], [["par"], ["2"], true, 0]);
   },
 
-  async "a cancel at any moment leaves no trace, even of a tool that ignores it"(on) {
+  async "a cancel at any moment leaves no trace, even of a tool that ignores it"(engine) {
     for (let ticks = 0, isCancelled = true; isCancelled; ticks += 3) {
-      const slow = on.library.tool({ name: "slow", run: (_, context) => context.note("k", "late") });
-      const world = stage(on, ({ messages }) => (messages.at(-1).content === "1" ? [["slow"], ["slow"]] : "ok"), {
-        tools: [slow],
-      });
-      const { session } = world;
+      const slow = engine.library.tool({ name: "slow", run: (_, context) => context.note("k", "late") });
+      const fixture = createFixture(
+        engine,
+        ({ messages }) => (messages.at(-1).content === "1" ? [["slow"], ["slow"]] : "ok"),
+        {
+          tools: [slow],
+        },
+      );
+      const { session } = fixture;
       session.send("1");
       for (let tick = 0; tick < ticks; tick++) await 0;
       isCancelled = session.busy;
@@ -137,26 +165,26 @@ export const turns = {
       const types = [];
       session.subscribe(({ type }) => types.push(type));
       const { json } = await session.send("2");
-      await world.sleep(1000);
+      await fixture.sleep(1000);
       if (!isCancelled) continue;
-      same(
+      assertEqual(
         [session.messages.map(({ text }) => text), types],
         [
           ["2", "ok"],
           ["user_message", "delta", "round", "done"],
         ],
       );
-      same(
+      assertEqual(
         JSON.parse(json).entries.map(({ type }) => type),
         ["setup", "user", "assistant"],
       );
     }
   },
 
-  async "a signal cancels, as does leaving the loop, and neither touches a later turn"(on) {
-    const { session } = stage(on, [hanging("a"), hanging("b"), "three", "four"]);
-    const [early, late] = [on.library.plainCanceller(), on.library.plainCanceller()];
-    same(
+  async "a signal cancels, as does leaving the loop, and neither touches a later turn"(engine) {
+    const { session } = createFixture(engine, [hangingReply("a"), hangingReply("b"), "three", "four"]);
+    const [early, late] = [engine.library.plainCanceller(), engine.library.plainCanceller()];
+    assertEqual(
       (await failureOf(() => session.send("1", { signal: early.signal, onText: () => early.abort() }))).code,
       "cancelled",
     );
@@ -164,130 +192,146 @@ export const turns = {
     await session.send("3", { signal: late.signal });
     const fourth = session.send("4");
     late.abort();
-    same([(await fourth).reply, session.messages.length], ["four", 4]);
+    assertEqual([(await fourth).reply, session.messages.length], ["four", 4]);
   },
 
-  async "a turn that a listener cancels is heard no further"(on) {
-    const { session } = stage(on, [hanging("a")]);
+  async "a turn that a listener cancels is heard no further"(engine) {
+    const { session } = createFixture(engine, [hangingReply("a")]);
     session.subscribe(({ type }) => type === "delta" && session.cancel());
     const heard = [];
     for await (const { type } of session.send("1", { onText: (text) => heard.push(text) })) heard.push(type);
-    same(heard, ["user_message", "done"]);
+    assertEqual(heard, ["user_message", "done"]);
   },
 
-  async "keepUnfinished keeps what a cancelled turn had"(on) {
-    const { session, sent } = stage(on, [hanging("par")], { keepUnfinished: true });
+  async "keepUnfinished keeps what a cancelled turn had"(engine) {
+    const { session, sent } = createFixture(engine, [hangingReply("par")], { keepUnfinished: true });
     await failureOf(() => session.send("1", { onText: () => session.cancel() }));
     const { json } = await session.send("2");
-    same(sent(), ["1", "par", "2"]);
+    assertEqual(sent(), ["1", "par", "2"]);
     session.restore(json);
-    same(session.messages.length, 4);
+    assertEqual(session.messages.length, 4);
   },
 
-  async "60 s of silence is a timeout, which can be set"(on) {
+  async "60 s of silence is a timeout, which can be set"(engine) {
     for (const [timeoutMs, seconds] of [
       [undefined, 60],
       [5000, 5],
     ]) {
-      const world = stage(on, () => ({ pieces: [never] }), { timeoutMs });
-      const began = world.now;
-      same([(await failureOf(() => world.session.send("Go"))).code, world.now - began], ["timeout", seconds * 1000]);
+      const fixture = createFixture(engine, () => ({ pieces: [never] }), { timeoutMs });
+      const began = fixture.now;
+      assertEqual(
+        [(await failureOf(() => fixture.session.send("Go"))).code, fixture.now - began],
+        ["timeout", seconds * 1000],
+      );
     }
   },
 
-  async "a time limit ends a tool that hangs"(on) {
-    const world = stage(on, [[["hang"]]], {
-      tools: [on.library.tool({ name: "hang", run: never })],
+  async "a time limit ends a tool that hangs"(engine) {
+    const fixture = createFixture(engine, [[["hang"]]], {
+      tools: [engine.library.tool({ name: "hang", run: never })],
       limits: { ms: 9000 },
     });
-    const began = world.now;
-    same(
-      [(await failureOf(() => world.session.send("Go"))).code, world.now - began, world.session.messages],
+    const began = fixture.now;
+    assertEqual(
+      [(await failureOf(() => fixture.session.send("Go"))).code, fixture.now - began, fixture.session.messages],
       ["limit", 9000, []],
     );
   },
 
-  async "a failure that may pass is retried twice, but no text is ever shown twice"(on) {
-    const busy = stage(on, () => refusal(503, "Busy"));
-    same([(await failureOf(() => busy.session.send("Go"))).code, busy.requests.length], ["server", 3]);
-    const { session, requests } = stage(on, [refusal(429, "Slow"), { pieces: [delta({ content: "half" })] }]);
+  async "a failure that may pass is retried twice, but no text is ever shown twice"(engine) {
+    const busy = createFixture(engine, () => errorResponse(503, "Busy"));
+    assertEqual([(await failureOf(() => busy.session.send("Go"))).code, busy.requests.length], ["server", 3]);
+    const { session, requests } = createFixture(engine, [
+      errorResponse(429, "Slow"),
+      { pieces: [delta({ content: "half" })] },
+    ]);
     const heard = [];
     const error = await failureOf(() => session.send("Go", { onText: (text) => heard.push(text) }));
-    same([error.code, error.retryable, heard, requests.length], ["incomplete", true, ["half"], 2]);
+    assertEqual([error.code, error.retryable, heard, requests.length], ["incomplete", true, ["half"], 2]);
   },
 
-  async "sessions that meet a dead key together all move to the good one"(on) {
-    const script = ({ headers }) => (headers.authorization === "Bearer good" ? "ok" : refusal(401, "No"));
-    const { agent } = stage(on, script, {
+  async "sessions that meet a dead key together all move to the good one"(engine) {
+    const script = ({ headers }) => (headers.authorization === "Bearer good" ? "ok" : errorResponse(401, "No"));
+    const { agent } = createFixture(engine, script, {
       apiKey: ["dead", "good", "dead too", undefined].map((key) => key?.replace(" ", "")),
     });
     const results = await Promise.all([1, 2, 3].map(() => agent.session().send("Go")));
-    same(
+    assertEqual(
       [...results, await agent.session().send("Go")].map(({ reply }) => reply),
       ["ok", "ok", "ok", "ok"],
     );
   },
 
-  async "neither an error nor a session shows a key"(on) {
-    const script = ({ headers }) => refusal(401, `Bad: ${JSON.stringify(headers)}`);
-    const { session } = stage(on, script, { apiKey: "secret-one", headers: { "X-Key": "Token secret-two" } });
+  async "neither an error nor a session shows a key"(engine) {
+    const script = ({ headers }) => errorResponse(401, `Bad: ${JSON.stringify(headers)}`);
+    const { session } = createFixture(engine, script, {
+      apiKey: "secret-one",
+      headers: { "X-Key": "Token secret-two" },
+    });
     const error = await failureOf(() => session.send("a secret question"));
-    same(JSON.stringify([error, error.message, session.options]).includes("secret"), false);
+    assertEqual(JSON.stringify([error, error.message, session.options]).includes("secret"), false);
   },
 
-  async "a host may be a class, and may leave parts out"(on) {
-    const { host, requests } = stage(on, []);
+  async "a host may be a class, and may leave parts out"(engine) {
+    const { host, requests } = createFixture(engine, []);
     class Own {
       log = undefined;
     }
     for (const name of ["http", "after", "canceller"]) Own.prototype[name] = host[name];
-    await on.library.createAgent({ baseUrl: "https://llm.invalid", model: "m", host: new Own() }).session().send("Go");
-    same(requests.length, 1);
+    await engine.library
+      .createAgent({ baseUrl: "https://llm.invalid", model: "m", host: new Own() })
+      .session()
+      .send("Go");
+    assertEqual(requests.length, 1);
   },
 
-  async "a turn is busy until its done event"(on) {
-    const { session, faults } = stage(on, [refusal(401, "No")]);
+  async "a turn is busy until its done event"(engine) {
+    const { session, faults } = createFixture(engine, [errorResponse(401, "No")]);
     session.subscribe(({ type }) => type === "error" && session.send("Again"));
     await failureOf(() => session.send("Go"));
-    holds(faults, "A turn is running");
+    assertContains(faults, "A turn is running");
   },
 
-  async "a time limit ends a briefing that hangs"(on) {
-    const { session } = stage(on, [], { brief: never, keepUnfinished: true, limits: { ms: 100 } });
-    same((await failureOf(() => session.send("Go"))).code, "limit");
+  async "a time limit ends a briefing that hangs"(engine) {
+    const { session } = createFixture(engine, [], { brief: never, keepUnfinished: true, limits: { ms: 100 } });
+    assertEqual((await failureOf(() => session.send("Go"))).code, "limit");
   },
 
-  async "a reply that maxTokens cuts ends the turn, and says so"(on) {
-    const { session, requests } = stage(on, [{ pieces: [delta({ content: "Once upon" }, "length")] }]);
+  async "a reply that maxTokens cuts ends the turn, and says so"(engine) {
+    const { session, requests } = createFixture(engine, [{ pieces: [delta({ content: "Once upon" }, "length")] }]);
     const { reply, cut } = await session.send("Go");
-    same([reply, cut, requests.length, (await session.send("Go")).cut], ["Once upon", true, 1, false]);
+    assertEqual([reply, cut, requests.length, (await session.send("Go")).cut], ["Once upon", true, 1, false]);
   },
 
-  async "no piece of text is half a character"(on) {
+  async "no piece of text is half a character"(engine) {
     const pieces = ["a\ud83d", "\ude00b"].map((content) => delta({ content }));
     const heard = [];
-    await stage(on, [{ pieces: [...pieces, delta({}, "stop")] }]).session.send("Go", {
+    await createFixture(engine, [{ pieces: [...pieces, delta({}, "stop")] }]).session.send("Go", {
       onText: (text) => heard.push(text),
     });
-    same(heard, ["a", "😀b"]);
+    assertEqual(heard, ["a", "😀b"]);
   },
 
-  async "mistakes in the options are named"(on) {
-    const { agentWith, session } = stage(on, []);
-    const twin = on.library.tool({ name: "twin", run() {} });
+  async "mistakes in the options are named"(engine) {
+    const { agentWith, session } = createFixture(engine, []);
+    const twin = engine.library.tool({ name: "twin", run() {} });
     const mistakes = [
       [() => agentWith({ baseUrl: "api.example.com" }), "baseUrl"],
       [() => agentWith({ model: "" }), "model"],
-      [() => on.library.createAgent(), "baseUrl"],
+      [() => engine.library.createAgent(), "baseUrl"],
       [() => agentWith({ baseUrl: "https://me:password@llm.invalid" }), "password"],
       [() => agentWith({ apiKey: "one\ntwo" }), "apiKey"],
       [() => agentWith({ apiKey: "“key”" }), "apiKey"],
       [() => session.configure({ limits: { ms: Number.NaN } }), "limits"],
-      [() => session.send("Hi", { signal: on.library.plainCanceller() }), "signal"],
-      [() => on.library.tool({ name: "bare", schema: { a: { "~standard": {} } }, run() {} }), "bare"],
+      [() => session.send("Hi", { signal: engine.library.plainCanceller() }), "signal"],
+      [() => engine.library.tool({ name: "bare", schema: { a: { "~standard": {} } }, run() {} }), "bare"],
       [
         () =>
-          on.library.tool({ name: "date", schema: { "~standard": { jsonSchema: { input: () => null.x } } }, run() {} }),
+          engine.library.tool({
+            name: "date",
+            schema: { "~standard": { jsonSchema: { input: () => null.x } } },
+            run() {},
+          }),
         "date",
       ],
       [() => agentWith({ protocol: "grpc" }), "protocol"],
@@ -297,14 +341,14 @@ export const turns = {
       [() => session.configure({ window: 0 }), "window"],
       [() => session.configure({ tools: [twin, twin] }), "twin"],
       [() => session.configure({ tools: [{ name: "plain", run() {} }] }), "tool()"],
-      [() => on.library.tool({ name: "two words", run() {} }), "name"],
+      [() => engine.library.tool({ name: "two words", run() {} }), "name"],
       [() => session.send({ text: "Hi" }), "string"],
       [() => session.send("Hi", { files: [{ url: "https://files.invalid/a" }] }), "mime"],
     ];
     for (const [work, word] of mistakes) {
       const { code, message } = await failureOf(work);
-      holds(`${code} ${message.includes(word)} ${message}`, "usage true");
+      assertContains(`${code} ${message.includes(word)} ${message}`, "usage true");
     }
-    same((await session.send("Hi")).reply, "Done.");
+    assertEqual((await session.send("Hi")).reply, "Done.");
   },
 };

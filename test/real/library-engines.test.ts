@@ -13,50 +13,50 @@ import { program, run } from "./programs.ts";
 setDefaultTimeout(120_000);
 const count = (...groups) => groups.flatMap(Object.keys).length;
 const ALL = { passed: count(WHOLE, COMMON, network, network), failures: [] };
-let made;
+let installed;
 
 beforeAll(async () => {
-  made = await packaged();
-  await Bun.build({ entrypoints: [join(ROOT, "test/library/suite.ts")], outdir: made.library });
+  installed = await packaged();
+  await Bun.build({ entrypoints: [join(ROOT, "test/library/suite.ts")], outdir: installed.library });
 });
-afterAll(() => made.remove());
+afterAll(() => installed.remove());
 
 /** A module that runs the suite. */
-function runner(name, terms, start = "", end = "console.log(JSON.stringify(report));") {
+function writeRunner(name, suiteOptions, start = "", end = "console.log(JSON.stringify(report));") {
   const lines = [
     'import * as whole from "./index.js";',
     'import * as chat from "./chat.js";',
     'import { runSuite } from "./suite.js";',
     start,
-    `export const report = await runSuite({ whole, chat, defer: (action) => setTimeout(action, 0), ...${JSON.stringify(terms)} });`,
+    `export const report = await runSuite({ whole, chat, defer: (action) => setTimeout(action, 0), ...${JSON.stringify(suiteOptions)} });`,
     end,
   ];
-  writeFileSync(join(made.library, name), lines.join("\n"));
-  return join(made.library, name);
+  writeFileSync(join(installed.library, name), lines.join("\n"));
+  return join(installed.library, name);
 }
 
 test.each([
   ["Node", "node"],
   ["Bun", process.execPath],
 ])("%s", async (name, engine) => {
-  const path = runner(`${name}.js`, startServer(made.library));
+  const path = writeRunner(`${name}.js`, startServer(installed.library));
   expect(JSON.parse(await run([engine, path], { env: { PATH: process.env.PATH } }))).toEqual(ALL);
 });
 
 test("Chromium", async () => {
-  const terms = startServer(made.library);
-  runner("browser.js", terms, "", "");
+  const suiteOptions = startServer(installed.library);
+  writeRunner("browser.js", suiteOptions, "", "");
   const browser = await launch();
   onTestFinished(() => browser.close());
   const page = await browser.newPage();
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack));
-  await page.goto(terms.url);
+  await page.goto(suiteOptions.url);
   expect([await page.evaluate('import("/browser.js").then(({ report }) => report)'), faults]).toEqual([ALL, []]);
 });
 
 test("QuickJS, which has no fetch, timers, TextDecoder or AbortController", async () => {
-  const path = runner("quickjs.js", {}, 'import { setTimeout } from "os";');
+  const path = writeRunner("quickjs.js", {}, 'import { setTimeout } from "os";');
   expect(JSON.parse(await run([await program("qjs"), "--module", path]))).toEqual({
     passed: count(WHOLE, COMMON),
     failures: [],

@@ -1,11 +1,11 @@
 // Assertions and a scripted server for the library's test suite. This file uses only ES2022, like the library.
 
-export function same(actual, expected) {
+export function assertEqual(actual, expected) {
   const [got, wanted] = [actual, expected].map((value) => JSON.stringify(value));
   if (got !== wanted) throw new Error(`Expected ${wanted}, got ${got}`);
 }
 
-export function holds(text, part) {
+export function assertContains(text, part) {
   if (!`${text}`.includes(part)) throw new Error(`Expected ${part} in ${text}`);
 }
 
@@ -22,10 +22,10 @@ export async function failureOf(work) {
 export const never = () => new Promise(() => {});
 const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
 export const delta = (fields, finish_reason = null) => event({ choices: [{ delta: fields, finish_reason }] });
-export const refusal = (status, message) => ({ status, pieces: [JSON.stringify({ error: { message } })] });
+export const errorResponse = (status, message) => ({ status, pieces: [JSON.stringify({ error: { message } })] });
 
 /** A reply that streams `text` and then hangs. */
-export const hanging = (text) => ({ pieces: [delta({ content: text }), never] });
+export const hangingReply = (text) => ({ pieces: [delta({ content: text }), never] });
 
 /** A step is a text, a list of [tool, args], or `{ status, pieces }`. A piece that is a function is awaited. */
 function piecesOf(step, ids) {
@@ -42,10 +42,10 @@ function piecesOf(step, ids) {
  * Creates an agent whose server follows `script`, which is a list of steps or a function of the request. Its fake clock
  * jumps to the next timer whenever nothing else is pending.
  */
-export function stage({ library, defer }, script, options = {}) {
+export function createFixture({ library, defer }, script, options = {}) {
   const timers = new Set();
   const ids = { next: 1 };
-  const world = { now: 1e12, requests: [], faults: [], timers };
+  const fixture = { now: 1e12, requests: [], faults: [], timers };
   let isWaiting = false;
   const tick = () => {
     if (isWaiting || timers.size === 0) return;
@@ -54,24 +54,24 @@ export function stage({ library, defer }, script, options = {}) {
       isWaiting = false;
       const [next] = [...timers].sort((one, other) => one.at - other.at);
       if (!timers.delete(next)) return;
-      world.now = Math.max(world.now, next.at);
+      fixture.now = Math.max(fixture.now, next.at);
       next.action();
       tick();
     });
   };
-  world.host = {
+  fixture.host = {
     canceller: library.plainCanceller,
-    now: () => world.now,
-    log: (message, isFault) => isFault && world.faults.push(message),
+    now: () => fixture.now,
+    log: (message, isFault) => isFault && fixture.faults.push(message),
     after(ms, action) {
-      const timer = { at: world.now + ms, action };
+      const timer = { at: fixture.now + ms, action };
       timers.add(timer);
       tick();
       return () => timers.delete(timer);
     },
     async http({ body, url, headers, signal }) {
       const request = { ...JSON.parse(body), url, headers, signal };
-      const index = world.requests.push(request) - 1;
+      const index = fixture.requests.push(request) - 1;
       const step = await (Array.isArray(script) ? (script[index] ?? "Done.") : script(request, index));
       const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve));
       async function* chunks() {
@@ -84,15 +84,15 @@ export function stage({ library, defer }, script, options = {}) {
       return { status: step.status ?? 200, header: () => undefined, body: chunks() };
     },
   };
-  world.sleep = (ms) => new Promise((resolve) => world.host.after(ms, resolve));
-  world.agentWith = (more) =>
-    library.createAgent({ baseUrl: "https://llm.invalid", model: "m", host: world.host, ...more });
-  world.agent = world.agentWith(options);
-  world.session = world.agent.session();
+  fixture.sleep = (ms) => new Promise((resolve) => fixture.host.after(ms, resolve));
+  fixture.agentWith = (more) =>
+    library.createAgent({ baseUrl: "https://llm.invalid", model: "m", host: fixture.host, ...more });
+  fixture.agent = fixture.agentWith(options);
+  fixture.session = fixture.agent.session();
   /** Returns the text or the tool call of each message in a request, by default the last request. */
-  world.sent = (index = -1) =>
-    world.requests
+  fixture.sent = (index = -1) =>
+    fixture.requests
       .at(index)
       .messages.map(({ content, tool_calls }) => content ?? `call ${tool_calls[0].function.name}`);
-  return world;
+  return fixture;
 }
