@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { median } from "../test/soak/memory.ts";
-import { listen } from "../test/soak/wire.ts";
+import { listen } from "../test/soak/provider.ts";
 
 const CJH = resolve(process.env.CJH_BIN ?? join(import.meta.dir, "../dist/cjh"));
 const COMMANDS = 100;

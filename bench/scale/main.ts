@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { median } from "../../test/soak/memory.ts";
 import { memoryOf } from "../../test/soak/processes.ts";
-import { listen } from "../../test/soak/wire.ts";
+import { listen } from "../../test/soak/provider.ts";
 import { makeRepository, makeSession } from "./fixtures.ts";
 
 const CJH = resolve(process.env.CJH_BIN ?? join(import.meta.dir, "../../dist/cjh"));

@@ -3,16 +3,16 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join, relative } from "node:path";
 
 /** What one call makes of one file. Undefined is no file. */
-export interface Effect {
+export interface FileChange {
   path: string;
   after: string | undefined;
 }
 
-export class Files {
+export class FileOracle {
   readonly #folder: string;
   readonly #texts = new Map<string, string | undefined>();
   /** By call id. A reply has at most one for a file. */
-  readonly #pending = new Map<string, Effect & { isDone?: boolean }>();
+  readonly #pending = new Map<string, FileChange & { isDone?: boolean }>();
 
   constructor(folder: string, texts: Record<string, string>) {
     this.#folder = folder;
@@ -27,20 +27,20 @@ export class Files {
     return this.#texts.get(path);
   }
 
-  expect(callId: string, effect: Effect): void {
+  expect(callId: string, effect: FileChange): void {
     if (!this.#texts.has(effect.path)) this.#texts.set(effect.path, undefined);
     this.#pending.set(callId, { ...effect });
   }
 
   /** cjh has said that the call succeeded. Says whether it is one that changes a file. */
-  finished(callId: string): boolean {
+  recordSuccess(callId: string): boolean {
     const effect = this.#pending.get(callId);
     if (effect) effect.isDone = true;
     return effect !== undefined;
   }
 
   /** For when no call runs. One that did not finish may have taken effect, but only in full. */
-  settle(): void {
+  checkPending(): void {
     for (const [id, { path, after, isDone }] of this.#pending) {
       const now = this.#read(path);
       if (now === after) this.#texts.set(path, after);
@@ -52,13 +52,13 @@ export class Files {
   }
 
   checkAll(): void {
-    this.settle();
+    this.checkPending();
     for (const [path, text] of this.#texts)
       if (this.#read(path) !== text) throw new Error(`${path} was changed by no call that should have run.`);
   }
 
   /** The files that no call asked for. */
-  litter(): string[] {
+  strayFiles(): string[] {
     return readdirSync(this.#folder, { recursive: true, withFileTypes: true })
       .filter((entry) => !entry.isDirectory())
       .map(({ parentPath, name }) => relative(this.#folder, join(parentPath, name)))

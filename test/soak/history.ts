@@ -1,6 +1,6 @@
 // The oracle for the conversation: what cjh has reported, or has sent, must be in each later request.
 import { readFileSync } from "node:fs";
-import type { Counts } from "./dice.ts";
+import type { Counts } from "./random.ts";
 import type { Message } from "./validity.ts";
 
 const numberAfter = (word: string, text: string | null | undefined): number =>
@@ -15,7 +15,7 @@ function repliesIn({ role, content }: Message): { number: number; spill?: string
   return (marks ?? []).map((mark) => ({ number: replyIn(mark), spill }));
 }
 
-export class History {
+export class HistoryOracle {
   readonly #counts: Counts;
   readonly #prompts = new Set<string>();
   /** By the number of a reply, the results of its calls so far, by id. */
@@ -26,21 +26,21 @@ export class History {
     this.#counts = counts;
   }
 
-  heard(prompt: string): void {
+  recordPrompt(prompt: string): void {
     this.#prompts.add(prompt);
   }
 
-  replied(reply: number): void {
+  recordReply(reply: number): void {
     if (!this.#replies.has(reply)) this.#replies.set(reply, new Map());
   }
 
   /** A call that only reads may end before its reply does, and counts only with that. */
-  answered(callId: string, text: string): void {
+  recordResult(callId: string, text: string): void {
     this.#replies.get(Number.parseInt(callId.slice(1), 10))?.set(callId, text);
   }
 
   /** It never arrived whole, so none of its calls may be kept. */
-  broke(reply: number): void {
+  recordBrokenReply(reply: number): void {
     this.#broken.add(reply);
   }
 
@@ -50,19 +50,19 @@ export class History {
   }
 
   check(messages: Message[]): void {
-    const said = messages.filter(({ role }) => role === "user").map(({ content }) => content ?? "");
-    const prompts = said.flatMap((text) => text.match(/^Task #\d+ 继续$/gm) ?? []);
+    const userTexts = messages.filter(({ role }) => role === "user").map(({ content }) => content ?? "");
+    const prompts = userTexts.flatMap((text) => text.match(/^Task #\d+ 继续$/gm) ?? []);
     const present = new Set(prompts);
     if (present.size < prompts.length) throw new Error("A message of the user's is there twice.");
     for (const prompt of this.#prompts) if (!present.has(prompt)) throw new Error(`The message "${prompt}" is lost.`);
-    for (const prompt of prompts) this.heard(prompt);
+    for (const prompt of prompts) this.recordPrompt(prompt);
 
     const replies = messages.flatMap(repliesIn);
     const numbers = replies.map(({ number }) => number);
     if (numbers.some((number, at) => number <= (numbers[at - 1] ?? 0))) throw new Error("Replies are out of order.");
     if (messages.some(({ content, tool_calls }) => tool_calls?.length && this.#broken.has(replyIn(content))))
       throw new Error("The calls of a broken reply were kept.");
-    const summarised = Math.max(0, ...said.map((text) => numberAfter("Summary to", text)));
+    const summarised = Math.max(0, ...userTexts.map((text) => numberAfter("Summary to", text)));
     const results = new Map(messages.map(({ tool_call_id, content }) => [tool_call_id, content ?? ""]));
     const shown = new Map(replies.map((reply) => [reply.number, reply]));
     for (const [number, known] of this.#replies) {
@@ -72,13 +72,13 @@ export class History {
       else if (number <= summarised && number < (numbers[0] ?? Infinity)) this.#replies.delete(number);
       else throw new Error(`Reply ${number} is lost.`);
     }
-    for (const number of numbers) this.replied(number);
-    for (const [id, text] of results) if (id) this.answered(id, text);
+    for (const number of numbers) this.recordReply(number);
+    for (const [id, text] of results) if (id) this.recordResult(id, text);
   }
 
   #compare(id: string, known: string, now = ""): void {
     if (now === known) return;
-    if (!holds(now, known))
+    if (!containsResult(now, known))
       throw new Error(`The result of ${id} is lost. It was:\n${known.slice(0, 200)}\nIt is:\n${now.slice(0, 200)}`);
     if (now.startsWith("[Folded")) this.#counts.add("results folded");
   }
@@ -86,7 +86,8 @@ export class History {
   /** Once, since the list that names the file says no more of them. */
   #findFolded(known: Map<string, string>, spill: string): void {
     for (const [id, text] of known) {
-      if (!holds(readFileSync(spill, "utf8"), text)) throw new Error(`The result of ${id} is not in ${spill}.`);
+      if (!containsResult(readFileSync(spill, "utf8"), text))
+        throw new Error(`The result of ${id} is not in ${spill}.`);
       this.#counts.add("results folded");
     }
     known.clear();
@@ -94,13 +95,13 @@ export class History {
 }
 
 /** Itself, or in a file that a stub in it names. */
-function holds(text: string, result: string): boolean {
+function containsResult(text: string, result: string): boolean {
   // A read that only pointed to an earlier one may have got that one's text.
   const version = /^(.*#[\da-f]{4}) is unchanged: /.exec(result)?.[1];
   if (text.includes(result) || (version !== undefined && text.includes(`${version}\n`))) return true;
   return [...text.matchAll(/^\[Folded [\w ]+: (.*)\]$/gm)].some(([, spill = ""]) => {
     const whole = readFileSync(spill, "utf8");
     // A result that was cut names the file that its stub does.
-    return result.includes(spill) ? whole !== "" : holds(whole, result);
+    return result.includes(spill) ? whole !== "" : containsResult(whole, result);
   });
 }

@@ -1,5 +1,5 @@
-import type { Counts } from "./dice.ts";
 import { memoryOf, openFilesOf } from "./processes.ts";
+import type { Counts } from "./random.ts";
 
 const MAX_GROWTH = { MiB: 24, "open files": 16 };
 /** A shorter run ends while the prompt and the compiled code still grow, so its memory is only reported. */

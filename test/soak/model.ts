@@ -1,37 +1,37 @@
-import type { Counts, Dice } from "./dice.ts";
-import type { Files } from "./files.ts";
-import type { History } from "./history.ts";
+import type { FileOracle } from "./files.ts";
+import type { HistoryOracle } from "./history.ts";
+import { FAULTS, type ProviderRequest, type ScriptedReply } from "./provider.ts";
+import type { Counts, SeededRandom } from "./random.ts";
 import { flawIn } from "./validity.ts";
-import { type Answer, type Asked, FAULTS } from "./wire.ts";
 import { callsFor } from "./work.ts";
 
 /** One request in this many meets a fault. */
 const FAULT_EVERY = 25;
 /** What a call that finds its file as it expects may still end in. */
-const EXCUSED = /^Interrupted|\[interrupted/im;
+const INTERRUPTED = /^Interrupted|\[interrupted/im;
 
 /** The scripted model, which has the oracles look at each request. */
-export class Model {
+export class ScriptedModel {
   /** After this many more rounds it ends its turn. */
   roundsLeft = 0;
   /** Those of the running process. */
   jobs: string[] = [];
-  readonly #dice: Dice;
+  readonly #random: SeededRandom;
   readonly #counts: Counts;
-  readonly #files: Files;
-  readonly #history: History;
+  readonly #files: FileOracle;
+  readonly #history: HistoryOracle;
   #replies = 0;
   #faults = 0;
   #lastCalls: string[] = [];
 
-  constructor(dice: Dice, counts: Counts, files: Files, history: History) {
-    this.#dice = dice;
+  constructor(random: SeededRandom, counts: Counts, files: FileOracle, history: HistoryOracle) {
+    this.#random = random;
     this.#counts = counts;
     this.#files = files;
     this.#history = history;
   }
 
-  answer({ messages, isSummary }: Asked): Answer {
+  answer({ messages, isSummary }: ProviderRequest): ScriptedReply {
     const flaw = flawIn(messages);
     if (flaw) throw new Error(`A request is not valid: ${flaw}.`);
     if (isSummary) {
@@ -40,33 +40,33 @@ export class Model {
     }
     this.#history.check(messages);
     const results = messages.filter(({ tool_call_id = "" }) => this.#lastCalls.includes(tool_call_id));
-    for (const { tool_call_id = "", content } of results) this.#hear(tool_call_id, content ?? "");
-    this.#files.settle();
+    for (const { tool_call_id = "", content } of results) this.#checkResult(tool_call_id, content ?? "");
+    this.#files.checkPending();
     return this.#reply();
   }
 
-  #hear(id: string, result: string): void {
+  #checkResult(id: string, result: string): void {
     this.jobs.push(...(/^Started (bg-\d+)/.exec(result)?.slice(1) ?? []));
     this.jobs = this.jobs.filter((job) => !result.includes(`[${job}: `));
-    if (EXCUSED.test(result)) this.#counts.add("calls cut short");
-    else if (this.#files.finished(id)) {
+    if (INTERRUPTED.test(result)) this.#counts.add("calls cut short");
+    else if (this.#files.recordSuccess(id)) {
       this.#counts.add("file changes");
-      const litter = this.#files.litter();
-      if (litter.length > 0) throw new Error(`The workspace is littered with ${litter}.`);
+      const strayFiles = this.#files.strayFiles();
+      if (strayFiles.length > 0) throw new Error(`The workspace is littered with ${strayFiles}.`);
     }
   }
 
-  #reply(): Answer {
+  #reply(): ScriptedReply {
     const reply = ++this.#replies;
-    const wanted = this.roundsLeft > 1 ? callsFor(reply, this.#files, this.#dice, this.jobs) : [];
+    const wanted = this.roundsLeft > 1 ? callsFor(reply, this.#files, this.#random, this.jobs) : [];
     const calls = wanted.map((call, at) => ({ ...call, id: `c${reply}_${at}` }));
     const text = `Reply #${reply}, 好的。`;
-    if (this.#dice.below(FAULT_EVERY) === 0) {
+    if (this.#random.below(FAULT_EVERY) === 0) {
       const kind = FAULTS[this.#faults++ % FAULTS.length] ?? "429";
       this.#counts.add(`fault: ${kind}`);
-      this.#history.broke(reply);
+      this.#history.recordBrokenReply(reply);
       this.#lastCalls = [];
-      return { text, calls, fault: { kind, at: this.#dice.below(100) / 100 } };
+      return { text, calls, fault: { kind, at: this.#random.below(100) / 100 } };
     }
     for (const { id, effect } of calls) if (effect) this.#files.expect(id, effect);
     this.#lastCalls = calls.map(({ id }) => id);

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 
-const PATIENCE_MS = 15_000;
+const EXIT_TIMEOUT_MS = 15_000;
 
-function about(pid: number | string, file: string): string {
+function readProcFile(pid: number | string, file: string): string {
   try {
     return readFileSync(`/proc/${pid}/${file}`, "utf8");
   } catch {
@@ -12,7 +12,7 @@ function about(pid: number | string, file: string): string {
 
 /** In MiB: what it holds now, or the most that it has held. */
 export function memoryOf(pid: number, field: "VmRSS" | "VmHWM" = "VmRSS"): number {
-  return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(about(pid, "status"))?.[1] ?? 0) / 1024;
+  return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readProcFile(pid, "status"))?.[1] ?? 0) / 1024;
 }
 
 export function openFilesOf(pid: number): number {
@@ -24,13 +24,13 @@ export function openFilesOf(pid: number): number {
 }
 
 /** Waits for all that inherited this home folder, which is the run's own, to end. What does not is ended, and named. */
-export async function survivors(home: string): Promise<string[]> {
-  for (const deadline = Date.now() + PATIENCE_MS; ; await Bun.sleep(10)) {
+export async function findSurvivors(home: string): Promise<string[]> {
+  for (const deadline = Date.now() + EXIT_TIMEOUT_MS; ; await Bun.sleep(10)) {
     const left = readdirSync("/proc").filter(
-      (pid) => /^\d+$/.test(pid) && about(pid, "environ").split("\0").includes(`HOME=${home}`),
+      (pid) => /^\d+$/.test(pid) && readProcFile(pid, "environ").split("\0").includes(`HOME=${home}`),
     );
     if (left.length > 0 && Date.now() < deadline) continue;
-    const names = left.map((pid) => about(pid, "cmdline").replaceAll("\0", " ").slice(0, 80));
+    const names = left.map((pid) => readProcFile(pid, "cmdline").replaceAll("\0", " ").slice(0, 80));
     if (left.length > 0) Bun.spawnSync(["kill", "-9", ...left]);
     return names;
   }

@@ -3,13 +3,13 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { Counts, Dice } from "./dice.ts";
-import { Files } from "./files.ts";
-import { History, replyIn } from "./history.ts";
+import { FileOracle } from "./files.ts";
+import { HistoryOracle, replyIn } from "./history.ts";
 import { compareMemory, type Sample, sampleOf } from "./memory.ts";
-import { Model } from "./model.ts";
-import { survivors } from "./processes.ts";
-import { type Answer, type Asked, listen } from "./wire.ts";
+import { ScriptedModel } from "./model.ts";
+import { findSurvivors } from "./processes.ts";
+import { listen, type ProviderRequest, type ScriptedReply } from "./provider.ts";
+import { Counts, SeededRandom } from "./random.ts";
 import { firstFiles } from "./work.ts";
 
 /** What a signal is timed by. Chance alone would hardly ever meet the moment of a write. */
@@ -17,11 +17,11 @@ const MOMENTS = ["start", "request", "tool_start", "tool_result", "write", "writ
 type Moment = (typeof MOMENTS)[number];
 const LONGEST_DELAY_MS = { start: 200, request: 60, tool_start: 15, tool_result: 0, write: 0 };
 /** The share of the rounds that one process runs at the end. */
-const UNBROKEN = 0.4;
+const SINGLE_PROCESS_SHARE = 0.4;
 const TURN_ROUNDS = 40;
 const SILENCE_MS = 60_000;
 
-export interface Plan {
+export interface SoakOptions {
   executable: string;
   seed: string;
   rounds: number;
@@ -29,10 +29,10 @@ export interface Plan {
 }
 
 /** Throws at the first thing that is wrong, and then leaves its folder to be looked at. */
-export async function soak(plan: Plan, parent = join(homedir(), ".cache")): Promise<Counts> {
+export async function soak(options: SoakOptions, parent = join(homedir(), ".cache")): Promise<Counts> {
   mkdirSync(parent, { recursive: true });
   const root = realpathSync(mkdtempSync(join(parent, "cjh 浸泡 ")));
-  const counts = await new Soak(plan, root).run().catch((error) => {
+  const counts = await new Soak(options, root).run().catch((error) => {
     throw new Error(`${error.message}\nIts files are in ${root}`);
   });
   rmSync(root, { recursive: true });
@@ -41,43 +41,43 @@ export async function soak(plan: Plan, parent = join(homedir(), ".cache")): Prom
 
 class Soak {
   readonly #counts = new Counts();
-  readonly #history = new History(this.#counts);
-  readonly #plan: Plan;
+  readonly #history = new HistoryOracle(this.#counts);
+  readonly #options: SoakOptions;
   readonly #home: string;
   readonly #work: string;
-  readonly #dice: Dice;
-  readonly #files: Files;
-  readonly #model: Model;
+  readonly #random: SeededRandom;
+  readonly #files: FileOracle;
+  readonly #model: ScriptedModel;
   #url = "";
   #prompts = 0;
-  #answer = (_: Asked): Answer | undefined => undefined;
+  #answer = (_: ProviderRequest): ScriptedReply | undefined => undefined;
   #onMoment = (_: Moment): void => {};
 
-  constructor(plan: Plan, root: string) {
-    this.#plan = plan;
+  constructor(options: SoakOptions, root: string) {
+    this.#options = options;
     this.#home = join(root, "家 home");
     this.#work = join(root, "工作 区");
-    this.#dice = new Dice(`${plan.seed} signals`);
-    this.#files = new Files(this.#work, firstFiles());
-    this.#model = new Model(new Dice(plan.seed), this.#counts, this.#files, this.#history);
+    this.#random = new SeededRandom(`${options.seed} signals`);
+    this.#files = new FileOracle(this.#work, firstFiles());
+    this.#model = new ScriptedModel(new SeededRandom(options.seed), this.#counts, this.#files, this.#history);
     mkdirSync(this.#home);
     Bun.spawnSync(["git", "init", "--quiet"], { cwd: this.#work });
   }
 
   async run(): Promise<Counts> {
-    const { rounds, kills } = this.#plan;
-    const server = await listen((asked) => this.#answer(asked));
+    const { rounds, kills } = this.#options;
+    const server = await listen((request) => this.#answer(request));
     const watcher = watch(this.#work, { recursive: true }, () => this.#onMoment("write"));
     this.#url = server.url;
     try {
       const resumed: Sample[] = [];
       // Of every six processes, four are killed, one is interrupted and one ends by itself.
-      const lives = Math.max(0, Math.ceil(kills * 1.5) - 1);
-      for (let life = 0; life <= lives; life++) {
-        const share = (rounds * (1 - UNBROKEN) - this.#counts.of("rounds")) / (lives + 1 - life);
-        const signal = life % 3 ? "SIGKILL" : life % 6 ? "SIGINT" : undefined;
+      const lastRun = Math.max(0, Math.ceil(kills * 1.5) - 1);
+      for (let run = 0; run <= lastRun; run++) {
+        const share = (rounds * (1 - SINGLE_PROCESS_SHARE) - this.#counts.of("rounds")) / (lastRun + 1 - run);
+        const signal = run % 3 ? "SIGKILL" : run % 6 ? "SIGINT" : undefined;
         resumed.push(
-          ...(await this.#turn(1 + this.#dice.below(Math.min(2 * share, 10 * TURN_ROUNDS)), signal)).slice(0, 1),
+          ...(await this.#turn(1 + this.#random.below(Math.min(2 * share, 10 * TURN_ROUNDS)), signal)).slice(0, 1),
         );
       }
       compareMemory(this.#counts, rounds, "on resuming", resumed);
@@ -89,7 +89,8 @@ class Soak {
       );
       // One more, so that what the last process did is looked for too.
       await this.#turn(1, undefined);
-      if (this.#files.litter().length > 0) throw new Error(`The workspace is littered with ${this.#files.litter()}.`);
+      if (this.#files.strayFiles().length > 0)
+        throw new Error(`The workspace is littered with ${this.#files.strayFiles()}.`);
       return this.#counts;
     } finally {
       watcher.close();
@@ -99,11 +100,11 @@ class Soak {
 
   /** A headless turn that ends, or gets `signal`, after about `rounds`. */
   #turn(rounds: number, signal: "SIGKILL" | "SIGINT" | undefined): Promise<Sample[]> {
-    const moment = this.#dice.pick(MOMENTS);
-    const delay = this.#dice.below(LONGEST_DELAY_MS[moment]);
+    const moment = this.#random.pick(MOMENTS);
+    const delay = this.#random.below(LONGEST_DELAY_MS[moment]);
     const due = moment === "start" ? 0 : this.#counts.of("rounds") + rounds;
     this.#model.roundsLeft = signal ? Infinity : rounds;
-    return this.#live(["--mode", "jsonl", this.#prompt()], signal, async (child) => {
+    return this.#runProcess(["--mode", "jsonl", this.#prompt()], signal, async (child) => {
       this.#onMoment = (now) => {
         if (!signal || now !== moment || this.#counts.of("rounds") < due) return;
         this.#onMoment = () => {};
@@ -116,11 +117,11 @@ class Soak {
         // A kill may cut the last line.
         const { type, text, call_id, content, is_error } = line.endsWith("}") ? JSON.parse(line) : { type: "" };
         this.#onMoment(type);
-        if (type === "user_message") this.#history.heard(text);
+        if (type === "user_message") this.#history.recordPrompt(text);
         if (type === "delta") reply = replyIn(text) || reply;
-        if (type === "round") this.#history.replied(reply);
-        if (type === "tool_result") this.#history.answered(call_id, content);
-        if (type === "tool_result" && !is_error) this.#files.finished(call_id);
+        if (type === "round") this.#history.recordReply(reply);
+        if (type === "tool_result") this.#history.recordResult(call_id, content);
+        if (type === "tool_result" && !is_error) this.#files.recordSuccess(call_id);
       }
     });
   }
@@ -130,7 +131,7 @@ class Soak {
     const turns = Math.ceil(rounds / TURN_ROUNDS);
     const end = this.#counts.of("rounds") + rounds;
     this.#model.roundsLeft = 0;
-    return this.#live(["--cli"], undefined, async ({ stdin, stdout }) => {
+    return this.#runProcess(["--cli"], undefined, async ({ stdin, stdout }) => {
       this.#onMoment = (now) => {
         if (now === "request") this.#model.roundsLeft ||= Math.min(TURN_ROUNDS, end - this.#counts.of("rounds"));
       };
@@ -141,7 +142,7 @@ class Soak {
   }
 
   /** Runs one process to its end, checks what it left, and resolves to its memory at each request. */
-  async #live(
+  async #runProcess(
     args: string[],
     signal: string | undefined,
     drive: (child: Bun.Subprocess<"pipe", "pipe", "pipe">) => Promise<void>,
@@ -150,7 +151,7 @@ class Soak {
     const key = `sk-soak-${crypto.randomUUID()}`;
     const model = { CJH_BASE_URL: this.#url, CJH_MODEL: "scripted", CJH_API_KEY: key };
     const child = Bun.spawn(
-      [this.#plan.executable, "--yes", ...(this.#counts.of("processes") ? ["-c"] : []), ...args],
+      [this.#options.executable, "--yes", ...(this.#counts.of("processes") ? ["-c"] : []), ...args],
       {
         cwd: this.#work,
         env: { PATH: process.env.PATH, HOME: this.#home, LANG: "C.UTF-8", ...model },
@@ -166,13 +167,13 @@ class Soak {
     };
     const silence = setTimeout(() => fail(new Error("cjh hangs.")), SILENCE_MS);
     this.#model.jobs = [];
-    this.#answer = (asked) => {
-      if (asked.key !== key) return undefined;
+    this.#answer = (request) => {
+      if (request.key !== key) return undefined;
       silence.refresh();
       memory.push(sampleOf(child.pid));
       this.#onMoment("request");
       try {
-        return this.#model.answer(asked);
+        return this.#model.answer(request);
       } catch (error) {
         return fail(error);
       }
@@ -180,14 +181,14 @@ class Soak {
     const [stderr, code] = await Promise.all([child.stderr.text(), child.exited, drive(child).catch(fail)]);
     clearTimeout(silence);
     this.#answer = () => undefined;
-    const left = await survivors(this.#home);
+    const left = await findSurvivors(this.#home);
     if (failure) throw failure;
     if (left.length > 0) throw new Error(`Left running: ${left.join(", ")}`);
     if (code !== (signal === "SIGKILL" ? 137 : signal ? 130 : 0)) throw new Error(`Exit code ${code}: ${stderr}`);
     this.#files.checkAll();
     this.#counts.add("processes");
     if (signal) this.#counts.add(signal);
-    if (this.#files.litter().length > 0) this.#counts.add("ends with a draft still to sweep");
+    if (this.#files.strayFiles().length > 0) this.#counts.add("ends with a draft still to sweep");
     return memory.filter(({ MiB }) => MiB > 0);
   }
 

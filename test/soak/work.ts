@@ -1,11 +1,12 @@
 // What the scripted model asks for.
-import type { Dice } from "./dice.ts";
-import type { Effect, Files } from "./files.ts";
+
+import type { FileChange, FileOracle } from "./files.ts";
+import type { SeededRandom } from "./random.ts";
 
 export interface Call {
   name: string;
   args: object;
-  effect?: Effect;
+  effect?: FileChange;
 }
 
 const SOURCES = ["源 码/甲.txt", "源 码/乙 b.txt", "notes one.txt", "深/一 层/丙.txt"];
@@ -26,9 +27,9 @@ export const firstFiles = (): Record<string, string> => ({
 const bash = (command: string, more = {}): Call => ({ name: "bash", args: { command, ...more } });
 const read = (path: string): Call => ({ name: "read_file", args: { path } });
 
-type Step = (stamp: string, files: Files, dice: Dice) => Call[];
+type Step = (stamp: string, files: FileOracle, random: SeededRandom) => Call[];
 
-function edit(path: string, stamp: string, files: Files): Call[] {
+function edit(path: string, stamp: string, files: FileOracle): Call[] {
   const text = files.textOf(path) ?? "";
   const [old_string, new_string] = [text.slice(0, text.indexOf("\n")), `version <${stamp}>`];
   const effect = { path, after: text.replace(old_string, new_string) };
@@ -40,31 +41,31 @@ function write(path: string, content: string): Call {
 }
 
 const STEPS: Step[] = [
-  (_, __, dice) => [read(dice.pick(SOURCES))],
-  (_, __, dice) => [{ name: "grep", args: { pattern: `^${dice.below(60)} 行` } }],
-  (stamp, files, dice) => edit(dice.pick(SOURCES), stamp, files),
-  (stamp, files, dice) => edit(dice.pick([LARGE, ...SOURCES]), stamp, files),
-  (stamp, _, dice) => {
-    const path = dice.pick(SOURCES);
-    return [read(path), write(path, body(stamp, 20 + dice.below(80)))];
+  (_, __, random) => [read(random.pick(SOURCES))],
+  (_, __, random) => [{ name: "grep", args: { pattern: `^${random.below(60)} 行` } }],
+  (stamp, files, random) => edit(random.pick(SOURCES), stamp, files),
+  (stamp, files, random) => edit(random.pick([LARGE, ...SOURCES]), stamp, files),
+  (stamp, _, random) => {
+    const path = random.pick(SOURCES);
+    return [read(path), write(path, body(stamp, 20 + random.below(80)))];
   },
-  (stamp, files, dice) => {
-    const path = dice.pick(MADE);
-    if (files.textOf(path) === undefined) return [write(path, body(stamp, dice.below(300)))];
+  (stamp, files, random) => {
+    const path = random.pick(MADE);
+    if (files.textOf(path) === undefined) return [write(path, body(stamp, random.below(300)))];
     return [{ ...bash(`rm '${path}'`), effect: { path, after: undefined } }];
   },
-  (stamp, files, dice) => {
-    const [path, content] = [dice.pick(SOURCES), `附 ${stamp}\n`];
+  (stamp, files, random) => {
+    const [path, content] = [random.pick(SOURCES), `附 ${stamp}\n`];
     return [{ name: "append_file", args: { path, content }, effect: { path, after: files.textOf(path) + content } }];
   },
-  (stamp, files, dice) => {
-    const command = `sleep 0.0${dice.below(3)}; echo ${stamp} >> '${LOG}'; sleep 0.0${dice.below(3)}`;
+  (stamp, files, random) => {
+    const command = `sleep 0.0${random.below(3)}; echo ${stamp} >> '${LOG}'; sleep 0.0${random.below(3)}`;
     return [{ ...bash(command), effect: { path: LOG, after: `${files.textOf(LOG)}${stamp}\n` } }];
   },
-  (_, __, dice) => [bash(`seq ${dice.below(5000)}`)],
+  (_, __, random) => [bash(`seq ${random.below(5000)}`)],
   // The last is the hardest to find again: it leaves its process group, and ignores SIGTERM.
-  (_, __, dice) => [
-    dice.pick([
+  (_, __, random) => [
+    random.pick([
       bash("while sleep 0.5; do echo tick; done", { background: true }),
       bash("sleep 3 &"),
       bash("setsid bash -c 'trap \"\" TERM; sleep 600' & wait", { background: true }),
@@ -73,10 +74,10 @@ const STEPS: Step[] = [
 ];
 
 /** One to three steps, no two of which change one file. `jobs` are running, and the oldest of many is ended. */
-export function callsFor(reply: number, files: Files, dice: Dice, jobs: string[]): Call[] {
+export function callsFor(reply: number, files: FileOracle, random: SeededRandom, jobs: string[]): Call[] {
   const calls: Call[] = jobs.length > 3 ? [{ name: "job", args: { id: jobs[0], kill: true } }] : [];
-  for (let step = dice.pick([1, 1, 2, 3]); step > 0; step--) {
-    const more = dice.pick(STEPS)(`r${reply}s${step}`, files, dice);
+  for (let step = random.pick([1, 1, 2, 3]); step > 0; step--) {
+    const more = random.pick(STEPS)(`r${reply}s${step}`, files, random);
     const path = more.at(-1)?.effect?.path;
     if (!path || !calls.some(({ effect }) => effect?.path === path)) calls.push(...more);
   }

@@ -1,7 +1,7 @@
 /** Seeded chance, by hashing the seed with a counter. */
-export class Dice {
+export class SeededRandom {
   readonly #seed: string;
-  #thrown = 0;
+  #draws = 0;
 
   constructor(seed: string) {
     this.#seed = seed;
@@ -9,7 +9,7 @@ export class Dice {
 
   /** A whole number from 0 up to, but without, `limit`. */
   below(limit: number): number {
-    return Number(Bun.hash(`${this.#seed} ${this.#thrown++}`) % BigInt(Math.max(1, Math.round(limit))));
+    return Number(Bun.hash(`${this.#seed} ${this.#draws++}`) % BigInt(Math.max(1, Math.round(limit))));
   }
 
   pick<T>(choices: readonly T[]): T {

@@ -4,13 +4,13 @@ import type { Message } from "./validity.ts";
 
 export const FAULTS = ["429", "5xx", "cut stream", "damaged event", "reset"] as const;
 
-export interface Asked {
+export interface ProviderRequest {
   key: string;
   isSummary: boolean;
   messages: Message[];
 }
 
-export interface Answer {
+export interface ScriptedReply {
   text: string;
   calls: { id: string; name: string; args: object }[];
   /** `at`, from 0 to 1, is how much of the reply goes out first. */
@@ -28,7 +28,7 @@ function sendWhole(socket: Socket, status: number, type: string, body: string): 
   socket.write(head(status, type, `content-length: ${Buffer.byteLength(body)}`) + body);
 }
 
-function send(socket: Socket, { text, calls, fault }: Answer, prompt_tokens: number): void {
+function send(socket: Socket, { text, calls, fault }: ScriptedReply, prompt_tokens: number): void {
   const events = [
     delta({ content: text }),
     ...calls.flatMap(({ id, name, args }, index) => {
@@ -59,7 +59,9 @@ function send(socket: Socket, { text, calls, fault }: Answer, prompt_tokens: num
 }
 
 /** A request that `answer` has nothing for loses its connection. */
-export async function listen(answer: (asked: Asked) => Answer | undefined): Promise<{ url: string; close(): void }> {
+export async function listen(
+  answer: (request: ProviderRequest) => ScriptedReply | undefined,
+): Promise<{ url: string; close(): void }> {
   const server = createServer((socket) => {
     let held = Buffer.alloc(0);
     socket.setNoDelay().on("error", () => {});
