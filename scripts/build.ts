@@ -12,7 +12,7 @@ interface Build {
   entry?: string;
   /** The paths of the native files to embed, by the names that `embeddedPath` takes. */
   files: Record<string, string | undefined>;
-  /** For a platform that need not be this one: its Bun, and its OpenTUI library if it has one. */
+  /** For a release build: the target, its Bun executable, and its OpenTUI library if it has one. */
   cross?: { target: Bun.Build.CompileTarget; bun: string; terminal: string | undefined };
 }
 
@@ -42,10 +42,10 @@ export async function build({ outfile, entry, files, cross }: Build): Promise<vo
     compile: {
       ...(cross && { target: cross.target, executablePath: cross.bun }),
       outfile,
-      // Left on, these would load the .env and run the bunfig.toml of whatever repository cjh is started in.
+      // By default, the executable would load the .env and run the bunfig.toml of any repository that it starts in.
       autoloadDotenv: false,
       autoloadBunfig: false,
-      // For packages that are installed on first use.
+      // This lets the executable import the packages that cjh installs on first use.
       autoloadPackageJson: true,
     },
   });

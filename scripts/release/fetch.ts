@@ -7,19 +7,19 @@ import type { Source } from "./targets.ts";
 const LOCKED: Record<string, { version: string; integrity?: string } | undefined> = lock.packages;
 const SHELF = join(root, "dist/packages");
 
-/** Where that file is, at the locked version of its package. Undefined where the lock has no such package, or that no such file. */
+/** Returns the path of a file in the locked version of its package, or undefined if the package or file is absent. */
 export async function fetchFile({ package: name, file }: Source): Promise<string | undefined> {
   const locked = LOCKED[`node_modules/${name}`];
   if (!locked) return undefined;
   const installed = join(root, "node_modules", name);
-  // A package with no platform in its name is installed everywhere, and whole.
+  // A package with no platform in its name is already installed, with the files for every platform.
   const folder = name.startsWith("@ast-grep/lang-")
     ? installed
     : await unpacked(name, locked.version, locked.integrity);
   return existsSync(join(folder, file)) ? join(folder, file) : undefined;
 }
 
-/** By `npm pack`, since `npm install` refuses another platform's package. */
+/** Uses `npm pack`, because `npm install` refuses another platform's package. */
 async function unpacked(name: string, version: string, integrity: string | undefined): Promise<string> {
   const folder = join(SHELF, `${name.replace("/", "+")}@${version}`);
   if (existsSync(folder)) return folder;

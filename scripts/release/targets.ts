@@ -16,7 +16,7 @@ export interface Source {
   file: string;
 }
 
-/** Each maker spells a platform in its own way. */
+/** Each package names the platforms in its own way. */
 export function sourcesOf({ os, arch }: Target): Record<"bun" | "ripgrep" | "ast-grep" | "terminal", Source> {
   const exe = os === "windows" ? ".exe" : "";
   const node = `${os === "windows" ? "win32" : os}-${arch}`;
@@ -30,7 +30,7 @@ export function sourcesOf({ os, arch }: Target): Record<"bun" | "ripgrep" | "ast
   };
 }
 
-/** A grammar's one package holds its library for every platform that has one. */
+/** A grammar has a single package, which contains its library for every supported platform. */
 export function grammarOf(language: string, { os, arch }: Target): Source {
   const system = { linux: "Linux", darwin: "macOS", windows: "Windows" }[os];
   return {

@@ -1,8 +1,8 @@
-// The oracle for the workspace: what each file must hold, from the calls that were sent and what came of them.
+// Tracks what each file in the workspace must contain, given the calls that were sent and their results.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 
-/** What one call makes of one file. Undefined is no file. */
+/** What one call should leave in one file. An undefined `after` means that the file is deleted. */
 export interface FileChange {
   path: string;
   after: string | undefined;
@@ -11,7 +11,7 @@ export interface FileChange {
 export class FileOracle {
   readonly #folder: string;
   readonly #texts = new Map<string, string | undefined>();
-  /** By call id. A reply has at most one for a file. */
+  /** The changes not yet checked, by call ID. A reply changes each file at most once. */
   readonly #pending = new Map<string, FileChange & { isDone?: boolean }>();
 
   constructor(folder: string, texts: Record<string, string>) {
@@ -32,14 +32,14 @@ export class FileOracle {
     this.#pending.set(callId, { ...effect });
   }
 
-  /** cjh has said that the call succeeded. Says whether it is one that changes a file. */
+  /** Records that cjh reported the call as successful. Returns whether the call changes a file. */
   recordSuccess(callId: string): boolean {
     const effect = this.#pending.get(callId);
     if (effect) effect.isDone = true;
     return effect !== undefined;
   }
 
-  /** For when no call runs. One that did not finish may have taken effect, but only in full. */
+  /** Call this only while no tool runs. An unfinished call may or may not have changed its file, but never in part. */
   checkPending(): void {
     for (const [id, { path, after, isDone }] of this.#pending) {
       const now = this.#read(path);

@@ -1,4 +1,4 @@
-// The oracle for the conversation: what cjh has reported, or has sent, must be in each later request.
+// Checks that whatever cjh has reported or sent is still present in each later request.
 import { readFileSync } from "node:fs";
 import type { Counts } from "./random.ts";
 import type { Message } from "./validity.ts";
@@ -8,7 +8,7 @@ const numberAfter = (word: string, text: string | null | undefined): number =>
 
 export const replyIn = (text: string | null | undefined): number => numberAfter("Reply", text);
 
-/** A reply, or those in a list of folded steps, whose results are in the file `spill`. */
+/** Finds the replies in a message: the message itself, or the folded steps whose results are in the file `spill`. */
 function repliesIn({ role, content }: Message): { number: number; spill?: string }[] {
   const spill = role === "user" ? /\[Folded steps of yours: (.*)\]/.exec(content ?? "")?.[1] : undefined;
   const marks = role === "assistant" || spill ? content?.match(/Reply #\d+/g) : undefined;
@@ -18,7 +18,7 @@ function repliesIn({ role, content }: Message): { number: number; spill?: string
 export class HistoryOracle {
   readonly #counts: Counts;
   readonly #prompts = new Set<string>();
-  /** By the number of a reply, the results of its calls so far, by id. */
+  /** For each reply's number, the results of its calls so far, by call ID. */
   readonly #replies = new Map<number, Map<string, string>>();
   readonly #broken = new Set<number>();
 
@@ -34,17 +34,17 @@ export class HistoryOracle {
     if (!this.#replies.has(reply)) this.#replies.set(reply, new Map());
   }
 
-  /** A call that only reads may end before its reply does, and counts only with that. */
+  /** A read-only call may finish before its reply does. Its result counts only if the reply was recorded. */
   recordResult(callId: string, text: string): void {
     this.#replies.get(Number.parseInt(callId.slice(1), 10))?.set(callId, text);
   }
 
-  /** It never arrived whole, so none of its calls may be kept. */
+  /** Records a reply that never arrived in full. None of its calls may appear in a later request. */
   recordBrokenReply(reply: number): void {
     this.#broken.add(reply);
   }
 
-  /** Names the last reply that it can stand for. */
+  /** Writes a summary that names the last reply which it covers. */
   summaryOf(messages: Message[]): string {
     return `Summary to #${messages.flatMap(repliesIn).at(-1)?.number}: files were read and changed.`;
   }
@@ -83,7 +83,7 @@ export class HistoryOracle {
     if (now.startsWith("[Folded")) this.#counts.add("results folded");
   }
 
-  /** Once, since the list that names the file says no more of them. */
+  /** Checks folded results against their spill file. Once is enough, since later requests only name the file. */
   #findFolded(known: Map<string, string>, spill: string): void {
     for (const [id, text] of known) {
       if (!containsResult(readFileSync(spill, "utf8"), text))
@@ -94,14 +94,14 @@ export class HistoryOracle {
   }
 }
 
-/** Itself, or in a file that a stub in it names. */
+/** Whether `text` contains the result, either directly or in a spill file that it names. */
 function containsResult(text: string, result: string): boolean {
-  // A read that only pointed to an earlier one may have got that one's text.
+  // A result that only said "unchanged" may since have been replaced by the file's text.
   const version = /^(.*#[\da-f]{4}) is unchanged: /.exec(result)?.[1];
   if (text.includes(result) || (version !== undefined && text.includes(`${version}\n`))) return true;
   return [...text.matchAll(/^\[Folded [\w ]+: (.*)\]$/gm)].some(([, spill = ""]) => {
     const whole = readFileSync(spill, "utf8");
-    // A result that was cut names the file that its stub does.
+    // A shortened result names the same spill file as its placeholder does.
     return result.includes(spill) ? whole !== "" : containsResult(whole, result);
   });
 }

@@ -2,7 +2,7 @@ import { memoryOf, openFilesOf } from "./processes.ts";
 import type { Counts } from "./random.ts";
 
 const MAX_GROWTH = { MiB: 24, "open files": 16 };
-/** A shorter run ends while the prompt and the compiled code still grow, so its memory is only reported. */
+/** In a shorter run the prompt and the compiled code are still growing, so memory is reported but not checked. */
 const WARM_ROUNDS = 2000;
 
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
@@ -11,7 +11,7 @@ export type Sample = Record<keyof typeof MAX_GROWTH, number>;
 
 export const sampleOf = (pid: number): Sample => ({ MiB: memoryOf(pid), "open files": openFilesOf(pid) });
 
-/** The second fifth of the samples against the last, since the first is spent warming up. */
+/** Compares the second fifth of the samples with the last fifth. The first fifth is warm-up. */
 export function compareMemory(counts: Counts, rounds: number, when: string, samples: Sample[]): void {
   const fifth = Math.ceil(samples.length / 5);
   for (const unit of ["MiB", "open files"] as const) {

@@ -5,16 +5,16 @@ import type { Counts, SeededRandom } from "./random.ts";
 import { flawIn } from "./validity.ts";
 import { callsFor } from "./work.ts";
 
-/** One request in this many meets a fault. */
+/** On average, one request in this many gets a fault. */
 const FAULT_EVERY = 25;
-/** What a call that finds its file as it expects may still end in. */
+/** Matches the result of a call that a signal interrupted. It is the only failure that a valid call may have. */
 const INTERRUPTED = /^Interrupted|\[interrupted/im;
 
-/** The scripted model, which has the oracles look at each request. */
+/** Makes random tool calls, and has the oracles check each request. */
 export class ScriptedModel {
-  /** After this many more rounds it ends its turn. */
+  /** The model ends its turn after this many more rounds. */
   roundsLeft = 0;
-  /** Those of the running process. */
+  /** The background jobs of the running process. */
   jobs: string[] = [];
   readonly #random: SeededRandom;
   readonly #counts: Counts;

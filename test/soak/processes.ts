@@ -10,7 +10,7 @@ function readProcFile(pid: number | string, file: string): string {
   }
 }
 
-/** In MiB: what it holds now, or the most that it has held. */
+/** A process's current (VmRSS) or peak (VmHWM) resident memory, in MiB. */
 export function memoryOf(pid: number, field: "VmRSS" | "VmHWM" = "VmRSS"): number {
   return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readProcFile(pid, "status"))?.[1] ?? 0) / 1024;
 }
@@ -23,7 +23,7 @@ export function openFilesOf(pid: number): number {
   }
 }
 
-/** Waits for all that inherited this home folder, which is the run's own, to end. What does not is ended, and named. */
+/** Waits for every process with this run's own HOME to exit. It kills any that remain, and returns their commands. */
 export async function findSurvivors(home: string): Promise<string[]> {
   for (const deadline = Date.now() + EXIT_TIMEOUT_MS; ; await Bun.sleep(10)) {
     const left = readdirSync("/proc").filter(

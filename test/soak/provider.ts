@@ -58,7 +58,7 @@ function send(socket: Socket, { text, calls, fault }: ScriptedReply, prompt_toke
   }
 }
 
-/** A request that `answer` has nothing for loses its connection. */
+/** If `answer` returns undefined for a request, its connection is dropped. */
 export async function listen(
   answer: (request: ProviderRequest) => ScriptedReply | undefined,
 ): Promise<{ url: string; close(): void }> {

@@ -1,4 +1,4 @@
-/** Seeded chance, by hashing the seed with a counter. */
+/** Repeatable random numbers, made by hashing the seed with a counter. */
 export class SeededRandom {
   readonly #seed: string;
   #draws = 0;
@@ -7,7 +7,7 @@ export class SeededRandom {
     this.#seed = seed;
   }
 
-  /** A whole number from 0 up to, but without, `limit`. */
+  /** Returns an integer that is at least 0 and less than `limit`. */
   below(limit: number): number {
     return Number(Bun.hash(`${this.#seed} ${this.#draws++}`) % BigInt(Math.max(1, Math.round(limit))));
   }

@@ -1,3 +1,5 @@
+// The soak test runs one long session against a faulty provider, kills cjh at random moments, and checks that no
+// message, result or file change is lost. See docs/reliability.md.
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, watch } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -12,11 +14,11 @@ import { listen, type ProviderRequest, type ScriptedReply } from "./provider.ts"
 import { Counts, SeededRandom } from "./random.ts";
 import { firstFiles } from "./work.ts";
 
-/** What a signal is timed by. Chance alone would hardly ever meet the moment of a write. */
+/** The events that trigger a signal. A purely random time would hardly ever fall during a write. */
 const MOMENTS = ["start", "request", "tool_start", "tool_result", "write", "write"] as const;
 type Moment = (typeof MOMENTS)[number];
 const LONGEST_DELAY_MS = { start: 200, request: 60, tool_start: 15, tool_result: 0, write: 0 };
-/** The share of the rounds that one process runs at the end. */
+/** The share of the rounds that run at the end, in a single process. */
 const SINGLE_PROCESS_SHARE = 0.4;
 const TURN_ROUNDS = 40;
 const SILENCE_MS = 60_000;
@@ -28,7 +30,7 @@ export interface SoakOptions {
   kills: number;
 }
 
-/** Throws at the first thing that is wrong, and then leaves its folder to be looked at. */
+/** Throws at the first failed check, and then keeps its folder for inspection. */
 export async function soak(options: SoakOptions, parent = join(homedir(), ".cache")): Promise<Counts> {
   mkdirSync(parent, { recursive: true });
   const root = realpathSync(mkdtempSync(join(parent, "cjh 浸泡 ")));
@@ -87,7 +89,7 @@ class Soak {
         "in one process",
         await this.#chat(Math.max(5, rounds - this.#counts.of("rounds"))),
       );
-      // One more, so that what the last process did is looked for too.
+      // One more turn, so that the last process's work is checked too.
       await this.#turn(1, undefined);
       if (this.#files.strayFiles().length > 0)
         throw new Error(`The workspace is littered with ${this.#files.strayFiles()}.`);
@@ -98,7 +100,7 @@ class Soak {
     }
   }
 
-  /** A headless turn that ends, or gets `signal`, after about `rounds`. */
+  /** Runs a headless turn that ends, or receives `signal`, after about `rounds` rounds. */
   #turn(rounds: number, signal: "SIGKILL" | "SIGINT" | undefined): Promise<Sample[]> {
     const moment = this.#random.pick(MOMENTS);
     const delay = this.#random.below(LONGEST_DELAY_MS[moment]);
@@ -126,7 +128,7 @@ class Soak {
     });
   }
 
-  /** Many turns in one process. */
+  /** Runs many turns in one process. */
   #chat(rounds: number): Promise<Sample[]> {
     const turns = Math.ceil(rounds / TURN_ROUNDS);
     const end = this.#counts.of("rounds") + rounds;
@@ -147,7 +149,7 @@ class Soak {
     signal: string | undefined,
     drive: (child: Bun.Subprocess<"pipe", "pipe", "pipe">) => Promise<void>,
   ): Promise<Sample[]> {
-    // Its own key tells its requests from one that a killed process left on the wire.
+    // Each process has its own key, so a late request from a killed process can be ignored.
     const key = `sk-soak-${crypto.randomUUID()}`;
     const model = { CJH_BASE_URL: this.#url, CJH_MODEL: "scripted", CJH_API_KEY: key };
     const child = Bun.spawn(

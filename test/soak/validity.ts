@@ -1,4 +1,4 @@
-/** Of Chat Completions. */
+/** A Chat Completions message. */
 export interface Message {
   role: string;
   content?: string | null;
@@ -6,7 +6,7 @@ export interface Message {
   tool_call_id?: string;
 }
 
-/** Why a strict provider would refuse these messages, if it would. */
+/** Returns the reason that a strict provider would reject these messages, or undefined if they are valid. */
 export function flawIn(messages: Message[]): string | undefined {
   const ids = messages.flatMap(({ tool_calls = [] }) => tool_calls.map(({ id }) => id));
   if (new Set(ids).size < ids.length || ids.some((id) => !/^[\w-]{1,40}$/.test(id))) return `bad ids: ${ids}`;

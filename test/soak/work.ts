@@ -63,7 +63,7 @@ const STEPS: Step[] = [
     return [{ ...bash(command), effect: { path: LOG, after: `${files.textOf(LOG)}${stamp}\n` } }];
   },
   (_, __, random) => [bash(`seq ${random.below(5000)}`)],
-  // The last is the hardest to find again: it leaves its process group, and ignores SIGTERM.
+  // The last command is the hardest to clean up: it leaves its process group, and ignores SIGTERM.
   (_, __, random) => [
     random.pick([
       bash("while sleep 0.5; do echo tick; done", { background: true }),
@@ -73,7 +73,7 @@ const STEPS: Step[] = [
   ],
 ];
 
-/** One to three steps, no two of which change one file. `jobs` are running, and the oldest of many is ended. */
+/** Picks one to three steps that change different files. If many `jobs` are running, it stops the oldest. */
 export function callsFor(reply: number, files: FileOracle, random: SeededRandom, jobs: string[]): Call[] {
   const calls: Call[] = jobs.length > 3 ? [{ name: "job", args: { id: jobs[0], kill: true } }] : [];
   for (let step = random.pick([1, 1, 2, 3]); step > 0; step--) {
