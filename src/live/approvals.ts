@@ -3,18 +3,23 @@ import { onAbort } from "#cjh-core/toolkit";
 import type { Answer } from "../guard/guard.ts";
 import { DOWNLOAD } from "../harness/models.ts";
 
+/** The page cannot import the value, so it checks its own copy against this type. */
+export type DownloadTool = typeof DOWNLOAD;
+
 const EXPIRES_IN_MS = 30 * 60_000;
 
 /** The questions that wait for a person. Any front end that watches the session may answer. */
 export class Approvals {
   readonly #emit: (event: AgentEvent) => void;
   readonly #waiting = new Map<string, (answer: Answer) => void>();
+  #approvesAll = false;
 
   constructor(emit: (event: AgentEvent) => void) {
     this.#emit = emit;
   }
 
   async ask(question: Question, signal: AbortSignal): Promise<Answer> {
+    if (this.#approvesAll) return { allow: true };
     signal.throwIfAborted();
     const request_id = crypto.randomUUID();
     const { promise, resolve } = Promise.withResolvers<Answer>();
@@ -30,7 +35,17 @@ export class Approvals {
     return answer;
   }
 
-  /** Says whether the question still waited. */
+  /** Runs a call that the user typed, which needs no approval. Nothing else may be running in the session. */
+  async approveAllDuring(work: () => Promise<void>): Promise<void> {
+    this.#approvesAll = true;
+    try {
+      await work();
+    } finally {
+      this.#approvesAll = false;
+    }
+  }
+
+  /** Returns false if the request is no longer waiting. */
   answer(requestId: string, answer: Answer): boolean {
     this.#waiting.get(requestId)?.(answer);
     return this.#waiting.delete(requestId);

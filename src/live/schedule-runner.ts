@@ -73,7 +73,7 @@ export class ScheduleRunner {
       if (delay.told === text) return;
       delay.told = text;
       this.#tell(text);
-      room?.live.agent.session.emit({ type: "notice", text });
+      room?.controller.warn(text);
     };
     if (Date.now() < delay.retryAt && !hub.find(session_id)) return;
     try {
@@ -84,12 +84,14 @@ export class ScheduleRunner {
       // The session keeps its own model.
       const room = await hub.open({ resume: session_id, choice: {} });
       if (stopping.aborted) return;
-      if (room.live.agent.planning) return wait("its session is in plan mode. /plan off lets it run.", REOPEN_MS, room);
+      if (room.controller.state.isPlanMode)
+        return wait("its session is in plan mode. /plan off lets it run.", REOPEN_MS, room);
       // Nothing is queued, so runs cannot pile up behind a slow turn.
-      if (room.live.busy || !claimRun(hub.configFolder, schedule)) return;
+      if (room.controller.state.isBusy || !claimRun(hub.configFolder, schedule)) return;
       this.#delays.delete(id);
       for (const listener of hub.onSchedule) listener(room);
-      room.chat(`[Schedule ${id}, due ${timeText(next, zone)}]\n${prompt}`);
+      const typed = `[Schedule ${id}, due ${timeText(next, zone)}]\n${prompt}`;
+      room.controller.send({ typed, files: [] }, "next turn");
       this.#tell(`Schedule ${id} runs in session ${session_id}.`);
     } catch (error) {
       if (asCjhError(error).code === "no_session" && this.#drop(schedule)) return;

@@ -14,7 +14,7 @@ import { planRecovery } from "../store/checkpoints/recovery.ts";
 import { restore } from "../store/checkpoints/restore.ts";
 import { shown } from "../store/checkpoints/wording.ts";
 import { absolutePath, displayPath, type Place, realPath } from "../workspace/paths.ts";
-import type { Checklist } from "./commands/menu.ts";
+import type { Checklist } from "./commands/types.ts";
 import { listRows, UNKNOWN_AUTHOR } from "./undo-rows.ts";
 
 const MAX_LISTED_ROWS = 200;

@@ -11,7 +11,7 @@ export interface Sender {
 }
 
 /** A message as it was typed, and who typed it. */
-export interface Origin extends Sent {
+interface Origin extends Sent {
   sender: Sender;
 }
 
@@ -40,13 +40,18 @@ export class UnsentMessages {
     if (event.type !== "done") return;
     const origins = this.#pending.splice(0).map(({ origin }) => origin);
     for (const [sender, messages] of Map.groupBy(origins, (origin) => origin.sender))
-      if (!sender.restoreDraft(messages)) this.#store([...this.#stored, ...messages.map(({ typed }) => typed)]);
+      if (!sender.restoreDraft(messages)) this.store(messages);
+  }
+
+  /** Keeps the texts of messages in the session's log, for the next user who opens the session. */
+  store(messages: Sent[]): void {
+    if (messages.length > 0) this.#save([...this.#stored, ...messages.map(({ typed }) => typed)]);
   }
 
   /** Hands over the texts that were stored because their senders had left. */
   restoreStored(sender: Sender): void {
     const messages = this.#stored.map((typed) => ({ typed, files: [] }));
-    if (messages.length > 0 && sender.restoreDraft(messages)) this.#store([]);
+    if (messages.length > 0 && sender.restoreDraft(messages)) this.#save([]);
   }
 
   get #stored(): string[] {
@@ -55,7 +60,7 @@ export class UnsentMessages {
   }
 
   /** The turn may have failed because nothing can be saved, and it has reported that already. */
-  #store(texts: string[]): void {
+  #save(texts: string[]): void {
     const { session, redactor } = this.#agent;
     attempt(() => {
       session.remember("unsent", texts.map(redactor.redact));

@@ -3,7 +3,8 @@ import { CjhError, type FinishReason, type TurnResult, type TurnSummary } from "
 import { asCjhError, messageOf, oneLine, wellFormed } from "#cjh-core/toolkit";
 import { connectionFor } from "../config/connection.ts";
 import { configFolder } from "../config/folder.ts";
-import { type Config, distrustOf } from "../config/load.ts";
+import type { Config } from "../config/load.ts";
+import type { Answer } from "../guard/guard.ts";
 import { Crew } from "../harness/crew.ts";
 import type { Launch } from "../harness/launch.ts";
 import type { Role } from "../team/roles.ts";
@@ -15,7 +16,7 @@ import { Source } from "../team/workflow/source.ts";
 import { textOf, usesInput } from "../team/workflow/template.ts";
 import { stepsIn } from "../team/workflow/validate.ts";
 import { realPath, workspaceOf } from "../workspace/paths.ts";
-import { LiveSession, type Watcher } from "./live-session.ts";
+import { type OpenAgent, openAgent, type SessionListener, warnIfUntrusted } from "./open-agent.ts";
 
 const USUAL_WIDTH = 4;
 
@@ -26,7 +27,7 @@ export interface StepState {
   summary: TurnSummary;
 }
 
-interface RunWatcher extends Watcher {
+interface RunWatcher extends SessionListener {
   onStep(step: StepState, problem?: string): void;
   /** Whether something may be downloaded. */
   confirm(question: string): Promise<boolean>;
@@ -42,8 +43,8 @@ interface Request {
 export class WorkflowRun {
   readonly id: string;
   readonly steps = new Map<string, StepState>();
-  /** The lead's session. */
-  live: LiveSession | undefined;
+  /** The agent that runs the steps, once it is open. */
+  #opened: OpenAgent | undefined;
   readonly #launch: Launch;
   readonly #watcher: RunWatcher;
   readonly #stopping = new AbortController();
@@ -53,6 +54,14 @@ export class WorkflowRun {
     this.id = typeof launch.resume === "string" ? launch.resume : newRunId();
     this.#launch = launch;
     this.#watcher = watcher;
+  }
+
+  get sessionId(): string | undefined {
+    return this.#opened?.agent.session.id;
+  }
+
+  answerApproval(requestId: string, answer: Answer): void {
+    this.#opened?.approvals.answer(requestId, answer);
   }
 
   cancel(): void {
@@ -72,10 +81,9 @@ export class WorkflowRun {
       const cwd = journal?.cwd ?? realPath(launch.cwd);
       // On a cluster only the workers need a model.
       const terms = { ...launch, cwd, resume: undefined, mock: launch.mock || away !== undefined, isLazy: () => true };
-      this.live = await LiveSession.open(terms, this.#watcher);
-      const { agent } = this.live;
-      const distrust = distrustOf(agent.config);
-      if (distrust) agent.session.emit({ type: "notice", text: distrust });
+      this.#opened = await openAgent(terms, this.#watcher);
+      const { agent } = this.#opened;
+      warnIfUntrusted(agent);
       const team = await agent.team();
       const steps = stepsIn(source, [...team.roles.keys()]);
       if (!away) for (const { role } of steps) checkProvider(agent.config, team.roleNamed(role));
@@ -94,7 +102,8 @@ export class WorkflowRun {
       const crew = new Crew(agent, wellFormed(`cjh run ${file} ${oneLine(journal.input, 200)}`.trim()));
       return await this.#drive(crew, steps, journal, away);
     } finally {
-      await this.live?.close();
+      this.#opened?.agent.session.cancel();
+      await this.#opened?.agent.close();
       journal?.close();
     }
   }
@@ -157,7 +166,7 @@ export class WorkflowRun {
   }
 
   #tell({ id, role, outcome }: Progress): void {
-    const session = this.live?.agent.session;
+    const session = this.#opened?.agent.session;
     const summary = sumOf([this.steps.get(id)?.summary ?? [], outcome?.spent ?? []].flat());
     const problem = outcome && "failure" in outcome ? outcome.failure.message : undefined;
     const status = !outcome ? "running" : "failure" in outcome ? "failed" : outcome.isReused ? "reused" : "done";

@@ -61,8 +61,11 @@ test("one that is deleted, or unused for 30 days, is forgotten", async () => {
   expect(saved(s)).toEqual([`${id}.json`]);
 });
 
-test("/plan refuses words that it would otherwise drop", async () => {
-  const client = await (await startWeb(scene())).open();
+test("/plan sends the words after it, in plan mode", async () => {
+  const s = scene();
+  const client = await (await startWeb(s)).open();
   client.send("command", { line: "/plan\nRework the parser" });
-  expect((await client.next("error")).message).toContain("on or off");
+  expect((await client.next("user_message")).text).toBe("Rework the parser");
+  await client.next("done");
+  expect(client.all("state").at(-1).plan).toBe(true);
 });

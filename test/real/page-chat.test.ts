@@ -286,6 +286,26 @@ test("commands complete, pick, confirm and fail clearly, and a path is a message
   }
 });
 
+test("a waiting message can be edited or removed, and a session that is deleted elsewhere says so", async () => {
+  const s = scene();
+  s.provider.script = [forever];
+  const server = await startWeb(s);
+  const t = await visit(browser, `${server.link.origin}/?token=${TOKEN}`);
+  await t.ready();
+  await t.send("Go.");
+  await t.button("Stop").waitFor();
+  await t.send("Not this one");
+  await t.click("Remove this message");
+  await t.page.locator(".waiting").waitFor({ state: "detached" });
+  expect(await t.draft.inputValue()).toBe("");
+  await t.send("再加 tests");
+  await t.button("Edit this message").waitFor();
+  await t.click("Edit this message");
+  await until(async () => (await t.draft.inputValue()) === "再加 tests");
+  await server.ask(`/api/sessions/${new URL(t.page.url()).hash.slice(1)}`, { method: "DELETE" });
+  await t.shows("That session has been deleted");
+});
+
 test("the undo dialog leaves out a file that is unticked", async () => {
   const s = scene();
   s.provider.script = [sh("touch a.txt 乙.txt"), "Both made."];

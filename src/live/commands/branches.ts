@@ -1,36 +1,40 @@
 import { CjhError, type Entry } from "#cjh-core";
 import { oneLine, wordsIn } from "#cjh-core/toolkit";
+import type { Agent } from "../../harness/agent.ts";
 import { type Listed, listSessions } from "../../store/sessions/catalogue.ts";
 import { openStored, wholePath } from "../../store/sessions/reader.ts";
-import type { LiveSession, Opener } from "../live-session.ts";
 import { ago } from "../session-list.ts";
-import type { Menu, MenuItem, Outcome } from "./menu.ts";
 import { inUse } from "./switching.ts";
+import type { CommandContext, CommandResult, Menu, MenuItem } from "./types.ts";
 
 const MAX_OFFERED = 500;
 
 type Said = Extract<Entry, { type: "user" }>;
 
 /** The user's own messages, as they were stored. A session in which nothing was said has no file. */
-async function saidIn({ agent }: LiveSession, id: string): Promise<Said[]> {
+async function saidIn(agent: Agent, id: string): Promise<Said[]> {
   const entries = await openStored(agent.config.folder, id).then(wholePath, (): Entry[] => []);
   return entries.filter((entry): entry is Said => entry.type === "user" && entry.note === undefined);
 }
 
-export async function resume(live: LiveSession, id: string, open?: Opener): Promise<Outcome> {
+export async function resume({ agent }: CommandContext, id: string): Promise<CommandResult> {
   if (!id) throw new CjhError("usage", "Say which: /resume ID. /sessions lists them.");
-  if (id === live.id) return { text: "This is that session." };
-  const next = await live.replace({ resume: id }, open);
-  return { next, text: `Resumed session ${next.id}. ${inUse(next.agent)}` };
+  if (id === agent.session.id) return { kind: "text", text: "This is that session." };
+  return {
+    kind: "switch",
+    destination: { resume: id },
+    describe: (next) => `Resumed session ${next.session.id}. ${inUse(next)}`,
+  };
 }
 
 /** This folder's come first. */
-export async function sessionMenu({ agent: { config, place }, id: own }: LiveSession): Promise<Menu> {
+export async function sessionMenu({ agent: { config, place, session } }: CommandContext): Promise<Menu> {
   const [here, elsewhere]: [MenuItem[], MenuItem[]] = [[], []];
   for await (const { id, title, at, cwd, parent, role } of listSessions(config.folder)) {
     if (role) continue;
     const detail = [ago(at), parent && "fork", cwd !== place.cwd && cwd].filter(Boolean).join(" · ");
-    if (id !== own) (cwd === place.cwd ? here : elsewhere).push({ label: title || id, detail, line: `/resume ${id}` });
+    if (id !== session.id)
+      (cwd === place.cwd ? here : elsewhere).push({ label: title || id, detail, line: `/resume ${id}` });
     if (here.length + elsewhere.length >= MAX_OFFERED) break;
   }
   if (here.length + elsewhere.length === 0) throw new CjhError("usage", "There is no other session yet.");
@@ -38,20 +42,23 @@ export async function sessionMenu({ agent: { config, place }, id: own }: LiveSes
 }
 
 /** `where` is the number of the user's message that the copy ends before. */
-export async function fork(live: LiveSession, where: string, open?: Opener): Promise<Outcome> {
-  const said = await saidIn(live, live.id);
-  if (said.length === 0) return { text: "There is nothing to fork yet." };
+export async function fork({ agent }: CommandContext, where: string): Promise<CommandResult> {
+  const said = await saidIn(agent, agent.session.id);
+  if (said.length === 0) return { kind: "text", text: "There is nothing to fork yet." };
   const from = said[Number(where) - 1];
   if (!from && !/^(here|)$/i.test(where))
     throw new CjhError("usage", `/fork takes the number of one of your messages, from 1 to ${said.length}.`);
-  const next = await live.replace({ resume: live.id, fork: true, forkBefore: from?.id }, open);
   const files = from ? " Files are as they were left: /undo takes changes back." : "";
-  const attached = from?.files?.filter((file) => "data" in file);
-  return { next, text: `Forked ${live.id} as session ${next.id}.${files}`, draft: from?.text, files: attached };
+  return {
+    kind: "switch",
+    destination: { resume: agent.session.id, fork: true, forkBefore: from?.id },
+    describe: (next) => `Forked ${agent.session.id} as session ${next.session.id}.${files}`,
+    draft: from && { text: from.text, files: from.files?.filter((file) => "data" in file) },
+  };
 }
 
-export async function forkMenu(live: LiveSession): Promise<Menu | undefined> {
-  const said = await saidIn(live, live.id);
+export async function forkMenu({ agent }: CommandContext): Promise<Menu | undefined> {
+  const said = await saidIn(agent, agent.session.id);
   const earlier = said.map(({ text, at }, index) => ({
     label: `${index + 1}. ${oneLine(wordsIn(text), 200)}`,
     detail: ago(at),
@@ -62,23 +69,23 @@ export async function forkMenu(live: LiveSession): Promise<Menu | undefined> {
 }
 
 /** The session's family: the one that it was first forked from, and all forks under that, each by its last message. */
-export async function treeMenu(live: LiveSession): Promise<Menu> {
-  const all = await Array.fromAsync(listSessions(live.agent.config.folder));
+export async function treeMenu({ agent }: CommandContext): Promise<Menu> {
+  const all = await Array.fromAsync(listSessions(agent.config.folder));
   const byId = new Map(all.map((each) => [each.id, each]));
   const children = Map.groupBy(all.toReversed(), ({ parent }) => parent);
   // Logs that were edited by hand may name each other.
   const line = new Set<Listed>();
-  for (let at = byId.get(live.id); at && !line.has(at); at = byId.get(at.parent ?? "")) line.add(at);
+  for (let at = byId.get(agent.session.id); at && !line.has(at); at = byId.get(at.parent ?? "")) line.add(at);
   const root = [...line].at(-1);
   if (!root) throw new CjhError("usage", "Nothing has been said in this session yet, so it has no branches.");
   const items: MenuItem[] = [];
   const visit = async ({ id, at, role }: Listed, twig: string, stem: string): Promise<void> => {
-    const last = oneLine(wordsIn((await saidIn(live, id)).at(-1)?.text ?? "(no message yet)"), 200);
+    const last = oneLine(wordsIn((await saidIn(agent, id)).at(-1)?.text ?? "(no message yet)"), 200);
     items.push({
       label: twig + (role ? `${role}: ` : "") + last,
       detail: `${id} · ${ago(at)}`,
       line: `/resume ${id}`,
-      current: id === live.id,
+      current: id === agent.session.id,
     });
     const forks = (children.get(id) ?? []).filter((each) => each !== root);
     for (const each of forks) {
@@ -90,8 +97,11 @@ export async function treeMenu(live: LiveSession): Promise<Menu> {
   return { title: "Branches", items };
 }
 
-export async function tree(live: LiveSession, id: string, open?: Opener): Promise<Outcome> {
-  if (id) return resume(live, id, open);
-  const { items } = await treeMenu(live);
-  return { text: items.map(({ label, detail, current }) => `${current ? "*" : " "} ${label}  (${detail})`).join("\n") };
+export async function tree(context: CommandContext, id: string): Promise<CommandResult> {
+  if (id) return resume(context, id);
+  const { items } = await treeMenu(context);
+  return {
+    kind: "text",
+    text: items.map(({ label, detail, current }) => `${current ? "*" : " "} ${label}  (${detail})`).join("\n"),
+  };
 }

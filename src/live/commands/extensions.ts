@@ -2,14 +2,14 @@ import { join } from "node:path";
 import { oneLine } from "#cjh-core/toolkit";
 import type { PromptCommand } from "../../extensions/source.ts";
 import type { Agent } from "../../harness/agent.ts";
-import type { SlashCommand } from "./menu.ts";
+import type { SlashCommand } from "./types.ts";
 
 export function asSlashCommand({ name, usage, summary, expand }: PromptCommand): SlashCommand {
   return {
     name,
     usage,
     summary: oneLine(summary, 80),
-    run: async (_, argument) => ({ prompt: await expand(argument) }),
+    run: async (_, argument) => ({ kind: "prompt", text: await expand(argument) }),
   };
 }
 

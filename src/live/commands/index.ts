@@ -1,29 +1,33 @@
 import { existsSync } from "node:fs";
-import { closest } from "fastest-levenshtein";
+import { closest, distance } from "fastest-levenshtein";
 import { CjhError } from "#cjh-core";
-import type { LiveSession } from "../live-session.ts";
+import type { Agent } from "../../harness/agent.ts";
+import type { CommandInput } from "../input-syntax.ts";
 import { sessionList } from "../session-list.ts";
 import { fork, forkMenu, resume, sessionMenu, tree, treeMenu } from "./branches.ts";
 import { asSlashCommand, skillsView } from "./extensions.ts";
 import { folderMenu, setFolder } from "./folder.ts";
-import type { Outcome, SlashCommand } from "./menu.ts";
 import { setTheme, settingsMenu, settingsView, themeMenu } from "./settings.ts";
 import { modelMenu, providerMenu, switchModel, switchProvider } from "./switching.ts";
+import type { CommandContext, CommandInfo, CommandResult, SlashCommand } from "./types.ts";
 import { contextView, tasksView } from "./views.ts";
 
+/** A run of characters this long may be an API key. */
+const KEY_LIKE = /[\w-]{20}/;
+
 const COMMANDS: readonly SlashCommand[] = [
-  { name: "help", summary: "List these commands", anyTime: true, run: async (live) => ({ text: help(live) }) },
+  { name: "help", summary: "List these commands", anyTime: true, run: async () => ({ kind: "help" }) },
   {
     name: "new",
     aliases: ["clear"],
     summary: "Start a new session",
-    run: (live, _, open) => live.replace({}, open).then((next) => ({ next, text: `Started session ${next.id}.` })),
+    run: async () => ({ kind: "switch", destination: {}, describe: ({ session }) => `Started session ${session.id}.` }),
   },
   { name: "resume", usage: "[ID]", summary: "Go on with a stored session", run: resume, menu: sessionMenu },
   {
     name: "sessions",
     summary: "List stored sessions",
-    run: async ({ agent }) => ({ text: await sessionList(agent.config.folder, { most: 20 }) }),
+    run: async ({ agent }) => ({ kind: "text", text: await sessionList(agent.config.folder, { most: 20 }) }),
     menu: sessionMenu,
   },
   { name: "fork", usage: "[N]", summary: "Go on in a copy, or from your Nth message", run: fork, menu: forkMenu },
@@ -39,14 +43,14 @@ const COMMANDS: readonly SlashCommand[] = [
     name: "model",
     usage: "[NAME]",
     summary: "Go on with another model",
-    run: async (live, name) => ({ text: await switchModel(live, name) }),
+    run: async (context, name) => ({ kind: "text", text: await switchModel(context, name) }),
     menu: ({ agent }) => modelMenu(agent),
   },
   {
     name: "provider",
     usage: "[NAME] [KEY]",
     summary: "Go on with another provider; a key is saved",
-    run: async (live, words) => ({ text: await switchProvider(live, words) }),
+    run: async (context, words) => ({ kind: "text", text: await switchProvider(context, words) }),
     menu: async ({ agent }) => providerMenu(agent),
   },
   {
@@ -54,57 +58,58 @@ const COMMANDS: readonly SlashCommand[] = [
     usage: "[SETTING VALUE]",
     summary: "Show or set a local model's thinking and sampling",
     anyTime: true,
-    run: async ({ agent }, words) => ({ text: await (await import("./local.ts")).tuneLocal(agent, words) }),
+    run: async ({ agent }, words) => ({
+      kind: "text",
+      text: await (await import("./local.ts")).tuneLocal(agent, words),
+    }),
     menu: async ({ agent }) => (await import("./local.ts")).localMenu(agent),
   },
   {
     name: "context",
     summary: "Show what fills the context window",
     anyTime: true,
-    run: async ({ agent }) => ({ text: await contextView(agent) }),
+    run: async ({ agent }) => ({ kind: "text", text: await contextView(agent) }),
   },
   {
     name: "compact",
     usage: "[WHAT TO KEEP]",
     summary: "Summarise earlier work now",
-    run: async ({ agent }, wish) => ({ text: await agent.session.compactor.compact(wish), isNews: true }),
+    run: async ({ agent }, instructions) => ({
+      kind: "announcement",
+      text: await agent.session.compactor.compact(instructions),
+    }),
   },
   {
     name: "plan",
-    usage: "[on|off]",
-    summary: "Allow no change, or allow it again",
+    usage: "[on|off|MESSAGE]",
+    summary: "Turn plan mode on or off, or send a message in plan mode",
     anyTime: true,
-    async run({ agent }, argument) {
-      if (!/^(on|off|)$/i.test(argument))
-        throw new CjhError("usage", "/plan takes only on or off. Send your message after it, by itself.");
-      agent.setPlanning(argument ? !/^off$/i.test(argument) : !agent.planning);
-      return { text: agent.planning ? "Plan mode is on: nothing can be changed." : "Plan mode is off." };
-    },
+    run: plan,
   },
   {
     name: "undo",
     usage: "[PATH]",
     summary: "Take back the file changes of this session's last turn",
-    run: async (live, path) => (await import("./undo.ts")).undoOrRedo(live, "undo", path),
+    run: async (context, path) => (await import("./undo.ts")).undoOrRedo(context, "undo", path),
   },
   {
     name: "redo",
     usage: "[PATH]",
     summary: "Bring back what was undone",
-    run: async (live, path) => (await import("./undo.ts")).undoOrRedo(live, "redo", path),
+    run: async (context, path) => (await import("./undo.ts")).undoOrRedo(context, "redo", path),
   },
   {
     name: "task",
     aliases: ["tasks"],
     summary: "Show the to-do list and background jobs",
     anyTime: true,
-    run: async ({ agent }) => ({ text: tasksView(agent), panel: "tasks" }),
+    run: async ({ agent }) => ({ kind: "tasks", text: tasksView(agent) }),
   },
   {
     name: "skills",
     summary: "List the skills",
     anyTime: true,
-    run: async ({ agent }) => ({ text: skillsView(agent, (name) => named(name) !== undefined) }),
+    run: async ({ agent }) => ({ kind: "text", text: skillsView(agent, (name) => findBuiltIn(name) !== undefined) }),
   },
   {
     name: "mcp",
@@ -112,7 +117,7 @@ const COMMANDS: readonly SlashCommand[] = [
     anyTime: true,
     async run({ agent }) {
       const { statusText } = await import("../../extensions/mcp/status.ts");
-      return { text: statusText((await agent.extensions?.mcp?.survey(false)) ?? []) };
+      return { kind: "text", text: statusText((await agent.extensions?.mcp?.survey(false)) ?? []) };
     },
   },
   {
@@ -120,24 +125,25 @@ const COMMANDS: readonly SlashCommand[] = [
     usage: "[lan|off]",
     summary: "Serve this session to a browser or a phone",
     anyTime: true,
-    run: async (_, share) => ({
-      share,
-      text: "Serving is changed where it was started: with /web in that terminal, or Ctrl+C for cjh web.",
-    }),
+    run: async (_, address) => ({ kind: "share", address }),
   },
   {
     name: "theme",
     usage: "[NAME]",
     summary: "Change the colours",
     anyTime: true,
-    run: async ({ agent }, name) => ({ text: await setTheme(agent, name) }),
+    run: async ({ agent }, name) => ({ kind: "text", text: await setTheme(agent, name) }),
     menu: async ({ agent }) => themeMenu(agent),
   },
   {
     name: "settings",
+    usage: "[show]",
     summary: "Show what is set, and where",
     anyTime: true,
-    run: async ({ agent }) => ({ text: settingsView(agent) }),
+    async run({ agent }, argument) {
+      if (!/^(show|)$/i.test(argument)) throw new CjhError("usage", "/settings takes only the word show.");
+      return { kind: "text", text: settingsView(agent) };
+    },
     menu: async ({ agent }) => settingsMenu(agent),
   },
   {
@@ -145,69 +151,65 @@ const COMMANDS: readonly SlashCommand[] = [
     aliases: ["exit"],
     summary: "Leave; so does Ctrl+D",
     anyTime: true,
-    run: async () => ({ quit: true }),
+    run: async () => ({ kind: "quit" }),
   },
 ];
 
-const named = (name: string): SlashCommand | undefined =>
-  COMMANDS.find((each) => each.name === name || each.aliases?.includes(name));
-
-/** With those of its skills and MCP servers, which cannot replace a built-in one. */
-export function commandsOf(live: LiveSession | undefined): SlashCommand[] {
-  const foreign = live?.agent.extensions?.commands.filter(({ name }) => !named(name.toLowerCase())) ?? [];
-  return [...COMMANDS, ...foreign.map(asSlashCommand)];
+function findBuiltIn(name: string): SlashCommand | undefined {
+  return COMMANDS.find((each) => each.name === name || each.aliases?.includes(name));
 }
 
-/** The message that a line stands for, if it names a skill or an MCP server's prompt. */
-export function expansionOf({ agent }: LiveSession, line: string): Promise<string> | undefined {
-  const { name, argument } = partsOf(line);
-  return named(name) ? undefined : agent.extensions?.findCommand(name)?.expand(argument);
+async function plan({ agent }: CommandContext, argument: string): Promise<CommandResult> {
+  const word = argument.toLowerCase();
+  agent.setPlanning(word ? word !== "off" : !agent.planning);
+  if (word && word !== "on" && word !== "off") return { kind: "prompt", text: argument };
+  return { kind: "text", text: agent.planning ? "Plan mode is on: nothing can be changed." : "Plan mode is off." };
 }
 
-function partsOf(line: string): { name: string; argument: string } {
-  const [, typed = "", argument = ""] = /^[/／](\S+)\s*(.*)$/s.exec(line.trim()) ?? [];
-  return { name: typed.toLowerCase(), argument };
+/** The built-in commands, and those of the agent's skills and MCP servers, which cannot replace a built-in one. */
+export function listCommands(agent?: Agent): CommandInfo[] {
+  const external = agent?.extensions?.commands.filter(({ name }) => !findBuiltIn(name.toLowerCase())) ?? [];
+  return [...COMMANDS, ...external.map(asSlashCommand)];
 }
 
-/** A line that starts with a path, like `/etc/hosts is wrong` or `/tmp is full`, is a message. */
-export function isSlashCommand(line: string): boolean {
-  const word = /^[/／]([\p{L}\d_:-]+)(\s|$)/u.exec(line.trimStart())?.[1];
-  return word !== undefined && (named(word.toLowerCase()) !== undefined || !existsSync(`/${word}`));
+/** The message that a command stands for, if it names a skill or an MCP server's prompt. */
+export function expandPromptCommand(agent: Agent, { name, argument }: CommandInput): Promise<string> | undefined {
+  return findBuiltIn(name) ? undefined : agent.extensions?.findCommand(name)?.expand(argument);
 }
 
-/** A line that may hold a key, however its command is spelled, is kept in no history. */
-export function mayHoldKey(line: string): boolean {
-  return /^[/／][\w-]+\s+(\S+\s+\S|\S{20})/.test(line.trim());
+/**
+ * Whether a line that looks like a command is meant as one. `/tmp is full` and `/api returns 500` are messages. An
+ * unknown name is still taken as a command, and so refused, if it stands alone, is a likely typo, or may come with a key.
+ */
+export function isCommand(agent: Agent, { name, argument }: CommandInput): boolean {
+  if (findBuiltIn(name) || agent.extensions?.findCommand(name)) return true;
+  if (name.includes(".") || existsSync(`/${name}`)) return false;
+  return !argument || KEY_LIKE.test(argument) || listCommands(agent).some((each) => isTypoOf(name, each.name));
 }
 
-/** Throws where there is no such command, or it must wait. */
-export function commandIn(live: LiveSession, line: string): { command: SlashCommand; argument: string } {
-  const { name, argument } = partsOf(line);
-  const foreign = live.agent.extensions?.findCommand(name);
-  const command = named(name) ?? (foreign && asSlashCommand(foreign));
-  if (!command) {
-    const nearest = closest(
-      name,
-      commandsOf(live).map((each) => each.name),
-    );
-    throw new CjhError("usage", `There is no /${name}. The nearest is /${nearest}; /help lists all.`);
-  }
-  if (live.busy && !command.anyTime)
-    throw new CjhError("busy", `/${command.name} must wait until the turn ends, or is interrupted.`);
-  return { command, argument };
+/** Two swapped letters count as two edits, which would match almost any short name, so they are checked separately. */
+function isTypoOf(typed: string, name: string): boolean {
+  const sortLetters = (word: string): string => [...word].sort().join("");
+  const allowedEdits = name.length >= 6 || sortLetters(typed) === sortLetters(name) ? 2 : 1;
+  return distance(typed, name) <= allowedEdits;
 }
 
-export async function runSlashCommand(live: LiveSession, line: string): Promise<Outcome> {
-  const { command, argument } = commandIn(live, line);
-  return command.run(live, argument);
+/** Throws if there is no such command, or if it would ignore the words that follow it. */
+export function findCommand(agent: Agent, { name, argument }: CommandInput): SlashCommand {
+  const builtIn = findBuiltIn(name);
+  if (builtIn && argument && !builtIn.usage)
+    throw new CjhError("usage", `/${name} takes nothing after it. Send the command and your message separately.`);
+  if (builtIn) return builtIn;
+  const external = agent.extensions?.findCommand(name);
+  if (external) return asSlashCommand(external);
+  const nearest = closest(
+    name,
+    listCommands(agent).map((each) => each.name),
+  );
+  const advice = argument ? " To send this as a message, put its first word in quotes." : "";
+  throw new CjhError("usage", `There is no /${name}. The nearest is /${nearest}; /help lists all.${advice}`);
 }
 
-export function helpRow(name: string, usage: string, summary: string): string {
-  return `/${`${name} ${usage}`.padEnd(22)}  ${summary}`;
-}
-
-function help(live: LiveSession): string {
-  return commandsOf(live)
-    .map(({ name, usage = "", summary }) => helpRow(name, usage, summary))
-    .join("\n");
+export function formatHelp(commands: readonly CommandInfo[]): string {
+  return commands.map(({ name, usage = "", summary }) => `/${`${name} ${usage}`.padEnd(22)}  ${summary}`).join("\n");
 }

@@ -6,7 +6,7 @@ import { LOCAL_SETTINGS } from "../../config/schema.ts";
 import { bareKey } from "../../config/spelling.ts";
 import type { Agent } from "../../harness/agent.ts";
 import { tuningOf } from "../../local/tuning.ts";
-import type { Menu, MenuItem } from "./menu.ts";
+import type { Menu, MenuItem } from "./types.ts";
 
 /** Those that hold from the next request. The others need the model loaded again. */
 const NAMES = [
@@ -29,11 +29,11 @@ function shown({ config: { settings }, session }: Agent, name: Name): string {
 
 /** `/local [setting value]` */
 export async function tuneLocal(agent: Agent, words: string): Promise<string> {
-  const [typed = "", word = ""] = words.toLowerCase().split(/[\s=]+/);
+  const [typed = "", word = "", ...extra] = words.toLowerCase().split(/[\s=]+/);
   const usage = "/local SETTING VALUE changes one, and saves it. The value default takes that back.";
   if (!typed) return [...NAMES.map((name) => `  ${name} ${shown(agent, name)}`), usage].join("\n");
   const name = NAMES.find((each) => bareKey(each) === bareKey(typed));
-  if (!name || !word) throw new CjhError("usage", `${usage} The settings are ${NAMES.join(", ")}.`);
+  if (!name || !word || extra.length > 0) throw new CjhError("usage", `${usage} The settings are ${NAMES.join(", ")}.`);
   const value =
     word === "default" ? undefined : /^(on|off)$/.test(word) ? word === "on" : (parseJson(word) ?? Number(word));
   const [issue] = v.safeParse(LOCAL_SETTINGS, { [name]: value }).issues ?? [];

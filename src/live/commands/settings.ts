@@ -4,7 +4,7 @@ import { maskedSettings } from "../../config/masked.ts";
 import { saveSetting } from "../../config/save.ts";
 import { THEME_NAMES, themeNamed } from "../../config/themes.ts";
 import type { Agent } from "../../harness/agent.ts";
-import type { Menu } from "./menu.ts";
+import type { Menu } from "./types.ts";
 
 export async function setTheme({ config }: Agent, typed: string): Promise<string> {
   const choices = `/theme NAME takes ${THEME_NAMES.join(", ")}.`;

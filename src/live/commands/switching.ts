@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { CjhError } from "#cjh-core";
 import { attempt, hostOf, listModels } from "#cjh-core/toolkit";
 import { chosenByVariables, connectionFor } from "../../config/connection.ts";
@@ -9,8 +10,10 @@ import type { Choice } from "../../config/schema.ts";
 import type { Agent } from "../../harness/agent.ts";
 import { sibling } from "../../harness/models.ts";
 import { createHost } from "../../platform/host.ts";
-import type { LiveSession } from "../live-session.ts";
-import type { Menu, MenuItem } from "./menu.ts";
+import type { CommandContext, Menu, MenuItem } from "./types.ts";
+
+const LISTING_WAIT_MS = 2000;
+const UNLISTED_WARNING = " Warning: the server does not list that model. Check its name; /model shows the list.";
 
 export function inUse({ config, choice, session }: Agent): string {
   const { name, describe } = session.options.model;
@@ -21,21 +24,37 @@ export function inUse({ config, choice, session }: Agent): string {
 }
 
 /** A local model may be loading, and would make the change wait. */
-async function use(live: LiveSession, choice: Choice): Promise<void> {
-  const { preset, model } = connectionFor(live.agent.config, choice);
+async function use(context: CommandContext, choice: Choice): Promise<void> {
+  const { preset, model } = connectionFor(context.agent.config, choice);
   if (preset === LOCAL) await (await import("../../local/supply/gguf.ts")).checkModel(model);
-  live.cancel();
-  return live.agent.use(choice);
+  context.cancelModelLoad();
+  return context.agent.use(choice);
 }
 
 /** `/model [name]` */
-export async function switchModel(live: LiveSession, name: string): Promise<string> {
-  const { agent } = live;
-  if (name) await use(live, sibling(agent.config, agent.choice, name));
-  const named = Object.keys(agent.config.settings.models ?? {}).join(", ");
-  return name
-    ? inUse(agent)
-    : `${inUse(agent)} /model NAME takes any that cjh models lists${named && `, or ${named}`}.`;
+export async function switchModel(context: CommandContext, name: string): Promise<string> {
+  const { agent } = context;
+  if (!name) {
+    const named = Object.keys(agent.config.settings.models ?? {}).join(", ");
+    return `${inUse(agent)} /model NAME takes any that cjh models lists${named && `, or ${named}`}.`;
+  }
+  await use(context, sibling(agent.config, agent.choice, name));
+  return inUse(agent) + ((await isUnlisted(agent)) ? UNLISTED_WARNING : "");
+}
+
+/** Whether the server lists its models and the one in use is not among them. A slow or failing server gives false. */
+async function isUnlisted({ config, choice }: Agent): Promise<boolean> {
+  const connection = connectionFor(config, choice);
+  if (connection.preset === LOCAL) return false;
+  const listed = await Promise.race([listOffered(connection), sleep(LISTING_WAIT_MS, [], { ref: false })]);
+  // Ollama lists a model that was named without a tag as `name:latest`.
+  return listed.length > 0 && !listed.some((id) => id === connection.model || id === `${connection.model}:latest`);
+}
+
+/** The ids of a server's models, or none if it does not list them. */
+async function listOffered(connection: ReturnType<typeof connectionFor>): Promise<string[]> {
+  const host = createHost(() => {});
+  return (await listModels(host, connection).catch(() => [])).map(({ id }) => id);
 }
 
 /** The named models, and those that the provider offers. Where none is set up, there is no current one. */
@@ -51,12 +70,7 @@ export async function modelNames(
   const offered =
     connection.preset === LOCAL
       ? shelved(config.folder).flatMap(({ name, isWhole }) => (isWhole ? name : []))
-      : (
-          await listModels(
-            createHost(() => {}),
-            connection,
-          ).catch(() => [])
-        ).map(({ id }) => id);
+      : await listOffered(connection);
   const current = connection.model || offered[0];
   return { current, models: [...new Set([...named, ...(current ? [current] : []), ...offered])] };
 }
@@ -80,17 +94,17 @@ export function providerMenu({ config }: Agent): Menu {
 }
 
 /** `/provider [name] [key]` */
-export async function switchProvider(live: LiveSession, argument: string): Promise<string> {
-  const { agent } = live;
+export async function switchProvider(context: CommandContext, argument: string): Promise<string> {
+  const { agent } = context;
   const [name = "", typed, ...more] = argument.split(/\s+/);
   const { config } = agent;
   const preset = PROVIDERS.find((each) => [each.name, ...(each.aliases ?? [])].includes(name.toLowerCase()));
   const usage = `/provider NAME [KEY] takes ${PROVIDERS.map((each) => each.name).join(", ")}, or default.`;
   if (!name) return `${inUse(agent)} ${usage}`;
-  if (/^(compatible|default)$/i.test(name) && !typed) return use(live, {}).then(() => inUse(agent));
+  if (/^(compatible|default)$/i.test(name) && !typed) return use(context, {}).then(() => inUse(agent));
   // What was typed is not repeated, since it may be a key.
   if (!preset || more.length > 0 || (preset === LOCAL && typed)) throw new CjhError("usage", usage);
-  if (preset === LOCAL) return use(live, { provider: LOCAL.name }).then(() => inUse(agent));
+  if (preset === LOCAL) return use(context, { provider: LOCAL.name }).then(() => inUse(agent));
   const api_key = typed && cleanKey(typed);
   if (api_key) {
     agent.redactor.add([api_key]);
@@ -103,7 +117,7 @@ export async function switchProvider(live: LiveSession, argument: string): Promi
   const staysAtGeneral = presetOf(general) === preset || (!hasOwn && general.base_url && !presetOf(general));
   if (!staysAtGeneral && !hasOwn)
     throw new CjhError("usage", `There is no key for ${preset.name}. Give one: /provider ${preset.name} KEY`);
-  await use(live, {
+  await use(context, {
     provider: preset.name,
     api_key,
     base_url: staysAtGeneral ? undefined : (ownUrl ?? preset.baseUrl),

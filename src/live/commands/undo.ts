@@ -1,11 +1,14 @@
 import type { Direction } from "../../store/checkpoints/journal.ts";
 import { Spill } from "../../store/spill.ts";
-import type { LiveSession } from "../live-session.ts";
 import { planUndo } from "../undo.ts";
-import type { Outcome } from "./menu.ts";
+import type { CommandContext, CommandResult } from "./types.ts";
 
 /** `/undo` and `/redo`, which take only this session's turns. `path` limits them to one file or folder. */
-export async function undoOrRedo({ agent }: LiveSession, direction: Direction, path: string): Promise<Outcome> {
+export async function undoOrRedo(
+  { agent }: CommandContext,
+  direction: Direction,
+  path: string,
+): Promise<CommandResult> {
   const [configFolder, session] = [agent.config.folder, agent.session.id];
   const inheritedUntil = listForkTimes(configFolder, session);
   const { text, checklist, apply } = await planUndo({
@@ -16,7 +19,7 @@ export async function undoOrRedo({ agent }: LiveSession, direction: Direction, p
     session,
     isOwnTurn: (owner, began) => owner === session || began <= (inheritedUntil.get(owner) ?? 0),
   });
-  return { text, checklist, onYes: apply };
+  return apply ? { kind: "confirmation", text, checklist, apply } : { kind: "text", text };
 }
 
 /** A fork inherits the turns that its ancestors made before it split off. This gives that moment for each ancestor. */

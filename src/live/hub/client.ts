@@ -1,9 +1,10 @@
 import { CjhError } from "#cjh-core";
 import { asCjhError } from "#cjh-core/toolkit";
 import { asSent, attachedBytes, type Sent } from "../attached-files.ts";
-import { commandIn, isSlashCommand } from "../commands/index.ts";
-import type { Outcome } from "../commands/menu.ts";
 import { lacksModel } from "../first-run.ts";
+import type { Confirmation } from "../front-end.ts";
+import { parseInput } from "../input-syntax.ts";
+import type { FrontEnd } from "../session-controller.ts";
 import type { Ack, Frame, Payload } from "./frames.ts";
 import type { Hub } from "./hub.ts";
 import type { ClientMessage } from "./messages.ts";
@@ -26,9 +27,8 @@ export class Client implements Member {
   readonly #hasDraft: boolean;
   #room: Room | undefined;
   #last: Promise<unknown> = Promise.resolve();
-  #onYes: Outcome["onYes"];
-  /** What `#onYes` would do. */
-  #asked: string | undefined;
+  /** What a `confirm` message would carry out. */
+  #confirmation: Confirmation | undefined;
   #isClosed = false;
 
   constructor(hub: Hub, send: (frame: Frame) => void, { holds = () => true, hasDraft = false }: Options = {}) {
@@ -59,7 +59,7 @@ export class Client implements Member {
       })
       .catch((error) => {
         // Nothing watches the folder, so a refused message is how the members learn that it is gone.
-        if (this.#room?.live.folderQuestion) this.#room.refresh();
+        if (this.#room?.controller.folderQuestion) this.#room.refresh();
         this.fail(action, error);
       });
   }
@@ -79,7 +79,7 @@ export class Client implements Member {
   enter(room: Room | undefined): void {
     const former = this.#room;
     this.#room = this.#isClosed ? undefined : room;
-    this.#onYes = undefined;
+    this.#confirmation = undefined;
     this.#room?.join(this);
     if (former !== this.#room) former?.leave(this);
   }
@@ -103,28 +103,35 @@ export class Client implements Member {
     if (message.type === "ping") return { result: {} };
     if (message.type === "new_session" || message.type === "resume_session") {
       const stored = message.type === "resume_session" && { resume: message.session_id, fork: message.fork };
-      this.#move(await hub.open(stored || { choice: this.#room?.live.agent.choiceForNewSession ?? hub.launch.choice }));
+      this.#move(
+        await hub.open(stored || { choice: this.#room?.controller.choices.forNewSession ?? hub.launch.choice }),
+      );
       return { result: {} };
     }
     const room = await this.#entered();
-    const { live } = room;
+    const { controller } = room;
+    const sender = room.senderFor(this);
     switch (message.type) {
       case "chat": {
         const { message: typed, files = [] } = message;
         if (!typed.trim() && files.length === 0) throw new CjhError("usage", "In chat, message is empty.");
-        room.chat(typed, this, files, await attachedBytes(files));
+        controller.send({ typed, files, attached: await attachedBytes(files), sender }, "next turn");
         return {};
       }
       case "steer":
-        room.steer(message.message, this);
+        controller.send({ typed: message.message, files: [], sender }, "next round");
         return {};
+      case "take_back": {
+        const taken = controller.takeBack(message.message, message.index);
+        return { result: message.discard ? {} : givenBack([taken]) };
+      }
       case "cancel":
       case "abort":
-        return { result: givenBack(room.cancel()) };
+        return { result: givenBack(controller.cancel("all")) };
       case "approval_response": {
         const { request_id, allow, always, message: words } = message;
         if (
-          !live.approvals.answer(request_id, {
+          !controller.answerApproval(request_id, {
             allow,
             always,
             message: words ? `The user said no: ${words}` : undefined,
@@ -134,58 +141,60 @@ export class Client implements Member {
         return { result: {} };
       }
       case "load_model":
-        return { result: live.isPreparing ? {} : room.during(live.prepare()).then(() => ({})) };
+        return { result: controller.state.isLoadingModel ? {} : controller.loadModel().then(() => ({})) };
       case "confirm":
-        return { result: await this.#confirm(room, message.leave_out) };
+        return { result: await this.#confirm(message.leave_out) };
       case "compact":
         return { result: this.#command(room, "/compact") };
       case "switch_model":
         return { result: await this.#command(room, `/model ${message.model}`) };
       case "command": {
         const result = this.#command(room, message.line, message.menu);
-        return { result: /^\s*([!！]|[/／]compact)/i.test(message.line) ? result : await result };
+        const input = parseInput(message.line);
+        const isSlow = input.kind === "shell" || (input.kind === "command" && input.name === "compact");
+        return { result: isSlow ? result : await result };
       }
     }
   }
 
+  /** Collects what the controller shows for a command into that command's acknowledgement. */
   async #command(room: Room, line: string, wantsMenu = false): Promise<Result> {
-    const { live } = room;
-    const shell = /^\s*[!！]\s*(\S.*)/s.exec(line)?.[1];
-    if (shell) return room.during(live.shell(shell)).then(() => ({}));
-    // A page cannot tell `/tmp is full` from a command, since it does not know what is on this machine.
-    if (wantsMenu && /^\s*[/／]/.test(line) && !isSlashCommand(line)) {
-      room.steer(line, this);
-      return {};
-    }
-    const { command, argument } = commandIn(live, line.trim().replace(/^[/／]?/, "/"));
-    const menu = wantsMenu && !argument ? await command.menu?.(live) : undefined;
-    if (menu) return { menu };
-    const { text, next, draft, files, isNews, panel, quit, onYes, checklist, prompt } = await room.during(
-      command.run(live, argument, async (changes) => (await this.#hub.openFrom(room, changes)).live),
-    );
-    if (next && next !== this.#room?.live) this.#move(this.#hub.find(next.id) ?? room);
-    if (prompt) room.chat(prompt);
-    this.#onYes = onYes;
-    this.#asked = text;
-    if (isNews && text) live.announce(text);
-    return {
-      text: quit ? "There is nothing to quit here. The session is saved, and /new starts another." : text,
-      ...(draft && givenBack([asSent(draft, files)])),
-      panel,
-      confirm: onYes && true,
-      checklist,
-      announced: isNews || undefined,
+    const result: Result = {};
+    let confirmation: Confirmation | undefined;
+    const frontEnd: FrontEnd = {
+      sender: room.senderFor(this),
+      allowsShell: true,
+      showText: (text) => Object.assign(result, { text }),
+      showMenu: wantsMenu ? (menu) => void Object.assign(result, { menu }) : undefined,
+      confirm: (asked) => {
+        confirmation = asked;
+        Object.assign(result, { text: asked.text, confirm: true, checklist: asked.checklist });
+      },
+      beforeAnnouncement: (text) => Object.assign(result, { text, announced: true }),
+      toggleTasks: (text) => Object.assign(result, { text, panel: "tasks" }),
+      openSession: async (changes) => (await this.#hub.openFrom(room, changes)).controller,
+      enterSession: (next, draft) => {
+        if (next !== this.#room?.controller) this.#move(this.#hub.find(next.id) ?? room);
+        if (draft?.text) Object.assign(result, givenBack([asSent(draft.text, draft.files)]));
+      },
     };
+    // A page sends whatever starts with a slash, since only the server can tell `/tmp is full` from a command.
+    const isTyped = parseInput(line).kind === "shell" || (wantsMenu && /^\s*[/／]/.test(line));
+    const { controller } = room;
+    const handled = isTyped
+      ? controller.submit(line, frontEnd).handled
+      : controller.runCommand(line.trim().replace(/^[/／]?/, "/"), frontEnd);
+    await handled;
+    if (!result.menu) this.#confirmation = confirmation;
+    return result;
   }
 
-  async #confirm({ live }: Room, leftOut?: number[]): Promise<Result> {
-    const onYes = this.#onYes;
-    if (!onYes) throw new CjhError("usage", "Nothing waits to be confirmed.");
-    if (live.busy) throw new CjhError("busy", "A turn is running. Wait for it, or interrupt it.");
-    this.#onYes = undefined;
-    const text = await onYes(leftOut);
-    live.announce(`${this.#asked}\n${text}`);
-    return { text, announced: true };
+  async #confirm(leftOut?: number[]): Promise<Result> {
+    const confirmation = this.#confirmation;
+    if (!confirmation) throw new CjhError("usage", "Nothing waits to be confirmed.");
+    // A confirmation that is refused because a turn is running can be sent again.
+    if (!this.#room?.controller.state.isBusy) this.#confirmation = undefined;
+    return { text: await confirmation.accept(leftOut), announced: true };
   }
 
   async #entered(): Promise<Room> {
@@ -198,7 +207,7 @@ export class Client implements Member {
     this.enter(room);
     if (this.#isClosed) return;
     room.catchUp(this);
-    room.live.restoreUnsent(this);
+    room.controller.restoreUnsent(this);
   }
 
   #tell(payload: Payload): void {

@@ -1,11 +1,11 @@
 import type { AgentEvent, Task } from "#cjh-core";
 import type { Item, Round } from "#cjh-core/toolkit";
 import type { SentFile } from "../attached-files.ts";
-import type { Checklist, Menu } from "../commands/menu.ts";
+import type { Checklist, Menu } from "../commands/types.ts";
 
 // What a client is sent. docs/web-api.md describes these, and what a client sends, which is in messages.ts.
 
-export interface SessionState {
+export interface StateFields {
   model: string;
   is_local: boolean;
   cwd: string;
@@ -17,7 +17,7 @@ export interface SessionState {
   /** Its model is being downloaded or loaded. */
   loading: boolean;
   /** Messages that wait for the next round, and those that wait for the next turn. */
-  steering: string[];
+  steering: readonly string[];
   queued: string[];
   /** The names of the files of each of `queued`. */
   queued_files: string[][];
@@ -28,7 +28,7 @@ export interface SessionState {
   theme: string;
   context_tokens: number;
   context_window: number;
-  tasks: Task[];
+  tasks: readonly Task[];
   jobs: { id: string; command: string; code?: number }[];
 }
 
@@ -58,7 +58,7 @@ export type Payload =
   | { type: "history_messages"; messages: Item[]; rounds: Round[] }
   /** Messages that a turn ended without logging, for the user to edit and send again. Only one client gets them. */
   | ({ type: "unsent" } & Pick<Ack, "draft" | "files">)
-  | ({ type: "state" } & SessionState)
+  | ({ type: "state" } & StateFields)
   /** A failure of the client's own message, which is no part of the session. `no_model` calls for first-run set-up. */
   | { type: "error"; message: string; code: string; retryable: boolean; action: string };
 

@@ -2,7 +2,8 @@ import { CjhError } from "#cjh-core";
 import { attempt } from "#cjh-core/toolkit";
 import { configFolder } from "../../config/folder.ts";
 import type { Launch } from "../../harness/launch.ts";
-import { LiveSession } from "../live-session.ts";
+import { deleteSession } from "../../store/sessions/manage.ts";
+import { SessionController } from "../session-controller.ts";
 import { Room } from "./room.ts";
 
 /** A page that reloads finds its shell as it was. After this, another process may have the session. */
@@ -72,11 +73,12 @@ export class Hub {
     if (this.#rooms.size >= MAX_ROOMS)
       throw new CjhError("busy", `${MAX_ROOMS} sessions are open. Try again when some have ended.`);
     const choice = (typeof changes.resume === "string" && this.#choices.get(changes.resume)) || this.launch.choice;
-    const launch = { ...this.launch, choice, ...changes, isLazy: () => this.#rooms.size > MAX_WARM };
-    const opening = LiveSession.open(launch, { attended: true, onEvent() {} }).then((live) => {
-      const room = this.#admit(live);
+    const mock = this.launch.mock && changes.mock !== false;
+    const launch = { ...this.launch, choice, ...changes, mock, isLazy: () => this.#rooms.size > MAX_WARM };
+    const opening = SessionController.open(launch, { loadsModelMetadata: true }).then((controller) => {
+      const room = this.#admit(controller);
       // A page that reconnects must find the model that its new session took over from the last one.
-      if (!launch.resume && launch.choice !== this.launch.choice) attempt(() => live.agent.save());
+      if (!launch.resume && launch.choice !== this.launch.choice) attempt(() => controller.save());
       return room;
     });
     return id ? this.#change(id, opening) : opening;
@@ -88,7 +90,7 @@ export class Hub {
     if (room === this.#guest)
       throw new CjhError("busy", "This session is open in the terminal. Give the command there.");
     this.#rooms.delete(room.id);
-    await this.#change(room.id, room.live.close());
+    await this.#change(room.id, room.controller.close());
     const next = await this.open(changes).catch((error) => {
       room.dissolve();
       throw error;
@@ -98,13 +100,13 @@ export class Hub {
   }
 
   /** Serves a session that a front end of this process has open. Those who watched its last one follow. */
-  host(live: LiveSession): Room {
+  host(controller: SessionController): Room {
     const former = this.#guest;
-    if (former?.live === live) return former;
+    if (former?.controller === controller) return former;
     if (former) this.#rooms.delete(former.id);
-    live.agent.redactor.add(this.launch.secrets ?? []);
-    live.vacate = (id) => this.#vacate(id);
-    this.#guest = this.#admit(live);
+    controller.redactor.add(this.launch.secrets ?? []);
+    controller.releaseSession = (id) => this.#vacate(id);
+    this.#guest = this.#admit(controller);
     former?.dissolve(this.#guest);
     return this.#guest;
   }
@@ -114,13 +116,24 @@ export class Hub {
     if (room === this.#guest) throw new CjhError("busy", "That session is open in the terminal.");
     if (this.#rooms.get(room.id) !== room) return;
     this.#rooms.delete(room.id);
-    const { choice, choiceForNewSession } = room.live.agent;
+    const { current: choice, forNewSession } = room.controller.choices;
     if (choice === this.launch.choice) this.#choices.delete(room.id);
-    else if (choice === choiceForNewSession) this.#choices.set(room.id, choice);
+    else if (choice === forNewSession) this.#choices.set(room.id, choice);
+    // Closing comes first, so that queued messages are returned while the clients are still in the session.
+    const closing = this.#change(room.id, room.controller.close());
     room.dissolve();
     clearTimeout(this.#timers.get(room));
     this.#timers.delete(room);
-    await this.#change(room.id, room.live.close());
+    await closing;
+  }
+
+  /** Deletes a stored session and those of its sub-agents. The clients of any that is open are told. */
+  async delete(id: string): Promise<void> {
+    await deleteSession(this.configFolder, id, (each) => {
+      const room = this.find(each);
+      if (room && room !== this.#guest) room.controller.warn("This session has been deleted.");
+      return room && this.shut(room);
+    });
   }
 
   async close(): Promise<void> {
@@ -136,11 +149,17 @@ export class Hub {
     if (room) await this.shut(room);
   }
 
-  #admit(live: LiveSession): Room {
-    const { settings } = live.agent.config;
+  #admit(controller: SessionController): Room {
+    const { settings } = controller.config;
     let { theme } = settings;
-    const room: Room = new Room(live, () => {
+    let wasDemo = controller.state.isDemo;
+    const room: Room = new Room(controller, () => {
       this.#watch(room);
+      // The user has set up a model in this session, so sessions that open later must not go back to the demo.
+      if (wasDemo && !controller.state.isDemo) {
+        wasDemo = false;
+        this.launch.mock = false;
+      }
       if (theme === settings.theme) return;
       theme = settings.theme;
       this.#spreadTheme(theme);
@@ -153,16 +172,15 @@ export class Hub {
 
   /** Each session has read the settings for itself. */
   #spreadTheme(theme: string | undefined): void {
-    const stale = this.rooms.filter(({ live }) => live.agent.config.settings.theme !== theme);
-    for (const { live } of stale) live.agent.config.settings.theme = theme;
-    for (const room of stale) room.refresh();
+    for (const { controller } of this.rooms)
+      if (controller.config.settings.theme !== theme) controller.adoptTheme(theme);
   }
 
   /** One in which nothing was said is not worth keeping. */
-  #watch(room: Room, ms = room.live.agent.session.context.messages.length > 0 ? this.#idleMs : 0): void {
+  #watch(room: Room, ms = room.controller.state.hasMessages ? this.#idleMs : 0): void {
     clearTimeout(this.#timers.get(room));
     this.#timers.delete(room);
-    if (!room.isIdle || this.#rooms.get(room.id) !== room) return;
+    if (room === this.#guest || !room.isIdle || this.#rooms.get(room.id) !== room) return;
     const end = (): void => void (room.isIdle && this.shut(room).catch(() => {}));
     this.#timers.set(room, setTimeout(end, ms).unref());
   }

@@ -17,6 +17,7 @@ const MESSAGE = v.variant("type", [
   message("steer", { message: words }),
   message("command", { line: words, menu: flag }),
   message("confirm", { leave_out: v.optional(v.array(v.number())) }),
+  message("take_back", { message: text, index: v.optional(v.number()), discard: flag }),
   message("cancel", {}),
   message("abort", {}),
   message("new_session", {}),

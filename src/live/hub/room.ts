@@ -1,20 +1,10 @@
-import { type AgentEvent, CjhError, type SessionEvent } from "#cjh-core";
 import { Transcript } from "#cjh-core/toolkit";
-import { THEME_NAMES, themeNamed } from "../../config/themes.ts";
-import type { Attached, Sent, SentFile } from "../attached-files.ts";
-import { historyOf } from "../history.ts";
-import type { LiveSession } from "../live-session.ts";
-import { branchOf } from "../status.ts";
+import type { SessionController } from "../session-controller.ts";
 import type { Sender } from "../unsent.ts";
-import type { Frame, Payload, SessionState } from "./frames.ts";
+import type { Frame, Payload, StateFields } from "./frames.ts";
 
-const MAX_QUEUED = 50;
-const JOBS_EVERY_MS = 1000;
-/** The events after which the state may differ. */
-const TELLING = /^(user_message|round|tool_result|done|error|notice)$/;
-
-/** For a message that nobody typed, such as a schedule's. */
-const NO_DRAFT: Sender = { restoreDraft: () => true };
+/** A background job's end emits no event, so the state is polled while one runs. */
+const JOB_POLL_MS = 1000;
 
 export interface Member extends Partial<Sender> {
   /** Must not wait, or throw. */
@@ -25,28 +15,31 @@ export interface Member extends Partial<Sender> {
   holds(): boolean;
 }
 
-/** One live session and all who watch it. It goes on when they leave. */
+/** Sends one session's events and state to its remote clients, as numbered frames. The session goes on when they leave. */
 export class Room {
-  readonly live: LiveSession;
-  readonly members = new Set<Member>();
-  readonly #queue: (Sent & { attached?: Attached; sender: Sender })[] = [];
+  readonly controller: SessionController;
+  readonly #members = new Set<Member>();
   readonly #senders = new WeakMap<Member, Sender>();
   readonly #onChange: () => void;
-  readonly #stopListening: () => void;
+  readonly #unsubscribe: () => void;
   #seq: number;
-  #told = "";
-  #clock: Timer | undefined;
+  /** The state that was last sent, as JSON. */
+  #sentState = "";
+  #jobTimer: Timer | undefined;
 
-  /** `onChange` hears when it may have become idle, or stopped being so. */
-  constructor(live: LiveSession, onChange: () => void) {
-    this.live = live;
+  /** `onChange` is called when the state may have changed, or a client has joined or left. */
+  constructor(controller: SessionController, onChange: () => void) {
+    this.controller = controller;
     this.#onChange = onChange;
-    this.#seq = live.agent.session.seq;
-    this.#stopListening = live.agent.session.subscribe((event) => this.#hear(event));
+    this.#seq = controller.seq;
+    this.#unsubscribe = controller.subscribe({
+      onEvent: (event) => this.#broadcast(event),
+      onChange: () => this.refresh(),
+    });
   }
 
   get id(): string {
-    return this.live.id;
+    return this.controller.id;
   }
 
   get seq(): number {
@@ -54,58 +47,30 @@ export class Room {
   }
 
   get isIdle(): boolean {
-    const { live } = this;
-    const isHeld = this.members.values().some((member) => member.holds());
-    return !isHeld && !live.busy && !live.isPreparing && this.#queue.length === 0 && !this.#hasJobs;
-  }
-
-  get state(): SessionState {
-    const { agent, busy, isPreparing } = this.live;
-    const { context, compactor, options, steering } = agent.session;
-    return {
-      model: options.model.name,
-      is_local: options.model.prepare !== undefined,
-      cwd: agent.place.cwd,
-      folder_missing: this.live.folderQuestion !== undefined,
-      branch: branchOf(agent),
-      busy,
-      loading: isPreparing,
-      steering: [...steering],
-      queued: this.#queue.map(({ typed }) => typed),
-      queued_files: this.#queue.map(({ files }) => files.map(({ name }) => name)),
-      plan: agent.planning,
-      chat: options.tools.length === 0,
-      yes: agent.asksNothing,
-      theme: themeNamed(agent.config.settings.theme) ?? THEME_NAMES[0],
-      context_tokens: context.messages.length > 0 ? context.tokens : 0,
-      context_window: compactor.window,
-      tasks: context.tasks,
-      jobs: agent.jobs.map(({ id, command, code }) => ({ id, command, code })),
-    };
+    return !this.#members.values().some((member) => member.holds()) && this.controller.isIdle;
   }
 
   join(member: Member): void {
-    this.members.add(member);
+    this.#members.add(member);
     this.#onChange();
   }
 
   leave(member: Member): void {
-    this.members.delete(member);
+    this.#members.delete(member);
     this.#onChange();
   }
 
   /** Sends all that a member has missed, at once, so that no event falls between that and the next. */
   catchUp(member: Member): void {
-    const { live } = this;
-    const { past, present } = live.backlog.parts(live.busy || live.isPreparing);
+    const { entries, past, present } = this.controller.readMissed();
     const transcript = new Transcript();
-    transcript.load(historyOf(live, live.backlog.since));
+    transcript.load(entries);
     for (const event of past) transcript.hear(event);
     const { items: messages, rounds } = transcript;
     const payloads: Payload[] = [
       { type: "history_messages", messages, rounds },
       ...present,
-      { type: "state", ...this.state },
+      { type: "state", ...this.#readState() },
     ];
     // Joined deltas are fewer than those that were sent, so the numbers count back from the newest.
     this.#seq = Math.max(this.#seq, payloads.length - 1);
@@ -113,83 +78,61 @@ export class Room {
       member.send({ ...payload, session_id: this.id, seq: this.#seq - payloads.length + 1 + at });
   }
 
-  /** Starts a turn now, or after those that came first. `attached` is what `files` come to. */
-  chat(typed: string, from?: Member, files: SentFile[] = [], attached?: Attached): void {
-    this.live.assertHasFolder();
-    if (this.#queue.length >= MAX_QUEUED)
-      throw new CjhError("busy", `${MAX_QUEUED} messages wait in this session already. Wait, or cancel.`);
-    this.#queue.push({ typed, files, attached, sender: this.#senderFor(from) });
-    this.refresh();
-  }
-
-  steer(message: string, from: Member): void {
-    const { live } = this;
-    if (live.agent.session.isInTurn && live.agent.session.steering.length < MAX_QUEUED)
-      live.steer(message, this.#senderFor(from));
-    else this.chat(message, from);
-    this.refresh();
-  }
-
-  /** Returns the messages that were waiting. */
-  cancel(): Sent[] {
-    const unsent = [...this.live.takeSteering().map((typed) => ({ typed, files: [] })), ...this.#queue.splice(0)];
-    this.live.cancel();
-    this.refresh();
-    return unsent;
-  }
-
-  /** For work that sends no event when it starts or ends. */
-  async during<T>(work: Promise<T>): Promise<T> {
-    this.refresh();
-    return work.finally(() => this.refresh());
-  }
-
-  /** Starts the next turn if it may, and tells the members of any change. */
+  /** Sends the state to the clients if it has changed. */
   refresh(): void {
-    // While the folder is gone, the queue waits for a new one or for a cancel.
-    const next = this.live.busy || this.live.folderQuestion ? undefined : this.#queue.shift();
-    if (next) void this.live.chat((next.typed + (next.attached?.text ?? "")).trimStart(), next.attached?.files, next);
-    const { state } = this;
-    const told = JSON.stringify(state);
-    if (told !== this.#told) this.#broadcast({ type: "state", ...state });
-    this.#told = told;
-    clearTimeout(this.#clock);
-    if (this.#hasJobs || (this.live.busy && !this.live.agent.session.isInTurn))
-      this.#clock = setTimeout(() => this.refresh(), JOBS_EVERY_MS).unref();
+    const state = this.#readState();
+    const json = JSON.stringify(state);
+    if (json !== this.#sentState) this.#broadcast({ type: "state", ...state });
+    this.#sentState = json;
+    clearTimeout(this.#jobTimer);
+    if (state.jobs.some(({ code }) => code === undefined))
+      this.#jobTimer = setTimeout(() => this.refresh(), JOB_POLL_MS).unref();
     this.#onChange();
   }
 
-  /** The session itself stays open. */
+  /** Moves every client to `next`, or out of any session. The session itself stays open. */
   dissolve(next?: Room): void {
-    this.#stopListening();
-    clearTimeout(this.#clock);
-    for (const each of this.#queue.splice(0).reverse()) each.sender.restoreDraft([each]);
-    for (const member of [...this.members]) member.evict(next);
+    this.#unsubscribe();
+    clearTimeout(this.#jobTimer);
+    for (const member of [...this.#members]) member.evict(next);
   }
 
-  /** A page that has reloaded is a new member, so any member may take the messages of one that has left. */
-  #senderFor(member: Member | undefined): Sender {
-    if (!member) return NO_DRAFT;
+  /** A page that has reloaded is a new client, so any client may take the messages of one that has left. */
+  senderFor(member: Member): Sender {
     const sender = this.#senders.get(member) ?? {
-      restoreDraft: (messages) => [member, ...this.members].some((each) => each.restoreDraft?.(messages)),
+      restoreDraft: (messages) => [member, ...this.#members].some((each) => each.restoreDraft?.(messages)),
     };
     this.#senders.set(member, sender);
     return sender;
   }
 
-  get #hasJobs(): boolean {
-    return this.live.agent.jobs.some(({ code }) => code === undefined);
-  }
-
-  #hear(event: SessionEvent): void {
-    this.#broadcast(event satisfies AgentEvent);
-    if (event.type === "round") this.live.agent.session.options.model.study?.();
-    // Other listeners have yet to hear this event, and must before a queued turn's first.
-    if (TELLING.test(event.type)) queueMicrotask(() => this.refresh());
+  #readState(): StateFields {
+    const { controller } = this;
+    const { state } = controller;
+    return {
+      model: state.model,
+      is_local: state.isLocalModel,
+      cwd: state.cwd,
+      folder_missing: controller.folderQuestion !== undefined,
+      branch: controller.readBranch(),
+      busy: state.isBusy,
+      loading: state.isLoadingModel,
+      steering: state.steering,
+      queued: state.queued.map(({ typed }) => typed),
+      queued_files: state.queued.map(({ files }) => files.map(({ name }) => name)),
+      plan: state.isPlanMode,
+      chat: !state.hasTools,
+      yes: state.approvesEverything,
+      theme: state.theme,
+      context_tokens: state.contextTokens,
+      context_window: state.contextWindow,
+      tasks: state.tasks,
+      jobs: state.jobs.map(({ id, command, code }) => ({ id, command, code })),
+    };
   }
 
   #broadcast(payload: Payload): void {
     const frame = { ...payload, session_id: this.id, seq: ++this.#seq };
-    for (const member of this.members) member.send(frame);
+    for (const member of this.#members) member.send(frame);
   }
 }

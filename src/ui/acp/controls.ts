@@ -1,10 +1,12 @@
 import type { SessionConfigOption, SessionMode, SessionModeState, SessionUpdate } from "@agentclientprotocol/sdk";
 import { CjhError } from "#cjh-core";
-import { runSlashCommand } from "../../live/commands/index.ts";
 import { modelNames } from "../../live/commands/switching.ts";
-import type { LiveSession } from "../../live/live-session.ts";
+import type { FrontEnd, SessionController } from "../../live/session-controller.ts";
 import { availableCommands } from "./commands.ts";
 import type { View } from "./view.ts";
+
+/** The editor's picker shows the result of a change, so the command's text is not needed. */
+const SILENT: FrontEnd = { showText() {}, confirm() {} };
 
 const MODES = [
   { id: "default", name: "Default", description: "Changes the project, and asks before anything risky" },
@@ -13,20 +15,20 @@ const MODES = [
 
 /** What an editor shows around the conversation: the mode, the model, the commands and the context's use. */
 export class Controls {
-  readonly #live: LiveSession;
+  readonly #controller: SessionController;
   readonly #view: View;
   readonly #told = new Map<string, string>();
   /** The models that a provider offers, and which provider that is. */
   #offer: { from?: string; models: string[] } = { models: [] };
 
-  constructor(live: LiveSession, view: View) {
-    this.#live = live;
+  constructor(controller: SessionController, view: View) {
+    this.#controller = controller;
     this.#view = view;
   }
 
   /** A newer editor shows the options, and an older one the modes. */
   get state(): { modes: SessionModeState; configOptions: SessionConfigOption[] } {
-    const mode = this.#live.agent.planning ? "plan" : "default";
+    const mode = this.#controller.state.isPlanMode ? "plan" : "default";
     const model = this.#model;
     const modes = MODES.map(({ id, ...words }) => ({ value: id, ...words }));
     const models = [...new Set([...this.#offer.models, model])].map((name) => ({ value: name, name }));
@@ -43,8 +45,8 @@ export class Controls {
     const isKnown = id === "model" || (id === "mode" && MODES.some((mode) => mode.id === value));
     if (!isKnown)
       throw new CjhError("usage", `${id} cannot be set to ${value}. There are mode (default or plan) and model.`);
-    if (id === "mode") await runSlashCommand(this.#live, value === "plan" ? "/plan on" : "/plan off");
-    else if (value !== this.#model) await runSlashCommand(this.#live, `/model ${value}`);
+    if (id === "mode") this.#controller.setPlanMode(value === "plan");
+    else if (value !== this.#model) await this.#controller.runCommand(`/model ${value}`, SILENT);
     this.refresh();
     return { configOptions: this.state.configOptions };
   }
@@ -56,17 +58,17 @@ export class Controls {
 
   /** Tells the editor what has changed. */
   refresh(): void {
-    const { context, compactor } = this.#live.agent.session;
+    const { contextTokens, contextWindow } = this.#controller.state;
     this.#listModels();
     const { modes, configOptions } = this.state;
     const updates: SessionUpdate[] = [
-      { sessionUpdate: "available_commands_update", availableCommands: availableCommands(this.#live) },
+      { sessionUpdate: "available_commands_update", availableCommands: availableCommands(this.#controller) },
       { sessionUpdate: "current_mode_update", currentModeId: modes.currentModeId },
       { sessionUpdate: "config_option_update", configOptions },
       {
         sessionUpdate: "usage_update",
-        used: context.messages.length > 0 ? Math.round(context.tokens) : 0,
-        size: compactor.window,
+        used: Math.round(contextTokens),
+        size: contextWindow,
       },
     ];
     for (const update of updates) {
@@ -77,14 +79,13 @@ export class Controls {
   }
 
   get #model(): string {
-    const { choice, session } = this.#live.agent;
-    const { name } = session.options.model;
-    return name === "mock" ? name : (choice.model ?? name);
+    return this.#controller.state.modelChoice;
   }
 
   /** Nothing waits for the provider's list: the picker fills when it comes. */
   #listModels(): void {
-    const { config, choice } = this.#live.agent;
+    const { config, choices, state } = this.#controller;
+    const choice = choices.current;
     const named = config.settings.models?.[choice.model ?? ""];
     const from = JSON.stringify([choice.provider, choice.base_url, named]);
     if (this.#offer.from === from) return;
@@ -94,6 +95,6 @@ export class Controls {
       offer.models = models;
       this.refresh();
     };
-    modelNames(config, choice, this.#model === "mock").then(fill, () => {});
+    modelNames(config, choice, state.isDemo).then(fill, () => {});
   }
 }

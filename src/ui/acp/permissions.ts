@@ -9,7 +9,7 @@ import type {
 import type { Question, SessionEvent } from "#cjh-core";
 import { downloadIn } from "../../live/approvals.ts";
 import { alwaysText, argumentsText } from "../../live/call-view.ts";
-import type { LiveSession } from "../../live/live-session.ts";
+import type { SessionController } from "../../live/session-controller.ts";
 import { absolutePath } from "../../workspace/paths.ts";
 import { printable } from "../cli/terminal.ts";
 import { changesIn, headingOf, verbatim } from "./calls.ts";
@@ -17,14 +17,14 @@ import type { View } from "./view.ts";
 
 /** Puts a session's questions to the editor. Only a yes that was on offer is a yes. */
 export class Permissions {
-  readonly #live: LiveSession;
+  readonly #controller: SessionController;
   readonly #client: AgentContext;
   readonly #view: View;
   /** What ends each waiting question, however it is settled. */
   readonly #endings = new Map<string, (allow: boolean) => void>();
 
-  constructor(live: LiveSession, client: AgentContext, view: View) {
-    this.#live = live;
+  constructor(controller: SessionController, client: AgentContext, view: View) {
+    this.#controller = controller;
     this.#client = client;
     this.#view = view;
   }
@@ -50,7 +50,11 @@ export class Permissions {
       if (!running) view.update({ toolCallId, status: allow ? "completed" : "failed" });
       else if (allow) view.update({ toolCallId, status: "in_progress", content: [] });
     });
-    const params: RequestPermissionRequest = { sessionId: this.#live.id, toolCall, options: optionsFor(question) };
+    const params: RequestPermissionRequest = {
+      sessionId: this.#controller.id,
+      toolCall,
+      options: optionsFor(question),
+    };
     const picked = await this.#client
       .request("session/request_permission", params, { cancellationSignal: waiting.signal, stopWaitingOnCancel: true })
       .then(({ outcome }) => outcome.outcome === "selected" && outcome.optionId)
@@ -58,11 +62,11 @@ export class Permissions {
     isAnswered = true;
     const kind = params.options.find(({ optionId }) => optionId === picked)?.kind;
     const always = kind === "allow_always";
-    this.#live.approvals.answer(id, { allow: always || kind === "allow_once", always });
+    this.#controller.answerApproval(id, { allow: always || kind === "allow_once", always });
   }
 
   #shown({ tool, args, reason, diff }: Question): Omit<ToolCall, "toolCallId"> {
-    const { place, redactor } = this.#live.agent;
+    const { place, redactor } = this.#controller;
     const whole = (text: string): ToolCallContent[] => verbatim(printable(redactor.redact(text)));
     const download = downloadIn({ tool, args });
     if (download) return { title: "Download a model to run here", kind: "fetch", content: whole(download) };

@@ -1,12 +1,11 @@
 import type { AgentContext, ContentBlock, ResumeSessionResponse, StopReason } from "@agentclientprotocol/sdk";
-import { CjhError, type SessionEvent } from "#cjh-core";
+import { CjhError, type SessionEvent, type TurnResult } from "#cjh-core";
 import { onAbort } from "#cjh-core/toolkit";
-import { distrustOf } from "../../config/load.ts";
-import type { Launch } from "../../harness/launch.ts";
-import { isSlashCommand } from "../../live/commands/index.ts";
-import { LiveSession } from "../../live/live-session.ts";
+import type { Launch } from "../../live/launch.ts";
+import { MissingFolderError } from "../../live/open-agent.ts";
+import { type FrontEnd, SessionController } from "../../live/session-controller.ts";
 import { fenced } from "./calls.ts";
-import { runCommand } from "./commands.ts";
+import { EXCLUDED_COMMANDS } from "./commands.ts";
 import { Controls } from "./controls.ts";
 import { Permissions } from "./permissions.ts";
 import { messageIn } from "./prompt.ts";
@@ -14,35 +13,38 @@ import { View } from "./view.ts";
 
 /** One session, as an editor has it open. */
 export class Thread {
-  readonly live: LiveSession;
+  readonly controller: SessionController;
   readonly controls: Controls;
   readonly #view: View;
   /** What happened before the editor could know the session's id. */
   readonly #early: SessionEvent[];
+  /** The next notice repeats a command's result, which the editor has been shown already. */
+  #skipsNextNotice = false;
   #running: { stop: AbortController; ended: Promise<unknown> } | undefined;
 
   static async open(launch: Launch, client: AgentContext, showsNotices: boolean): Promise<Thread> {
     const early: SessionEvent[] = [];
     let hear = (event: SessionEvent): void => void early.push(event);
-    const live = await LiveSession.open(launch, { attended: true, onEvent: (event) => hear(event) });
-    const view = new View(live, client, showsNotices);
-    const permissions = new Permissions(live, client, view);
-    const distrust = distrustOf(live.agent.config);
-    if (distrust) live.agent.session.emit({ type: "notice", text: distrust });
-    const thread = new Thread(live, view, early);
+    const controller = await SessionController.open(launch, {
+      loadsModelMetadata: true,
+      onEvent: (event) => hear(event),
+    });
+    const view = new View(controller, client, showsNotices);
+    const permissions = new Permissions(controller, client, view);
+    controller.warnIfUntrusted();
+    const thread = new Thread(controller, view, early);
     hear = (event) => {
-      view.hear(event);
+      if (event.type === "notice" && thread.#skipsNextNotice) thread.#skipsNextNotice = false;
+      else view.hear(event);
       permissions.hear(event);
-      if (event.type !== "round") return;
-      live.agent.session.options.model.study?.();
-      thread.controls.refresh();
+      if (event.type === "round") thread.controls.refresh();
     };
     return thread;
   }
 
-  private constructor(live: LiveSession, view: View, early: SessionEvent[]) {
-    this.live = live;
-    this.controls = new Controls(live, view);
+  private constructor(controller: SessionController, view: View, early: SessionEvent[]) {
+    this.controller = controller;
+    this.controls = new Controls(controller, view);
     this.#view = view;
     this.#early = early;
   }
@@ -86,32 +88,54 @@ export class Thread {
 
   cancel(): void {
     this.#running?.stop.abort();
-    this.live.cancel();
+    this.controller.interrupt();
   }
 
   async close(): Promise<void> {
     this.cancel();
     await this.#running?.ended;
-    await this.live.close();
+    await this.controller.close();
   }
 
   async #run(blocks: ContentBlock[], signal: AbortSignal): Promise<StopReason> {
-    const { said, attached } = await messageIn(blocks);
-    signal.throwIfAborted();
-    const tell = (text: string): void => this.#view.say(text.includes("\n") ? fenced(text) : text);
-    const message = isSlashCommand(said) ? await runCommand(this.live, said, tell, signal) : said;
-    if (message === undefined) return "end_turn";
-    signal.throwIfAborted();
-    if (this.live.folderQuestion) {
-      const advice = "Open the folder where it is now, and load this session there.";
-      throw new CjhError("usage", `The folder ${this.live.agent.place.cwd} is gone. ${advice}`);
-    }
-    const { error, finishReason } = await this.live.chat((message + attached.text).trimStart(), attached.files);
+    const { error, finishReason } = (await this.#submit(blocks, signal)) ?? {};
     if (!error) return "end_turn";
     if (finishReason !== "limit" && error.code !== "refused") throw error;
     // A stop reason carries no words, and these say what to do next.
     this.#view.say(error.message);
     if (error.code === "refused") return "refusal";
     return error.code === "limit" && /token/.test(error.message) ? "max_tokens" : "max_turn_requests";
+  }
+
+  /** Resolves to the turn's result, or to undefined for a command that starts no turn. */
+  async #submit(blocks: ContentBlock[], signal: AbortSignal): Promise<TurnResult | undefined> {
+    const { controller } = this;
+    const { said, attached } = await messageIn(blocks);
+    signal.throwIfAborted();
+    const showText = (text: string): void => this.#view.say(text.includes("\n") ? fenced(text) : text);
+    const frontEnd: FrontEnd = {
+      excludedCommands: EXCLUDED_COMMANDS,
+      takeAttached: () => attached,
+      showText,
+      beforeAnnouncement: (text) => {
+        showText(text);
+        this.#skipsNextNotice = true;
+      },
+      async confirm({ command, text, accept }) {
+        showText(text);
+        const question = { tool: `/${command}`, args: { changes: text }, reason: "it changes files" };
+        const isAgreed = controller.launch.yes || (await controller.requestApproval(question, signal)).allow;
+        signal.throwIfAborted();
+        if (isAgreed) await accept();
+        else showText("Nothing was changed.");
+      },
+    };
+    try {
+      return await (await controller.submit(said, frontEnd).handled)?.turn;
+    } catch (error) {
+      if (!(error instanceof MissingFolderError)) throw error;
+      const advice = "Open the folder where it is now, and load this session there.";
+      throw new CjhError("usage", `The folder ${controller.place.cwd} is gone. ${advice}`);
+    }
   }
 }

@@ -14,7 +14,7 @@ import type {
 import { CjhError, type JsonObject } from "#cjh-core";
 import { asCjhError } from "#cjh-core/toolkit";
 import { configFolder } from "../../config/folder.ts";
-import type { Launch } from "../../harness/launch.ts";
+import type { Launch } from "../../live/launch.ts";
 import { listSessions } from "../../store/sessions/catalogue.ts";
 import { deleteSession } from "../../store/sessions/manage.ts";
 import { realPath } from "../../workspace/paths.ts";
@@ -50,7 +50,7 @@ export class Threads {
   create(request: NewSessionRequest, client: AgentContext): Promise<NewSessionResponse> {
     return this.#inTurn(async () => {
       const thread = await this.#start(request, client);
-      return { sessionId: thread.live.id, ...thread.present() };
+      return { sessionId: thread.controller.id, ...thread.present() };
     });
   }
 
@@ -58,7 +58,7 @@ export class Threads {
     const { sessionId } = request;
     return this.#inTurn(async () => {
       // A replay reads the log anew. A session in which nothing was said has none.
-      if (replays && this.find(sessionId)?.live.agent.session.context.messages.length) await this.#shut(sessionId);
+      if (replays && this.find(sessionId)?.controller.state.hasMessages) await this.#shut(sessionId);
       const thread = this.find(sessionId) ?? (await this.#start(request, client, sessionId));
       if (replays) await thread.replay();
       return thread.present();
@@ -84,7 +84,7 @@ export class Threads {
 
   delete(id: string): Promise<void> {
     return this.#inTurn(async () => {
-      const wasEmpty = this.find(id)?.live.agent.session.context.messages.length === 0;
+      const wasEmpty = this.find(id)?.controller.state.hasMessages === false;
       await deleteSession(configFolder(this.#launch.env), id, (each) => this.#shut(each)).catch((error) => {
         if (!wasEmpty || asCjhError(error).code !== "no_session") throw error;
       });
@@ -103,7 +103,7 @@ export class Threads {
     if (id === "") throw new CjhError("usage", "sessionId is empty. session/list gives the ids.");
     const launch = { ...this.#launch, cwd, resume: id, mcpServers: Object.fromEntries(mcpServers.map(asSetting)) };
     const thread = await Thread.open(launch, client, this.showsNotices);
-    this.#open.set(thread.live.id, thread);
+    this.#open.set(thread.controller.id, thread);
     return thread;
   }
 

@@ -2,8 +2,7 @@ import type { AgentContext, SessionUpdate, ToolCallUpdate } from "@agentclientpr
 import type { Question, SessionEvent, Task } from "#cjh-core";
 import { type Called, type Item, Transcript } from "#cjh-core/toolkit";
 import { gistOf, innerCall } from "../../live/call-view.ts";
-import { historyOf } from "../../live/history.ts";
-import type { LiveSession } from "../../live/live-session.ts";
+import type { SessionController } from "../../live/session-controller.ts";
 import { statusLine } from "../../live/summary-line.ts";
 import { changesIn, headingOf, verbatim } from "./calls.ts";
 
@@ -19,7 +18,7 @@ const CREATED = /^.*#\w+ created, \d+ lines?$/m;
 
 /** A session's transcript, stored or live, as updates for the editor. */
 export class View {
-  readonly #live: LiveSession;
+  readonly #controller: SessionController;
   readonly #client: AgentContext;
   readonly #showsNotices: boolean;
   readonly #ids = new WeakMap<Item, string>();
@@ -32,15 +31,15 @@ export class View {
   /** The card that says what the session waits for. */
   #status: { toolCallId: string; title: string } | undefined;
 
-  constructor(live: LiveSession, client: AgentContext, showsNotices: boolean) {
-    this.#live = live;
+  constructor(controller: SessionController, client: AgentContext, showsNotices: boolean) {
+    this.#controller = controller;
     this.#client = client;
     this.#showsNotices = showsNotices;
   }
 
   send(update: SessionUpdate): void {
     // It fails only once the editor has left, which closes the session.
-    this.#sent = this.#client.notify("session/update", { sessionId: this.#live.id, update }).catch(() => {});
+    this.#sent = this.#client.notify("session/update", { sessionId: this.#controller.id, update }).catch(() => {});
   }
 
   update(call: ToolCallUpdate): void {
@@ -63,9 +62,9 @@ export class View {
   }
 
   replay(): Promise<void> {
-    const { session } = this.#live.agent;
-    this.#transcript.load(historyOf(this.#live));
-    if (session.context.tasks.length > 0) this.#plan(session.context.tasks);
+    const { tasks } = this.#controller.state;
+    this.#transcript.load(this.#controller.readHistory());
+    if (tasks.length > 0) this.#plan(tasks);
     return this.settle();
   }
 
@@ -89,7 +88,7 @@ export class View {
   #added(item: Item): void {
     if (item.role === "tool") {
       const { name, args } = innerCall(item.name, item.args);
-      const heading = headingOf(this.#live.agent.place, name, args);
+      const heading = headingOf(this.#controller.place, name, args);
       this.send({ sessionUpdate: "tool_call", toolCallId: this.#idOf(item), status: "in_progress", ...heading });
     } else if (item.role === "note") {
       if (item.level === "info" || !this.#showsNotices) this.say(item.content);
@@ -113,7 +112,7 @@ export class View {
 
   #outcomeOf({ content, diff }: Called): Pick<ToolCallUpdate, "content" | "locations"> {
     if (!diff) return { content: verbatim(content) };
-    const changes = changesIn(this.#live.agent.place, diff, CREATED.test(content));
+    const changes = changesIn(this.#controller.place, diff, CREATED.test(content));
     return { ...changes, content: [...changes.content, ...verbatim(content)] };
   }
 
@@ -121,7 +120,7 @@ export class View {
     this.send({ sessionUpdate: CHUNKS[role], messageId, content: { type: "text", text } });
   }
 
-  #plan(tasks: Task[]): void {
+  #plan(tasks: readonly Task[]): void {
     this.send({
       sessionUpdate: "plan",
       entries: tasks.map(({ content, status }) => ({ content, priority: "medium", status: TASK_STATES[status] })),
@@ -130,7 +129,7 @@ export class View {
 
   #wait(title: string): void {
     // Between prompts, nothing would end it.
-    if (!this.#live.busy) return;
+    if (!this.#controller.state.isBusy) return;
     const former = this.#status;
     this.#status = { toolCallId: former?.toolCallId ?? crypto.randomUUID(), title };
     if (!former) this.send({ sessionUpdate: "tool_call", ...this.#status, kind: "other", status: "in_progress" });

@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { CjhError } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
 import { typedPath } from "../../config/folder.ts";
-import type { Launch } from "../../harness/launch.ts";
+import type { Launch } from "../../live/launch.ts";
 
 export const MODES = ["text", "json", "jsonl"] as const;
 export type Mode = (typeof MODES)[number];

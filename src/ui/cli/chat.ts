@@ -1,11 +1,9 @@
-import type { SessionEvent, TurnResult } from "#cjh-core";
+import type { SessionEvent } from "#cjh-core";
 import { asCjhError, messageOf } from "#cjh-core/toolkit";
 import { distrustOf, loadConfig } from "../../config/load.ts";
-import type { Launch } from "../../harness/launch.ts";
 import { type Attached, attachedFiles } from "../../live/attached-files.ts";
-import { isSlashCommand, runSlashCommand } from "../../live/commands/index.ts";
-import type { Outcome } from "../../live/commands/menu.ts";
-import { LiveSession } from "../../live/live-session.ts";
+import type { Launch } from "../../live/launch.ts";
+import { type FrontEnd, SessionController } from "../../live/session-controller.ts";
 import { trustProject, untrusted } from "../../live/trust.ts";
 import type { Sender } from "../../live/unsent.ts";
 import { findPlace } from "../../workspace/paths.ts";
@@ -25,15 +23,13 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
   const sharing = new ShareSwitch();
   let shown: string | undefined;
   let asking = Promise.resolve();
-  let isOwnNews = false;
-  /** For the watchers of `/web`. The terminal has shown it already. */
-  const announce = (text: string): void => {
-    isOwnNews = true;
-    live?.announce(text);
-    isOwnNews = false;
-  };
+  /** The next notice repeats, for the clients of `/web`, what the terminal has just printed. */
+  let skipsNextNotice = false;
   const onEvent = (event: SessionEvent): void => {
-    if (isOwnNews) return;
+    if (event.type === "notice" && skipsNextNotice) {
+      skipsNextNotice = false;
+      return;
+    }
     draw(event);
     if (event.type === "notice" || event.type === "error") {
       stdout.endLine();
@@ -45,86 +41,102 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
         shown = event.request_id;
         const answer = await askUser(reader, event);
         shown = undefined;
-        live?.approvals.answer(event.request_id, answer);
+        controller?.answerApproval(event.request_id, answer);
       });
     } else if (event.type === "approval_resolved") {
       open.delete(event.request_id);
       if (shown === event.request_id) reader.abandon();
     }
   };
-  let live: LiveSession | undefined;
+  let controller: SessionController | undefined;
   let code = 0;
   let stopped = false;
+  let hasQuit = false;
   const stop = (): void => {
     stopped = true;
-    live?.cancel();
+    controller?.interrupt();
     reader.close();
   };
   const interrupt = (): void => {
-    if ((live?.busy || live?.isPreparing) && reader.isTerminal) live.cancel();
+    const { isBusy, isLoadingModel } = controller?.state ?? {};
+    if ((isBusy || isLoadingModel) && reader.isTerminal) controller?.interrupt();
     else if (!reader.clearDraft()) stop();
   };
   const reader = new LineReader(interrupt);
   const sender: Sender = { restoreDraft: (unsent) => reader.restoreDraft(unsent.map(({ typed }) => typed).join("\n")) };
-  const enter = (session: LiveSession): void => {
-    if (session.folderQuestion) stderr.line(session.folderQuestion, "yellow");
-    session.restoreUnsent(sender);
+  const enterSession = (next: SessionController): void => {
+    controller = next;
+    if (next.folderQuestion) stderr.line(next.folderQuestion, "yellow");
+    next.restoreUnsent(sender);
+    sharing.follow(next);
+  };
+  // `allowsShell` is not set, because lines may come from a pipe.
+  const frontEnd: FrontEnd = {
+    sender: reader.isTerminal ? sender : undefined,
+    takeAttached() {
+      const taken = attached;
+      attached = undefined;
+      return taken;
+    },
+    showText: (text) => stdout.line(text),
+    beforeAnnouncement(text) {
+      stdout.line(text);
+      skipsNextNotice = true;
+    },
+    async confirm({ text, checklist, accept }) {
+      stdout.line(text);
+      const leftOut = launch.yes ? [] : await confirmAction(reader, checklist);
+      if (Array.isArray(leftOut)) await accept(leftOut);
+    },
+    share: async (address) => (controller ? sharing.set(controller, address) : ""),
+    quit() {
+      hasQuit = true;
+    },
+    enterSession,
+  };
+  /** Waits for the line's turn, if it starts one. A command that fails does not change the exit code. */
+  const submit = async (session: SessionController, line: string): Promise<void> => {
+    const isMessage = session.classify(line).kind === "message";
+    try {
+      const result = await (await session.submit(line, frontEnd).handled)?.turn;
+      if (result) code = exitCodeOf(result);
+    } catch (error) {
+      stderr.line(messageOf(error), "red");
+      if (isMessage) code = exitCodeOf(unbegun(asCjhError(error)));
+    }
   };
   onStopSignal((signal) => (signal === "SIGINT" ? interrupt() : stop()));
-  reader.onUnasked = (message) => {
-    const steers = reader.isTerminal && live?.agent.session.isInTurn === true && !isSlashCommand(message);
-    if (steers && message.trim()) live?.steer(message, sender);
-    return steers;
+  // A message typed during a turn is submitted at once, to steer it. Any other line waits for the prompt.
+  reader.onUnasked = (line) => {
+    if (!reader.isTerminal || !controller?.state.isInTurn || controller.classify(line).kind !== "message") return false;
+    if (line.trim()) void submit(controller, line);
+    return true;
   };
 
   try {
     await offerTrust(launch, reader);
     // Piped lines were written ahead, so none of them can answer the question of where to work.
     const worksHereIfMoved = launch.yes && !reader.isTerminal;
-    live = await LiveSession.open({ ...launch, worksHereIfMoved }, { attended: true, onEvent });
+    controller = await SessionController.open({ ...launch, worksHereIfMoved }, { onEvent });
   } catch (error) {
     reader.close();
     throw error;
   }
-  if (reader.isTerminal)
-    stdout.line(`cjh · ${live.agent.session.options.model.name} · session ${live.id} · /help`, "dim");
-  if (reader.isTerminal) await live.prepare();
+  if (reader.isTerminal) stdout.line(`cjh · ${controller.state.model} · session ${controller.id} · /help`, "dim");
+  if (reader.isTerminal) await controller.loadModel();
   stdout.endLine();
-  enter(live);
+  enterSession(controller);
   for (
     let line: string | undefined = words.join(" ");
     line !== undefined && !stopped;
     line = await reader.read(MESSAGE_PROMPT)
   ) {
-    if (isSlashCommand(line)) {
-      const { text, next, quit, onYes, checklist, share, prompt, isNews }: Outcome = await runSlashCommand(
-        live,
-        line,
-      ).catch(complain);
-      if (share !== undefined) await sharing.set(live, share).then((said) => stdout.line(said), complain);
-      else if (text) stdout.line(text);
-      if (isNews && text) announce(text);
-      const leftOut = onYes && (launch.yes ? [] : await confirmAction(reader, checklist));
-      if (onYes && Array.isArray(leftOut))
-        await onYes(leftOut).then((done) => {
-          stdout.line(done);
-          announce(`${text}\n${done}`);
-        }, complain);
-      live = next ?? live;
-      if (next) enter(next);
-      sharing.follow(live);
-      if (prompt) code = await runTurn(live.chat(prompt));
-      if (quit) break;
-    } else if (live.busy && line.trim()) live.steer(line, sender);
-    else if (line.trim()) {
-      const origin = reader.isTerminal ? { typed: line, files: [], sender } : undefined;
-      code = await runTurn(live.chat(line + (attached?.text ?? ""), attached?.files, origin));
-      if (!live.folderQuestion) attached = undefined;
-    }
+    if (line.trim()) await submit(controller, line);
+    if (hasQuit) break;
   }
   reader.close();
   await sharing.close();
-  await live.close();
+  await controller.close();
   return stopped ? INTERRUPTED : code;
 }
 
@@ -136,17 +148,4 @@ async function offerTrust({ env, cwd }: Launch, reader: LineReader): Promise<voi
   if (reader.isTerminal) stdout.line(offer, "yellow");
   if (reader.isTerminal && (await confirm(reader, "Trust it?"))) trustProject(config);
   else stderr.line(distrustOf(config) ?? "", "yellow");
-}
-
-/** Resolves to the exit code of a turn, or of the refusal to start it. */
-function runTurn(turn: Promise<TurnResult>): Promise<number> {
-  return turn.then(exitCodeOf, (error) => {
-    complain(error);
-    return exitCodeOf(unbegun(asCjhError(error)));
-  });
-}
-
-function complain(error: unknown): Outcome {
-  stderr.line(messageOf(error), "red");
-  return {};
 }

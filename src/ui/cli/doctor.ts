@@ -1,4 +1,4 @@
-import { examine } from "../../harness/doctor.ts";
+import { examine } from "../../live/diagnostics.ts";
 import type { Invocation } from "./arguments.ts";
 import { printable, stdout } from "./terminal.ts";
 

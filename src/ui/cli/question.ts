@@ -2,7 +2,7 @@ import type { Question } from "#cjh-core";
 import type { Answer } from "../../guard/guard.ts";
 import { downloadIn } from "../../live/approvals.ts";
 import { alwaysText } from "../../live/call-view.ts";
-import type { Checklist } from "../../live/commands/menu.ts";
+import type { Checklist } from "../../live/commands/types.ts";
 import { LineReader } from "./line-reader.ts";
 import { printDiff } from "./printer.ts";
 import { printable, stderr, stdout } from "./terminal.ts";

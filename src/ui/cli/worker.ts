@@ -1,8 +1,7 @@
 import { isatty } from "node:tty";
 import { CjhError } from "#cjh-core";
 import { messageOf, oneLine, plural } from "#cjh-core/toolkit";
-import { Agent } from "../../harness/agent.ts";
-import { assignmentIn, doAssignment } from "../../harness/cluster-step.ts";
+import { assignmentIn, checkWorkerSetup, doAssignment } from "../../live/cluster-worker.ts";
 import { summaryLine } from "../../live/summary-line.ts";
 import { clusterOf } from "../../live/workflow-run.ts";
 import { addressOf, withoutPassword } from "../../team/temporal/git.ts";
@@ -25,10 +24,7 @@ export async function worker({ flags, launch }: Invocation): Promise<number> {
   const stopping = new AbortController();
   const { signal } = stopping;
 
-  // A worker with no model would only fail the steps that it takes.
-  const probe = await Agent.open(launch, { approve: async () => ({ allow: false }), warn });
-  const isSandboxed = await probe.isSandboxed().finally(() => probe.close());
-  const { config, session } = probe;
+  const { config, model, isSandboxed, redact } = await checkWorkerSetup(launch, warn);
   const remote = await addressOf(config.env, launch.cwd, cluster.remote);
   onStopSignal(() => stopping.abort(new CjhError("cancelled", "Interrupted.")));
   const confirm = async (question: string): Promise<boolean> =>
@@ -47,14 +43,14 @@ export async function worker({ flags, launch }: Invocation): Promise<number> {
       return outcome;
     } catch (error) {
       // It goes into Temporal's history.
-      const message = probe.redactor.redact(messageOf(error));
+      const message = redact(messageOf(error));
       warn(`${name}: ${message}`);
       throw new Error(message);
     }
   };
   const onReady = (): void => {
     const lines = [
-      `Working for the queue ${cluster.queue} at ${cluster.address}, ${plural(slots, "step")} at a time, with ${session.options.model.name}.`,
+      `Working for the queue ${cluster.queue} at ${cluster.address}, ${plural(slots, "step")} at a time, with ${model}.`,
       `Whoever can start a workflow there and push to ${withoutPassword(remote)} can spend this machine's model keys.`,
       isSandboxed
         ? "Steps read files, edit their own checkout and run commands in the sandbox."

@@ -25,7 +25,7 @@ export async function workflow({ flags, mode, words: [, file = "", ...words], la
   const reader = !mode && stdout.isTerminal && isatty(0) ? new LineReader(stop) : undefined;
   const questions = reader && questionsOn(reader, () => run);
   const run: WorkflowRun = new WorkflowRun(launch, {
-    attended: reader !== undefined,
+    interactive: reader !== undefined,
     confirm: async (question) => launch.yes === true || (reader !== undefined && confirm(reader, question)),
     onStep: (step, problem) => (isForPeople ? show(...lineFor(step, problem)) : undefined),
     onEvent(event) {
@@ -55,7 +55,7 @@ export async function workflow({ flags, mode, words: [, file = "", ...words], la
   }
   reader?.close();
   await questions?.settled();
-  report.sessionId = run.live?.id ?? "";
+  report.sessionId = run.sessionId ?? "";
   report.more = { run_id: run.id, steps: [...run.steps.values()] };
   report.finish(result);
   return exitCodeOf(result);
@@ -90,7 +90,7 @@ function questionsOn(reader: LineReader, run: () => WorkflowRun): Questions {
     if (stepOf.has(event.agent_id)) stdout.line(`Step ${stepOf.get(event.agent_id)} asks:`, "yellow");
     const answer = await askUser(reader, event);
     shown = undefined;
-    run().live?.approvals.answer(event.request_id, answer);
+    run().answerApproval(event.request_id, answer);
   };
   return {
     between,

@@ -2,7 +2,7 @@ import type { Question } from "#cjh-core";
 import { oneLine } from "#cjh-core/toolkit";
 import { downloadIn } from "../../live/approvals.ts";
 import { alwaysText, argumentsText } from "../../live/call-view.ts";
-import type { Menu } from "../../live/commands/menu.ts";
+import type { Menu } from "../../live/commands/types.ts";
 import type { ClientMessage } from "../../live/hub/messages.ts";
 import { printable } from "../cli/terminal.ts";
 import type { Outbox, Post } from "./outbox.ts";

@@ -61,7 +61,7 @@ export class Chat {
 
   /** Its session has been opened, by whomever. */
   join(room: Room): void {
-    this.#redactor = room.live.agent.redactor;
+    this.#redactor = room.controller.redactor;
     this.#client.enter(room);
   }
 
@@ -109,7 +109,7 @@ export class Chat {
   #command(name: string, line: string): void {
     if (name === "start" || name === "help") this.#view.say(WELCOME);
     if (name === "stop" || name === "cancel") {
-      if (!this.#client.room?.live.busy && this.#unfinished + this.#visits.size === 0)
+      if (!this.#client.room?.controller.state.isBusy && this.#unfinished + this.#visits.size === 0)
         this.#view.say("Nothing is running.");
       for (const visit of this.#visits.values()) visit.cancel();
       this.#stop.abort();
@@ -138,12 +138,16 @@ export class Chat {
     const signal = AbortSignal.any([this.#stop.signal, this.#gateway.stopping]);
     this.#unfinished++;
     const begun = this.#last.then(async () => {
-      const message = await prepare(signal);
+      const prepared = await prepare(signal);
       signal.throwIfAborted();
       const room = this.#client.room ?? (await this.#open(leaves));
       signal.throwIfAborted();
+      // A line such as "/tmp is full" only looks like a command.
+      const isMessage = prepared.type === "command" && room.controller.classify(prepared.line).kind === "message";
+      const message: ClientMessage = isMessage ? { type: "chat", message: prepared.line } : prepared;
       if (message.type === "chat") this.#view.own.push(message.message);
-      if (message.type === "chat" && room.live.busy) this.#view.say("That waits for the running turn. /stop ends it.");
+      if (message.type === "chat" && room.controller.state.isBusy)
+        this.#view.say("That waits for the running turn. /stop ends it.");
       return { handled: this.#client.handle(message) };
     });
     this.#last = begun.catch(() => {});
@@ -165,7 +169,7 @@ export class Chat {
       if (session_id && (leaves || isGone)) return open();
       throw new Error(messageOf(error).replace(/add --fork.*/, "send /new."));
     });
-    if (planning) room.live.agent.setPlanning(true);
+    if (planning) room.controller.setPlanMode(true);
     this.binding.planning = undefined;
     this.join(room);
     return room;
@@ -173,7 +177,7 @@ export class Chat {
 
   /** A session in which nothing was said or set is not stored, so it could not be opened again. */
   #needsRoom(): boolean {
-    const isEmpty = this.#client.room?.live.agent.session.context.messages.length === 0;
+    const isEmpty = this.#client.room?.controller.state.hasMessages === false;
     return isEmpty || this.#unfinished > 0 || this.#view.cards.names.includes(CONFIRMATION);
   }
 
@@ -189,9 +193,9 @@ export class Chat {
     }, CONFIRM_WITHIN_MS).unref();
   }
 
-  #follow({ id, live }: Room): void {
+  #follow({ id, controller }: Room): void {
     const { session_id, scheduled = [] } = this.binding;
-    this.#redactor = live.agent.redactor;
+    this.#redactor = controller.redactor;
     if (session_id === id) return;
     this.#visits.get(id)?.end();
     const left = session_id ? [...scheduled, session_id] : scheduled;

@@ -1,5 +1,5 @@
 import type { Document, Message, PhotoSize } from "grammy/types";
-import { isSlashCommand, mayHoldKey } from "../../live/commands/index.ts";
+import { mayHoldKey } from "../../live/input-syntax.ts";
 
 const UNREADABLE = ["voice", "audio", "video", "video_note", "animation", "sticker", "location", "contact", "poll"];
 const BARE_KEY = /^(sk-[\w-]{20,}|\d{6,}:[\w-]{30,})$/;
@@ -20,8 +20,7 @@ export function wishIn(message: Message, botName: string, redact: (text: string)
   if (addressee && addressee.toLowerCase() !== botName.toLowerCase()) return undefined;
   const line = `/${name}${rest}`;
   // Forwarded words are someone else's.
-  if (file || message.forward_origin || !isSlashCommand(line))
-    return text || file ? { kind: "chat", text, file } : undefined;
+  if (file || message.forward_origin || !name) return text || file ? { kind: "chat", text, file } : undefined;
   if (/^provider$/i.test(name) && mayHoldKey(line)) return { kind: "key" };
   return { kind: "command", name: name.toLowerCase(), line };
 }

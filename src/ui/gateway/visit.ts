@@ -10,7 +10,7 @@ export class Visit {
   readonly #client: Client;
 
   constructor(hub: Hub, room: Room, outbox: Outbox, onEnd: () => void) {
-    this.#view = new View(outbox, room.live.agent.redactor.redact);
+    this.#view = new View(outbox, room.controller.redactor.redact);
     this.#client = new Client(hub, (frame) => {
       this.#view.draw(frame);
       if (frame.type === "done") this.end();
@@ -27,7 +27,7 @@ export class Visit {
   }
 
   cancel(): void {
-    this.#client.room?.live.cancel();
+    this.#client.room?.controller.interrupt();
   }
 
   end(): void {

@@ -1,9 +1,9 @@
 import { version } from "../../../package.json";
 import { configFolder } from "../../config/folder.ts";
-import type { Launch } from "../../harness/launch.ts";
-import { commandsOf } from "../../live/commands/index.ts";
+import { listCommands } from "../../live/commands/index.ts";
 import { fileNames } from "../../live/file-names.ts";
-import type { LiveSession } from "../../live/live-session.ts";
+import type { Launch } from "../../live/launch.ts";
+import type { SessionController } from "../../live/session-controller.ts";
 import { Activity } from "./activity.ts";
 import { Dialogs } from "./dialogs/dialog.ts";
 import { Composer } from "./input/composer.ts";
@@ -28,7 +28,7 @@ export class App {
   readonly dialogs: Dialogs;
   readonly activity: Activity;
   readonly facts: Facts = {};
-  live: LiveSession | undefined;
+  controller: SessionController | undefined;
   recent: Greeting["recent"] = [];
   /** When the user last typed into the draft. */
   typedAt = 0;
@@ -51,8 +51,8 @@ export class App {
     this.activity = new Activity(this.redraw);
     this.composer = new Composer(screen, {
       configFolder: configFolder(launch.env),
-      listCommands: () => commandsOf(this.live),
-      listFiles: async () => (this.live ? fileNames(this.live.agent.place) : []),
+      listCommands: () => this.controller?.commands ?? listCommands(),
+      listFiles: async () => (this.controller ? fileNames(this.controller.place) : []),
       send: (text) => this.send(text),
     });
     screen.compose = (width, height) => this.#compose(width, height);
@@ -66,12 +66,11 @@ export class App {
   }
 
   #hasWork(): boolean {
-    const { agent } = this.live ?? {};
-    return !!agent && (agent.session.context.tasks.some(({ status }) => status !== "done") || this.#hasJobs());
+    return this.controller?.state.tasks.some(({ status }) => status !== "done") || this.#hasJobs();
   }
 
   #hasJobs(): boolean {
-    return this.live?.agent.jobs.some(({ code }) => code === undefined) ?? false;
+    return this.controller?.state.jobs.some(({ code }) => code === undefined) ?? false;
   }
 
   #hasTasksShown(): boolean {
@@ -79,7 +78,7 @@ export class App {
   }
 
   #compose(columns: number, rows: number): Frame {
-    const { agent } = this.live ?? {};
+    const { state } = this.controller ?? {};
     clearTimeout(this.#jobsClock);
     if (this.#hasJobs()) this.#jobsClock = setTimeout(this.redraw, JOBS_EVERY_MS).unref();
     const frame = layOut(
@@ -87,15 +86,15 @@ export class App {
         ink: this.screen.ink,
         main: (width, height) => this.#main(width, height),
         tasks:
-          agent && this.#hasTasksShown()
-            ? (width, height) => tasksPanel(agent.session.context.tasks, agent.jobs, width, height)
+          state && this.#hasTasksShown()
+            ? (width, height) => tasksPanel(state.tasks, state.jobs, width, height)
             : undefined,
-        queued: agent?.session.steering ?? [],
+        queued: state ? [...state.steering, ...state.queued.map(({ typed }) => typed)] : [],
         activity: this.activity.spans,
         hint: this.#hint(),
         dialog: this.dialogs.shown,
         composer: this.composer,
-        status: (width) => (agent ? statusBar(agent, this.#launch.yes === true, this.facts, width) : { spans: [] }),
+        status: (width) => (state ? statusBar(state, this.facts, width) : { spans: [] }),
       },
       columns,
       rows,
@@ -110,9 +109,9 @@ export class App {
     Object.assign(this.view, { width, height, rows: lines.length });
     const room = height - lines.length - 1;
     if (!this.transcript.isEmpty || (lines.length > 0 && room < WELCOME_ROWS)) return this.selection.over(lines);
-    const { agent } = this.live ?? {};
-    const model = agent?.session.options.model.name ?? "no model yet";
-    const folder = agent?.place.cwd ?? this.#launch.cwd;
+    const { state } = this.controller ?? {};
+    const model = state?.model ?? "no model yet";
+    const folder = state?.cwd ?? this.#launch.cwd;
     const greeting = welcome({ version, model, folder, recent: this.recent }, width, height);
     const start = greeting.findIndex(({ spans }) => spans.length > 0);
     // Notes stay at the top, where the mouse expects them, and push the greeting only if they reach it.

@@ -2,6 +2,7 @@ import type { MouseEvent } from "@opentui/core";
 import { plural } from "#cjh-core/toolkit";
 import { INTERRUPTED } from "../cli/report.ts";
 import type { App } from "./app.ts";
+import type { Conversation } from "./conversation.ts";
 import type { Key, Listener } from "./input/keyboard.ts";
 
 const TWICE_MS = 2500;
@@ -10,12 +11,12 @@ const WHEEL_ROWS = 3;
 /** What keys and the mouse do. A dialog gets what has no meaning here, and the draft gets the rest. */
 export class Controls implements Listener {
   readonly #app: App;
-  readonly #interrupt: () => void;
+  readonly #conversation: Conversation;
   #leavingAt = 0;
 
-  constructor(app: App, interrupt: () => void) {
+  constructor(app: App, conversation: Conversation) {
     this.#app = app;
-    this.#interrupt = interrupt;
+    this.#conversation = conversation;
   }
 
   key(key: Key): void {
@@ -23,7 +24,8 @@ export class Controls implements Listener {
     app.activity.endFlash();
     if (!/^page|ctrl\+y/.test(key.name)) app.selection.clear();
     // On a slow link, Esc and the letter after it arrive as Alt and that letter.
-    const letter = app.live?.busy && /^alt\+(shift\+)?[^abdef]$/.test(key.name) && key.event?.sequence.at(-1);
+    const letter =
+      app.controller?.state.isBusy && /^alt\+(shift\+)?[^abdef]$/.test(key.name) && key.event?.sequence.at(-1);
     if (letter) {
       this.#back(false);
       app.composer.key({ name: "text", text: letter });
@@ -69,6 +71,7 @@ export class Controls implements Listener {
     else if (name === "pageup" || name === "pagedown") this.#page(name === "pageup" ? -1 : 1);
     else if (name === "ctrl+home") transcript.toTop();
     else if (name === "ctrl+end") transcript.toBottom();
+    else if (name === "alt+up" && !dialogs.shown) this.#conversation.editLastQueued();
     else if (name === "ctrl+o") transcript.toggleAll();
     else if (name === "ctrl+t") app.toggleTasks();
     else if (name === "ctrl+y") this.#copy(app.selection.text() || (transcript.lastReply() ?? ""));
@@ -78,13 +81,14 @@ export class Controls implements Listener {
 
   /** Esc and Ctrl+C each undo the innermost thing. */
   #back(isCtrlC: boolean): void {
-    const { composer, dialogs, activity, transcript, live } = this.#app;
+    const { composer, dialogs, activity, transcript, controller } = this.#app;
+    const { isBusy, isLoadingModel } = controller?.state ?? {};
     const { shown } = dialogs;
     if (shown) {
-      if (shown.stopsTurn) this.#interrupt();
+      if (shown.stopsTurn) this.#conversation.interrupt();
       else dialogs.dismiss();
     } else if (composer.completion.list && !isCtrlC) composer.completion.dismiss();
-    else if ((live?.busy || live?.isPreparing) && (!isCtrlC || composer.editor.isEmpty)) this.#interrupt();
+    else if ((isBusy || isLoadingModel) && (!isCtrlC || composer.editor.isEmpty)) this.#conversation.interrupt();
     else if (!isCtrlC) transcript.toBottom();
     else if (!composer.editor.isEmpty) {
       composer.history.setAside(composer.editor.text);

@@ -1,8 +1,8 @@
 import { messageOf, VENDORS } from "#cjh-core/toolkit";
 import { type Config, loadConfig } from "../../config/load.ts";
-import type { Launch } from "../../harness/launch.ts";
 import { LOCAL_SERVERS, lacksModel, modelsAt, useKey, useLocal, useServer } from "../../live/first-run.ts";
-import { LiveSession, type Watcher } from "../../live/live-session.ts";
+import type { Launch } from "../../live/launch.ts";
+import { type ControllerOptions, SessionController } from "../../live/session-controller.ts";
 import { trustProject, untrusted } from "../../live/trust.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import type { Dialogs } from "./dialogs/dialog.ts";
@@ -12,7 +12,7 @@ import { confirm } from "./dialogs/questions.ts";
 
 interface Front {
   dialogs: Dialogs;
-  watcher: Watcher;
+  options: ControllerOptions;
   complain(text: string): void;
 }
 
@@ -24,20 +24,20 @@ const WAYS = [
 ];
 
 /** Asks what must be asked before there can be a session. Resolves to none if the user leaves instead. */
-export async function openSession(launch: Launch, front: Front): Promise<LiveSession | undefined> {
-  const { dialogs, watcher, complain } = front;
+export async function openSession(launch: Launch, front: Front): Promise<SessionController | undefined> {
+  const { dialogs, options, complain } = front;
   const config = await loadConfig(launch.env, findPlace(launch.cwd).root, () => {});
   const offer = untrusted(config);
   if (offer && (await confirm(dialogs, "Trust this project's settings?", offer))) trustProject(config);
   for (;;) {
     try {
-      return await LiveSession.open(launch, watcher);
+      return await SessionController.open(launch, options);
     } catch (error) {
       if (!lacksModel(error)) throw error;
     }
     const way = await pick(dialogs, "No model is set up yet", WAYS);
     if (!way) return undefined;
-    if (!way.setUp) return LiveSession.open({ ...launch, mock: true }, watcher);
+    if (!way.setUp) return SessionController.open({ ...launch, mock: true }, options);
     await way.setUp(config, dialogs).catch((error) => complain(messageOf(error)));
   }
 }

@@ -19,21 +19,20 @@ export async function tui({ flags, words, launch }: Invocation): Promise<number>
   const screen = await Screen.open(Boolean(launch.env.NO_COLOR), ended.reject);
   const app = new App(screen, launch, ended.resolve);
   const conversation = new Conversation(app, attached);
-  const controls = new Controls(app, () => conversation.interrupt());
+  const controls = new Controls(app, conversation);
   app.send = (text) => conversation.send(text);
   screen.onMouse = (event) => controls.mouse(event);
   screen.theme = THEME_NAMES[0];
   listen(screen.renderer.keyInput, controls);
 
   const begin = async (): Promise<void> => {
-    const watcher = { attended: true, onEvent: conversation.onEvent };
-    const live = await openSession(launch, {
+    const controller = await openSession(launch, {
       dialogs: app.dialogs,
-      watcher,
+      options: { loadsModelMetadata: true, onEvent: conversation.onEvent, onChange: conversation.onChange },
       complain: (text) => app.transcript.note(text, "bad"),
     });
-    if (!live) return app.quit(INTERRUPTED);
-    conversation.adopt(live);
+    if (!controller) return app.quit(INTERRUPTED);
+    conversation.adopt(controller);
     const prompt = words.join(" ");
     if (prompt.trim() && !conversation.send(prompt)) app.composer.restore(prompt);
   };
@@ -42,10 +41,9 @@ export async function tui({ flags, words, launch }: Invocation): Promise<number>
     return await ended.promise;
   } finally {
     await screen.close();
-    const { live } = app;
+    const { controller } = app;
     await conversation.sharing.close();
-    await live?.close();
-    if (live?.agent.session.context.messages.some((each) => each.type === "user" && !each.note))
-      stderr.line(`To go on: cjh --resume ${live.id}`, "dim");
+    await controller?.close();
+    if (controller?.hasUserMessages) stderr.line(`To go on: cjh --resume ${controller.id}`, "dim");
   }
 }

@@ -1,6 +1,6 @@
 import { type Config, distrustOf } from "../../config/load.ts";
-import { examineSandbox } from "../../harness/doctor.ts";
-import type { Launch } from "../../harness/launch.ts";
+import { examineSandbox } from "../../live/diagnostics.ts";
+import type { Launch } from "../../live/launch.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import type { Listening } from "./server/address.ts";
 

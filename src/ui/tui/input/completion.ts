@@ -1,5 +1,5 @@
 import fuzzysort from "fuzzysort";
-import type { SlashCommand } from "../../../live/commands/menu.ts";
+import type { CommandInfo } from "../../../live/commands/types.ts";
 import { type Item, List } from "../dialogs/list.ts";
 
 const MAX_FILES = 50;
@@ -10,7 +10,7 @@ interface Offer extends Item {
 }
 
 export interface Offered {
-  listCommands(): SlashCommand[];
+  listCommands(): CommandInfo[];
   listFiles(): Promise<string[]>;
 }
 
@@ -69,7 +69,7 @@ export class Completion {
   }
 }
 
-function commandsFor(word: string, commands: SlashCommand[]): Offer[] {
+function commandsFor(word: string, commands: CommandInfo[]): Offer[] {
   const matching = commands.filter(({ name, aliases = [] }) =>
     [name, ...aliases].some((each) => each.toLowerCase().startsWith(word)),
   );

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { basename } from "node:path";
 import { shortCount } from "#cjh-core/toolkit";
-import type { Agent } from "../../../harness/agent.ts";
+import type { SessionState } from "../../../live/session-state.ts";
 import { isWithin } from "../../../workspace/paths.ts";
 import type { Line, Span, Tone } from "../text/line.ts";
 import { widthOf } from "../text/width.ts";
@@ -20,20 +20,19 @@ export function folderName(path: string, most: number): string {
 }
 
 /** The parts that matter least give way first. */
-export function statusBar(agent: Agent, asksNothing: boolean, { branch, isSandboxed }: Facts, width: number): Line {
-  const { context, compactor, options } = agent.session;
-  const { prompt, cached, completion } = context.spent;
-  const full = context.messages.length > 0 ? context.tokens / compactor.window : 0;
+export function statusBar(state: SessionState, { branch, isSandboxed }: Facts, width: number): Line {
+  const { prompt, cached, completion } = state.usage;
+  const full = state.contextTokens / state.contextWindow;
   const part = (rank: number, text: string | false | undefined, tone: Tone = "muted") =>
     text ? [{ rank, text, tone }] : [];
   const left = [
-    ...part(7, options.model.name, "accent"),
-    ...part(3, folderName(agent.place.cwd, width / 4)),
+    ...part(7, state.model, "accent"),
+    ...part(3, folderName(state.cwd, width / 4)),
     ...part(4, branch && `on ${branch}`),
   ];
   const right = [
-    ...part(9, agent.planning && "plan", "warning"),
-    ...part(8, asksNothing && "--yes", "warning"),
+    ...part(9, state.isPlanMode && "plan", "warning"),
+    ...part(8, state.approvesEverything && "--yes", "warning"),
     ...part(8, isSandboxed === false && "no sandbox", "warning"),
     ...part(1, isSandboxed && "sandbox"),
     ...part(6, `${Math.round(full * 100)}% context`, full > 0.7 ? "warning" : "muted"),

@@ -7,12 +7,13 @@ import { withoutSecrets } from "../../../config/masked.ts";
 import { THEME_NAMES, themeNamed } from "../../../config/themes.ts";
 import { serversOf } from "../../../extensions/mcp/status.ts";
 import { loadSkills } from "../../../extensions/skills/load.ts";
-import { commandsOf } from "../../../live/commands/index.ts";
+import { listCommands } from "../../../live/commands/index.ts";
 import { modelNames } from "../../../live/commands/switching.ts";
 import { LOCAL_SERVERS, modelsAt, useKey, useLocal, useServer } from "../../../live/first-run.ts";
 import type { Hub } from "../../../live/hub/hub.ts";
+import type { SessionController } from "../../../live/session-controller.ts";
 import { findSessions } from "../../../live/session-search.ts";
-import { deleteSession, renameSession } from "../../../store/sessions/manage.ts";
+import { renameSession } from "../../../store/sessions/manage.ts";
 import { openStored, wholePath } from "../../../store/sessions/reader.ts";
 import { replay } from "../../../store/sessions/replay.ts";
 import { findPlace } from "../../../workspace/paths.ts";
@@ -42,7 +43,9 @@ export const ROUTES: Record<string, (call: Call) => Promise<object>> = {
     if (words.length > 500) throw new CjhError("usage", "A search has at most 500 characters.");
     const [offset = 0, limit = Infinity] = [countIn(query, "offset"), countIn(query, "limit")];
     const all = await findSessions(hub.configFolder, words, request.signal);
-    const sessions = all.slice(offset, offset + limit).map((each) => ({ ...each, busy: hub.find(each.id)?.live.busy }));
+    const sessions = all
+      .slice(offset, offset + limit)
+      .map((each) => ({ ...each, busy: hub.find(each.id)?.controller.state.isBusy }));
     return { sessions, total: all.length };
   },
   "GET /api/sessions/*": async ({ hub, id }) => {
@@ -50,25 +53,29 @@ export const ROUTES: Record<string, (call: Call) => Promise<object>> = {
     const transcript = new Transcript();
     transcript.load(await wholePath(stored));
     const { cwd, parent } = stored.header;
-    return { id, cwd, parent, busy: hub.find(id)?.live.busy, messages: transcript.items, rounds: transcript.rounds };
+    return {
+      id,
+      cwd,
+      parent,
+      busy: hub.find(id)?.controller.state.isBusy,
+      messages: transcript.items,
+      rounds: transcript.rounds,
+    };
   },
   "PATCH /api/sessions/*": async ({ hub, id, request }) => {
     renameSession(hub.configFolder, id, (await bodyOf(request, v.object({ title: v.string() }))).title);
     return {};
   },
   "DELETE /api/sessions/*": async ({ hub, id }) => {
-    await deleteSession(hub.configFolder, id, (each) => {
-      const room = hub.find(each);
-      return room && hub.shut(room);
-    });
+    await hub.delete(id);
     return {};
   },
   "GET /api/tasks": async ({ hub, query }) => {
     const id = query.get("session_id");
     const open = hub.rooms.filter((room) => !id || room.id === id);
-    const contexts = open.map(({ id, live }) => [id, live.agent.session.context] as const);
-    if (id && open.length === 0) contexts.push([id, (await replay(await openStored(hub.configFolder, id))).context]);
-    return { tasks: contexts.flatMap(([session_id, { tasks }]) => tasks.map((task) => ({ ...task, session_id }))) };
+    const lists = open.map(({ id, controller }) => [id, controller.state.tasks] as const);
+    if (id && open.length === 0) lists.push([id, (await replay(await openStored(hub.configFolder, id))).context.tasks]);
+    return { tasks: lists.flatMap(([session_id, tasks]) => tasks.map((task) => ({ ...task, session_id }))) };
   },
   "GET /api/models": async ({ hub }) => modelNames(await configOf(hub), hub.launch.choice, hub.launch.mock),
   "GET /api/settings": async ({ hub }) => {
@@ -87,14 +94,13 @@ export const ROUTES: Record<string, (call: Call) => Promise<object>> = {
     };
   },
   "GET /api/mcp": async ({ hub, query }) => {
-    const running = (hub.find(query.get("session_id") ?? "") ?? hub.rooms.at(-1))?.live.agent.extensions?.mcp;
-    return { servers: (running ?? serversOf(await configOf(hub), findPlace(hub.launch.cwd))).statuses };
+    const running = findNamedOrNewest(hub, query)?.mcpStatuses;
+    return { servers: running ?? serversOf(await configOf(hub), findPlace(hub.launch.cwd)).statuses };
   },
-  "GET /api/commands": async ({ hub, query }) => ({
-    commands: commandsOf((hub.find(query.get("session_id") ?? "") ?? hub.rooms.at(-1))?.live).map(
-      ({ name, aliases, usage, summary }) => ({ name, aliases, usage, summary }),
-    ),
-  }),
+  "GET /api/commands": async ({ hub, query }) => {
+    const commands = findNamedOrNewest(hub, query)?.commands ?? listCommands();
+    return { commands: commands.map(({ name, aliases, usage, summary }) => ({ name, aliases, usage, summary })) };
+  },
   "GET /api/setup": async () => ({
     vendors: VENDORS.map(({ name, model }) => ({ name, model })),
     servers: LOCAL_SERVERS,
@@ -104,17 +110,21 @@ export const ROUTES: Record<string, (call: Call) => Promise<object>> = {
   }),
   "POST /api/setup": async ({ hub, request }) => {
     const [chosen, config] = [await bodyOf(request, SET_UP), await configOf(hub)];
-    if (chosen.way === "demo") hub.launch.mock = true;
-    else if (chosen.way === "local") await useLocal(config);
+    if (chosen.way === "local") await useLocal(config);
     else if (chosen.way === "server") await useServer(config, { name: "", ...chosen }, chosen.model);
-    else {
+    else if (chosen.way === "key") {
       const vendor = VENDORS.find(({ name }) => name === chosen.provider);
       if (!vendor) throw new CjhError("usage", `provider is one of ${VENDORS.map(({ name }) => name).join(", ")}.`);
       await useKey(config, vendor, chosen.key);
     }
+    hub.launch.mock = chosen.way === "demo";
     return {};
   },
 };
+
+function findNamedOrNewest(hub: Hub, query: URLSearchParams): SessionController | undefined {
+  return (hub.find(query.get("session_id") ?? "") ?? hub.rooms.at(-1))?.controller;
+}
 
 function countIn(query: URLSearchParams, name: string): number | undefined {
   const typed = query.get(name);

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { countLines, plural } from "#cjh-core/toolkit";
-import type { DOWNLOAD } from "../../../../harness/models.ts";
+import type { DownloadTool } from "../../../../live/approvals.ts";
 import { alwaysText, argumentsText } from "../../../../live/call-view.ts";
 import { Ask } from "../parts/ask.tsx";
 import { Icon } from "../parts/icon.tsx";
@@ -12,7 +12,7 @@ import type { Asked } from "../state/session.ts";
 import { DiffView } from "../transcript/diff.tsx";
 
 /** The type keeps it equal to the server's, whose module a page cannot load. */
-const OWN_DOWNLOAD: typeof DOWNLOAD = "this download";
+const OWN_DOWNLOAD: DownloadTool = "this download";
 /** A tap that was meant for whatever was here before is no answer. */
 const DEAF_MS = 400;
 /** With more lines than this, some may be scrolled out of sight, so their number is given. */

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { SlashCommand } from "../../../../live/commands/menu.ts";
+import type { SlashCommand } from "../../../../live/commands/types.ts";
 import { api } from "../link/api.ts";
 import { stepped } from "../parts/keys.ts";
 import { Options } from "../parts/options.tsx";

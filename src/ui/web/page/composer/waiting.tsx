@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { oneLine } from "#cjh-core/toolkit";
 import { IconButton } from "../parts/buttons.tsx";
 import { FileChip } from "../parts/file-chip.tsx";
+import { takeBack } from "../state/actions.ts";
 import { isInside, outbox } from "../state/connection.ts";
 import { session } from "../state/session.ts";
 
@@ -20,10 +21,16 @@ export function Waiting(): VNode | null {
       {button}
     </li>
   );
+  const buttonsFor = (text: string, index: number): VNode => (
+    <>
+      <IconButton icon="pen" label="Edit this message" onClick={() => takeBack(text, index)} />
+      <IconButton icon="close" label="Remove this message" onClick={() => takeBack(text, index, true)} />
+    </>
+  );
   return (
     <ul class="waiting" aria-label="Waiting messages">
-      {steering.map((text) => row("Next round", text))}
-      {queued.map((text, at) => row("Queued", text, queued_files[at]))}
+      {steering.map((text, at) => row("Next round", text, [], buttonsFor(text, at)))}
+      {queued.map((text, at) => row("Queued", text, queued_files[at], buttonsFor(text, steering.length + at)))}
       {unsent.map((letter) =>
         row(
           isInside() ? "Sending" : "Not sent yet",

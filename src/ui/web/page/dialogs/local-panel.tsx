@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Menu, MenuItem } from "../../../../live/commands/menu.ts";
+import type { Menu, MenuItem } from "../../../../live/commands/types.ts";
 import { command, refreshLocalPanel } from "../state/actions.ts";
 import { session } from "../state/session.ts";
 

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Menu, MenuItem } from "../../../../live/commands/menu.ts";
+import type { Menu, MenuItem } from "../../../../live/commands/types.ts";
 import { Ask } from "../parts/ask.tsx";
 import { isComposing, isTouchScreen, stepped } from "../parts/keys.ts";
 import { Options } from "../parts/options.tsx";

@@ -1,4 +1,5 @@
 import type { ClientMessage } from "../../../../live/hub/messages.ts";
+import { parseInput } from "../../../../live/input-syntax.ts";
 import { expected } from "./acks.ts";
 import { isInside, outbox, socket } from "./connection.ts";
 import { draft, setDraft } from "./draft.ts";
@@ -7,15 +8,14 @@ import { tell } from "./view.ts";
 
 /** The server's limit. */
 const MAX_CHARS = 1_000_000;
-/** `/etc/hosts is wrong` is none. Of `/tmp is full` only the server can tell, and it takes that as a message. */
-const COMMAND = /^\s*([/／][\w-]+(\s|$)|[!！]\s*\S)/;
 
 /** Commands that set plan mode or the model. One with a key is left out, since waiting messages are shown. */
 const SETTING = /^\/(plan|model|provider) \S+$/;
 
-/** Whether the draft would go as a command. A plain chat has no shell. */
+/** Whether the draft goes to the server as a command. The server may still find that `/tmp is full` is a message. */
 export function isCommand({ text, files }: typeof draft): boolean {
-  return files.length === 0 && COMMAND.test(text) && !(session.state?.chat && /^\s*[!！]/.test(text));
+  const { kind } = parseInput(text);
+  return files.length === 0 && (kind === "command" || (kind === "shell" && !session.state?.chat));
 }
 
 /** While a turn runs, the draft goes in at its next round, or else waits for a turn of its own. */
@@ -24,7 +24,8 @@ export function submit(when: "next round" | "next turn"): void {
   const isBusy = session.state?.busy;
   if (!text.trim() && files.length === 0) return;
   if (text.length > MAX_CHARS) tell("That is over 1,000,000 characters. Attach it as a file.", true);
-  else if (isBusy && isCommand(draft) && /^\s*[!！]/.test(text)) tell("A turn is running. Wait, or stop it.", true);
+  else if (isBusy && isCommand(draft) && parseInput(text).kind === "shell")
+    tell("A turn is running. Wait, or stop it.", true);
   else {
     const steers = isBusy && when === "next round" && files.length === 0;
     outbox.add({ type: isCommand(draft) ? "command" : steers ? "steer" : "chat", text, files });
@@ -48,6 +49,11 @@ export function command(line: string): void {
 /** The session has the message and what was done of it, so neither is repeated. */
 export function retryTurn(): void {
   outbox.add({ type: "chat", text: "Try again.", files: [] });
+}
+
+/** Removes a message that waits in the session. Unless it is discarded, the server sends it back to the draft. */
+export function takeBack(message: string, index: number, discard = false): void {
+  sendNow({ type: "take_back", message, index, discard });
 }
 
 export function stop(): void {

@@ -100,8 +100,10 @@ function heard(frame: Frame): void {
   } else if (frame.type === "history_messages") {
     if (opening > 1) return;
     if (frame.session_id) begin(frame);
-    // The session was deleted.
-    else if (opening === 0) enter({ isStandIn: true });
+    else if (opening === 0) {
+      tell("That session has been deleted. This is a new one.");
+      enter({ isStandIn: true });
+    }
   } else if (stage !== "outside" && frame.session_id === session.id) {
     if (frame.type === "state") settle(frame);
     else session.hear(frame);

@@ -1,13 +1,13 @@
 import type { AgentEvent } from "#cjh-core";
 import { type Item, type Round, splitAttached, Transcript } from "#cjh-core/toolkit";
-import type { SessionState } from "../../../../live/hub/frames.ts";
+import type { StateFields } from "../../../../live/hub/frames.ts";
 
 export type Asked = Extract<AgentEvent, { type: "approval_request" }>;
 
 /** The session that the page is in, as the server's frames tell it. */
 class Session {
   id = "";
-  state: SessionState | undefined;
+  state: StateFields | undefined;
   transcript = new Transcript();
   questions: Asked[] = [];
   status: { text: string; progress?: number } | undefined;
@@ -66,7 +66,7 @@ class Session {
     else if (event.type === "tasks" && this.state) this.state.tasks = event.tasks;
   }
 
-  settle(state: SessionState): void {
+  settle(state: StateFields): void {
     this.state = state;
     if (!this.isActive) this.status = undefined;
   }

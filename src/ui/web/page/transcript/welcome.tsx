@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { SessionState } from "../../../../live/hub/frames.ts";
+import type { StateFields } from "../../../../live/hub/frames.ts";
 import { Icon } from "../parts/icon.tsx";
 import { setDraft } from "../state/draft.ts";
 
@@ -9,7 +9,7 @@ const STARTS = [
   "Run the tests and fix what fails",
 ];
 
-export function Welcome({ state: { chat, is_local, cwd } }: { state: SessionState }): VNode {
+export function Welcome({ state: { chat, is_local, cwd } }: { state: StateFields }): VNode {
   const start = (text: string): void => {
     setDraft({ text });
     document.getElementById("draft")?.focus();

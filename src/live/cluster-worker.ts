@@ -1,0 +1,20 @@
+import type { Config } from "../config/load.ts";
+import { Agent } from "../harness/agent.ts";
+import type { Launch } from "./launch.ts";
+
+export { assignmentIn, doAssignment } from "../harness/cluster-step.ts";
+
+/** What `cjh worker` will do steps with. */
+export interface WorkerSetup {
+  config: Config;
+  model: string;
+  isSandboxed: boolean;
+  redact(text: string): string;
+}
+
+/** Opens an agent and closes it again. This throws if no model is set up, since such a worker would fail every step. */
+export async function checkWorkerSetup(launch: Launch, warn: (text: string) => void): Promise<WorkerSetup> {
+  const agent = await Agent.open(launch, { approve: async () => ({ allow: false }), warn });
+  const isSandboxed = await agent.isSandboxed().finally(() => agent.close());
+  return { config: agent.config, model: agent.session.options.model.name, isSandboxed, redact: agent.redactor.redact };
+}

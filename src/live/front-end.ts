@@ -1,0 +1,48 @@
+import type { Attached } from "./attached-files.ts";
+import type { Checklist, Draft, Menu } from "./commands/types.ts";
+import type { Launch } from "./launch.ts";
+import type { Sender } from "./unsent.ts";
+
+/** An action, such as `/undo`, that is carried out only if the user agrees to what `text` describes. */
+export interface Confirmation {
+  /** The name of the command that asks. */
+  command: string;
+  text: string;
+  checklist?: Checklist;
+  /** Carries the action out, and resolves to what was done. `leftOut` holds indexes into the checklist's items. */
+  accept(leftOut?: readonly number[]): Promise<string>;
+}
+
+/**
+ * What a `SessionController` needs from whoever submits a line. A front end leaves out what it cannot do, and the
+ * controller then answers with text. `Session` is always `SessionController`, which this file cannot import
+ * without a cycle.
+ */
+export interface FrontEndHooks<Session> {
+  /** Gets back a message that was never logged. */
+  sender?: Sender;
+  /** Whether `!command` runs in the shell. Otherwise such a line is a message. */
+  allowsShell?: boolean;
+  /** Commands that are left out of `/help` and refused. The refusal is the command's name followed by `reason`. */
+  excludedCommands?: { names: ReadonlySet<string>; reason: string };
+  /** Follows the list of commands in `/help`. */
+  helpFooter?: string;
+  /** Hands over the files that go with the message. It is called only if the line leads to a message. */
+  takeAttached?(): Attached | undefined;
+
+  showText(text: string): void;
+  /** Shows a command's choices. Each is a line to pass to `runCommand`. */
+  showMenu?(menu: Menu): void | Promise<void>;
+  confirm(confirmation: Confirmation): void | Promise<void>;
+  /** Is told what a command has done, just before every client of the session gets a notice about it. */
+  beforeAnnouncement?(text: string): void;
+  toggleTasks?(text: string): void;
+  /** Serves the session on `address`, or stops for `off`. Resolves to the text to show. */
+  share?(address: string): Promise<string>;
+  quit?(): void;
+
+  /** Opens the next session and leaves this one open for its other clients. Without it, this session is closed. */
+  openSession?(changes: Partial<Launch>): Promise<Session>;
+  /** A command has moved the user to another session. */
+  enterSession?(next: Session, draft?: Draft): void;
+}

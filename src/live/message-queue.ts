@@ -1,0 +1,139 @@
+import { CjhError, type SessionEvent, type TurnResult } from "#cjh-core";
+import { plural } from "#cjh-core/toolkit";
+import type { Agent } from "../harness/agent.ts";
+import type { Attached, Sent } from "./attached-files.ts";
+import { isFolderMissing } from "./open-agent.ts";
+import { type Sender, UnsentMessages } from "./unsent.ts";
+
+const MAX_WAITING = 50;
+
+export interface UserMessage extends Sent {
+  /** The files, in the form in which the model gets them. */
+  attached?: Attached;
+  /** Gets the message back if it is never logged. A schedule's message has no sender. */
+  sender?: Sender;
+}
+
+/** When a message is delivered if a turn is running. Otherwise it starts a turn in either case. */
+export type Delivery = "next round" | "next turn";
+
+interface QueuedMessage extends UserMessage {
+  /** It was queued behind a turn that failed, and may depend on that turn's work. */
+  isOnHold: boolean;
+  resolve(result: TurnResult | undefined): void;
+}
+
+/** The messages that a session has accepted and not yet logged: those that steer the running turn, and later turns. */
+export class MessageQueue {
+  readonly #agent: Agent;
+  readonly #unsent: UnsentMessages;
+  #queued: QueuedMessage[] = [];
+  /** The message that started the latest turn. */
+  #current: UserMessage | undefined;
+
+  constructor(agent: Agent) {
+    this.#agent = agent;
+    this.#unsent = new UnsentMessages(agent);
+  }
+
+  get queued(): readonly Sent[] {
+    return this.#queued;
+  }
+
+  /** Whether a queued message will start a turn without the user doing anything. */
+  get hasRunnable(): boolean {
+    return this.#queued.some(({ isOnHold }) => !isOnHold);
+  }
+
+  /** Resolves to the result of the message's own turn, or to undefined if it steers, is taken back or is put on hold. */
+  add(message: UserMessage, delivery: Delivery): Promise<TurnResult | undefined> {
+    const { isInTurn, steering } = this.#agent.session;
+    const { typed, attached, sender } = message;
+    if (delivery === "next round" && isInTurn && !attached?.text && steering.length < MAX_WAITING) {
+      steering.push(typed);
+      if (sender) this.#unsent.add(typed, { ...message, sender });
+      return Promise.resolve(undefined);
+    }
+    if (this.#queued.length >= MAX_WAITING)
+      throw new CjhError("busy", `${MAX_WAITING} messages wait in this session already. Wait, or cancel.`);
+    return new Promise((resolve) => this.#queued.push({ ...message, isOnHold: false, resolve }));
+  }
+
+  /** Starts the next message's turn, if there is one and the session can run it. Returns that turn. */
+  startNextTurn(): Promise<unknown> | undefined {
+    const { session } = this.#agent;
+    const message = this.#queued.find(({ isOnHold }) => !isOnHold);
+    if (!message || session.busy || isFolderMissing(this.#agent)) return undefined;
+    this.#queued = this.#queued.filter((each) => each !== message);
+    this.#current = message;
+    const { typed, attached, sender } = message;
+    const fileText = attached?.text ?? "";
+    const text = typed.trim() ? typed + fileText : fileText.trimStart();
+    if (sender) this.#unsent.add(text, { ...message, sender });
+    return session.run(text, attached?.files).then(message.resolve);
+  }
+
+  handleEvent(event: SessionEvent): void {
+    this.#unsent.handleEvent(event);
+    if (event.type !== "done") return;
+    if (event.finish_reason === "error" || event.finish_reason === "limit") this.#hold();
+    // A schedule's turn says nothing about whether the user's failed work has been done since.
+    else if (event.finish_reason === "stop" && this.#current?.sender)
+      for (const message of this.#queued) message.isOnHold = false;
+  }
+
+  /**
+   * Removes one waiting message and returns it. `index` counts the steering messages and then the queued ones. It only
+   * tells apart messages with the same text, because the list may have moved since the caller saw it.
+   */
+  takeBack(text: string, index = -1): Sent | undefined {
+    const { steering } = this.#agent.session;
+    const texts = [...steering, ...this.#queued.map(({ typed }) => typed)];
+    const found = texts[index] === text ? index : texts.lastIndexOf(text);
+    if (found < 0) return undefined;
+    return found < steering.length ? this.#takeSteering(found, 1)[0] : this.#takeQueued(found - steering.length, 1)[0];
+  }
+
+  takeBackSteering(): Sent[] {
+    return this.#takeSteering(0, Infinity);
+  }
+
+  takeBackAll(): Sent[] {
+    return [...this.takeBackSteering(), ...this.#takeQueued(0, Infinity)];
+  }
+
+  /** Gives `sender` the messages that were stored because their own senders had left. */
+  restoreStored(sender: Sender): void {
+    this.#unsent.restoreStored(sender);
+  }
+
+  /** Returns the queued messages to their senders. One on hold outlives its sender's connection, so it is stored. */
+  returnQueued(): void {
+    for (const [sender, messages] of Map.groupBy(this.#takeQueued(0, Infinity), (each) => each.sender))
+      if (sender && !sender.restoreDraft(messages)) this.#unsent.store(messages.filter(({ isOnHold }) => isOnHold));
+  }
+
+  #takeSteering(start: number, count: number): Sent[] {
+    const texts = this.#agent.session.steering.splice(start, count);
+    for (const text of texts) this.#unsent.remove(text);
+    return texts.map((typed) => ({ typed, files: [] }));
+  }
+
+  #takeQueued(start: number, count: number): QueuedMessage[] {
+    const messages = this.#queued.splice(start, count);
+    for (const message of messages) message.resolve(undefined);
+    return messages;
+  }
+
+  #hold(): void {
+    if (!this.hasRunnable) return;
+    for (const message of this.#queued) {
+      message.isOnHold = true;
+      message.resolve(undefined);
+    }
+    const count = plural(this.#queued.length, "queued message");
+    const text = `The turn did not finish, so ${count} will wait until your next message has been answered.`;
+    // The other listeners must get the turn's `done` event before this notice.
+    queueMicrotask(() => this.#agent.session.emit({ type: "notice", text }));
+  }
+}

@@ -1,0 +1,69 @@
+import { CjhError, type SessionEvent } from "#cjh-core";
+import { distrustOf } from "../config/load.ts";
+import type { Answer } from "../guard/guard.ts";
+import { Agent } from "../harness/agent.ts";
+import { isFolder } from "../store/sessions/format.ts";
+import { Approvals } from "./approvals.ts";
+import { Backlog } from "./backlog.ts";
+import type { Launch } from "./launch.ts";
+
+const NOBODY_TO_ASK: Answer = {
+  allow: false,
+  message: "Nobody is there to ask. Do without it if you can; else tell the user, who can allow it with --yes.",
+};
+
+export interface SessionListener {
+  /** Whether a person can answer approval requests. If not, they are all refused. */
+  interactive: boolean;
+  onEvent(event: SessionEvent): void;
+}
+
+export interface OpenAgent {
+  agent: Agent;
+  approvals: Approvals;
+  /** Holds the latest events for clients that join late. It stays empty unless the listener is interactive. */
+  backlog: Backlog;
+}
+
+/** Opens an agent whose approval requests and warnings, those from the opening too, reach `listener` as events. */
+export async function openAgent(launch: Launch, listener: SessionListener): Promise<OpenAgent> {
+  let opened: Agent | undefined;
+  const warnings = new Set<string>();
+  const approvals = new Approvals((event) => opened?.session.emit(event));
+  const agent = await Agent.open(launch, {
+    approve: async (question, signal) =>
+      listener.interactive && opened ? approvals.ask(question, signal) : NOBODY_TO_ASK,
+    warn(text) {
+      if (!warnings.has(text)) opened?.session.emit({ type: "notice", text });
+      warnings.add(text);
+    },
+  });
+  opened = agent;
+  const backlog = new Backlog(() => agent.session.nextId);
+  if (listener.interactive) agent.session.subscribe((event) => backlog.add(event));
+  agent.session.subscribe(listener.onEvent);
+  for (const text of warnings) agent.session.emit({ type: "notice", text });
+  return { agent, approvals, backlog };
+}
+
+/** Emits a warning if the project has settings that are ignored because the user has not trusted them. */
+export function warnIfUntrusted({ config, session }: Agent): void {
+  const text = distrustOf(config);
+  if (text) session.emit({ type: "notice", text });
+}
+
+/** Nothing can run in a session whose folder is gone, until `/folder` gives it another. */
+export class MissingFolderError extends CjhError {
+  constructor(folder: string) {
+    super("usage", formatFolderQuestion(folder));
+  }
+}
+
+/** A session without tools needs no folder. */
+export function isFolderMissing({ place, session }: Agent): boolean {
+  return session.options.tools.length > 0 && !isFolder(place.cwd);
+}
+
+export function formatFolderQuestion(folder: string): string {
+  return `The folder ${folder} is gone. Where should this session work? Answer with /folder PATH.`;
+}
