@@ -53,6 +53,6 @@ export class Approvals {
 }
 
 /** What cjh itself asks to download, where the question is not about a model's call. */
-export function downloadIn({ tool, args }: Pick<Question, "tool" | "args">): string | undefined {
+export function describeDownload({ tool, args }: Pick<Question, "tool" | "args">): string | undefined {
   return tool === DOWNLOAD ? `${args.what}` : undefined;
 }

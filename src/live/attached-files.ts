@@ -10,33 +10,33 @@ import { matchName } from "../workspace/text/names.ts";
 const TIMEOUT_MS = 60_000;
 const TOO_LARGE = "it is over 20 MB";
 
-export interface Attached {
+export interface MessageAttachments {
   /** To follow the message. */
   text: string;
   files: Attachment[];
 }
 
 /** `data` is base 64. */
-export interface SentFile {
+export interface UploadedFile {
   name: string;
   data: string;
 }
 
 /** A message as its user wrote it. */
-export interface Sent {
+export interface TypedMessage {
   typed: string;
-  files: SentFile[];
+  files: UploadedFile[];
 }
 
 /** The files that the user has named, by path or URL: text goes into the message, and an image or a PDF beside it. */
-export function attachedFiles(names: readonly string[], cwd: string): Promise<Attached> {
+export function readAttachments(names: readonly string[], cwd: string): Promise<MessageAttachments> {
   const read = async (typed: string): Promise<Buffer> =>
     gathered(isUrl(typed) ? await download(typed) : opened(matchName(absolutePath({ cwd, root: cwd }, typed))));
   return attachedAll(names.map((typed) => [shortened(typed), read(typed)]));
 }
 
 /** The same for files that were sent, in base 64. */
-export function attachedBytes(files: readonly SentFile[]): Promise<Attached> {
+export function decodeAttachments(files: readonly UploadedFile[]): Promise<MessageAttachments> {
   const read = async (data: string): Promise<Buffer> => {
     const bytes = attempt(() => Uint8Array.fromBase64(data));
     if (!bytes) throw new Error("its data is not base 64");
@@ -46,7 +46,7 @@ export function attachedBytes(files: readonly SentFile[]): Promise<Attached> {
 }
 
 /** A stored message, as it could be sent again. */
-export function asSent(message: string, attachments: readonly Attachment[] = []): Sent {
+export function toTypedMessage(message: string, attachments: readonly Attachment[] = []): TypedMessage {
   const { typed, files } = splitAttached(message);
   const texts = files.flatMap(({ name, text }) =>
     text === undefined ? [] : { name, data: Buffer.from(text).toString("base64") },
@@ -54,7 +54,7 @@ export function asSent(message: string, attachments: readonly Attachment[] = [])
   return { typed, files: [...texts, ...attachments.map(({ name, data }) => ({ name, data }))] };
 }
 
-async function attachedAll(files: [name: string, bytes: Promise<Buffer>][]): Promise<Attached> {
+async function attachedAll(files: [name: string, bytes: Promise<Buffer>][]): Promise<MessageAttachments> {
   const all = await Promise.all(
     files.map(([name, reading]) =>
       reading
@@ -71,7 +71,7 @@ const isUrl = (name: string): boolean => /^https?:\/\//i.test(name);
 /** A link's password and query may be secrets. */
 const shortened = (name: string): string => (isUrl(name) ? name.replace(/(?<=:\/\/)[^/]*@|\?.*/g, "") : name);
 
-async function attachedFile(name: string, bytes: Buffer): Promise<Attached> {
+async function attachedFile(name: string, bytes: Buffer): Promise<MessageAttachments> {
   const mime = mimeOf(bytes);
   if (mime) {
     const { file, label } = await attach(name, mime, bytes);

@@ -21,7 +21,7 @@ export function innerCall(outer: string, given: JsonObject | string): { name: st
 }
 
 /** The argument that says most about a call. */
-export function gistOf(args: JsonObject): string {
+export function summarizeArgs(args: JsonObject): string {
   const { command, pattern, path, url, query, prompt, subagent_type } = args;
   if (typeof subagent_type === "string" && typeof prompt === "string") return `${subagent_type}: ${prompt}`;
   if (typeof pattern === "string" && typeof path === "string") return `${pattern} in ${path}`;

@@ -33,7 +33,7 @@ export function useLocal(config: Config): Promise<void> {
   return saveSetting(config, "provider", LOCAL.name);
 }
 
-export async function modelsAt(config: Config, { url, provider }: LocalServer): Promise<string[]> {
+export async function listServerModels(config: Config, { url, provider }: LocalServer): Promise<string[]> {
   const offered = await listModels(
     createHost(() => {}),
     connectionFor(config, { base_url: url, provider }),

@@ -1,4 +1,4 @@
-import type { Attached } from "./attached-files.ts";
+import type { MessageAttachments } from "./attached-files.ts";
 import type { Checklist, Draft, Menu } from "./commands/types.ts";
 import type { Launch } from "./launch.ts";
 import type { Sender } from "./unsent.ts";
@@ -28,7 +28,7 @@ export interface FrontEndHooks<Session> {
   /** Follows the list of commands in `/help`. */
   helpFooter?: string;
   /** Hands over the files that go with the message. It is called only if the line leads to a message. */
-  takeAttached?(): Attached | undefined;
+  takeAttached?(): MessageAttachments | undefined;
 
   showText(text: string): void;
   /** Shows a command's choices. Each is a line to pass to `runCommand`. */

@@ -1,5 +1,5 @@
 import { CjhError, type SessionEvent, type TurnResult } from "#cjh-core";
-import type { Attached } from "./attached-files.ts";
+import type { MessageAttachments } from "./attached-files.ts";
 import { parseInput } from "./input-syntax.ts";
 import type { Launch } from "./launch.ts";
 import { isFolderMissing, openAgent, warnIfUntrusted } from "./open-agent.ts";
@@ -16,7 +16,7 @@ export interface HeadlessSession {
 /** A `prompt` that names a skill or an MCP server's prompt is expanded. Any other is sent as it is. */
 export async function openHeadlessSession(
   launch: Launch,
-  { prompt, attached }: { prompt: string; attached?: Attached },
+  { prompt, attached }: { prompt: string; attached?: MessageAttachments },
   onEvent: (event: SessionEvent) => void,
 ): Promise<HeadlessSession> {
   const { agent } = await openAgent({ ...launch, worksHereIfMoved: launch.yes }, { interactive: false, onEvent });

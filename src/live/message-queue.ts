@@ -1,15 +1,15 @@
 import { CjhError, type SessionEvent, type TurnResult } from "#cjh-core";
 import { plural } from "#cjh-core/toolkit";
 import type { Agent } from "../harness/agent.ts";
-import type { Attached, Sent } from "./attached-files.ts";
+import type { MessageAttachments, TypedMessage } from "./attached-files.ts";
 import { isFolderMissing } from "./open-agent.ts";
 import { type Sender, UnsentMessages } from "./unsent.ts";
 
 const MAX_WAITING = 50;
 
-export interface UserMessage extends Sent {
+export interface UserMessage extends TypedMessage {
   /** The files, in the form in which the model gets them. */
-  attached?: Attached;
+  attached?: MessageAttachments;
   /** Gets the message back if it is never logged. A schedule's message has no sender. */
   sender?: Sender;
 }
@@ -36,7 +36,7 @@ export class MessageQueue {
     this.#unsent = new UnsentMessages(agent);
   }
 
-  get queued(): readonly Sent[] {
+  get queued(): readonly TypedMessage[] {
     return this.#queued;
   }
 
@@ -86,7 +86,7 @@ export class MessageQueue {
    * Removes one waiting message and returns it. `index` counts the steering messages and then the queued ones. It only
    * tells apart messages with the same text, because the list may have moved since the caller saw it.
    */
-  takeBack(text: string, index = -1): Sent | undefined {
+  takeBack(text: string, index = -1): TypedMessage | undefined {
     const { steering } = this.#agent.session;
     const texts = [...steering, ...this.#queued.map(({ typed }) => typed)];
     const found = texts[index] === text ? index : texts.lastIndexOf(text);
@@ -94,11 +94,11 @@ export class MessageQueue {
     return found < steering.length ? this.#takeSteering(found, 1)[0] : this.#takeQueued(found - steering.length, 1)[0];
   }
 
-  takeBackSteering(): Sent[] {
+  takeBackSteering(): TypedMessage[] {
     return this.#takeSteering(0, Infinity);
   }
 
-  takeBackAll(): Sent[] {
+  takeBackAll(): TypedMessage[] {
     return [...this.takeBackSteering(), ...this.#takeQueued(0, Infinity)];
   }
 
@@ -113,7 +113,7 @@ export class MessageQueue {
       if (sender && !sender.restoreDraft(messages)) this.#unsent.store(messages.filter(({ isOnHold }) => isOnHold));
   }
 
-  #takeSteering(start: number, count: number): Sent[] {
+  #takeSteering(start: number, count: number): TypedMessage[] {
     const texts = this.#agent.session.steering.splice(start, count);
     for (const text of texts) this.#unsent.remove(text);
     return texts.map((typed) => ({ typed, files: [] }));

@@ -4,8 +4,8 @@ import type { Answer } from "../guard/guard.ts";
 import { Agent } from "../harness/agent.ts";
 import { isFolder } from "../store/sessions/format.ts";
 import { Approvals } from "./approvals.ts";
-import { Backlog } from "./backlog.ts";
 import type { Launch } from "./launch.ts";
+import { ReplayBuffer } from "./replay-buffer.ts";
 
 const NOBODY_TO_ASK: Answer = {
   allow: false,
@@ -22,7 +22,7 @@ export interface OpenAgent {
   agent: Agent;
   approvals: Approvals;
   /** Holds the latest events for clients that join late. It stays empty unless the listener is interactive. */
-  backlog: Backlog;
+  replayBuffer: ReplayBuffer;
 }
 
 /** Opens an agent whose approval requests and warnings, those from the opening too, reach `listener` as events. */
@@ -39,11 +39,11 @@ export async function openAgent(launch: Launch, listener: SessionListener): Prom
     },
   });
   opened = agent;
-  const backlog = new Backlog(() => agent.session.nextId);
-  if (listener.interactive) agent.session.subscribe((event) => backlog.add(event));
+  const replayBuffer = new ReplayBuffer(() => agent.session.nextId);
+  if (listener.interactive) agent.session.subscribe((event) => replayBuffer.add(event));
   agent.session.subscribe(listener.onEvent);
   for (const text of warnings) agent.session.emit({ type: "notice", text });
-  return { agent, approvals, backlog };
+  return { agent, approvals, replayBuffer };
 }
 
 /** Emits a warning if the project has settings that are ignored because the user has not trusted them. */

@@ -9,8 +9,7 @@ import type { Agent } from "../harness/agent.ts";
 import { readHistory } from "../store/sessions/reader.ts";
 import type { Place } from "../workspace/paths.ts";
 import type { Approvals } from "./approvals.ts";
-import type { Sent } from "./attached-files.ts";
-import type { Backlog } from "./backlog.ts";
+import type { TypedMessage } from "./attached-files.ts";
 import { applyCommandResult } from "./commands/apply-result.ts";
 import { findCommand, isCommand, listCommands } from "./commands/index.ts";
 import type { CommandContext, CommandInfo, CommandResult, Destination, SlashCommand } from "./commands/types.ts";
@@ -27,8 +26,9 @@ import {
   openAgent,
   warnIfUntrusted,
 } from "./open-agent.ts";
+import type { ReplayBuffer } from "./replay-buffer.ts";
 import { readSessionState, type SessionState } from "./session-state.ts";
-import { branchOf } from "./status.ts";
+import { readGitBranch } from "./status.ts";
 import type { Sender } from "./unsent.ts";
 
 /** The lookup of a model's metadata would compete with the sending of the first request. */
@@ -44,13 +44,13 @@ const STATE_CHANGING_EVENTS = new Set<SessionEvent["type"]>([
 
 export type FrontEnd = FrontEndHooks<SessionController>;
 
-export interface Subscriber {
+export interface SessionSubscriber {
   onEvent?(event: SessionEvent): void;
   /** Is called when `state` may have changed. */
   onChange?(): void;
 }
 
-export interface ControllerOptions extends Subscriber {
+export interface ControllerOptions extends SessionSubscriber {
   /** Whether to look up the model's context window and prices, for a front end that shows them. */
   loadsModelMetadata?: boolean;
 }
@@ -75,11 +75,11 @@ export class SessionController {
   releaseSession: ((id: string) => Promise<void>) | undefined;
   readonly #agent: Agent;
   readonly #approvals: Approvals;
-  readonly #backlog: Backlog;
+  readonly #replayBuffer: ReplayBuffer;
   readonly #queue: MessageQueue;
   readonly #modelLoader: ModelLoader;
   readonly #options: ControllerOptions;
-  readonly #changeListeners = new Set<Subscriber>();
+  readonly #changeListeners = new Set<SessionSubscriber>();
   /** Settles when the latest turn or `!` command has ended. */
   #work: Promise<unknown> = Promise.resolve();
   /** The number of running commands during which no turn may start. */
@@ -93,11 +93,11 @@ export class SessionController {
     return new SessionController(opened, launch, options);
   }
 
-  private constructor({ agent, approvals, backlog }: OpenAgent, launch: Launch, options: ControllerOptions) {
+  private constructor({ agent, approvals, replayBuffer }: OpenAgent, launch: Launch, options: ControllerOptions) {
     this.launch = launch;
     this.#agent = agent;
     this.#approvals = approvals;
-    this.#backlog = backlog;
+    this.#replayBuffer = replayBuffer;
     this.#queue = new MessageQueue(agent);
     this.#modelLoader = new ModelLoader(agent.session);
     this.#options = options;
@@ -167,7 +167,7 @@ export class SessionController {
   }
 
   readBranch(): string | undefined {
-    return branchOf(this.#agent);
+    return readGitBranch(this.#agent);
   }
 
   isSandboxed(): Promise<boolean> {
@@ -182,12 +182,12 @@ export class SessionController {
   /** What a client that joins now has missed: the older log, the events of ended turns, and those of running work. */
   readMissed(): { entries: Entry[]; past: SessionEvent[]; present: SessionEvent[] } {
     const { isBusy, isLoadingModel } = this.state;
-    const entries = readHistory(this.config.folder, this.id, this.#backlog.since);
-    return { entries, ...this.#backlog.parts(isBusy || isLoadingModel) };
+    const entries = readHistory(this.config.folder, this.id, this.#replayBuffer.since);
+    return { entries, ...this.#replayBuffer.parts(isBusy || isLoadingModel) };
   }
 
   /** Returns the function that ends the subscription. */
-  subscribe(subscriber: Subscriber): () => void {
+  subscribe(subscriber: SessionSubscriber): () => void {
     const stopEvents = this.#agent.session.subscribe((event) => subscriber.onEvent?.(event));
     this.#changeListeners.add(subscriber);
     return () => {
@@ -243,7 +243,7 @@ export class SessionController {
   }
 
   /** Removes one message that is still waiting, and returns it. `index` is as in `MessageQueue.takeBack`. */
-  takeBack(text: string, index?: number): Sent {
+  takeBack(text: string, index?: number): TypedMessage {
     const message = this.#queue.takeBack(text, index);
     if (!message) throw new CjhError("usage", "That message is no longer waiting.");
     this.#update();
@@ -265,7 +265,7 @@ export class SessionController {
   }
 
   /** Interrupts, and returns the waiting messages: all of them, or only those that were meant for the running turn. */
-  cancel(takeBack: "all" | "steering"): Sent[] {
+  cancel(takeBack: "all" | "steering"): TypedMessage[] {
     const messages = takeBack === "all" ? this.#queue.takeBackAll() : this.#queue.takeBackSteering();
     this.interrupt();
     this.#update();

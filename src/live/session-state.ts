@@ -2,7 +2,7 @@ import type { Task } from "#cjh-core";
 import { THEME_NAMES, type ThemeName, themeNamed } from "../config/themes.ts";
 import type { Agent } from "../harness/agent.ts";
 import type { JobState } from "../tools/shell/commands.ts";
-import type { Sent } from "./attached-files.ts";
+import type { TypedMessage } from "./attached-files.ts";
 
 /** What a front end may show of a session. It is read from memory, so it is cheap enough to read for every frame. */
 export type SessionState = Readonly<{
@@ -20,7 +20,7 @@ export type SessionState = Readonly<{
   /** The messages that wait for the running turn's next round. */
   steering: readonly string[];
   /** The messages that wait for turns of their own. */
-  queued: readonly Sent[];
+  queued: readonly TypedMessage[];
   isPlanMode: boolean;
   hasTools: boolean;
   approvesEverything: boolean;
@@ -34,7 +34,7 @@ export type SessionState = Readonly<{
   jobs: readonly JobState[];
 }>;
 
-export function readSessionState(agent: Agent, queued: readonly Sent[], isLoadingModel: boolean): SessionState {
+export function readSessionState(agent: Agent, queued: readonly TypedMessage[], isLoadingModel: boolean): SessionState {
   const { context, compactor, options, steering, busy, isInTurn } = agent.session;
   const { name, prepare } = options.model;
   const isDemo = name === "mock";

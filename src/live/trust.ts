@@ -5,7 +5,7 @@ import { readRecord, writeRecord } from "../config/project.ts";
 const MAX_NAMED = 20;
 
 /** What trusting the project would switch on, where it is not trusted as it is now. */
-export function untrusted({ project }: Config): string | undefined {
+export function describeUntrusted({ project }: Config): string | undefined {
   if (!project || project.trusted) return undefined;
   const listed = few([...project.files.keys()], MAX_NAMED);
   const settings = project.files.get("settings.json")?.toString().trim();

@@ -2,16 +2,16 @@ import * as v from "valibot";
 import type { SessionEvent } from "#cjh-core";
 import { attempt } from "#cjh-core/toolkit";
 import type { Agent } from "../harness/agent.ts";
-import type { Sent } from "./attached-files.ts";
+import type { TypedMessage } from "./attached-files.ts";
 
 /** Whoever typed a message. */
 export interface Sender {
   /** Puts messages back in the draft. Returns false if the sender has left. */
-  restoreDraft(messages: Sent[]): boolean;
+  restoreDraft(messages: TypedMessage[]): boolean;
 }
 
 /** A message as it was typed, and who typed it. */
-interface Origin extends Sent {
+interface Origin extends TypedMessage {
   sender: Sender;
 }
 
@@ -44,7 +44,7 @@ export class UnsentMessages {
   }
 
   /** Keeps the texts of messages in the session's log, for the next user who opens the session. */
-  store(messages: Sent[]): void {
+  store(messages: TypedMessage[]): void {
     if (messages.length > 0) this.#save([...this.#stored, ...messages.map(({ typed }) => typed)]);
   }
 

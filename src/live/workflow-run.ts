@@ -27,7 +27,7 @@ export interface StepState {
   summary: TurnSummary;
 }
 
-interface RunWatcher extends SessionListener {
+interface RunListener extends SessionListener {
   onStep(step: StepState, problem?: string): void;
   /** Whether something may be downloaded. */
   confirm(question: string): Promise<boolean>;
@@ -46,14 +46,14 @@ export class WorkflowRun {
   /** The agent that runs the steps, once it is open. */
   #opened: OpenAgent | undefined;
   readonly #launch: Launch;
-  readonly #watcher: RunWatcher;
+  readonly #listener: RunListener;
   readonly #stopping = new AbortController();
   #widest = 1;
 
-  constructor(launch: Launch, watcher: RunWatcher) {
+  constructor(launch: Launch, listener: RunListener) {
     this.id = typeof launch.resume === "string" ? launch.resume : newRunId();
     this.#launch = launch;
-    this.#watcher = watcher;
+    this.#listener = listener;
   }
 
   get sessionId(): string | undefined {
@@ -77,26 +77,26 @@ export class WorkflowRun {
     try {
       if (journal && workspaceOf(journal.cwd) !== workspaceOf(launch.cwd))
         throw new CjhError("usage", `Run ${this.id} works in ${journal.cwd}. Resume it there.`);
-      const away = clusterOf(cluster, journal?.cluster);
+      const away = resolveCluster(cluster, journal?.cluster);
       const cwd = journal?.cwd ?? realPath(launch.cwd);
       // On a cluster only the workers need a model.
       const terms = { ...launch, cwd, resume: undefined, mock: launch.mock || away !== undefined, isLazy: () => true };
-      this.#opened = await openAgent(terms, this.#watcher);
+      this.#opened = await openAgent(terms, this.#listener);
       const { agent } = this.#opened;
       warnIfUntrusted(agent);
       const team = await agent.team();
       const steps = stepsIn(source, [...team.roles.keys()]);
       if (!away) for (const { role } of steps) checkProvider(agent.config, team.roleNamed(role));
-      const said = agent.redactor.redact(input);
-      if (journal && said && said !== journal.input)
+      const redactedInput = agent.redactor.redact(input);
+      if (journal && redactedInput && redactedInput !== journal.input)
         throw new CjhError("usage", `Run ${this.id} has another input. Leave the input out, or leave --resume out.`);
-      if (!journal && usesInput(steps) !== (said !== "")) {
-        const text = said
+      if (!journal && usesInput(steps) !== (redactedInput !== "")) {
+        const text = redactedInput
           ? `No step of ${file} uses {{input}}. In YAML, a # after a space starts a comment.`
           : `{{input}} is empty. It is the words after ${file}, and what is piped in.`;
         agent.session.emit({ type: "notice", text });
       }
-      journal ??= Journal.begin(folder, this.id, cwd, said);
+      journal ??= Journal.begin(folder, this.id, cwd, redactedInput);
       // The journal quotes the input and the answers, so it is deleted with the session.
       agent.session.remember("workflow_run", this.id);
       const crew = new Crew(agent, wellFormed(`cjh run ${file} ${oneLine(journal.input, 200)}`.trim()));
@@ -115,12 +115,12 @@ export class WorkflowRun {
     const began = performance.now();
     const timeUp = (): void =>
       this.#stopping.abort(new CjhError("limit", `Stopped at the time limit of ${Number(ms) / 1000} s.`));
-    const callOff = ms === undefined ? undefined : session.options.host.after(ms, timeUp);
+    const cancelTimer = ms === undefined ? undefined : session.options.host.after(ms, timeUp);
     const tell = (progress: Progress): void => this.#tell(progress);
     const work = async (): Promise<Ending> => {
       if (cluster) {
         const { runOnCluster } = await import("../harness/cluster-run.ts");
-        const { confirm } = this.#watcher;
+        const { confirm } = this.#listener;
         return runOnCluster({ crew, journal, cluster, signal, tell, confirm }, steps);
       }
       for (const id of undoneIn(place.root ?? place.cwd, journal.receipts)) journal.receipts.delete(id);
@@ -134,7 +134,7 @@ export class WorkflowRun {
     };
     session.emit({ type: "status", text: `Run ${this.id}` });
     const { reply, failure } = await work().catch((error): Ending => ({ reply: "", failure: asCjhError(error) }));
-    callOff?.();
+    cancelTimer?.();
     const error = failure && this.#errorFor(failure);
     const finishReason: FinishReason = !error
       ? "stop"
@@ -180,7 +180,7 @@ export class WorkflowRun {
       this.#widest = Math.max(this.#widest, [...this.steps.values()].filter((each) => each.status === status).length);
       session?.emit({ type: "tool_start", ...call, message_id: this.id, args: { step: id, role, run_id: this.id } });
     }
-    this.#watcher.onStep(step, problem);
+    this.#listener.onStep(step, problem);
     if (outcome && "note" in outcome && outcome.note) session?.emit({ type: "notice", text: `${id}: ${outcome.note}` });
   }
 }
@@ -194,7 +194,7 @@ function checkProvider(config: Config, { name, provider, model }: Role): void {
 }
 
 /** The flags win over what the run remembers. */
-export function clusterOf(flags: Partial<Cluster>, known?: Cluster): Cluster | undefined {
+export function resolveCluster(flags: Partial<Cluster>, known?: Cluster): Cluster | undefined {
   const { address = known?.address, remote = known?.remote, queue = known?.queue } = flags;
   if (address === undefined && remote === undefined && queue === undefined) return undefined;
   if (!address) throw new CjhError("usage", "Name Temporal's server, like --temporal localhost:7233.");

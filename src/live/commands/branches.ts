@@ -4,17 +4,17 @@ import type { Agent } from "../../harness/agent.ts";
 import { type Listed, listSessions } from "../../store/sessions/catalogue.ts";
 import { openStored, wholePath } from "../../store/sessions/reader.ts";
 import { ago } from "../session-list.ts";
-import { inUse } from "./switching.ts";
+import { describeModelInUse } from "./switching.ts";
 import type { CommandContext, CommandResult, Menu, MenuItem } from "./types.ts";
 
 const MAX_OFFERED = 500;
 
-type Said = Extract<Entry, { type: "user" }>;
+type UserEntry = Extract<Entry, { type: "user" }>;
 
 /** The user's own messages, as they were stored. A session in which nothing was said has no file. */
-async function saidIn(agent: Agent, id: string): Promise<Said[]> {
+async function readUserEntries(agent: Agent, id: string): Promise<UserEntry[]> {
   const entries = await openStored(agent.config.folder, id).then(wholePath, (): Entry[] => []);
-  return entries.filter((entry): entry is Said => entry.type === "user" && entry.note === undefined);
+  return entries.filter((entry): entry is UserEntry => entry.type === "user" && entry.note === undefined);
 }
 
 export async function resume({ agent }: CommandContext, id: string): Promise<CommandResult> {
@@ -23,7 +23,7 @@ export async function resume({ agent }: CommandContext, id: string): Promise<Com
   return {
     kind: "switch",
     destination: { resume: id },
-    describe: (next) => `Resumed session ${next.session.id}. ${inUse(next)}`,
+    describe: (next) => `Resumed session ${next.session.id}. ${describeModelInUse(next)}`,
   };
 }
 
@@ -43,11 +43,11 @@ export async function sessionMenu({ agent: { config, place, session } }: Command
 
 /** `where` is the number of the user's message that the copy ends before. */
 export async function fork({ agent }: CommandContext, where: string): Promise<CommandResult> {
-  const said = await saidIn(agent, agent.session.id);
-  if (said.length === 0) return { kind: "text", text: "There is nothing to fork yet." };
-  const from = said[Number(where) - 1];
+  const messages = await readUserEntries(agent, agent.session.id);
+  if (messages.length === 0) return { kind: "text", text: "There is nothing to fork yet." };
+  const from = messages[Number(where) - 1];
   if (!from && !/^(here|)$/i.test(where))
-    throw new CjhError("usage", `/fork takes the number of one of your messages, from 1 to ${said.length}.`);
+    throw new CjhError("usage", `/fork takes the number of one of your messages, from 1 to ${messages.length}.`);
   const files = from ? " Files are as they were left: /undo takes changes back." : "";
   return {
     kind: "switch",
@@ -58,14 +58,14 @@ export async function fork({ agent }: CommandContext, where: string): Promise<Co
 }
 
 export async function forkMenu({ agent }: CommandContext): Promise<Menu | undefined> {
-  const said = await saidIn(agent, agent.session.id);
-  const earlier = said.map(({ text, at }, index) => ({
+  const messages = await readUserEntries(agent, agent.session.id);
+  const earlier = messages.map(({ text, at }, index) => ({
     label: `${index + 1}. ${oneLine(wordsIn(text), 200)}`,
     detail: ago(at),
     line: `/fork ${index + 1}`,
   }));
   const items = [{ label: "Here, with all the history", line: "/fork here" }, ...earlier.reverse()];
-  return said.length > 0 ? { title: "Fork here, or to say an earlier message anew", items } : undefined;
+  return messages.length > 0 ? { title: "Fork here, or to say an earlier message anew", items } : undefined;
 }
 
 /** The session's family: the one that it was first forked from, and all forks under that, each by its last message. */
@@ -80,7 +80,7 @@ export async function treeMenu({ agent }: CommandContext): Promise<Menu> {
   if (!root) throw new CjhError("usage", "Nothing has been said in this session yet, so it has no branches.");
   const items: MenuItem[] = [];
   const visit = async ({ id, at, role }: Listed, twig: string, stem: string): Promise<void> => {
-    const last = oneLine(wordsIn((await saidIn(agent, id)).at(-1)?.text ?? "(no message yet)"), 200);
+    const last = oneLine(wordsIn((await readUserEntries(agent, id)).at(-1)?.text ?? "(no message yet)"), 200);
     items.push({
       label: twig + (role ? `${role}: ` : "") + last,
       detail: `${id} · ${ago(at)}`,

@@ -15,7 +15,7 @@ import type { CommandContext, Menu, MenuItem } from "./types.ts";
 const LISTING_WAIT_MS = 2000;
 const UNLISTED_WARNING = " Warning: the server does not list that model. Check its name; /model shows the list.";
 
-export function inUse({ config, choice, session }: Agent): string {
+export function describeModelInUse({ config, choice, session }: Agent): string {
   const { name, describe } = session.options.model;
   if (name === "mock") return "The offline demo is answering.";
   if (describe) return `Using ${name}, ${describe()}.`;
@@ -36,10 +36,10 @@ export async function switchModel(context: CommandContext, name: string): Promis
   const { agent } = context;
   if (!name) {
     const named = Object.keys(agent.config.settings.models ?? {}).join(", ");
-    return `${inUse(agent)} /model NAME takes any that cjh models lists${named && `, or ${named}`}.`;
+    return `${describeModelInUse(agent)} /model NAME takes any that cjh models lists${named && `, or ${named}`}.`;
   }
   await use(context, sibling(agent.config, agent.choice, name));
-  return inUse(agent) + ((await isUnlisted(agent)) ? UNLISTED_WARNING : "");
+  return describeModelInUse(agent) + ((await isUnlisted(agent)) ? UNLISTED_WARNING : "");
 }
 
 /** Whether the server lists its models and the one in use is not among them. A slow or failing server gives false. */
@@ -100,11 +100,11 @@ export async function switchProvider(context: CommandContext, argument: string):
   const { config } = agent;
   const preset = PROVIDERS.find((each) => [each.name, ...(each.aliases ?? [])].includes(name.toLowerCase()));
   const usage = `/provider NAME [KEY] takes ${PROVIDERS.map((each) => each.name).join(", ")}, or default.`;
-  if (!name) return `${inUse(agent)} ${usage}`;
-  if (/^(compatible|default)$/i.test(name) && !typed) return use(context, {}).then(() => inUse(agent));
+  if (!name) return `${describeModelInUse(agent)} ${usage}`;
+  if (/^(compatible|default)$/i.test(name) && !typed) return use(context, {}).then(() => describeModelInUse(agent));
   // What was typed is not repeated, since it may be a key.
   if (!preset || more.length > 0 || (preset === LOCAL && typed)) throw new CjhError("usage", usage);
-  if (preset === LOCAL) return use(context, { provider: LOCAL.name }).then(() => inUse(agent));
+  if (preset === LOCAL) return use(context, { provider: LOCAL.name }).then(() => describeModelInUse(agent));
   const api_key = typed && cleanKey(typed);
   if (api_key) {
     agent.redactor.add([api_key]);
@@ -122,5 +122,5 @@ export async function switchProvider(context: CommandContext, argument: string):
     api_key,
     base_url: staysAtGeneral ? undefined : (ownUrl ?? preset.baseUrl),
   });
-  return inUse(agent) + (api_key ? " The key is saved in auth.json." : "");
+  return describeModelInUse(agent) + (api_key ? " The key is saved in auth.json." : "");
 }

@@ -1,50 +1,54 @@
 import { CjhError } from "#cjh-core";
 import { asCjhError } from "#cjh-core/toolkit";
-import { asSent, attachedBytes, type Sent } from "../attached-files.ts";
+import { decodeAttachments, type TypedMessage, toTypedMessage } from "../attached-files.ts";
 import { lacksModel } from "../first-run.ts";
 import type { Confirmation } from "../front-end.ts";
 import { parseInput } from "../input-syntax.ts";
 import type { FrontEnd } from "../session-controller.ts";
 import type { Ack, Frame, Payload } from "./frames.ts";
-import type { Hub } from "./hub.ts";
 import type { ClientMessage } from "./messages.ts";
-import type { Member, Room } from "./room.ts";
+import type { SessionManager } from "./session-manager.ts";
+import type { FrameSubscriber, SharedSession } from "./shared-session.ts";
 
 type Result = Omit<Ack, "type" | "action">;
 
 interface Options {
   /** Whether it keeps its session open now. */
-  holds?: () => boolean;
+  keepsOpen?: () => boolean;
   /** It has an editor to which unsent messages can return. */
   hasDraft?: boolean;
 }
 
 /** One user's connection, on any channel. It is in one session at a time, and hears only that. */
-export class Client implements Member {
+export class Client implements FrameSubscriber {
   readonly send: (frame: Frame) => void;
-  readonly holds: () => boolean;
-  readonly #hub: Hub;
+  readonly keepsOpen: () => boolean;
+  readonly #manager: SessionManager;
   readonly #hasDraft: boolean;
-  #room: Room | undefined;
+  #shared: SharedSession | undefined;
   #last: Promise<unknown> = Promise.resolve();
   /** What a `confirm` message would carry out. */
   #confirmation: Confirmation | undefined;
   #isClosed = false;
 
-  constructor(hub: Hub, send: (frame: Frame) => void, { holds = () => true, hasDraft = false }: Options = {}) {
+  constructor(
+    manager: SessionManager,
+    send: (frame: Frame) => void,
+    { keepsOpen = () => true, hasDraft = false }: Options = {},
+  ) {
     this.#hasDraft = hasDraft;
-    this.#hub = hub;
+    this.#manager = manager;
     this.send = send;
-    this.holds = holds;
+    this.keepsOpen = keepsOpen;
   }
 
-  get room(): Room | undefined {
-    return this.#room;
+  get shared(): SharedSession | undefined {
+    return this.#shared;
   }
 
   /** Opens a new session without a word. If that fails, the first message says why. */
   begin(): void {
-    this.#last = this.#entered().catch(() => {});
+    this.#last = this.#ensureSession().catch(() => {});
   }
 
   /** Messages take effect in order. This never rejects: a failure is an `error` frame. */
@@ -55,40 +59,40 @@ export class Client implements Member {
     return begun
       .then(async ({ result }) => {
         const acknowledged = await result;
-        if (acknowledged) this.#tell({ type: "ack", action, ...acknowledged });
+        if (acknowledged) this.#sendPayload({ type: "ack", action, ...acknowledged });
       })
       .catch((error) => {
         // Nothing watches the folder, so a refused message is how the members learn that it is gone.
-        if (this.#room?.controller.folderQuestion) this.#room.refresh();
+        if (this.#shared?.controller.folderQuestion) this.#shared.refresh();
         this.fail(action, error);
       });
   }
 
   fail(action: string, error: unknown): void {
     const { message, code, retryable } = asCjhError(error);
-    this.#tell({ type: "error", message, code: lacksModel(error) ? "no_model" : code, retryable, action });
+    this.#sendPayload({ type: "error", message, code: lacksModel(error) ? "no_model" : code, retryable, action });
   }
 
-  restoreDraft(messages: Sent[]): boolean {
+  restoreDraft(messages: TypedMessage[]): boolean {
     if (this.#isClosed || !this.#hasDraft) return false;
-    this.#tell({ type: "unsent", ...givenBack(messages) });
+    this.#sendPayload({ type: "unsent", ...toDraftFields(messages) });
     return true;
   }
 
   /** Joins a room, and hears only what happens from now on. */
-  enter(room: Room | undefined): void {
-    const former = this.#room;
-    this.#room = this.#isClosed ? undefined : room;
+  enter(shared: SharedSession | undefined): void {
+    const former = this.#shared;
+    this.#shared = this.#isClosed ? undefined : shared;
     this.#confirmation = undefined;
-    this.#room?.join(this);
-    if (former !== this.#room) former?.leave(this);
+    this.#shared?.join(this);
+    if (former !== this.#shared) former?.leave(this);
   }
 
-  evict(next: Room | undefined): void {
+  evict(next: SharedSession | undefined): void {
     if (next) this.#move(next);
     else {
       this.enter(undefined);
-      this.#tell({ type: "history_messages", messages: [], rounds: [] });
+      this.#sendPayload({ type: "history_messages", messages: [], rounds: [] });
     }
   }
 
@@ -99,23 +103,25 @@ export class Client implements Member {
 
   /** Resolves once the next message may start. A slow command goes on after that, so that it can be cancelled. */
   async #start(message: ClientMessage): Promise<{ result?: Result | Promise<Result> }> {
-    const hub = this.#hub;
+    const manager = this.#manager;
     if (message.type === "ping") return { result: {} };
     if (message.type === "new_session" || message.type === "resume_session") {
       const stored = message.type === "resume_session" && { resume: message.session_id, fork: message.fork };
       this.#move(
-        await hub.open(stored || { choice: this.#room?.controller.choices.forNewSession ?? hub.launch.choice }),
+        await manager.open(
+          stored || { choice: this.#shared?.controller.choices.forNewSession ?? manager.launch.choice },
+        ),
       );
       return { result: {} };
     }
-    const room = await this.#entered();
-    const { controller } = room;
-    const sender = room.senderFor(this);
+    const shared = await this.#ensureSession();
+    const { controller } = shared;
+    const sender = shared.senderFor(this);
     switch (message.type) {
       case "chat": {
         const { message: typed, files = [] } = message;
         if (!typed.trim() && files.length === 0) throw new CjhError("usage", "In chat, message is empty.");
-        controller.send({ typed, files, attached: await attachedBytes(files), sender }, "next turn");
+        controller.send({ typed, files, attached: await decodeAttachments(files), sender }, "next turn");
         return {};
       }
       case "steer":
@@ -123,11 +129,11 @@ export class Client implements Member {
         return {};
       case "take_back": {
         const taken = controller.takeBack(message.message, message.index);
-        return { result: message.discard ? {} : givenBack([taken]) };
+        return { result: message.discard ? {} : toDraftFields([taken]) };
       }
       case "cancel":
       case "abort":
-        return { result: givenBack(controller.cancel("all")) };
+        return { result: toDraftFields(controller.cancel("all")) };
       case "approval_response": {
         const { request_id, allow, always, message: words } = message;
         if (
@@ -145,11 +151,11 @@ export class Client implements Member {
       case "confirm":
         return { result: await this.#confirm(message.leave_out) };
       case "compact":
-        return { result: this.#command(room, "/compact") };
+        return { result: this.#command(shared, "/compact") };
       case "switch_model":
-        return { result: await this.#command(room, `/model ${message.model}`) };
+        return { result: await this.#command(shared, `/model ${message.model}`) };
       case "command": {
-        const result = this.#command(room, message.line, message.menu);
+        const result = this.#command(shared, message.line, message.menu);
         const input = parseInput(message.line);
         const isSlow = input.kind === "shell" || (input.kind === "command" && input.name === "compact");
         return { result: isSlow ? result : await result };
@@ -158,11 +164,11 @@ export class Client implements Member {
   }
 
   /** Collects what the controller shows for a command into that command's acknowledgement. */
-  async #command(room: Room, line: string, wantsMenu = false): Promise<Result> {
+  async #command(shared: SharedSession, line: string, wantsMenu = false): Promise<Result> {
     const result: Result = {};
     let confirmation: Confirmation | undefined;
     const frontEnd: FrontEnd = {
-      sender: room.senderFor(this),
+      sender: shared.senderFor(this),
       allowsShell: true,
       showText: (text) => Object.assign(result, { text }),
       showMenu: wantsMenu ? (menu) => void Object.assign(result, { menu }) : undefined,
@@ -172,15 +178,15 @@ export class Client implements Member {
       },
       beforeAnnouncement: (text) => Object.assign(result, { text, announced: true }),
       toggleTasks: (text) => Object.assign(result, { text, panel: "tasks" }),
-      openSession: async (changes) => (await this.#hub.openFrom(room, changes)).controller,
+      openSession: async (changes) => (await this.#manager.openFrom(shared, changes)).controller,
       enterSession: (next, draft) => {
-        if (next !== this.#room?.controller) this.#move(this.#hub.find(next.id) ?? room);
-        if (draft?.text) Object.assign(result, givenBack([asSent(draft.text, draft.files)]));
+        if (next !== this.#shared?.controller) this.#move(this.#manager.find(next.id) ?? shared);
+        if (draft?.text) Object.assign(result, toDraftFields([toTypedMessage(draft.text, draft.files)]));
       },
     };
     // A page sends whatever starts with a slash, since only the server can tell `/tmp is full` from a command.
     const isTyped = parseInput(line).kind === "shell" || (wantsMenu && /^\s*[/／]/.test(line));
-    const { controller } = room;
+    const { controller } = shared;
     const handled = isTyped
       ? controller.submit(line, frontEnd).handled
       : controller.runCommand(line.trim().replace(/^[/／]?/, "/"), frontEnd);
@@ -193,29 +199,29 @@ export class Client implements Member {
     const confirmation = this.#confirmation;
     if (!confirmation) throw new CjhError("usage", "Nothing waits to be confirmed.");
     // A confirmation that is refused because a turn is running can be sent again.
-    if (!this.#room?.controller.state.isBusy) this.#confirmation = undefined;
+    if (!this.#shared?.controller.state.isBusy) this.#confirmation = undefined;
     return { text: await confirmation.accept(leftOut), announced: true };
   }
 
-  async #entered(): Promise<Room> {
-    const room = this.#room ?? (await this.#hub.open());
-    if (room !== this.#room) this.enter(room);
-    return room;
+  async #ensureSession(): Promise<SharedSession> {
+    const shared = this.#shared ?? (await this.#manager.open());
+    if (shared !== this.#shared) this.enter(shared);
+    return shared;
   }
 
-  #move(room: Room): void {
-    this.enter(room);
+  #move(shared: SharedSession): void {
+    this.enter(shared);
     if (this.#isClosed) return;
-    room.catchUp(this);
-    room.controller.restoreUnsent(this);
+    shared.catchUp(this);
+    shared.controller.restoreUnsent(this);
   }
 
-  #tell(payload: Payload): void {
-    if (!this.#isClosed) this.send({ ...payload, session_id: this.#room?.id ?? "", seq: this.#room?.seq ?? 0 });
+  #sendPayload(payload: Payload): void {
+    if (!this.#isClosed) this.send({ ...payload, session_id: this.#shared?.id ?? "", seq: this.#shared?.seq ?? 0 });
   }
 }
 
-function givenBack(unsent: Sent[]): Pick<Ack, "draft" | "files"> {
+function toDraftFields(unsent: TypedMessage[]): Pick<Ack, "draft" | "files"> {
   const files = unsent.flatMap((each) => each.files);
   const draft = unsent.flatMap(({ typed }) => typed || []).join("\n");
   return { draft: draft || undefined, files: files.length > 0 ? files : undefined };

@@ -1,6 +1,6 @@
 import type { AgentEvent, Task } from "#cjh-core";
 import type { Item, Round } from "#cjh-core/toolkit";
-import type { SentFile } from "../attached-files.ts";
+import type { UploadedFile } from "../attached-files.ts";
 import type { Checklist, Menu } from "../commands/types.ts";
 
 // What a client is sent. docs/web-api.md describes these, and what a client sends, which is in messages.ts.
@@ -39,7 +39,7 @@ export interface Ack {
   text?: string;
   /** For the user to edit and send. */
   draft?: string;
-  files?: SentFile[];
+  files?: UploadedFile[];
   /** The whole session has heard `text` as a notice. */
   announced?: true;
   /** The choices of a command that was sent with `menu`. Each is a line to send as another command. */

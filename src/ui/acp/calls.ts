@@ -2,7 +2,7 @@ import type { ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/s
 import { parsePatch, type StructuredPatchHunk } from "diff";
 import type { Diff, JsonObject } from "#cjh-core";
 import { attempt, oneLine } from "#cjh-core/toolkit";
-import { gistOf } from "../../live/call-view.ts";
+import { summarizeArgs } from "../../live/call-view.ts";
 import { absolutePath, type Place } from "../../workspace/paths.ts";
 
 // A call in the protocol's terms.
@@ -26,7 +26,7 @@ export function headingOf(place: Place, name: string, args: JsonObject): Omit<To
   return {
     name,
     kind,
-    title: oneLine(name === "bash" ? gistOf(args) || name : `${name} ${gistOf(args)}`, TITLE_CHARS),
+    title: oneLine(name === "bash" ? summarizeArgs(args) || name : `${name} ${summarizeArgs(args)}`, TITLE_CHARS),
     locations: isHere ? [{ path: absolutePath(place, path), line }] : [],
     rawInput: args,
   };

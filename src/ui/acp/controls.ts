@@ -3,7 +3,7 @@ import { CjhError } from "#cjh-core";
 import { modelNames } from "../../live/commands/switching.ts";
 import type { FrontEnd, SessionController } from "../../live/session-controller.ts";
 import { availableCommands } from "./commands.ts";
-import type { View } from "./view.ts";
+import type { EditorView } from "./view.ts";
 
 /** The editor's picker shows the result of a change, so the command's text is not needed. */
 const SILENT: FrontEnd = { showText() {}, confirm() {} };
@@ -14,14 +14,14 @@ const MODES = [
 ] satisfies SessionMode[];
 
 /** What an editor shows around the conversation: the mode, the model, the commands and the context's use. */
-export class Controls {
+export class EditorControls {
   readonly #controller: SessionController;
-  readonly #view: View;
-  readonly #told = new Map<string, string>();
+  readonly #view: EditorView;
+  readonly #lastSent = new Map<string, string>();
   /** The models that a provider offers, and which provider that is. */
   #offer: { from?: string; models: string[] } = { models: [] };
 
-  constructor(controller: SessionController, view: View) {
+  constructor(controller: SessionController, view: EditorView) {
     this.#controller = controller;
     this.#view = view;
   }
@@ -52,7 +52,7 @@ export class Controls {
   }
 
   begin(): void {
-    this.#told.clear();
+    this.#lastSent.clear();
     this.refresh();
   }
 
@@ -73,8 +73,8 @@ export class Controls {
     ];
     for (const update of updates) {
       const text = JSON.stringify(update);
-      if (this.#told.get(update.sessionUpdate) !== text) this.#view.send(update);
-      this.#told.set(update.sessionUpdate, text);
+      if (this.#lastSent.get(update.sessionUpdate) !== text) this.#view.send(update);
+      this.#lastSent.set(update.sessionUpdate, text);
     }
   }
 

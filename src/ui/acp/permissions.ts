@@ -7,29 +7,29 @@ import type {
   ToolCallContent,
 } from "@agentclientprotocol/sdk";
 import type { Question, SessionEvent } from "#cjh-core";
-import { downloadIn } from "../../live/approvals.ts";
+import { describeDownload } from "../../live/approvals.ts";
 import { alwaysText, argumentsText } from "../../live/call-view.ts";
 import type { SessionController } from "../../live/session-controller.ts";
 import { absolutePath } from "../../workspace/paths.ts";
 import { printable } from "../cli/terminal.ts";
 import { changesIn, headingOf, verbatim } from "./calls.ts";
-import type { View } from "./view.ts";
+import type { EditorView } from "./view.ts";
 
 /** Puts a session's questions to the editor. Only a yes that was on offer is a yes. */
 export class Permissions {
   readonly #controller: SessionController;
   readonly #client: AgentContext;
-  readonly #view: View;
+  readonly #view: EditorView;
   /** What ends each waiting question, however it is settled. */
   readonly #endings = new Map<string, (allow: boolean) => void>();
 
-  constructor(controller: SessionController, client: AgentContext, view: View) {
+  constructor(controller: SessionController, client: AgentContext, view: EditorView) {
     this.#controller = controller;
     this.#client = client;
     this.#view = view;
   }
 
-  hear(event: SessionEvent): void {
+  handleEvent(event: SessionEvent): void {
     if (event.type === "approval_request") void this.#ask(event.request_id, event);
     if (event.type !== "approval_resolved") return;
     this.#endings.get(event.request_id)?.(event.allow);
@@ -68,7 +68,7 @@ export class Permissions {
   #shown({ tool, args, reason, diff }: Question): Omit<ToolCall, "toolCallId"> {
     const { place, redactor } = this.#controller;
     const whole = (text: string): ToolCallContent[] => verbatim(printable(redactor.redact(text)));
-    const download = downloadIn({ tool, args });
+    const download = describeDownload({ tool, args });
     if (download) return { title: "Download a model to run here", kind: "fetch", content: whole(download) };
     const heading = tool.startsWith("/") ? { title: tool, kind: "edit" as const } : headingOf(place, tool, args);
     const why = whole(`It asks because ${reason}.`);

@@ -2,17 +2,17 @@ import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { CjhError } from "#cjh-core";
 import { attempt } from "#cjh-core/toolkit";
-import { type Attached, attachedBytes } from "../../live/attached-files.ts";
+import { decodeAttachments, type MessageAttachments } from "../../live/attached-files.ts";
 
 /** What the user typed, with each mentioned file named in its place, and the contents that came with it. */
-export async function messageIn(blocks: ContentBlock[]): Promise<{ said: string; attached: Attached }> {
+export async function readPrompt(blocks: ContentBlock[]): Promise<{ typed: string; attached: MessageAttachments }> {
   const files: { name: string; data: string }[] = [];
-  let said = "";
+  let typed = "";
   const mention = (name: string): void => {
-    said += `${said.at(-1)?.trim() ? " " : ""}\`${name}\``;
+    typed += `${typed.at(-1)?.trim() ? " " : ""}\`${name}\``;
   };
   for (const [at, block] of blocks.entries()) {
-    if (block.type === "text") said += (blocks[at - 1]?.type === "text" ? "\n" : "") + block.text;
+    if (block.type === "text") typed += (blocks[at - 1]?.type === "text" ? "\n" : "") + block.text;
     else if (block.type === "resource_link") mention(nameOf(block.uri));
     else if (block.type === "image") files.push({ name: block.uri ? nameOf(block.uri) : "image", data: block.data });
     else if (block.type === "resource") {
@@ -22,8 +22,8 @@ export async function messageIn(blocks: ContentBlock[]): Promise<{ said: string;
       files.push({ name, data: "blob" in resource ? resource.blob : Buffer.from(resource.text).toString("base64") });
     } else throw new CjhError("usage", "cjh takes no audio. Send the words as text.");
   }
-  if (!said.trim() && files.length === 0) throw new CjhError("usage", "The prompt is empty.");
-  return { said, attached: await attachedBytes(files) };
+  if (!typed.trim() && files.length === 0) throw new CjhError("usage", "The prompt is empty.");
+  return { typed, attached: await decodeAttachments(files) };
 }
 
 /** A file's URI as its path, with the lines that were selected. */

@@ -6,16 +6,16 @@ import { MissingFolderError } from "../../live/open-agent.ts";
 import { type FrontEnd, SessionController } from "../../live/session-controller.ts";
 import { fenced } from "./calls.ts";
 import { EXCLUDED_COMMANDS } from "./commands.ts";
-import { Controls } from "./controls.ts";
+import { EditorControls } from "./controls.ts";
 import { Permissions } from "./permissions.ts";
-import { messageIn } from "./prompt.ts";
-import { View } from "./view.ts";
+import { readPrompt } from "./prompt.ts";
+import { EditorView } from "./view.ts";
 
 /** One session, as an editor has it open. */
 export class Thread {
   readonly controller: SessionController;
-  readonly controls: Controls;
-  readonly #view: View;
+  readonly controls: EditorControls;
+  readonly #view: EditorView;
   /** What happened before the editor could know the session's id. */
   readonly #early: SessionEvent[];
   /** The next notice repeats a command's result, which the editor has been shown already. */
@@ -24,27 +24,27 @@ export class Thread {
 
   static async open(launch: Launch, client: AgentContext, showsNotices: boolean): Promise<Thread> {
     const early: SessionEvent[] = [];
-    let hear = (event: SessionEvent): void => void early.push(event);
+    let handleEvent = (event: SessionEvent): void => void early.push(event);
     const controller = await SessionController.open(launch, {
       loadsModelMetadata: true,
-      onEvent: (event) => hear(event),
+      onEvent: (event) => handleEvent(event),
     });
-    const view = new View(controller, client, showsNotices);
+    const view = new EditorView(controller, client, showsNotices);
     const permissions = new Permissions(controller, client, view);
     controller.warnIfUntrusted();
     const thread = new Thread(controller, view, early);
-    hear = (event) => {
+    handleEvent = (event) => {
       if (event.type === "notice" && thread.#skipsNextNotice) thread.#skipsNextNotice = false;
-      else view.hear(event);
-      permissions.hear(event);
+      else view.handleEvent(event);
+      permissions.handleEvent(event);
       if (event.type === "round") thread.controls.refresh();
     };
     return thread;
   }
 
-  private constructor(controller: SessionController, view: View, early: SessionEvent[]) {
+  private constructor(controller: SessionController, view: EditorView, early: SessionEvent[]) {
     this.controller = controller;
-    this.controls = new Controls(controller, view);
+    this.controls = new EditorControls(controller, view);
     this.#view = view;
     this.#early = early;
   }
@@ -56,7 +56,7 @@ export class Thread {
   /** For the answer that opens it. The rest follows that answer, since an editor drops news of an unknown session. */
   present(): ResumeSessionResponse {
     setTimeout(() => {
-      for (const event of this.#early.splice(0)) this.#view.hear(event);
+      for (const event of this.#early.splice(0)) this.#view.handleEvent(event);
       this.controls.begin();
     });
     return this.controls.state;
@@ -102,7 +102,7 @@ export class Thread {
     if (!error) return "end_turn";
     if (finishReason !== "limit" && error.code !== "refused") throw error;
     // A stop reason carries no words, and these say what to do next.
-    this.#view.say(error.message);
+    this.#view.showText(error.message);
     if (error.code === "refused") return "refusal";
     return error.code === "limit" && /token/.test(error.message) ? "max_tokens" : "max_turn_requests";
   }
@@ -110,9 +110,9 @@ export class Thread {
   /** Resolves to the turn's result, or to undefined for a command that starts no turn. */
   async #submit(blocks: ContentBlock[], signal: AbortSignal): Promise<TurnResult | undefined> {
     const { controller } = this;
-    const { said, attached } = await messageIn(blocks);
+    const { typed, attached } = await readPrompt(blocks);
     signal.throwIfAborted();
-    const showText = (text: string): void => this.#view.say(text.includes("\n") ? fenced(text) : text);
+    const showText = (text: string): void => this.#view.showText(text.includes("\n") ? fenced(text) : text);
     const frontEnd: FrontEnd = {
       excludedCommands: EXCLUDED_COMMANDS,
       takeAttached: () => attached,
@@ -131,7 +131,7 @@ export class Thread {
       },
     };
     try {
-      return await (await controller.submit(said, frontEnd).handled)?.turn;
+      return await (await controller.submit(typed, frontEnd).handled)?.turn;
     } catch (error) {
       if (!(error instanceof MissingFolderError)) throw error;
       const advice = "Open the folder where it is now, and load this session there.";

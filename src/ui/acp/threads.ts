@@ -48,7 +48,7 @@ export class Threads {
   }
 
   create(request: NewSessionRequest, client: AgentContext): Promise<NewSessionResponse> {
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       const thread = await this.#start(request, client);
       return { sessionId: thread.controller.id, ...thread.present() };
     });
@@ -56,9 +56,9 @@ export class Threads {
 
   resume(request: ResumeSessionRequest, client: AgentContext, replays: boolean): Promise<ResumeSessionResponse> {
     const { sessionId } = request;
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       // A replay reads the log anew. A session in which nothing was said has none.
-      if (replays && this.find(sessionId)?.controller.state.hasMessages) await this.#shut(sessionId);
+      if (replays && this.find(sessionId)?.controller.state.hasMessages) await this.#closeThread(sessionId);
       const thread = this.find(sessionId) ?? (await this.#start(request, client, sessionId));
       if (replays) await thread.replay();
       return thread.present();
@@ -79,13 +79,13 @@ export class Threads {
   }
 
   close(id: string): Promise<void> {
-    return this.#inTurn(() => this.#shut(id));
+    return this.#enqueue(() => this.#closeThread(id));
   }
 
   delete(id: string): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#enqueue(async () => {
       const wasEmpty = this.find(id)?.controller.state.hasMessages === false;
-      await deleteSession(configFolder(this.#launch.env), id, (each) => this.#shut(each)).catch((error) => {
+      await deleteSession(configFolder(this.#launch.env), id, (each) => this.#closeThread(each)).catch((error) => {
         if (!wasEmpty || asCjhError(error).code !== "no_session") throw error;
       });
     });
@@ -93,7 +93,7 @@ export class Threads {
 
   async closeAll(): Promise<void> {
     for (const thread of this.#open.values()) thread.cancel();
-    await this.#inTurn(() => Promise.allSettled([...this.#open.keys()].map((id) => this.#shut(id))));
+    await this.#enqueue(() => Promise.allSettled([...this.#open.keys()].map((id) => this.#closeThread(id))));
   }
 
   async #start(request: Omit<ResumeSessionRequest, "sessionId">, client: AgentContext, id?: string): Promise<Thread> {
@@ -107,13 +107,13 @@ export class Threads {
     return thread;
   }
 
-  async #shut(id: string): Promise<void> {
+  async #closeThread(id: string): Promise<void> {
     const thread = this.find(id);
     this.#open.delete(id);
     await thread?.close();
   }
 
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+  #enqueue<T>(work: () => Promise<T>): Promise<T> {
     const done = this.#last.then(work);
     this.#last = done.catch(() => {});
     return done;

@@ -1,7 +1,7 @@
 import type { AgentContext, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Question, SessionEvent, Task } from "#cjh-core";
 import { type Called, type Item, Transcript } from "#cjh-core/toolkit";
-import { gistOf, innerCall } from "../../live/call-view.ts";
+import { innerCall, summarizeArgs } from "../../live/call-view.ts";
 import type { SessionController } from "../../live/session-controller.ts";
 import { statusLine } from "../../live/summary-line.ts";
 import { changesIn, headingOf, verbatim } from "./calls.ts";
@@ -17,7 +17,7 @@ const CALL_STATES = { running: "in_progress", done: "completed", failed: "failed
 const CREATED = /^.*#\w+ created, \d+ lines?$/m;
 
 /** A session's transcript, stored or live, as updates for the editor. */
-export class View {
+export class EditorView {
   readonly #controller: SessionController;
   readonly #client: AgentContext;
   readonly #showsNotices: boolean;
@@ -47,11 +47,11 @@ export class View {
   }
 
   /** cjh's own words. An editor may join them to the model's, so they are a paragraph. */
-  say(text: string): void {
+  showText(text: string): void {
     this.#chunk("assistant", `\n\n${text}\n\n`, crypto.randomUUID());
   }
 
-  hear(event: SessionEvent): void {
+  handleEvent(event: SessionEvent): void {
     if (event.type === "status") this.#wait(statusLine(event));
     else if (event.type === "error") this.#endWait("failed");
     else if (event.type === "done") this.#endWait(event.finish_reason === "stop" ? "completed" : "failed");
@@ -80,7 +80,7 @@ export class View {
     const call = this.#transcript.items.findLast((item) => {
       if (item.role !== "tool" || item.state !== "running") return false;
       const { name, args } = innerCall(item.name, item.args);
-      return name === question.tool && gistOf(args) === gistOf(question.args);
+      return name === question.tool && summarizeArgs(args) === summarizeArgs(question.args);
     });
     return call && this.#idOf(call);
   }
@@ -91,7 +91,7 @@ export class View {
       const heading = headingOf(this.#controller.place, name, args);
       this.send({ sessionUpdate: "tool_call", toolCallId: this.#idOf(item), status: "in_progress", ...heading });
     } else if (item.role === "note") {
-      if (item.level === "info" || !this.#showsNotices) this.say(item.content);
+      if (item.level === "info" || !this.#showsNotices) this.showText(item.content);
       else this.send({ sessionUpdate: "notice", severity: item.level, title: item.content });
     } else if (item.role !== "done" && item.content) this.#chunk(item.role, item.content, this.#idOf(item));
   }
@@ -105,7 +105,7 @@ export class View {
 
   /** The protocol cannot take anything back. */
   #removed(item: Item): void {
-    if (item.role === "assistant") this.say("*The reply above broke off, and does not count.*");
+    if (item.role === "assistant") this.showText("*The reply above broke off, and does not count.*");
     else if (item.role === "tool" && item.state === "running")
       this.update({ toolCallId: this.#idOf(item), status: "failed", content: verbatim("Its reply broke off.") });
   }

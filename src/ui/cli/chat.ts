@@ -1,10 +1,10 @@
 import type { SessionEvent } from "#cjh-core";
 import { asCjhError, messageOf } from "#cjh-core/toolkit";
 import { distrustOf, loadConfig } from "../../config/load.ts";
-import { type Attached, attachedFiles } from "../../live/attached-files.ts";
+import { type MessageAttachments, readAttachments } from "../../live/attached-files.ts";
 import type { Launch } from "../../live/launch.ts";
 import { type FrontEnd, SessionController } from "../../live/session-controller.ts";
-import { trustProject, untrusted } from "../../live/trust.ts";
+import { describeUntrusted, trustProject } from "../../live/trust.ts";
 import type { Sender } from "../../live/unsent.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import { ShareSwitch } from "../web/share-switch.ts";
@@ -12,12 +12,12 @@ import type { Invocation } from "./arguments.ts";
 import { LineReader, MESSAGE_PROMPT } from "./line-reader.ts";
 import { printer } from "./printer.ts";
 import { askUser, confirm, confirmAction } from "./question.ts";
-import { exitCodeOf, INTERRUPTED, unbegun } from "./report.ts";
+import { exitCodeOf, INTERRUPTED, toUnstartedResult } from "./report.ts";
 import { onStopSignal, stderr, stdout } from "./terminal.ts";
 
 /** Line-by-line chat. Resolves to the exit code, which is the last turn's. */
 export async function chat({ flags, words, launch }: Invocation): Promise<number> {
-  let attached: Attached | undefined = await attachedFiles(flags.file ?? [], launch.cwd);
+  let attached: MessageAttachments | undefined = await readAttachments(flags.file ?? [], launch.cwd);
   const draw = printer(stdout, stdout);
   const open = new Set<string>();
   const sharing = new ShareSwitch();
@@ -102,7 +102,7 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
       if (result) code = exitCodeOf(result);
     } catch (error) {
       stderr.line(messageOf(error), "red");
-      if (isMessage) code = exitCodeOf(unbegun(asCjhError(error)));
+      if (isMessage) code = exitCodeOf(toUnstartedResult(asCjhError(error)));
     }
   };
   onStopSignal((signal) => (signal === "SIGINT" ? interrupt() : stop()));
@@ -143,7 +143,7 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
 /** Piped lines are messages, and no answer to this. */
 async function offerTrust({ env, cwd }: Launch, reader: LineReader): Promise<void> {
   const config = await loadConfig(env, findPlace(cwd).root, () => {});
-  const offer = untrusted(config);
+  const offer = describeUntrusted(config);
   if (!offer) return;
   if (reader.isTerminal) stdout.line(offer, "yellow");
   if (reader.isTerminal && (await confirm(reader, "Trust it?"))) trustProject(config);

@@ -12,12 +12,12 @@ import { printable, stderr, stdout } from "./terminal.ts";
 const warn = (text: string): void => void stderr.line(printable(text));
 
 /** Only the user's own settings count: what is installed holds for every project. */
-const configOf = ({ launch }: Invocation): Promise<Config> => loadConfig(launch.env, undefined, warn);
+const loadServerConfig = ({ launch }: Invocation): Promise<Config> => loadConfig(launch.env, undefined, warn);
 
 export async function install(invocation: Invocation): Promise<number> {
   const [, source] = invocation.words;
   if (!source) throw usage("Say what to install: cjh install FOLDER, GIT_URL or NAME");
-  const config = await configOf(invocation);
+  const config = await loadServerConfig(invocation);
   const origin = originOf(source, config);
   using shelf = new Shelf(config.folder);
   return await carryOut(await planInstall(shelf, origin, config, warn), invocation);
@@ -25,7 +25,7 @@ export async function install(invocation: Invocation): Promise<number> {
 
 /** One that fails stops no other. */
 export async function update(invocation: Invocation): Promise<number> {
-  const config = await configOf(invocation);
+  const config = await loadServerConfig(invocation);
   const wanted = invocation.words[2]?.toLowerCase();
   const names = installedNames(config.folder).filter((name) => !wanted || name === wanted);
   if (wanted && names.length === 0) throw usage(`${wanted} did not come through cjh install. See cjh plugin list.`);
@@ -52,7 +52,7 @@ export async function update(invocation: Invocation): Promise<number> {
 export async function remove(invocation: Invocation): Promise<number> {
   const typed = invocation.words[2];
   if (!typed) throw usage("Say which: cjh plugin remove NAME");
-  const { folder } = await configOf(invocation);
+  const { folder } = await loadServerConfig(invocation);
   using shelf = new Shelf(folder);
   const old = await shelf.find(typed);
   const name = old?.name ?? typed;

@@ -12,7 +12,7 @@ import { onStopSignal, printable, stderr, stdout } from "./terminal.ts";
 
 // `cjh models list`, `pull` and `rm`. Each resolves to the exit code.
 
-function configOf({ launch }: Invocation): Promise<Config> {
+function loadServerConfig({ launch }: Invocation): Promise<Config> {
   return loadConfig(launch.env, findPlace(launch.cwd).root, (text) => stderr.line(text));
 }
 
@@ -20,7 +20,7 @@ const usualModel = (config: Config, model?: string): string =>
   connectionFor(config, { provider: LOCAL.name, model }).model;
 
 export async function list(invocation: Invocation): Promise<number> {
-  const config = await configOf(invocation);
+  const config = await loadServerConfig(invocation);
   const [models, usual] = [shelved(config.folder), usualModel(config)];
   const width = Math.max(0, ...models.map(({ name }) => name.length));
   for (const { name, bytes, isWhole } of models) {
@@ -35,7 +35,7 @@ export async function list(invocation: Invocation): Promise<number> {
 
 export async function pull(invocation: Invocation): Promise<number> {
   const { flags, words } = invocation;
-  const config = await configOf(invocation);
+  const config = await loadServerConfig(invocation);
   const model = usualModel(config, words[2] ?? flags.model);
   const stopping = new AbortController();
   const stop = (): void => stopping.abort(new CjhError("cancelled", "Interrupted. Run it again to go on."));
@@ -56,7 +56,7 @@ export async function pull(invocation: Invocation): Promise<number> {
 export async function remove(invocation: Invocation): Promise<number> {
   const model = hubName(invocation.words[2] ?? "");
   if (!model) throw usage("cjh models rm takes a name that cjh models list shows, like hf:OWNER/REPO:QUANT.");
-  const freed = unshelve((await configOf(invocation)).folder, model);
+  const freed = unshelve((await loadServerConfig(invocation)).folder, model);
   stdout.line(`Removed ${model.name}, ${byteCount(freed)}.`);
   return 0;
 }

@@ -3,7 +3,7 @@ import { asCjhError } from "#cjh-core/toolkit";
 import { type HeadlessSession, openHeadlessSession } from "../../live/headless-session.ts";
 import { type Invocation, type Mode, usage } from "./arguments.ts";
 import { pipedInput } from "./piped-input.ts";
-import { exitCodeOf, Report, unbegun } from "./report.ts";
+import { exitCodeOf, Report, toUnstartedResult } from "./report.ts";
 import { onStopSignal, stderr, stdout } from "./terminal.ts";
 
 /** Runs one turn with nobody to ask, and resolves to the exit code. */
@@ -23,9 +23,9 @@ export async function oneTurn({ flags, words, launch }: Invocation, mode: Mode):
     const prompt = [words.join(" "), await pipedInput()].filter((part) => part.trim()).join("\n\n");
     if (!prompt) throw usage('There is no prompt. Give one, like: cjh -p "fix the failing test"');
     const attached =
-      flags.file && (await (await import("../../live/attached-files.ts")).attachedFiles(flags.file, launch.cwd));
+      flags.file && (await (await import("../../live/attached-files.ts")).readAttachments(flags.file, launch.cwd));
     return openHeadlessSession(launch, { prompt, attached }, (event) => {
-      if (!report.hear(event)) stop();
+      if (!report.handleEvent(event)) stop();
       if (draw) draw(event);
       else if (event.type === "status") stderr.status(event);
     });
@@ -36,7 +36,7 @@ export async function oneTurn({ flags, words, launch }: Invocation, mode: Mode):
     report.sessionId = session.id;
     result = await session.run();
   } catch (error) {
-    result = unbegun(asCjhError(error));
+    result = toUnstartedResult(asCjhError(error));
   }
   // First, so that whoever reads the result finds the session free and nothing running.
   await session?.close();

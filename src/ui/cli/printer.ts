@@ -1,6 +1,6 @@
 import type { SessionEvent } from "#cjh-core";
 import { oneLine } from "#cjh-core/toolkit";
-import { gistOf } from "../../live/call-view.ts";
+import { summarizeArgs } from "../../live/call-view.ts";
 import { taskLine } from "../../live/status.ts";
 import { summaryLine } from "../../live/summary-line.ts";
 import type { Stream } from "./terminal.ts";
@@ -35,7 +35,7 @@ export function printer(out: Stream, aside: Stream): (event: SessionEvent) => vo
         break;
       case "tool_start":
         note(
-          `${event.agent_id ? `  ${event.agent_id} ` : ""}● ${event.name} ${oneLine(gistOf(event.args), 100)}`,
+          `${event.agent_id ? `  ${event.agent_id} ` : ""}● ${event.name} ${oneLine(summarizeArgs(event.args), 100)}`,
           "bold",
         );
         break;

@@ -1,6 +1,6 @@
 import type { Question } from "#cjh-core";
 import type { Answer } from "../../guard/guard.ts";
-import { downloadIn } from "../../live/approvals.ts";
+import { describeDownload } from "../../live/approvals.ts";
 import { alwaysText } from "../../live/call-view.ts";
 import type { Checklist } from "../../live/commands/types.ts";
 import { LineReader } from "./line-reader.ts";
@@ -12,7 +12,7 @@ const YES = /^(y|yes|是|好)$/i;
 /** Shows the whole of what a call would do, and reads the answer. */
 export async function askUser(reader: LineReader, { tool, args, reason, always, diff }: Question): Promise<Answer> {
   reader.clearDraft();
-  const download = downloadIn({ tool, args });
+  const download = describeDownload({ tool, args });
   if (download) return { allow: await confirm(reader, `Download ${download}?`) };
   const { command } = args;
   stdout.line(`Allow ${tool}? It asks because ${reason}.`, "yellow");

@@ -10,7 +10,7 @@ export function exitCodeOf({ finishReason, error }: TurnResult): number {
 }
 
 /** The result of a turn that never began. */
-export function unbegun(error: CjhError): TurnResult {
+export function toUnstartedResult(error: CjhError): TurnResult {
   return {
     reply: "",
     finishReason: error.code === "cancelled" ? "cancelled" : "error",
@@ -36,7 +36,7 @@ export class Report {
   }
 
   /** Returns false once nobody reads. */
-  hear(event: SessionEvent): boolean {
+  handleEvent(event: SessionEvent): boolean {
     if (event.type === "notice" && event.level !== "info") stderr.line(event.text, "yellow");
     if (this.#mode === "json") this.#collect(event);
     this.#seq = event.seq;

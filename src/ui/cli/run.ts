@@ -5,7 +5,7 @@ import { configFolder } from "../../config/folder.ts";
 import { writeFailure } from "../../platform/output.ts";
 import { type Invocation, modeAsked, readArguments } from "./arguments.ts";
 import { commandIn, RUN } from "./commands.ts";
-import { exitCodeOf, Report, unbegun } from "./report.ts";
+import { exitCodeOf, Report, toUnstartedResult } from "./report.ts";
 import { printable, stderr, stdout } from "./terminal.ts";
 
 /** Does what the command line says, and resolves to the exit code. */
@@ -16,7 +16,7 @@ export async function run(args: string[]): Promise<number> {
     if (failure) stderr.line(`cjh: the output could not be written: ${failure}`);
     return failure ? code || 1 : code;
   } catch (error) {
-    const result = unbegun(asCjhError(error));
+    const result = toUnstartedResult(asCjhError(error));
     new Report(modeAsked(args)).finish(result);
     return exitCodeOf(result);
   }

@@ -3,7 +3,7 @@ import { CjhError } from "#cjh-core";
 import { messageOf, oneLine, plural } from "#cjh-core/toolkit";
 import { assignmentIn, checkWorkerSetup, doAssignment } from "../../live/cluster-worker.ts";
 import { summaryLine } from "../../live/summary-line.ts";
-import { clusterOf } from "../../live/workflow-run.ts";
+import { resolveCluster } from "../../live/workflow-run.ts";
 import { addressOf, withoutPassword } from "../../team/temporal/git.ts";
 import { Sdk } from "../../team/temporal/sdk.ts";
 import { serve } from "../../team/temporal/worker.ts";
@@ -16,7 +16,7 @@ const USUAL_SLOTS = 4;
 
 /** `cjh worker`: does steps of other machines' runs until it is stopped. */
 export async function worker({ flags, launch }: Invocation): Promise<number> {
-  const cluster = clusterOf({ address: flags.temporal, remote: flags.remote, queue: flags.queue });
+  const cluster = resolveCluster({ address: flags.temporal, remote: flags.remote, queue: flags.queue });
   if (!cluster) throw usage("cjh worker needs --temporal ADDRESS and --remote, the git remote that runs use.");
   const stray = (["resume", "continue", "chat", "timeout"] as const).find((name) => flags[name]);
   if (stray) throw usage(`--${stray} does not go with cjh worker. See cjh --help.`);

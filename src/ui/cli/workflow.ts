@@ -7,7 +7,7 @@ import { type Invocation, usage } from "./arguments.ts";
 import { LineReader } from "./line-reader.ts";
 import { pipedInput } from "./piped-input.ts";
 import { askUser, confirm } from "./question.ts";
-import { exitCodeOf, Report, unbegun } from "./report.ts";
+import { exitCodeOf, Report, toUnstartedResult } from "./report.ts";
 import { onStopSignal, stderr, stdout } from "./terminal.ts";
 
 /** `cjh run FLOW.yaml [input]`. Progress goes to stderr, and the answer to stdout. */
@@ -29,8 +29,8 @@ export async function workflow({ flags, mode, words: [, file = "", ...words], la
     confirm: async (question) => launch.yes === true || (reader !== undefined && confirm(reader, question)),
     onStep: (step, problem) => (isForPeople ? show(...lineFor(step, problem)) : undefined),
     onEvent(event) {
-      if (!report.hear(event)) stop();
-      questions?.hear(event);
+      if (!report.handleEvent(event)) stop();
+      questions?.handleEvent(event);
       if (event.type === "status") stderr.status(event);
       else if (event.type === "done" && isForPeople) show(summaryLine(event.finish_reason, event.summary), "dim");
       else if (event.type === "tool_output" && isForPeople && stderr.isTerminal)
@@ -51,7 +51,7 @@ export async function workflow({ flags, mode, words: [, file = "", ...words], la
     const cluster = { address: flags.temporal, remote: flags.remote, queue: flags.queue };
     result = await run.run({ file, input, cluster });
   } catch (error) {
-    result = unbegun(asCjhError(error));
+    result = toUnstartedResult(asCjhError(error));
   }
   reader?.close();
   await questions?.settled();
@@ -69,7 +69,7 @@ function lineFor({ id, role, status, summary }: StepState, problem = ""): Parame
 }
 
 interface Questions {
-  hear(event: SessionEvent): void;
+  handleEvent(event: SessionEvent): void;
   /** Other steps go on meanwhile, and their lines must not land in the middle of a question. */
   between(print: () => void): void;
   settled(): Promise<void>;
@@ -95,7 +95,7 @@ function questionsOn(reader: LineReader, run: () => WorkflowRun): Questions {
   return {
     between,
     settled: () => queue,
-    hear(event) {
+    handleEvent(event) {
       if (event.type === "tool_start" && event.agent_id) stepOf.set(event.agent_id, event.call_id.split("/")[0] ?? "");
       else if (event.type === "approval_request") {
         open.add(event.request_id);

@@ -1,11 +1,11 @@
 import type { Question } from "#cjh-core";
 import { oneLine } from "#cjh-core/toolkit";
-import { downloadIn } from "../../live/approvals.ts";
+import { describeDownload } from "../../live/approvals.ts";
 import { alwaysText, argumentsText } from "../../live/call-view.ts";
 import type { Menu } from "../../live/commands/types.ts";
 import type { ClientMessage } from "../../live/hub/messages.ts";
 import { printable } from "../cli/terminal.ts";
-import type { Outbox, Post } from "./outbox.ts";
+import type { ChatOutbox, OutgoingMessage } from "./outbox.ts";
 
 /** About ten messages. */
 const MAX_SHOWN_CHARS = 40_000;
@@ -18,20 +18,20 @@ export interface Choice {
 }
 
 /** A message with buttons. */
-export interface Card {
+export interface ButtonCard {
   text: string;
   rows: Choice[][];
   isCode?: boolean;
 }
 
 /** Nothing can be allowed that has not been shown whole. */
-export function approvalCard(question: Question & { request_id: string }): Card {
+export function approvalCard(question: Question & { request_id: string }): ButtonCard {
   const { request_id, tool, args, reason, always, diff } = question;
   const answer = (label: string, allow: boolean, always?: boolean): Choice => ({
     label,
     sends: { type: "approval_response", request_id, allow, always },
   });
-  const download = downloadIn(question);
+  const download = describeDownload(question);
   const heading = download ? `Download ${download}?` : `Allow ${tool}? It asks because ${reason}.`;
   const body = download ? "" : (diff?.unified_diff.trimEnd() ?? argumentsText(args));
   const text = printable(
@@ -48,7 +48,7 @@ export function approvalCard(question: Question & { request_id: string }): Card 
 }
 
 /** A choice that needs a typed word, such as a key, is left out. */
-export function menuCard({ title, items }: Menu): Card {
+export function menuCard({ title, items }: Menu): ButtonCard {
   const offered = items.filter(({ ask }) => !ask);
   const rows = offered.slice(0, MAX_MENU_ITEMS).map(({ label, detail, line, current }): Choice[] => [
     {
@@ -60,17 +60,17 @@ export function menuCard({ title, items }: Menu): Card {
   return { text: more > 0 ? `${title}\nFor one of ${more} more, type it after the command.` : title, rows };
 }
 
-export function confirmationCard(text: string): Card {
+export function confirmationCard(text: string): ButtonCard {
   return { text, rows: [[{ label: "Yes", sends: { type: "confirm" } }, { label: "No" }]] };
 }
 
 /** The cards of one chat whose buttons still work, each under a name. */
-export class Cards {
-  readonly #outbox: Outbox;
+export class ButtonCards {
+  readonly #outbox: ChatOutbox;
   readonly #redact: (text: string) => string;
-  readonly #open = new Map<string, { post: Post; choices: Map<string, Choice> }>();
+  readonly #open = new Map<string, { post: OutgoingMessage; choices: Map<string, Choice> }>();
 
-  constructor(outbox: Outbox, redact: (text: string) => string) {
+  constructor(outbox: ChatOutbox, redact: (text: string) => string) {
     this.#outbox = outbox;
     this.#redact = redact;
   }
@@ -80,7 +80,7 @@ export class Cards {
   }
 
   /** It replaces any card of the same name. */
-  show(name: string, { text, rows, isCode }: Card): void {
+  show(name: string, { text, rows, isCode }: ButtonCard): void {
     this.close(name);
     const choices = new Map<string, Choice>();
     // A button carries only a random id, so a press can stand for nothing but what was offered.

@@ -5,13 +5,17 @@ const UNREADABLE = ["voice", "audio", "video", "video_note", "animation", "stick
 const BARE_KEY = /^(sk-[\w-]{20,}|\d{6,}:[\w-]{30,})$/;
 
 /** What a message from a listed user asks for. */
-export type Wish =
+export type IncomingRequest =
   | { kind: "chat"; text: string; file?: Document | PhotoSize }
   | { kind: "command"; name: string; line: string }
   | { kind: "key" | "unreadable" };
 
 /** Undefined for another bot's command, and for news of the chat itself. */
-export function wishIn(message: Message, botName: string, redact: (text: string) => string): Wish | undefined {
+export function parseIncoming(
+  message: Message,
+  botName: string,
+  redact: (text: string) => string,
+): IncomingRequest | undefined {
   const text = (message.text ?? message.caption ?? "").trim();
   const file = message.document ?? message.photo?.at(-1);
   if (redact(text) !== text || BARE_KEY.test(text)) return { kind: "key" };

@@ -8,7 +8,7 @@ const TYPING_EVERY_MS = 5000;
 const MAX_WAITING = 1000;
 
 /** Something to show, in as many messages as it takes. */
-export interface Post {
+export interface OutgoingMessage {
   /** Asked only when a message may be sent, so a slow Bot API costs a stream nothing. */
   text(): string;
   isStreaming?(): boolean;
@@ -24,7 +24,7 @@ interface Page {
 }
 
 interface Step {
-  post: Post;
+  post: OutgoingMessage;
   kind: "send" | "change";
   take(): Promise<void>;
   /** Goes on as if it had worked. */
@@ -32,14 +32,14 @@ interface Step {
 }
 
 /** Makes one chat show what its posts say, as fast as Telegram allows. */
-export class Outbox {
+export class ChatOutbox {
   /** The topic of a forum that was last written in. */
   thread: number | undefined;
   readonly #bot: Bot;
   readonly #chatId: number;
-  readonly #waiting = new Set<Post>();
-  readonly #shown = new WeakMap<Post, (Page & { id: number })[]>();
-  readonly #refused = new WeakSet<Post>();
+  readonly #waiting = new Set<OutgoingMessage>();
+  readonly #shown = new WeakMap<OutgoingMessage, (Page & { id: number })[]>();
+  readonly #refused = new WeakSet<OutgoingMessage>();
   #working: Promise<void> | undefined;
   #typing: Timer | undefined;
 
@@ -49,7 +49,7 @@ export class Outbox {
   }
 
   /** For a new post, and for one that has changed. */
-  show(post: Post): void {
+  show(post: OutgoingMessage): void {
     if (!this.#refused.has(post)) this.#waiting.add(post);
     const [oldest] = this.#waiting;
     if (oldest && this.#waiting.size > MAX_WAITING) this.#waiting.delete(oldest);
@@ -72,7 +72,7 @@ export class Outbox {
   }
 
   async #work(): Promise<void> {
-    let changed: Post | undefined;
+    let changed: OutgoingMessage | undefined;
     for (let failures = 0; ; ) {
       await this.#bot.turn();
       const step = this.#next(changed);
@@ -98,7 +98,7 @@ export class Outbox {
   }
 
   /** New messages keep their order. A post that has just been `changed` and streams on lets others by. */
-  #next(changed?: Post): Step | undefined {
+  #next(changed?: OutgoingMessage): Step | undefined {
     let deferred: Step | undefined;
     for (const post of this.#waiting) {
       const step = this.#stepFor(post);
@@ -109,7 +109,7 @@ export class Outbox {
     return deferred;
   }
 
-  #stepFor(post: Post): Step | undefined {
+  #stepFor(post: OutgoingMessage): Step | undefined {
     const { api } = this.#bot;
     // Telegram refuses a blank message.
     const texts = pagesOf(post.text().toWellFormed()).filter((text) => text.trim());

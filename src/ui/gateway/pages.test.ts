@@ -6,13 +6,13 @@ const run = fc.tuple(fc.constantFrom("a", "汉", "😀", "👨‍👩‍👧", "
 const text = fc.array(run, { maxLength: 12 }).map((runs) => runs.map(([each, count]) => each.repeat(count)).join(""));
 
 test("pages fit, hold whole characters, join to the text, and stay as it grows", () => {
-  const holds = (start, more) => {
+  const keepsOpen = (start, more) => {
     const [before, after] = [pagesOf(start), pagesOf(start + more)];
     expect(after.join("")).toBe(start + more);
     expect(after.every((page) => page.length <= PAGE_UNITS && page.isWellFormed())).toBe(true);
     expect(after.slice(0, Math.max(0, before.length - 1))).toEqual(before.slice(0, -1));
   };
-  fc.assert(fc.property(text, text, holds), { seed: 1, numRuns: 200 });
+  fc.assert(fc.property(text, text, keepsOpen), { seed: 1, numRuns: 200 });
 });
 
 test("a page ends with a line where it can", () => {

@@ -1,8 +1,8 @@
 import type { AgentEvent } from "#cjh-core";
 import { clip, type Item, oneLine, Transcript, wordsIn } from "#cjh-core/toolkit";
-import { gistOf, innerCall, outcomeOf } from "../../live/call-view.ts";
+import { innerCall, outcomeOf, summarizeArgs } from "../../live/call-view.ts";
 import { summaryLine } from "../../live/summary-line.ts";
-import type { Outbox, Post } from "./outbox.ts";
+import type { ChatOutbox, OutgoingMessage } from "./outbox.ts";
 
 const GIST_CHARS = 100;
 const ECHO_CHARS = 1000;
@@ -10,22 +10,22 @@ const ECHO_CHARS = 1000;
 const ITEMS_A_POST = 40;
 const MARKS = { info: "", warning: "! ", error: "✗ " };
 
-type Passage = Post & { items: Item[] };
+type Passage = OutgoingMessage & { items: Item[] };
 
 /** A session's transcript, as it happens. Text and calls share a message, since few may be sent. */
 export class Replies {
-  readonly #outbox: Outbox;
+  readonly #outbox: ChatOutbox;
   readonly #redact: (text: string) => string;
   readonly #passages = new WeakMap<Item, Passage>();
   #transcript = this.#blank();
   #open: Passage | undefined;
 
-  constructor(outbox: Outbox, redact: (text: string) => string) {
+  constructor(outbox: ChatOutbox, redact: (text: string) => string) {
     this.#outbox = outbox;
     this.#redact = redact;
   }
 
-  hear(event: AgentEvent): void {
+  handleEvent(event: AgentEvent): void {
     // The summary is a message of its own, since an edit makes no phone ring.
     if (event.type === "done" || event.type === "user_message") this.interrupt();
     this.#transcript.hear(event);
@@ -83,7 +83,7 @@ function wordsOf(item: Item, redact: (text: string) => string): string {
       return `» ${clip(redact(wordsIn(item.content)), ECHO_CHARS)}`;
     case "tool": {
       const { name, args } = innerCall(item.name, item.args);
-      const call = `⚙ ${name} ${oneLine(redact(gistOf(args)), GIST_CHARS)}`.trimEnd();
+      const call = `⚙ ${name} ${oneLine(redact(summarizeArgs(args)), GIST_CHARS)}`.trimEnd();
       return [call, item.state === "running" ? "…" : outcomeOf(item)].filter(Boolean).join(" · ");
     }
     case "note":

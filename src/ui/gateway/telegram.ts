@@ -2,12 +2,12 @@ import type { Update } from "grammy/types";
 import { messageOf } from "#cjh-core/toolkit";
 import { telegramToken } from "../../config/keys.ts";
 import type { Config } from "../../config/load.ts";
-import type { Channel, Hub } from "../../live/hub/hub.ts";
-import type { Room } from "../../live/hub/room.ts";
+import type { Channel, SessionManager } from "../../live/hub/session-manager.ts";
+import type { SharedSession } from "../../live/hub/shared-session.ts";
 import { lock } from "../../store/lock.ts";
 import { Bot, POLL_SECONDS, retryMs, statusOf } from "./bot.ts";
+import { type Binding, BotState } from "./bot-state.ts";
 import { Chat, type Gateway } from "./chat.ts";
-import { type Binding, Ledger } from "./ledger.ts";
 
 const API_URL = "https://api.telegram.org";
 const FAREWELL_MS = 3000;
@@ -17,7 +17,12 @@ const SHORTEST_POLL_MS = 250;
 type Warn = (text: string) => void;
 
 /** Where it cannot start, `warn` hears why. `stopping` ends what comes in, and `close` what goes out. */
-export function serveTelegram(hub: Hub, config: Config, stopping: AbortSignal, warn: Warn): Channel | undefined {
+export function serveTelegram(
+  manager: SessionManager,
+  config: Config,
+  stopping: AbortSignal,
+  warn: Warn,
+): Channel | undefined {
   const { allowed_users = [], api_url = API_URL } = config.settings.telegram ?? {};
   const token = telegramToken(config) ?? "";
   const botId = /^(\d+):[\w-]{8,}$/.exec(token)?.[1];
@@ -27,10 +32,10 @@ export function serveTelegram(hub: Hub, config: Config, stopping: AbortSignal, w
     if (!botId) throw new Error("set telegram.bot_token or TELEGRAM_BOT_TOKEN to the whole token from @BotFather.");
     if (!/^https?:$/.test(URL.parse(api_url)?.protocol ?? ""))
       throw new Error("telegram.api_url must start with https:// or http://.");
-    const release = lock(hub.configFolder, `telegram ${botId}`, (pid) => `process ${pid} serves that bot already.`);
+    const release = lock(manager.configFolder, `telegram ${botId}`, (pid) => `process ${pid} serves that bot already.`);
     const bot = new Bot(token, api_url.replace(/\/+$/, ""), warn);
-    const ledger = new Ledger(hub.configFolder, botId, warn);
-    return new Telegram({ hub, bot, stopping }, ledger, allowed_users.map(Number), release);
+    const botState = new BotState(manager.configFolder, botId, warn);
+    return new Telegram({ manager, bot, stopping }, botState, allowed_users.map(Number), release);
   } catch (error) {
     warn(`Telegram is off: ${messageOf(error)}`);
     return undefined;
@@ -40,43 +45,43 @@ export function serveTelegram(hub: Hub, config: Config, stopping: AbortSignal, w
 class Telegram implements Channel {
   readonly audience: string[];
   readonly #gateway: Gateway;
-  readonly #ledger: Ledger;
+  readonly #botState: BotState;
   readonly #users: readonly number[];
   readonly #release: () => void;
   readonly #chats = new Map<number, Chat>();
 
-  constructor(gateway: Omit<Gateway, "save">, ledger: Ledger, users: readonly number[], release: () => void) {
+  constructor(gateway: Omit<Gateway, "save">, botState: BotState, users: readonly number[], release: () => void) {
     this.audience = [
       `On Telegram, only ${users.length > 1 ? "users" : "user"} ${users.join(", ")} can use it. ` +
         "Telegram sees those chats, as does everyone in a group.",
     ];
-    this.#gateway = { ...gateway, save: () => this.#storing(() => ledger.save()) };
-    this.#ledger = ledger;
+    this.#gateway = { ...gateway, save: () => this.#storing(() => botState.save()) };
+    this.#botState = botState;
     this.#users = users;
     this.#release = release;
     // The chat of a user who is no longer listed hears no more of its session.
-    for (const [id, binding] of Object.entries(ledger.chats))
+    for (const [id, binding] of Object.entries(botState.chats))
       if (users.includes(binding.user)) this.#add(Number(id), binding);
-    gateway.hub.onOpen.add(this.#rejoin);
-    gateway.hub.onSchedule.add(this.#visit);
+    gateway.manager.onOpen.add(this.#rejoin);
+    gateway.manager.onSchedule.add(this.#showScheduledTurn);
     void this.#poll();
   }
 
   async close(): Promise<void> {
-    this.#gateway.hub.onOpen.delete(this.#rejoin);
-    this.#gateway.hub.onSchedule.delete(this.#visit);
+    this.#gateway.manager.onOpen.delete(this.#rejoin);
+    this.#gateway.manager.onSchedule.delete(this.#showScheduledTurn);
     const shown = Promise.all([...this.#chats.values()].map((chat) => chat.close()));
     this.#chats.clear();
     this.#release();
     await Promise.race([shown, Bun.sleep(FAREWELL_MS)]);
   }
 
-  readonly #rejoin = (room: Room): void => {
-    for (const chat of this.#chats.values()) if (chat.binding.session_id === room.id) chat.join(room);
+  readonly #rejoin = (shared: SharedSession): void => {
+    for (const chat of this.#chats.values()) if (chat.binding.session_id === shared.id) chat.join(shared);
   };
 
-  readonly #visit = (room: Room): void => {
-    for (const chat of this.#chats.values()) chat.visit(room);
+  readonly #showScheduledTurn = (shared: SharedSession): void => {
+    for (const chat of this.#chats.values()) chat.showScheduledTurn(shared);
   };
 
   async #poll(): Promise<void> {
@@ -114,7 +119,7 @@ class Telegram implements Channel {
     if (user === undefined || id === undefined || !this.#users.includes(user)) return;
     const chat = this.#chats.get(id) ?? this.#add(id, { user });
     chat.binding.user = user;
-    if (!this.#storing(() => this.#ledger.hear(update_id))) return;
+    if (!this.#storing(() => this.#botState.recordUpdate(update_id))) return;
     if (message) chat.receive(message, botName);
     if (!press) return;
     const { api } = this.#gateway.bot;
@@ -126,7 +131,7 @@ class Telegram implements Channel {
 
   #add(id: number, binding: Binding): Chat {
     const chat = new Chat(this.#gateway, id, binding);
-    this.#ledger.chats[id] = binding;
+    this.#botState.chats[id] = binding;
     this.#chats.set(id, chat);
     return chat;
   }

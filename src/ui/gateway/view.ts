@@ -1,6 +1,6 @@
 import type { Ack, Frame } from "../../live/hub/frames.ts";
-import { approvalCard, Cards, confirmationCard, menuCard } from "./cards.ts";
-import type { Outbox } from "./outbox.ts";
+import { approvalCard, ButtonCards, confirmationCard, menuCard } from "./cards.ts";
+import type { ChatOutbox } from "./outbox.ts";
 import { Replies } from "./replies.ts";
 
 // The names of cards. An approval's is its request's id.
@@ -8,23 +8,23 @@ export const MENU = "menu";
 export const CONFIRMATION = "confirmation";
 
 /** Draws a client's frames in a Telegram chat. */
-export class View {
-  readonly cards: Cards;
+export class ChatView {
+  readonly cards: ButtonCards;
   /** Messages from this chat that have yet to start their turn. Any other is repeated here, to explain its reply. */
   readonly own: string[] = [];
-  readonly #outbox: Outbox;
+  readonly #outbox: ChatOutbox;
   readonly #redact: (text: string) => string;
   readonly #replies: Replies;
   #isBusy = false;
 
-  constructor(outbox: Outbox, redact: (text: string) => string) {
+  constructor(outbox: ChatOutbox, redact: (text: string) => string) {
     this.#outbox = outbox;
     this.#redact = redact;
-    this.cards = new Cards(outbox, redact);
+    this.cards = new ButtonCards(outbox, redact);
     this.#replies = new Replies(outbox, redact);
   }
 
-  say(text: string): void {
+  showText(text: string): void {
     const safe = this.#redact(text);
     this.#replies.interrupt();
     this.#outbox.show({ text: () => safe });
@@ -53,14 +53,14 @@ export class View {
         this.cards.close(frame.request_id, frame.allow ? "✓ Allowed" : "✗ Not allowed");
         break;
       case "error":
-        if (!("action" in frame)) this.#replies.hear(frame);
-        else this.say(`✗ ${frame.message}`);
+        if (!("action" in frame)) this.#replies.handleEvent(frame);
+        else this.showText(`✗ ${frame.message}`);
         if ("action" in frame && frame.action === "chat") this.own.pop();
         break;
       case "user_message": {
         this.cards.close(CONFIRMATION);
         const at = this.own.findIndex((text) => frame.text.startsWith(text.trimStart()));
-        if (at < 0) this.#replies.hear(frame);
+        if (at < 0) this.#replies.handleEvent(frame);
         else this.own.splice(0, at + 1);
         break;
       }
@@ -68,7 +68,7 @@ export class View {
       case "tool_output":
         break;
       default:
-        this.#replies.hear(frame);
+        this.#replies.handleEvent(frame);
     }
     const isAsking = this.cards.names.some((name) => name !== MENU);
     this.#outbox.setTyping(this.#isBusy && !isAsking);
@@ -78,11 +78,11 @@ export class View {
     if (action === "command") this.cards.close(CONFIRMATION);
     if (menu) this.cards.show(MENU, menuCard(menu));
     else if (confirm) this.cards.show(CONFIRMATION, confirmationCard(text ?? "Go on?"));
-    else if (text && !announced) this.say(text);
+    else if (text && !announced) this.showText(text);
     this.#unsent([draft ?? "", ...files.map(({ name }) => name)]);
   }
 
   #unsent(texts: string[]): void {
-    if (texts.some(Boolean)) this.say(`Not sent:\n${texts.filter(Boolean).join("\n")}`);
+    if (texts.some(Boolean)) this.showText(`Not sent:\n${texts.filter(Boolean).join("\n")}`);
   }
 }

@@ -1,6 +1,6 @@
 import type { AgentEvent } from "#cjh-core";
 import { statusLine } from "../../live/summary-line.ts";
-import type { Span, Tone } from "./text/line.ts";
+import type { ColourRole, Span } from "./text/line.ts";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 120;
@@ -56,7 +56,7 @@ export class Activity {
     this.#redraw();
   }
 
-  hear(event: AgentEvent): void {
+  handleEvent(event: AgentEvent): void {
     if (!this.#doing) return;
     if (event.type === "tool_start") this.#calls.set(event.call_id, event.name);
     if (event.type === "tool_result") this.#calls.delete(event.call_id);
@@ -75,7 +75,7 @@ export class Activity {
   }
 
   /** Says something for a moment. */
-  flash(text: string, tone: Tone = "accent"): void {
+  flash(text: string, tone: ColourRole = "accent"): void {
     clearTimeout(this.#flashTimer);
     this.#flash = { text, tone };
     this.#flashTimer = setTimeout(() => {

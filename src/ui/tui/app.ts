@@ -8,11 +8,11 @@ import { Activity } from "./activity.ts";
 import { Dialogs } from "./dialogs/dialog.ts";
 import { Composer } from "./input/composer.ts";
 import { layOut } from "./layout.ts";
-import type { Frame, Screen } from "./screen/screen.ts";
+import type { Screen, ScreenFrame } from "./screen/screen.ts";
 import { Selection } from "./selection.ts";
 import type { Line } from "./text/line.ts";
 import { Transcript } from "./transcript/transcript.ts";
-import { type Facts, statusBar } from "./views/status-bar.ts";
+import { type StatusInfo, statusBar } from "./views/status-bar.ts";
 import { tasksPanel } from "./views/tasks-panel.ts";
 import { type Greeting, welcome } from "./views/welcome.ts";
 
@@ -27,7 +27,7 @@ export class App {
   readonly composer: Composer;
   readonly dialogs: Dialogs;
   readonly activity: Activity;
-  readonly facts: Facts = {};
+  readonly statusInfo: StatusInfo = {};
   controller: SessionController | undefined;
   recent: Greeting["recent"] = [];
   /** When the user last typed into the draft. */
@@ -77,13 +77,13 @@ export class App {
     return this.#showsTasks ?? this.#hasWork();
   }
 
-  #compose(columns: number, rows: number): Frame {
+  #compose(columns: number, rows: number): ScreenFrame {
     const { state } = this.controller ?? {};
     clearTimeout(this.#jobsClock);
     if (this.#hasJobs()) this.#jobsClock = setTimeout(this.redraw, JOBS_EVERY_MS).unref();
     const frame = layOut(
       {
-        ink: this.screen.ink,
+        themeRenderer: this.screen.themeRenderer,
         main: (width, height) => this.#main(width, height),
         tasks:
           state && this.#hasTasksShown()
@@ -94,7 +94,7 @@ export class App {
         hint: this.#hint(),
         dialog: this.dialogs.shown,
         composer: this.composer,
-        status: (width) => (state ? statusBar(state, this.facts, width) : { spans: [] }),
+        status: (width) => (state ? statusBar(state, this.statusInfo, width) : { spans: [] }),
       },
       columns,
       rows,

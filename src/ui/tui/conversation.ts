@@ -2,7 +2,7 @@ import type { SessionEvent } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
 import { distrustOf } from "../../config/load.ts";
 import { THEME_NAMES, type ThemeName, themeNamed } from "../../config/themes.ts";
-import type { Attached, Sent } from "../../live/attached-files.ts";
+import type { MessageAttachments, TypedMessage } from "../../live/attached-files.ts";
 import type { Menu, MenuItem } from "../../live/commands/types.ts";
 import type { Confirmation } from "../../live/front-end.ts";
 import { mayHoldKey } from "../../live/input-syntax.ts";
@@ -35,24 +35,24 @@ export class Conversation implements Sender {
   readonly sharing = new ShareSwitch();
   readonly #app: App;
   /** Goes with the first message. */
-  #attached: Attached | undefined;
+  #attached: MessageAttachments | undefined;
   /** From a session that is being opened. */
   readonly #early: string[] = [];
   readonly #questions = new Map<string, AbortController>();
   #theme: ThemeName | undefined;
   #turnBegan: number | undefined;
 
-  constructor(app: App, attached?: Attached) {
+  constructor(app: App, attached?: MessageAttachments) {
     this.#app = app;
     this.#attached = attached;
   }
 
   adopt(controller: SessionController): void {
-    const { transcript, facts } = this.#app;
+    const { transcript, statusInfo } = this.#app;
     if (this.#app.controller || controller.launch.resume) transcript.load(controller.readHistory());
     for (const text of this.#early.splice(0)) transcript.note(text, "warning");
     this.#app.controller = controller;
-    facts.branch = controller.readBranch();
+    statusInfo.branch = controller.readBranch();
     const { theme } = controller.config.settings;
     if (!themeNamed(theme))
       transcript.note(`There is no theme ${theme}. Set one of ${THEME_NAMES.join(", ")}.`, "warning");
@@ -65,19 +65,20 @@ export class Conversation implements Sender {
     if (controller.folderQuestion) this.#askForFolder(controller);
     if (transcript.isEmpty) this.#attempt(this.#findRecent(controller));
     setTimeout(async () => {
-      if (this.#app.controller === controller) facts.isSandboxed = await controller.isSandboxed().catch(() => false);
+      if (this.#app.controller === controller)
+        statusInfo.isSandboxed = await controller.isSandboxed().catch(() => false);
       this.#app.redraw();
     }, LATER_MS).unref();
   }
 
   readonly onEvent = (event: SessionEvent): void => {
-    const { transcript, activity, controller, facts } = this.#app;
+    const { transcript, activity, controller, statusInfo } = this.#app;
     if (event.type === "notice" && event.session_id !== controller?.id) this.#early.push(event.text);
-    else transcript.hear(event);
-    activity.hear(event);
+    else transcript.handleEvent(event);
+    activity.handleEvent(event);
     if (event.type === "approval_request") void this.#approve(event);
     if (event.type === "approval_resolved") this.#questions.get(event.request_id)?.abort();
-    if (event.type === "user_message" || event.type === "tool_result") facts.branch = controller?.readBranch();
+    if (event.type === "user_message" || event.type === "tool_result") statusInfo.branch = controller?.readBranch();
     if (event.type === "done" && event.finish_reason !== "cancelled") this.#alert("The turn has ended.");
     this.#app.redraw();
   };
@@ -128,7 +129,7 @@ export class Conversation implements Sender {
     if (last) this.restoreDraft([controller.takeBack(last.typed, index)]);
   }
 
-  restoreDraft(messages: Sent[]): boolean {
+  restoreDraft(messages: TypedMessage[]): boolean {
     if (this.#app.screen.renderer.isDestroyed) return false;
     this.#app.composer.restore(messages.map(({ typed }) => typed).join("\n"));
     this.#app.redraw();

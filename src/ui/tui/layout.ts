@@ -1,7 +1,7 @@
 import type { Dialog } from "./dialogs/dialog.ts";
 import type { Composer } from "./input/composer.ts";
-import type { Ink, Region } from "./screen/ink.ts";
-import type { Frame } from "./screen/screen.ts";
+import type { ScreenFrame } from "./screen/screen.ts";
+import type { Region, ThemeRenderer } from "./screen/theme-renderer.ts";
 import type { Line, Span } from "./text/line.ts";
 import { clip } from "./text/wrap.ts";
 import { rule } from "./views/rule.ts";
@@ -17,7 +17,7 @@ type View = (width: number, height: number) => Line[];
 
 /** What there is to show. */
 export interface Parts {
-  ink: Ink;
+  themeRenderer: ThemeRenderer;
   main: View;
   tasks?: View;
   /** Messages that the model gets at its next round. */
@@ -30,8 +30,8 @@ export interface Parts {
 }
 
 /** Stacks the parts from the bottom up. The main view gets what is left, and is the first region. */
-export function layOut(parts: Parts, columns: number, rows: number): Frame {
-  const { ink, dialog, composer } = parts;
+export function layOut(parts: Parts, columns: number, rows: number): ScreenFrame {
+  const { themeRenderer, dialog, composer } = parts;
   const x = columns >= 40 ? 1 : 0;
   const width = Math.max(1, columns - 2 * x);
   const regions: Region[] = [];
@@ -41,11 +41,11 @@ export function layOut(parts: Parts, columns: number, rows: number): Frame {
     y -= shown.length;
     regions.push({ x, y, width, lines: shown });
   };
-  let cursor: Frame["cursor"];
+  let cursor: ScreenFrame["cursor"];
   if (rows >= (dialog ? 8 : 4)) stack([parts.status(width)]);
   if (rows >= 12) stack([rule([], "", width, dialog?.tone)]);
   if (dialog) {
-    composer.editor.place(ink);
+    composer.editor.place(themeRenderer);
     const drawn = dialog.draw(width, Math.max(1, y - 1 - (y > 16 ? Math.floor(y / 4) : 0)));
     stack(drawn.lines);
     cursor = drawn.cursor && { x: x + drawn.cursor.x, y: y + drawn.cursor.y };
@@ -56,7 +56,7 @@ export function layOut(parts: Parts, columns: number, rows: number): Frame {
     const height = Math.min(composer.editor.rowsAt(inner), Math.max(1, Math.floor(rows * 0.4)));
     const prompt: Line = { spans: clip([{ text: "❯", tone: "accent", bold: true }], width) };
     stack([prompt, ...Array.from({ length: height - 1 }, () => ({ spans: [] }))]);
-    composer.editor.place(ink, { left: x + PROMPT, top: y, width: inner, height });
+    composer.editor.place(themeRenderer, { left: x + PROMPT, top: y, width: inner, height });
     stack([rule(parts.activity, parts.hint, width)]);
     stack(composer.completion.list?.lines(width, Math.min(y, COMPLETION_ROWS)) ?? []);
     const queued = parts.queued.slice(-Math.min(QUEUED_ROWS, y));

@@ -1,16 +1,16 @@
 import { messageOf, VENDORS } from "#cjh-core/toolkit";
 import { type Config, loadConfig } from "../../config/load.ts";
-import { LOCAL_SERVERS, lacksModel, modelsAt, useKey, useLocal, useServer } from "../../live/first-run.ts";
+import { LOCAL_SERVERS, lacksModel, listServerModels, useKey, useLocal, useServer } from "../../live/first-run.ts";
 import type { Launch } from "../../live/launch.ts";
 import { type ControllerOptions, SessionController } from "../../live/session-controller.ts";
-import { trustProject, untrusted } from "../../live/trust.ts";
+import { describeUntrusted, trustProject } from "../../live/trust.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import type { Dialogs } from "./dialogs/dialog.ts";
 import { askText } from "./dialogs/field.ts";
 import { pick } from "./dialogs/picker.ts";
 import { confirm } from "./dialogs/questions.ts";
 
-interface Front {
+interface OpeningContext {
   dialogs: Dialogs;
   options: ControllerOptions;
   complain(text: string): void;
@@ -24,10 +24,10 @@ const WAYS = [
 ];
 
 /** Asks what must be asked before there can be a session. Resolves to none if the user leaves instead. */
-export async function openSession(launch: Launch, front: Front): Promise<SessionController | undefined> {
+export async function openSession(launch: Launch, front: OpeningContext): Promise<SessionController | undefined> {
   const { dialogs, options, complain } = front;
   const config = await loadConfig(launch.env, findPlace(launch.cwd).root, () => {});
-  const offer = untrusted(config);
+  const offer = describeUntrusted(config);
   if (offer && (await confirm(dialogs, "Trust this project's settings?", offer))) trustProject(config);
   for (;;) {
     try {
@@ -58,7 +58,7 @@ async function byServer(config: Config, dialogs: Dialogs): Promise<void> {
   const url = kind && (await askText(dialogs, "Its address", { start: kind.url }));
   if (!kind || !url) return;
   const server = { ...kind, url };
-  const models = (await modelsAt(config, server)).map((label) => ({ label }));
+  const models = (await listServerModels(config, server)).map((label) => ({ label }));
   const model = models.length === 1 ? models[0] : await pick(dialogs, "Which model?", models);
   if (model) await useServer(config, server, model.label);
 }

@@ -12,7 +12,7 @@ import { Screen } from "./screen/screen.ts";
 /** The full-screen UI. Resolves to the exit code, and however it ends, gives the terminal back first. */
 export async function tui({ flags, words, launch }: Invocation): Promise<number> {
   const attached =
-    flags.file && (await (await import("../../live/attached-files.ts")).attachedFiles(flags.file, launch.cwd));
+    flags.file && (await (await import("../../live/attached-files.ts")).readAttachments(flags.file, launch.cwd));
   const ended = Promise.withResolvers<number>();
   process.on("uncaughtException", ended.reject).on("unhandledRejection", ended.reject);
   onStopSignal(() => ended.resolve(INTERRUPTED));

@@ -2,15 +2,15 @@ import { type Config, distrustOf } from "../../config/load.ts";
 import { examineSandbox } from "../../live/diagnostics.ts";
 import type { Launch } from "../../live/launch.ts";
 import { findPlace } from "../../workspace/paths.ts";
-import type { Listening } from "./server/address.ts";
+import type { ListenOptions } from "./server/address.ts";
 
 /** A token that the user chose is not repeated. */
-export function linksTo(origins: string[], { token, isTokenNew }: Listening, sessionId?: string): string[] {
+export function formatLinks(origins: string[], { token, isTokenNew }: ListenOptions, sessionId?: string): string[] {
   return origins.map((origin) => `${origin}/${isTokenNew ? `?token=${token}` : ""}${sessionId ? `#${sessionId}` : ""}`);
 }
 
 /** What whoever gets in can have the agent do. */
-export async function powersOf(launch: Launch, config: Config): Promise<string[]> {
+export async function describePowers(launch: Launch, config: Config): Promise<string[]> {
   if (launch.chat) return ["The agent has no tools."];
   const place = findPlace(launch.cwd);
   const isSandboxed = (await examineSandbox(launch, place, config)).ok;

@@ -1,13 +1,13 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Hub } from "../../live/hub/hub.ts";
+import { SessionManager } from "../../live/hub/session-manager.ts";
 import { appBrowser, openInBrowser } from "../../platform/browser.ts";
 import type { Invocation } from "../cli/arguments.ts";
 import { onStopSignal, stderr, stdout } from "../cli/terminal.ts";
-import { linksTo } from "./announce.ts";
-import { listeningOf } from "./server/address.ts";
-import { configOf } from "./server/api.ts";
+import { formatLinks } from "./announce.ts";
+import { resolveListenOptions } from "./server/address.ts";
+import { loadServerConfig } from "./server/api.ts";
 import { serveWeb } from "./server/server.ts";
 import { resumed } from "./web.ts";
 
@@ -30,22 +30,23 @@ export async function desktop(invocation: Invocation): Promise<number> {
   const { launch } = invocation;
   const stopped = Promise.withResolvers<unknown>();
   onStopSignal(stopped.resolve);
-  const listening = listeningOf({ port: 0 }, launch.cwd);
-  const hub = new Hub(launch, [listening.token]);
-  await configOf(hub);
-  const session = await resumed(hub, invocation);
+  const listening = resolveListenOptions({ port: 0 }, launch.cwd);
+  const manager = new SessionManager(launch, [listening.token]);
+  await loadServerConfig(manager);
+  const session = await resumed(manager, invocation);
   let gone: Timer | undefined;
   let wasOpened = false;
-  const server = serveWeb(hub, listening, (count) => {
+  const server = serveWeb(manager, listening, (count) => {
     wasOpened = true;
     clearTimeout(gone);
     if (count === 0) gone = setTimeout(stopped.resolve, GONE_MS);
   });
   // Any user of the machine can read a command line.
-  const link = (): string => `${server.origins[0]}/?ticket=${server.door.issueTicket()}${session ? `#${session}` : ""}`;
+  const link = (): string =>
+    `${server.origins[0]}/?ticket=${server.authenticator.issueTicket()}${session ? `#${session}` : ""}`;
   const fallBack = async (): Promise<void> => {
     if (!(await openInBrowser(link()))) stderr.line("No browser could be started. Open this link:", "yellow");
-    for (const each of linksTo(server.origins, listening, session)) stdout.line(each);
+    for (const each of formatLinks(server.origins, listening, session)) stdout.line(each);
   };
   const program = appBrowser(launch.env);
   const profile = mkdtempSync(join(tmpdir(), "cjh-window-"));
@@ -67,7 +68,7 @@ export async function desktop(invocation: Invocation): Promise<number> {
   isStopping = true;
   window?.kill();
   await server.close();
-  await Promise.all([hub.close(), window?.exited]);
+  await Promise.all([manager.close(), window?.exited]);
   rmSync(profile, { recursive: true, force: true, maxRetries: 3 });
   return 0;
 }

@@ -1,8 +1,8 @@
 import { attempt } from "#cjh-core/toolkit";
-import { Hub } from "../../live/hub/hub.ts";
+import { SessionManager } from "../../live/hub/session-manager.ts";
 import type { SessionController } from "../../live/session-controller.ts";
-import { linksTo, powersOf } from "./announce.ts";
-import { listeningOf } from "./server/address.ts";
+import { describePowers, formatLinks } from "./announce.ts";
+import { resolveListenOptions } from "./server/address.ts";
 import { serveWeb } from "./server/server.ts";
 
 /** `/web`: a terminal's running session, served. */
@@ -17,25 +17,25 @@ export interface Sharing {
 export function share(first: SessionController, bind: string): Sharing {
   const { config, place } = first;
   const { web } = config.settings;
-  const listening = listeningOf(
+  const listening = resolveListenOptions(
     { ...web, ...(bind && { bind_addr: /^lan$/i.test(bind) ? "0.0.0.0" : bind }) },
     place.cwd,
   );
-  const hub = new Hub(first.launch, [listening.token], web?.idle_seconds);
+  const manager = new SessionManager(first.launch, [listening.token], web?.idle_seconds);
   const server =
-    (web?.port === undefined && attempt(() => serveWeb(hub, listening))) ||
-    serveWeb(hub, { ...listening, port: web?.port ?? 0 });
+    (web?.port === undefined && attempt(() => serveWeb(manager, listening))) ||
+    serveWeb(manager, { ...listening, port: web?.port ?? 0 });
   return {
     async show(controller) {
-      const room = hub.host(controller);
-      const links = linksTo(server.origins, listening, room.id);
+      const shared = manager.host(controller);
+      const links = formatLinks(server.origins, listening, shared.id);
       const advice = bind ? "/web off stops it." : "/web lan lets a phone on this network in, and /web off stops it.";
-      return [...links, ...server.audience, ...(await powersOf(controller.launch, config)), advice].join("\n");
+      return [...links, ...server.audience, ...(await describePowers(controller.launch, config)), advice].join("\n");
     },
-    follow: (controller) => void hub.host(controller).refresh(),
+    follow: (controller) => void manager.host(controller).refresh(),
     async close() {
       await server.close();
-      await hub.close();
+      await manager.close();
     },
   };
 }

@@ -15,7 +15,7 @@ export interface Option<T> extends Item {
   isGrave?: boolean;
 }
 
-export interface Matter<T> {
+export interface DialogSpec<T> {
   title: string;
   body(width: number): Line[];
   options: Option<T>[];
@@ -29,7 +29,7 @@ class Decision<T> implements Dialog {
   readonly title: string;
   readonly tone = "warning";
   readonly stopsTurn: boolean | undefined;
-  readonly #matter: Matter<T>;
+  readonly #spec: DialogSpec<T>;
   readonly #list: List<Option<T>>;
   readonly #answer: (value: T) => void;
   readonly #redraw: () => void;
@@ -44,12 +44,12 @@ class Decision<T> implements Dialog {
   #letter = "";
   #timer: Timer | undefined;
 
-  constructor(matter: Matter<T>, answer: (value: T) => void, redraw: () => void) {
-    this.title = matter.title;
-    this.stopsTurn = matter.stopsTurn;
-    this.#isWary = matter.typedAt !== undefined;
-    this.#matter = matter;
-    this.#list = new List(matter.options.map((each) => ({ ...each, label: `${each.key}  ${each.label}` })));
+  constructor(spec: DialogSpec<T>, answer: (value: T) => void, redraw: () => void) {
+    this.title = spec.title;
+    this.stopsTurn = spec.stopsTurn;
+    this.#isWary = spec.typedAt !== undefined;
+    this.#spec = spec;
+    this.#list = new List(spec.options.map((each) => ({ ...each, label: `${each.key}  ${each.label}` })));
     this.#answer = answer;
     this.#redraw = redraw;
   }
@@ -61,8 +61,8 @@ class Decision<T> implements Dialog {
   }
 
   draw(width: number, height: number): { lines: Line[] } {
-    if (!this.#timer) this.#wait(Math.max(SEEN_MS, (this.#matter.typedAt ?? 0) + PAUSE_MS - Date.now()));
-    if (this.#body?.width !== width) this.#body = { width, lines: this.#matter.body(width) };
+    if (!this.#timer) this.#wait(Math.max(SEEN_MS, (this.#spec.typedAt ?? 0) + PAUSE_MS - Date.now()));
+    if (this.#body?.width !== width) this.#body = { width, lines: this.#spec.body(width) };
     const all = this.#body.lines;
     const { items } = this.#list;
     const isRoomy = height >= items.length + 5;
@@ -116,6 +116,6 @@ class Decision<T> implements Dialog {
   }
 }
 
-export function decide<T>(dialogs: Dialogs, matter: Matter<T>, withdrawn?: AbortSignal): Promise<T | undefined> {
-  return dialogs.ask<T>((answer) => new Decision(matter, answer, dialogs.redraw), withdrawn);
+export function decide<T>(dialogs: Dialogs, spec: DialogSpec<T>, withdrawn?: AbortSignal): Promise<T | undefined> {
+  return dialogs.ask<T>((answer) => new Decision(spec, answer, dialogs.redraw), withdrawn);
 }

@@ -1,11 +1,11 @@
 import type { Key } from "../input/keyboard.ts";
-import type { Line, Tone } from "../text/line.ts";
+import type { ColourRole, Line } from "../text/line.ts";
 
 /** Takes the editor's place until it is answered. */
 export interface Dialog {
   readonly title: string;
   readonly hint: string;
-  readonly tone?: Tone;
+  readonly tone?: ColourRole;
   /** Esc interrupts the turn that asked, and does not only close it. */
   readonly stopsTurn?: boolean;
   /** The caret is counted from the first row. */

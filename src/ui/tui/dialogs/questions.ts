@@ -1,6 +1,6 @@
 import type { Question } from "#cjh-core";
 import type { Answer } from "../../../guard/guard.ts";
-import { downloadIn } from "../../../live/approvals.ts";
+import { describeDownload } from "../../../live/approvals.ts";
 import { alwaysText } from "../../../live/call-view.ts";
 import type { Checklist } from "../../../live/commands/types.ts";
 import { diffLines } from "../text/diff.ts";
@@ -45,7 +45,9 @@ export async function approve(
   const { command, path } = args;
   const body = (width: number): Line[] => {
     const what =
-      typeof command === "string" ? `$ ${command}` : (downloadIn({ tool, args }) ?? JSON.stringify(args, null, 2));
+      typeof command === "string"
+        ? `$ ${command}`
+        : (describeDownload({ tool, args }) ?? JSON.stringify(args, null, 2));
     const shown = diff
       ? [...wrap([{ text: String(path ?? diff.path), bold: true }], width), ...diffLines(diff.unified_diff, width)]
       : wrap([{ text: what }], width).map((line): Line => ({ ...line, back: "panel" }));
@@ -65,7 +67,7 @@ export async function approve(
         ]
       : []),
     { key: "n", label: "No", value: { allow: false } },
-    ...(downloadIn({ tool, args })
+    ...(describeDownload({ tool, args })
       ? []
       : [{ key: "t", label: "No, and tell it what to do instead", value: "explain" as const }]),
   ];

@@ -9,7 +9,7 @@ interface Offer extends Item {
   insert: string;
 }
 
-export interface Offered {
+export interface CompletionSources {
   listCommands(): CommandInfo[];
   listFiles(): Promise<string[]>;
 }
@@ -19,12 +19,12 @@ export class Completion {
   list: List<Offer> | undefined;
   /** The word that is being completed. */
   typed = "";
-  readonly #offered: Offered;
+  readonly #offered: CompletionSources;
   readonly #onChange: () => void;
   /** Listed anew for each `@`. */
   #files: string[] | undefined;
 
-  constructor(offered: Offered, onChange: () => void) {
+  constructor(offered: CompletionSources, onChange: () => void) {
     this.#offered = offered;
     this.#onChange = onChange;
   }

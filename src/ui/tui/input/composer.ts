@@ -1,10 +1,10 @@
 import type { Screen } from "../screen/screen.ts";
-import { Completion, type Offered } from "./completion.ts";
+import { Completion, type CompletionSources } from "./completion.ts";
 import { Editor } from "./editor.ts";
 import { History } from "./history.ts";
 import type { Key } from "./keyboard.ts";
 
-interface Surroundings extends Offered {
+interface ComposerOptions extends CompletionSources {
   configFolder: string;
   /** Says whether it took the message. If not, the draft stays. */
   send(text: string): boolean;
@@ -17,9 +17,9 @@ export class Composer {
   readonly history: History;
   /** Enter starts a new line. */
   isMultiline = false;
-  readonly #send: Surroundings["send"];
+  readonly #send: ComposerOptions["send"];
 
-  constructor(screen: Screen, { configFolder, send, ...offered }: Surroundings) {
+  constructor(screen: Screen, { configFolder, send, ...offered }: ComposerOptions) {
     this.editor = new Editor(screen);
     this.completion = new Completion(offered, () => screen.redraw());
     this.history = new History(configFolder);

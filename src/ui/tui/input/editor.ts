@@ -1,9 +1,9 @@
 import { TextareaRenderable } from "@opentui/core";
 import { countLines, plural } from "#cjh-core/toolkit";
-import type { Ink } from "../screen/ink.ts";
 import type { Screen } from "../screen/screen.ts";
+import type { ThemeRenderer } from "../screen/theme-renderer.ts";
+import { CursorMotion } from "./cursor-motion.ts";
 import type { Key } from "./keyboard.ts";
-import { Steps } from "./steps.ts";
 
 const SHOWN_LINES = 10;
 const SHOWN_CHARS = 1000;
@@ -13,9 +13,9 @@ const MARK = /\[Paste \d+: \d+ \w+\]/g;
 export class Editor {
   readonly #area: TextareaRenderable;
   readonly #pastes = new Map<string, string>();
-  readonly #steps: Steps;
+  readonly #steps: CursorMotion;
   #placed = "";
-  #ink: Ink | undefined;
+  #themeRenderer: ThemeRenderer | undefined;
 
   constructor({ renderer }: Screen) {
     this.#area = new TextareaRenderable(renderer, {
@@ -28,7 +28,9 @@ export class Editor {
         { name: "end", action: "line-end" },
       ],
     });
-    this.#steps = new Steps(this.#area, (text) => [...text.matchAll(MARK)].filter(([mark]) => this.#pastes.has(mark)));
+    this.#steps = new CursorMotion(this.#area, (text) =>
+      [...text.matchAll(MARK)].filter(([mark]) => this.#pastes.has(mark)),
+    );
     renderer.root.add(this.#area);
   }
 
@@ -87,13 +89,13 @@ export class Editor {
   }
 
   /** With no box it is hidden. */
-  place(ink: Ink, box?: { left: number; top: number; width: number; height: number }): void {
+  place(themeRenderer: ThemeRenderer, box?: { left: number; top: number; width: number; height: number }): void {
     const area = this.#area;
-    if (ink !== this.#ink) {
-      const fore = ink.fore();
-      Object.assign(area, { textColor: fore, focusedTextColor: fore, cursorColor: ink.fore("accent") });
-      area.selectionBg = ink.back("selection");
-      this.#ink = ink;
+    if (themeRenderer !== this.#themeRenderer) {
+      const fore = themeRenderer.fore();
+      Object.assign(area, { textColor: fore, focusedTextColor: fore, cursorColor: themeRenderer.fore("accent") });
+      area.selectionBg = themeRenderer.back("selection");
+      this.#themeRenderer = themeRenderer;
     }
     if (JSON.stringify(box ?? {}) === this.#placed) return;
     this.#placed = JSON.stringify(box ?? {});

@@ -3,9 +3,9 @@ import type { ThemeName } from "../../../config/themes.ts";
 import { write } from "../../../platform/output.ts";
 import { CAN_SUSPEND } from "../../../platform/processes.ts";
 import { systemProgram } from "../../../platform/system-programs.ts";
-import { Ink, type Region } from "./ink.ts";
+import { type Region, ThemeRenderer } from "./theme-renderer.ts";
 
-export interface Frame {
+export interface ScreenFrame {
   regions: Region[];
   /** Where the caret is, if that is not in the editor. */
   cursor?: { x: number; y: number };
@@ -26,14 +26,14 @@ class Canvas extends Renderable {
 /** The terminal, for as long as cjh has it. OpenTUI sends only the cells that change, and restores it at any exit. */
 export class Screen {
   readonly renderer: CliRenderer;
-  ink = new Ink(undefined);
+  themeRenderer = new ThemeRenderer(undefined);
   hasFocus = true;
   /** Is asked for each frame. */
-  compose = (_width: number, _height: number): Frame => ({ regions: [] });
+  compose = (_width: number, _height: number): ScreenFrame => ({ regions: [] });
   onMouse = (_event: MouseEvent): void => {};
   readonly #canvas: Canvas;
   readonly #isPlain: boolean;
-  #frame: Frame = { regions: [] };
+  #frame: ScreenFrame = { regions: [] };
   #isSuspended = false;
 
   static async open(isPlain: boolean, onFailure: (error: unknown) => void): Promise<Screen> {
@@ -57,8 +57,8 @@ export class Screen {
     const onMouse = (event: MouseEvent): void => this.onMouse(event);
     this.#canvas = new Canvas(renderer, { position: "absolute", width: "100%", height: "100%", onMouse });
     this.#canvas.paint = (buffer) => {
-      for (let y = 0; y < renderer.height; y++) this.ink.fill(buffer, 0, y, renderer.width);
-      for (const region of this.#frame.regions) this.ink.paint(buffer, region);
+      for (let y = 0; y < renderer.height; y++) this.themeRenderer.fill(buffer, 0, y, renderer.width);
+      for (const region of this.#frame.regions) this.themeRenderer.paint(buffer, region);
     };
     renderer.root.add(this.#canvas);
     renderer.setFrameCallback(async () => {
@@ -77,8 +77,8 @@ export class Screen {
   }
 
   set theme(name: ThemeName) {
-    this.ink = new Ink(this.#isPlain ? undefined : name);
-    this.renderer.setBackgroundColor(this.ink.back());
+    this.themeRenderer = new ThemeRenderer(this.#isPlain ? undefined : name);
+    this.renderer.setBackgroundColor(this.themeRenderer.back());
     this.redraw();
   }
 

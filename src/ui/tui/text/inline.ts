@@ -1,9 +1,9 @@
 import type { MarkedToken, Token } from "marked";
-import type { Look, Span } from "./line.ts";
+import type { Span, TextStyle } from "./line.ts";
 
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 
-export function inlineSpans(tokens: Token[], look: Look = {}): Span[] {
+export function inlineSpans(tokens: Token[], look: TextStyle = {}): Span[] {
   return (tokens as MarkedToken[]).flatMap((token, index): Span[] => {
     // In a coder's words, `__init__` is a name and `2*3*4` a sum.
     const isInWord = token.type === "em" && /\w$/.test(tokens[index - 1]?.raw ?? "");

@@ -1,5 +1,5 @@
 /** What a colour means. A theme says what it looks like. */
-export type Tone =
+export type ColourRole =
   | "text"
   | "muted"
   | "accent"
@@ -18,9 +18,9 @@ export type Tone =
   | "removed"
   | "selection";
 
-export interface Look {
-  tone?: Tone;
-  back?: Tone;
+export interface TextStyle {
+  tone?: ColourRole;
+  back?: ColourRole;
   bold?: boolean;
   italic?: boolean;
   underline?: boolean;
@@ -28,7 +28,7 @@ export interface Look {
 }
 
 /** Its text holds no control character, tab or newline. */
-export interface Span extends Look {
+export interface Span extends TextStyle {
   text: string;
 }
 
@@ -36,7 +36,7 @@ export interface Span extends Look {
 export interface Line {
   spans: Span[];
   /** Fills the row. */
-  back?: Tone;
+  back?: ColourRole;
   /** So many cells at its start are margin or frame, and are not copied. */
   margin?: number;
   /** It was wrapped from the row above, and a copy joins them with this. */

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "bun:test";
 import fc from "fast-check";
-import { Pieces } from "../../markdown/pieces.ts";
+import { IncrementalBlockParser } from "../../markdown/block-parser.ts";
 import { diffLines } from "./diff.ts";
 import { lazy } from "./lazy.ts";
 import { markdownLexer, pieceLines } from "./markdown.ts";
@@ -9,7 +9,7 @@ import { cellsOf } from "./wrap.ts";
 const ignore = () => {};
 const textsOf = (lines) => lines.map((line) => line.spans.map((span) => span.text).join(""));
 function markdownLines(source, width, onChange) {
-  const pieces = new Pieces();
+  const pieces = new IncrementalBlockParser();
   pieces.add(source);
   return [...pieces.settled, ...pieces.open(false)].flatMap((piece) => pieceLines(piece, width, onChange));
 }
@@ -92,7 +92,7 @@ test("long lists and tables lose no row", () => {
 
 test("marks that are still open do not show while the text streams", () => {
   const streaming = (text) => {
-    const pieces = new Pieces();
+    const pieces = new IncrementalBlockParser();
     pieces.add(text);
     return textsOf([...pieces.settled, ...pieces.open(true)].flatMap((piece) => pieceLines(piece, 40, ignore)));
   };
@@ -125,7 +125,7 @@ const sources = fc.array(fc.constantFrom(...BITS, ...MORE), { maxLength: 60, siz
 test("pieces do not depend on how the text arrived", () => {
   fc.assert(
     fc.property(sources, fc.integer({ min: 1, max: 50 }), (source, step) => {
-      const [whole, streamed] = [new Pieces(), new Pieces()];
+      const [whole, streamed] = [new IncrementalBlockParser(), new IncrementalBlockParser()];
       whole.add(source);
       for (let at = 0; at < source.length; at += step) streamed.add(source.slice(at, at + step));
       expect([streamed.settled, streamed.open(false)]).toEqual([whole.settled, whole.open(false)]);

@@ -1,5 +1,5 @@
+import type { Piece } from "../../markdown/block-parser.ts";
 import { isTame } from "../../markdown/limits.ts";
-import type { Piece } from "../../markdown/pieces.ts";
 import { codeLines } from "./code.ts";
 import { lazy } from "./lazy.ts";
 import type { Line } from "./line.ts";

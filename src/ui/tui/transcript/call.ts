@@ -1,9 +1,16 @@
 import { type Called, oneLine } from "#cjh-core/toolkit";
-import { argumentsText, failureRows, filledRows, gistOf, innerCall, outcomeOf } from "../../../live/call-view.ts";
+import {
+  argumentsText,
+  failureRows,
+  filledRows,
+  innerCall,
+  outcomeOf,
+  summarizeArgs,
+} from "../../../live/call-view.ts";
 import { asShown } from "../../../tools/shell/clean.ts";
 import { type DiffRow, diffRows } from "../../markdown/diff.ts";
 import { diffRowLines } from "../text/diff.ts";
-import type { Line, Span, Tone } from "../text/line.ts";
+import type { ColourRole, Line, Span } from "../text/line.ts";
 import { beside, cellsOf, clip, indented } from "../text/wrap.ts";
 import { Card, moreLines, type Part, part, textParts } from "./card.ts";
 
@@ -41,7 +48,7 @@ export class CallCard extends Card {
     const { name, args } = innerCall(call.name, call.args);
     const diff = call.diff ? diffRows(call.diff.unified_diff) : [];
     const outcome = name === "!" && this.isOpen && state !== "failed" ? "" : outcomeOf(call);
-    const parts = [part((width) => [headingOf(MARKS[state], name, gistOf(args), outcome, width)])];
+    const parts = [part((width) => [headingOf(MARKS[state], name, summarizeArgs(args), outcome, width)])];
     const isAnswered = state === "done" || state === "failed";
     // An escape sequence that has only half arrived would show as text.
     const text = isAnswered ? call.content : asShown(call.content.replace(/\x1b(\[[\d;?]*)?$/, ""));
@@ -69,7 +76,7 @@ function behindBar(width: number, layOut: Part): Line[] {
   return beside(width, BAR, BAR, layOut);
 }
 
-function glimpse(rows: string[], tone: Tone): Part {
+function glimpse(rows: string[], tone: ColourRole): Part {
   return part((width) => behindBar(width, (room) => rows.map((text) => ({ spans: clip([{ text, tone }], room) }))));
 }
 

@@ -1,6 +1,6 @@
 import { headOf, plural } from "#cjh-core/toolkit";
 import { librariesLoaded } from "../text/lazy.ts";
-import type { Line, Look } from "../text/line.ts";
+import type { Line, TextStyle } from "../text/line.ts";
 import { clip, indented, wrap } from "../text/wrap.ts";
 
 /** A stretch of a card that is short enough to lay out within a frame. */
@@ -54,7 +54,7 @@ export function part(layOut: Part): Part {
 }
 
 /** Plain text of any length, wrapped within a frame. */
-export function textParts(text: string, look: Look, frame = indented): Part[] {
+export function textParts(text: string, look: TextStyle, frame = indented): Part[] {
   const parts: Part[] = [];
   for (let at = 0; at < text.length; ) {
     let chunk = headOf(text.slice(at, at + PART_CHARS + 1), PART_CHARS);

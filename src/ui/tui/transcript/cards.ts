@@ -32,7 +32,7 @@ export class Cards {
     this.#transcript.load(entries);
   }
 
-  hear(event: AgentEvent): void {
+  handleEvent(event: AgentEvent): void {
     if (event.type === "user_message") markdownLexer(this.#onChange);
     this.#transcript.hear(event);
   }

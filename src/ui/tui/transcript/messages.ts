@@ -1,6 +1,6 @@
 import { countLines, headOf, plural, type Said, shortCount, tailOf } from "#cjh-core/toolkit";
-import { type Piece, Pieces } from "../../markdown/pieces.ts";
-import type { Line, Span, Tone } from "../text/line.ts";
+import { IncrementalBlockParser, type Piece } from "../../markdown/block-parser.ts";
+import type { ColourRole, Line, Span } from "../text/line.ts";
 import { pieceLines } from "../text/markdown.ts";
 import { clean, sliceCells, widthOf } from "../text/width.ts";
 import { beside, clip, indented, wrap } from "../text/wrap.ts";
@@ -44,9 +44,9 @@ function onPanel(width: number, layOut: Part): Line[] {
 
 export class NoteCard extends Card {
   readonly #text: string;
-  readonly #tone: Tone;
+  readonly #tone: ColourRole;
 
-  constructor(text: string, tone: Tone) {
+  constructor(text: string, tone: ColourRole) {
     super();
     this.#text = text;
     this.#tone = tone;
@@ -100,7 +100,7 @@ export class ThinkingCard extends StreamCard {
 export class ReplyCard extends StreamCard {
   readonly #onChange: () => void;
   readonly #settled: Part[] = [];
-  #pieces?: Pieces;
+  #pieces?: IncrementalBlockParser;
 
   constructor(item: Said, onChange: () => void) {
     super(item);
@@ -114,7 +114,7 @@ export class ReplyCard extends StreamCard {
 
   protected divide(): Part[] {
     if (!this.#pieces) {
-      this.#pieces = new Pieces();
+      this.#pieces = new IncrementalBlockParser();
       this.#pieces.add(this.text);
     }
     const partOf = (piece: Piece): Part =>

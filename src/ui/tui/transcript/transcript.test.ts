@@ -16,7 +16,7 @@ const screen = (transcript, width = 50, height = 40) => transcript.view(width, h
 
 function hearing(...events) {
   const transcript = new Transcript(() => {});
-  for (const event of events) transcript.hear(event);
+  for (const event of events) transcript.handleEvent(event);
   return transcript;
 }
 
@@ -73,19 +73,19 @@ test("notes keep their spacing and leave it empty", () => {
   transcript.note("a    b\n  c");
   expect(screen(transcript)).toEqual(["  careful", "", "  a    b", "    c"]);
   expect(transcript.isEmpty).toBe(true);
-  transcript.hear(say("user_message", "hi"));
+  transcript.handleEvent(say("user_message", "hi"));
   expect(transcript.isEmpty).toBe(false);
 });
 
 test("a running command shows its tail as a terminal would, until the turn ends it", () => {
   const transcript = hearing(start("a", "bash", { command: "make" }));
   for (const text of [numbered(9000), "\x1b[31mred\x1b[0m\n10%", "\r50%\x1b[3"])
-    transcript.hear({ type: "tool_output", call_id: "a", text });
+    transcript.handleEvent({ type: "tool_output", call_id: "a", text });
   expect(screen(transcript)).toEqual([
     "● bash make",
     ...["line 8997", "line 8998", "line 8999", "red", "50%"].map((row) => `  │ ${row}`),
   ]);
-  transcript.hear(done);
+  transcript.handleEvent(done);
   expect(screen(transcript)[0]).toBe("✗ bash make · interrupted");
   expect(screen(transcript, 90).at(-1)).toStartWith("  ✓ 1 round");
 });
@@ -94,7 +94,7 @@ test("thinking shows its latest words, and a discard takes all of a message", ()
   const transcript = hearing(say("user_message", "hi", "m1"), say("reasoning", numbered(50)));
   expect(screen(transcript, 26).at(-1)).toMatch(/^▸ Thinking… .*line 49$/);
   for (const event of [say("delta", "no"), start("a", "grep", {}), { type: "discard", message_id: "m2" }])
-    transcript.hear(event);
+    transcript.handleEvent(event);
   expect(screen(transcript)).toEqual(["▌ hi"]);
   expect(transcript.lastReply()).toBeUndefined();
 });
@@ -120,7 +120,7 @@ test("a view that was scrolled up stays put while text streams, is withdrawn, an
   const before = screen(transcript, 50, 10);
   expect(before[0]).toBe("  line 70");
   for (const event of [say("delta", numbered(900), "m1"), say("delta", "x"), { type: "discard", message_id: "m2" }]) {
-    transcript.hear(event);
+    transcript.handleEvent(event);
     expect(screen(transcript, 50, 10)).toEqual(before);
   }
   expect(screen(transcript, 30, 10)).toEqual(before);
@@ -184,10 +184,10 @@ test("a streamed reply ends up as the whole one is laid out", () => {
     fc.property(texts, fc.integer({ min: 5, max: 90 }), (text, step) => {
       const streamed = hearing(say("delta", ""));
       for (let at = 0; at < text.length; at += step) {
-        streamed.hear(say("delta", text.slice(at, at + step)));
+        streamed.handleEvent(say("delta", text.slice(at, at + step)));
         streamed.view(60, 20);
       }
-      streamed.hear(done);
+      streamed.handleEvent(done);
       expect(streamed.view(60, 999)).toEqual(hearing(say("delta", text), done).view(60, 999));
     }),
     { seed: 1, numRuns: 40 },
@@ -217,7 +217,7 @@ test("whatever happens, the view fits, is safe to paint, and has its places in o
     fc.property(fc.array(step, { maxLength: 15, size: "max" }), (steps) => {
       const transcript = hearing();
       for (const [event, move, width, height] of steps) {
-        transcript.hear(event);
+        transcript.handleEvent(event);
         if (move === 0) transcript.toggleAll();
         else if (move % 2) transcript.scrollBy(move);
         else transcript.toggleAt(Math.abs(move) - 2);

@@ -1,5 +1,5 @@
 import type { AgentEvent, Entry } from "#cjh-core";
-import type { Line, Tone } from "../text/line.ts";
+import type { ColourRole, Line } from "../text/line.ts";
 import { Cards } from "./cards.ts";
 import { NoteCard, ReplyCard } from "./messages.ts";
 import { comparePlaces, END, type Place, type Row, rowsFrom, START } from "./rows.ts";
@@ -38,11 +38,11 @@ export class Transcript {
     this.toBottom();
   }
 
-  hear(event: AgentEvent): void {
-    this.#cards.hear(event);
+  handleEvent(event: AgentEvent): void {
+    this.#cards.handleEvent(event);
   }
 
-  note(text: string, tone: Tone = "text"): void {
+  note(text: string, tone: ColourRole = "text"): void {
     this.#cards.add(new NoteCard(text, tone));
   }
 

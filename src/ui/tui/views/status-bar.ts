@@ -3,12 +3,12 @@ import { basename } from "node:path";
 import { shortCount } from "#cjh-core/toolkit";
 import type { SessionState } from "../../../live/session-state.ts";
 import { isWithin } from "../../../workspace/paths.ts";
-import type { Line, Span, Tone } from "../text/line.ts";
+import type { ColourRole, Line, Span } from "../text/line.ts";
 import { widthOf } from "../text/width.ts";
 import { cellsOf, clip } from "../text/wrap.ts";
 
 /** What is found out now and then, and not for each frame. */
-export interface Facts {
+export interface StatusInfo {
   branch?: string;
   isSandboxed?: boolean;
 }
@@ -20,10 +20,10 @@ export function folderName(path: string, most: number): string {
 }
 
 /** The parts that matter least give way first. */
-export function statusBar(state: SessionState, { branch, isSandboxed }: Facts, width: number): Line {
+export function statusBar(state: SessionState, { branch, isSandboxed }: StatusInfo, width: number): Line {
   const { prompt, cached, completion } = state.usage;
   const full = state.contextTokens / state.contextWindow;
-  const part = (rank: number, text: string | false | undefined, tone: Tone = "muted") =>
+  const part = (rank: number, text: string | false | undefined, tone: ColourRole = "muted") =>
     text ? [{ rank, text, tone }] : [];
   const left = [
     ...part(7, state.model, "accent"),

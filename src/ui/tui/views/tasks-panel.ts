@@ -1,9 +1,9 @@
 import type { Task } from "#cjh-core";
 import type { JobState } from "../../../tools/shell/commands.ts";
-import type { Line, Span, Tone } from "../text/line.ts";
+import type { ColourRole, Line, Span } from "../text/line.ts";
 import { beside, clip, wrap } from "../text/wrap.ts";
 
-const MARKS: Record<Task["status"], [string, Tone]> = {
+const MARKS: Record<Task["status"], [string, ColourRole]> = {
   done: ["✓ ", "good"],
   doing: ["● ", "accent"],
   pending: ["○ ", "muted"],

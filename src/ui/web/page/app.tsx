@@ -4,7 +4,7 @@ import { Composer } from "./composer/composer.tsx";
 import { FolderQuestion } from "./composer/folder-question.tsx";
 import { Waiting } from "./composer/waiting.tsx";
 import { Dialogs } from "./dialogs/dialogs.tsx";
-import { Gate } from "./entry/gate.tsx";
+import { EntryScreen } from "./entry/entry-screen.tsx";
 import { Details } from "./frame/details.tsx";
 import { Header } from "./frame/header.tsx";
 import { Sidebar } from "./frame/sidebar.tsx";
@@ -14,7 +14,7 @@ import { isNarrow, show, view } from "./state/view.ts";
 import { Conversation } from "./transcript/conversation.tsx";
 
 export function App(): VNode {
-  if (view.gate) return <Gate gate={view.gate} />;
+  if (view.entryScreen) return <EntryScreen entryScreen={view.entryScreen} />;
   const [question] = session.questions;
   const hasDetails = view.details ?? (!isNarrow() && session.hasWork);
   const isCovered = isNarrow() && (view.sidebar || hasDetails);

@@ -1,6 +1,6 @@
 import { render } from "preact";
+import { takeToken } from "./api/token.ts";
 import { App } from "./app.tsx";
-import { takeToken } from "./link/token.ts";
 import { listenForKeys } from "./shortcuts.ts";
 import { connect } from "./state/connection.ts";
 import { drawWith } from "./state/redraw.ts";

@@ -8,7 +8,7 @@ import { isNarrow, show, view } from "./state/view.ts";
 /** The keys that work anywhere on the page. */
 export function listenForKeys(): void {
   addEventListener("keydown", (event: KeyboardEvent) => {
-    if (event.defaultPrevented || isComposing(event) || view.dialog || view.gate) return;
+    if (event.defaultPrevented || isComposing(event) || view.dialog || view.entryScreen) return;
     const action = actionFor(event);
     if (!action) return;
     event.preventDefault();

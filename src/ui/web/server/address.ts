@@ -6,11 +6,11 @@ import { CjhError } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
 import type { Settings } from "../../../config/schema.ts";
 import { absolutePath } from "../../../workspace/paths.ts";
-import { isLoopbackAddress, randomToken } from "./door.ts";
+import { isLoopbackAddress, randomToken } from "./auth.ts";
 
 const USUAL_PORT = 8765;
 
-export interface Listening {
+export interface ListenOptions {
   bind: string;
   port: number;
   token: string;
@@ -20,7 +20,7 @@ export interface Listening {
   isOurName(name: string): boolean;
 }
 
-export function listeningOf(web: NonNullable<Settings["web"]>, cwd: string): Listening {
+export function resolveListenOptions(web: NonNullable<Settings["web"]>, cwd: string): ListenOptions {
   const { bind_addr = "127.0.0.1", port = USUAL_PORT, auth_token, tls_cert, tls_key, allowed_hosts = [] } = web;
   if (auth_token !== undefined && !/^[\x21-\x7e]+$/.test(auth_token))
     throw new CjhError("usage", "The token must be ASCII, with no space. Leave it out to have one made.");
@@ -41,7 +41,7 @@ function readTls(
   certPath: string | undefined,
   keyPath: string | undefined,
   cwd: string,
-): { tls: Listening["tls"]; certificate: X509Certificate } {
+): { tls: ListenOptions["tls"]; certificate: X509Certificate } {
   if (!certPath || !keyPath) throw new CjhError("usage", "TLS needs both web.tls_cert and web.tls_key.");
   const read = <T>(path: string, what: string, parse: (pem: string) => T): [string, T] => {
     try {
@@ -59,7 +59,7 @@ function readTls(
 }
 
 /** Where it can be opened, and by whom. */
-export function addressesOf({ bind, tls }: Listening, port: number): { origins: string[]; audience: string[] } {
+export function addressesOf({ bind, tls }: ListenOptions, port: number): { origins: string[]; audience: string[] } {
   const outward = (): string[] =>
     Object.values(networkInterfaces()).flatMap((all = []) =>
       all.flatMap((one) => (one.family === "IPv4" && !one.internal ? one.address : [])),

@@ -2,13 +2,13 @@ import type { Server } from "bun";
 import * as v from "valibot";
 import { CjhError } from "#cjh-core";
 import { asCjhError, messageOf } from "#cjh-core/toolkit";
-import type { Channel, Hub } from "../../../live/hub/hub.ts";
-import { addressesOf, type Listening } from "./address.ts";
-import { Allowance } from "./allowance.ts";
-import { bodyOf, ROUTES } from "./api.ts";
+import type { Channel, SessionManager } from "../../../live/hub/session-manager.ts";
+import { addressesOf, type ListenOptions } from "./address.ts";
+import { ROUTES, readBody } from "./api.ts";
+import { Authenticator, HttpError } from "./auth.ts";
 import { pageFiles } from "./bundle.ts";
-import { Door, Refusal } from "./door.ts";
-import { type Seat, socketHandler } from "./sockets.ts";
+import { RateLimiter } from "./rate-limiter.ts";
+import { type SocketState, socketHandler } from "./sockets.ts";
 
 const MAX_BODY_BYTES = 64 * 1024;
 const MAX_SOCKETS = 1000;
@@ -36,37 +36,41 @@ const HEADERS = {
 export interface WebChannel extends Channel {
   /** Where it can be opened, this machine's own address first. */
   origins: string[];
-  door: Door;
+  authenticator: Authenticator;
 }
 
 /** The page, the REST routes and the WebSocket. `onCount` hears how many sockets are connected. */
-export function serveWeb(hub: Hub, listening: Listening, onCount: (count: number) => void = () => {}): WebChannel {
+export function serveWeb(
+  manager: SessionManager,
+  listening: ListenOptions,
+  onCount: (count: number) => void = () => {},
+): WebChannel {
   const { bind, port, tls, token, isOurName } = listening;
-  const door = new Door(token, isOurName);
-  const allowance = new Allowance(REQUESTS);
+  const authenticator = new Authenticator(token, isOurName);
+  const limiter = new RateLimiter(REQUESTS);
 
-  async function answer(request: Request, server: Server<Seat>): Promise<Response | undefined> {
-    door.checkPlace(request);
+  async function answer(request: Request, server: Server<SocketState>): Promise<Response | undefined> {
+    authenticator.checkPlace(request);
     const url = new URL(request.url);
     const { method } = request;
     const file = method === "GET" ? (await pageFiles()).get(url.pathname) : undefined;
     if (file) return new Response(file.text, { headers: { ...HEADERS, "content-type": file.type } });
     if (method === "POST" && url.pathname === "/api/ticket")
-      return json({ token: door.redeem((await bodyOf(request, v.object({ ticket: v.string() }))).ticket) });
-    door.checkToken(request, url, server.requestIP(request)?.address ?? "");
-    if (!allowance.take()) throw new Refusal(429, `Send at most ${REQUESTS.perSecond} requests a second.`);
+      return json({ token: authenticator.redeem((await readBody(request, v.object({ ticket: v.string() }))).ticket) });
+    authenticator.checkToken(request, url, server.requestIP(request)?.address ?? "");
+    if (!limiter.take()) throw new HttpError(429, `Send at most ${REQUESTS.perSecond} requests a second.`);
     if (url.pathname === "/ws") {
-      if (server.pendingWebSockets >= MAX_SOCKETS) throw new Refusal(503, `${MAX_SOCKETS} sockets are open already.`);
+      if (server.pendingWebSockets >= MAX_SOCKETS) throw new HttpError(503, `${MAX_SOCKETS} sockets are open already.`);
       if (server.upgrade(request, { data: {} })) return undefined;
-      throw new Refusal(426, "/ws is a WebSocket.");
+      throw new HttpError(426, "/ws is a WebSocket.");
     }
     const [, stem, id = ""] = /^(.*\/)([^/]*)$/.exec(url.pathname) ?? [];
     const route = ROUTES[`${method} ${url.pathname}`] ?? ROUTES[`${method} ${stem}*`];
-    if (!route) throw new Refusal(404, `There is no ${method} ${url.pathname}.`);
-    return json(await route({ hub, request, query: url.searchParams, id }));
+    if (!route) throw new HttpError(404, `There is no ${method} ${url.pathname}.`);
+    return json(await route({ manager, request, query: url.searchParams, id }));
   }
 
-  let server: Server<Seat>;
+  let server: Server<SocketState>;
   try {
     server = Bun.serve({
       hostname: bind,
@@ -76,7 +80,7 @@ export function serveWeb(hub: Hub, listening: Listening, onCount: (count: number
       reusePort: false,
       idleTimeout: 120,
       maxRequestBodySize: MAX_BODY_BYTES,
-      websocket: socketHandler(hub, onCount),
+      websocket: socketHandler(manager, onCount),
       fetch: (request, server) => answer(request, server).catch(failure),
     });
   } catch (error) {
@@ -85,7 +89,7 @@ export function serveWeb(hub: Hub, listening: Listening, onCount: (count: number
       : "Check --bind and --port.";
     throw new CjhError("usage", `cjh cannot listen on ${bind}, port ${port}: ${messageOf(error)}\n${advice}`);
   }
-  return { door, ...addressesOf(listening, server.port ?? port), close: async () => void server.stop(true) };
+  return { authenticator, ...addressesOf(listening, server.port ?? port), close: async () => void server.stop(true) };
 }
 
 function json(body: object, status = 200): Response {
@@ -93,7 +97,7 @@ function json(body: object, status = 200): Response {
 }
 
 function failure(error: unknown): Response {
-  if (error instanceof Refusal) return json({ error: error.message }, error.status);
+  if (error instanceof HttpError) return json({ error: error.message }, error.status);
   const { code, message } = asCjhError(error);
   return json({ error: message, code }, STATUSES[code] ?? 500);
 }

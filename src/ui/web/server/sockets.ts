@@ -2,9 +2,9 @@ import type { ServerWebSocket, WebSocketHandler } from "bun";
 import { CjhError } from "#cjh-core";
 import { Client } from "../../../live/hub/client.ts";
 import type { Frame } from "../../../live/hub/frames.ts";
-import type { Hub } from "../../../live/hub/hub.ts";
 import { readMessage } from "../../../live/hub/messages.ts";
-import { Allowance } from "./allowance.ts";
+import type { SessionManager } from "../../../live/hub/session-manager.ts";
+import { RateLimiter } from "./rate-limiter.ts";
 
 const MIB = 2 ** 20;
 /** A file of 20 MB, in base 64, and its message. */
@@ -15,9 +15,9 @@ const BEHIND_FOR_MS = 10_000;
 const MESSAGES = { burst: 100, perSecond: 20 };
 const SILENCE_SECONDS = 60;
 
-export interface Seat {
+export interface SocketState {
   client?: Client;
-  allowance?: Allowance;
+  limiter?: RateLimiter;
   /** When it was first seen too far behind, and by how much. */
   behind?: { at: number; bytes: number };
 }
@@ -26,7 +26,10 @@ export interface Seat {
 const written = new WeakMap<Frame, string>();
 
 /** `onCount` hears how many are connected. */
-export function socketHandler(hub: Hub, onCount: (count: number) => void): WebSocketHandler<Seat> {
+export function socketHandler(
+  manager: SessionManager,
+  onCount: (count: number) => void,
+): WebSocketHandler<SocketState> {
   let count = 0;
   return {
     maxPayloadLength: MAX_FRAME_BYTES,
@@ -34,15 +37,14 @@ export function socketHandler(hub: Hub, onCount: (count: number) => void): WebSo
     backpressureLimit: 2 ** 31 - 1,
     idleTimeout: SILENCE_SECONDS,
     open(socket) {
-      const client = new Client(hub, (frame) => send(socket, frame), { hasDraft: true });
-      socket.data = { client, allowance: new Allowance(MESSAGES) };
+      const client = new Client(manager, (frame) => send(socket, frame), { hasDraft: true });
+      socket.data = { client, limiter: new RateLimiter(MESSAGES) };
       client.begin();
       onCount(++count);
     },
-    message({ data: { client, allowance } }, frame) {
+    message({ data: { client, limiter } }, frame) {
       try {
-        if (!allowance?.take())
-          throw new CjhError("rate_limit", `Send at most ${MESSAGES.perSecond} messages a second.`);
+        if (!limiter?.take()) throw new CjhError("rate_limit", `Send at most ${MESSAGES.perSecond} messages a second.`);
         void client?.handle(readMessage(frame.toString()));
       } catch (error) {
         client?.fail("", error);
@@ -56,7 +58,7 @@ export function socketHandler(hub: Hub, onCount: (count: number) => void): WebSo
 }
 
 /** A long history may put a good client far behind, so it is dropped only if it then gains no ground. */
-function send(socket: ServerWebSocket<Seat>, frame: Frame): void {
+function send(socket: ServerWebSocket<SocketState>, frame: Frame): void {
   const [bytes, at] = [socket.getBufferedAmount(), performance.now()];
   const { behind } = socket.data;
   if (bytes < MAX_BEHIND_BYTES) socket.data.behind = undefined;

@@ -8,7 +8,7 @@ import { Icon } from "../parts/icon.tsx";
 import { focusDraft } from "../parts/keys.ts";
 import { visible } from "../parts/visible.ts";
 import { sendNow } from "../state/actions.ts";
-import type { Asked } from "../state/session.ts";
+import type { ApprovalEvent } from "../state/session.ts";
 import { DiffView } from "../transcript/diff.tsx";
 
 /** The type keeps it equal to the server's, whose module a page cannot load. */
@@ -19,11 +19,11 @@ const DEAF_MS = 400;
 const FEW_LINES = 6;
 
 /** It never takes the focus and has no keys of its own, so nothing that is typed for the draft can answer it. */
-export function Approval({ question, others }: { question: Asked; others: number }): VNode {
+export function Approval({ question, others }: { question: ApprovalEvent; others: number }): VNode {
   const { request_id, tool, reason, always } = question;
   const [isDeaf, setDeaf] = useState(true);
   const [isExplaining, setExplaining] = useState(false);
-  const { body, lines } = useMemo(() => bodyOf(question), [question]);
+  const { body, lines } = useMemo(() => renderDetails(question), [question]);
   useEffect(() => {
     const timer = setTimeout(() => setDeaf(false), DEAF_MS);
     return () => clearTimeout(timer);
@@ -74,7 +74,7 @@ export function Approval({ question, others }: { question: Asked; others: number
 }
 
 /** The whole of what would be done. */
-function bodyOf({ tool, args, diff }: Asked): { body: VNode; lines: number } {
+function renderDetails({ tool, args, diff }: ApprovalEvent): { body: VNode; lines: number } {
   if (diff) {
     const body = (
       <>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { SlashCommand } from "../../../../live/commands/types.ts";
-import { api } from "../link/api.ts";
+import { api } from "../api/rest.ts";
 import { stepped } from "../parts/keys.ts";
 import { Options } from "../parts/options.tsx";
 import { submit } from "../state/actions.ts";

@@ -33,7 +33,7 @@ export function Composer(): VNode {
       submit(altKey ? "next turn" : "next round");
     } else if (key === "ArrowUp" && !draft.text) {
       event.preventDefault();
-      setDraft({ text: session.said.at(-1) ?? "" });
+      setDraft({ text: session.userTexts.at(-1) ?? "" });
     }
   };
   const { busy, chat } = session.state ?? {};

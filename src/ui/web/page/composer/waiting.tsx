@@ -31,12 +31,12 @@ export function Waiting(): VNode | null {
     <ul class="waiting" aria-label="Waiting messages">
       {steering.map((text, at) => row("Next round", text, [], buttonsFor(text, at)))}
       {queued.map((text, at) => row("Queued", text, queued_files[at], buttonsFor(text, steering.length + at)))}
-      {unsent.map((letter) =>
+      {unsent.map((pending) =>
         row(
           isInside() ? "Sending" : "Not sent yet",
-          letter.text,
-          letter.files.map(({ name }) => name),
-          !letter.sent && <IconButton icon="pen" label="Take back" onClick={() => outbox.takeBack(letter)} />,
+          pending.text,
+          pending.files.map(({ name }) => name),
+          !pending.sent && <IconButton icon="pen" label="Take back" onClick={() => outbox.takeBack(pending)} />,
         ),
       )}
     </ul>

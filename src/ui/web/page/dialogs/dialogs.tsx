@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { IconButton } from "../parts/buttons.tsx";
 import { Toast } from "../parts/toast.tsx";
 import { closeDialog, type Dialog } from "../state/view.ts";
-import { Confirmation } from "./confirmation.tsx";
+import { ConfirmationDialog } from "./confirmation.tsx";
 import { LocalPanel } from "./local-panel.tsx";
 import { Picker } from "./picker.tsx";
 
@@ -25,7 +25,7 @@ function contentOf(dialog: Dialog): VNode {
     case "text":
       return <pre>{dialog.text}</pre>;
     case "confirm":
-      return <Confirmation {...dialog} />;
+      return <ConfirmationDialog {...dialog} />;
   }
 }
 

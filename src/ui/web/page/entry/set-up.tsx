@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "#cjh-core/toolkit";
 import type { LocalServer } from "../../../../live/first-run.ts";
-import { api } from "../link/api.ts";
+import { api } from "../api/rest.ts";
 import { Ask } from "../parts/ask.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { retry } from "../state/connection.ts";

@@ -5,10 +5,10 @@ import { useFocus } from "../parts/focus.ts";
 import { Icon, type IconName } from "../parts/icon.tsx";
 import { isComposing, stepped } from "../parts/keys.ts";
 import { open } from "../state/connection.ts";
-import { remove, rename, type Stored } from "../state/session-list.ts";
+import { remove, rename, type SessionListItem } from "../state/session-list.ts";
 import { show } from "../state/view.ts";
 
-export function SessionRow({ stored, isCurrent }: { stored: Stored; isCurrent: boolean }): VNode {
+export function SessionRow({ stored, isCurrent }: { stored: SessionListItem; isCurrent: boolean }): VNode {
   const { id, cwd, parent, busy } = stored;
   const title = stored.title || "Untitled";
   const [mode, setMode] = useState<"rest" | "menu" | "rename">("rest");
@@ -94,7 +94,7 @@ function Actions({ actions, onEnd, onLeave }: { actions: Action[]; onEnd(): void
   );
 }
 
-function Renaming({ stored: { id, title }, onEnd }: { stored: Stored; onEnd(): void }): VNode {
+function Renaming({ stored: { id, title }, onEnd }: { stored: SessionListItem; onEnd(): void }): VNode {
   const field = useFocus<HTMLInputElement>();
   useLayoutEffect(() => field.current?.select(), []);
   const onBlur = ({ currentTarget: { value } }: { currentTarget: HTMLInputElement }): void => {

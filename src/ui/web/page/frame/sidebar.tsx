@@ -6,7 +6,7 @@ import { Icon } from "../parts/icon.tsx";
 import { command } from "../state/actions.ts";
 import { open } from "../state/connection.ts";
 import { session } from "../state/session.ts";
-import { list, loadMore, type Stored, search } from "../state/session-list.ts";
+import { list, loadMore, type SessionListItem, search } from "../state/session-list.ts";
 import { newTitle } from "../state/title.ts";
 import { isNarrow, show } from "../state/view.ts";
 import { nextShade, shade } from "../theme/theme.ts";
@@ -71,7 +71,7 @@ export function Sidebar(): VNode {
 }
 
 /** One flat list, so that a row keeps its state when it moves under another heading. */
-function rowsOf(sessions: Stored[]): VNode[] {
+function rowsOf(sessions: SessionListItem[]): VNode[] {
   const midnight = new Date().setHours(0, 0, 0, 0);
   let last = "";
   return sessions.flatMap((stored) => {

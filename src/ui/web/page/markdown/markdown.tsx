@@ -1,6 +1,6 @@
 import type { ComponentChild, VNode } from "preact";
 import { useEffect, useReducer, useRef } from "preact/hooks";
-import { type Piece, Pieces } from "../../../markdown/pieces.ts";
+import { IncrementalBlockParser, type Piece } from "../../../markdown/block-parser.ts";
 import { CodeBlock, colouredCode, loadColours } from "./code.tsx";
 import { prose } from "./prose.tsx";
 
@@ -19,10 +19,10 @@ const fences = new WeakMap<Piece, VNode>();
 export function Markdown({ text, streaming = false }: { text: string; streaming?: boolean }): VNode {
   const [, again] = useReducer<number, void>((count) => count + 1, 0);
   const element = useRef<HTMLDivElement>(null);
-  const read = useRef({ text: "", pieces: new Pieces(), open: [] as Piece[], streaming }).current;
+  const read = useRef({ text: "", pieces: new IncrementalBlockParser(), open: [] as Piece[], streaming }).current;
   const isChanged = text !== read.text || streaming !== read.streaming;
   if (isChanged && !(streaming && isSelected(element.current?.lastElementChild))) {
-    if (!text.startsWith(read.text)) Object.assign(read, { text: "", pieces: new Pieces() });
+    if (!text.startsWith(read.text)) Object.assign(read, { text: "", pieces: new IncrementalBlockParser() });
     read.pieces.add(text.slice(read.text.length));
     Object.assign(read, { text, streaming, open: read.pieces.open(streaming) });
   }

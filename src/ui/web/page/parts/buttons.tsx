@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { tell } from "../state/view.ts";
+import { showToast } from "../state/view.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
 const COPIED_MS = 1500;
@@ -32,7 +32,7 @@ export function IconButton({ icon, label, expanded, class: more = "", ...others 
 export function CopyButton({ label, text }: { label: string; text(): string }): VNode {
   const [isCopied, setCopied] = useState(false);
   const onClick = (): void => {
-    if (!copy(text())) tell("The browser did not allow copying. Select the text instead.", true);
+    if (!copy(text())) showToast("The browser did not allow copying. Select the text instead.", true);
     else {
       setCopied(true);
       setTimeout(() => setCopied(false), COPIED_MS);

@@ -1,7 +1,7 @@
 import type { Ack } from "../../../../live/hub/frames.ts";
 import { draftFileOf, giveBack } from "./draft.ts";
 import { session } from "./session.ts";
-import { isNarrow, show, tell, view } from "./view.ts";
+import { isNarrow, show, showToast, view } from "./view.ts";
 
 /** Menus that were asked for only to bring the local model's panel up to date. They must not open it again. */
 export const expected = { refreshes: 0 };
@@ -21,5 +21,5 @@ export function showAck(
   } else if (confirm) show({ dialog: { kind: "confirm", title: "Go ahead?", text, checklist, verb: "Yes", onYes } });
   else if (panel) show({ details: !(view.details ?? (!isNarrow() && session.hasWork)) });
   else if (text.includes("\n")) show({ dialog: { kind: "text", title: "cjh", text } });
-  else if (text) tell(text);
+  else if (text) showToast(text);
 }

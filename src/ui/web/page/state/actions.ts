@@ -4,7 +4,7 @@ import { expected } from "./acks.ts";
 import { isInside, outbox, socket } from "./connection.ts";
 import { draft, setDraft } from "./draft.ts";
 import { session } from "./session.ts";
-import { tell } from "./view.ts";
+import { showToast } from "./view.ts";
 
 /** The server's limit. */
 const MAX_CHARS = 1_000_000;
@@ -23,9 +23,9 @@ export function submit(when: "next round" | "next turn"): void {
   const { text, files } = draft;
   const isBusy = session.state?.busy;
   if (!text.trim() && files.length === 0) return;
-  if (text.length > MAX_CHARS) tell("That is over 1,000,000 characters. Attach it as a file.", true);
+  if (text.length > MAX_CHARS) showToast("That is over 1,000,000 characters. Attach it as a file.", true);
   else if (isBusy && isCommand(draft) && parseInput(text).kind === "shell")
-    tell("A turn is running. Wait, or stop it.", true);
+    showToast("A turn is running. Wait, or stop it.", true);
   else {
     const steers = isBusy && when === "next round" && files.length === 0;
     outbox.add({ type: isCommand(draft) ? "command" : steers ? "steer" : "chat", text, files });
@@ -36,7 +36,7 @@ export function submit(when: "next round" | "next turn"): void {
 /** For what would make no sense later, and so is not kept while the link is down. Says whether it went. */
 export function sendNow(message: ClientMessage): boolean {
   if (isInside()) socket.send(message);
-  else tell("cjh is not connected. Try again when it is.", true);
+  else showToast("cjh is not connected. Try again when it is.", true);
   return isInside();
 }
 

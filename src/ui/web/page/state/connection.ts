@@ -1,7 +1,7 @@
 import type { Frame } from "../../../../live/hub/frames.ts";
-import { Socket } from "../link/socket.ts";
-import { remember } from "../link/storage.ts";
-import { token } from "../link/token.ts";
+import { Socket } from "../api/socket.ts";
+import { remember } from "../api/storage.ts";
+import { token } from "../api/token.ts";
 import { focusDraft } from "../parts/keys.ts";
 import { setTheme } from "../theme/theme.ts";
 import { showAck } from "./acks.ts";
@@ -11,7 +11,7 @@ import { redraw, redrawNow } from "./redraw.ts";
 import { session } from "./session.ts";
 import { list, refreshList } from "./session-list.ts";
 import { nameTab } from "./title.ts";
-import { isNarrow, show, tell } from "./view.ts";
+import { isNarrow, show, showToast } from "./view.ts";
 
 // Keeps the page in one session of the server's, through switches and broken links. The address's hash names it.
 
@@ -36,13 +36,13 @@ let loaded = "";
 
 export const socket = new Socket({
   opened: () => enter(target ?? { id: session.id, isStandIn: true }),
-  heard,
+  onFrame,
   dropped() {
     outbox.dropped();
     [stage, opening] = ["outside", 0];
     show({ link: "lost" });
   },
-  refused: () => show({ gate: { kind: "token", wasRefused: token() !== "" } }),
+  refused: () => show({ entryScreen: { kind: "token", wasRefused: token() !== "" } }),
 });
 export const isInside = (): boolean => stage === "inside";
 export const outbox = new Outbox(socket, isInside);
@@ -63,7 +63,7 @@ export function connect(): void {
 export function open(next: Target = {}): void {
   // The old session would stay in view, and what is typed under it would go to the new one.
   if (!socket.isOpen && session.id) {
-    tell("cjh is not connected. Try again when it is.", true);
+    showToast("cjh is not connected. Try again when it is.", true);
     return;
   }
   outbox.takeBackUnsent();
@@ -86,27 +86,27 @@ function enter(next: Target): void {
   socket.send(next.id ? { type: "resume_session", session_id: next.id, fork: next.fork } : { type: "new_session" });
 }
 
-function heard(frame: Frame): void {
+function onFrame(frame: Frame): void {
   if ("action" in frame && OPENING.test(frame.action)) {
     if (--opening === 0 && frame.type === "error") notOpened(frame);
   } else if (frame.type === "ack") showAck(frame, (leftOut) => socket.send({ type: "confirm", leave_out: leftOut }));
   else if (frame.type === "unsent") {
     giveBackOnce(frame.draft ?? "", frame.files?.map(draftFileOf));
-    tell("The turn ended before the model got your message. It is back in the draft.");
+    showToast("The turn ended before the model got your message. It is back in the draft.");
   } else if ("action" in frame) {
     outbox.failed(frame.action);
-    if (frame.code === "no_model") show({ gate: { kind: "set-up" } });
-    else tell(frame.message, true);
+    if (frame.code === "no_model") show({ entryScreen: { kind: "set-up" } });
+    else showToast(frame.message, true);
   } else if (frame.type === "history_messages") {
     if (opening > 1) return;
     if (frame.session_id) begin(frame);
     else if (opening === 0) {
-      tell("That session has been deleted. This is a new one.");
+      showToast("That session has been deleted. This is a new one.");
       enter({ isStandIn: true });
     }
   } else if (stage !== "outside" && frame.session_id === session.id) {
     if (frame.type === "state") settle(frame);
-    else session.hear(frame);
+    else session.handleEvent(frame);
     if (/^(state|approval_.*)$/.test(frame.type)) nameTab();
     // Half of a catch-up would flash by, and move the scroll position.
     if (isInside()) redraw();
@@ -130,21 +130,21 @@ function settle(state: Extract<Frame, { type: "state" }>): void {
   loaded = model;
   if (!isArrival) return;
   stage = "inside";
-  show({ link: "open", gate: undefined });
-  if (outbox.stranded.recover()) tell("cjh no longer has the messages that waited. They are back in the draft.");
+  show({ link: "open", entryScreen: undefined });
+  if (outbox.recovery.recover()) showToast("cjh no longer has the messages that waited. They are back in the draft.");
   outbox.flush();
 }
 
 function notOpened({ code, message }: { code: string; message: string }): void {
   const failed = target?.id;
-  if (code === "no_model") show({ gate: { kind: "set-up" } });
-  else if (!failed) show({ gate: { kind: "failure", text: message } });
+  if (code === "no_model") show({ entryScreen: { kind: "set-up" } });
+  else if (!failed) show({ entryScreen: { kind: "failure", text: message } });
   else {
     // One in which nothing was said was never stored, and a new one is just as good.
     const isGone = code === "no_session";
-    const wasEmpty = failed !== session.id || session.said.length === 0;
+    const wasEmpty = failed !== session.id || session.userTexts.length === 0;
     if (!isGone || !wasEmpty) {
-      tell(message, true);
+      showToast(message, true);
       outbox.takeBackUnsent();
     }
     enter({ id: isGone || failed === session.id ? undefined : session.id, isStandIn: true });
@@ -159,7 +159,7 @@ function address(id: string): void {
 
 /** `/provider` may hold a key, so that is not stored. */
 function keepUnsent(): void {
-  const typed = outbox.letters.filter(({ isSetting }) => !isSetting);
-  const texts = [...outbox.stranded.texts, ...typed.map(({ text }) => text), draft.text];
+  const typed = outbox.messages.filter(({ isSetting }) => !isSetting);
+  const texts = [...outbox.recovery.texts, ...typed.map(({ text }) => text), draft.text];
   remember("draft", texts.filter((text) => text && !/^\s*[/／]provider\s/i.test(text)).join("\n"), "sessionStorage");
 }

@@ -1,7 +1,7 @@
-import type { SentFile } from "../../../../live/attached-files.ts";
-import { recall } from "../link/storage.ts";
+import type { UploadedFile } from "../../../../live/attached-files.ts";
+import { recall } from "../api/storage.ts";
 import { redraw, redrawNow } from "./redraw.ts";
-import { tell } from "./view.ts";
+import { showToast } from "./view.ts";
 
 // The server's limits.
 const MAX_FILES = 10;
@@ -33,7 +33,7 @@ export function giveBackOnce(text: string, files: DraftFile[] = []): void {
 }
 
 /** For a file that the server gives back. Its type only decides whether it has a thumbnail. */
-export function draftFileOf({ name, data }: SentFile): DraftFile {
+export function draftFileOf({ name, data }: UploadedFile): DraftFile {
   const image = /\.(png|jpe?g|gif|webp)$/.exec(name.toLowerCase())?.[1]?.replace("jpg", "jpeg");
   return { name, size: (data.length * 3) / 4, url: `data:${image ? `image/${image}` : ""};base64,${data}` };
 }
@@ -42,7 +42,7 @@ export async function attach(files: File[]): Promise<void> {
   for (const file of files) {
     const { name, size } = file;
     const total = draft.files.reduce((sum, each) => sum + each.size, size);
-    const refuse = (why: string): void => tell(`${name} cannot be attached: ${why}.`, true);
+    const refuse = (why: string): void => showToast(`${name} cannot be attached: ${why}.`, true);
     if (draft.files.length >= MAX_FILES) refuse(`a message takes ${MAX_FILES} files`);
     else if (total > MAX_BYTES) refuse("a message's files may have 20 MB in all");
     else {

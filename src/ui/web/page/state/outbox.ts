@@ -1,28 +1,28 @@
 import type { ClientMessage } from "../../../../live/hub/messages.ts";
-import type { Socket } from "../link/socket.ts";
+import type { Socket } from "../api/socket.ts";
 import { type DraftFile, giveBack } from "./draft.ts";
+import { LostMessageRecovery } from "./lost-messages.ts";
 import { redraw } from "./redraw.ts";
 import { session } from "./session.ts";
-import { Stranded } from "./stranded.ts";
 
-export interface Letter {
+export interface PendingMessage {
   type: "chat" | "steer" | "command";
   text: string;
   files: DraftFile[];
   /** A command from a button that sets plan mode or the model. Sending it twice does no harm, and it was never a draft. */
   isSetting?: boolean;
   /** Where it was last sent, and how many like it that session had by then. */
-  sent?: { to: string; alike: number };
+  sent?: { to: string; matchCount: number };
 }
 
 /** What the user has sent and the server has yet to take. None is lost with the link, and none arrives twice. */
 export class Outbox {
-  letters: Letter[] = [];
-  readonly stranded = new Stranded();
+  messages: PendingMessage[] = [];
+  readonly recovery = new LostMessageRecovery();
   /** How many there have been. */
   count = 0;
   /** One goes at a time, so that a failure is known to be this one's. */
-  #inFlight: Letter | undefined;
+  #inFlight: PendingMessage | undefined;
   readonly #socket: Socket;
   readonly #isReady: () => boolean;
 
@@ -32,40 +32,40 @@ export class Outbox {
   }
 
   /** Less one that the session shows already: its acknowledgement may come later. */
-  get unseen(): Letter[] {
-    return this.letters.filter((letter) => !hasArrived(letter));
+  get unseen(): PendingMessage[] {
+    return this.messages.filter((pending) => !hasArrived(pending));
   }
 
-  add(letter: Letter): void {
-    this.letters.push(letter);
+  add(pending: PendingMessage): void {
+    this.messages.push(pending);
     this.count++;
     this.flush();
   }
 
   flush(): void {
     redraw();
-    const [letter] = this.letters;
-    if (!letter || this.#inFlight || !this.#isReady()) return;
-    if (!maySend(letter)) this.takeBack(letter);
-    else if (hasArrived(letter)) this.#remove(letter);
+    const [pending] = this.messages;
+    if (!pending || this.#inFlight || !this.#isReady()) return;
+    if (!maySend(pending)) this.takeBack(pending);
+    else if (hasArrived(pending)) this.#remove(pending);
     else {
-      letter.sent = { to: session.id, alike: session.countAlike(letter.text) };
-      this.#inFlight = letter;
-      this.#socket.send(messageOf(letter), () => this.#remove(letter));
+      pending.sent = { to: session.id, matchCount: session.countMatching(pending.text) };
+      this.#inFlight = pending;
+      this.#socket.send(messageOf(pending), () => this.#remove(pending));
     }
   }
 
   /** The messages after a command may rely on it, as on `/plan`, so they go back to the draft with it. */
-  takeBack(letter: Letter): void {
-    const later = letter.type === "command" ? this.letters.splice(this.letters.indexOf(letter) + 1) : [];
-    this.#remove(letter);
-    giveBackAll([letter, ...later]);
+  takeBack(pending: PendingMessage): void {
+    const later = pending.type === "command" ? this.messages.splice(this.messages.indexOf(pending) + 1) : [];
+    this.#remove(pending);
+    giveBackAll([pending, ...later]);
   }
 
   /** They were meant for the session that is being left. */
   takeBackUnsent(): void {
-    const unsent = this.letters.filter((letter) => letter !== this.#inFlight);
-    this.letters = this.letters.filter((letter) => letter === this.#inFlight);
+    const unsent = this.messages.filter((pending) => pending !== this.#inFlight);
+    this.messages = this.messages.filter((pending) => pending === this.#inFlight);
     giveBackAll(unsent);
   }
 
@@ -75,36 +75,36 @@ export class Outbox {
   }
 
   dropped(): void {
-    if (this.#isReady()) this.stranded.note(this.#inFlight);
+    if (this.#isReady()) this.recovery.note(this.#inFlight);
     this.#inFlight = undefined;
   }
 
-  #remove(letter: Letter): void {
-    this.stranded.taken(letter);
-    if (this.#inFlight === letter) this.#inFlight = undefined;
-    this.letters = this.letters.filter((each) => each !== letter);
+  #remove(pending: PendingMessage): void {
+    this.recovery.taken(pending);
+    if (this.#inFlight === pending) this.#inFlight = undefined;
+    this.messages = this.messages.filter((each) => each !== pending);
     this.flush();
   }
 }
 
 /** A letter that was `sent` before was on its way when the link broke. */
-function maySend({ sent, type, isSetting }: Letter): boolean {
+function maySend({ sent, type, isSetting }: PendingMessage): boolean {
   if (!sent) return true;
   // An empty session that the setting never reached was not stored, and another has taken its place.
-  if (isSetting) return sent.to === session.id || session.said.length === 0;
+  if (isSetting) return sent.to === session.id || session.userTexts.length === 0;
   // The session shows whether a message arrived, but not whether a command did.
   return type !== "command" && sent.to === session.id;
 }
 
-function giveBackAll(letters: Letter[]): void {
-  for (const { text, files, isSetting } of letters.toReversed()) if (!isSetting) giveBack(text, files);
+function giveBackAll(messages: PendingMessage[]): void {
+  for (const { text, files, isSetting } of messages.toReversed()) if (!isSetting) giveBack(text, files);
 }
 
-function hasArrived({ sent, text }: Letter): boolean {
-  return sent?.to === session.id && session.countAlike(text) > sent.alike;
+function hasArrived({ sent, text }: PendingMessage): boolean {
+  return sent?.to === session.id && session.countMatching(text) > sent.matchCount;
 }
 
-function messageOf({ type, text, files }: Letter): ClientMessage {
+function messageOf({ type, text, files }: PendingMessage): ClientMessage {
   if (type === "command") return { type, line: text, menu: true };
   if (type === "steer") return { type, message: text };
   return {

@@ -1,15 +1,15 @@
 import type { Listed } from "../../../../store/sessions/catalogue.ts";
-import { api } from "../link/api.ts";
+import { api } from "../api/rest.ts";
 import { redraw } from "./redraw.ts";
 import { complain } from "./view.ts";
 
 const PAGE = 60;
 const PAUSE_MS = 150;
 
-export type Stored = Listed & { busy?: boolean };
+export type SessionListItem = Listed & { busy?: boolean };
 
 /** The stored sessions, the newest first, as far as they have been scrolled to. */
-export const list = { words: "", sessions: [] as Stored[], total: 0, isLoaded: false };
+export const list = { words: "", sessions: [] as SessionListItem[], total: 0, isLoaded: false };
 
 /** Only the answer to the newest request counts. */
 let asked = 0;
@@ -21,7 +21,9 @@ async function load(offset: number, limit: number): Promise<void> {
   const query = new URLSearchParams({ q: list.words, offset: `${offset}`, limit: `${limit}` });
   isLoading = true;
   // The header says so already when the server is away.
-  const answer = await api<{ sessions: Stored[]; total: number }>("GET", `sessions?${query}`).catch(() => undefined);
+  const answer = await api<{ sessions: SessionListItem[]; total: number }>("GET", `sessions?${query}`).catch(
+    () => undefined,
+  );
   if (own !== asked) return;
   isLoading = false;
   if (!answer) return;

@@ -2,14 +2,14 @@ import type { AgentEvent } from "#cjh-core";
 import { type Item, type Round, splitAttached, Transcript } from "#cjh-core/toolkit";
 import type { StateFields } from "../../../../live/hub/frames.ts";
 
-export type Asked = Extract<AgentEvent, { type: "approval_request" }>;
+export type ApprovalEvent = Extract<AgentEvent, { type: "approval_request" }>;
 
 /** The session that the page is in, as the server's frames tell it. */
 class Session {
   id = "";
   state: StateFields | undefined;
   transcript = new Transcript();
-  questions: Asked[] = [];
+  questions: ApprovalEvent[] = [];
   status: { text: string; progress?: number } | undefined;
   readonly #versions = new WeakMap<Item, number>();
 
@@ -24,11 +24,11 @@ class Session {
   }
 
   /** What was typed in the user's messages that the server has, whether or not they have had their turn. */
-  get said(): string[] {
-    const heard = this.transcript.items.flatMap((item) =>
+  get userTexts(): string[] {
+    const logged = this.transcript.items.flatMap((item) =>
       item.role === "user" ? splitAttached(item.content).typed : [],
     );
-    return [...heard, ...this.waiting.map(({ text }) => text)];
+    return [...logged, ...this.waiting.map(({ text }) => text)];
   }
 
   get waiting(): { text: string; names: string[] }[] {
@@ -39,8 +39,8 @@ class Session {
     ];
   }
 
-  countAlike(text: string): number {
-    return this.said.filter((each) => each.trimStart().startsWith(text.trim())).length;
+  countMatching(text: string): number {
+    return this.userTexts.filter((each) => each.trimStart().startsWith(text.trim())).length;
   }
 
   /** Differs whenever the item does, which is changed in place. */
@@ -57,7 +57,7 @@ class Session {
     this.transcript.rounds = rounds;
   }
 
-  hear(event: AgentEvent): void {
+  handleEvent(event: AgentEvent): void {
     this.transcript.hear(event);
     this.status = event.type === "status" ? event : undefined;
     if (event.type === "approval_request") this.questions.push(event);

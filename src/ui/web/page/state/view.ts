@@ -6,7 +6,8 @@ const TOAST_MS = 4000;
 const ERROR_MS = 12_000;
 
 /** What stands between the user and a session. */
-export type GateState = { kind: "token"; wasRefused: boolean } | { kind: "set-up" } | { kind: "failure"; text: string };
+export type EntryScreenState =
+  { kind: "token"; wasRefused: boolean } | { kind: "set-up" } | { kind: "failure"; text: string };
 
 export type Dialog =
   | { kind: "menu" | "local"; menu: Menu }
@@ -23,7 +24,7 @@ export type Dialog =
 /** What is open on the page, apart from the session itself. */
 interface View {
   link: "connecting" | "open" | "lost";
-  gate?: GateState;
+  entryScreen?: EntryScreenState;
   dialog?: Dialog;
   toast?: { text: string; isError: boolean };
   sidebar: boolean;
@@ -43,14 +44,14 @@ export function show(changes: Partial<View>): void {
   redraw();
 }
 
-export function tell(text: string, isError = false): void {
+export function showToast(text: string, isError = false): void {
   const toast = { text, isError };
   show({ toast });
   setTimeout(() => view.toast === toast && show({ toast: undefined }), isError ? ERROR_MS : TOAST_MS);
 }
 
 export function complain(error: unknown): void {
-  tell(messageOf(error), true);
+  showToast(messageOf(error), true);
 }
 
 export function closeDialog(): void {

@@ -1,5 +1,5 @@
 import { THEME_NAMES, themeNamed } from "../../../../config/themes.ts";
-import { recall, remember } from "../link/storage.ts";
+import { recall, remember } from "../api/storage.ts";
 import { redraw } from "../state/redraw.ts";
 import { coloursOf } from "./colours.ts";
 

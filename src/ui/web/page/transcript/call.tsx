@@ -1,7 +1,14 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { type Called, clip, oneLine, tailOf } from "#cjh-core/toolkit";
-import { argumentsText, failureRows, filledRows, gistOf, innerCall, outcomeOf } from "../../../../live/call-view.ts";
+import {
+  argumentsText,
+  failureRows,
+  filledRows,
+  innerCall,
+  outcomeOf,
+  summarizeArgs,
+} from "../../../../live/call-view.ts";
 import { Icon, type IconName } from "../parts/icon.tsx";
 import { visible } from "../parts/visible.ts";
 import { DiffView } from "./diff.tsx";
@@ -32,7 +39,7 @@ export function Call({ call }: { call: Called }): VNode {
       <button type="button" class="fold" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
         <Icon name={MARKS[state]} />
         <b>{name}</b>
-        <span class="gist">{visible(oneLine(gistOf(args), 300))}</span>
+        <span class="gist">{visible(oneLine(summarizeArgs(args), 300))}</span>
         <span class="outcome">{outcomeOf(call)}</span>
         <Icon name="chevron" />
       </button>

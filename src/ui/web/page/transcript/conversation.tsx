@@ -75,7 +75,7 @@ export function Conversation(): VNode {
 
 function hasFailed(): boolean {
   const last = session.transcript.items.findLast(({ role }) => role !== "note");
-  return last?.role === "done" && last.finish_reason === "error" && !session.isActive && outbox.letters.length === 0;
+  return last?.role === "done" && last.finish_reason === "error" && !session.isActive && outbox.messages.length === 0;
 }
 
 function endsReply(at: number): boolean {

@@ -7,7 +7,7 @@ const OUTPUT_CHARS = 8000;
 const ENDED_BYTES = 256 * 1024;
 
 /** A session's latest events, for a watcher that comes late. */
-export class Backlog {
+export class ReplayBuffer {
   /** The id of the first entry of the log that it tells of. */
   since: number;
   readonly #nextId: () => number;

@@ -3,7 +3,7 @@ import type { TextareaRenderable } from "@opentui/core";
 const MAX_STEPS = 4096;
 
 /** On some terminals OpenTUI steps by code points, and it knows nothing of marks. This keeps both kinds whole. */
-export class Steps {
+export class CursorMotion {
   readonly #area: TextareaRenderable;
   readonly #marksIn: (text: string) => RegExpExecArray[];
 

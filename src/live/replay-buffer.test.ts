@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { Transcript } from "../core/transcript.ts";
-import { Backlog } from "./backlog.ts";
+import { ReplayBuffer } from "./replay-buffer.ts";
 
 const text = fc.constantFrom("a", "汉", "\n", "x".repeat(5000));
 const message_id = fc.constantFrom("m1", "m2");
@@ -34,24 +34,24 @@ const shown = ({ items, rounds }) => ({
 
 test("old turns are left to the log, from an entry that it names", () => {
   let turns = 0;
-  const backlog = new Backlog(() => turns + 1);
+  const replayBuffer = new ReplayBuffer(() => turns + 1);
   while (turns < 100) {
     const noise = Array.from({ length: 1000 }, (_, at) => Bun.hash(`${turns} ${at}`).toString(36)).join("");
-    backlog.add({ type: "user_message", turn_id: ++turns, text: noise });
-    backlog.add({ type: "done" });
+    replayBuffer.add({ type: "user_message", turn_id: ++turns, text: noise });
+    replayBuffer.add({ type: "done" });
   }
-  const { past } = backlog.parts(false);
-  expect([past.length < 100, past[0].turn_id, past.at(-2).turn_id]).toEqual([true, backlog.since, 100]);
+  const { past } = replayBuffer.parts(false);
+  expect([past.length < 100, past[0].turn_id, past.at(-2).turn_id]).toEqual([true, replayBuffer.since, 100]);
 });
 
 test("a transcript is the same with an observer, with none, and after a catch-up at any point", () => {
   const holds = (events) => {
     const watched = after(events, new Transcript({ added() {}, changed() {}, removed() {} }));
     expect(after(events).items).toEqual(watched.items);
-    const backlog = new Backlog(() => 1);
+    const replayBuffer = new ReplayBuffer(() => 1);
     for (const [at, each] of events.entries()) {
-      backlog.add(each);
-      const { past, present } = backlog.parts(true);
+      replayBuffer.add(each);
+      const { past, present } = replayBuffer.parts(true);
       const late = Object.assign(new Transcript(), JSON.parse(JSON.stringify(shown(after(past)))));
       expect(shown(after([...present, ...events.slice(at + 1)], late))).toEqual(shown(watched));
     }

@@ -21,7 +21,7 @@ const STORED = v.object({ heard: v.array(v.number()), chats: v.record(v.string()
 export type Binding = v.InferOutput<typeof BINDING>;
 
 /** What one bot must know after a restart. */
-export class Ledger {
+export class BotState {
   readonly chats: Record<string, Binding>;
   /** Ids, and not the highest: after a quiet week, Telegram starts from a random one. */
   #heard: number[];
@@ -37,7 +37,7 @@ export class Ledger {
   }
 
   /** Says whether the update is new. It is stored as heard before it is run, so that no crash repeats it. */
-  hear(updateId: number): boolean {
+  recordUpdate(updateId: number): boolean {
     if (this.#heard.includes(updateId)) return false;
     this.#heard = [...this.#heard, updateId].slice(-MAX_HEARD);
     this.save();

@@ -1,11 +1,11 @@
 import { type DraftFile, giveBack } from "./draft.ts";
 import { session } from "./session.ts";
 
-/** A message of this page's. `sent.alike` counts those like it that the session had before. */
+/** A message of this page's. `sent.matchCount` counts those like it that the session had before. */
 interface Own {
   text: string;
   files: DraftFile[];
-  sent?: { alike: number };
+  sent?: { matchCount: number };
 }
 
 interface Waited {
@@ -18,7 +18,7 @@ interface Waited {
 const countOf = (text: string, texts: string[]): number => texts.filter((each) => each.trim() === text.trim()).length;
 
 /** Messages wait in the server's memory. Those that a restart takes go back to the draft, and are not sent again. */
-export class Stranded {
+export class LostMessageRecovery {
   #messages: Waited[] = [];
   #sessionId = "";
   /** This page's messages with files, while they wait. The server tells only the files' names. */
@@ -28,34 +28,36 @@ export class Stranded {
     return this.#messages.map(({ text }) => text);
   }
 
-  taken(letter: Own): void {
+  taken(pending: Own): void {
     const { waiting } = session;
-    this.#own = [...this.#own, letter].filter(
+    this.#own = [...this.#own, pending].filter(
       ({ text, files }) => files.length > 0 && waiting.some((each) => each.text === text),
     );
   }
 
   /** The link is lost. The outbox sees to the one that was `inFlight`. */
   note(inFlight: Own | undefined): void {
-    const { waiting, said, id } = session;
+    const { waiting, userTexts, id } = session;
     const own = [...this.#own];
     const messages = waiting.toReversed().map(({ text, names }, fromEnd) => {
       const at = own.findLastIndex(
         (each) => each.text === text && `${each.files.map(({ name }) => name)}` === `${names}`,
       );
       const files = at < 0 ? [] : (own.splice(at, 1)[0]?.files ?? []);
-      return { text, files, nth: countOf(text, said.slice(0, said.length - fromEnd)) };
+      return { text, files, nth: countOf(text, userTexts.slice(0, userTexts.length - fromEnd)) };
     });
     const isInFlight = ({ text, nth }: Waited): boolean =>
-      text === inFlight?.text && nth === countOf(text, said) && session.countAlike(text) > (inFlight.sent?.alike ?? 0);
+      text === inFlight?.text &&
+      nth === countOf(text, userTexts) &&
+      session.countMatching(text) > (inFlight.sent?.matchCount ?? 0);
     this.#messages = messages.filter((each) => !isInFlight(each)).reverse();
     this.#sessionId = id;
   }
 
   /** The page is in a session again. Says whether any had been lost. */
   recover(): boolean {
-    const said = session.id === this.#sessionId ? session.said : [];
-    const lost = this.#messages.splice(0).filter(({ text, nth }) => countOf(text, said) < nth);
+    const userTexts = session.id === this.#sessionId ? session.userTexts : [];
+    const lost = this.#messages.splice(0).filter(({ text, nth }) => countOf(text, userTexts) < nth);
     for (const { text, files } of lost.toReversed()) giveBack(text, files);
     return lost.length > 0;
   }

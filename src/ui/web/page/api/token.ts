@@ -1,4 +1,4 @@
-import { recall, remember } from "./storage.ts";
+import { recall, remember } from "../api/storage.ts";
 
 let current = recall("token") ?? "";
 

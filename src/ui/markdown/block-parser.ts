@@ -34,7 +34,7 @@ const TABLE_HEAD = /^.*\|.*\n[ :|]*-[ :|-]*(?=\n)/m;
 const UNDECIDED = /^[\s`~=|:#*+-]*$/;
 
 /** Cuts Markdown into pieces as it arrives. They depend on the text alone, and not on how it was delivered. */
-export class Pieces {
+export class IncrementalBlockParser {
   /** These never change again. */
   readonly settled: Piece[] = [];
   #state: State = { blanks: 0 };

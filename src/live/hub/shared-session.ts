@@ -6,20 +6,20 @@ import type { Frame, Payload, StateFields } from "./frames.ts";
 /** A background job's end emits no event, so the state is polled while one runs. */
 const JOB_POLL_MS = 1000;
 
-export interface Member extends Partial<Sender> {
+export interface FrameSubscriber extends Partial<Sender> {
   /** Must not wait, or throw. */
   send(frame: Frame): void;
   /** The room is gone, and `next` stands in for it. */
-  evict(next: Room | undefined): void;
+  evict(next: SharedSession | undefined): void;
   /** Whether it keeps the room open now. One that does not still hears all, until the room closes. */
-  holds(): boolean;
+  keepsOpen(): boolean;
 }
 
 /** Sends one session's events and state to its remote clients, as numbered frames. The session goes on when they leave. */
-export class Room {
+export class SharedSession {
   readonly controller: SessionController;
-  readonly #members = new Set<Member>();
-  readonly #senders = new WeakMap<Member, Sender>();
+  readonly #subscribers = new Set<FrameSubscriber>();
+  readonly #senders = new WeakMap<FrameSubscriber, Sender>();
   readonly #onChange: () => void;
   readonly #unsubscribe: () => void;
   #seq: number;
@@ -47,21 +47,21 @@ export class Room {
   }
 
   get isIdle(): boolean {
-    return !this.#members.values().some((member) => member.holds()) && this.controller.isIdle;
+    return !this.#subscribers.values().some((subscriber) => subscriber.keepsOpen()) && this.controller.isIdle;
   }
 
-  join(member: Member): void {
-    this.#members.add(member);
+  join(subscriber: FrameSubscriber): void {
+    this.#subscribers.add(subscriber);
     this.#onChange();
   }
 
-  leave(member: Member): void {
-    this.#members.delete(member);
+  leave(subscriber: FrameSubscriber): void {
+    this.#subscribers.delete(subscriber);
     this.#onChange();
   }
 
   /** Sends all that a member has missed, at once, so that no event falls between that and the next. */
-  catchUp(member: Member): void {
+  catchUp(subscriber: FrameSubscriber): void {
     const { entries, past, present } = this.controller.readMissed();
     const transcript = new Transcript();
     transcript.load(entries);
@@ -75,7 +75,7 @@ export class Room {
     // Joined deltas are fewer than those that were sent, so the numbers count back from the newest.
     this.#seq = Math.max(this.#seq, payloads.length - 1);
     for (const [at, payload] of payloads.entries())
-      member.send({ ...payload, session_id: this.id, seq: this.#seq - payloads.length + 1 + at });
+      subscriber.send({ ...payload, session_id: this.id, seq: this.#seq - payloads.length + 1 + at });
   }
 
   /** Sends the state to the clients if it has changed. */
@@ -91,18 +91,18 @@ export class Room {
   }
 
   /** Moves every client to `next`, or out of any session. The session itself stays open. */
-  dissolve(next?: Room): void {
+  dispose(next?: SharedSession): void {
     this.#unsubscribe();
     clearTimeout(this.#jobTimer);
-    for (const member of [...this.#members]) member.evict(next);
+    for (const subscriber of [...this.#subscribers]) subscriber.evict(next);
   }
 
   /** A page that has reloaded is a new client, so any client may take the messages of one that has left. */
-  senderFor(member: Member): Sender {
-    const sender = this.#senders.get(member) ?? {
-      restoreDraft: (messages) => [member, ...this.#members].some((each) => each.restoreDraft?.(messages)),
+  senderFor(subscriber: FrameSubscriber): Sender {
+    const sender = this.#senders.get(subscriber) ?? {
+      restoreDraft: (messages) => [subscriber, ...this.#subscribers].some((each) => each.restoreDraft?.(messages)),
     };
-    this.#senders.set(member, sender);
+    this.#senders.set(subscriber, sender);
     return sender;
   }
 
@@ -133,6 +133,6 @@ export class Room {
 
   #broadcast(payload: Payload): void {
     const frame = { ...payload, session_id: this.id, seq: ++this.#seq };
-    for (const member of this.#members) member.send(frame);
+    for (const subscriber of this.#subscribers) subscriber.send(frame);
   }
 }

@@ -1,7 +1,7 @@
 import { type OptimizedBuffer, RGBA, TextAttributes } from "@opentui/core";
 import type { ThemeName } from "../../../config/themes.ts";
 import { paletteOf } from "../../palettes.ts";
-import type { Line, Look, Tone } from "../text/line.ts";
+import type { ColourRole, Line, TextStyle } from "../text/line.ts";
 import { widthOf } from "../text/width.ts";
 
 /** Rows that are drawn from one corner. */
@@ -13,8 +13,8 @@ export interface Region {
 }
 
 /** Turns tones into one theme's colours. With no theme, there is no colour and no style. */
-export class Ink {
-  readonly #colours: Record<Tone, RGBA> | undefined;
+export class ThemeRenderer {
+  readonly #colours: Record<ColourRole, RGBA> | undefined;
   readonly #plain = { fore: RGBA.defaultForeground(), back: RGBA.defaultBackground() };
 
   constructor(theme: ThemeName | undefined) {
@@ -30,19 +30,19 @@ export class Ink {
       added: tint(palette.good, 0.17),
       removed: tint(palette.bad, 0.17),
       selection: tint(palette.accent, 0.3),
-    } as Record<Tone, RGBA>;
+    } as Record<ColourRole, RGBA>;
   }
 
-  fore(tone: Tone = "text"): RGBA {
+  fore(tone: ColourRole = "text"): RGBA {
     return this.#colours?.[tone] ?? this.#plain.fore;
   }
 
-  back(tone: Tone = "page"): RGBA {
+  back(tone: ColourRole = "page"): RGBA {
     return this.#colours?.[tone] ?? this.#plain.back;
   }
 
   /** A rectangle's fill would make the row's foreground white. */
-  fill(buffer: OptimizedBuffer, x: number, y: number, width: number, tone?: Tone): void {
+  fill(buffer: OptimizedBuffer, x: number, y: number, width: number, tone?: ColourRole): void {
     buffer.drawText(" ".repeat(width), x, y, this.fore(), this.back(tone));
   }
 
@@ -58,7 +58,7 @@ export class Ink {
     }
   }
 
-  #style({ bold, italic, underline, strike }: Look): number {
+  #style({ bold, italic, underline, strike }: TextStyle): number {
     if (!this.#colours) return TextAttributes.NONE;
     const { BOLD, ITALIC, UNDERLINE, STRIKETHROUGH } = TextAttributes;
     return (bold ? BOLD : 0) | (italic ? ITALIC : 0) | (underline ? UNDERLINE : 0) | (strike ? STRIKETHROUGH : 0);

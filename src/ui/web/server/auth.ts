@@ -1,7 +1,7 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { isIP } from "node:net";
 import { hostname } from "node:os";
-import { Allowance } from "./allowance.ts";
+import { RateLimiter } from "./rate-limiter.ts";
 
 const WRONG_TOKENS = { burst: 20, perSecond: 0.2 };
 const MAX_STRANGERS = 10_000;
@@ -10,7 +10,7 @@ const digestOf = (text: string): Buffer => createHash("sha256").update(text).dig
 export const randomToken = (): string => randomBytes(24).toString("base64url");
 export const isLoopbackAddress = (address: string): boolean => /^((::ffff:)?127\.|::1$|localhost$)/i.test(address);
 
-export class Refusal extends Error {
+export class HttpError extends Error {
   readonly status: number;
 
   constructor(status: number, message: string) {
@@ -19,11 +19,11 @@ export class Refusal extends Error {
   }
 }
 
-/** Who gets in. Each check throws a `Refusal`. */
-export class Door {
+/** Who gets in. Each check throws a `HttpError`. */
+export class Authenticator {
   readonly #token: string;
   readonly #isOurName: (name: string) => boolean;
-  readonly #strangers = new Map<string, Allowance>();
+  readonly #strangers = new Map<string, RateLimiter>();
   readonly #tickets = new Set<string>();
 
   constructor(token: string, isOurName: (name: string) => boolean) {
@@ -39,21 +39,21 @@ export class Door {
       .toLowerCase()
       .replace(/\.local$/, "");
     if (!isIP(name) && ![own, `${own}.local`, "localhost"].includes(name) && !(name && this.#isOurName(name)))
-      throw new Refusal(403, "This server does not answer to that name. Add it to web.allowed_hosts.");
+      throw new HttpError(403, "This server does not answer to that name. Add it to web.allowed_hosts.");
     const origin = headers.get("origin");
     if (origin !== null && URL.parse(origin)?.host.replace(/:443$/, "") !== host?.host.replace(/:443$/, ""))
-      throw new Refusal(403, "A page from another origin may not use this server.");
+      throw new HttpError(403, "A page from another origin may not use this server.");
   }
 
   checkToken({ headers }: Request, url: URL, address: string): void {
     // On loopback, a lock-out would let any local program shut the user out.
     const guesses = isLoopbackAddress(address) ? undefined : this.#allowanceOf(address);
-    if (guesses?.isSpent) throw new Refusal(429, "Too many wrong tokens came from this address. Wait a minute.");
+    if (guesses?.isSpent) throw new HttpError(429, "Too many wrong tokens came from this address. Wait a minute.");
     const given =
       /^Bearer +(.+)$/i.exec(headers.get("authorization") ?? "")?.[1] ?? url.searchParams.get("token") ?? "";
     if (timingSafeEqual(digestOf(given), digestOf(this.#token))) return;
     guesses?.take();
-    throw new Refusal(401, "This needs the token that cjh web printed, as Authorization: Bearer or ?token=.");
+    throw new HttpError(401, "This needs the token that cjh web printed, as Authorization: Bearer or ?token=.");
   }
 
   /** Stands for the token once, where others may see it, as on a browser's command line. */
@@ -65,13 +65,13 @@ export class Door {
 
   redeem(ticket: string): string {
     if (this.#tickets.delete(digestOf(ticket).toString("hex"))) return this.#token;
-    throw new Refusal(401, "That link has been used.");
+    throw new HttpError(401, "That link has been used.");
   }
 
-  #allowanceOf(address: string): Allowance {
+  #allowanceOf(address: string): RateLimiter {
     if (this.#strangers.size >= MAX_STRANGERS) this.#strangers.delete(this.#strangers.keys().next().value ?? "");
-    const allowance = this.#strangers.get(address) ?? new Allowance(WRONG_TOKENS);
-    this.#strangers.set(address, allowance);
-    return allowance;
+    const limiter = this.#strangers.get(address) ?? new RateLimiter(WRONG_TOKENS);
+    this.#strangers.set(address, limiter);
+    return limiter;
   }
 }

@@ -1,24 +1,24 @@
 import type { VNode } from "preact";
-import { setToken } from "../link/token.ts";
+import { setToken } from "../api/token.ts";
 import { Ask } from "../parts/ask.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { retry } from "../state/connection.ts";
-import type { GateState } from "../state/view.ts";
+import type { EntryScreenState } from "../state/view.ts";
 import { SetUp } from "./set-up.tsx";
 
 /** What fills the page while it cannot be in a session. */
-export function Gate({ gate }: { gate: GateState }): VNode {
+export function EntryScreen({ entryScreen }: { entryScreen: EntryScreenState }): VNode {
   return (
     <main class="gate">
       <div>
         <Icon name="star" />
-        {gate.kind === "set-up" && <SetUp />}
-        {gate.kind === "token" && <Unlock wasRefused={gate.wasRefused} />}
-        {gate.kind === "failure" && (
+        {entryScreen.kind === "set-up" && <SetUp />}
+        {entryScreen.kind === "token" && <Unlock wasRefused={entryScreen.wasRefused} />}
+        {entryScreen.kind === "failure" && (
           <>
             <h1>No session could be started</h1>
             <p class="problem" role="alert">
-              {gate.text}
+              {entryScreen.text}
             </p>
             <button type="button" class="button primary" onClick={retry}>
               Try again

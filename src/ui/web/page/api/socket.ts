@@ -1,6 +1,6 @@
 import type { Frame } from "../../../../live/hub/frames.ts";
 import type { ClientMessage } from "../../../../live/hub/messages.ts";
-import { isTokenRefused } from "./api.ts";
+import { isTokenRefused } from "../api/rest.ts";
 import { keepToken, token } from "./token.ts";
 
 const FIRST_RETRY_MS = 250;
@@ -10,7 +10,7 @@ const QUIET_MS = 8000;
 
 export interface Listener {
   opened(): void;
-  heard(frame: Frame): void;
+  onFrame(frame: Frame): void;
   dropped(): void;
   refused(): void;
 }
@@ -57,7 +57,7 @@ export class Socket {
       const frame: Frame = JSON.parse(data);
       this.#failures = 0;
       this.#watch();
-      if (frame.type !== "ack" || frame.action !== "ping") this.#listener.heard(frame);
+      if (frame.type !== "ack" || frame.action !== "ping") this.#listener.onFrame(frame);
       else {
         this.#quietMs = QUIET_MS;
         this.#pongs.shift()?.();

@@ -4,7 +4,7 @@ export interface Rate {
 }
 
 /** How many more times something may happen now. It refills steadily. */
-export class Allowance {
+export class RateLimiter {
   readonly #rate: Rate;
   #left: number;
   #at = performance.now();

@@ -1,22 +1,22 @@
 import { Client } from "../../live/hub/client.ts";
-import type { Hub } from "../../live/hub/hub.ts";
-import type { Room } from "../../live/hub/room.ts";
-import type { Outbox } from "./outbox.ts";
-import { View } from "./view.ts";
+import type { SessionManager } from "../../live/hub/session-manager.ts";
+import type { SharedSession } from "../../live/hub/shared-session.ts";
+import type { ChatOutbox } from "./outbox.ts";
+import { ChatView } from "./view.ts";
 
 /** Shows one turn of a session that the chat has left: that of a schedule which it set there. */
-export class Visit {
-  readonly #view: View;
+export class ScheduledTurnView {
+  readonly #view: ChatView;
   readonly #client: Client;
 
-  constructor(hub: Hub, room: Room, outbox: Outbox, onEnd: () => void) {
-    this.#view = new View(outbox, room.controller.redactor.redact);
-    this.#client = new Client(hub, (frame) => {
+  constructor(manager: SessionManager, shared: SharedSession, outbox: ChatOutbox, onEnd: () => void) {
+    this.#view = new ChatView(outbox, shared.controller.redactor.redact);
+    this.#client = new Client(manager, (frame) => {
       this.#view.draw(frame);
       if (frame.type === "done") this.end();
       else if (!frame.session_id) onEnd();
     });
-    this.#client.enter(room);
+    this.#client.enter(shared);
   }
 
   /** Says whether the button was one of its own. */
@@ -27,7 +27,7 @@ export class Visit {
   }
 
   cancel(): void {
-    this.#client.room?.controller.interrupt();
+    this.#client.shared?.controller.interrupt();
   }
 
   end(): void {
