@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, setDefaultTimeout, test } from "bun:test";
 import { copyFileSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadConfig } from "../../src/config/load.ts";
-import { LiveSession } from "../../src/live/live-session.ts";
+import { SessionController } from "../../src/live/session-controller.ts";
 import { acquireModel, releaseModel } from "../../src/local/engine/loaded-models.ts";
 import { until } from "../support/scene.ts";
 import { KEYS as K, openTui } from "../support/screen.ts";
@@ -81,21 +81,22 @@ test("two sessions on one set of weights, interleaved, answer as each does alone
   const env = { CJH_CONFIG_DIR: s.config };
   const order = [];
   const open = () =>
-    LiveSession.open(
+    SessionController.open(
       { cwd: s.work, env, choice: {}, chat: true, limits: {} },
-      { attended: false, onEvent: (e) => e.type === "delta" && order.push(e.session_id) },
+      { onEvent: (e) => e.type === "delta" && order.push(e.session_id) },
     );
   const sessions = [await open(), await open()];
   const together = await Promise.all(
-    sessions.map(async (live, at) => {
+    sessions.map(async (controller, at) => {
       const replies = [];
-      for (const message of talks[at]) replies.push((await live.chat(message)).reply);
+      for (const typed of talks[at])
+        replies.push((await controller.send({ typed, files: [] }, "next turn").turn).reply);
       return replies;
     }),
   );
   const progress = { signal: new AbortController().signal, onPart: (part) => order.push(part.progress) };
   const third = await acquireModel(await loadConfig(env, undefined, () => {}), model, async () => false, progress);
-  await Promise.all([releaseModel(third), ...sessions.map((live) => live.close())]);
+  await Promise.all([releaseModel(third), ...sessions.map((controller) => controller.close())]);
   expect(order.pop()).toBe(0);
   expect(together).toEqual(alone);
   expect(alone[0][0]).not.toBe(alone[1][0]);
