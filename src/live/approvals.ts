@@ -8,7 +8,7 @@ export type DownloadTool = typeof DOWNLOAD;
 
 const EXPIRES_IN_MS = 30 * 60_000;
 
-/** The questions that wait for a person. Any front end that watches the session may answer. */
+/** Holds the approval requests that wait for a person. Any client of the session may answer. */
 export class Approvals {
   readonly #emit: (event: AgentEvent) => void;
   readonly #waiting = new Map<string, (answer: Answer) => void>();
@@ -52,7 +52,7 @@ export class Approvals {
   }
 }
 
-/** What cjh itself asks to download, where the question is not about a model's call. */
+/** Describes what cjh wants to download. Returns undefined if the request is about a tool call instead. */
 export function describeDownload({ tool, args }: Pick<Question, "tool" | "args">): string | undefined {
   return tool === DOWNLOAD ? `${args.what}` : undefined;
 }

@@ -11,7 +11,7 @@ const TIMEOUT_MS = 60_000;
 const TOO_LARGE = "it is over 20 MB";
 
 export interface MessageAttachments {
-  /** To follow the message. */
+  /** The text to append to the message. */
   text: string;
   files: Attachment[];
 }
@@ -28,14 +28,16 @@ export interface TypedMessage {
   files: UploadedFile[];
 }
 
-/** The files that the user has named, by path or URL: text goes into the message, and an image or a PDF beside it. */
+/**
+ * Reads files that the user has named by path or URL. Text is inlined in the message, and images and PDFs are attached.
+ */
 export function readAttachments(names: readonly string[], cwd: string): Promise<MessageAttachments> {
   const read = async (typed: string): Promise<Buffer> =>
     gathered(isUrl(typed) ? await download(typed) : opened(matchName(absolutePath({ cwd, root: cwd }, typed))));
   return attachedAll(names.map((typed) => [shortened(typed), read(typed)]));
 }
 
-/** The same for files that were sent, in base 64. */
+/** Does what `readAttachments` does for files that a client has uploaded. */
 export function decodeAttachments(files: readonly UploadedFile[]): Promise<MessageAttachments> {
   const read = async (data: string): Promise<Buffer> => {
     const bytes = attempt(() => Uint8Array.fromBase64(data));
@@ -45,7 +47,7 @@ export function decodeAttachments(files: readonly UploadedFile[]): Promise<Messa
   return attachedAll(files.map(({ name, data }) => [name, read(data)]));
 }
 
-/** A stored message, as it could be sent again. */
+/** Splits a logged message into its typed text and its files, so that it can be edited and sent again. */
 export function toTypedMessage(message: string, attachments: readonly Attachment[] = []): TypedMessage {
   const { typed, files } = splitAttached(message);
   const texts = files.flatMap(({ name, text }) =>
@@ -68,7 +70,7 @@ async function attachedAll(files: [name: string, bytes: Promise<Buffer>][]): Pro
 }
 
 const isUrl = (name: string): boolean => /^https?:\/\//i.test(name);
-/** A link's password and query may be secrets. */
+/** Removes a URL's password and query, which may be secrets. */
 const shortened = (name: string): string => (isUrl(name) ? name.replace(/(?<=:\/\/)[^/]*@|\?.*/g, "") : name);
 
 async function attachedFile(name: string, bytes: Buffer): Promise<MessageAttachments> {

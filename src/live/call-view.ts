@@ -2,7 +2,7 @@ import type { Json, JsonObject } from "#cjh-core";
 import { type Called, countLines, isObject, parseJson, plural, tailOf } from "#cjh-core/toolkit";
 import { startOf, toneOf } from "../tools/shell/wording.ts";
 
-// How every front end words a call.
+// These functions describe a tool call in the same words for every front end.
 
 const TAIL_CHARS = 8000;
 const EXIT = /^\[exit (\d+)\]$\n?/m;
@@ -12,7 +12,7 @@ function objectOf(args: Json | undefined): JsonObject {
   return isObject(value) ? value : {};
 }
 
-/** The call itself, where it went through `use_tool`. */
+/** Unwraps a call that was made through `use_tool`. Any other call is returned as it is. */
 export function innerCall(outer: string, given: JsonObject | string): { name: string; args: JsonObject } {
   const all = objectOf(given);
   const { name, args, ...others } = all;
@@ -20,7 +20,7 @@ export function innerCall(outer: string, given: JsonObject | string): { name: st
   return { name, args: objectOf(args ?? others) };
 }
 
-/** The argument that says most about a call. */
+/** Returns the argument that says most about a call. */
 export function summarizeArgs(args: JsonObject): string {
   const { command, pattern, path, url, query, prompt, subagent_type } = args;
   if (typeof subagent_type === "string" && typeof prompt === "string") return `${subagent_type}: ${prompt}`;
@@ -28,7 +28,7 @@ export function summarizeArgs(args: JsonObject): string {
   return [command, pattern, path, url, query, ...Object.values(args)].find((value) => typeof value === "string") ?? "";
 }
 
-/** In a few words. Empty while it runs. */
+/** Describes how a call ended, in a few words. The text is empty while the call is running. */
 export function outcomeOf({ state, content, diff }: Called): string {
   const end = tailOf(content, TAIL_CHARS);
   if (state === "running") return "";
@@ -41,7 +41,7 @@ export function outcomeOf({ state, content, diff }: Called): string {
   return lines === 1 && content.length <= 30 ? content.trim() : lines > 0 ? plural(lines, "line") : "";
 }
 
-/** The few lines that say most about why a call failed. */
+/** Picks the few lines that say most about why a call failed. */
 export function failureRows(content: string, count: number): string[] {
   const rows = filledRows(tailOf(content, TAIL_CHARS).replace(EXIT, ""));
   const first = rows.findIndex((row) => toneOf(startOf(row)) === "failure");

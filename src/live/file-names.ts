@@ -4,7 +4,10 @@ import { Scope } from "../workspace/search/scope.ts";
 const MAX_NAMES = 200_000;
 const MAX_MS = 5000;
 
-/** The files under the working folder that are not ignored, for completion. A huge folder gives those found in time. */
+/**
+ * Lists the working folder's files that are not ignored, for completion. In a huge folder it returns those found in
+ * time.
+ */
 export async function fileNames(place: Place): Promise<string[]> {
   const names: string[] = [];
   try {

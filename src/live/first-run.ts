@@ -7,7 +7,7 @@ import type { Config } from "../config/load.ts";
 import { saveKey, saveSetting } from "../config/save.ts";
 import { createHost } from "../platform/host.ts";
 
-// What a guided set-up does, once the user has chosen.
+// These functions save the choices that a user makes in the first-run set-up.
 
 export interface LocalServer {
   name: string;

@@ -3,18 +3,21 @@ import { tailOf } from "#cjh-core/toolkit";
 
 const OUTPUT_CHARS = 8000;
 
-/** Of compressed events. What is older is in the log, though without notices and timings. */
+/**
+ * The limit on the compressed events of ended turns. Older turns are read from the log, which has no notices or
+ * timings.
+ */
 const ENDED_BYTES = 256 * 1024;
 
-/** A session's latest events, for a watcher that comes late. */
+/** Keeps a session's latest events, to replay them to a client that joins late. */
 export class ReplayBuffer {
-  /** The id of the first entry of the log that it tells of. */
+  /** The id of the first log entry that the buffered events cover. */
   since: number;
   readonly #nextId: () => number;
-  /** The latest turns that have ended, compressed: most sessions never get a late watcher. */
+  /** The latest ended turns. They are compressed, because most sessions never have a client that joins late. */
   readonly #ended: { bytes: Uint8Array<ArrayBuffer>; nextId: number }[] = [];
   #events: SessionEvent[] = [];
-  /** When each question that still waits expires. */
+  /** The time at which each waiting approval request expires. */
   readonly #deadlines = new Map<string, number>();
 
   /** `nextId` gives the id of the entry that will be logged next. */
@@ -40,14 +43,17 @@ export class ReplayBuffer {
     if (event.type === "approval_resolved") this.#deadlines.delete(event.request_id);
     if (event.type !== "done") return;
     const kept = JSON.stringify(events.filter(({ type }) => type !== "tool_output"));
-    // A copy, since the compressor's own buffer may be as large as what it was given.
+    // The bytes are copied, because the compressor's own buffer may be as large as its input.
     this.#ended.push({ bytes: new Uint8Array(Bun.zstdCompressSync(kept, { level: 1 })), nextId: this.#nextId() });
     this.#events = [];
     while (this.#ended.length > 1 && this.#ended.reduce((sum, { bytes }) => sum + bytes.length, 0) > ENDED_BYTES)
       this.since = this.#ended.shift()?.nextId ?? this.since;
   }
 
-  /** What is over, and what is under way if the session `isActive`. Only a question that still waits is asked again. */
+  /**
+   * Splits the events into those of ended work and, if `isActive`, those of running work. Only approval requests that
+   * still wait are replayed.
+   */
   parts(isActive: boolean): { past: SessionEvent[]; present: SessionEvent[] } {
     const cut = isActive ? 0 : this.#events.length;
     const present = this.#events.slice(cut).flatMap((event): SessionEvent[] => {

@@ -7,15 +7,17 @@ import { workspaceOf } from "../workspace/paths.ts";
 import type { SessionManager } from "./hub/session-manager.ts";
 import type { SharedSession } from "./hub/shared-session.ts";
 
-/** Looking at the clock and the folder, with no timer a schedule, copes with sleep, far dates and other processes. */
+/** Schedules are polled. Unlike a timer for each one, polling copes with sleep, far dates and other processes. */
 const POLL_MS = 1000;
-/** A server in the schedule's own workspace gets the first turn. */
+/**
+ * A server in another workspace waits this long, so that one in the schedule's own workspace can claim the run first.
+ */
 const OTHER_WORKSPACE_DELAY_MS = 2 * POLL_MS;
 const LONGEST_RETRY_MS = 30_000;
-/** A session that was opened in vain is left free for a while. */
+/** A session that could not run its schedule is not reopened for this long, so that other processes can use it. */
 const REOPEN_MS = 5 * 60_000;
 
-/** What has kept one run from starting so far. */
+/** Records why a due schedule has not started, and when to try again. */
 interface Delay {
   retryAt: number;
   failures: number;
@@ -29,7 +31,7 @@ export class ScheduleRunner {
   readonly #delays = new Map<string, Delay>();
   #damage: string[] = [];
 
-  /** `report` is for the person who started the server. */
+  /** `report` prints a line for the person who started the server. */
   constructor(manager: SessionManager, report: (text: string) => void) {
     this.#manager = manager;
     this.#report = report;

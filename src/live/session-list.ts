@@ -2,7 +2,7 @@ import { listSessions } from "../store/sessions/catalogue.ts";
 
 const LOOKED_AT = 200;
 
-/** A line for each stored session, the newest first. */
+/** Lists the stored sessions, one on each line, the newest first. */
 export async function sessionList(configFolder: string, { most = Infinity, json = false }): Promise<string> {
   const lines: string[] = [];
   if (json) return JSON.stringify(await Array.fromAsync(listSessions(configFolder)));
@@ -16,7 +16,7 @@ export async function sessionList(configFolder: string, { most = Infinity, json 
   return lines.join("\n") || "There are no sessions yet.";
 }
 
-/** The newest in one folder, of the newest few hundred anywhere. */
+/** Finds a folder's newest sessions. Only the newest few hundred sessions of all folders are searched. */
 export async function recentSessions(
   configFolder: string,
   cwd: string,
@@ -31,7 +31,7 @@ export async function recentSessions(
   return recent;
 }
 
-/** Like `5 min ago`, and the date from a week on. */
+/** Formats a time like `5 min ago`, or as a date if it is a week or more ago. */
 export function ago(at: number): string {
   const minutes = Math.floor((Date.now() - at) / 60_000);
   if (minutes < 60) return minutes < 1 ? "just now" : `${minutes} min ago`;

@@ -3,11 +3,11 @@ import { type Listed, listSessions } from "../store/sessions/catalogue.ts";
 import { sessionsFolder } from "../store/sessions/format.ts";
 import { ripgrep } from "../workspace/search/ripgrep.ts";
 
-/** Those whose title or folder has `words`, or in which the user or the model said them, in any letter case. */
+/** Finds the sessions whose title, folder or messages contain `words`, in any letter case. */
 export async function findSessions(configFolder: string, words: string, signal: AbortSignal): Promise<Listed[]> {
   const all = await Array.fromAsync(listSessions(configFolder));
   const [wanted, folder] = [words.trim().toLowerCase(), sessionsFolder(configFolder)];
-  // A sub-agent's session is reached by a search, or from its lead's.
+  // A sub-agent's session is listed only in search results. Otherwise it is reached from its parent's.
   if (!wanted || !existsSync(folder)) return all.filter(({ role }) => !role);
   const literal = JSON.stringify(wanted)
     .slice(1, -1)

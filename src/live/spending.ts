@@ -17,7 +17,7 @@ export interface Spent {
 
 export type Spending = Record<"days" | "models" | "sessions" | "total", Spent[]>;
 
-/** What every stored session has spent. */
+/** Adds up what the stored sessions have spent. */
 export async function spending(configFolder: string): Promise<Spending> {
   const groups = {
     days: new Map<string, Spent>(),

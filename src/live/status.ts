@@ -8,7 +8,10 @@ const MARKS = { pending: "[ ]", doing: "[>]", done: "[x]" };
 
 export const taskLine = ({ status, content }: Task): string => `${MARKS[status]} ${content}`;
 
-/** The branch, or the start of a detached commit's id. It is read from files, since a repository can make git run code. */
+/**
+ * Returns the branch, or the start of a detached commit's id. It reads files, because a repository can make git run
+ * code.
+ */
 export function readGitBranch({ place: { root } }: Agent): string | undefined {
   if (!root) return undefined;
   const linked = /^gitdir: (.*)/.exec(smallFile(join(root, ".git"), MAX_BYTES).trim())?.[1];

@@ -8,7 +8,7 @@ const MARKS: Record<FinishReason, string> = {
   error: "✗ failed ·",
 };
 
-/** Like `✓ 2 rounds · 3 tools · 42.6s · 1.53K tokens · 99% cached`. */
+/** Formats a turn's summary, like `✓ 2 rounds · 3 tools · 42.6s · 1.53K tokens · 99% cached`. */
 export function summaryLine(
   reason: FinishReason,
   { rounds, tools, duration_ms, tokens, prompt_tokens, cached, cost }: TurnSummary,

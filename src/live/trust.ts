@@ -4,7 +4,7 @@ import { readRecord, writeRecord } from "../config/project.ts";
 
 const MAX_NAMED = 20;
 
-/** What trusting the project would switch on, where it is not trusted as it is now. */
+/** Describes what trusting the project would enable. Returns undefined if its current settings are trusted already. */
 export function describeUntrusted({ project }: Config): string | undefined {
   if (!project || project.trusted) return undefined;
   const listed = few([...project.files.keys()], MAX_NAMED);

@@ -29,7 +29,7 @@ export interface UndoRequest extends Omit<MoveRequest, "only"> {
 }
 
 export interface UndoPlan {
-  /** What it will do, or that there is nothing to do. */
+  /** Describes what `apply` will do, or says that there is nothing to do. */
   text: string;
   /** The same as `text`, where there are several changes for the user to choose from. */
   checklist?: Checklist;

@@ -15,7 +15,10 @@ interface Origin extends TypedMessage {
   sender: Sender;
 }
 
-/** Follows each message until the session has logged it. One that a turn ends without logging goes back to its sender. */
+/**
+ * Tracks each message until the session has logged it. If a turn ends without logging a message, that message goes back
+ * to its sender.
+ */
 export class UnsentMessages {
   readonly #agent: Agent;
   #pending: { text: string; origin: Origin }[] = [];
@@ -59,7 +62,7 @@ export class UnsentMessages {
     return v.is(v.array(v.string()), stored) ? stored : [];
   }
 
-  /** The turn may have failed because nothing can be saved, and it has reported that already. */
+  /** Errors are ignored, because the turn may have failed for the same reason and has then reported it already. */
   #save(texts: string[]): void {
     const { session, redactor } = this.#agent;
     attempt(() => {

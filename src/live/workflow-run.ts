@@ -29,7 +29,7 @@ export interface StepState {
 
 interface RunListener extends SessionListener {
   onStep(step: StepState, problem?: string): void;
-  /** Whether something may be downloaded. */
+  /** Asks the user whether something may be downloaded. */
   confirm(question: string): Promise<boolean>;
 }
 
@@ -39,7 +39,7 @@ interface Request {
   cluster: Partial<Cluster>;
 }
 
-/** One run of a workflow, or one more try at it. */
+/** One run of a workflow, either new or resumed. */
 export class WorkflowRun {
   readonly id: string;
   readonly steps = new Map<string, StepState>();
@@ -68,7 +68,7 @@ export class WorkflowRun {
     this.#stopping.abort(new CjhError("cancelled", "Interrupted."));
   }
 
-  /** Rejects only where nothing began. */
+  /** Rejects only if the run could not start. Later failures are in the result. */
   async run({ file, input, cluster }: Request): Promise<TurnResult> {
     const launch = this.#launch;
     const folder = configFolder(launch.env);
@@ -143,7 +143,7 @@ export class WorkflowRun {
         : "error";
     const spent = sumOf([...this.steps.values()].map(({ summary }) => summary));
     const summary = { ...spent, duration_ms: Math.round(performance.now() - began) };
-    // For whoever goes on in this session with -c.
+    // The model sees this note if the user continues the session with -c.
     session.append({
       type: "user",
       text: wellFormed(`That workflow ended with:\n${error?.message ?? reply}`),
@@ -159,7 +159,7 @@ export class WorkflowRun {
   #errorFor(failure: Failure): CjhError {
     const { signal } = this.#stopping;
     const { code, message }: Failure = signal.aborted ? asCjhError(signal.reason) : failure;
-    // Being stopped does not explain a failure of another kind, whose message may say where the work is.
+    // An interrupt does not explain a refusal, whose message may say where the work is, so both are shown.
     const other = signal.aborted && failure.code === "refused" ? `\n${failure.message}` : "";
     const advice = `To go on, run it again with --resume ${this.id}`;
     return new CjhError(code === "conflict" ? "refused" : code, `${message}${other}\n${advice}`);
@@ -193,7 +193,7 @@ function checkProvider(config: Config, { name, provider, model }: Role): void {
   }
 }
 
-/** The flags win over what the run remembers. */
+/** Command-line flags override the cluster that a resumed run has stored. Returns undefined for a local run. */
 export function resolveCluster(flags: Partial<Cluster>, known?: Cluster): Cluster | undefined {
   const { address = known?.address, remote = known?.remote, queue = known?.queue } = flags;
   if (address === undefined && remote === undefined && queue === undefined) return undefined;

@@ -11,15 +11,15 @@ const MAX_OFFERED = 500;
 
 type UserEntry = Extract<Entry, { type: "user" }>;
 
-/** The user's own messages, as they were stored. A session in which nothing was said has no file. */
+/** Reads the user's own messages from the log. A session with no messages has no log file. */
 async function readUserEntries(agent: Agent, id: string): Promise<UserEntry[]> {
   const entries = await openStored(agent.config.folder, id).then(wholePath, (): Entry[] => []);
   return entries.filter((entry): entry is UserEntry => entry.type === "user" && entry.note === undefined);
 }
 
 export async function resume({ agent }: CommandContext, id: string): Promise<CommandResult> {
-  if (!id) throw new CjhError("usage", "Say which: /resume ID. /sessions lists them.");
-  if (id === agent.session.id) return { kind: "text", text: "This is that session." };
+  if (!id) throw new CjhError("usage", "/resume needs the ID of a session. /sessions lists them.");
+  if (id === agent.session.id) return { kind: "text", text: "You are in that session already." };
   return {
     kind: "switch",
     destination: { resume: id },
@@ -27,7 +27,7 @@ export async function resume({ agent }: CommandContext, id: string): Promise<Com
   };
 }
 
-/** This folder's come first. */
+/** The sessions of the current folder come first. */
 export async function sessionMenu({ agent: { config, place, session } }: CommandContext): Promise<Menu> {
   const [here, elsewhere]: [MenuItem[], MenuItem[]] = [[], []];
   for await (const { id, title, at, cwd, parent, role } of listSessions(config.folder)) {
@@ -65,15 +65,15 @@ export async function forkMenu({ agent }: CommandContext): Promise<Menu | undefi
     line: `/fork ${index + 1}`,
   }));
   const items = [{ label: "Here, with all the history", line: "/fork here" }, ...earlier.reverse()];
-  return messages.length > 0 ? { title: "Fork here, or to say an earlier message anew", items } : undefined;
+  return messages.length > 0 ? { title: "Fork here, or from an earlier message to edit it", items } : undefined;
 }
 
-/** The session's family: the one that it was first forked from, and all forks under that, each by its last message. */
+/** Lists the session that this one was first forked from and all forks under it, each labelled by its last message. */
 export async function treeMenu({ agent }: CommandContext): Promise<Menu> {
   const all = await Array.fromAsync(listSessions(agent.config.folder));
   const byId = new Map(all.map((each) => [each.id, each]));
   const children = Map.groupBy(all.toReversed(), ({ parent }) => parent);
-  // Logs that were edited by hand may name each other.
+  // The set guards against a cycle, since logs that were edited by hand may name each other as parents.
   const line = new Set<Listed>();
   for (let at = byId.get(agent.session.id); at && !line.has(at); at = byId.get(at.parent ?? "")) line.add(at);
   const root = [...line].at(-1);

@@ -1,3 +1,6 @@
+// This folder holds the slash commands, which `COMMANDS` lists. A command returns a `CommandResult` and never talks to a
+// front end. The session controller runs it, and `apply-result.ts` carries out the result.
+
 import { existsSync } from "node:fs";
 import { closest, distance } from "fastest-levenshtein";
 import { CjhError } from "#cjh-core";
@@ -23,33 +26,33 @@ const COMMANDS: readonly SlashCommand[] = [
     summary: "Start a new session",
     run: async () => ({ kind: "switch", destination: {}, describe: ({ session }) => `Started session ${session.id}.` }),
   },
-  { name: "resume", usage: "[ID]", summary: "Go on with a stored session", run: resume, menu: sessionMenu },
+  { name: "resume", usage: "[ID]", summary: "Resume a stored session", run: resume, menu: sessionMenu },
   {
     name: "sessions",
     summary: "List stored sessions",
     run: async ({ agent }) => ({ kind: "text", text: await sessionList(agent.config.folder, { most: 20 }) }),
     menu: sessionMenu,
   },
-  { name: "fork", usage: "[N]", summary: "Go on in a copy, or from your Nth message", run: fork, menu: forkMenu },
+  { name: "fork", usage: "[N]", summary: "Continue in a copy, or from your Nth message", run: fork, menu: forkMenu },
   { name: "tree", usage: "[ID]", summary: "Show this session's branches, or go to one", run: tree, menu: treeMenu },
   {
     name: "folder",
     usage: "[PATH]",
-    summary: "Say where to work, if the session's folder is gone",
+    summary: "Choose a new folder, if the session's is gone",
     run: setFolder,
     menu: folderMenu,
   },
   {
     name: "model",
     usage: "[NAME]",
-    summary: "Go on with another model",
+    summary: "Switch to another model",
     run: async (context, name) => ({ kind: "text", text: await switchModel(context, name) }),
     menu: ({ agent }) => modelMenu(agent),
   },
   {
     name: "provider",
     usage: "[NAME] [KEY]",
-    summary: "Go on with another provider; a key is saved",
+    summary: "Switch to another provider, and save its key",
     run: async (context, words) => ({ kind: "text", text: await switchProvider(context, words) }),
     menu: async ({ agent }) => providerMenu(agent),
   },
@@ -89,13 +92,13 @@ const COMMANDS: readonly SlashCommand[] = [
   {
     name: "undo",
     usage: "[PATH]",
-    summary: "Take back the file changes of this session's last turn",
+    summary: "Undo the file changes of this session's last turn",
     run: async (context, path) => (await import("./undo.ts")).undoOrRedo(context, "undo", path),
   },
   {
     name: "redo",
     usage: "[PATH]",
-    summary: "Bring back what was undone",
+    summary: "Redo what was undone",
     run: async (context, path) => (await import("./undo.ts")).undoOrRedo(context, "redo", path),
   },
   {
@@ -113,7 +116,7 @@ const COMMANDS: readonly SlashCommand[] = [
   },
   {
     name: "mcp",
-    summary: "Show the MCP servers, and try again those that failed",
+    summary: "Show the MCP servers, and retry those that failed",
     anyTime: true,
     async run({ agent }) {
       const { statusText } = await import("../../extensions/mcp/status.ts");
@@ -138,7 +141,7 @@ const COMMANDS: readonly SlashCommand[] = [
   {
     name: "settings",
     usage: "[show]",
-    summary: "Show what is set, and where",
+    summary: "Show the settings and their files",
     anyTime: true,
     async run({ agent }, argument) {
       if (!/^(show|)$/i.test(argument)) throw new CjhError("usage", "/settings takes only the word show.");
@@ -149,7 +152,7 @@ const COMMANDS: readonly SlashCommand[] = [
   {
     name: "quit",
     aliases: ["exit"],
-    summary: "Leave; so does Ctrl+D",
+    summary: "Quit; Ctrl+D does the same",
     anyTime: true,
     run: async () => ({ kind: "quit" }),
   },

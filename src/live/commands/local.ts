@@ -8,7 +8,7 @@ import type { Agent } from "../../harness/agent.ts";
 import { tuningOf } from "../../local/tuning.ts";
 import type { Menu, MenuItem } from "./types.ts";
 
-/** Those that hold from the next request. The others need the model loaded again. */
+/** These settings apply from the next request. The other local settings need the model to be loaded again. */
 const NAMES = [
   "thinking",
   "temperature",
@@ -30,7 +30,7 @@ function shown({ config: { settings }, session }: Agent, name: Name): string {
 /** `/local [setting value]` */
 export async function tuneLocal(agent: Agent, words: string): Promise<string> {
   const [typed = "", word = "", ...extra] = words.toLowerCase().split(/[\s=]+/);
-  const usage = "/local SETTING VALUE changes one, and saves it. The value default takes that back.";
+  const usage = "/local SETTING VALUE changes one, and saves it. The value default resets it.";
   if (!typed) return [...NAMES.map((name) => `  ${name} ${shown(agent, name)}`), usage].join("\n");
   const name = NAMES.find((each) => bareKey(each) === bareKey(typed));
   if (!name || !word || extra.length > 0) throw new CjhError("usage", `${usage} The settings are ${NAMES.join(", ")}.`);

@@ -23,7 +23,7 @@ export function describeModelInUse({ config, choice, session }: Agent): string {
   return `Using ${name}, from ${preset.name} at ${hostOf(baseUrl)}.`;
 }
 
-/** A local model may be loading, and would make the change wait. */
+/** Switches the model. It first cancels any load of a local model, which would make the switch wait. */
 async function use(context: CommandContext, choice: Choice): Promise<void> {
   const { preset, model } = connectionFor(context.agent.config, choice);
   if (preset === LOCAL) await (await import("../../local/supply/gguf.ts")).checkModel(model);
@@ -57,7 +57,9 @@ async function listOffered(connection: ReturnType<typeof connectionFor>): Promis
   return (await listModels(host, connection).catch(() => [])).map(({ id }) => id);
 }
 
-/** The named models, and those that the provider offers. Where none is set up, there is no current one. */
+/**
+ * Lists the models named in the settings and those that the provider offers. `current` is undefined if none is set up.
+ */
 export async function modelNames(
   config: Config,
   choice: Choice,
@@ -113,7 +115,7 @@ export async function switchProvider(context: CommandContext, argument: string):
   const general = layered<Choice>(config.settings, chosenByVariables(config));
   const ownUrl = vendorVariable(config, preset, "BASE_URL");
   const hasOwn = Boolean(ownUrl ?? vendorKey(config, preset)) || preset.needsKey === false;
-  // A gateway that belongs to no provider goes on serving one of which nothing else is known.
+  // If the configured base URL is a gateway of no known provider, it also serves a provider that has no key or URL.
   const staysAtGeneral = presetOf(general) === preset || (!hasOwn && general.base_url && !presetOf(general));
   if (!staysAtGeneral && !hasOwn)
     throw new CjhError("usage", `There is no key for ${preset.name}. Give one: /provider ${preset.name} KEY`);

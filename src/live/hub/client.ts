@@ -13,13 +13,13 @@ import type { FrameSubscriber, SharedSession } from "./shared-session.ts";
 type Result = Omit<Ack, "type" | "action">;
 
 interface Options {
-  /** Whether it keeps its session open now. */
+  /** Whether the client keeps its session open at the moment. */
   keepsOpen?: () => boolean;
-  /** It has an editor to which unsent messages can return. */
+  /** Whether the client has a draft to which unsent messages can return. */
   hasDraft?: boolean;
 }
 
-/** One user's connection, on any channel. It is in one session at a time, and hears only that. */
+/** One remote user's connection. It turns wire messages into calls on the controller of the session that it is in. */
 export class Client implements FrameSubscriber {
   readonly send: (frame: Frame) => void;
   readonly keepsOpen: () => boolean;
@@ -46,7 +46,7 @@ export class Client implements FrameSubscriber {
     return this.#shared;
   }
 
-  /** Opens a new session without a word. If that fails, the first message says why. */
+  /** Opens a new session and sends no frame. If that fails, the client's first message gets the error. */
   begin(): void {
     this.#last = this.#ensureSession().catch(() => {});
   }
@@ -62,7 +62,7 @@ export class Client implements FrameSubscriber {
         if (acknowledged) this.#sendPayload({ type: "ack", action, ...acknowledged });
       })
       .catch((error) => {
-        // Nothing watches the folder, so a refused message is how the members learn that it is gone.
+        // Nothing watches the folder, so the clients learn that it is gone only when a message is refused.
         if (this.#shared?.controller.folderQuestion) this.#shared.refresh();
         this.fail(action, error);
       });
@@ -79,7 +79,7 @@ export class Client implements FrameSubscriber {
     return true;
   }
 
-  /** Joins a room, and hears only what happens from now on. */
+  /** Joins a session. The client gets only the frames from now on. */
   enter(shared: SharedSession | undefined): void {
     const former = this.#shared;
     this.#shared = this.#isClosed ? undefined : shared;
@@ -143,7 +143,7 @@ export class Client implements FrameSubscriber {
             message: words ? `The user said no: ${words}` : undefined,
           })
         )
-          throw new CjhError("usage", "That question no longer waits, or is another session's.");
+          throw new CjhError("usage", "That approval request is no longer waiting, or belongs to another session.");
         return { result: {} };
       }
       case "load_model":
@@ -197,7 +197,7 @@ export class Client implements FrameSubscriber {
 
   async #confirm(leftOut?: number[]): Promise<Result> {
     const confirmation = this.#confirmation;
-    if (!confirmation) throw new CjhError("usage", "Nothing waits to be confirmed.");
+    if (!confirmation) throw new CjhError("usage", "There is nothing to confirm.");
     // A confirmation that is refused because a turn is running can be sent again.
     if (!this.#shared?.controller.state.isBusy) this.#confirmation = undefined;
     return { text: await confirmation.accept(leftOut), announced: true };

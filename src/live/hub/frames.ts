@@ -3,7 +3,7 @@ import type { Item, Round } from "#cjh-core/toolkit";
 import type { UploadedFile } from "../attached-files.ts";
 import type { Checklist, Menu } from "../commands/types.ts";
 
-// What a client is sent. docs/web-api.md describes these, and what a client sends, which is in messages.ts.
+// These are the frames that a client is sent. What a client sends is in messages.ts. docs/web-api.md describes both.
 
 export interface StateFields {
   model: string;
@@ -14,7 +14,7 @@ export interface StateFields {
   branch?: string;
   /** A turn or a command runs. */
   busy: boolean;
-  /** Its model is being downloaded or loaded. */
+  /** The model is being downloaded or loaded. */
   loading: boolean;
   /** Messages that wait for the next round, and those that wait for the next turn. */
   steering: readonly string[];
@@ -32,15 +32,15 @@ export interface StateFields {
   jobs: { id: string; command: string; code?: number }[];
 }
 
-/** What came of a client's message. Only its sender gets it. */
+/** The result of a client's message. Only the sender gets it. */
 export interface Ack {
   type: "ack";
   action: string;
   text?: string;
-  /** For the user to edit and send. */
+  /** Text for the user to edit and send. */
   draft?: string;
   files?: UploadedFile[];
-  /** The whole session has heard `text` as a notice. */
+  /** Every client of the session has been sent `text` as a notice. */
   announced?: true;
   /** The choices of a command that was sent with `menu`. Each is a line to send as another command. */
   menu?: Menu;
@@ -59,7 +59,10 @@ export type Payload =
   /** Messages that a turn ended without logging, for the user to edit and send again. Only one client gets them. */
   | ({ type: "unsent" } & Pick<Ack, "draft" | "files">)
   | ({ type: "state" } & StateFields)
-  /** A failure of the client's own message, which is no part of the session. `no_model` calls for first-run set-up. */
+  /**
+   * The failure of the client's own message, which other clients do not see. The code `no_model` asks for first-run
+   * set-up.
+   */
   | { type: "error"; message: string; code: string; retryable: boolean; action: string };
 
 /** `session_id` is empty while the client is in none. */

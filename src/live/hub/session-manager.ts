@@ -1,3 +1,6 @@
+// This folder shares sessions with remote clients. A `SessionManager` holds the open sessions of a process, a
+// `SharedSession` sends one session's events as numbered frames, and a `Client` is one user's connection.
+
 import { CjhError } from "#cjh-core";
 import { attempt } from "#cjh-core/toolkit";
 import { configFolder } from "../../config/folder.ts";
@@ -6,40 +9,43 @@ import { deleteSession } from "../../store/sessions/manage.ts";
 import { SessionController } from "../session-controller.ts";
 import { SharedSession } from "./shared-session.ts";
 
-/** A page that reloads finds its shell as it was. After this, another process may have the session. */
+/**
+ * An unwatched session stays open this long, so that a page that reloads finds its shell unchanged. After that, another
+ * process may open it.
+ */
 const IDLE_SECONDS = 30;
-/** For whoever opened a session to join it. */
+/** How long a newly opened session waits for its first client. */
 const JOIN_GRACE_MS = 30_000;
 const MAX_SESSIONS = 1000;
-/** With more open sessions than this, none starts a shell before it needs one. */
+/** When more sessions than this are open, each starts its shell only when it first needs one. */
 const MAX_WARM = 4;
 
-/** A way for messages to come in, and for replies and approvals to go out. Each user of one is a `Client`. */
+/** A transport for remote users, such as the web server or Telegram. Each of its users is a `Client`. */
 export interface Channel {
-  /** For the person who starts it: who can reach the agent this way. */
+  /** Lines that tell the person who starts the channel who can reach the agent through it. */
   audience: string[];
   close(): Promise<void>;
 }
 
-/** The running sessions of one process, which any channel may join. */
+/** Opens, shares and closes the sessions of one process. Clients of any channel may join them. */
 export class SessionManager {
   readonly launch: Launch;
   readonly configFolder: string;
-  /** Each hears of every room that opens, before anything happens in it. */
+  /** These listeners are called for every session that opens, before anything happens in it. */
   readonly onOpen = new Set<(shared: SharedSession) => void>();
-  /** Each hears of a schedule's turn, just before it starts. */
+  /** These listeners are called just before a schedule's turn starts. */
   readonly onSchedule = new Set<(shared: SharedSession) => void>();
   readonly #idleMs: number;
-  /** What `/model` chose in sessions that have closed. It holds over this run's flags. */
+  /** The models that `/model` chose in sessions that have since closed. They override this run's flags on resume. */
   readonly #choices = new Map<string, Launch["choice"]>();
   readonly #sessions = new Map<string, SharedSession>();
   /** Sessions that are being opened or closed. */
   readonly #pendingChanges = new Map<string, Promise<unknown>>();
   readonly #timers = new Map<SharedSession, Timer>();
-  /** Its session is the terminal's, which opens and closes it. */
+  /** The session that a terminal shares with `/web`. The terminal opens and closes it, and this class never does. */
   #terminalSession: SharedSession | undefined;
 
-  /** `secrets` are kept from every model and log. */
+  /** `secrets` are redacted from every request and log. */
   constructor(launch: Launch, secrets: readonly string[], idleSeconds = IDLE_SECONDS) {
     this.#idleMs = idleSeconds * 1000;
     this.launch = {
@@ -64,7 +70,7 @@ export class SessionManager {
     return this.#sessions.get(id);
   }
 
-  /** The room of the session to resume, which may be open already, or else of a new one. */
+  /** Opens a new session, or the one in `changes.resume`. A session that is open already is returned as it is. */
   async open(changes: Partial<Launch> = {}): Promise<SharedSession> {
     const id = typeof changes.resume === "string" && !changes.fork ? changes.resume : undefined;
     while (id && this.#pendingChanges.has(id)) await this.#pendingChanges.get(id);
@@ -84,7 +90,10 @@ export class SessionManager {
     return id ? this.#trackChange(id, opening) : opening;
   }
 
-  /** Opens the session that a command given in `shared` goes to. If that is the room's own, all its members follow. */
+  /**
+   * Opens the session that a command in `shared` switches to. If that reopens `shared` itself, all its clients move
+   * too.
+   */
   async openFrom(shared: SharedSession, changes: Partial<Launch>): Promise<SharedSession> {
     if (changes.resume !== shared.id || changes.fork) return this.open(changes);
     if (shared === this.#terminalSession)
@@ -99,7 +108,9 @@ export class SessionManager {
     return next;
   }
 
-  /** Serves a session that a front end of this process has open. Those who watched its last one follow. */
+  /**
+   * Shares the session that this process's terminal has open. The clients of the terminal's last session move to it.
+   */
   host(controller: SessionController): SharedSession {
     const former = this.#terminalSession;
     if (former?.controller === controller) return former;
@@ -111,7 +122,7 @@ export class SessionManager {
     return this.#terminalSession;
   }
 
-  /** Stops its turn, and frees the session. */
+  /** Stops the session's turn and closes it, so that another process can open it. */
   async closeSession(shared: SharedSession): Promise<void> {
     if (shared === this.#terminalSession) throw new CjhError("busy", "That session is open in the terminal.");
     if (this.#sessions.get(shared.id) !== shared) return;
@@ -173,13 +184,13 @@ export class SessionManager {
     return shared;
   }
 
-  /** Each session has read the settings for itself. */
+  /** Every session has its own copy of the settings, so a new theme must be copied to each. */
   #spreadTheme(theme: string | undefined): void {
     for (const { controller } of this.sessions)
       if (controller.config.settings.theme !== theme) controller.adoptTheme(theme);
   }
 
-  /** One in which nothing was said is not worth keeping. */
+  /** Restarts the timer that closes an idle session. A session with no messages is closed at once. */
   #scheduleIdleClose(shared: SharedSession, ms = shared.controller.state.hasMessages ? this.#idleMs : 0): void {
     clearTimeout(this.#timers.get(shared));
     this.#timers.delete(shared);

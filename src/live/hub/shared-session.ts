@@ -7,11 +7,11 @@ import type { Frame, Payload, StateFields } from "./frames.ts";
 const JOB_POLL_MS = 1000;
 
 export interface FrameSubscriber extends Partial<Sender> {
-  /** Must not wait, or throw. */
+  /** This must neither block nor throw. */
   send(frame: Frame): void;
-  /** The room is gone, and `next` stands in for it. */
+  /** Is called when the session closes. `next` is the session that replaces it, if there is one. */
   evict(next: SharedSession | undefined): void;
-  /** Whether it keeps the room open now. One that does not still hears all, until the room closes. */
+  /** Whether this client keeps the session open. A client that does not still gets every frame until it closes. */
   keepsOpen(): boolean;
 }
 
@@ -60,7 +60,7 @@ export class SharedSession {
     this.#onChange();
   }
 
-  /** Sends all that a member has missed, at once, so that no event falls between that and the next. */
+  /** Sends a client all that it has missed. This is synchronous, so that no new event can fall in between. */
   catchUp(subscriber: FrameSubscriber): void {
     const { entries, past, present } = this.controller.readMissed();
     const transcript = new Transcript();
@@ -72,7 +72,7 @@ export class SharedSession {
       ...present,
       { type: "state", ...this.#readState() },
     ];
-    // Joined deltas are fewer than those that were sent, so the numbers count back from the newest.
+    // Deltas were merged, so there are fewer frames than were first sent. They are numbered back from the newest.
     this.#seq = Math.max(this.#seq, payloads.length - 1);
     for (const [at, payload] of payloads.entries())
       subscriber.send({ ...payload, session_id: this.id, seq: this.#seq - payloads.length + 1 + at });

@@ -1,3 +1,6 @@
+// This folder serves editors over the Agent Client Protocol, on stdin and stdout. Each session that the editor opens is
+// a `Thread`, which submits its prompts to a session controller and sends the events back as protocol updates.
+
 import { agent, ndJsonStream, PROTOCOL_VERSION, RequestError } from "@agentclientprotocol/sdk";
 import { CjhError } from "#cjh-core";
 import { asCjhError } from "#cjh-core/toolkit";
@@ -8,7 +11,7 @@ import { type Invocation, usage } from "../cli/arguments.ts";
 import { onStopSignal } from "../cli/terminal.ts";
 import { Threads } from "./threads.ts";
 
-/** Room for a few attached files of the largest size, in base 64. */
+/** This fits a few attached files of the largest size, in base 64. */
 const MAX_MESSAGE_MB = 128;
 const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;

@@ -5,7 +5,7 @@ import { attempt, oneLine } from "#cjh-core/toolkit";
 import { summarizeArgs } from "../../live/call-view.ts";
 import { absolutePath, type Place } from "../../workspace/paths.ts";
 
-// A call in the protocol's terms.
+// These functions describe a tool call in the terms of the Agent Client Protocol.
 
 const TITLE_CHARS = 200;
 const KINDS: [ToolKind, RegExp][] = [
@@ -32,7 +32,7 @@ export function headingOf(place: Place, name: string, args: JsonObject): Omit<To
   };
 }
 
-/** Editors draw Markdown. In a fence that it cannot close, text stays text. */
+/** Editors render Markdown, so text is wrapped in a code fence that the text itself cannot close. */
 export function fenced(text: string): string {
   const longest = text.matchAll(/`{3,}/g).reduce((most, [run]) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
@@ -43,11 +43,13 @@ export function verbatim(text: string): ToolCallContent[] {
   return text.trim() ? [{ type: "content", content: { type: "text", text: fenced(text) } }] : [];
 }
 
-/** Each changed passage with the lines around it, which the log keeps, so a replay shows what was shown live. */
+/**
+ * Returns each changed passage with its context lines. The log keeps these, so a replay matches what was shown live.
+ */
 export function changesIn(place: Place, diff: Diff, isNew: boolean): Required<Pick<ToolCall, "content" | "locations">> {
   const path = absolutePath(place, diff.path);
   const hunks = attempt(() => parsePatch(diff.unified_diff)[0]?.hunks);
-  // One that was cut for its size has no two sides.
+  // A diff that was truncated cannot be split into its old and new text.
   if (!hunks) return { content: verbatim(diff.unified_diff), locations: [{ path }] };
   const [first] = hunks;
   const above = Math.max(0, first?.lines.findIndex((line) => !line.startsWith(" ")) ?? 0);

@@ -15,12 +15,12 @@ import { printable } from "../cli/terminal.ts";
 import { changesIn, headingOf, verbatim } from "./calls.ts";
 import type { EditorView } from "./view.ts";
 
-/** Puts a session's questions to the editor. Only a yes that was on offer is a yes. */
+/** Sends a session's approval requests to the editor. Only an allow option that was offered counts as approval. */
 export class Permissions {
   readonly #controller: SessionController;
   readonly #client: AgentContext;
   readonly #view: EditorView;
-  /** What ends each waiting question, however it is settled. */
+  /** For each waiting request, the function to call when it is resolved, whoever resolves it. */
   readonly #endings = new Map<string, (allow: boolean) => void>();
 
   constructor(controller: SessionController, client: AgentContext, view: EditorView) {

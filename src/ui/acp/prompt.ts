@@ -4,7 +4,7 @@ import { CjhError } from "#cjh-core";
 import { attempt } from "#cjh-core/toolkit";
 import { decodeAttachments, type MessageAttachments } from "../../live/attached-files.ts";
 
-/** What the user typed, with each mentioned file named in its place, and the contents that came with it. */
+/** Returns the typed text, with each mentioned file named in its place, and the files that came with it. */
 export async function readPrompt(blocks: ContentBlock[]): Promise<{ typed: string; attached: MessageAttachments }> {
   const files: { name: string; data: string }[] = [];
   let typed = "";
@@ -26,7 +26,7 @@ export async function readPrompt(blocks: ContentBlock[]): Promise<{ typed: strin
   return { typed, attached: await decodeAttachments(files) };
 }
 
-/** A file's URI as its path, with the lines that were selected. */
+/** Turns a file's URI into its path, and keeps the selected lines. */
 function nameOf(uri: string): string {
   return attempt(() => fileURLToPath(uri) + new URL(uri).hash) ?? uri;
 }

@@ -16,7 +16,7 @@ export class Thread {
   readonly controller: SessionController;
   readonly controls: EditorControls;
   readonly #view: EditorView;
-  /** What happened before the editor could know the session's id. */
+  /** The events from before the editor knew the session's id. */
   readonly #early: SessionEvent[];
   /** The next notice repeats a command's result, which the editor has been shown already. */
   #skipsNextNotice = false;
@@ -53,7 +53,10 @@ export class Thread {
     return this.#view.replay();
   }
 
-  /** For the answer that opens it. The rest follows that answer, since an editor drops news of an unknown session. */
+  /**
+   * Returns the response that opens the session. Updates follow it, because an editor drops those of an unknown
+   * session.
+   */
   present(): ResumeSessionResponse {
     setTimeout(() => {
       for (const event of this.#early.splice(0)) this.#view.handleEvent(event);
@@ -101,7 +104,7 @@ export class Thread {
     const { error, finishReason } = (await this.#submit(blocks, signal)) ?? {};
     if (!error) return "end_turn";
     if (finishReason !== "limit" && error.code !== "refused") throw error;
-    // A stop reason carries no words, and these say what to do next.
+    // A stop reason has no text, so the error's message, which says what to do next, is shown separately.
     this.#view.showText(error.message);
     if (error.code === "refused") return "refusal";
     return error.code === "limit" && /token/.test(error.message) ? "max_tokens" : "max_turn_requests";

@@ -21,7 +21,7 @@ import { realPath } from "../../workspace/paths.ts";
 import { Thread } from "./thread.ts";
 
 const PAGE = 100;
-/** With more open sessions than this, none starts a shell before it needs one. */
+/** When more sessions than this are open, each starts its shell only when it first needs one. */
 const MAX_WARM = 4;
 
 /** The sessions that one editor has open. */
@@ -29,7 +29,7 @@ export class Threads {
   showsNotices = false;
   readonly #launch: Launch;
   readonly #open = new Map<string, Thread>();
-  /** Sessions open and close one at a time, so that none is left behind or meets its own lock. */
+  /** Sessions open and close one at a time, so that none is leaked or finds its own lock still held. */
   #last: Promise<unknown> = Promise.resolve();
 
   constructor(launch: Launch) {
@@ -57,7 +57,7 @@ export class Threads {
   resume(request: ResumeSessionRequest, client: AgentContext, replays: boolean): Promise<ResumeSessionResponse> {
     const { sessionId } = request;
     return this.#enqueue(async () => {
-      // A replay reads the log anew. A session in which nothing was said has none.
+      // A replay reopens the session to read its log. A session with no messages has no log, so it stays open.
       if (replays && this.find(sessionId)?.controller.state.hasMessages) await this.#closeThread(sessionId);
       const thread = this.find(sessionId) ?? (await this.#start(request, client, sessionId));
       if (replays) await thread.replay();
@@ -70,7 +70,7 @@ export class Threads {
     const [from, wanted] = [Number(cursor ?? 0), cwd && realPath(cwd)];
     const all: SessionInfo[] = [];
     for await (const { id, cwd: own, role, title, at } of listSessions(configFolder(this.#launch.env))) {
-      // One with a role is a sub-agent's, and no thread of the user's.
+      // A session with a role belongs to a sub-agent, so it is not listed.
       if (!own || role || (wanted && own !== wanted)) continue;
       if (all.length === from + PAGE) return { sessions: all.slice(from), nextCursor: `${from + PAGE}` };
       all.push({ sessionId: id, cwd: cwd || own, title, updatedAt: new Date(at).toISOString() });

@@ -28,7 +28,7 @@ export class EditorView {
     removed: (item) => this.#removed(item),
   });
   #sent: Promise<void> = Promise.resolve();
-  /** The card that says what the session waits for. */
+  /** The card that shows what the session is waiting for. */
   #status: { toolCallId: string; title: string } | undefined;
 
   constructor(controller: SessionController, client: AgentContext, showsNotices: boolean) {
@@ -38,7 +38,7 @@ export class EditorView {
   }
 
   send(update: SessionUpdate): void {
-    // It fails only once the editor has left, which closes the session.
+    // Sending fails only after the editor has left, and that closes the session anyway.
     this.#sent = this.#client.notify("session/update", { sessionId: this.#controller.id, update }).catch(() => {});
   }
 
@@ -46,7 +46,7 @@ export class EditorView {
     this.send({ sessionUpdate: "tool_call_update", ...call });
   }
 
-  /** cjh's own words. An editor may join them to the model's, so they are a paragraph. */
+  /** Shows text from cjh itself. It is sent as a paragraph, because an editor may append it to the model's text. */
   showText(text: string): void {
     this.#chunk("assistant", `\n\n${text}\n\n`, crypto.randomUUID());
   }
@@ -57,7 +57,7 @@ export class EditorView {
     else if (event.type === "done") this.#endWait(event.finish_reason === "stop" ? "completed" : "failed");
     else if (event.type !== "discard") this.#endWait("completed");
     if (event.type === "tasks") this.#plan(event.tasks);
-    // The editor shows the prompt itself, and an error is the answer to it.
+    // The editor shows the prompt itself, and it gets an error as the response to its request.
     if (event.type !== "user_message" && event.type !== "error") this.#transcript.hear(event);
   }
 
@@ -68,14 +68,14 @@ export class EditorView {
     return this.settle();
   }
 
-  /** Leaves nothing open, and resolves when the editor has been sent all. */
+  /** Closes every open card, and resolves when all updates have been sent to the editor. */
   settle(): Promise<void> {
     this.#endWait("completed");
     this.#transcript.items = [];
     return this.#sent;
   }
 
-  /** The id of the call that a question is about. */
+  /** Returns the id of the running call that an approval request is about. */
   runningCall(question: Question): string | undefined {
     const call = this.#transcript.items.findLast((item) => {
       if (item.role !== "tool" || item.state !== "running") return false;
@@ -103,7 +103,7 @@ export class EditorView {
       this.#chunk(item.role, more, this.#idOf(item));
   }
 
-  /** The protocol cannot take anything back. */
+  /** The protocol has no way to withdraw text that has been sent. */
   #removed(item: Item): void {
     if (item.role === "assistant") this.showText("*The reply above broke off, and does not count.*");
     else if (item.role === "tool" && item.state === "running")
@@ -128,7 +128,7 @@ export class EditorView {
   }
 
   #wait(title: string): void {
-    // Between prompts, nothing would end it.
+    // Between prompts, nothing would close the card.
     if (!this.#controller.state.isBusy) return;
     const former = this.#status;
     this.#status = { toolCallId: former?.toolCallId ?? crypto.randomUUID(), title };

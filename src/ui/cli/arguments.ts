@@ -109,7 +109,7 @@ function choiceOf({ model, provider, local }: Invocation["flags"]): Launch["choi
   return { model, provider: local ? "local" : provider };
 }
 
-/** For a command line that could not be read, whose failure must still come in the form that was asked for. */
+/** Finds the output mode in a command line that could not be parsed, so that the error comes in the requested form. */
 export function modeAsked(args: string[]): Mode {
   const { mode } = parseArgs({ args, options: OPTIONS, strict: false }).values;
   return MODES.find((each) => each === mode) ?? "text";

@@ -140,7 +140,7 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
   return stopped ? INTERRUPTED : code;
 }
 
-/** Piped lines are messages, and no answer to this. */
+/** Asks whether to trust the project, but only on a terminal: a piped line is a message, not an answer. */
 async function offerTrust({ env, cwd }: Launch, reader: LineReader): Promise<void> {
   const config = await loadConfig(env, findPlace(cwd).root, () => {});
   const offer = describeUntrusted(config);

@@ -57,7 +57,7 @@ const COMMANDS: Record<string, Command> = {
     (await import("./completions/command.ts")).completions(invocation, [...Object.keys(COMMANDS), RUN]),
 };
 
-/** It starts a command only before a YAML file's name, so it is not in the table. */
+/** `run` is a command only when a YAML file's name follows, so it is not in the table. */
 export const RUN = "run";
 
 export function commandIn(words: string[]): Command | undefined {

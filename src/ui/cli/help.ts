@@ -27,8 +27,8 @@ Usage
   cjh completions SHELL     Print the script for bash, zsh, fish or powershell
 
 Sessions
-  -c, --continue            Go on with this folder's latest session
-  --resume ID               Go on with that session
+  -c, --continue            Continue this folder's latest session
+  --resume ID               Resume that session
   --fork                    With either, go on in a copy
 
 Model

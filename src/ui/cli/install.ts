@@ -11,7 +11,7 @@ import { printable, stderr, stdout } from "./terminal.ts";
 
 const warn = (text: string): void => void stderr.line(printable(text));
 
-/** Only the user's own settings count: what is installed holds for every project. */
+/** Only the user's own settings are read, because what is installed applies to every project. */
 const loadServerConfig = ({ launch }: Invocation): Promise<Config> => loadConfig(launch.env, undefined, warn);
 
 export async function install(invocation: Invocation): Promise<number> {
@@ -23,7 +23,7 @@ export async function install(invocation: Invocation): Promise<number> {
   return await carryOut(await planInstall(shelf, origin, config, warn), invocation);
 }
 
-/** One that fails stops no other. */
+/** An installation that fails does not stop the others. */
 export async function update(invocation: Invocation): Promise<number> {
   const config = await loadServerConfig(invocation);
   const wanted = invocation.words[2]?.toLowerCase();

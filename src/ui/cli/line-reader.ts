@@ -8,14 +8,14 @@ const PASTE_MS = 15;
 
 export const MESSAGE_PROMPT = "> ";
 
-/** What the user types or pipes, a message at a time. */
+/** Reads what the user types or pipes in, one message at a time. */
 export class LineReader {
   readonly isTerminal = isatty(0) && stdout.isTerminal;
-  /** May take a message that arrives while nobody waits for one. */
+  /** Is offered each message that arrives while nobody is reading. It returns true if it took the message. */
   onUnasked = (_message: string): boolean => false;
   readonly #lines: Interface;
   readonly #queue: string[] = [];
-  /** Those who wait for a message. A question may come while the prompt waits, and is answered first. */
+  /** The pending reads. A question may be asked while the prompt is waiting, and then gets the next line. */
   readonly #waiting: { prompt: string; resolve(message: string | undefined): void }[] = [];
   #pasted: string[] = [];
   #timer: Timer | undefined;
@@ -47,7 +47,7 @@ export class LineReader {
     });
   }
 
-  /** Undefined at the end of input, or when abandoned. */
+  /** Resolves to undefined at the end of input, or if the read is abandoned. */
   async read(prompt: string): Promise<string | undefined> {
     if (this.#queue.length > 0 || this.#ended) return this.#queue.shift();
     if (this.isTerminal) {

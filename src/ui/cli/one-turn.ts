@@ -38,7 +38,7 @@ export async function oneTurn({ flags, words, launch }: Invocation, mode: Mode):
   } catch (error) {
     result = toUnstartedResult(asCjhError(error));
   }
-  // First, so that whoever reads the result finds the session free and nothing running.
+  // The session is closed first, so that whoever reads the result finds it unlocked and nothing running.
   await session?.close();
   report.finish(result, watched);
   return exitCodeOf(result);

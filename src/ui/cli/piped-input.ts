@@ -5,7 +5,7 @@ import { stderr } from "./terminal.ts";
 const MAX_BYTES = 16 * 1024 * 1024;
 const SILENCE_MS = 1000;
 
-/** All of stdin, unless that is a terminal or nothing. */
+/** Reads all of stdin, unless it is a terminal or nothing is connected to it. */
 export async function pipedInput(): Promise<string> {
   if (fstatSync(0).isCharacterDevice()) return "";
   const waiting = "cjh is waiting for stdin to end. If nothing is being piped in, add </dev/null.";

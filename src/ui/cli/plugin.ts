@@ -39,7 +39,7 @@ export async function plugin(invocation: Invocation): Promise<number> {
   return 0;
 }
 
-/** Succeeds only where a signature covers all of it. */
+/** Succeeds only if a signature covers the whole plugin. */
 async function verify(folder: string, config: Config): Promise<number> {
   const found = await readPlugin(folder, warn);
   try {

@@ -71,7 +71,7 @@ export async function withReader<T>(ask: (reader: LineReader) => Promise<T>): Pr
   return interrupted ? "interrupted" : answer;
 }
 
-/** For a command that has no chat. */
+/** Asks one question, for a subcommand that has no chat. */
 export function askOnce(question: string): Promise<"yes" | "no" | "none" | "interrupted"> {
   return withReader(async (reader) => {
     if (!reader.isTerminal) stderr.line(`${question} [y/N]`);

@@ -21,7 +21,7 @@ export function toUnstartedResult(error: CjhError): TurnResult {
   };
 }
 
-/** What one turn prints for a program to read. */
+/** Prints the result of a headless turn as text, JSON or JSON Lines. */
 export class Report {
   sessionId = "";
   /** Further fields of the JSON result. */
@@ -35,7 +35,7 @@ export class Report {
     this.#mode = mode;
   }
 
-  /** Returns false once nobody reads. */
+  /** Returns false once the reader has closed the stream. */
   handleEvent(event: SessionEvent): boolean {
     if (event.type === "notice" && event.level !== "info") stderr.line(event.text, "yellow");
     if (this.#mode === "json") this.#collect(event);

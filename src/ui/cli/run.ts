@@ -1,3 +1,6 @@
+// `ui/` holds the front ends. They reach sessions only through `live/`, and never import the harness. This folder is
+// the command line: this file reads the arguments, and starts a subcommand, a headless turn, line mode or the terminal UI.
+
 import { isatty } from "node:tty";
 import { asCjhError } from "#cjh-core/toolkit";
 import { version } from "../../../package.json";

@@ -5,7 +5,7 @@ import { write } from "../../platform/output.ts";
 const CODES = { dim: 2, bold: 1, red: 31, green: 32, yellow: 33 };
 export type Style = keyof typeof CODES;
 
-/** Both streams may be on the one terminal. */
+/** This is shared, because stdout and stderr may be the same terminal. */
 let eraseProgress: (() => void) | undefined;
 
 /** stdout or stderr. On a terminal, text from models and files stays text: it cannot move the cursor or hide itself. */
@@ -22,7 +22,7 @@ export class Stream {
     this.#styled = this.isTerminal && !process.env.NO_COLOR && process.env.TERM !== "dumb";
   }
 
-  /** Returns false once nobody reads. */
+  /** Returns false once the reader has closed the stream. */
   write(text: string, style?: Style): boolean {
     eraseProgress?.();
     if (text) this.#atLineStart = text.endsWith("\n");
@@ -30,7 +30,7 @@ export class Stream {
     return write(this.#fd, style && this.#styled ? `\x1b[${CODES[style]}m${safe}\x1b[0m` : safe);
   }
 
-  /** On a line of its own. */
+  /** Writes `text` on a line of its own. */
   line(text: string, style?: Style): boolean {
     this.endLine();
     return this.write(text, style) && this.write("\n");
@@ -70,7 +70,7 @@ export function printable(text: string): string {
     .replace(/(?![\n\t])[\p{Cc}\u202A-\u202E\u2066-\u2069]/gu, (char) => `\\u{${char.charCodeAt(0).toString(16)}}`);
 }
 
-/** Ctrl+C, kill, and a terminal that closes. */
+/** Calls `listener` on Ctrl+C, on `kill`, and when the terminal closes. */
 export function onStopSignal(listener: (signal: NodeJS.Signals) => void): void {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const) process.on(signal, () => listener(signal));
 }

@@ -42,7 +42,7 @@ export async function worker({ flags, launch }: Invocation): Promise<number> {
       stdout.line(`${name} ${summaryLine(problem ? "error" : "stop", outcome.spent)}${problem}`);
       return outcome;
     } catch (error) {
-      // It goes into Temporal's history.
+      // The message is redacted, because it goes into Temporal's history.
       const message = redact(messageOf(error));
       warn(`${name}: ${message}`);
       throw new Error(message);

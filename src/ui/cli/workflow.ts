@@ -75,7 +75,7 @@ interface Questions {
   settled(): Promise<void>;
 }
 
-/** Asks one at a time, each with the name of its step. */
+/** Asks one question at a time, each with the name of its step. */
 function questionsOn(reader: LineReader, run: () => WorkflowRun): Questions {
   const open = new Set<string>();
   const stepOf = new Map<string | undefined, string>();

@@ -4,26 +4,28 @@ import * as v from "valibot";
 import { attempt, parseJson } from "#cjh-core/toolkit";
 import { replaceFile } from "../../config/project.ts";
 
-/** As many as one answer to `getUpdates` holds. */
+/** This is the most that one `getUpdates` response holds. */
 const MAX_HEARD = 100;
 
 const BINDING = v.object({
-  /** The listed user who last wrote there. */
+  /** The allowed user who last wrote in the chat. */
   user: v.number(),
   session_id: v.optional(v.string()),
   /** An earlier version set this for an empty session in plan mode. It is applied once, and then removed. */
   planning: v.optional(v.boolean()),
-  /** The sessions that it has left with a schedule set. */
+  /** The sessions that the chat has left and that still have a schedule. */
   scheduled: v.optional(v.array(v.string())),
 });
 const STORED = v.object({ heard: v.array(v.number()), chats: v.record(v.string(), BINDING) });
 
 export type Binding = v.InferOutput<typeof BINDING>;
 
-/** What one bot must know after a restart. */
+/** Stores what a bot must remember across a restart. */
 export class BotState {
   readonly chats: Record<string, Binding>;
-  /** Ids, and not the highest: after a quiet week, Telegram starts from a random one. */
+  /**
+   * The ids of recent updates. The highest alone would not do, because Telegram picks a random id after a quiet week.
+   */
   #heard: number[];
   readonly #path: string;
 
@@ -36,7 +38,7 @@ export class BotState {
     this.#heard = stored?.heard ?? [];
   }
 
-  /** Says whether the update is new. It is stored as heard before it is run, so that no crash repeats it. */
+  /** Returns false if the update was seen before. It is recorded before it is run, so that a crash cannot repeat it. */
   recordUpdate(updateId: number): boolean {
     if (this.#heard.includes(updateId)) return false;
     this.#heard = [...this.#heard, updateId].slice(-MAX_HEARD);

@@ -11,7 +11,7 @@ const DOWNLOAD_MS = 120_000;
 const GAP_MS = 35;
 const LONGEST_RETRY_MS = 60_000;
 
-/** The Bot API. Every URL holds the token, so every failure is worded here. */
+/** Wraps the Bot API. Every URL contains the token, so all error messages are made here, without the URL. */
 export class Bot {
   readonly api: Api;
   readonly #token: string;
@@ -47,7 +47,7 @@ export class Bot {
     this.#warned.add(kind);
   }
 
-  /** In the form that a `chat` message takes. */
+  /** Downloads a file, in the form that a `chat` message takes. */
   async download(file: Document | PhotoSize, signal: AbortSignal): Promise<{ name: string; data: string }> {
     const name = "width" in file ? "photo.jpg" : (file.file_name ?? "file");
     const limit = (size = 0): void => {
@@ -83,7 +83,7 @@ export function statusOf(error: unknown): number | undefined {
   return error instanceof GrammyError ? error.error_code : undefined;
 }
 
-/** How long to wait before another try, where that can help. */
+/** Returns how long to wait before a retry, if a retry can help. */
 export function retryMs(error: unknown, failures: number): number | undefined {
   const status = statusOf(error);
   if (status && status !== 429 && status < 500) return undefined;

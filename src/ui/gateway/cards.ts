@@ -7,7 +7,7 @@ import type { ClientMessage } from "../../live/hub/messages.ts";
 import { printable } from "../cli/terminal.ts";
 import type { ChatOutbox, OutgoingMessage } from "./outbox.ts";
 
-/** About ten messages. */
+/** This is about ten Telegram messages. */
 const MAX_SHOWN_CHARS = 40_000;
 const MAX_MENU_ITEMS = 30;
 
@@ -24,7 +24,7 @@ export interface ButtonCard {
   isCode?: boolean;
 }
 
-/** Nothing can be allowed that has not been shown whole. */
+/** A call can be allowed only if the card shows all of it. */
 export function approvalCard(question: Question & { request_id: string }): ButtonCard {
   const { request_id, tool, args, reason, always, diff } = question;
   const answer = (label: string, allow: boolean, always?: boolean): Choice => ({
@@ -79,11 +79,11 @@ export class ButtonCards {
     return [...this.#open.keys()];
   }
 
-  /** It replaces any card of the same name. */
+  /** Shows a card, in place of any card of the same name. */
   show(name: string, { text, rows, isCode }: ButtonCard): void {
     this.close(name);
     const choices = new Map<string, Choice>();
-    // A button carries only a random id, so a press can stand for nothing but what was offered.
+    // A button carries only a random id, so a press can only choose something that was offered.
     const buttons = rows.map((row) =>
       row.map((choice) => {
         const callback_data = crypto.randomUUID();
@@ -105,7 +105,7 @@ export class ButtonCards {
     return undefined;
   }
 
-  /** Takes its buttons away, and adds what came of it. */
+  /** Removes a card's buttons, and appends the outcome to its text. */
   close(name: string, outcome?: string): void {
     const post = this.#open.get(name)?.post;
     if (!post) return;

@@ -14,7 +14,7 @@ import { ChatOutbox } from "./outbox.ts";
 import { ScheduledTurnView } from "./scheduled-turn-view.ts";
 import { ChatView, CONFIRMATION, MENU } from "./view.ts";
 
-/** The pictures of an album come as one message each. */
+/** Each picture of an album arrives as its own message, so the bot waits this long for the rest. */
 const ALBUM_MS = 1000;
 const CONFIRM_WITHIN_MS = 5 * 60_000;
 const WELCOME =
@@ -34,7 +34,7 @@ export interface Gateway {
   save(): void;
 }
 
-/** One Telegram chat, as a client of the hub. */
+/** One Telegram chat, as a client of the session manager. */
 export class Chat {
   readonly binding: Binding;
   readonly #gateway: Gateway;
@@ -42,7 +42,7 @@ export class Chat {
   readonly #outbox: ChatOutbox;
   readonly #view: ChatView;
   #redactor: Redactor;
-  /** By session. */
+  /** The keys are session ids. */
   readonly #scheduledTurns = new Map<string, ScheduledTurnView>();
   #last: Promise<unknown> = Promise.resolve();
   #unfinished = 0;
@@ -61,13 +61,13 @@ export class Chat {
     });
   }
 
-  /** Its session has been opened, by whomever. */
+  /** Is called when the chat's session has been opened, by this chat or by anyone else. */
   join(shared: SharedSession): void {
     this.#redactor = shared.controller.redactor;
     this.#client.enter(shared);
   }
 
-  /** A schedule is about to run there. */
+  /** Is called when a schedule is about to run in `shared`. */
   showScheduledTurn(shared: SharedSession): void {
     if (!this.binding.scheduled?.includes(shared.id)) return;
     this.#scheduledTurns.set(
@@ -89,7 +89,7 @@ export class Chat {
     }
   }
 
-  /** Says whether the button still worked. */
+  /** Returns false if the button no longer works. */
   press(data: string): boolean {
     const { name, choice } = this.#view.cards.find(data) ?? {};
     if (!name || !choice)
@@ -139,7 +139,10 @@ export class Chat {
     });
   }
 
-  /** Messages keep their order, however long a file takes. One that `leaves` the session works without it. */
+  /**
+   * Messages keep their order, however long a download takes. A command that `leaves` the session runs even if that
+   * session cannot be opened.
+   */
   #send(prepare: (signal: AbortSignal) => Promise<ClientMessage>, leaves = false): void {
     const signal = AbortSignal.any([this.#stop.signal, this.#gateway.stopping]);
     this.#unfinished++;
@@ -183,7 +186,7 @@ export class Chat {
     return shared;
   }
 
-  /** A session in which nothing was said or set is not stored, so it could not be opened again. */
+  /** An empty session is kept open, because it is not stored and so could not be opened again. */
   #needsSession(): boolean {
     const isEmpty = this.#client.shared?.controller.state.hasMessages === false;
     return isEmpty || this.#unfinished > 0 || this.#view.cards.names.includes(CONFIRMATION);

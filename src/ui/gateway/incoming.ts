@@ -4,13 +4,13 @@ import { mayHoldKey } from "../../live/input-syntax.ts";
 const UNREADABLE = ["voice", "audio", "video", "video_note", "animation", "sticker", "location", "contact", "poll"];
 const BARE_KEY = /^(sk-[\w-]{20,}|\d{6,}:[\w-]{30,})$/;
 
-/** What a message from a listed user asks for. */
+/** What a message from an allowed user asks for. */
 export type IncomingRequest =
   | { kind: "chat"; text: string; file?: Document | PhotoSize }
   | { kind: "command"; name: string; line: string }
   | { kind: "key" | "unreadable" };
 
-/** Undefined for another bot's command, and for news of the chat itself. */
+/** Returns undefined for another bot's command, and for a service message about the chat itself. */
 export function parseIncoming(
   message: Message,
   botName: string,
@@ -23,7 +23,7 @@ export function parseIncoming(
   const [, name = "", addressee, rest = ""] = /^[/／]([\w-]+)(?:@(\w+))?(\s.*)?$/s.exec(text) ?? [];
   if (addressee && addressee.toLowerCase() !== botName.toLowerCase()) return undefined;
   const line = `/${name}${rest}`;
-  // Forwarded words are someone else's.
+  // A forwarded message was written by someone else, so it is never run as a command.
   if (file || message.forward_origin || !name) return text || file ? { kind: "chat", text, file } : undefined;
   if (/^provider$/i.test(name) && mayHoldKey(line)) return { kind: "key" };
   return { kind: "command", name: name.toLowerCase(), line };

@@ -7,14 +7,14 @@ const GAP_MS = { chat: 1000, group: 3000 };
 const TYPING_EVERY_MS = 5000;
 const MAX_WAITING = 1000;
 
-/** Something to show, in as many messages as it takes. */
+/** Text to show, which is split over as many Telegram messages as it needs. */
 export interface OutgoingMessage {
-  /** Asked only when a message may be sent, so a slow Bot API costs a stream nothing. */
+  /** This is called only when a message may be sent, so a slow Bot API does not slow a streaming reply. */
   text(): string;
   isStreaming?(): boolean;
-  /** In a fixed-width block. */
+  /** Whether the text is shown in a fixed-width block. */
   isCode?: boolean;
-  /** Under its last message, so that all of it has been shown by then. */
+  /** The buttons go under the last message, so that the user has seen all of the text before them. */
   buttons?: InlineKeyboardButton[][];
 }
 
@@ -27,11 +27,11 @@ interface Step {
   post: OutgoingMessage;
   kind: "send" | "change";
   take(): Promise<void>;
-  /** Goes on as if it had worked. */
+  /** Records the step as done, although it failed. */
   skip(): void;
 }
 
-/** Makes one chat show what its posts say, as fast as Telegram allows. */
+/** Sends and edits one chat's messages to match their current text, as fast as Telegram's rate limits allow. */
 export class ChatOutbox {
   /** The topic of a forum that was last written in. */
   thread: number | undefined;
@@ -48,7 +48,7 @@ export class ChatOutbox {
     this.#chatId = chatId;
   }
 
-  /** For a new post, and for one that has changed. */
+  /** Call this for a new message, and again whenever its text has changed. */
   show(post: OutgoingMessage): void {
     if (!this.#refused.has(post)) this.#waiting.add(post);
     const [oldest] = this.#waiting;
@@ -97,7 +97,7 @@ export class ChatOutbox {
     this.#working = undefined;
   }
 
-  /** New messages keep their order. A post that has just been `changed` and streams on lets others by. */
+  /** New messages keep their order. A streaming message that has just been edited lets the others go first. */
   #next(changed?: OutgoingMessage): Step | undefined {
     let deferred: Step | undefined;
     for (const post of this.#waiting) {

@@ -5,7 +5,7 @@ export const PAGE_UNITS = 4096;
 
 const graphemes = new Intl.Segmenter();
 
-/** Pieces that join to `text`. They end at a line or a word where they can, and stay the same as the text grows. */
+/** Splits `text` into pages, at a line or a word where possible. Earlier pages stay the same as the text grows. */
 export function pagesOf(text: string): string[] {
   const pages: string[] = [];
   for (let at = 0; at < text.length; ) {

@@ -6,13 +6,13 @@ import type { ChatOutbox, OutgoingMessage } from "./outbox.ts";
 
 const GIST_CHARS = 100;
 const ECHO_CHARS = 1000;
-/** A post is worded anew for each edit, so a long turn takes several. */
+/** A message's text is rebuilt for each edit, so a long turn is split over several messages. */
 const ITEMS_A_POST = 40;
 const MARKS = { info: "", warning: "! ", error: "✗ " };
 
 type Passage = OutgoingMessage & { items: Item[] };
 
-/** A session's transcript, as it happens. Text and calls share a message, since few may be sent. */
+/** Streams a session's transcript to a chat. Text and calls share a message, because Telegram limits the rate. */
 export class Replies {
   readonly #outbox: ChatOutbox;
   readonly #redact: (text: string) => string;
@@ -26,13 +26,13 @@ export class Replies {
   }
 
   handleEvent(event: AgentEvent): void {
-    // The summary is a message of its own, since an edit makes no phone ring.
+    // The summary is a new message, because an edit triggers no notification.
     if (event.type === "done" || event.type === "user_message") this.interrupt();
     this.#transcript.hear(event);
     if (event.type === "done") this.reset();
   }
 
-  /** Something else has been said in the chat, so what follows goes below that. */
+  /** Is called when something else has been posted in the chat, so that later text goes below it. */
   interrupt(): void {
     this.#open = undefined;
   }
@@ -76,7 +76,7 @@ function textOf(items: Item[], redact: (text: string) => string): string {
   return items.map((item, at) => (at > 0 ? gap(at) : "") + wordsOf(item, redact)).join("");
 }
 
-/** A secret is taken out before any cut, which could leave a part of it. */
+/** Secrets are redacted before the text is cut, because a cut could leave part of one. */
 function wordsOf(item: Item, redact: (text: string) => string): string {
   switch (item.role) {
     case "user":

@@ -4,7 +4,7 @@ import type { SharedSession } from "../../live/hub/shared-session.ts";
 import type { ChatOutbox } from "./outbox.ts";
 import { ChatView } from "./view.ts";
 
-/** Shows one turn of a session that the chat has left: that of a schedule which it set there. */
+/** Shows a scheduled turn in the chat that set the schedule, after the chat has moved to another session. */
 export class ScheduledTurnView {
   readonly #view: ChatView;
   readonly #client: Client;
@@ -19,7 +19,7 @@ export class ScheduledTurnView {
     this.#client.enter(shared);
   }
 
-  /** Says whether the button was one of its own. */
+  /** Returns false if the button is not one of this view's. */
   press(data: string): boolean {
     const sends = this.#view.cards.find(data)?.choice.sends;
     if (sends) void this.#client.handle(sends);

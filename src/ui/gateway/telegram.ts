@@ -1,3 +1,6 @@
+// This folder is the Telegram bot. This file polls for updates, `chat.ts` makes each chat a client of the session
+// manager, and `outbox.ts` sends replies within Telegram's rate limits.
+
 import type { Update } from "grammy/types";
 import { messageOf } from "#cjh-core/toolkit";
 import { telegramToken } from "../../config/keys.ts";
@@ -11,12 +14,12 @@ import { Chat, type Gateway } from "./chat.ts";
 
 const API_URL = "https://api.telegram.org";
 const FAREWELL_MS = 3000;
-/** For a server that answers a long poll at once. */
+/** This pause avoids a busy loop if the server answers a long poll at once. */
 const SHORTEST_POLL_MS = 250;
 
 type Warn = (text: string) => void;
 
-/** Where it cannot start, `warn` hears why. `stopping` ends what comes in, and `close` what goes out. */
+/** If the bot cannot start, `warn` gets the reason. `stopping` ends the polling, and `close` ends the sending. */
 export function serveTelegram(
   manager: SessionManager,
   config: Config,
@@ -59,7 +62,7 @@ class Telegram implements Channel {
     this.#botState = botState;
     this.#users = users;
     this.#release = release;
-    // The chat of a user who is no longer listed hears no more of its session.
+    // A user who is no longer allowed gets no more updates from their session.
     for (const [id, binding] of Object.entries(botState.chats))
       if (users.includes(binding.user)) this.#add(Number(id), binding);
     gateway.manager.onOpen.add(this.#rejoin);
@@ -96,7 +99,8 @@ class Telegram implements Channel {
         const updates = await bot.api.getUpdates({ offset, timeout: POLL_SECONDS, allowed_updates });
         if (stopping.aborted) return;
         for (const update of updates) this.#route(update, name);
-        // Sending an offset once confirms all before it. Kept, it would hide ids that start again from lower down.
+        // An offset confirms all earlier updates, so it is sent only once. Repeating it would hide ids that restart
+        // lower.
         const last = updates.at(-1);
         offset = last && last.update_id + 1;
         failures = 0;
@@ -125,7 +129,7 @@ class Telegram implements Channel {
     const { api } = this.#gateway.bot;
     const worked = chat.press(press.data ?? "");
     api.answerCallbackQuery(press.id, worked ? {} : { text: "That no longer waits." }).catch(() => {});
-    // Such as those that a killed process left.
+    // Buttons can be stale, for example those that a killed process left.
     if (!worked && press.message) api.editMessageReplyMarkup(id, press.message.message_id).catch(() => {});
   }
 

@@ -3,14 +3,16 @@ import { approvalCard, ButtonCards, confirmationCard, menuCard } from "./cards.t
 import type { ChatOutbox } from "./outbox.ts";
 import { Replies } from "./replies.ts";
 
-// The names of cards. An approval's is its request's id.
+// These are the names of cards. An approval's card is named by its request's id.
 export const MENU = "menu";
 export const CONFIRMATION = "confirmation";
 
 /** Draws a client's frames in a Telegram chat. */
 export class ChatView {
   readonly cards: ButtonCards;
-  /** Messages from this chat that have yet to start their turn. Any other is repeated here, to explain its reply. */
+  /**
+   * This chat's messages whose turns have not started. A message from elsewhere is echoed here, to explain its reply.
+   */
   readonly own: string[] = [];
   readonly #outbox: ChatOutbox;
   readonly #redact: (text: string) => string;
@@ -35,7 +37,7 @@ export class ChatView {
       case "state":
         this.#isBusy = frame.busy;
         break;
-      // The chat is in another session, or in none. It has its own history.
+      // The chat has moved to another session, or to none. Telegram keeps its own history, so none is shown.
       case "history_messages":
         this.#isBusy = false;
         this.#replies.reset();

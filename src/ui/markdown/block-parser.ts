@@ -1,17 +1,17 @@
 import { headOf } from "#cjh-core/toolkit";
 
-/** A stretch of Markdown that is laid out by itself, so that a reply costs only what is in view or still growing. */
+/** A block of Markdown that is laid out by itself, so that only the visible or growing part of a reply costs time. */
 export interface Piece {
   source: string;
-  /** What follows the opening of the fence that it lies in. */
+  /** The info string of the code fence that the piece is in. */
   info?: string;
-  /** A blank row comes before it. */
+  /** Whether a blank row comes before the piece. */
   gap?: boolean;
-  /** It goes on with a line that was too long for one piece. */
+  /** Whether the piece continues a line that was too long for one piece. */
   joined?: boolean;
 }
 
-/** Where reading stands after a line. */
+/** The parser's state after a line. */
 interface State {
   piece?: Piece;
   /** The blank lines since the last of the piece. The opening of a fence counts as one. */
@@ -21,9 +21,9 @@ interface State {
   midLine?: boolean;
 }
 
-/** Past this, a piece ends at the next item of a list, or the next line of code that it can. */
+/** Past this length, a piece ends at the next list item or the next suitable line of code. */
 const USUAL_CHARS = 800;
-/** Past this, it ends with its line, and a line that is longer is cut. */
+/** Past this length, a piece ends with its current line. A longer line is cut. */
 const MOST_CHARS = 4000;
 const FENCE = /^( *)(`{3,}(?=[^`\n]*$)|~{3,})(.*)/;
 const FENCES = new RegExp(FENCE, "gm");
@@ -33,9 +33,9 @@ const TABLE_HEAD = /^.*\|.*\n[ :|]*-[ :|-]*(?=\n)/m;
 /** The start of a line whose meaning its next characters will decide. */
 const UNDECIDED = /^[\s`~=|:#*+-]*$/;
 
-/** Cuts Markdown into pieces as it arrives. They depend on the text alone, and not on how it was delivered. */
+/** Cuts Markdown into pieces as it streams. The pieces depend only on the text, and not on how it was chunked. */
 export class IncrementalBlockParser {
-  /** These never change again. */
+  /** These pieces are complete, and never change again. */
   readonly settled: Piece[] = [];
   #state: State = { blanks: 0 };
   #rest = "";

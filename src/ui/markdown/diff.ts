@@ -1,12 +1,15 @@
 export interface DiffRow {
-  /** None on a row that is about the diff, and not of the file. */
+  /** This is absent on a row that describes the diff instead of showing a line of the file. */
   sign?: "+" | "-" | " ";
-  /** In the new file, or in the old for a line that was removed. All of a diff's are padded to one width. */
+  /**
+   * The line number in the new file, or in the old one for a removed line. All numbers in a diff are padded to one
+   * width.
+   */
   number: string;
   text: string;
 }
 
-/** Of one file's diff, without its header. */
+/** Returns the rows of one file's diff, without its header. */
 export function diffRows(unifiedDiff: string): DiffRow[] {
   const start = unifiedDiff.search(/^@@/m);
   if (start < 0) return [];

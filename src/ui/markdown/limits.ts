@@ -1,9 +1,9 @@
-/** The lexer's time grows faster than its input in these, so text past them stays plain. */
+/** The lexer's time grows faster than its input with these features, so text that exceeds the limits stays plain. */
 const MOST_MARKS = 600;
 const TOO_DEEP = /^(?:[ \t]*(?:>|[-*+][ \t]|\d+[.)][ \t])){12}|^[ \t]{60}[-*+>\d]/m;
 const TOO_WIDE = /^(?:[^|\n]*\|){40}/m;
 
-/** Some grammars take time by the square of a line's length, and a line this long is data anyway. */
+/** Some grammars take quadratic time in a line's length, and a line this long is data anyway. */
 const LONG_LINE = /^.{500}/m;
 
 export function isTame(source: string): boolean {

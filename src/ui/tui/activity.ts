@@ -6,13 +6,13 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 120;
 const FLASH_MS = 2500;
 
-/** What cjh is doing or waiting for, in a few words. Its clock runs only while there is something. */
+/** Shows in a few words what cjh is doing or waiting for. Its timer runs only while there is something to show. */
 export class Activity {
   readonly #redraw: () => void;
   readonly #calls = new Map<string, string>();
   #doing: Span | undefined;
   #began = 0;
-  /** Pieces of work under way. */
+  /** The number of `during` calls that are under way. */
   #running = 0;
   #clock: Timer | undefined;
   #flash: Span | undefined;
@@ -74,7 +74,7 @@ export class Activity {
     this.#flash = undefined;
   }
 
-  /** Says something for a moment. */
+  /** Shows a message for a few seconds. */
   flash(text: string, tone: ColourRole = "accent"): void {
     clearTimeout(this.#flashTimer);
     this.#flash = { text, tone };

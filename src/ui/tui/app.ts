@@ -19,7 +19,7 @@ import { type Greeting, welcome } from "./views/welcome.ts";
 const JOBS_EVERY_MS = 1000;
 const WELCOME_ROWS = 14;
 
-/** All that is on the screen. `Conversation` and `Controls` change it. */
+/** Holds everything that is on the screen. `Conversation` and `Controls` change it. */
 export class App {
   readonly screen: Screen;
   readonly transcript: Transcript;
@@ -37,7 +37,7 @@ export class App {
   send = (_text: string): boolean => false;
   readonly quit: (code: number) => void;
   readonly #launch: Launch;
-  /** Unless the user has said, the panel is shown while something in it is unfinished. */
+  /** The user's choice, if any. Without one, the panel is shown while a task or a job is unfinished. */
   #showsTasks: boolean | undefined;
   #jobsClock: Timer | undefined;
 

@@ -8,7 +8,9 @@ import type { Key, Listener } from "./input/keyboard.ts";
 const TWICE_MS = 2500;
 const WHEEL_ROWS = 3;
 
-/** What keys and the mouse do. A dialog gets what has no meaning here, and the draft gets the rest. */
+/**
+ * Turns keys and the mouse into actions. A key with no global meaning goes to the open dialog, and then to the draft.
+ */
 export class Controls implements Listener {
   readonly #app: App;
   readonly #conversation: Conversation;
@@ -60,7 +62,7 @@ export class Controls implements Listener {
     redraw();
   }
 
-  /** Says whether the key had a meaning here. */
+  /** Returns false if the key has no global meaning. */
   #act(name: string): boolean {
     const app = this.#app;
     const { transcript, composer, dialogs } = app;
@@ -79,7 +81,7 @@ export class Controls implements Listener {
     return true;
   }
 
-  /** Esc and Ctrl+C each undo the innermost thing. */
+  /** Esc and Ctrl+C each close the innermost thing: a dialog, then a list, then the turn. */
   #back(isCtrlC: boolean): void {
     const { composer, dialogs, activity, transcript, controller } = this.#app;
     const { isBusy, isLoadingModel } = controller?.state ?? {};

@@ -16,7 +16,7 @@ import { askText } from "./dialogs/field.ts";
 import { pick } from "./dialogs/picker.ts";
 import { approve, confirmAction } from "./dialogs/questions.ts";
 
-/** A user may have turned to something else by now. */
+/** After a turn has run this long, the user may be looking elsewhere, and gets an alert. */
 const LONG_MS = 10_000;
 /** What is not needed for the first frame waits for this long. */
 const LATER_MS = 100;
@@ -30,13 +30,15 @@ PgUp, PgDn, the wheel    Scroll
 Ctrl+O, a click          Unfold all cards, or one
 Ctrl+Y, a drag           Copy the last reply, or what you select`;
 
-/** Takes what the user sends to the session, and the session's events to the screen. */
+/**
+ * The terminal UI's client of the session controller. It submits what the user sends, and shows the session's events.
+ */
 export class Conversation implements Sender {
   readonly sharing = new ShareSwitch();
   readonly #app: App;
-  /** Goes with the first message. */
+  /** The files from the command line, which go with the first message. */
   #attached: MessageAttachments | undefined;
-  /** From a session that is being opened. */
+  /** Notices from a session that is still being opened. They are shown once its transcript is. */
   readonly #early: string[] = [];
   readonly #questions = new Map<string, AbortController>();
   #theme: ThemeName | undefined;
@@ -205,7 +207,7 @@ export class Conversation implements Sender {
     if (leftOut) await accept(leftOut);
   }
 
-  /** Resolves to a command line. */
+  /** Resolves to the command line that the user picked, if any. */
   async #pick({ title, items, typedLine }: Menu): Promise<string | undefined> {
     const { dialogs } = this.#app;
     const item = await pick<MenuItem>(dialogs, title, items, {

@@ -15,12 +15,12 @@ const PROMPT = 2;
 
 type View = (width: number, height: number) => Line[];
 
-/** What there is to show. */
+/** The parts of the screen. */
 export interface Parts {
   themeRenderer: ThemeRenderer;
   main: View;
   tasks?: View;
-  /** Messages that the model gets at its next round. */
+  /** Messages that wait for the next round or for a later turn. */
   queued: readonly string[];
   activity: Span[];
   hint: string;
@@ -51,7 +51,7 @@ export function layOut(parts: Parts, columns: number, rows: number): ScreenFrame
     cursor = drawn.cursor && { x: x + drawn.cursor.x, y: y + drawn.cursor.y };
     stack([rule([{ text: dialog.title, tone: dialog.tone ?? "accent", bold: true }], dialog.hint, width, dialog.tone)]);
   } else {
-    // The last cell is the caret's, after a full row.
+    // One cell is reserved for the caret at the end of a full row.
     const inner = Math.max(2, width - PROMPT - Number(x === 0));
     const height = Math.min(composer.editor.rowsAt(inner), Math.max(1, Math.floor(rows * 0.4)));
     const prompt: Line = { spans: clip([{ text: "❯", tone: "accent", bold: true }], width) };

@@ -23,7 +23,10 @@ const WAYS = [
   { label: "Try the demo", detail: "offline; it only reads", setUp: undefined },
 ];
 
-/** Asks what must be asked before there can be a session. Resolves to none if the user leaves instead. */
+/**
+ * Asks about trust and first-run set-up if needed, and opens the session. Resolves to undefined if the user leaves
+ * instead.
+ */
 export async function openSession(launch: Launch, front: OpeningContext): Promise<SessionController | undefined> {
   const { dialogs, options, complain } = front;
   const config = await loadConfig(launch.env, findPlace(launch.cwd).root, () => {});

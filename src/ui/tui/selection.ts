@@ -34,7 +34,7 @@ export class Selection {
     this.#anchor = this.#head = undefined;
   }
 
-  /** Without margins, and with wrapped rows joined again. */
+  /** Returns the selected text without margins, and with wrapped rows joined again. */
   text(): string {
     const [from, to] = this.#ends() ?? [];
     if (!from || !to) return "";
@@ -47,7 +47,7 @@ export class Selection {
     return pieces.join("");
   }
 
-  /** The rows of the view, with what is selected marked. */
+  /** Returns the rows of the view with the selection highlighted. */
   over(lines: Line[]): Line[] {
     const [from, to] = this.#ends() ?? [];
     if (!from || !to) return lines;

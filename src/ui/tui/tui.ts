@@ -1,3 +1,6 @@
+// This folder is the full-screen terminal UI. `controls.ts` turns keys into actions, `conversation.ts` talks to the
+// session controller, and `app.ts` builds each frame from rows of styled text, which `screen/` paints.
+
 import { THEME_NAMES } from "../../config/themes.ts";
 import type { Invocation } from "../cli/arguments.ts";
 import { INTERRUPTED } from "../cli/report.ts";

@@ -4,12 +4,12 @@ import type { Launch } from "../../live/launch.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import type { ListenOptions } from "./server/address.ts";
 
-/** A token that the user chose is not repeated. */
+/** A link includes the token only if cjh generated it. */
 export function formatLinks(origins: string[], { token, isTokenNew }: ListenOptions, sessionId?: string): string[] {
   return origins.map((origin) => `${origin}/${isTokenNew ? `?token=${token}` : ""}${sessionId ? `#${sessionId}` : ""}`);
 }
 
-/** What whoever gets in can have the agent do. */
+/** Describes what anyone who gets access can make the agent do. */
 export async function describePowers(launch: Launch, config: Config): Promise<string[]> {
   if (launch.chat) return ["The agent has no tools."];
   const place = findPlace(launch.cwd);

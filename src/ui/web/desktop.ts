@@ -11,9 +11,9 @@ import { loadServerConfig } from "./server/api.ts";
 import { serveWeb } from "./server/server.ts";
 import { resumed } from "./web.ts";
 
-/** Long enough for a reload. */
+/** This is long enough for the page to reload. */
 const GONE_MS = 5000;
-/** A window of its own, that asks its maker's servers for nothing. */
+/** These flags open a separate window that makes no requests to the browser's vendor. */
 const QUIET = [
   "no-first-run",
   "no-default-browser-check",

@@ -1,12 +1,12 @@
 import type { SessionController } from "../../live/session-controller.ts";
 import type { Sharing } from "./sharing.ts";
 
-/** What a terminal keeps for `/web`. The server loads on first use. */
+/** Starts and stops a terminal's `/web` server, whose code loads on first use. */
 export class ShareSwitch {
   #sharing: Sharing | undefined;
   #bind = "";
 
-  /** Does what `/web word` says, and resolves to what came of it. */
+  /** Carries out `/web word`, and resolves to the text to show. */
   async set(controller: SessionController, word: string): Promise<string> {
     if (word && word !== this.#bind) await this.close();
     if (/^(off|stop)$/i.test(word)) return "This session is not served.";

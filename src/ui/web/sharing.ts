@@ -5,9 +5,9 @@ import { describePowers, formatLinks } from "./announce.ts";
 import { resolveListenOptions } from "./server/address.ts";
 import { serveWeb } from "./server/server.ts";
 
-/** `/web`: a terminal's running session, served. */
+/** The server that `/web` starts for a terminal's session. */
 export interface Sharing {
-  /** Says how to reach it. Those who watch follow the terminal to another session. */
+  /** Shares the session, and resolves to text that says how to reach it. */
   show(controller: SessionController): Promise<string>;
   follow(controller: SessionController): void;
   close(): Promise<void>;

@@ -1,3 +1,6 @@
+// This folder is the browser front end. `server/` is the HTTP and WebSocket server, and `page/` is the app that it
+// serves. `cjh web` starts here, `cjh desktop` in `desktop.ts`, and a terminal's `/web` in `share-switch.ts`.
+
 import { knownKeys } from "../../config/keys.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { Settings } from "../../config/schema.ts";
@@ -39,7 +42,8 @@ export async function web(invocation: Invocation): Promise<number> {
     await stopped.promise;
   } finally {
     stopping.abort();
-    // A page that saw its session close would take it for deleted. A chat is told how its turn ended.
+    // The server closes first, because a page that saw its session close would think it deleted. Telegram closes last,
+    // so that a chat learns how its turn ended.
     await server.close();
     await manager.close();
     await Promise.all(channels.filter((channel) => channel !== server).map((channel) => channel.close()));
@@ -47,7 +51,7 @@ export async function web(invocation: Invocation): Promise<number> {
   return 0;
 }
 
-/** The session that `--resume` or `-c` names, for the link to open. */
+/** Opens the session that `--resume` or `-c` names, and resolves to its id for the link. */
 export async function resumed(
   manager: SessionManager,
   { launch: { resume, fork } }: Invocation,

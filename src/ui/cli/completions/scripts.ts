@@ -1,4 +1,4 @@
-// Each script works alike: it finds the flag that waits for a value, or else the words so far, and looks that up.
+// Every script finds the flag that is waiting for a value, or else the words so far, and looks up its completions.
 import type { SHELLS, Words } from "./words.ts";
 
 const FLAGS = "flags:";

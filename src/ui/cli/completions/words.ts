@@ -3,7 +3,7 @@ import { MODES, OPTIONS } from "../arguments.ts";
 
 export const SHELLS = ["bash", "zsh", "fish", "powershell"] as const;
 
-/** What a shell offers where. Wherever these give nothing, it offers files. */
+/** The completions for each position in a command line. Where there are none, the shell offers files. */
 export interface Words {
   /** For the words so far, as a pattern, the flags that make sense. The first that matches counts. */
   flags: [soFar: string, words: string[]][];
@@ -27,7 +27,7 @@ const OF_CLUSTERS: Flag[] = [...OF_AGENTS, "temporal", "remote", "queue"];
 const OF_PAGES: Flag[] = [...OF_SESSIONS, "resume", "continue", "fork"];
 const OF_PROMPTS: Flag[] = [...OF_PAGES, "version", "print", "mode", "cli", "list", "json", "file"];
 
-/** By a command's first word. */
+/** The keys are a command's first word. */
 const FLAGS: Record<string, Flag[] | undefined> = {
   undo: ["yes", "only"],
   redo: ["yes", "only"],

@@ -4,14 +4,17 @@ import { clip } from "../text/wrap.ts";
 import type { Dialog, Dialogs } from "./dialog.ts";
 import { type Item, List } from "./list.ts";
 
-/** It takes no answer until it has been on the screen for this long, or for longer after a key that was not for it. */
+/**
+ * The dialog takes no answer until it has been shown this long. It waits longer after a key that was meant for the
+ * draft.
+ */
 const SEEN_MS = 300;
 const PAUSE_MS = 1200;
 
 export interface Option<T> extends Item {
   key: string;
   value: T;
-  /** Its key only points at it, and Enter must follow. */
+  /** The option's key only highlights it, and Enter must follow. */
   isGrave?: boolean;
 }
 
@@ -24,7 +27,7 @@ export interface DialogSpec<T> {
   stopsTurn?: boolean;
 }
 
-/** Shows the whole of a matter, and takes only an answer that was meant for it. */
+/** A dialog that shows a question in full, and takes only an answer that was clearly meant for it. */
 class Decision<T> implements Dialog {
   readonly title: string;
   readonly tone = "warning";
@@ -35,12 +38,12 @@ class Decision<T> implements Dialog {
   readonly #redraw: () => void;
   #body: { width: number; lines: Line[] } | undefined;
   #top = 0;
-  /** The rows in view, where that is not all. */
+  /** The rows that are in view, if the text does not fit at once. */
   #page = 0;
   #isReady = false;
-  /** With a draft under way, Enter and any letter may be meant for that. So an answer takes a key and then Enter. */
+  /** While there is a draft, any key may be meant for the draft, so an answer needs its key and then Enter. */
   #isWary: boolean;
-  /** The letter that pointed at an option, and may yet be the start of a word. */
+  /** The letter that highlighted an option. It may still turn out to be the start of a word for the draft. */
   #letter = "";
   #timer: Timer | undefined;
 
@@ -80,7 +83,7 @@ class Decision<T> implements Dialog {
   }
 
   scroll(rows: number): boolean {
-    // No row may be passed over.
+    // Scrolling must not skip a row, since the user has to see all of the text.
     this.#top += Math.sign(rows) * Math.min(Math.abs(rows), this.#page);
     return this.#page > 0;
   }

@@ -1,18 +1,18 @@
 import type { Key } from "../input/keyboard.ts";
 import type { ColourRole, Line } from "../text/line.ts";
 
-/** Takes the editor's place until it is answered. */
+/** A dialog takes the editor's place until it is answered. */
 export interface Dialog {
   readonly title: string;
   readonly hint: string;
   readonly tone?: ColourRole;
-  /** Esc interrupts the turn that asked, and does not only close it. */
+  /** Whether Esc interrupts the turn that asked, instead of only closing the dialog. */
   readonly stopsTurn?: boolean;
   /** The caret is counted from the first row. */
   draw(width: number, height: number): { lines: Line[]; cursor?: { x: number; y: number } };
-  /** Says whether it took the key. One that it leaves goes to the draft. A paste comes as a key named `paste`. */
+  /** Returns false to pass the key on to the draft. A paste comes as a key named `paste`. */
   key(key: Key): boolean;
-  /** Says whether it has anything to scroll. */
+  /** Returns false if there is nothing to scroll. */
   scroll?(rows: number): boolean;
 }
 

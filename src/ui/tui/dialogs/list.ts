@@ -10,7 +10,7 @@ export interface Item {
 
 const STEPS: Record<string, number> = { up: -1, "ctrl+p": -1, down: 1, "ctrl+n": 1 };
 
-/** Items, and the one that is pointed at. */
+/** A list of items, one of which is highlighted. */
 export class List<T extends Item> {
   readonly items: readonly T[];
   index: number;
@@ -28,7 +28,7 @@ export class List<T extends Item> {
     return this.items[this.index];
   }
 
-  /** Says whether the key was one that moves. */
+  /** Returns false if the key is not one that moves the highlight. */
   move(key: string): boolean {
     const step = STEPS[key];
     if (step && this.items.length > 0)

@@ -5,7 +5,7 @@ import { type Item, List } from "../dialogs/list.ts";
 const MAX_FILES = 50;
 
 interface Offer extends Item {
-  /** Takes the place of what was typed. */
+  /** The text that replaces the typed word. */
   insert: string;
 }
 
@@ -21,7 +21,7 @@ export class Completion {
   typed = "";
   readonly #offered: CompletionSources;
   readonly #onChange: () => void;
-  /** Listed anew for each `@`. */
+  /** The files are listed again for each `@`. */
   #files: string[] | undefined;
 
   constructor(offered: CompletionSources, onChange: () => void) {
@@ -43,7 +43,7 @@ export class Completion {
     this.#offer();
   }
 
-  /** Until more is typed. */
+  /** Hides the list until the user types more. */
   dismiss(): void {
     this.list = undefined;
   }

@@ -6,16 +6,16 @@ import type { Key } from "./keyboard.ts";
 
 interface ComposerOptions extends CompletionSources {
   configFolder: string;
-  /** Says whether it took the message. If not, the draft stays. */
+  /** Returns false if the message was refused. The draft then stays. */
   send(text: string): boolean;
 }
 
-/** What keys do to the draft. */
+/** Applies keys to the draft: editing, completion, history and sending. */
 export class Composer {
   readonly editor: Editor;
   readonly completion: Completion;
   readonly history: History;
-  /** Enter starts a new line. */
+  /** Whether Enter starts a new line instead of sending. */
   isMultiline = false;
   readonly #send: ComposerOptions["send"];
 

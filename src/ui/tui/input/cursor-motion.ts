@@ -2,7 +2,10 @@ import type { TextareaRenderable } from "@opentui/core";
 
 const MAX_STEPS = 4096;
 
-/** On some terminals OpenTUI steps by code points, and it knows nothing of marks. This keeps both kinds whole. */
+/**
+ * Moves the caret over whole graphemes and paste placeholders. OpenTUI knows nothing of placeholders, and on some
+ * terminals it steps by code point.
+ */
 export class CursorMotion {
   readonly #area: TextareaRenderable;
   readonly #marksIn: (text: string) => RegExpExecArray[];
@@ -12,7 +15,7 @@ export class CursorMotion {
     this.#marksIn = marksIn;
   }
 
-  /** With the whole of a grapheme that the caret is inside. */
+  /** The text before the caret, including the whole of a grapheme that the caret is inside. */
   get beforeCaret(): string {
     return this.#area.getTextRange(0, this.#area.cursorOffset);
   }
@@ -21,7 +24,7 @@ export class CursorMotion {
     this.#shorten(this.#area.plainText.length - length, () => this.#area.deleteCharBackward());
   }
 
-  /** Makes a move or a deletion, and takes it on to the end of what it stopped inside. */
+  /** Performs a move or a deletion, and extends it to the end of the grapheme or placeholder in which it stopped. */
   whole(step: () => void): void {
     const area = this.#area;
     const [text, from, offset] = [area.plainText, this.beforeCaret.length, area.cursorOffset];
@@ -46,7 +49,7 @@ export class CursorMotion {
     for (let n = 0; n < MAX_STEPS && this.#area.plainText.length > length; n++) step();
   }
 
-  /** The ends of the mark or the grapheme that `at` is inside. Between two, both are `at`. */
+  /** Returns the ends of the placeholder or grapheme that `at` is inside. On a boundary, both are `at`. */
   #unitAt(text: string, at: number): [start: number, end: number] {
     const marks = this.#marksIn(text).map(({ 0: segment, index }) => ({ segment, index }));
     const units = [...marks, new Intl.Segmenter().segment(text).containing(at)];

@@ -9,7 +9,7 @@ const SHOWN_LINES = 10;
 const SHOWN_CHARS = 1000;
 const MARK = /\[Paste \d+: \d+ \w+\]/g;
 
-/** The draft. A large paste stands in it as a short mark. */
+/** Edits the draft. A large paste is shown in it as a short placeholder. */
 export class Editor {
   readonly #area: TextareaRenderable;
   readonly #pastes = new Map<string, string>();
@@ -72,7 +72,7 @@ export class Editor {
     this.insert(isMarked ? mark : text);
   }
 
-  /** Takes out so many code units before the caret. */
+  /** Deletes that many UTF-16 code units before the caret. */
   erase(length: number): void {
     this.#steps.erase(length);
   }
@@ -88,7 +88,7 @@ export class Editor {
     return Math.max(1, this.#area.editorView.measureForDimensions(width, 1)?.lineCount ?? 1);
   }
 
-  /** With no box it is hidden. */
+  /** Without a box, the editor is hidden. */
   place(themeRenderer: ThemeRenderer, box?: { left: number; top: number; width: number; height: number }): void {
     const area = this.#area;
     if (themeRenderer !== this.#themeRenderer) {

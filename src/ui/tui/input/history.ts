@@ -1,9 +1,9 @@
 import { addInput, readInputs } from "../../../store/input-history.ts";
 
-/** What was sent before, in any session. It is a convenience, so a folder that cannot be written is no failure. */
+/** The lines that the user sent before, in any session. This is only a convenience, so write errors are ignored. */
 export class History {
   readonly #configFolder: string;
-  /** Read when first walked. */
+  /** The entries are read when the user first steps through them. */
   #inputs: string[] | undefined;
   /** How far back the editor is, and what it held at each place that it left. The draft is at 0. */
   #back = 0;
@@ -13,7 +13,7 @@ export class History {
     this.#configFolder = configFolder;
   }
 
-  /** Keeps it for this run only. Says whether it is news. */
+  /** Keeps the text for this run only. Returns false if it is the same as the last entry. */
   setAside(text: string): boolean {
     const inputs = this.#all();
     this.#back = 0;
@@ -26,11 +26,11 @@ export class History {
     try {
       addInput(this.#configFolder, sessionId, text);
     } catch {
-      // It is still there for this run.
+      // The entry is still in memory for this run.
     }
   }
 
-  /** The text one step older, for -1, or newer. Nothing where there is none. */
+  /** Returns the next older entry for -1 or the next newer one for 1, or undefined if there is none. */
   step(direction: number, shown: string): string | undefined {
     const inputs = this.#all();
     const back = this.#back - direction;

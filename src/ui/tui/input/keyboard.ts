@@ -27,7 +27,9 @@ function keyOf(event: KeyEvent): Key {
   return { name, text: PLAIN[name] ?? "", event };
 }
 
-/** Tells typing from pasting, also on a terminal that does not mark its pastes: nobody types on past Enter at once. */
+/**
+ * Tells typing from pasting, even on a terminal without bracketed paste: text that follows Enter at once was pasted.
+ */
 export function listen(source: KeyHandler, listener: Listener): void {
   let burst: Key[] = [];
   let text = "";

@@ -11,7 +11,7 @@ export interface ScreenFrame {
   cursor?: { x: number; y: number };
 }
 
-/** Long enough for the stop to have taken effect, where there is a shell to come back from. */
+/** This is long enough for the suspension to take effect, if there is a shell to return to. */
 const STOPPING_MS = 50;
 const SETTLING_MS = 30;
 
@@ -23,12 +23,14 @@ class Canvas extends Renderable {
   }
 }
 
-/** The terminal, for as long as cjh has it. OpenTUI sends only the cells that change, and restores it at any exit. */
+/**
+ * Owns the terminal while the UI runs. OpenTUI sends only the cells that change, and restores the terminal on any exit.
+ */
 export class Screen {
   readonly renderer: CliRenderer;
   themeRenderer = new ThemeRenderer(undefined);
   hasFocus = true;
-  /** Is asked for each frame. */
+  /** This is called to build each frame. */
   compose = (_width: number, _height: number): ScreenFrame => ({ regions: [] });
   onMouse = (_event: MouseEvent): void => {};
   readonly #canvas: Canvas;
@@ -86,7 +88,7 @@ export class Screen {
     if (!this.renderer.isDestroyed) this.#canvas.requestRender();
   }
 
-  /** Says whether the terminal may have taken it. */
+  /** Returns false if the terminal is known not to support copying. */
   copy(text: string): boolean {
     // By default tmux passes on no program's copy. The PATH may hold folders that commands can write.
     const tmux = process.env.TMUX && systemProgram("tmux");
@@ -94,7 +96,7 @@ export class Screen {
     return this.renderer.copyToClipboardOSC52(text) || Boolean(tmux);
   }
 
-  /** `message` is cjh's own words. */
+  /** `message` is not escaped, so it must come from cjh and not from a model or a tool. */
   alert(message: string): void {
     if (!this.renderer.triggerNotification(message, "cjh")) this.#write("\x07");
   }
@@ -105,7 +107,7 @@ export class Screen {
     this.#isSuspended = true;
     await this.renderer.suspend();
     process.off("SIGTSTP", this.suspend);
-    // The whole group, as the terminal would do: the launcher is in it.
+    // The whole process group is stopped, as the terminal would do, because the launcher is in it.
     process.kill(0, "SIGTSTP");
     await Bun.sleep(STOPPING_MS);
     process.on("SIGTSTP", this.suspend);
@@ -124,7 +126,7 @@ export class Screen {
     await this.renderer.closed.catch(() => {});
   }
 
-  /** Between frames. */
+  /** This runs between frames. */
   #write(sequence: string): void {
     void this.renderer.idle().then(() => write(1, sequence));
   }

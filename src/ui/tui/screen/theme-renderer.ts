@@ -12,7 +12,7 @@ export interface Region {
   lines: readonly Line[];
 }
 
-/** Turns tones into one theme's colours. With no theme, there is no colour and no style. */
+/** Paints rows in one theme's colours. With no theme, there is no colour and no style. */
 export class ThemeRenderer {
   readonly #colours: Record<ColourRole, RGBA> | undefined;
   readonly #plain = { fore: RGBA.defaultForeground(), back: RGBA.defaultBackground() };

@@ -2,7 +2,7 @@ import { type DiffRow, diffRows } from "../../markdown/diff.ts";
 import type { Line, Span } from "./line.ts";
 import { beside, wrap } from "./wrap.ts";
 
-/** With less than this for the text, the line numbers make way. */
+/** The line numbers are left out if the text would otherwise get fewer cells than this. */
 const LEAST_CELLS = 12;
 
 export function diffLines(unifiedDiff: string, width: number): Line[] {

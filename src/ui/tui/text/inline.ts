@@ -5,7 +5,7 @@ const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"'
 
 export function inlineSpans(tokens: Token[], look: TextStyle = {}): Span[] {
   return (tokens as MarkedToken[]).flatMap((token, index): Span[] => {
-    // In a coder's words, `__init__` is a name and `2*3*4` a sum.
+    // In text about code, `__init__` is a name and `2*3*4` is a product, not emphasis.
     const isInWord = token.type === "em" && /\w$/.test(tokens[index - 1]?.raw ?? "");
     if (isInWord || (token.type === "strong" && /^__\w+__$/.test(token.raw))) return [{ ...look, text: token.raw }];
     switch (token.type) {

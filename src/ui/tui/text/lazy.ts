@@ -1,11 +1,14 @@
 let loaded = 0;
 
-/** Rises with each library that arrives, which makes all layouts before it stale. */
+/** This count increases whenever a library has loaded, which makes all earlier layouts stale. */
 export function librariesLoaded(): number {
   return loaded;
 }
 
-/** A getter that starts to load at its first call. Until that is done it gives nothing, and will call `onLoad`. */
+/**
+ * Returns a getter that starts loading on its first call. It returns undefined until then, and calls `onLoad` when
+ * done.
+ */
 export function lazy<T>(load: () => Promise<T>): (onLoad: () => void) => T | undefined {
   const waiting = new Set<() => void>();
   let library: T | undefined;

@@ -1,4 +1,4 @@
-/** What a colour means. A theme says what it looks like. */
+/** The purpose of a colour. A theme gives each role its actual colour. */
 export type ColourRole =
   | "text"
   | "muted"
@@ -27,7 +27,7 @@ export interface TextStyle {
   strike?: boolean;
 }
 
-/** Its text holds no control character, tab or newline. */
+/** A span's text holds no control character, tab or newline. */
 export interface Span extends TextStyle {
   text: string;
 }
@@ -35,10 +35,10 @@ export interface Span extends TextStyle {
 /** One row of the screen. */
 export interface Line {
   spans: Span[];
-  /** Fills the row. */
+  /** The background colour of the whole row. */
   back?: ColourRole;
-  /** So many cells at its start are margin or frame, and are not copied. */
+  /** The number of cells at the start that are margin or border, and are left out of a copy. */
   margin?: number;
-  /** It was wrapped from the row above, and a copy joins them with this. */
+  /** Is set if the row was wrapped from the one above. A copy joins the two with this text. */
   joint?: "" | " ";
 }

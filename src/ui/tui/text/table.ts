@@ -8,7 +8,7 @@ const DIVIDER: Span = { text: " │ ", tone: "border" };
 /** A column squeezed below this is unreadable. */
 const LEAST_CELLS = 6;
 
-/** Columns whose cells wrap to fit. Where there is no room for columns, each row is a list of `heading: cell`. */
+/** Lays out a table with wrapped cells. If the columns cannot fit, each row becomes a list of `heading: cell`. */
 export function tableLines(head: Cell[], rows: Cell[][], aligns: Align[], width: number): Line[] {
   const laidOut = [head, ...rows].map((row) => row.map((cell) => wrap(cell, width)));
   const widest = (lines: Line[] = []): number => Math.max(1, ...lines.map((line) => cellsOf(line.spans)));

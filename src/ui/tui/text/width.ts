@@ -1,17 +1,17 @@
 const TAB = "    ";
 /** Controls, line separators, and the marks that change the order of text. */
 const UNSAFE = /[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
-/** No real grapheme is longer, and a pile of accents that is gets cut. */
+/** No real grapheme is longer than this. A longer run of combining marks is cut. */
 const MAX_GRAPHEME = 64;
 
 let segmenter: Intl.Segmenter | undefined;
 
-/** The cells that clean text takes on one row. */
+/** Returns the number of cells that sanitised text takes on one row. */
 export function widthOf(text: string): number {
   return Bun.stringWidth(text);
 }
 
-/** Text that is safe to paint: but for newlines, control characters are shown instead of obeyed. */
+/** Makes text safe to paint: control characters other than newlines are replaced by visible ones. */
 export function clean(text: string): string {
   return (
     text
@@ -23,7 +23,7 @@ export function clean(text: string): string {
   );
 }
 
-/** Two of these never join, which spares Latin, Cyrillic and CJK text the cost of the segmenter. */
+/** Two of these characters never form one grapheme, so Latin, Cyrillic and CJK text skips the slow segmenter. */
 function standsAlone(code: number): boolean {
   return (
     code < 0x300 ||

@@ -4,7 +4,7 @@ import { clean, graphemeAt, sliceCells, widthOf } from "./width.ts";
 
 const CLOSING = new Set("，。、；：！？）］｝】》〉」』〕〗”’…‥·ー々～％,.;:!?)]}%");
 const OPENING = new Set("（［｛【《〈「『〔〖“‘([{");
-/** Enough for any row of real text, so that clipping never reads all of a huge one. */
+/** This is enough for any row of real text, so that clipping never has to read all of a huge row. */
 const MOST_UNITS_A_CELL = 16;
 
 interface Row {
@@ -12,11 +12,11 @@ interface Row {
   /** Where the next row starts. */
   next: number;
   joint?: Line["joint"];
-  /** Its one grapheme is wider than the row. */
+  /** Whether the row's only grapheme is wider than the row. */
   overflows?: boolean;
 }
 
-/** Rows of at most `width` cells. The spans may hold newlines and raw text. */
+/** Wraps spans into rows of at most `width` cells. The spans may hold newlines and unsanitised text. */
 export function wrap(spans: Span[], width: number): Line[] {
   const parts = spans.map((span) => ({ ...span, text: clean(span.text) }));
   const text = parts.map((part) => part.text).join("");
@@ -71,7 +71,7 @@ export function cellsOf(spans: readonly Span[]): number {
   return spans.reduce((sum, span) => sum + widthOf(span.text), 0);
 }
 
-/** One row of at most `width` cells, which ends in … where it was cut. */
+/** Clips spans to one row of at most `width` cells, which ends in … if it was cut. */
 export function clip(spans: Span[], width: number): Span[] {
   if (width < 1) return [];
   const most = (width + 1) * MOST_UNITS_A_CELL;

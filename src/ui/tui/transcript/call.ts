@@ -20,7 +20,7 @@ const LIVE_ROWS = 5;
 const FAILURE_ROWS = 3;
 const DIFF_ROWS = 12;
 const DIFF_ROWS_A_PART = 50;
-/** The outcome makes way rather than leave the name and gist less than this. */
+/** The outcome is left out if the name and summary would otherwise get fewer cells than this. */
 const LEAST_CELLS = 16;
 const MARKS: Record<Called["state"], Span> = {
   running: { text: "● ", tone: "accent" },

@@ -3,16 +3,16 @@ import { librariesLoaded } from "../text/lazy.ts";
 import type { Line, TextStyle } from "../text/line.ts";
 import { clip, indented, wrap } from "../text/wrap.ts";
 
-/** A stretch of a card that is short enough to lay out within a frame. */
+/** A part of a card that is short enough to lay out within one frame. */
 export type Part = (width: number) => Line[];
 
 const PART_CHARS = 4000;
 
 let made = 0;
 
-/** One thing that was said or done. */
+/** One item of the transcript: a message, a tool call or a note. */
 export abstract class Card {
-  /** Rises in the order of the transcript. */
+  /** Ids increase in the order of the transcript. */
   readonly id = ++made;
   #isOpen = false;
   #parts?: Part[];
@@ -35,7 +35,7 @@ export abstract class Card {
     return this.#parts;
   }
 
-  /** `_more` is the text that it has gained, where that is all. */
+  /** `_more` is the appended text, if appending is the only change. */
   changed(_more?: string): void {
     this.#parts = undefined;
   }
@@ -43,7 +43,7 @@ export abstract class Card {
   protected abstract divide(): Part[];
 }
 
-/** Keeps the rows for the last width. */
+/** Caches the rows that were laid out for the last width. */
 export function part(layOut: Part): Part {
   let kept: { width: number; libraries: number; lines: Line[] } | undefined;
   return (width) => {
@@ -71,7 +71,7 @@ export function textParts(text: string, look: TextStyle, frame = indented): Part
   return parts;
 }
 
-/** The row that stands for what is folded away. */
+/** Returns the row that is shown in place of folded lines. */
 export function moreLines(count: number, width: number): Line {
   return { spans: clip([{ text: `… ${plural(count, "more line")}`, tone: "muted" }], width) };
 }

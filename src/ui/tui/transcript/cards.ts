@@ -11,7 +11,7 @@ const TONES = { info: "muted", warning: "warning", error: "bad" } as const;
 /** A card for each item of a session's transcript, and for the front end's own notes. */
 export class Cards {
   all: Card[] = [];
-  /** New cards start open. */
+  /** Whether new cards start unfolded. */
   areOpen = false;
   readonly #onChange: () => void;
   readonly #cards = new WeakMap<Item, Card>();

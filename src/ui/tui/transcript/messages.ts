@@ -57,7 +57,7 @@ export class NoteCard extends Card {
   }
 }
 
-/** Text that arrives bit by bit. */
+/** A card whose text is streamed. */
 abstract class StreamCard extends Card {
   readonly #item: Said;
 

@@ -2,7 +2,7 @@ import type { Line } from "../text/line.ts";
 import { CallCard } from "./call.ts";
 import type { Card } from "./card.ts";
 
-/** Names a row for as long as the width and its card's folding stay the same. */
+/** Identifies a row. It stays valid while the width and the folding of its card are unchanged. */
 export interface Place {
   card: number;
   part: number;
@@ -20,12 +20,15 @@ export const START: Place = { card: 0, part: 0, row: -1 };
 export const END: Place = { card: Infinity, part: 0, row: 0 };
 const BLANK: Line = { spans: [] };
 
-/** Below 0 where `one` is higher up. */
+/** Returns a negative number if `one` is higher up. */
 export function comparePlaces(one: Place, other: Place): number {
   return one.card - other.card || one.part - other.part || one.row - other.row;
 }
 
-/** The rows from a place on, down (1) or up (-1), laid out only as they are taken. The place itself may be gone. */
+/**
+ * Yields the rows from a place, downwards (1) or upwards (-1), laying each out on demand. The place may no longer
+ * exist.
+ */
 export function* rowsFrom(cards: readonly Card[], width: number, from: Place, step: 1 | -1): Generator<Row> {
   for (let index = Math.min(indexFrom(cards, from.card), cards.length - 1); ; index += step) {
     const card = cards[index];
@@ -44,12 +47,12 @@ export function* rowsFrom(cards: readonly Card[], width: number, from: Place, st
   }
 }
 
-/** It does not depend on whether the card itself is open, so its heading stays put when that changes. */
+/** The result does not depend on whether the card is folded, so that folding does not move its heading. */
 function hasGap(above: Card | undefined, card: Card): boolean {
   return above !== undefined && !(card instanceof CallCard && above instanceof CallCard && !above.isOpen);
 }
 
-/** Of the first card with that id or a later one. */
+/** Returns the index of the first card with that id or a later one. */
 function indexFrom(cards: readonly Card[], id: number): number {
   let [low, high] = [0, cards.length];
   while (low < high) {

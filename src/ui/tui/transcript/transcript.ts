@@ -6,7 +6,7 @@ import { comparePlaces, END, type Place, type Row, rowsFrom, START } from "./row
 
 export { comparePlaces, type Place };
 
-/** A session as rows, of which only those in view are ever laid out. */
+/** Shows a session as rows. Only the rows in view are ever laid out. */
 export class Transcript {
   readonly #cards: Cards;
   #width = 80;
@@ -21,12 +21,12 @@ export class Transcript {
     this.#cards = new Cards(onChange);
   }
 
-  /** It holds nothing but notes. */
+  /** Whether the transcript holds nothing but notes. */
   get isEmpty(): boolean {
     return this.#cards.all.every((card) => card instanceof NoteCard);
   }
 
-  /** The view is at the bottom, and moves with new text. */
+  /** Whether the view is at the bottom, and so moves with new text. */
   get isFollowing(): boolean {
     return this.#isFollowing;
   }
@@ -52,7 +52,7 @@ export class Transcript {
       ?.text;
   }
 
-  /** At most `height` rows of at most `width` cells. */
+  /** Returns at most `height` rows of at most `width` cells. */
   view(width: number, height: number): Line[] {
     if (width < 1 || height < 1) return [];
     const isResized = width !== this.#width || height !== this.#height;
@@ -71,7 +71,7 @@ export class Transcript {
     return this.#shown.map((row) => row.line);
   }
 
-  /** Down, or up where `rows` is negative. */
+  /** Scrolls down, or up if `rows` is negative. */
   scrollBy(rows: number): void {
     if (rows === 0 || (rows > 0 && this.#isFollowing)) return;
     const from = this.#top ?? this.#take(END, -1, this.#height).at(-1)?.place;
@@ -110,12 +110,12 @@ export class Transcript {
     else if (first?.card.canFold && first.place.row >= 0) this.#top = { card: first.card.id, part: 0, row: 0 };
   }
 
-  /** Of that row of the last view. */
+  /** Returns the place of a row in the view that was last drawn. */
   placeAt(row: number): Place | undefined {
     return this.#shown[row]?.place;
   }
 
-  /** With both ends, which may come in either order. */
+  /** Both ends are included, and they may be given in either order. */
   linesBetween(from: Place, to: Place): Line[] {
     if (comparePlaces(from, to) > 0) return this.linesBetween(to, from);
     const lines: Line[] = [];
@@ -140,7 +140,7 @@ export class Transcript {
     return rowsFrom(this.#cards.all, this.#width, from, step).take(count).toArray();
   }
 
-  /** The row that is as far through its part at the new width. */
+  /** Finds the row at the same relative position in its part after the width has changed. */
   #rewrapped(top: Place, width: number): Place {
     const part = this.#cards.all.find((card) => card.id === top.card)?.parts[top.part];
     if (!part || top.row <= 0) return top;

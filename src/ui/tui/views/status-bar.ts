@@ -7,19 +7,19 @@ import type { ColourRole, Line, Span } from "../text/line.ts";
 import { widthOf } from "../text/width.ts";
 import { cellsOf, clip } from "../text/wrap.ts";
 
-/** What is found out now and then, and not for each frame. */
+/** The parts of the status that are too slow to read for every frame. */
 export interface StatusInfo {
   branch?: string;
   isSandboxed?: boolean;
 }
 
-/** Its last part alone, where the whole is longer than `most`. */
+/** Shortens a path to its last part if the whole is wider than `most`. */
 export function folderName(path: string, most: number): string {
   const whole = isWithin(homedir(), path) ? `~${path.slice(homedir().length)}` : path;
   return widthOf(whole) > most ? `…/${basename(path)}` : whole;
 }
 
-/** The parts that matter least give way first. */
+/** When the bar is too narrow, the parts with the lowest rank are left out first. */
 export function statusBar(state: SessionState, { branch, isSandboxed }: StatusInfo, width: number): Line {
   const { prompt, cached, completion } = state.usage;
   const full = state.contextTokens / state.contextWindow;

@@ -10,7 +10,7 @@ const MARKS: Record<Task["status"], [string, ColourRole]> = {
 };
 const ENDED_JOBS = 3;
 
-/** Where all does not fit, each takes one row, and what is finished goes first. */
+/** If the items do not all fit, each gets one row, and finished ones are left out first. */
 export function tasksPanel(tasks: readonly Task[], jobs: readonly JobState[], width: number, height: number): Line[] {
   const ended = jobs.filter(({ code }) => code !== undefined).slice(-ENDED_JOBS);
   const todos = tasks.map(({ status, content }) => {

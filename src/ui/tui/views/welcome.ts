@@ -21,7 +21,7 @@ export interface Greeting {
   recent: readonly { title: string; when: string }[];
 }
 
-/** Two columns where there is room, and else what fits of one. */
+/** The greeting has two columns if they fit, and otherwise as much of one column as fits. */
 export function welcome({ version, model, folder, recent }: Greeting, width: number, height: number): Line[] {
   const heading = (text: string): Span[] => [{ text, bold: true }];
   const name: Span[] = [
@@ -51,7 +51,7 @@ export function welcome({ version, model, folder, recent }: Greeting, width: num
     const rule: Span = { text: `${" ".repeat(LEFT - 2 - cellsOf(first))} │  `, tone: "border" };
     return { spans: clip([{ text: indent }, ...first, rule, ...clip(right[row] ?? [], RIGHT)], width) };
   });
-  // Where it stands does not depend on the sessions, which are found a moment later.
+  // The position does not depend on the recent sessions, because they are found a moment later.
   const above = Math.max(0, Math.min(height - rows, Math.floor((height - 13) / 2)));
   return [...Array.from({ length: above }, () => ({ spans: [] })), ...block];
 }

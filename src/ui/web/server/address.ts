@@ -14,7 +14,7 @@ export interface ListenOptions {
   bind: string;
   port: number;
   token: string;
-  /** cjh made the token, so the user has yet to learn it. */
+  /** Whether cjh generated the token, in which case the user must be shown it. */
   isTokenNew: boolean;
   tls?: { cert: string; key: string };
   isOurName(name: string): boolean;
@@ -58,7 +58,7 @@ function readTls(
   return { tls: { cert, key }, certificate };
 }
 
-/** Where it can be opened, and by whom. */
+/** Returns the server's origins, and says who can reach them. */
 export function addressesOf({ bind, tls }: ListenOptions, port: number): { origins: string[]; audience: string[] } {
   const outward = (): string[] =>
     Object.values(networkInterfaces()).flatMap((all = []) =>

@@ -23,7 +23,7 @@ export interface RouteCall {
   manager: SessionManager;
   request: Request;
   query: URLSearchParams;
-  /** What stands for `*` in the route. */
+  /** The part of the path that matched `*` in the route. */
   id: string;
 }
 
@@ -35,7 +35,7 @@ const SET_UP = v.variant("way", [
   v.object({ way: v.literal("demo") }),
 ]);
 
-/** Each resolves to the JSON of its answer. */
+/** Each handler resolves to the JSON body of its response. */
 export const ROUTES: Record<string, (call: RouteCall) => Promise<object>> = {
   "GET /api/health": async () => ({ status: "ok", version }),
   "GET /api/sessions": async ({ manager, query, request }) => {
@@ -145,7 +145,7 @@ export function loadServerConfig({ launch }: SessionManager): Promise<Config> {
   return loadConfig(launch.env, findPlace(launch.cwd).root, () => {});
 }
 
-/** What was sent is not repeated, since it may be a key. */
+/** The error does not quote the body, since that may hold a key. */
 export async function readBody<T>(request: Request, schema: v.GenericSchema<unknown, T>): Promise<T> {
   const parsed = v.safeParse(schema, await request.json().catch(() => undefined));
   if (parsed.success) return parsed.output;

@@ -19,7 +19,7 @@ export class HttpError extends Error {
   }
 }
 
-/** Who gets in. Each check throws a `HttpError`. */
+/** Decides which requests are let in. Each check throws an `HttpError`. */
 export class Authenticator {
   readonly #token: string;
   readonly #isOurName: (name: string) => boolean;
@@ -31,7 +31,7 @@ export class Authenticator {
     this.#isOurName = isOurName;
   }
 
-  /** Another site's page must not reach this server, under its own name or ours. An address cannot be rebound. */
+  /** Checks `Host` and `Origin`, against DNS rebinding and cross-site requests. An IP address cannot be rebound. */
   checkPlace({ headers }: Request): void {
     const host = URL.parse(`http://${headers.get("host") ?? ""}`);
     const name = host?.hostname.replace(/^\[|\]$|\.$/g, "") ?? "";
@@ -56,7 +56,9 @@ export class Authenticator {
     throw new HttpError(401, "This needs the token that cjh web printed, as Authorization: Bearer or ?token=.");
   }
 
-  /** Stands for the token once, where others may see it, as on a browser's command line. */
+  /**
+   * Makes a single-use ticket to pass instead of the token where others may see it, such as a browser's command line.
+   */
   issueTicket(): string {
     const ticket = randomToken();
     this.#tickets.add(digestOf(ticket).toString("hex"));

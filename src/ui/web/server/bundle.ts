@@ -5,7 +5,7 @@ import { join } from "node:path";
 
 export type PageFiles = Map<string, { type: string; text: string }>;
 
-/** By their path on the server. */
+/** The keys are the paths on the server. */
 export async function pageFiles(): Promise<PageFiles> {
   const { outputs } = await Bun.build({
     entrypoints: [join(import.meta.dir, "../page/index.html")],

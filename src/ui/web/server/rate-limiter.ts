@@ -3,7 +3,7 @@ export interface Rate {
   perSecond: number;
 }
 
-/** How many more times something may happen now. It refills steadily. */
+/** A token bucket: it allows a burst, and refills at a steady rate. */
 export class RateLimiter {
   readonly #rate: Rate;
   #left: number;
@@ -22,7 +22,7 @@ export class RateLimiter {
     return this.#left < 1;
   }
 
-  /** Says whether there was one to take. */
+  /** Returns false if the bucket is empty. */
   take(): boolean {
     if (this.isSpent) return false;
     this.#left--;

@@ -1,3 +1,6 @@
+// This folder is the server behind the page and the web API. `auth.ts` checks each request, `api.ts` has the REST
+// routes, and `sockets.ts` makes each WebSocket a client of the session manager.
+
 import type { Server } from "bun";
 import * as v from "valibot";
 import { CjhError } from "#cjh-core";
@@ -34,12 +37,12 @@ const HEADERS = {
 };
 
 export interface WebChannel extends Channel {
-  /** Where it can be opened, this machine's own address first. */
+  /** The origins at which the page can be opened, this machine's own first. */
   origins: string[];
   authenticator: Authenticator;
 }
 
-/** The page, the REST routes and the WebSocket. `onCount` hears how many sockets are connected. */
+/** Serves the page, the REST routes and the WebSocket. `onCount` is called with the number of open sockets. */
 export function serveWeb(
   manager: SessionManager,
   listening: ListenOptions,

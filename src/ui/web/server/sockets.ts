@@ -7,7 +7,7 @@ import type { SessionManager } from "../../../live/hub/session-manager.ts";
 import { RateLimiter } from "./rate-limiter.ts";
 
 const MIB = 2 ** 20;
-/** A file of 20 MB, in base 64, and its message. */
+/** This fits a message with a file of 20 MB in base 64. */
 const MAX_FRAME_BYTES = 32 * MIB;
 /** A client that is further behind is dropped, and catches up when it returns. */
 const MAX_BEHIND_BYTES = 4 * MIB;
@@ -18,14 +18,14 @@ const SILENCE_SECONDS = 60;
 export interface SocketState {
   client?: Client;
   limiter?: RateLimiter;
-  /** When it was first seen too far behind, and by how much. */
+  /** When the client was first found too far behind, and by how much. */
   behind?: { at: number; bytes: number };
 }
 
-/** Each frame is written once, however many hear it. */
+/** Each frame is serialised once, however many clients get it. */
 const written = new WeakMap<Frame, string>();
 
-/** `onCount` hears how many are connected. */
+/** `onCount` is called with the number of open sockets. */
 export function socketHandler(
   manager: SessionManager,
   onCount: (count: number) => void,
@@ -33,7 +33,7 @@ export function socketHandler(
   let count = 0;
   return {
     maxPayloadLength: MAX_FRAME_BYTES,
-    // The runtime would drop frames in silence past its own limit.
+    // Past its own limit, the runtime would drop frames silently.
     backpressureLimit: 2 ** 31 - 1,
     idleTimeout: SILENCE_SECONDS,
     open(socket) {
@@ -57,7 +57,7 @@ export function socketHandler(
   };
 }
 
-/** A long history may put a good client far behind, so it is dropped only if it then gains no ground. */
+/** A long history can put a healthy client far behind, so a client is dropped only if it then fails to catch up. */
 function send(socket: ServerWebSocket<SocketState>, frame: Frame): void {
   const [bytes, at] = [socket.getBufferedAmount(), performance.now()];
   const { behind } = socket.data;

@@ -4,7 +4,7 @@ const HEALTH_MS = 5000;
 
 const authorised = (): HeadersInit => ({ authorization: `Bearer ${token()}` });
 
-/** One of the server's REST routes. Rejects with words for the user. */
+/** Calls one of the server's REST routes. It rejects with a message that can be shown to the user. */
 export async function api<T>(method: string, path: string, body?: object): Promise<T> {
   const request = { method, headers: authorised(), body: body && JSON.stringify(body) };
   const response = await fetch(`/api/${path}`, request).catch(() => {
@@ -15,7 +15,7 @@ export async function api<T>(method: string, path: string, body?: object): Promi
   return answer;
 }
 
-/** A WebSocket that fails does not say why. */
+/** A failed WebSocket gives no reason, so this asks the server whether it refuses the token. */
 export async function isTokenRefused(): Promise<boolean> {
   if (!/^[\x21-\x7e]+$/.test(token())) return true;
   const request = { headers: authorised(), signal: AbortSignal.timeout(HEALTH_MS) };

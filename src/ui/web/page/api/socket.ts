@@ -15,16 +15,16 @@ export interface Listener {
   refused(): void;
 }
 
-/** The WebSocket to the server that the page came from. It comes back by itself until the token is refused. */
+/** The WebSocket to the page's own server. It reconnects by itself, unless the token is refused. */
 export class Socket {
   readonly #listener: Listener;
   #wire: WebSocket | undefined;
   #timer: number | undefined;
   #failures = 0;
-  /** Grows with each link that went silent, since a long history may only be slow to arrive. */
+  /** The timeout grows each time the connection goes silent, since a long history may just be slow to arrive. */
   #quietMs = QUIET_MS;
   #isRefused = false;
-  /** One for each ping that has no answer yet. */
+  /** There is one callback for each ping that has not been answered. */
   #pongs: (() => void)[] = [];
 
   constructor(listener: Listener) {
@@ -65,7 +65,10 @@ export class Socket {
     };
   }
 
-  /** `onTaken` hears when the server has dealt with it: that takes messages in order, so a ping's answer tells. */
+  /**
+   * `onTaken` is called once the server has handled the message. Messages are handled in order, so a ping's answer
+   * shows that.
+   */
   send(message: ClientMessage, onTaken?: () => void): void {
     if (!this.isOpen) return;
     this.#wire?.send(JSON.stringify(message));

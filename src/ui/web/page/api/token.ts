@@ -9,7 +9,7 @@ export function setToken(typed: string): void {
   current = /^https?:\/\/.*[?&]token=([^&#]+)/.exec(typed.trim())?.[1] ?? typed.trim();
 }
 
-/** Only one that the server has accepted is kept, so that an old link does not displace a good token. */
+/** A token is stored only after the server has accepted it, so that an old link cannot replace a good token. */
 export function keepToken(): void {
   remember("token", current);
 }

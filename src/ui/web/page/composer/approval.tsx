@@ -11,14 +11,14 @@ import { sendNow } from "../state/actions.ts";
 import type { ApprovalEvent } from "../state/session.ts";
 import { DiffView } from "../transcript/diff.tsx";
 
-/** The type keeps it equal to the server's, whose module a page cannot load. */
+/** The page cannot import the server's module, so the type checks that this value matches. */
 const OWN_DOWNLOAD: DownloadTool = "this download";
-/** A tap that was meant for whatever was here before is no answer. */
+/** The buttons ignore taps for this long, since a tap may have been meant for what was there before. */
 const DEAF_MS = 400;
 /** With more lines than this, some may be scrolled out of sight, so their number is given. */
 const FEW_LINES = 6;
 
-/** It never takes the focus and has no keys of its own, so nothing that is typed for the draft can answer it. */
+/** The approval never takes the focus and has no shortcuts, so nothing that is typed for the draft can answer it. */
 export function Approval({ question, others }: { question: ApprovalEvent; others: number }): VNode {
   const { request_id, tool, reason, always } = question;
   const [isDeaf, setDeaf] = useState(true);
@@ -73,7 +73,7 @@ export function Approval({ question, others }: { question: ApprovalEvent; others
   );
 }
 
-/** The whole of what would be done. */
+/** Shows in full what the call would do. */
 function renderDetails({ tool, args, diff }: ApprovalEvent): { body: VNode; lines: number } {
   if (diff) {
     const body = (

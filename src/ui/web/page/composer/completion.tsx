@@ -18,7 +18,7 @@ interface Completion {
   list?: VNode;
   /** The id of the option that is pointed at. */
   active?: string;
-  /** Says whether the key was the list's. */
+  /** Returns true if the list has handled the key. */
   takes(event: KeyboardEvent): boolean;
 }
 

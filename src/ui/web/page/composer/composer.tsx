@@ -17,7 +17,7 @@ export function Composer(): VNode {
   useLayoutEffect(() => {
     const [area, box] = [field.current, field.current?.parentElement];
     if (!area || !box) return;
-    // Were the box to shrink while the text is measured, the conversation would lose its scroll position.
+    // If the box shrank while the text is measured, the conversation would lose its scroll position.
     box.style.minHeight = `${box.offsetHeight}px`;
     area.style.height = "0";
     area.style.height = `${area.scrollHeight}px`;

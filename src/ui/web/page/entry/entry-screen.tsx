@@ -6,7 +6,7 @@ import { retry } from "../state/connection.ts";
 import type { EntryScreenState } from "../state/view.ts";
 import { SetUp } from "./set-up.tsx";
 
-/** What fills the page while it cannot be in a session. */
+/** The screen that is shown while the page cannot enter a session: login, first-run set-up or a failure. */
 export function EntryScreen({ entryScreen }: { entryScreen: EntryScreenState }): VNode {
   return (
     <main class="gate">

@@ -59,7 +59,7 @@ function Actions({ actions, onEnd, onLeave }: { actions: Action[]; onEnd(): void
   useLayoutEffect(() => {
     menu.current?.scrollIntoView({ block: "nearest" });
     menu.current?.querySelector("button")?.focus();
-    // Not on losing the focus: Safari gives none to a button that is clicked.
+    // A blur handler would not work, because Safari does not focus a button that is clicked.
     const leave = ({ target }: Event): void => {
       if (target instanceof Node && !menu.current?.parentElement?.contains(target)) onLeave();
     };

@@ -7,7 +7,7 @@ type Highlight = typeof import("../../../markdown/highlight.ts").highlight;
 let highlight: Highlight | undefined;
 let loading: Promise<void> | undefined;
 
-/** The grammars are most of the page's weight, so they come with the first code. Without them code is plain. */
+/** The grammars are most of the page's size, so they load with the first code block. Until then code is plain. */
 export function loadColours(): Promise<void> {
   loading ??= import("../../../markdown/highlight.ts").then(
     (module) => {

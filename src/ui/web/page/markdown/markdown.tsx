@@ -4,7 +4,9 @@ import { IncrementalBlockParser, type Piece } from "../../../markdown/block-pars
 import { CodeBlock, colouredCode, loadColours } from "./code.tsx";
 import { prose } from "./prose.tsx";
 
-/** For one drawing. The pieces that it does not reach are plain until a later one, so no text can hang the page. */
+/**
+ * The time budget for one render. Pieces past it stay plain until a later render, so that no text can hang the page.
+ */
 const BUDGET_MS = 20;
 
 /** What follows this many pieces, mostly paragraphs, is one block of plain text. */
@@ -41,7 +43,7 @@ export function Markdown({ text, streaming = false }: { text: string; streaming?
   );
 }
 
-/** Text that grows loses its selection, so it waits while it has one. */
+/** Updating text would clear the user's selection, so updates wait while there is one. */
 function isSelected(element: Element | null | undefined): boolean {
   const selection = getSelection();
   return Boolean(element && selection?.type === "Range" && selection.containsNode(element, true));

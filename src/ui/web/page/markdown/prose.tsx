@@ -17,7 +17,7 @@ function drawn(tokens: Token[]): ComponentChild[] {
   return (tokens as MarkedToken[]).map((token, at) => (isNoMark(token, tokens[at - 1]) ? token.raw : elementOf(token)));
 }
 
-/** In a coder's words `__init__` is a name, `2*3*4` a sum, and `1~2 or 3~4` two ranges. */
+/** In text about code, `__init__` is a name, `2*3*4` is a product, and `1~2 or 3~4` is two ranges, not markup. */
 function isNoMark({ type, raw }: MarkedToken, before: Token | undefined): boolean {
   if (type === "em") return /\w$/.test(before?.raw ?? "");
   return type === "strong" ? /^__\w+__$/.test(raw) : type === "del" && !raw.startsWith("~~");
@@ -60,7 +60,7 @@ function elementOf(token: MarkedToken): ComponentChild {
     case "link":
       return linkTo(token.href, drawn(token.tokens));
     case "image":
-      // To fetch it would tell its server whatever the model put in the address.
+      // An image is not fetched, because that would send its server whatever the model put in the address.
       return linkTo(token.href, `Image: ${token.text || token.href}`);
     case "html":
       if (token.block) return <p class="plain">{token.raw.trimEnd()}</p>;

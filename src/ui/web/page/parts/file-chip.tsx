@@ -3,7 +3,7 @@ import type { Joined } from "#cjh-core/toolkit";
 import { show } from "../state/view.ts";
 import { Icon } from "./icon.tsx";
 
-/** One with text opens it. */
+/** A chip for a text file opens the file when it is clicked. */
 export function FileChip({ name, text }: Joined): VNode {
   const label = (
     <>

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 
-/** Strokes on a square of 24. */
+/** Each icon is a set of strokes on a grid of 24 by 24. */
 const PATHS = {
   alert: "M12 8v5m0 3.5v.01M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z",
   attach: "M20 11.5l-8 8a5 5 0 0 1-7-7l8.5-8.5a3.3 3.3 0 0 1 4.7 4.7l-8.4 8.4a1.7 1.7 0 0 1-2.4-2.4L15 7",

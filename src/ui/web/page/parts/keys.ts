@@ -1,10 +1,12 @@
-/** The key is the input method's. Safari ends a composition before it sends the Enter that ended it, with code 229. */
+/**
+ * Whether the key belongs to an input method. Safari ends a composition before it sends the final Enter, with code 229.
+ */
 export const isComposing = (event: KeyboardEvent): boolean => event.isComposing || event.keyCode === 229;
 
-/** Its keyboard is on the screen, and has no Shift+Enter. */
+/** A touch screen has an on-screen keyboard, which has no Shift+Enter. */
 export const isTouchScreen = (): boolean => matchMedia("(hover: none) and (pointer: coarse)").matches;
 
-/** Not where that would bring up a keyboard over what the user is reading. */
+/** The draft is not focused on a touch screen, where the keyboard would cover what the user is reading. */
 export function focusDraft(): void {
   if (!isTouchScreen()) document.getElementById("draft")?.focus();
 }

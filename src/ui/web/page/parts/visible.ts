@@ -4,7 +4,9 @@ const UNSEEN = /(?![\n\t])[\p{Cc}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/g
 const IN_EMOJI =
   /(?<=\p{Extended_Pictographic}[\u{1f3fb}-\u{1f3ff}]?|\p{Extended_Pictographic}\ufe0f)(\ufe0f|\u200d)/uy;
 
-/** Text that a decision rests on: each character shows, in the order in which a program would read it. */
+/**
+ * Prepares text that the user must approve. Every character becomes visible, in the order in which a program reads it.
+ */
 export function visible(text: string): string {
   return text.replace(UNSEEN, (char, at: number) => {
     IN_EMOJI.lastIndex = at;

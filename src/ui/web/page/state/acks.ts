@@ -6,7 +6,7 @@ import { isNarrow, show, showToast, view } from "./view.ts";
 /** Menus that were asked for only to bring the local model's panel up to date. They must not open it again. */
 export const expected = { refreshes: 0 };
 
-/** Shows what came of a command. */
+/** Shows the result of a command. */
 export function showAck(
   { text = "", draft = "", files, menu, confirm, checklist, panel, announced }: Ack,
   onYes: (leftOut: number[]) => void,

@@ -6,10 +6,13 @@ import { draft, setDraft } from "./draft.ts";
 import { session } from "./session.ts";
 import { showToast } from "./view.ts";
 
-/** The server's limit. */
+/** This is the server's limit. */
 const MAX_CHARS = 1_000_000;
 
-/** Commands that set plan mode or the model. One with a key is left out, since waiting messages are shown. */
+/**
+ * Matches commands that set plan mode or the model. A command with a key does not match, since waiting messages are
+ * shown.
+ */
 const SETTING = /^\/(plan|model|provider) \S+$/;
 
 /** Whether the draft goes to the server as a command. The server may still find that `/tmp is full` is a message. */
@@ -33,7 +36,9 @@ export function submit(when: "next round" | "next turn"): void {
   }
 }
 
-/** For what would make no sense later, and so is not kept while the link is down. Says whether it went. */
+/**
+ * Sends a message that would make no sense later, and so is not kept while disconnected. Returns whether it was sent.
+ */
 export function sendNow(message: ClientMessage): boolean {
   if (isInside()) socket.send(message);
   else showToast("cjh is not connected. Try again when it is.", true);
@@ -46,7 +51,7 @@ export function command(line: string): void {
   else sendNow({ type: "command", line, menu: true });
 }
 
-/** The session has the message and what was done of it, so neither is repeated. */
+/** The session already has the user's message and the work done so far, so neither is sent again. */
 export function retryTurn(): void {
   outbox.add({ type: "chat", text: "Try again.", files: [] });
 }

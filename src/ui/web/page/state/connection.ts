@@ -19,14 +19,14 @@ const LIST_EVERY_MS = 20_000;
 const OPENING = /^(new|resume)_session$/;
 
 interface Target {
-  /** None for a new session. */
+  /** This is absent for a new session. */
   id?: string;
   fork?: boolean;
-  /** It stands in for one that is gone, so it adds nothing to the browser's history. */
+  /** Whether the session replaces one that is gone, and so adds nothing to the browser's history. */
   isStandIn?: boolean;
 }
 
-/** Where the page is going, until it is there. */
+/** The session that the page is opening, until it has arrived there. */
 let target: Target | undefined;
 /** Requests to open a session that have no answer yet. Only the last one counts. */
 let opening = 0;
@@ -73,7 +73,7 @@ export function open(next: Target = {}): void {
   focusDraft();
 }
 
-/** After a gate, tries again what it stood before. */
+/** Tries again to enter a session, after the user has dealt with the entry screen. */
 export function retry(): void {
   if (socket.isOpen) enter(target ?? {});
   else socket.connect();
@@ -108,7 +108,7 @@ function onFrame(frame: Frame): void {
     if (frame.type === "state") settle(frame);
     else session.handleEvent(frame);
     if (/^(state|approval_.*)$/.test(frame.type)) nameTab();
-    // Half of a catch-up would flash by, and move the scroll position.
+    // Nothing is drawn during a catch-up, since a partial history would flicker and move the scroll position.
     if (isInside()) redraw();
   }
 }
@@ -140,7 +140,7 @@ function notOpened({ code, message }: { code: string; message: string }): void {
   if (code === "no_model") show({ entryScreen: { kind: "set-up" } });
   else if (!failed) show({ entryScreen: { kind: "failure", text: message } });
   else {
-    // One in which nothing was said was never stored, and a new one is just as good.
+    // A session with no messages was never stored, and a new one is just as good.
     const isGone = code === "no_session";
     const wasEmpty = failed !== session.id || session.userTexts.length === 0;
     if (!isGone || !wasEmpty) {

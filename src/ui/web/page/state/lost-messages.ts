@@ -1,7 +1,7 @@
 import { type DraftFile, giveBack } from "./draft.ts";
 import { session } from "./session.ts";
 
-/** A message of this page's. `sent.matchCount` counts those like it that the session had before. */
+/** A message that this page has sent. `sent.matchCount` counts the matching messages that the session had before. */
 interface Own {
   text: string;
   files: DraftFile[];
@@ -17,7 +17,9 @@ interface Waited {
 
 const countOf = (text: string, texts: string[]): number => texts.filter((each) => each.trim() === text.trim()).length;
 
-/** Messages wait in the server's memory. Those that a restart takes go back to the draft, and are not sent again. */
+/**
+ * Queued messages live in the server's memory. Those that a restart loses go back to the draft, and are not sent again.
+ */
 export class LostMessageRecovery {
   #messages: Waited[] = [];
   #sessionId = "";
@@ -35,7 +37,7 @@ export class LostMessageRecovery {
     );
   }
 
-  /** The link is lost. The outbox sees to the one that was `inFlight`. */
+  /** Records the waiting messages when the connection is lost. The outbox handles the one that was `inFlight`. */
   note(inFlight: Own | undefined): void {
     const { waiting, userTexts, id } = session;
     const own = [...this.#own];
@@ -54,7 +56,7 @@ export class LostMessageRecovery {
     this.#sessionId = id;
   }
 
-  /** The page is in a session again. Says whether any had been lost. */
+  /** Returns lost messages to the draft after a reconnect. Returns whether there were any. */
   recover(): boolean {
     const userTexts = session.id === this.#sessionId ? session.userTexts : [];
     const lost = this.#messages.splice(0).filter(({ text, nth }) => countOf(text, userTexts) < nth);

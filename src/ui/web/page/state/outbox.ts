@@ -11,17 +11,20 @@ export interface PendingMessage {
   files: DraftFile[];
   /** A command from a button that sets plan mode or the model. Sending it twice does no harm, and it was never a draft. */
   isSetting?: boolean;
-  /** Where it was last sent, and how many like it that session had by then. */
+  /** The session that it was last sent to, and how many matching messages that session had at the time. */
   sent?: { to: string; matchCount: number };
 }
 
-/** What the user has sent and the server has yet to take. None is lost with the link, and none arrives twice. */
+/**
+ * Holds the messages that the server has not confirmed yet. If the connection breaks, none is lost and none arrives
+ * twice.
+ */
 export class Outbox {
   messages: PendingMessage[] = [];
   readonly recovery = new LostMessageRecovery();
-  /** How many there have been. */
+  /** The number of messages that have ever been added. */
   count = 0;
-  /** One goes at a time, so that a failure is known to be this one's. */
+  /** Messages are sent one at a time, so that an error can be matched to its message. */
   #inFlight: PendingMessage | undefined;
   readonly #socket: Socket;
   readonly #isReady: () => boolean;
@@ -31,7 +34,7 @@ export class Outbox {
     this.#isReady = isReady;
   }
 
-  /** Less one that the session shows already: its acknowledgement may come later. */
+  /** Leaves out a message that the session shows already, since its acknowledgement may come later. */
   get unseen(): PendingMessage[] {
     return this.messages.filter((pending) => !hasArrived(pending));
   }
@@ -62,7 +65,7 @@ export class Outbox {
     giveBackAll([pending, ...later]);
   }
 
-  /** They were meant for the session that is being left. */
+  /** Returns unsent messages to the draft, since they were meant for the session that is being left. */
   takeBackUnsent(): void {
     const unsent = this.messages.filter((pending) => pending !== this.#inFlight);
     this.messages = this.messages.filter((pending) => pending === this.#inFlight);
@@ -87,7 +90,7 @@ export class Outbox {
   }
 }
 
-/** A letter that was `sent` before was on its way when the link broke. */
+/** A message that has `sent` set was in flight when the connection broke, and is not always safe to send again. */
 function maySend({ sent, type, isSetting }: PendingMessage): boolean {
   if (!sent) return true;
   // An empty session that the setting never reached was not stored, and another has taken its place.

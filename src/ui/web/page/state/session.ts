@@ -43,7 +43,7 @@ class Session {
     return this.userTexts.filter((each) => each.trimStart().startsWith(text.trim())).length;
   }
 
-  /** Differs whenever the item does, which is changed in place. */
+  /** Returns a number that changes whenever the item does, since items are changed in place. */
   versionOf(item: Item): number {
     return this.#versions.get(item) ?? 0;
   }

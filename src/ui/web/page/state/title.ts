@@ -10,7 +10,7 @@ export function sessionTitle(): string {
   return listed?.title || oneLine(wordsIn(first?.content ?? ""), 80) || newTitle();
 }
 
-/** Not part of drawing, which stops in a hidden tab: that is where the title matters. */
+/** This is separate from rendering, which stops in a hidden tab, where the title matters most. */
 export function nameTab(): void {
   const mark = session.questions.length > 0 ? "Needs you · " : session.state?.busy ? "Working · " : "";
   document.title = `${mark}${sessionTitle()} · cjh`;

@@ -5,7 +5,7 @@ import { redraw, redrawNow } from "./redraw.ts";
 const TOAST_MS = 4000;
 const ERROR_MS = 12_000;
 
-/** What stands between the user and a session. */
+/** The reason why the page cannot enter a session. */
 export type EntryScreenState =
   { kind: "token"; wasRefused: boolean } | { kind: "set-up" } | { kind: "failure"; text: string };
 

@@ -4,7 +4,7 @@ import { Icon } from "../parts/icon.tsx";
 import { stop } from "../state/actions.ts";
 import { session } from "../state/session.ts";
 
-/** What the session waits for, while it is active. */
+/** Shows what an active session is waiting for. */
 export function Activity(): VNode {
   const { status, state } = session;
   const isLoading = state?.loading || status?.progress !== undefined;

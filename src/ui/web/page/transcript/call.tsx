@@ -21,7 +21,7 @@ const MARKS: Record<Called["state"], IconName> = {
 };
 const FOLDED_DIFF_ROWS = 12;
 const TAIL_ROWS = 5;
-/** Output that is still coming has its colours yet. */
+/** Output that is still streaming has not had its colour codes removed yet. */
 const STYLING = /\x1b\[[\d;?]*([a-zA-Z]|$)/g;
 
 export function Call({ call }: { call: Called }): VNode {

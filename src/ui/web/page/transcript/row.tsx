@@ -13,7 +13,7 @@ import { Call } from "./call.tsx";
 /** A longer message of the user's is folded. */
 const USER_CHARS = 1500;
 
-/** Drawn again only when its item has changed. */
+/** A row is rendered again only when its item has changed. */
 export function Row({ item, endsReply }: { item: Item; endsReply: boolean }): VNode {
   return useMemo(() => drawn(item, endsReply), [item, session.versionOf(item), endsReply]);
 }

@@ -1,7 +1,7 @@
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-/** This near to the end counts as at it. */
+/** A scroll position this close to the end counts as the end. */
 const NEAR_PX = 32;
 
 interface Following {
