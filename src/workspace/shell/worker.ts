@@ -138,7 +138,7 @@ export class ShellWorker {
 
 async function startupError(supervisor: ShellSupervisor): Promise<Error> {
   const cause = supervisor.alive
-    ? `Its pipes go in ${supervisor.folder}: check for free space.`
+    ? `Its pipes go in ${supervisor.folder}: check that it has room.`
     : await supervisor.ended;
   return new Error(`The shell did not start. ${cause}`.trim());
 }
