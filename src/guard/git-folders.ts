@@ -19,22 +19,22 @@ export function smallFile(path: string, maxBytes = MAX_BYTES): string {
  * the folder that it names counts only if that folder points back to `root`.
  */
 export function gitFolders(root: string): string[] {
-  const own = join(root, ".git");
-  const named = /^gitdir: *(.+)/.exec(smallFile(own))?.[1];
-  if (!named) return existsSync(join(own, "HEAD")) && realPath(own) === own ? [own] : [];
-  const folder = realPath(resolve(root, named));
-  const from = (text: string): string => realPath(resolve(folder, text.trim()));
-  if (from(smallFile(join(folder, "gitdir"))) === own) {
-    const common = from(smallFile(join(folder, "commondir")));
+  const dotGit = join(root, ".git");
+  const gitdir = /^gitdir: *(.+)/.exec(smallFile(dotGit))?.[1];
+  if (!gitdir) return existsSync(join(dotGit, "HEAD")) && realPath(dotGit) === dotGit ? [dotGit] : [];
+  const folder = realPath(resolve(root, gitdir));
+  const resolveInFolder = (text: string): string => realPath(resolve(folder, text.trim()));
+  if (resolveInFolder(smallFile(join(folder, "gitdir"))) === dotGit) {
+    const common = resolveInFolder(smallFile(join(folder, "commondir")));
     return isWithin(common, folder) ? [common, folder] : [];
   }
   const worktree = /^\s*worktree *= *(.+)/m.exec(smallFile(join(folder, "config")))?.[1];
-  return worktree && from(worktree) === root ? [folder] : [];
+  return worktree && resolveInFolder(worktree) === root ? [folder] : [];
 }
 
 /** Returns every folder from which git reads a config: those of the repository, its submodules and its worktrees. */
 export function gitConfigFolders(common: string): string[] {
-  const inside = (folder: string): string[] => {
+  const subfolders = (folder: string): string[] => {
     try {
       return readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
         entry.isDirectory() ? join(folder, entry.name) : [],
@@ -43,9 +43,12 @@ export function gitConfigFolders(common: string): string[] {
       return [];
     }
   };
-  const within = (folder: string): string[] =>
-    existsSync(join(folder, "HEAD")) ? gitConfigFolders(folder) : inside(folder).flatMap(within);
-  return [common, ...[...inside(join(common, "modules")), ...inside(join(common, "worktrees"))].flatMap(within)];
+  const findGitFolders = (folder: string): string[] =>
+    existsSync(join(folder, "HEAD")) ? gitConfigFolders(folder) : subfolders(folder).flatMap(findGitFolders);
+  return [
+    common,
+    ...[...subfolders(join(common, "modules")), ...subfolders(join(common, "worktrees"))].flatMap(findGitFolders),
+  ];
 }
 
 /** Returns the folder inside the workspace that `core.hooksPath` names, if there is one. */

@@ -20,7 +20,7 @@ export function checkPaths(
   // A folder may be searched even if only some of its files are allowed, because the search checks each file.
   const mayRead = (path: string): boolean =>
     capability.allowsPath(path) ||
-    territory.publicConfigPaths.some((own) => isWithin(own, path)) ||
+    territory.publicConfigPaths.some((publicPath) => isWithin(publicPath, path)) ||
     (isFolder(path) && territory.isInWorkspace(path) && !capability.excludes(path));
   const forbidden = reads.find((path) => !mayRead(path)) ?? writes.find((path) => !capability.allowsPath(path));
   if (forbidden) throw new PermissionDeniedError(`the settings rule out ${name(forbidden)} (capability.resources.fs)`);

@@ -6,11 +6,11 @@ import type { Territory } from "./territory.ts";
 
 /** Rejects a worker's write outside its copy. The user cannot approve such a write. `path` must be a real path. */
 export function rejectWriteOutsideCopy(path: string, { place: { root, original } }: Territory): never {
-  const own = rebasePath(path, original, root);
+  const pathInCopy = rebasePath(path, original, root);
   throw new Error(
-    own === path
+    pathInCopy === path
       ? `Not run: ${path} is outside your copy of the workspace, ${root}. Only that is yours to change.`
-      : `Not run: ${path} is in the lead's workspace, which is read-only to you. Use your copy: ${own}. If that is a link to the lead's, replace the link with a copy first.`,
+      : `Not run: ${path} is in the lead's workspace, which is read-only to you. Use your copy: ${pathInCopy}. If that is a link to the lead's, replace the link with a copy first.`,
   );
 }
 

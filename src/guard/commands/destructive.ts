@@ -25,7 +25,7 @@ export interface CommandContext {
   root: string | undefined;
 }
 
-const forced = (args: string[]): boolean => hasFlag(args, "f", "force");
+const isForced = (args: string[]): boolean => hasFlag(args, "f", "force");
 const MENTIONS_GIT = /(?<![\w-])\.git(?![\w-])|rev-parse/;
 const HISTORY = "a repository's history";
 
@@ -40,13 +40,13 @@ const GIT = new Map<string, [lost: string, when: (args: string[]) => boolean]>([
   ],
   ["reset", ["staged and uncommitted work", (args) => hasFlag(args, "", "hard")]],
   ["stash", ["a stash", (args) => /^(drop|clear)$/.test(args[0] ?? "")]],
-  ["branch", ["a branch", (args) => hasFlag(args, "DMC") || forced(args)]],
-  ["checkout", ["staged work or a branch", (args) => hasFlag(args, "B") || forced(args)]],
+  ["branch", ["a branch", (args) => hasFlag(args, "DMC") || isForced(args)]],
+  ["checkout", ["staged work or a branch", (args) => hasFlag(args, "B") || isForced(args)]],
   [
     "switch",
-    ["staged work or a branch", (args) => hasFlag(args, "C", "discard-changes", "force-create") || forced(args)],
+    ["staged work or a branch", (args) => hasFlag(args, "C", "discard-changes", "force-create") || isForced(args)],
   ],
-  ["tag", ["a tag", (args) => hasFlag(args, "d", "delete") || forced(args)]],
+  ["tag", ["a tag", (args) => hasFlag(args, "d", "delete") || isForced(args)]],
   [
     "push",
     [
@@ -61,14 +61,14 @@ const GIT = new Map<string, [lost: string, when: (args: string[]) => boolean]>([
       "a branch",
       (args) =>
         args.some(
-          (arg) => /^[^:]+:(?!refs\/remotes\/)./.test(arg) && !/\/\/|@/.test(arg) && (arg[0] === "+" || forced(args)),
+          (arg) => /^[^:]+:(?!refs\/remotes\/)./.test(arg) && !/\/\/|@/.test(arg) && (arg[0] === "+" || isForced(args)),
         ),
     ],
   ],
   ["reflog", [HISTORY, (args) => /^(expire|delete|drop)$/.test(args[0] ?? "")]],
   ["gc", [HISTORY, (args) => hasFlag(args, "", "prune")]],
-  ["worktree", ["a worktree's uncommitted work", (args) => args[0] === "remove" && forced(args)]],
-  ["submodule", ["a submodule's uncommitted work", (args) => args[0] === "deinit" && forced(args)]],
+  ["worktree", ["a worktree's uncommitted work", (args) => args[0] === "remove" && isForced(args)]],
+  ["submodule", ["a submodule's uncommitted work", (args) => args[0] === "deinit" && isForced(args)]],
   ...["prune", "filter-branch", "filter-repo", "update-ref"].map((name): [string, [string, () => boolean]] => [
     name,
     [HISTORY, () => true],
@@ -81,8 +81,8 @@ export function describeDataLoss(part: SimpleCommand, context: CommandContext): 
   const unnamed = part.words[0]?.kind !== "exact";
   if (program === "git" || unnamed) {
     const { options, name, args } = parseGitCommand(part);
-    const [lost, when] = GIT.get(name) ?? [];
-    if (when?.(args)) return lost;
+    const [lostData, when] = GIT.get(name) ?? [];
+    if (when?.(args)) return lostData;
     if (options.some((option) => /^alias\./i.test(option))) return "what its alias hides";
   }
   return removedPaths(program, part).some((word) => containsGitHistory(word, context)) ? HISTORY : undefined;

@@ -21,9 +21,9 @@ export function prepareCaches(folder: string, env: Environment): void {
     ...["config", "config.toml"].map((name) => [join(env.CARGO_HOME ?? join(home, ".cargo"), name), `cargo/${name}`]),
   ];
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  for (const [own = "", name = ""] of links.filter(([own = ""]) => existsSync(own))) {
+  for (const [usersPath = "", name = ""] of links.filter(([usersPath = ""]) => existsSync(usersPath))) {
     mkdirSync(dirname(join(folder, name)), { recursive: true, mode: 0o700 });
-    symlinkSync(own, join(folder, name));
+    symlinkSync(usersPath, join(folder, name));
   }
 }
 

@@ -31,15 +31,15 @@ export function sessionMounts(territory: Territory, capability: Capability, plan
   const secrets = [...secretPaths, ...[...nearby].map((path) => realPath(path))].filter(
     (path) => path === configFolder || !territory.isWritable(path),
   );
-  const own = [...(root ? [root] : []), ...extraWritable];
+  const workFolders = [...(root ? [root] : []), ...extraWritable];
   const folders = new Set(secrets);
   const outermost = secrets.filter((path) => !ancestorsOf(path).some((other) => other !== path && folders.has(other)));
   return [
     ...mountAll([home, ...territory.originals, ...usersMktempEntries()], "read-only"),
     ...mountAll(place.temp ? [place.temp.tmpdir] : [], "writable"),
     ...mountAll(place.temp?.lead && !plan ? [place.temp.lead.tmpdir] : [], "writable"),
-    ...mountAll(own, "read-only"),
-    ...mountAll(plan ? [] : own.flatMap((folder) => capability.writableIn(folder)), "writable"),
+    ...mountAll(workFolders, "read-only"),
+    ...mountAll(plan ? [] : workFolders.flatMap((folder) => capability.writableIn(folder)), "writable"),
     ...mountAll(root ? capability.excludedIn(root) : [], "closed"),
     ...outermost.map((path): Mount => ({ path, as: "hidden", content: withoutTokens(path) })),
     ...mountAll(
@@ -85,11 +85,11 @@ export function projectMounts(root: string, override: ProtectionOverride | undef
   const tracked = override === "git" ? [] : [join(root, ".cjh"), ...(common ? customHooksFolders(root, common) : [])];
   const guarded = [...files, ...gitFile, ...tracked];
   // A symlink that leads elsewhere needs no mount, and mounting it would expose its target.
-  const isOurs = (path: string): boolean =>
+  const isInProject = (path: string): boolean =>
     [root, common ?? root].some((folder) => folder !== path && isWithin(folder, path));
   return [
     ...mountAll(common ? [common] : [], "pinned"),
-    ...mountAll(guarded.map((path) => realPath(path)).filter(isOurs), "read-only"),
+    ...mountAll(guarded.map((path) => realPath(path)).filter(isInProject), "read-only"),
   ];
 }
 

@@ -120,14 +120,14 @@ export class PrivateTmp {
   addTo(mounts: readonly Mount[], isWritable: boolean): { mounts: Mount[]; activate(): void } {
     const conceals = ({ as }: Mount): boolean => as === "hidden" || as === "closed";
     const opened = mounts.flatMap((mount) => (!conceals(mount) && entryNameIn(SYSTEM_TEMP, mount.path)) || []);
-    const own = new Map<string, MountPoint>();
+    const mounted = new Map<string, MountPoint>();
     for (const name of new Set([SESSIONS_FOLDER_NAME, ...opened, ...this.#named])) {
       const point = this.#makeMountPoint(name, opened.includes(name));
-      if (point) own.set(name, point);
+      if (point) mounted.set(name, point);
     }
     const isReachable = ({ path }: Mount): boolean => {
       const name = entryNameIn(SYSTEM_TEMP, path);
-      return name === undefined || own.has(name);
+      return name === undefined || mounted.has(name);
     };
     const mirrored = mounts
       .filter((mount) => conceals(mount) && entryNameIn(SYSTEM_TEMP, mount.path))
@@ -136,7 +136,7 @@ export class PrivateTmp {
       mounts: [
         { path: SYSTEM_TEMP, source: this.#folder, as: isWritable ? "writable" : "read-only" },
         { path: MIRROR, source: SYSTEM_TEMP, as: "read-only" },
-        ...[...own.keys()].map((name): Mount => ({ path: join(SYSTEM_TEMP, name), as: "read-only" })),
+        ...[...mounted.keys()].map((name): Mount => ({ path: join(SYSTEM_TEMP, name), as: "read-only" })),
         ...mounts.filter(isReachable),
         ...mirrored,
       ],
@@ -144,7 +144,7 @@ export class PrivateTmp {
         // A mount point looks empty to a sandbox that lacks its mount, and a mount keeps showing a file that was
         // replaced.
         for (const [name, point] of this.#mountPoints)
-          if (own.get(name) !== point || tryLstat(join(SYSTEM_TEMP, name))?.ino !== point.inode)
+          if (mounted.get(name) !== point || tryLstat(join(SYSTEM_TEMP, name))?.ino !== point.inode)
             this.#replaceByLink(name);
       },
     };

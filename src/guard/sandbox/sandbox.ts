@@ -142,11 +142,11 @@ export class Sandbox {
     const review = (ending: CommandExit): string | undefined => {
       const unpublished = this.#privateTmp?.publish() ?? [];
       // A worker's entries move to its lead when it finishes, so their paths are of no use to the user.
-      const elsewhere =
+      const nameConflictNote =
         unpublished.length > 0 &&
         !temp?.lead &&
         `[Another session or program uses that name in /tmp. Your commands see your version; the user finds it at ${few(unpublished, 3)}]`;
-      return [reviewGit(ending), elsewhere].filter(Boolean).join("\n");
+      return [reviewGit(ending), nameConflictNote].filter(Boolean).join("\n");
     };
     const unrecoverable = this.unrecoverablePaths.map((path) => displayPath(territory.place, path));
     const limits = { network, plan, hidden, unrecoverable, stays: territory.place.original !== undefined };
@@ -216,8 +216,8 @@ export class Sandbox {
         (path): Mount => ({ path, as: "writable" }),
       ),
     ];
-    const own = cacheVariables(this.#caches, env, network);
-    const passed = Object.entries(env).filter(([name]) => !isSecretVariable(name) || settings.env?.includes(name));
+    const cacheEnv = cacheVariables(this.#caches, env, network);
+    const passedEnv = Object.entries(env).filter(([name]) => !isSecretVariable(name) || settings.env?.includes(name));
     const files = commandMounts.map(({ path }) =>
       confiner.lapses ? [path, statSync(path, { throwIfNoEntry: false })?.ino] : path,
     );
@@ -228,7 +228,12 @@ export class Sandbox {
       oneShot: override !== undefined,
       sandboxed: true,
       isolated: !network && confiner.lapses,
-      env: { ...Object.fromEntries(passed), ...own, ...(temp && { TMPDIR: temp.tmpdir }), ...noProxyForLocalhost(env) },
+      env: {
+        ...Object.fromEntries(passedEnv),
+        ...cacheEnv,
+        ...(temp && { TMPDIR: temp.tmpdir }),
+        ...noProxyForLocalhost(env),
+      },
       fixedVariables: [
         ...Object.keys(cacheVariables(this.#caches, env, true)),
         ...Object.keys(cacheVariables(this.#caches, env, false)),

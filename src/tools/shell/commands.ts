@@ -101,7 +101,7 @@ export class ShellRunner {
       live.push(text);
     };
     const before = this.#shell.cwd;
-    const late = asShown(redactor.redact(this.#shell.takeLateOutput())).trimEnd();
+    const lateOutput = asShown(redactor.redact(this.#shell.takeLateOutput())).trimEnd();
     const { sandbox, explain, review } = await this.#deps.planSandbox(
       context,
       this.#hasJobs() ? "beside jobs" : "alone",
@@ -115,13 +115,13 @@ export class ShellRunner {
     // For diff and grep, exit code 1 is a result and not a failure.
     const failed =
       stopped !== undefined || code > (outputKind === "only" && /\b(diff|grep|rg)\b/.test(command) ? 1 : 0);
-    const usual = outputKind === "only" && !failed ? SOURCE_CHARS : DEFAULT_CHARS;
+    const defaultMaxChars = outputKind === "only" && !failed ? SOURCE_CHARS : DEFAULT_CHARS;
     const coloured = /\s--colou?r\b(?![= ](never|auto))|\bcolor\.\w+=always/.test(command);
-    const output = capture.finish({ maxChars: this.#limit(max_chars, usual), outputKind, failed, coloured });
+    const output = capture.finish({ maxChars: this.#limit(max_chars, defaultMaxChars), outputKind, failed, coloured });
     // Record that the shell has state, so that a resumed session can tell the model that the state is lost.
     if (cwd !== before || /\b(export|source)\s|(^|[;&]\s*)\.\s/.test(command)) output.state = { shell: context.callId };
     return withFooter(output, code !== 0 || stopped !== undefined, [
-      late && `[Printed earlier, by something left in the background:\n${tailOf(late, MAX_LATE_CHARS)}]`,
+      lateOutput && `[Printed earlier, by something left in the background:\n${tailOf(lateOutput, MAX_LATE_CHARS)}]`,
       stopped === "timeout" &&
         `[Timed out after ${timeout} s: killed, with all that this shell started with &. Raise timeout, or use background.]`,
       stopped === "cancelled" && "[Interrupted: killed before it finished. It may have taken effect in part.]",
@@ -181,8 +181,8 @@ export class ShellRunner {
     return this.#jobs.values().some(({ code }) => code === undefined);
   }
 
-  #limit(asked?: number, usual = DEFAULT_CHARS): number {
-    return Math.min(asked || (this.#deps.maxChars ?? usual), MAX_SHOWN_CHARS);
+  #limit(requested?: number, defaultMaxChars = DEFAULT_CHARS): number {
+    return Math.min(requested || (this.#deps.maxChars ?? defaultMaxChars), MAX_SHOWN_CHARS);
   }
 }
 

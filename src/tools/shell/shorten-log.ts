@@ -24,11 +24,11 @@ export function shortenLog(lines: readonly OutputLine[], maxChars: number, faile
 
   const shown = new Map<number, string>();
   let used = 0;
-  const take = (at: number, share: number): boolean => {
+  const includeLine = (at: number, share: number): boolean => {
     const line = lines[at];
     if (!line || shown.has(at)) return line !== undefined;
     // A count of repeats means nothing without the lines that it counts.
-    for (let above = line.group ?? 0; above > 0; above--) if (!take(at - above, share)) return false;
+    for (let above = line.group ?? 0; above > 0; above--) if (!includeLine(at - above, share)) return false;
     const text = clipAroundFailure(line.text);
     const joins =
       Number(shown.has(at - 1) && gapBefore(lines, at) === 0) +
@@ -39,23 +39,23 @@ export function shortenLog(lines: readonly OutputLine[], maxChars: number, faile
     used += cost;
     return true;
   };
-  const grow = (from: number, step: number, share: number): void => {
-    for (let at = from, passes = 0; passes < ENOUGH_PASSES && take(at, share); at += step) {
+  const extendFrom = (from: number, step: number, share: number): void => {
+    for (let at = from, passes = 0; passes < ENOUGH_PASSES && includeLine(at, share); at += step) {
       passes += Number(isPassing(withoutPrefix(startOf(lines[at]?.text ?? ""))));
     }
   };
-  take(0, 1);
-  take(lines.length - 1, 1);
-  grow(lines.length - 1, -1, used / maxChars + 0.12);
+  includeLine(0, 1);
+  includeLine(lines.length - 1, 1);
+  extendFrom(lines.length - 1, -1, used / maxChars + 0.12);
   // The first failure often causes the others, so its context is included before the others are listed.
   const [first] = failures;
-  for (const at of first ? [first.at, ...first.around.slice(0, 6)] : []) take(at, 0.6);
-  const listed = failures.filter(({ at, isExplicit }) => take(at, isExplicit ? 0.75 : 0.5));
+  for (const at of first ? [first.at, ...first.around.slice(0, 6)] : []) includeLine(at, 0.6);
+  const listed = failures.filter(({ at, isExplicit }) => includeLine(at, isExplicit ? 0.75 : 0.5));
   for (let depth = 0; depth < MAX_CONTEXT_LINES; depth++)
-    for (const { around } of listed) take(around[depth] ?? -1, 0.92);
-  for (const { at, isExplicit } of failures) if (isExplicit) take(at, 1);
-  grow(0, 1, used / maxChars + 0.4 * (1 - used / maxChars));
-  grow(lines.length - 1, -1, 1);
+    for (const { around } of listed) includeLine(around[depth] ?? -1, 0.92);
+  for (const { at, isExplicit } of failures) if (isExplicit) includeLine(at, 1);
+  extendFrom(0, 1, used / maxChars + 0.4 * (1 - used / maxChars));
+  extendFrom(lines.length - 1, -1, 1);
 
   fillShortGaps(lines, shown);
 

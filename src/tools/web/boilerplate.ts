@@ -3,7 +3,7 @@ import { childrenOf } from "./dom.ts";
 
 const NAVIGATION = /^(nav|navigation|search)$/;
 /** These elements are boilerplate outside the main content, but belong to the content when they are inside it. */
-const MARGIN = /^(header|footer|aside|banner|contentinfo|complementary)$/;
+const PERIPHERAL = /^(header|footer|aside|banner|contentinfo|complementary)$/;
 const CONTENT = /^(main|article)$/;
 const BOILERPLATE_NAME =
   /(^|[\s_-])(nav|navbar|navigation|menu|sidebar|breadcrumbs?|header|footer|toc|share)($|[\s_-])/i;
@@ -39,7 +39,7 @@ function measure(element: Element, place: "page" | "margin" | "content"): TextSt
   for (let node = element.firstChild; node; node = node.nextSibling) {
     if (node.nodeName === "#text") stats.chars += node.textContent.trim().length;
   }
-  const inner = place === "content" || is(CONTENT) ? "content" : is(MARGIN) ? "margin" : place;
+  const inner = place === "content" || is(CONTENT) ? "content" : is(PERIPHERAL) ? "margin" : place;
   for (const child of childrenOf(element)) {
     const { chars, linkChars, isContent, boilerplate } = measure(child, inner);
     stats.chars += chars;
@@ -54,8 +54,8 @@ function measure(element: Element, place: "page" | "margin" | "content"): TextSt
   const isLinks = stats.linkChars > prose;
   const name = `${element.getAttribute("id") ?? ""} ${element.getAttribute("class") ?? ""}`;
   const isNamed = /^(div|ul|section)$/.test(tag) && (place === "margin" || BOILERPLATE_NAME.test(name));
-  const isMargin = (is(MARGIN) && (isLinks || prose < MIN_CONTENT_CHARS)) || (isNamed && isLinks);
-  if (!stats.isContent && (is(NAVIGATION) || (isMargin && place !== "content"))) {
+  const isPeripheral = (is(PERIPHERAL) && (isLinks || prose < MIN_CONTENT_CHARS)) || (isNamed && isLinks);
+  if (!stats.isContent && (is(NAVIGATION) || (isPeripheral && place !== "content"))) {
     stats.boilerplate = [{ element, chars: stats.chars, prose }];
   }
   return stats;

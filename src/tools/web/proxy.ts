@@ -17,7 +17,7 @@ export function proxyFor(url: URL, env: Environment): string | undefined {
     return (
       entry === "*" ||
       isInBlock(host, entry) ||
-      [host, url.hostname, withPort].some((own) => `.${own}`.endsWith(suffix))
+      [host, url.hostname, withPort].some((spelling) => `.${spelling}`.endsWith(suffix))
     );
   };
   const exempt = variable("no_proxy")

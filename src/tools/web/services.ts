@@ -5,9 +5,9 @@ import { canonicalHost, parseHttpUrl } from "./url.ts";
 const ENGINES = ["tavily", "exa", "searxng", "duckduckgo"] as const;
 
 export type EngineName = (typeof ENGINES)[number];
-type Name = EngineName | "firecrawl";
+type ServiceName = EngineName | "firecrawl";
 
-const SERVICES: Record<Name, { base: string; path: string; needsKey?: true }> = {
+const SERVICES: Record<ServiceName, { base: string; path: string; needsKey?: true }> = {
   tavily: { base: "https://api.tavily.com", path: "/search", needsKey: true },
   exa: { base: "https://api.exa.ai", path: "/search", needsKey: true },
   searxng: { base: "", path: "/search" },
@@ -15,7 +15,7 @@ const SERVICES: Record<Name, { base: string; path: string; needsKey?: true }> = 
   firecrawl: { base: "https://api.firecrawl.dev", path: "/v2/scrape", needsKey: true },
 };
 
-export interface WebService<N extends Name = Name> {
+export interface WebService<N extends ServiceName = ServiceName> {
   name: N;
   /** The endpoint. It is absent if the service's settings are incomplete. */
   url?: URL;
@@ -26,37 +26,37 @@ export interface WebService<N extends Name = Name> {
   setting: string;
 }
 
-const split = (keys: (string | undefined)[]): string[] =>
+const splitKeys = (keys: (string | undefined)[]): string[] =>
   keys.flatMap((each) => each?.split(/[\s,，]+/) ?? []).filter(Boolean);
 
-function keysOf(config: Config, name: Name): { listed: string[]; vendor: string[] } {
+function keysOf(config: Config, name: ServiceName): { listed: string[]; vendor: string[] } {
   const { web_search, web_fetch } = config.settings;
-  const lists: Partial<Record<Name, string[]>> = {
+  const lists: Partial<Record<ServiceName, string[]>> = {
     tavily: web_search?.tavily_api_keys,
     exa: web_search?.exa_api_keys,
     firecrawl: web_fetch?.firecrawl_api_keys,
   };
   const variable = `${name.toUpperCase()}_API_KEY`;
   const vendor = SERVICES[name].needsKey ? [config.env[variable], storedKey(config, variable)] : [];
-  return { listed: split(lists[name] ?? []), vendor: split(vendor) };
+  return { listed: splitKeys(lists[name] ?? []), vendor: splitKeys(vendor) };
 }
 
-export function resolveService<N extends Name>(config: Config, name: N): WebService<N> {
+export function resolveService<N extends ServiceName>(config: Config, name: N): WebService<N> {
   const { web_search, web_fetch } = config.settings;
   const { base, path, needsKey } = SERVICES[name];
-  const known: Name = name;
-  const own = (known === "firecrawl" ? web_fetch?.firecrawl_url : web_search?.[`${known}_url`])?.trim();
-  const url = parseHttpUrl(own || base);
+  const known: ServiceName = name;
+  const customUrl = (known === "firecrawl" ? web_fetch?.firecrawl_url : web_search?.[`${known}_url`])?.trim();
+  const url = parseHttpUrl(customUrl || base);
   if (url) url.pathname = url.pathname.replace(/\/$/, "").replace(new RegExp(`(${path}?|/v2)?$`), path);
   const { listed, vendor } = keysOf(config, name);
   // A key from the vendor's environment variable is sent only to that vendor, never to a custom URL.
   const keys = [...new Set([...(url?.origin === base ? vendor : []), ...listed])];
   return {
     name,
-    url: needsKey && !own && keys.length === 0 ? undefined : url,
+    url: needsKey && !customUrl && keys.length === 0 ? undefined : url,
     keys,
-    configured: !!own || keys.length > 0 || web_search?.provider === name,
-    setting: `web_${name === "firecrawl" ? "fetch" : "search"}.${name}_${needsKey && (url || !own) ? "api_keys" : "url"}`,
+    configured: !!customUrl || keys.length > 0 || web_search?.provider === name,
+    setting: `web_${name === "firecrawl" ? "fetch" : "search"}.${name}_${needsKey && (url || !customUrl) ? "api_keys" : "url"}`,
   };
 }
 

@@ -82,7 +82,8 @@ export class PortForwarder {
     const server = createServer({ allowHalfOpen: true }, (client) => {
       // Another program may have taken the port since the last poll.
       const target = listeners().find(
-        ({ socket, port: own }) => own === port && this.#sessionListeners.some((ours) => ours.socket === socket),
+        ({ socket, port: listenerPort }) =>
+          listenerPort === port && this.#sessionListeners.some((known) => known.socket === socket),
       );
       if (!target) return void client.destroy();
       const upstream = connect({ host: target.host, port, allowHalfOpen: true });

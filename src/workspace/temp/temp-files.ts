@@ -72,12 +72,12 @@ export class TempFiles {
     const isWritable = (path: string): boolean => writable.some((folder) => isWithin(folder, path));
     const isLinux = process.platform === "linux";
     // On macOS the user's $TMPDIR is so long that the path of a socket in it would pass the system's limit.
-    const users = isLinux && usersTmpdir ? attempt(() => usableFolder(usersTmpdir)) : undefined;
+    const usersFolder = isLinux && usersTmpdir ? attempt(() => usableFolder(usersTmpdir)) : undefined;
     const system = realPath(SYSTEM_TEMP);
     this.#options = options;
     this.lead = lead;
     this.tmpdir = join(
-      users && !isWritable(users) && !isWithin(SESSIONS_FOLDER, users) ? users : system,
+      usersFolder && !isWritable(usersFolder) && !isWithin(SESSIONS_FOLDER, usersFolder) ? usersFolder : system,
       SESSIONS_FOLDER_NAME,
       key,
     );

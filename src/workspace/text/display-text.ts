@@ -49,13 +49,13 @@ export function refuseDisplayText(text: string, context: ToolContext, files: () 
     texts ??= files();
     return texts.some(test);
   };
-  const mark = findMark(text, history, (found) => isInFile((own) => own.includes(found)));
+  const mark = findMark(text, history, (found) => isInFile((fileText) => fileText.includes(found)));
   if (mark) {
     throw new Error(
       `Refused: ${oneLine(mark, 200)} is a stub or header that cjh added for display, and must not be written. Read the real text and send that, or use edit on the part that you have seen.`,
     );
   }
-  const line = findCopiedLine(text, history, (found) => isInFile((own) => hasLine(own, found)));
+  const line = findCopiedLine(text, history, (found) => isInFile((fileText) => hasLine(fileText, found)));
   if (line) throw copiedLineError(line);
 }
 
