@@ -8,7 +8,7 @@ import { Hooks } from "./plugins/hooks.ts";
 import { PluginSource } from "./plugins/source.ts";
 import { loadSkills } from "./skills/load.ts";
 import { SkillSource } from "./skills/source.ts";
-import type { ExtensionContext, PromptCommand, ToolSource } from "./source.ts";
+import type { ExtensionContext, PromptCommand, ToolSource } from "./types.ts";
 
 /** The `skill` tool exists only when there are skills, but no extension may take its name even when there are none. */
 const RESERVED_TOOL_NAMES = ["skill"];
@@ -71,8 +71,8 @@ export class Extensions {
   readonly middleware: Middleware = (action, context, next) => this.#hooks.middleware(action, context, next);
 
   /** Returns the notes about MCP servers to append to the result of a tool search. */
-  remarksOn(answer: string): string[] {
-    return this.mcp?.remarksOn(answer) ?? [];
+  searchNotes(answer: string): string[] {
+    return this.mcp?.searchNotes(answer) ?? [];
   }
 
   findTool(name: string): Tool | undefined {

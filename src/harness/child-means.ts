@@ -52,6 +52,6 @@ export function extensionsFor(
     middleware: extensions.middleware,
     findTool,
     tools: (...asked) => extensions.tools(...asked),
-    remarksOn: (answer) => extensions.remarksOn(answer),
+    searchNotes: (answer) => extensions.searchNotes(answer),
   };
 }

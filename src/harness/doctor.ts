@@ -7,9 +7,9 @@ import { type Config, loadConfig } from "../config/load.ts";
 import { maskedSettings } from "../config/masked.ts";
 import { findSandbox } from "../guard/sandbox/find.ts";
 import { Territory } from "../guard/territory.ts";
-import { checkModel } from "../local/supply/gguf.ts";
-import { isInstalled } from "../local/supply/runtime.ts";
-import { hubName, shelvedFile } from "../local/supply/shelf.ts";
+import { checkModel } from "../local/download/gguf.ts";
+import { cachedModelFile, parseHubName } from "../local/download/model-cache.ts";
+import { isRuntimeInstalled } from "../local/download/runtime.ts";
 import { leftOut } from "../platform/embedded.ts";
 import { windowsShell } from "../platform/system-shell.ts";
 import type { WindowsShell } from "../platform/windows/find-shell.ts";
@@ -89,9 +89,9 @@ async function model(config: Config, { choice }: Launch): Promise<Finding> {
 }
 
 async function localModel(config: Config, model: string): Promise<Finding> {
-  const named = hubName(model);
+  const named = parseHubName(model);
   await checkModel(model);
-  const isReady = isInstalled(config) && (!named || shelvedFile(config.folder, named) !== undefined);
+  const isReady = isRuntimeInstalled(config) && (!named || cachedModelFile(config.folder, named) !== undefined);
   return found("model", isReady, `${model}, in this process${isReady ? "" : `. First run: cjh models pull ${model}`}`);
 }
 

@@ -1,13 +1,13 @@
 // The entry point of local/, which runs a GGUF model inside this process through node-llama-cpp.
-// - supply/ downloads models and node-llama-cpp itself.
+// - download/ fetches models and node-llama-cpp itself.
 // - chat/ works only on text: it renders the chat template, builds the grammar for tool calls and parses replies.
 // - engine/ loads models, keeps each session's context and generates tokens.
 import { basename } from "node:path";
 import type { Model } from "#cjh-core";
 import type { Connection } from "#cjh-core/toolkit";
 import type { Config } from "../config/load.ts";
+import type { ConfirmDownload } from "./download/ensure-model.ts";
 import type { LocalSession } from "./engine/session.ts";
-import type { Consent } from "./supply/obtain.ts";
 
 export interface LocalOptions {
   config: Config;
@@ -15,7 +15,7 @@ export interface LocalOptions {
   connection: Connection;
   sessionId: string;
   hasTools: boolean;
-  consent: Consent;
+  consent: ConfirmDownload;
   redact(text: string): string;
   log(message: string): void;
 }

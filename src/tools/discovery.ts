@@ -13,7 +13,7 @@ export interface ExtensionTools {
   findTool(name: string): Tool | undefined;
   tools(query: string, signal: AbortSignal): Promise<Tool[]>;
   /** Returns notes to append to the result of a search. */
-  remarksOn(answer: string): string[];
+  searchNotes(answer: string): string[];
 }
 
 /** Creates `find_tools` and `use_tool`. They make every tool available without sending its schema in each request. */
@@ -45,7 +45,7 @@ export function discoveryTools(
             ]
           : [];
       const answer = [...schemas, ...rest].join("\n") || `No tool matches. There are: ${others()}.`;
-      return { content: [answer, ...(extensions()?.remarksOn(answer) ?? [])].join("\n"), maxChars: MAX_CHARS };
+      return { content: [answer, ...(extensions()?.searchNotes(answer) ?? [])].join("\n"), maxChars: MAX_CHARS };
     },
   });
   const useTool: Tool = {

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { RUNTIME_VERSION } from "../../src/local/supply/runtime.ts";
+import { RUNTIME_VERSION } from "../../src/local/download/runtime.ts";
 import { beSlow, scene, until } from "../support/scene.ts";
 import { KEYS as K, openTui } from "../support/screen.ts";
 

@@ -1,6 +1,6 @@
 import { readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { RUNTIME_VERSION } from "../../src/local/supply/runtime.ts";
+import { RUNTIME_VERSION } from "../../src/local/download/runtime.ts";
 import { CJH, scene } from "../support/scene.ts";
 import { cached } from "./cache.ts";
 import { run } from "./programs.ts";

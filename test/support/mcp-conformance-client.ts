@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { loadConfig } from "../../src/config/load.ts";
-import { serversOf } from "../../src/extensions/mcp/status.ts";
+import { openConfiguredServers } from "../../src/extensions/mcp/status.ts";
 import { findPlace } from "../../src/workspace/paths.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "cjh-conformance-"));
@@ -26,10 +26,10 @@ async function logIn() {
   return (await child.exited) === 0;
 }
 
-const source = serversOf(await loadConfig(env, undefined, console.error), findPlace(folder));
+const source = openConfiguredServers(await loadConfig(env, undefined, console.error), findPlace(folder));
 const context = { signal: new AbortController().signal, emit() {} };
 async function callAll() {
-  const [{ problem, tools }] = await source.survey(true);
+  const [{ problem, tools }] = await source.checkServers(true);
   if (problem) throw new Error(problem);
   for (const name of tools) await (await source.find(name).prepare({ a: 2, b: 3 })).run(context);
 }

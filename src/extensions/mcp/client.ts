@@ -22,8 +22,8 @@ import { version } from "../../../package.json";
 import { createHost, proxyOption } from "../../platform/host.ts";
 import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../../workspace/attachment.ts";
 import { externalToolAccess } from "../access.ts";
-import type { ExtensionContext } from "../source.ts";
-import type { Entry, Remote } from "./entries.ts";
+import type { ExtensionContext } from "../types.ts";
+import type { RemoteServerConfig, ServerConfig } from "./config.ts";
 import { EMPTY_CWD_HINT, needsEmptyCwd, withEmptyCwd } from "./launcher.ts";
 import { createStoredTokenProvider } from "./oauth/provider.ts";
 import { LoginFile } from "./oauth/store.ts";
@@ -41,7 +41,7 @@ export interface McpClient {
 
 export function createMcpClient(
   name: string,
-  entry: Entry,
+  entry: ServerConfig,
   { config, place, env, hide }: ExtensionContext,
   naming: Pick<Fitting, "prefix" | "isTaken" | "redact">,
 ): McpClient {
@@ -79,12 +79,12 @@ export function createMcpClient(
   };
 }
 
-export function createConnection({ startMs, callMs }: Entry, wire: () => Wire): Connection {
+export function createConnection({ startMs, callMs }: ServerConfig, wire: () => Wire): Connection {
   return new Connection({ host: createHost(() => {}), client: { name: "cjh", version }, wire, startMs, callMs });
 }
 
 export function createRemoteTransport(
-  { transport, url, headers }: Remote,
+  { transport, url, headers }: RemoteServerConfig,
   authProvider: AuthProvider | undefined,
 ): Wire {
   // By default Bun aborts a request that is idle for five minutes, even if the settings allow longer.

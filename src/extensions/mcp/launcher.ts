@@ -3,7 +3,7 @@
 import { mkdirSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import type { Config } from "../../config/load.ts";
-import type { StdioServerConfig } from "./entries.ts";
+import type { StdioServerConfig } from "./config.ts";
 
 const LAUNCHER =
   /(^|[\s/\\"'])((npx|npm|pnpm|pnpx|yarn|bunx?|deno|uvx?|pipx)(\.cmd|\.exe)?|py(thon[\d.]*)?(\.exe)?(\s+-\w+)*\s+-m)(\s|$)/i;

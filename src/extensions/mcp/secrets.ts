@@ -1,10 +1,10 @@
-import type { Entry } from "./entries.ts";
+import type { ServerConfig } from "./config.ts";
 
 const SECRET_NAME = /key|token|secret|passw|credential|auth(?!or\b|or_)|cookie|(^|[_-])(pat|pass|pwd|sig)$/i;
 const PASSWORD_IN_URL = /:\/\/[^:/@\s]*:([^/\s]+)@/;
 
 /** Finds the values in a server's settings that look like secrets, by their name or their form. */
-export function findSecrets(entry: Entry): string[] {
+export function findSecrets(entry: ServerConfig): string[] {
   const pairs =
     entry.transport === "stdio" ? [...Object.entries(entry.env), ...parseCommandOptions(entry.command)] : [];
   if (entry.transport !== "stdio") {

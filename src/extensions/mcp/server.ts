@@ -3,9 +3,9 @@ import { CjhError } from "#cjh-core";
 import type { Catalogue, ServerTool } from "#cjh-core/mcp";
 import { messageOf, prefixOf } from "#cjh-core/toolkit";
 import { Redactor } from "../../guard/redact.ts";
-import type { ExtensionContext, PromptCommand } from "../source.ts";
+import type { ExtensionContext, PromptCommand } from "../types.ts";
 import type { McpClient } from "./client.ts";
-import type { Entry } from "./entries.ts";
+import type { ServerConfig } from "./config.ts";
 import { formatPromptUsage, parsePromptArguments, promptCommandName, renderPrompt } from "./prompts.ts";
 import { findSecrets } from "./secrets.ts";
 
@@ -16,7 +16,7 @@ const BRIEF_WAIT_MS = 3000;
 export interface ServerStatus {
   name: string;
   state: "idle" | "starting" | "ready" | "failed" | "disabled" | "invalid";
-  transport?: Entry["transport"];
+  transport?: ServerConfig["transport"];
   /** The program's name for a stdio server, or the host for a remote one. */
   target?: string;
   tools: string[];
@@ -30,7 +30,7 @@ export class ManagedServer {
   readonly prefix: string;
   /** The tools from the server's latest listing. */
   tools: ServerTool[] = [];
-  readonly #entry: Entry;
+  readonly #entry: ServerConfig;
   readonly #context: ExtensionContext;
   readonly #isNameTaken: (name: string) => boolean;
   readonly #redactor = new Redactor([]);
@@ -41,7 +41,7 @@ export class ManagedServer {
   #problem: string | undefined;
   #isClosed = false;
 
-  constructor(name: string, entry: Entry, context: ExtensionContext, isTaken: (name: string) => boolean) {
+  constructor(name: string, entry: ServerConfig, context: ExtensionContext, isTaken: (name: string) => boolean) {
     this.name = name;
     this.prefix = prefixOf(name);
     this.#entry = entry;

@@ -1,9 +1,9 @@
-// Offers the tools and prompts of MCP servers. entries.ts parses the settings, server.ts tracks one server's state,
+// Offers the tools and prompts of MCP servers. config.ts parses the settings, server.ts tracks one server's state,
 // client.ts connects to it, and oauth/ logs in. The protocol itself is in the library, as #cjh-core/mcp.
 import type { Action, JsonObject, Tool } from "#cjh-core";
 import { clip, isObject, messageOf, plainName, prefixOf } from "#cjh-core/toolkit";
-import type { ExtensionContext, PromptCommand, ToolSource } from "../source.ts";
-import { entryOf, isDisabled } from "./entries.ts";
+import type { ExtensionContext, PromptCommand, ToolSource } from "../types.ts";
+import { isDisabled, parseServerConfig } from "./config.ts";
 import { ManagedServer, type ServerStatus } from "./server.ts";
 
 const MAX_SERVERS = 100;
@@ -34,7 +34,7 @@ export class McpSource implements ToolSource {
         if (isDisabled(typed)) this.#inactive.push({ ...inactive, state: "disabled" });
         else
           this.#servers.push(
-            new ManagedServer(name, entryOf(typed, config.env, place), context, this.#checkCanAdd(name)),
+            new ManagedServer(name, parseServerConfig(typed, config.env, place), context, this.#checkCanAdd(name)),
           );
       } catch (error) {
         this.#inactive.push({ ...inactive, state: "invalid", problem: messageOf(error) });
@@ -55,7 +55,7 @@ export class McpSource implements ToolSource {
    * Tries to start every server, including those that have failed, and returns their statuses. With `waitsForAll` it
    * waits up to each server's start-up timeout, and otherwise only briefly.
    */
-  async survey(waitsForAll: boolean): Promise<ServerStatus[]> {
+  async checkServers(waitsForAll: boolean): Promise<ServerStatus[]> {
     const attempts = this.#servers.map((server) => {
       const loading = server.load().catch(() => {});
       return waitsForAll ? loading : server.loadBriefly();
@@ -84,7 +84,7 @@ export class McpSource implements ToolSource {
    * Returns the notes to append to the result of a tool search: the instructions of each server whose tools the result
    * shows, and which servers could not be searched.
    */
-  remarksOn(answer: string): string[] {
+  searchNotes(answer: string): string[] {
     return this.#servers.flatMap(({ name, prefix, tools, instructions, status: { state, problem } }) => {
       if (state === "starting") return `${prefix}_* is still starting. To wait for it, search for "${prefix}".`;
       if (problem) return `${prefix}_* is not available. ${problem}`;

@@ -5,11 +5,11 @@ import type { ServerStatus } from "./server.ts";
 import { McpSource } from "./source.ts";
 
 /** Opens the configured servers outside any session. Problems appear in each server's status, not as warnings. */
-export function serversOf(config: Config, place: Place, env: Record<string, string> = {}): McpSource {
+export function openConfiguredServers(config: Config, place: Place, env: Record<string, string> = {}): McpSource {
   return new McpSource({ config, place, env, sessionId: "", hide() {}, warn() {} }, new Set());
 }
 
-export function statusText(statuses: readonly ServerStatus[]): string {
+export function formatServerStatuses(statuses: readonly ServerStatus[]): string {
   const rows = statuses.map(({ name, state, transport, target, tools, prompts, problem }) => {
     const isToolEnabled = [plural(tools.length, "tool"), ...prompts.map((prompt) => `/${prompt}`)].join(", ");
     const detail = problem ?? (state === "ready" ? isToolEnabled : "");

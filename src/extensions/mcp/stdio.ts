@@ -3,7 +3,7 @@ import { type JSONRPCMessage, ReadBuffer, serializeMessage } from "@modelcontext
 import { MAX_MESSAGE_BYTES, type Wire } from "#cjh-core/mcp";
 import { attempt, messageOf, tailOf } from "#cjh-core/toolkit";
 import { APART, type Tree, treeOf } from "../../platform/process-tree.ts";
-import type { StdioServerConfig } from "./entries.ts";
+import type { StdioServerConfig } from "./config.ts";
 
 export const EXIT_MESSAGE_PREFIX = "The server ended with";
 const TAIL_CHARS = 1000;

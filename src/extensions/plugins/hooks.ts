@@ -1,6 +1,6 @@
 import type { Middleware, TurnResult } from "#cjh-core";
 import { messageOf, oneLine } from "#cjh-core/toolkit";
-import type { ExtensionContext } from "../source.ts";
+import type { ExtensionContext } from "../types.ts";
 import { type HookEvent, type Plugin, resolveScript } from "./manifest.ts";
 import { runScript, type ScriptResult, scriptCommand } from "./script.ts";
 import type { PluginSource } from "./source.ts";

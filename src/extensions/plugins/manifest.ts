@@ -5,7 +5,7 @@ import { CjhError, type JsonObject } from "#cjh-core";
 import { manifestIn } from "../../config/extension-files.ts";
 import { parseTyped, readText, type Warn } from "../../config/json-file.ts";
 import { isWithin, realPath } from "../../workspace/paths.ts";
-import { TOOL_NAME } from "../source.ts";
+import { TOOL_NAME } from "../types.ts";
 
 export const PLUGIN_NAME = /^[\p{L}\d][\p{L}\d._-]{0,63}$/u;
 

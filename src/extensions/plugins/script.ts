@@ -3,7 +3,7 @@ import { extname } from "node:path";
 import { messageOf, onAbort, wellFormed } from "#cjh-core/toolkit";
 import { interpreterNamed } from "../../platform/interpreters.ts";
 import { APART, treeOf } from "../../platform/process-tree.ts";
-import type { ExtensionContext } from "../source.ts";
+import type { ExtensionContext } from "../types.ts";
 
 /** Linux refuses to start a process with a longer environment variable. */
 const MAX_VARIABLE_BYTES = 128 * 1024 - 64;

@@ -6,7 +6,7 @@ import type { JsonObject, Tool, ToolOutput } from "#cjh-core";
 import { checkedTool, messageOf } from "#cjh-core/toolkit";
 import { pluginFoldersIn } from "../../config/extension-files.ts";
 import { externalToolAccess } from "../access.ts";
-import type { ExtensionContext, ToolSource } from "../source.ts";
+import type { ExtensionContext, ToolSource } from "../types.ts";
 import { isWasm, type Plugin, type PluginTool, readPlugin, resolveScript } from "./manifest.ts";
 import { runScript, type ScriptResult, scriptCommand } from "./script.ts";
 import { checkSignaturePolicy } from "./trust/publishers.ts";
@@ -93,7 +93,7 @@ export class PluginSource implements ToolSource {
   async findVerificationError(plugin: Plugin): Promise<string | undefined> {
     const { config, warn } = this.#context;
     try {
-      await (await import("./trust/verify.ts")).checkPlugin(plugin, config);
+      await (await import("./trust/verify.ts")).assertPluginMayRun(plugin, config);
       this.#verified.add(plugin);
       return undefined;
     } catch (error) {

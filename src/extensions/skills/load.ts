@@ -7,7 +7,7 @@ import { skillFilesIn } from "../../config/extension-files.ts";
 import { isWithin, realPath } from "../../workspace/paths.ts";
 import { plainTextOf } from "../../workspace/text/encoding.ts";
 import { frontMatter } from "../../workspace/text/front-matter.ts";
-import { type ExtensionContext, TOOL_NAME } from "../source.ts";
+import { type ExtensionContext, TOOL_NAME } from "../types.ts";
 
 const MAX_BYTES = 1024 * 1024;
 const MAX_SKILLS = 500;

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import type { Tool } from "#cjh-core";
 import { checkedTool } from "#cjh-core/toolkit";
 import { commandWith } from "../../workspace/shell/template.ts";
-import type { PromptCommand, ToolSource } from "../source.ts";
+import type { PromptCommand, ToolSource } from "../types.ts";
 import type { Skill, SkillTool } from "./load.ts";
 
 /** Each skill takes one line of the prompt. Its body and its tools' schemas are sent only when the skill is used. */

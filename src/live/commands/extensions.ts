@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { oneLine } from "#cjh-core/toolkit";
-import type { PromptCommand } from "../../extensions/source.ts";
+import type { PromptCommand } from "../../extensions/types.ts";
 import type { Agent } from "../../harness/agent.ts";
 import type { SlashCommand } from "./types.ts";
 

@@ -119,8 +119,8 @@ const COMMANDS: readonly SlashCommand[] = [
     summary: "Show the MCP servers, and retry those that failed",
     anyTime: true,
     async run({ agent }) {
-      const { statusText } = await import("../../extensions/mcp/status.ts");
-      return { kind: "text", text: statusText((await agent.extensions?.mcp?.survey(false)) ?? []) };
+      const { formatServerStatuses } = await import("../../extensions/mcp/status.ts");
+      return { kind: "text", text: formatServerStatuses((await agent.extensions?.mcp?.checkServers(false)) ?? []) };
     },
   },
   {

@@ -5,7 +5,7 @@ import { saveLocalSetting } from "../../config/save.ts";
 import { LOCAL_SETTINGS } from "../../config/schema.ts";
 import { bareKey } from "../../config/spelling.ts";
 import type { Agent } from "../../harness/agent.ts";
-import { tuningOf } from "../../local/tuning.ts";
+import { resolveLocalSettings } from "../../local/settings.ts";
 import type { Menu, MenuItem } from "./types.ts";
 
 /** These settings apply from the next request. The other local settings need the model to be loaded again. */
@@ -23,7 +23,7 @@ const NAMES = [
 type Name = (typeof NAMES)[number];
 
 function shown({ config: { settings }, session }: Agent, name: Name): string {
-  const value = tuningOf(settings, {}, session.options.tools.length > 0)[name];
+  const value = resolveLocalSettings(settings, {}, session.options.tools.length > 0)[name];
   return typeof value === "boolean" ? (value ? "on" : "off") : `${value}`;
 }
 

@@ -26,7 +26,7 @@ export function describeModelInUse({ config, choice, session }: Agent): string {
 /** Switches the model. It first cancels any load of a local model, which would make the switch wait. */
 async function use(context: CommandContext, choice: Choice): Promise<void> {
   const { preset, model } = connectionFor(context.agent.config, choice);
-  if (preset === LOCAL) await (await import("../../local/supply/gguf.ts")).checkModel(model);
+  if (preset === LOCAL) await (await import("../../local/download/gguf.ts")).checkModel(model);
   context.cancelModelLoad();
   return context.agent.use(choice);
 }
@@ -65,13 +65,13 @@ export async function modelNames(
   choice: Choice,
   isMock = false,
 ): Promise<{ current?: string; models: string[] }> {
-  const { shelved } = await import("../../local/supply/shelf.ts");
+  const { listCachedModels } = await import("../../local/download/model-cache.ts");
   const named = Object.keys(config.settings.models ?? {});
   const connection = isMock ? undefined : attempt(() => connectionFor(config, choice));
   if (!connection) return { models: named };
   const offered =
     connection.preset === LOCAL
-      ? shelved(config.folder).flatMap(({ name, isWhole }) => (isWhole ? name : []))
+      ? listCachedModels(config.folder).flatMap(({ name, isComplete }) => (isComplete ? name : []))
       : await listOffered(connection);
   const current = connection.model || offered[0];
   return { current, models: [...new Set([...named, ...(current ? [current] : []), ...offered])] };

@@ -2,9 +2,15 @@ import { pathToFileURL } from "node:url";
 import { CjhError } from "#cjh-core";
 import { messageOf, tailOf } from "#cjh-core/toolkit";
 import type { Config } from "../../config/load.ts";
-import { byteCount, type ProgressContext } from "../errand.ts";
-import type { Consent } from "../supply/obtain.ts";
-import { DOWNLOAD_BYTES, installRuntime, isInstalled, runtimeEntryPath, supportedGpus } from "../supply/runtime.ts";
+import type { ConfirmDownload } from "../download/ensure-model.ts";
+import {
+  DOWNLOAD_BYTES,
+  installRuntime,
+  isRuntimeInstalled,
+  runtimeEntryPath,
+  supportedGpus,
+} from "../download/runtime.ts";
+import { formatBytes, type ProgressContext } from "../progress.ts";
 import type { Gpu, Llama, NodeLlamaCpp } from "./node-llama-cpp.ts";
 
 /** llama.cpp, running on a GPU or the CPU. */
@@ -24,7 +30,11 @@ export function takeLlamaLog(): string {
 }
 
 /** Starts llama.cpp on the best available device. All models in the process share the first backend that starts. */
-export async function loadBackend(config: Config, consent: Consent, progress: ProgressContext): Promise<Backend> {
+export async function loadBackend(
+  config: Config,
+  consent: ConfirmDownload,
+  progress: ProgressContext,
+): Promise<Backend> {
   if (running) return running;
   const library: NodeLlamaCpp = await import(pathToFileURL(runtimeEntryPath(config)).href).catch((error) => {
     throw new CjhError("usage", `node-llama-cpp is damaged: ${messageOf(error)}\nDelete ${config.folder}/runtime.`);
@@ -43,7 +53,7 @@ export async function loadBackend(config: Config, consent: Consent, progress: Pr
   for (const gpu of possible.filter((each) => found.includes(each))) {
     if (problem) progress.onPart({ type: "notice", text: `${problem} Continuing with ${gpu || "the CPU"}.` });
     try {
-      if (gpu && !isInstalled(config, gpu)) {
+      if (gpu && !isRuntimeInstalled(config, gpu)) {
         if (!(await library.getLlamaGpuTypes("supported")).includes(gpu))
           throw new Error(`No ${gpu} driver is installed.`);
         await installGpuBuild(config, gpu, consent, progress);
@@ -71,10 +81,10 @@ function estimateByFormula({ GgufInsights: { prototype } }: NodeLlamaCpp): void 
 async function installGpuBuild(
   config: Config,
   gpu: Exclude<Gpu, false>,
-  consent: Consent,
+  consent: ConfirmDownload,
   progress: ProgressContext,
 ): Promise<void> {
-  const what = `the ${gpu} build of node-llama-cpp from the npm registry (about ${byteCount(DOWNLOAD_BYTES[gpu])})`;
+  const what = `the ${gpu} build of node-llama-cpp from the npm registry (about ${formatBytes(DOWNLOAD_BYTES[gpu])})`;
   if (!(await consent(what, progress.signal)))
     throw new Error(`The GPU needs ${what}. To allow the download, start with --yes.`);
   await installRuntime(config, gpu, progress);

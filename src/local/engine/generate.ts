@@ -2,7 +2,7 @@ import { CjhError, type ToolSpec } from "#cjh-core";
 import type { Draft } from "#cjh-core/toolkit";
 import { buildCallGrammar } from "../chat/grammar.ts";
 import { parseCalls, type ReplyDelimiters, ReplyParser } from "../chat/reply-parser.ts";
-import type { LocalSettings } from "../tuning.ts";
+import type { LocalSettings } from "../settings.ts";
 import type { LoadedModel } from "./loaded-models.ts";
 import type { LlamaSequence, Sampling, TokenId } from "./node-llama-cpp.ts";
 

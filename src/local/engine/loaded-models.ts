@@ -7,11 +7,11 @@ import { typedPath } from "../../config/folder.ts";
 import { readText } from "../../config/json-file.ts";
 import type { Config } from "../../config/load.ts";
 import { ChatTemplate } from "../chat/template.ts";
-import { byteCount, createProgressReporter, type ProgressContext } from "../errand.ts";
+import { type ConfirmDownload, ensureModel } from "../download/ensure-model.ts";
+import { truncatedFileError } from "../download/gguf.ts";
+import { RUNTIME_VERSION } from "../download/runtime.ts";
+import { createProgressReporter, formatBytes, type ProgressContext } from "../progress.ts";
 import { Queue } from "../queue.ts";
-import { truncatedFileError } from "../supply/gguf.ts";
-import { type Consent, obtain } from "../supply/obtain.ts";
-import { RUNTIME_VERSION } from "../supply/runtime.ts";
 import { type Backend, loadBackend, takeLlamaLog } from "./backend.ts";
 import type { LlamaModel } from "./node-llama-cpp.ts";
 import { Vocabulary } from "./vocabulary.ts";
@@ -33,12 +33,12 @@ const loadQueue = new Queue();
 export function acquireModel(
   config: Config,
   name: string,
-  consent: Consent,
+  consent: ConfirmDownload,
   progress: ProgressContext,
 ): Promise<LoadedModel> {
   return loadQueue.add(async () => {
     progress.signal.throwIfAborted();
-    const path = await obtain(config, name, consent, progress);
+    const path = await ensureModel(config, name, consent, progress);
     const report = createProgressReporter(progress, `Loading ${basename(path)}`);
     report(0);
     const backend = await loadBackend(config, consent, progress);
@@ -98,7 +98,7 @@ async function loadTemplateAndVocabulary(
 function checkMemory(path: string, bytes: number, { llama }: Backend): void {
   const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   if (llama.gpu || bytes < memory) return;
-  const sizes = `it takes ${byteCount(bytes)}, and this machine has ${byteCount(memory)}`;
+  const sizes = `it takes ${formatBytes(bytes)}, and this machine has ${formatBytes(memory)}`;
   throw new CjhError("usage", `There is too little memory for ${path}: ${sizes}. Use a smaller model or quantisation.`);
 }
 

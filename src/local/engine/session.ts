@@ -2,10 +2,10 @@
 // session's evaluated tokens, and generate.ts produces each reply.
 import { CjhError, type Model, type ModelRequest, type Part, type Reply } from "#cjh-core";
 import { Draft, messageOf, shortCount } from "#cjh-core/toolkit";
-import type { ProgressContext } from "../errand.ts";
 import type { LocalOptions } from "../model.ts";
+import type { ProgressContext } from "../progress.ts";
 import { Queue } from "../queue.ts";
-import { type LocalSettings, tuningOf } from "../tuning.ts";
+import { type LocalSettings, resolveLocalSettings } from "../settings.ts";
 import { SessionContext } from "./context.ts";
 import { generate } from "./generate.ts";
 import { acquireModel, type LoadedModel, releaseModel } from "./loaded-models.ts";
@@ -64,7 +64,7 @@ export class LocalSession {
   /** The settings are read for each request, since a slash command may change them. */
   get #tuning(): LocalSettings {
     const { config, connection, hasTools } = this.#options;
-    return tuningOf(config.settings, connection, hasTools);
+    return resolveLocalSettings(config.settings, connection, hasTools);
   }
 
   async #load(progress: ProgressContext): Promise<[LoadedModel, SessionContext]> {

@@ -1,9 +1,9 @@
 import { messageOf } from "#cjh-core/toolkit";
 import { type Config, loadConfig } from "../../config/load.ts";
-import { type Plan, planInstall } from "../../extensions/plugins/install/plan.ts";
-import { installedNames, readReceipt, writeReceipt } from "../../extensions/plugins/install/receipts.ts";
-import { Shelf } from "../../extensions/plugins/install/shelf.ts";
-import { originOf } from "../../extensions/plugins/install/stage.ts";
+import { type InstallPlan, planInstall } from "../../extensions/plugins/install/plan.ts";
+import { installedNames, readInstallRecord, writeInstallRecord } from "../../extensions/plugins/install/records.ts";
+import { parsePluginOrigin } from "../../extensions/plugins/install/stage.ts";
+import { PluginStore } from "../../extensions/plugins/install/store.ts";
 import { type Invocation, usage } from "./arguments.ts";
 import { askOnce } from "./question.ts";
 import { INTERRUPTED } from "./report.ts";
@@ -18,9 +18,9 @@ export async function install(invocation: Invocation): Promise<number> {
   const [, source] = invocation.words;
   if (!source) throw usage("Say what to install: cjh install FOLDER, GIT_URL or NAME");
   const config = await loadServerConfig(invocation);
-  const origin = originOf(source, config);
-  using shelf = new Shelf(config.folder);
-  return await carryOut(await planInstall(shelf, origin, config, warn), invocation);
+  const origin = parsePluginOrigin(source, config);
+  using store = new PluginStore(config.folder);
+  return await carryOut(await planInstall(store, origin, config, warn), invocation);
 }
 
 /** An installation that fails does not stop the others. */
@@ -30,15 +30,15 @@ export async function update(invocation: Invocation): Promise<number> {
   const names = installedNames(config.folder).filter((name) => !wanted || name === wanted);
   if (wanted && names.length === 0) throw usage(`${wanted} did not come through cjh install. See cjh plugin list.`);
   if (names.length === 0) stdout.line("No plugin came through cjh install.");
-  using shelf = new Shelf(config.folder);
+  using store = new PluginStore(config.folder);
   let worst = 0;
   for (const name of names) {
     try {
-      const { source = "", registry } = readReceipt(config.folder, name) ?? {};
-      if (!(await shelf.find(name))) throw usage(`${name} has been deleted. cjh plugin remove ${name} forgets it.`);
+      const { source = "", registry } = readInstallRecord(config.folder, name) ?? {};
+      if (!(await store.find(name))) throw usage(`${name} has been deleted. cjh plugin remove ${name} forgets it.`);
       worst = Math.max(
         worst,
-        await carryOut(await planInstall(shelf, { source, registry }, config, warn, name), invocation),
+        await carryOut(await planInstall(store, { source, registry }, config, warn, name), invocation),
       );
     } catch (error) {
       warn(messageOf(error));
@@ -53,21 +53,21 @@ export async function remove(invocation: Invocation): Promise<number> {
   const typed = invocation.words[2];
   if (!typed) throw usage("Say which: cjh plugin remove NAME");
   const { folder } = await loadServerConfig(invocation);
-  using shelf = new Shelf(folder);
-  const old = await shelf.find(typed);
+  using store = new PluginStore(folder);
+  const old = await store.find(typed);
   const name = old?.name ?? typed;
   const isInstalled = installedNames(folder).includes(name.toLowerCase());
   if (!old && !isInstalled) throw usage(`There is no plugin ${typed}. See cjh plugin list.`);
   const apply = (): string => {
-    if (old) shelf.remove(old);
-    writeReceipt(folder, name, undefined);
+    if (old) store.remove(old);
+    writeInstallRecord(folder, name, undefined);
     return `Removed ${name}.`;
   };
   const text = `${old?.folder} did not come through cjh install, so this may delete the only copy.`;
   return await carryOut(isInstalled ? { text: apply() } : { text, apply }, invocation);
 }
 
-async function carryOut({ text, apply }: Plan, { flags }: Invocation): Promise<number> {
+async function carryOut({ text, apply }: InstallPlan, { flags }: Invocation): Promise<number> {
   stdout.line(printable(text));
   if (!apply) return 0;
   const answer = flags.yes ? "yes" : await askOnce("Go ahead?");

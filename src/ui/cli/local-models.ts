@@ -2,9 +2,9 @@ import { CjhError, type Part } from "#cjh-core";
 import { connectionFor } from "../../config/connection.ts";
 import { LOCAL } from "../../config/layers.ts";
 import { type Config, loadConfig } from "../../config/load.ts";
-import { byteCount } from "../../local/errand.ts";
-import { type Consent, obtain } from "../../local/supply/obtain.ts";
-import { hubName, shelved, unshelve } from "../../local/supply/shelf.ts";
+import { type ConfirmDownload, ensureModel } from "../../local/download/ensure-model.ts";
+import { listCachedModels, parseHubName, removeCachedModel } from "../../local/download/model-cache.ts";
+import { formatBytes } from "../../local/progress.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import { type Invocation, usage } from "./arguments.ts";
 import { askOnce } from "./question.ts";
@@ -21,12 +21,12 @@ const usualModel = (config: Config, model?: string): string =>
 
 export async function list(invocation: Invocation): Promise<number> {
   const config = await loadServerConfig(invocation);
-  const [models, usual] = [shelved(config.folder), usualModel(config)];
+  const [models, usual] = [listCachedModels(config.folder), usualModel(config)];
   const width = Math.max(0, ...models.map(({ name }) => name.length));
-  for (const { name, bytes, isWhole } of models) {
+  for (const { name, bytes, isComplete } of models) {
     const mark = name.toLowerCase() === usual.toLowerCase() ? "*" : " ";
     stdout.line(
-      printable(`${mark} ${name.padEnd(width)}  ${byteCount(bytes)}${isWhole ? "" : " so far; pull goes on"}`),
+      printable(`${mark} ${name.padEnd(width)}  ${formatBytes(bytes)}${isComplete ? "" : " so far; pull goes on"}`),
     );
   }
   if (models.length === 0) stdout.line(printable(`No model is downloaded. cjh models pull gets ${usual}.`));
@@ -39,7 +39,7 @@ export async function pull(invocation: Invocation): Promise<number> {
   const model = usualModel(config, words[2] ?? flags.model);
   const stopping = new AbortController();
   const stop = (): void => stopping.abort(new CjhError("cancelled", "Interrupted. Run it again to go on."));
-  const consent: Consent = async (what) => {
+  const consent: ConfirmDownload = async (what) => {
     const answer = flags.yes ? "yes" : await askOnce(`Download ${what}?`);
     if (answer === "interrupted") stop();
     if (answer === "yes") onStopSignal(stop);
@@ -48,15 +48,15 @@ export async function pull(invocation: Invocation): Promise<number> {
     return answer === "yes";
   };
   const onPart = (part: Part): void => void (part.type === "status" && stderr.status(part));
-  await obtain(config, model, consent, { signal: stopping.signal, onPart });
+  await ensureModel(config, model, consent, { signal: stopping.signal, onPart });
   stdout.line(printable(`It is ready: cjh --local${model === usualModel(config) ? "" : ` --model ${model}`}`));
   return 0;
 }
 
 export async function remove(invocation: Invocation): Promise<number> {
-  const model = hubName(invocation.words[2] ?? "");
+  const model = parseHubName(invocation.words[2] ?? "");
   if (!model) throw usage("cjh models rm takes a name that cjh models list shows, like hf:OWNER/REPO:QUANT.");
-  const freed = unshelve((await loadServerConfig(invocation)).folder, model);
-  stdout.line(`Removed ${model.name}, ${byteCount(freed)}.`);
+  const freed = removeCachedModel((await loadServerConfig(invocation)).folder, model);
+  stdout.line(`Removed ${model.name}, ${formatBytes(freed)}.`);
   return 0;
 }

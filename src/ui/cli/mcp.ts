@@ -5,10 +5,10 @@ import { attempt, isObject, messageOf } from "#cjh-core/toolkit";
 import { knownKeys } from "../../config/keys.ts";
 import { type Config, distrustOf, loadConfig } from "../../config/load.ts";
 import { saveServer } from "../../config/save.ts";
-import { type Entry, entryOf, type Remote } from "../../extensions/mcp/entries.ts";
+import { parseServerConfig, type RemoteServerConfig, type ServerConfig } from "../../extensions/mcp/config.ts";
 import { isLocalCode } from "../../extensions/mcp/launcher.ts";
 import { LoginFile } from "../../extensions/mcp/oauth/store.ts";
-import { serversOf, statusText } from "../../extensions/mcp/status.ts";
+import { formatServerStatuses, openConfiguredServers } from "../../extensions/mcp/status.ts";
 import { openInBrowser } from "../../platform/browser.ts";
 import { findPlace, type Place } from "../../workspace/paths.ts";
 import { commandEnvironment } from "../../workspace/shell/environment.ts";
@@ -37,11 +37,11 @@ export async function list(invocation: Invocation): Promise<number> {
   const { config, place } = await settingOf(invocation);
   const distrust = distrustOf(config);
   if (distrust) stderr.line(distrust, "yellow");
-  const source = serversOf(config, place, commandEnvironment(config.env, knownKeys(config)));
+  const source = openConfiguredServers(config, place, commandEnvironment(config.env, knownKeys(config)));
   onStopSignal(() => process.exit(130));
-  const statuses = await source.survey(true);
+  const statuses = await source.checkServers(true);
   await source.close();
-  stdout.line(invocation.flags.json ? JSON.stringify(statuses) : printable(statusText(statuses)));
+  stdout.line(invocation.flags.json ? JSON.stringify(statuses) : printable(formatServerStatuses(statuses)));
   return 0;
 }
 
@@ -78,7 +78,7 @@ export async function remove(invocation: Invocation): Promise<number> {
   const name = nameIn(invocation, servers);
   if (!(await saveServer(config, name, undefined)))
     throw usage(`${name} belongs to this project. Remove it from its .cjh/settings.json.`);
-  const entry = attempt(() => entryOf(servers[name], config.env, place));
+  const entry = attempt(() => parseServerConfig(servers[name], config.env, place));
   if (entry && entry.transport !== "stdio") new LoginFile(config.folder, entry.url).remove();
   stdout.line(printable(`Removed ${name}.`));
   return 0;
@@ -106,7 +106,9 @@ export async function logout(invocation: Invocation): Promise<number> {
   return 0;
 }
 
-async function remoteIn(invocation: Invocation): Promise<{ name: string; entry: Entry & Remote; file: LoginFile }> {
+async function remoteIn(
+  invocation: Invocation,
+): Promise<{ name: string; entry: ServerConfig & RemoteServerConfig; file: LoginFile }> {
   const { config, place, servers } = await settingOf(invocation);
   const name = nameIn(invocation, servers);
   const entry = checked(name, servers[name], config, place);
@@ -120,9 +122,9 @@ function nameIn({ words: [, verb, name] }: Invocation, servers: JsonObject): str
   throw usage(`${problem}. There are: ${Object.keys(servers).join(", ") || "none"}.`);
 }
 
-function checked(name: string, typed: unknown, { env }: Config, place: Place): Entry {
+function checked(name: string, typed: unknown, { env }: Config, place: Place): ServerConfig {
   try {
-    return entryOf(typed, env, place);
+    return parseServerConfig(typed, env, place);
   } catch (error) {
     throw usage(`The MCP server ${name} cannot be used. ${messageOf(error)}`);
   }

@@ -2,15 +2,15 @@ import { join, resolve } from "node:path";
 import { attempt, messageOf } from "#cjh-core/toolkit";
 import { typedPath } from "../../config/folder.ts";
 import { type Config, loadConfig } from "../../config/load.ts";
-import { placeOf, signingOf, titleOf } from "../../extensions/plugins/install/plan.ts";
-import { readReceipt } from "../../extensions/plugins/install/receipts.ts";
-import { shelved } from "../../extensions/plugins/install/shelf.ts";
+import { describeOrigin, describeSignature, pluginTitle } from "../../extensions/plugins/install/plan.ts";
+import { readInstallRecord } from "../../extensions/plugins/install/records.ts";
 import { buildIndex } from "../../extensions/plugins/install/stage.ts";
+import { listInstalledPlugins } from "../../extensions/plugins/install/store.ts";
 import { type Plugin, readPlugin } from "../../extensions/plugins/manifest.ts";
 import { makeKeyFile } from "../../extensions/plugins/trust/keys.ts";
 import { claimedSigner, trustedKeys } from "../../extensions/plugins/trust/publishers.ts";
 import { signPlugin } from "../../extensions/plugins/trust/sign.ts";
-import { checkPlugin, signerOf } from "../../extensions/plugins/trust/verify.ts";
+import { assertPluginMayRun, verifyPlugin } from "../../extensions/plugins/trust/verify.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import { type Invocation, usage } from "./arguments.ts";
 import { printable, stderr, stdout } from "./terminal.ts";
@@ -30,7 +30,7 @@ export async function plugin(invocation: Invocation): Promise<number> {
     warn(`That is the public key, for your users to trust. Keep ${pathOf(argument)} to yourself.`);
   } else if (action === "sign" && argument && flags.key) {
     const signed = await signPlugin(pathOf(argument), pathOf(flags.key), flags.publisher, warn);
-    stdout.line(printable(`Signed ${titleOf(signed)} with ${signed.pubkey}`));
+    stdout.line(printable(`Signed ${pluginTitle(signed)} with ${signed.pubkey}`));
   } else if (action === "index" && argument) {
     stdout.line(JSON.stringify(await buildIndex(words.slice(2), launch.env, warn), null, 2));
   } else {
@@ -43,25 +43,27 @@ export async function plugin(invocation: Invocation): Promise<number> {
 async function verify(folder: string, config: Config): Promise<number> {
   const found = await readPlugin(folder, warn);
   try {
-    const key = await signerOf(found);
+    const key = await verifyPlugin(found);
     const checksum = found.checksum ? "matches its checksum" : "has no checksum";
-    stdout.line(printable(`${titleOf(found)} ${checksum}.\n${signingOf(found, key, config)}`));
+    stdout.line(printable(`${pluginTitle(found)} ${checksum}.\n${describeSignature(found, key, config)}`));
     return key ? 0 : 1;
   } catch (error) {
-    warn(`${titleOf(found)} fails. ${messageOf(error)}`);
+    warn(`${pluginTitle(found)} fails. ${messageOf(error)}`);
     return 1;
   }
 }
 
 async function list(config: Config): Promise<number> {
   const { project } = config;
-  const own = await shelved(config.folder);
-  const all = [...own, ...(project?.trusted ? await shelved(join(project.folder, ".cjh")) : [])];
+  const own = await listInstalledPlugins(config.folder);
+  const all = [...own, ...(project?.trusted ? await listInstalledPlugins(join(project.folder, ".cjh")) : [])];
   for (const each of all) {
     const { name, folder, plugin: found, fault } = each;
-    const receipt = own.includes(each) ? attempt(() => readReceipt(config.folder, name)) : undefined;
+    const receipt = own.includes(each) ? attempt(() => readInstallRecord(config.folder, name)) : undefined;
     const state = found ? await stateOf(found, config) : `Not loaded. ${fault}`;
-    stdout.line(printable(`${found ? titleOf(found) : name}  ${receipt ? placeOf(receipt) : folder}\n  ${state}`));
+    stdout.line(
+      printable(`${found ? pluginTitle(found) : name}  ${receipt ? describeOrigin(receipt) : folder}\n  ${state}`),
+    );
   }
   if (all.length === 0) stdout.line("There are no plugins. cjh install SOURCE adds one.");
   return 0;
@@ -70,7 +72,7 @@ async function list(config: Config): Promise<number> {
 async function stateOf(found: Plugin, config: Config): Promise<string> {
   const enabled = config.settings.enabled_plugins?.map((name) => name.toLowerCase()) ?? [];
   if (enabled.length > 0 && !enabled.includes(found.name.toLowerCase())) return "Not in enabled_plugins.";
-  const fault = await checkPlugin(found, config).catch(messageOf);
+  const fault = await assertPluginMayRun(found, config).catch(messageOf);
   if (fault) return `Not loaded. ${fault}`;
   const key = claimedSigner(found);
   if (!key) return "Not signed.";

@@ -1,8 +1,8 @@
 import { configFolder } from "../../config/folder.ts";
 import { loadConfig } from "../../config/load.ts";
 import { allRecords, writeRecord } from "../../config/project.ts";
-import { isKey } from "../../extensions/plugins/trust/keys.ts";
-import { demandOf, setTrusted, trustedKeys } from "../../extensions/plugins/trust/publishers.ts";
+import { isPublicKey } from "../../extensions/plugins/trust/keys.ts";
+import { setTrusted, signatureRequiredBy, trustedKeys } from "../../extensions/plugins/trust/publishers.ts";
 import { trustProject } from "../../live/trust.ts";
 import { findPlace } from "../../workspace/paths.ts";
 import { type Invocation, usage } from "./arguments.ts";
@@ -38,19 +38,19 @@ async function changeKey({ flags, launch, words }: Invocation, trusts: boolean):
   const known = trustedKeys(config.folder);
   // A line that is no key can be taken out too.
   const key = known.includes(typed) ? typed : typed.replace(/^0x|[\s:]/g, "");
-  if (!isKey(key) && (trusts || !known.includes(key)))
+  if (!isPublicKey(key) && (trusts || !known.includes(key)))
     throw usage(
       "That is no SM2 public key: 182 hex digits that start 3059, as cjh plugin verify DIR shows. Trust goes to a key, never to a name. A prompt goes in quotes.",
     );
   if (!trusts && !known.includes(key)) throw usage("That key is not trusted. See cjh trust-list.");
-  const before = demandOf(config);
+  const before = signatureRequiredBy(config);
   if (trusts !== known.includes(key)) setTrusted(config.folder, key, trusts);
   stdout.line(`${trusts ? "Trusted" : "No longer trusted"}: ${key}`);
   if (!before)
     stdout.line(
       "It is the first key, so signatures are now required: only plugins that a trusted key has signed load.",
     );
-  if (!demandOf(config))
+  if (!signatureRequiredBy(config))
     stdout.line(
       "It was the last key, so plugins now load without a trusted signature, this key's too. require_signature prevents that.",
     );
@@ -66,7 +66,7 @@ export async function trustList({ launch }: Invocation): Promise<number> {
     return grants.length > 0 ? [folder, ...grants.map((grant) => `  ${grant}`)] : [];
   });
   const keys = trustedKeys(configFolder(launch.env)).map(
-    (key) => `  ${key}${isKey(key) ? "" : " (no key: it trusts nobody)"}`,
+    (key) => `  ${key}${isPublicKey(key) ? "" : " (no key: it trusts nobody)"}`,
   );
   if (keys.length > 0) lines.unshift("Only plugins that one of these keys has signed load:", ...keys);
   stdout.line(printable(lines.join("\n")) || "Nothing is trusted.");

@@ -4,7 +4,7 @@ import { auth, computeScopeUnion, UnauthorizedError } from "@modelcontextprotoco
 import { CjhError } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
 import { createConnection, createRemoteTransport } from "../client.ts";
-import type { Entry, Remote } from "../entries.ts";
+import type { RemoteServerConfig, ServerConfig } from "../config.ts";
 import { authFetch, createOAuthProvider, parseChallenge } from "./provider.ts";
 import type { AuthChallenge, LoginFile, StoredLogin } from "./store.ts";
 
@@ -12,7 +12,7 @@ const WAIT_MS = 10 * 60_000;
 
 /** Runs the authorization code flow, with PKCE and a loopback redirect. `show` receives the link to open. */
 export async function logIn(
-  entry: Entry & Remote,
+  entry: ServerConfig & RemoteServerConfig,
   file: LoginFile,
   show: (link: string) => Promise<void>,
 ): Promise<void> {
@@ -54,7 +54,7 @@ export async function logIn(
  * registers a new client at each login, because the redirect's port changes.
  */
 function configuredClient(
-  { oauth: { clientId, clientSecret } }: Remote,
+  { oauth: { clientId, clientSecret } }: RemoteServerConfig,
   { client }: StoredLogin,
 ): StoredLogin["client"] {
   if (!clientId) return undefined;
@@ -63,7 +63,7 @@ function configuredClient(
 }
 
 /** Connects without a token, and returns the server's challenge. Returns undefined if the server needs no login. */
-async function probeChallenge(entry: Entry & Remote): Promise<AuthChallenge | undefined> {
+async function probeChallenge(entry: ServerConfig & RemoteServerConfig): Promise<AuthChallenge | undefined> {
   let challenge: AuthChallenge | undefined;
   const connection = createConnection(entry, () =>
     createRemoteTransport(entry, {

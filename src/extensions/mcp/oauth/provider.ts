@@ -8,7 +8,7 @@ import {
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
 import { proxyOption } from "../../../platform/host.ts";
-import type { Remote } from "../entries.ts";
+import type { RemoteServerConfig } from "../config.ts";
 import type { AuthChallenge, LoginFile, StoredLogin } from "./store.ts";
 
 const REQUEST_MS = 30_000;
@@ -27,7 +27,7 @@ export function parseChallenge(response: Response): AuthChallenge {
  * tokens arrive, so a failed flow loses nothing.
  */
 export function createOAuthProvider(
-  { oauth }: Remote,
+  { oauth }: RemoteServerConfig,
   file: LoginFile,
   login: StoredLogin,
   redirectUrl: string,
@@ -71,7 +71,7 @@ const NO_REDIRECT = "http://127.0.0.1/callback";
 const refreshing = new Map<string, Promise<void>>();
 
 /** Supplies the stored token, and refreshes it when it is rejected. It never opens a browser or registers a client. */
-export function createStoredTokenProvider(remote: Remote, file: LoginFile): AuthProvider {
+export function createStoredTokenProvider(remote: RemoteServerConfig, file: LoginFile): AuthProvider {
   let sentToken: string | undefined;
   const isRenewed = (rejectedToken: string | undefined): boolean => file.read().tokens?.access_token !== rejectedToken;
   const refresh = async (challenge: AuthChallenge, rejectedToken: string | undefined): Promise<void> => {

@@ -8,13 +8,13 @@ import type { Warn } from "../../../config/json-file.ts";
 import type { Config } from "../../../config/load.ts";
 import { isWasm, type Plugin } from "../manifest.ts";
 import { treeDigest } from "../trust/digest.ts";
-import { claimedSigner, demandOf, TREE_CHECKSUM_PREFIX, trustedKeys } from "../trust/publishers.ts";
-import { signerOf } from "../trust/verify.ts";
+import { claimedSigner, signatureRequiredBy, TREE_CHECKSUM_PREFIX, trustedKeys } from "../trust/publishers.ts";
+import { verifyPlugin } from "../trust/verify.ts";
 import { stripCredentials } from "./git.ts";
-import { describeFolderGrants, readReceipt, writeReceipt } from "./receipts.ts";
+import { describeFolderGrants, readInstallRecord, writeInstallRecord } from "./records.ts";
 import { compareVersions } from "./registry.ts";
-import type { Shelf } from "./shelf.ts";
 import { type PluginOrigin, stagePlugin } from "./stage.ts";
+import type { PluginStore } from "./store.ts";
 
 const HOOK_DESCRIPTIONS: Record<string, string> = {
   on_session_start: "runs as each session starts",
@@ -23,7 +23,7 @@ const HOOK_DESCRIPTIONS: Record<string, string> = {
   on_turn_end: "sees every reply",
 };
 
-export interface Plan {
+export interface InstallPlan {
   /** What the install would do, for the user to approve. */
   text: string;
   /** Performs the install, and returns the message to show. It is absent if there is nothing to do. */
@@ -32,23 +32,23 @@ export interface Plan {
 
 /** For an update, `updating` is the installed plugin's name. The new copy must keep that name and not be older. */
 export async function planInstall(
-  shelf: Shelf,
+  store: PluginStore,
   origin: PluginOrigin,
   config: Config,
   warn: Warn,
   updating?: string,
-): Promise<Plan> {
-  const { plugin, key, checksum } = await stagePlugin(origin, shelf.scratch(), config.env, warn);
+): Promise<InstallPlan> {
+  const { plugin, key, checksum } = await stagePlugin(origin, store.scratch(), config.env, warn);
   const { name } = plugin;
-  const old = await shelf.find(name);
+  const old = await store.find(name);
   const refuse = (problem: string): never => {
     throw new CjhError(
       "usage",
-      `${titleOf(plugin)} is refused${old ? ", and the installed version is kept" : ""}. ${problem}`,
+      `${pluginTitle(plugin)} is refused${old ? ", and the installed version is kept" : ""}. ${problem}`,
     );
   };
-  const pinnedKey = readReceipt(config.folder, name)?.key ?? (old?.plugin && claimedSigner(old.plugin));
-  const requiredBy = demandOf(config);
+  const pinnedKey = readInstallRecord(config.folder, name)?.key ?? (old?.plugin && claimedSigner(old.plugin));
+  const requiredBy = signatureRequiredBy(config);
   if (updating && updating !== name.toLowerCase()) refuse(`It is no longer named ${updating}.`);
   if (old && old.name.toLowerCase() !== name.toLowerCase()) refuse(`${old.folder} holds the plugin ${old.name}.`);
   if (pinnedKey && pinnedKey !== key) {
@@ -58,41 +58,41 @@ export async function planInstall(
   if (requiredBy && !key) refuse(`It has no signature over all its files, which ${requiredBy} requires.`);
   if (old && existsSync(join(old.folder, ".git"))) refuse(`${old.folder} is a git repository. Move it away first.`);
   if (updating && old?.plugin) {
-    if (await isIntact(old.plugin, checksum)) return { text: `${titleOf(plugin)} is up to date.` };
+    if (await isIntact(old.plugin, checksum)) return { text: `${pluginTitle(plugin)} is up to date.` };
     if (compareVersions(plugin.version, old.plugin.version) < 0) refuse("It is older. To go back, use cjh install.");
   }
   const enabled = config.settings.enabled_plugins ?? [];
   const isOff = enabled.length > 0 && !enabled.some((each) => each.toLowerCase() === name.toLowerCase());
   const lines = [
-    `${titleOf(plugin)}, from ${placeOf(origin)}`,
+    `${pluginTitle(plugin)}, from ${describeOrigin(origin)}`,
     ...[oneLine(plugin.description ?? "", 300), ...describePermissions(plugin)]
       .filter(Boolean)
       .map((line) => `  ${line}`),
-    signingOf(plugin, key, config),
-    old ? `It replaces ${old.plugin ? titleOf(old.plugin) : "everything"} in ${old.folder}.` : "",
+    describeSignature(plugin, key, config),
+    old ? `It replaces ${old.plugin ? pluginTitle(old.plugin) : "everything"} in ${old.folder}.` : "",
     isOff ? "It will not load until enabled_plugins names it." : "",
   ];
   return {
     text: lines.filter(Boolean).join("\n"),
     apply() {
       // Write the record first, so that a crash cannot leave an installed plugin whose key is not pinned.
-      writeReceipt(config.folder, name, { ...origin, key, granted: plugin.tools.flatMap(describeFolderGrants) });
-      shelf.put(plugin, old);
-      return `Installed ${titleOf(plugin)}. New sessions use it.`;
+      writeInstallRecord(config.folder, name, { ...origin, key, granted: plugin.tools.flatMap(describeFolderGrants) });
+      store.put(plugin, old);
+      return `Installed ${pluginTitle(plugin)}. New sessions use it.`;
     },
   };
 }
 
 function isIntact(plugin: Plugin, checksum: string): Promise<boolean> {
-  return Promise.all([treeDigest(plugin), signerOf(plugin)]).then(
+  return Promise.all([treeDigest(plugin), verifyPlugin(plugin)]).then(
     ([digest]) => TREE_CHECKSUM_PREFIX + digest === checksum,
     () => false,
   );
 }
 
-export const titleOf = ({ name, version }: Plugin): string => `${name} ${oneLine(version, 40)}`;
+export const pluginTitle = ({ name, version }: Plugin): string => `${name} ${oneLine(version, 40)}`;
 
-export const placeOf = ({ source, registry }: PluginOrigin): string => stripCredentials(registry ?? source);
+export const describeOrigin = ({ source, registry }: PluginOrigin): string => stripCredentials(registry ?? source);
 
 /** Lists what the plugin can do. Its own descriptions come last on each line, so they cannot pass for cjh's words. */
 function describePermissions({ tools, hooks }: Plugin): string[] {
@@ -113,9 +113,9 @@ function describePermissions({ tools, hooks }: Plugin): string[] {
   ];
 }
 
-export function signingOf({ publisher, signature }: Plugin, key: string | undefined, config: Config): string {
+export function describeSignature({ publisher, signature }: Plugin, key: string | undefined, config: Config): string {
   if (!key) return signature ? "Not signed: its signature leaves out subfolders and plugin.json." : "Not signed.";
   const signed = `Signed by ${key}\nThe signer claims to be ${JSON.stringify(oneLine(publisher ?? "nobody", 80))}.`;
   if (trustedKeys(config.folder).includes(key)) return `${signed} You trust this key.`;
-  return `${signed} You do not trust this key${demandOf(config) ? ", so the plugin will not load until you run: cjh trust KEY" : "."}`;
+  return `${signed} You do not trust this key${signatureRequiredBy(config) ? ", so the plugin will not load until you run: cjh trust KEY" : "."}`;
 }

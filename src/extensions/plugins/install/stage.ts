@@ -12,9 +12,9 @@ import { PLUGIN_NAME, type Plugin, readPlugin } from "../manifest.ts";
 import { treeDigest } from "../trust/digest.ts";
 import { isJunkFile, listPluginFiles } from "../trust/files.ts";
 import { TREE_CHECKSUM_PREFIX } from "../trust/publishers.ts";
-import { signerOf } from "../trust/verify.ts";
+import { verifyPlugin } from "../trust/verify.ts";
 import { fetchGit, isGitUrl, isRemoteGitUrl, parseGitSource, stripCredentials } from "./git.ts";
-import type { InstallRecord } from "./receipts.ts";
+import type { InstallRecord } from "./records.ts";
 import { findInRegistry, type RegistryEntry } from "./registry.ts";
 
 export type PluginOrigin = Pick<InstallRecord, "source" | "registry">;
@@ -31,7 +31,10 @@ export interface StagedPlugin {
  * Interprets the argument of `cjh install`. If a registry is set, a bare name always refers to the registry, so that a
  * local folder of the same name cannot be installed in its place.
  */
-export function originOf(typed: string, { folder, settings: { plugin_registry: registry } }: Config): PluginOrigin {
+export function parsePluginOrigin(
+  typed: string,
+  { folder, settings: { plugin_registry: registry } }: Config,
+): PluginOrigin {
   const source = typedPath(typed.trim());
   if (isGitUrl(source)) return { source };
   const isName = PLUGIN_NAME.test(source.replace(/@[\w.+-]+$/, ""));
@@ -70,7 +73,7 @@ export async function stagePlugin(
     if (!PLUGIN_NAME.test(plugin.name)) throw new CjhError("usage", "Its plugin.json needs a name.");
     const staged = {
       plugin,
-      key: await signerOf(plugin),
+      key: await verifyPlugin(plugin),
       checksum: TREE_CHECKSUM_PREFIX + (await treeDigest(plugin)),
       commit,
     };

@@ -18,7 +18,7 @@ export interface KeyPair {
   key: string;
 }
 
-export function isKey(hex: string): boolean {
+export function isPublicKey(hex: string): boolean {
   const isShaped = /^[\da-f]{182}$/.test(hex) && hex.startsWith(`${PUBLIC_START}04`);
   return isShaped && attempt(() => sm2.verifyPublicKey(hex.slice(PUBLIC_START.length))) === true;
 }
@@ -68,7 +68,7 @@ export function signDigest(digest: string, { secret }: KeyPair): string {
 export function verifySignature(digest: string, signature: string, key: string): boolean {
   const point = key.slice(PUBLIC_START.length);
   return (
-    isKey(key) &&
+    isPublicKey(key) &&
     isStrictDer(signature) &&
     attempt(() => sm2.doVerifySignature(Buffer.from(digest, "hex"), signature, point, SCHEME)) === true
   );

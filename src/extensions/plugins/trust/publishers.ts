@@ -34,7 +34,7 @@ export function setTrusted(configFolder: string, key: string, isTrusted: boolean
 }
 
 /** Names the setting or the file that requires plugins to be signed, or returns undefined if none does. */
-export function demandOf({ folder, settings }: Config): string | undefined {
+export function signatureRequiredBy({ folder, settings }: Config): string | undefined {
   if (settings.require_signature) return "require_signature";
   return trustedKeys(folder).length > 0 ? "trusted-publishers" : undefined;
 }
@@ -54,7 +54,7 @@ export function claimedSigner({ checksum, signature, pubkey }: Plugin): string |
  * enough for start-up.
  */
 export function checkSignaturePolicy(plugin: Plugin, config: Config): void {
-  const requiredBy = demandOf(config);
+  const requiredBy = signatureRequiredBy(config);
   if (!requiredBy) return;
   const key = claimedSigner(plugin);
   const refuse = (problem: string, step: string): never => {

@@ -8,7 +8,7 @@ import { treeDigest } from "./digest.ts";
 import * as keys from "./keys.ts";
 import { makeKeyFile, readKeyFile, signDigest, verifySignature } from "./keys.ts";
 import { signPlugin } from "./sign.ts";
-import { checkPlugin, signerOf } from "./verify.ts";
+import { assertPluginMayRun, verifyPlugin } from "./verify.ts";
 
 const quiet = () => {};
 
@@ -35,7 +35,7 @@ test("signing keeps what a manifest says, in any layout", async () => {
   const property = fc.asyncProperty(fc.string({ unit: "grapheme", minLength: 1 }), layout, async (text, [gap, end]) => {
     writeFiles(top, { "p/plugin.json": `{${gap}"PubKey": null,${gap}"description": ${JSON.stringify(text)}${end}}` });
     const plugin = await signPlugin(join(top, "p"), join(top, "key"), text, quiet);
-    expect([plugin.description, plugin.publisher, await signerOf(plugin)]).toEqual([text, text, key]);
+    expect([plugin.description, plugin.publisher, await verifyPlugin(plugin)]).toEqual([text, text, key]);
   });
   await fc.assert(property, { seed: 1, numRuns: 40 });
 });
@@ -53,7 +53,7 @@ test("a signature is worked out in one session, and in later ones only once a fi
   const [folder, config] = [join(top, "p"), { folder: join(top, "config"), settings: {} }];
   makeKeyFile(join(top, "key"));
   await signPlugin(folder, join(top, "key"), "me", quiet);
-  const check = async () => checkPlugin(await readPlugin(folder, quiet), config);
+  const check = async () => assertPluginMayRun(await readPlugin(folder, quiet), config);
   const working = spyOn(keys, "verifySignature");
   onTestFinished(() => [working.mockRestore(), setSystemTime()]);
   await Bun.sleep(20);

@@ -24,7 +24,7 @@ function refuse(problem: string): never {
  * Verifies the plugin's checksum and signature, and throws if either is wrong. Returns the signer's key if the
  * signature covers the whole plugin.
  */
-export async function signerOf(plugin: Plugin): Promise<string | undefined> {
+export async function verifyPlugin(plugin: Plugin): Promise<string | undefined> {
   const [checksum, signature, key = ""] = [plugin.checksum, plugin.signature, plugin.pubkey].map((hex) =>
     hex?.trim().toLowerCase(),
   );
@@ -43,7 +43,7 @@ export async function signerOf(plugin: Plugin): Promise<string | undefined> {
 }
 
 /** Throws unless the plugin may run, given its files and the trusted keys as they are now. */
-export async function checkPlugin(plugin: Plugin, config: Config): Promise<void> {
+export async function assertPluginMayRun(plugin: Plugin, config: Config): Promise<void> {
   const { folder, manifest, checksum } = plugin;
   checkSignaturePolicy(plugin, config);
   if (config.project && isWithin(join(config.project.folder, ".cjh"), folder))
@@ -55,7 +55,7 @@ export async function checkPlugin(plugin: Plugin, config: Config): Promise<void>
   // The fingerprint of the last successful check is cached, because SM2 would cost each session 30 ms and 25 MiB.
   const cacheFile = join(config.folder, "verified", Bun.hash(folder).toString(36));
   if (fingerprint && attempt(() => readFileSync(cacheFile, "utf8")) === fingerprint) return;
-  await signerOf(plugin);
+  await verifyPlugin(plugin);
   if (fingerprint) attempt(() => writePrivate(cacheFile, fingerprint));
 }
 

@@ -9,7 +9,7 @@ import { errno, WasiPathPolicy } from "./path-policy.ts";
 type Syscall = (...args: number[]) => unknown;
 
 /** The main function of the child process that runs one module. Returns the exit code. */
-export async function runJob(json: string): Promise<number> {
+export async function runWasmJob(json: string): Promise<number> {
   const job: WasmJob = JSON.parse(json);
   const system = createWasi(job);
   try {

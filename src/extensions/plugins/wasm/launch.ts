@@ -8,8 +8,8 @@ import { Territory } from "../../../guard/territory.ts";
 import { ITSELF } from "../../../platform/itself.ts";
 import type { Mount } from "../../../platform/profile.ts";
 import { absolutePath, isWithin, realPath } from "../../../workspace/paths.ts";
-import type { ExtensionContext } from "../../source.ts";
-import { describeFolderGrants, readReceipt } from "../install/receipts.ts";
+import type { ExtensionContext } from "../../types.ts";
+import { describeFolderGrants, readInstallRecord } from "../install/records.ts";
 import { type Plugin, type PluginTool, resolveScript } from "../manifest.ts";
 import { runScript, type ScriptOptions, type ScriptResult } from "../script.ts";
 import type { FolderGrant, WasmJob } from "./job.ts";
@@ -34,7 +34,7 @@ export function prepareWasmTool(context: ExtensionContext, plugin: Plugin, tool:
       writes: use === "write",
     })),
   );
-  const record = isWithin(config.folder, plugin.folder) ? readReceipt(config.folder, plugin.name) : undefined;
+  const record = isWithin(config.folder, plugin.folder) ? readInstallRecord(config.folder, plugin.name) : undefined;
   const ungranted = describeFolderGrants(tool).filter((each) => !record?.granted.includes(each));
   // The user granted a relative folder as part of a project. If it resolves outside the workspace, ask again.
   const outsideWorkspace = grants.find(({ name, path }) => !/^[~/]/.test(name) && !territory.isInWorkspace(path));

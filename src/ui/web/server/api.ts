@@ -5,7 +5,7 @@ import { version } from "../../../../package.json";
 import { type Config, loadConfig } from "../../../config/load.ts";
 import { withoutSecrets } from "../../../config/masked.ts";
 import { THEME_NAMES, themeNamed } from "../../../config/themes.ts";
-import { serversOf } from "../../../extensions/mcp/status.ts";
+import { openConfiguredServers } from "../../../extensions/mcp/status.ts";
 import { loadSkills } from "../../../extensions/skills/load.ts";
 import { listCommands } from "../../../live/commands/index.ts";
 import { modelNames } from "../../../live/commands/switching.ts";
@@ -101,7 +101,10 @@ export const ROUTES: Record<string, (call: RouteCall) => Promise<object>> = {
   },
   "GET /api/mcp": async ({ manager, query }) => {
     const running = findNamedOrNewest(manager, query)?.mcpStatuses;
-    return { servers: running ?? serversOf(await loadServerConfig(manager), findPlace(manager.launch.cwd)).statuses };
+    return {
+      servers:
+        running ?? openConfiguredServers(await loadServerConfig(manager), findPlace(manager.launch.cwd)).statuses,
+    };
   },
   "GET /api/commands": async ({ manager, query }) => {
     const commands = findNamedOrNewest(manager, query)?.commands ?? listCommands();

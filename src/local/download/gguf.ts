@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { CjhError } from "#cjh-core";
 import { attempt, messageOf } from "#cjh-core/toolkit";
-import { hubName } from "./shelf.ts";
+import { parseHubName } from "./model-cache.ts";
 
 const OTHER_FILES: [start: RegExp, what: string][] = [
   [/^version https:\/\/git-lfs/, "a Git LFS pointer, and not the model. Run git lfs pull"],
@@ -12,7 +12,7 @@ const OTHER_FILES: [start: RegExp, what: string][] = [
 
 /** Throws an error that names the problem, unless `path` is a Hugging Face name or a file with a GGUF header. */
 export async function checkModel(path: string): Promise<void> {
-  if (hubName(path)) return;
+  if (parseHubName(path)) return;
   const refuse = (problem: string): never => {
     throw new CjhError("usage", `${path} ${problem}.`);
   };

@@ -14,7 +14,7 @@ export interface InstalledPlugin {
   fault?: string;
 }
 
-export function shelved(configFolder: string): Promise<InstalledPlugin[]> {
+export function listInstalledPlugins(configFolder: string): Promise<InstalledPlugin[]> {
   const reading = pluginFoldersIn(join(configFolder, "plugins")).map((folder) =>
     readPlugin(folder, () => {}).then(
       (plugin) => ({ name: plugin.name, folder, plugin }),
@@ -27,7 +27,7 @@ export function shelved(configFolder: string): Promise<InstalledPlugin[]> {
 const exists = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 
 /** Changes the user's plugins folder. It holds a lock against other processes until it is disposed. */
-export class Shelf implements Disposable {
+export class PluginStore implements Disposable {
   readonly #configFolder: string;
   readonly #pluginsFolder: string;
   /** This is inside the plugins folder, so that a rename can move files out of it. The loader skips hidden folders. */
@@ -55,7 +55,7 @@ export class Shelf implements Disposable {
 
   /** Finds a plugin by its name, or else by its folder's name, ignoring case. */
   async find(name: string): Promise<InstalledPlugin | undefined> {
-    const all = await shelved(this.#configFolder);
+    const all = await listInstalledPlugins(this.#configFolder);
     const matches = (each: string): boolean => each.toLowerCase() === name.toLowerCase();
     return all.find((each) => matches(each.name)) ?? all.find(({ folder }) => matches(basename(folder)));
   }

@@ -31,7 +31,11 @@ export type LocalSettings = Local & { [Key in keyof typeof DEFAULTS]-?: NonNulla
  * Merges the settings for a local model. In order of precedence: the named model's own, those under `local`, the
  * general ones, and the defaults.
  */
-export function tuningOf(settings: Settings, connection: Partial<Connection>, hasTools: boolean): LocalSettings {
+export function resolveLocalSettings(
+  settings: Settings,
+  connection: Partial<Connection>,
+  hasTools: boolean,
+): LocalSettings {
   const { temperature, topP: top_p, window: context, maxTokens } = connection;
   const layers = [
     { temperature: settings.temperature, top_p: settings.top_p },

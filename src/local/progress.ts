@@ -16,7 +16,7 @@ export function createProgressReporter({ onPart }: ProgressContext, text: string
   };
 }
 
-export function byteCount(bytes: number): string {
+export function formatBytes(bytes: number): string {
   if (bytes < 1e6) return `${Math.ceil(bytes / 1e3)} kB`;
   return bytes < 1e9 ? `${Math.round(bytes / 1e6)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
 }

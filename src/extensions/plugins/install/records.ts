@@ -32,7 +32,7 @@ export function installedNames(configFolder: string): string[] {
   return names.sort().flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
 }
 
-export function readReceipt(configFolder: string, name: string): InstallRecord | undefined {
+export function readInstallRecord(configFolder: string, name: string): InstallRecord | undefined {
   const path = recordPath(configFolder, name);
   if (!existsSync(path)) return undefined;
   const value = parseJson(readFileSync(path, "utf8"));
@@ -40,7 +40,7 @@ export function readReceipt(configFolder: string, name: string): InstallRecord |
   throw new CjhError("usage", `${path} is damaged. Run cjh plugin remove ${name}, and install it again.`);
 }
 
-export function writeReceipt(configFolder: string, name: string, record: InstallRecord | undefined): void {
+export function writeInstallRecord(configFolder: string, name: string, record: InstallRecord | undefined): void {
   if (record) replaceFile(recordPath(configFolder, name), `${JSON.stringify(record, null, 2)}\n`);
   else rmSync(recordPath(configFolder, name), { force: true });
 }

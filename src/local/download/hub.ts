@@ -4,7 +4,7 @@ import { CjhError } from "#cjh-core";
 import { hostOf, isLoopback, messageOf } from "#cjh-core/toolkit";
 import type { Environment } from "../../config/folder.ts";
 import { proxyOption } from "../../platform/host.ts";
-import type { HubModelName } from "./shelf.ts";
+import type { HubModelName } from "./model-cache.ts";
 
 const OFFICIAL_HOST = "huggingface.co";
 const LISTING_TIMEOUT_MS = 30_000;

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CjhError } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
-import { byteCount, createProgressReporter, type ProgressContext } from "../errand.ts";
+import { createProgressReporter, formatBytes, type ProgressContext } from "../progress.ts";
 import type { HubFile, HuggingFaceHub } from "./hub.ts";
-import { type HubModelName, lockModel, modelFolder, PARTIAL_SUFFIX } from "./shelf.ts";
+import { type HubModelName, lockModel, modelFolder, PARTIAL_SUFFIX } from "./model-cache.ts";
 
 const IDLE_TIMEOUT_MS = 60_000;
 /** The download fails after this many attempts in a row that bring no new bytes. */
@@ -41,7 +41,7 @@ export class Download {
     const release = lockModel(this.#configFolder, this.#model);
     try {
       this.#prepareFolder();
-      const report = createProgressReporter(progress, `Downloading ${name}, ${byteCount(this.bytes)}`);
+      const report = createProgressReporter(progress, `Downloading ${name}, ${formatBytes(this.bytes)}`);
       for (const file of this.#files) {
         const others = this.downloadedBytes - fileSize(this.#partialPath(file));
         await this.#fetch(file, progress.signal, (bytes) => report((others + bytes) / this.bytes));
@@ -70,7 +70,10 @@ export class Download {
     const [needed, free] = [this.bytes - this.downloadedBytes, bavail * bsize];
     if (needed <= free) return;
     const advice = "Free some space, or point CJH_CONFIG_DIR at another disk.";
-    throw new CjhError("storage", `The model needs ${byteCount(needed)}, and ${byteCount(free)} is free. ${advice}`);
+    throw new CjhError(
+      "storage",
+      `The model needs ${formatBytes(needed)}, and ${formatBytes(free)} is free. ${advice}`,
+    );
   }
 
   async #fetch(file: HubFile, signal: AbortSignal, report: (bytes: number) => void): Promise<void> {
@@ -86,7 +89,7 @@ export class Download {
         const cause = messageOf(failure ?? "the server sent no more data");
         throw new CjhError(
           "network",
-          `The download stopped at ${byteCount(furthest)}: ${cause}\nRun the command again to resume.`,
+          `The download stopped at ${formatBytes(furthest)}: ${cause}\nRun the command again to resume.`,
         );
       }
       await sleep(stalledAttempts * 500);

@@ -53,7 +53,7 @@ export interface StdioServerConfig {
   hasConfiguredCwd: boolean;
 }
 
-export interface Remote {
+export interface RemoteServerConfig {
   transport: "http" | "sse";
   url: string;
   headers: Record<string, string>;
@@ -61,7 +61,7 @@ export interface Remote {
 }
 
 /** One server's settings, validated and with their variables expanded. */
-export type Entry = (StdioServerConfig | Remote) & {
+export type ServerConfig = (StdioServerConfig | RemoteServerConfig) & {
   startMs: number;
   callMs: number;
   isToolEnabled(tool: string): boolean;
@@ -117,7 +117,7 @@ type Fields = v.InferOutput<typeof FIELDS>;
 type Expand = (text: string) => string;
 
 /** Parses one server's settings. An error never quotes a value, because the value may be a secret. */
-export function entryOf(typed: unknown, env: Environment, place: Place): Entry {
+export function parseServerConfig(typed: unknown, env: Environment, place: Place): ServerConfig {
   if (!isObject(typed)) throw new Error("It must be an object, in { }, with a command or a url.");
   const parsed = v.safeParse(FIELDS, normalizeKeys(typed));
   if (!parsed.success) {
@@ -177,7 +177,11 @@ function parseStdioConfig(
   };
 }
 
-function parseRemoteConfig(transport: Remote["transport"], fields: Fields, expand: Expand): Remote {
+function parseRemoteConfig(
+  transport: RemoteServerConfig["transport"],
+  fields: Fields,
+  expand: Expand,
+): RemoteServerConfig {
   const url = URL.parse(expand(fields.url ?? ""));
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error("It needs a url that starts with http:// or https://.");
   const headers = expandValues(fields.headers, (value) => expand(value).trim());

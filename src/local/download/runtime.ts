@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Config } from "../../config/load.ts";
 import { withPackages } from "../../platform/packages.ts";
 import type { Gpu } from "../engine/node-llama-cpp.ts";
-import type { ProgressContext } from "../errand.ts";
+import type { ProgressContext } from "../progress.ts";
 
 // Installs node-llama-cpp from the user's npm registry. With all its builds it takes 732 MB, so only the builds that
 // are needed are installed.
@@ -33,7 +33,7 @@ const packagePath = (config: Config, name: string): string => join(runtimeFolder
 
 export const runtimeEntryPath = (config: Config): string => packagePath(config, `${LIBRARY}/dist/index.js`);
 
-export function isInstalled(config: Config, gpu: Gpu = false): boolean {
+export function isRuntimeInstalled(config: Config, gpu: Gpu = false): boolean {
   return [LIBRARY, ...buildPackages(gpu)].every((name) => existsSync(packagePath(config, name)));
 }
 
@@ -51,7 +51,7 @@ export async function installRuntime(config: Config, gpu: Gpu, { signal, onPart 
   };
   await withPackages({ name: LIBRARY, home, dependencies, env: config.env, signal }, (staging) => {
     // Another process may have finished first.
-    if (isInstalled(config, gpu)) return;
+    if (isRuntimeInstalled(config, gpu)) return;
     const moves = gpu ? names.map((name) => join("node_modules", name)) : [""];
     for (const path of moves) {
       rmSync(join(home, path), { recursive: true, force: true });

@@ -20,11 +20,11 @@ export interface HubModelName {
 export interface CachedModel extends HubModelName {
   folder: string;
   bytes: number;
-  isWhole: boolean;
+  isComplete: boolean;
 }
 
 /** Parses a Hugging Face model name. Returns undefined if `typed` is a file's path. */
-export function hubName(typed: string): HubModelName | undefined {
+export function parseHubName(typed: string): HubModelName | undefined {
   const isBare = NAME.test(typed) && !/\.gguf$/i.test(typed) && !existsSync(typed);
   if (!isBare && !/^(hf(:|\.co\/)|https?:)/i.test(typed)) return undefined;
   const [, repo, quant = DEFAULT_QUANT] = NAME.exec(typed) ?? [];
@@ -39,7 +39,7 @@ export function modelFolder(configFolder: string, { repo, quant }: HubModelName)
   return join(configFolder, "models", repo, quant);
 }
 
-export function shelved(configFolder: string): CachedModel[] {
+export function listCachedModels(configFolder: string): CachedModel[] {
   const top = join(configFolder, "models");
   const paths = existsSync(top) ? [...new Bun.Glob("*/*/*").scanSync({ cwd: top, onlyFiles: false })] : [];
   return paths.sort().flatMap((path) => {
@@ -48,17 +48,17 @@ export function shelved(configFolder: string): CachedModel[] {
     const [owner, project, last = ""] = path.split(/[\\/]/);
     const [repo, quant] = [`${owner}/${project}`, last.replace(PARTIAL_SUFFIX, "")];
     const bytes = readdirSync(folder).reduce((sum, file) => sum + statSync(join(folder, file)).size, 0);
-    return [{ name: `hf:${repo}:${quant}`, repo, quant, folder, bytes, isWhole: quant === last }];
+    return [{ name: `hf:${repo}:${quant}`, repo, quant, folder, bytes, isComplete: quant === last }];
   });
 }
 
 /** Hugging Face names ignore case, so the same model may be cached under several spellings. */
 const findCached = (configFolder: string, { name }: HubModelName): CachedModel[] =>
-  shelved(configFolder).filter((each) => each.name.toLowerCase() === name.toLowerCase());
+  listCachedModels(configFolder).filter((each) => each.name.toLowerCase() === name.toLowerCase());
 
 /** Returns the file to load for a fully downloaded model. For a split model, that is the first file. */
-export function shelvedFile(configFolder: string, model: HubModelName): string | undefined {
-  const { folder } = findCached(configFolder, model).find(({ isWhole }) => isWhole) ?? {};
+export function cachedModelFile(configFolder: string, model: HubModelName): string | undefined {
+  const { folder } = findCached(configFolder, model).find(({ isComplete }) => isComplete) ?? {};
   const file =
     folder &&
     readdirSync(folder)
@@ -74,7 +74,7 @@ export function lockModel(configFolder: string, { name }: HubModelName): () => v
 }
 
 /** Deletes a downloaded model, and returns the number of bytes freed. */
-export function unshelve(configFolder: string, model: HubModelName): number {
+export function removeCachedModel(configFolder: string, model: HubModelName): number {
   const copies = findCached(configFolder, model);
   if (copies.length === 0) throw new CjhError("usage", `${model.name} is not downloaded. See: cjh models list`);
   const release = lockModel(configFolder, model);

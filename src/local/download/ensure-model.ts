@@ -1,26 +1,26 @@
 // Makes sure that a model and node-llama-cpp are on disk, and downloads what is missing.
 import { CjhError } from "#cjh-core";
 import type { Config } from "../../config/load.ts";
-import { byteCount, type ProgressContext } from "../errand.ts";
+import { formatBytes, type ProgressContext } from "../progress.ts";
 import { Download } from "./download.ts";
 import { checkModel } from "./gguf.ts";
 import { HuggingFaceHub } from "./hub.ts";
-import { DOWNLOAD_BYTES, installRuntime, isInstalled } from "./runtime.ts";
-import { hubName, shelvedFile } from "./shelf.ts";
+import { cachedModelFile, parseHubName } from "./model-cache.ts";
+import { DOWNLOAD_BYTES, installRuntime, isRuntimeInstalled } from "./runtime.ts";
 
 /** Asks the user to approve a download. `what` lists the items and their sizes. */
-export type Consent = (what: string, signal: AbortSignal) => Promise<boolean>;
+export type ConfirmDownload = (what: string, signal: AbortSignal) => Promise<boolean>;
 
 /** Returns the path of the model's file. It first downloads whatever is missing, if the user agrees. */
-export async function obtain(
+export async function ensureModel(
   config: Config,
   model: string,
-  consent: Consent,
+  consent: ConfirmDownload,
   progress: ProgressContext,
 ): Promise<string> {
   const { folder, env } = config;
-  const hubModel = hubName(model);
-  const find = (): string | undefined => (hubModel ? shelvedFile(folder, hubModel) : model);
+  const hubModel = parseHubName(model);
+  const find = (): string | undefined => (hubModel ? cachedModelFile(folder, hubModel) : model);
   const present = find();
   const missing: string[] = [];
   let download: Download | undefined;
@@ -30,11 +30,11 @@ export async function obtain(
     progress.onPart({ type: "status", text: `Looking up ${hubModel.name} at ${hub.host}` });
     download = new Download(hub, hubModel, await hub.listFiles(hubModel, progress.signal), folder);
     const alreadyDownloaded =
-      download.downloadedBytes > 0 ? `, of which ${byteCount(download.downloadedBytes)} is already downloaded` : "";
-    missing.push(`${hubModel.name} from ${hub.host} (${byteCount(download.bytes)}${alreadyDownloaded})`);
+      download.downloadedBytes > 0 ? `, of which ${formatBytes(download.downloadedBytes)} is already downloaded` : "";
+    missing.push(`${hubModel.name} from ${hub.host} (${formatBytes(download.bytes)}${alreadyDownloaded})`);
   }
-  const needsRuntime = !isInstalled(config);
-  if (needsRuntime) missing.push(`node-llama-cpp from the npm registry (about ${byteCount(DOWNLOAD_BYTES.base)})`);
+  const needsRuntime = !isRuntimeInstalled(config);
+  if (needsRuntime) missing.push(`node-llama-cpp from the npm registry (about ${formatBytes(DOWNLOAD_BYTES.base)})`);
   const what = missing.join(" and ");
   if (what && !(await consent(what, progress.signal))) {
     progress.signal.throwIfAborted();
