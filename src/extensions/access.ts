@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Access, Json, JsonObject } from "#cjh-core";
 import { attempt } from "#cjh-core/toolkit";
-import { absolutePath, type Place } from "../workspace/paths.ts";
+import { absolutePath, type Workspace } from "../workspace/paths.ts";
 
 const MAX_PATH_CHARS = 4096;
 
@@ -9,7 +9,7 @@ const MAX_PATH_CHARS = 4096;
  * Declares what a plugin's script or an MCP tool touches. cjh cannot see inside such code, so it assumes that the tool
  * reads the whole workspace and, unless the tool is read-only, that it may change anything.
  */
-export function externalToolAccess(place: Place, args: JsonObject, isReadOnly: boolean, owner: string): Access {
+export function externalToolAccess(place: Workspace, args: JsonObject, isReadOnly: boolean, owner: string): Access {
   const reads = [...(place.root ? [place.root] : []), ...findPathArguments(args, place)];
   if (isReadOnly) return { reads };
   const unbounded = `${owner} runs outside the sandbox, and this tool may change things`;
@@ -17,7 +17,7 @@ export function externalToolAccess(place: Place, args: JsonObject, isReadOnly: b
 }
 
 /** Finds the arguments that name an existing file. These count as read, so a secret file needs approval here too. */
-function findPathArguments(value: Json | undefined, place: Place): string[] {
+function findPathArguments(value: Json | undefined, place: Workspace): string[] {
   if (value && typeof value === "object") return Object.values(value).flatMap((each) => findPathArguments(each, place));
   if (typeof value !== "string" || !value || value.length > MAX_PATH_CHARS) return [];
   const path = attempt(() => absolutePath(place, value.startsWith("file:") ? Bun.fileURLToPath(value) : value));

@@ -1,11 +1,11 @@
 import type { Tool } from "#cjh-core";
 import type { Config } from "../config/load.ts";
-import type { Place } from "../workspace/paths.ts";
+import type { Workspace } from "../workspace/paths.ts";
 
 /** What the session gives to every kind of extension. */
 export interface ExtensionContext {
   config: Config;
-  place: Place;
+  place: Workspace;
   sessionId: string;
   /** The user's environment variables, without API keys. */
   env: Record<string, string>;

@@ -3,7 +3,7 @@ import { isAbsolute, join, posix } from "node:path";
 import type { Access } from "#cjh-core";
 import type { Settings } from "../config/schema.ts";
 import { comparable, slashed, understood } from "../platform/path-style.ts";
-import { isWithin, type Place, realPath, rebasePath } from "../workspace/paths.ts";
+import { isWithin, realPath, rebasePath, type Workspace } from "../workspace/paths.ts";
 import type { ParsedCommand } from "./commands/parse.ts";
 import { programOf, type SimpleCommand } from "./commands/words.ts";
 import { PermissionDeniedError } from "./permission.ts";
@@ -25,10 +25,10 @@ export class Capability {
   readonly #paths: { excludes: boolean; stem: string; rest: string; globs: Bun.Glob[] }[] | undefined;
 
   readonly #isRoleTool: (tool: string) => boolean;
-  readonly #place: Place;
+  readonly #place: Workspace;
 
   /** `isRoleTool` restricts the tools further, to those that a sub-agent's role allows. */
-  constructor(settings: Settings["capability"], place: Place, isRoleTool = (_tool: string): boolean => true) {
+  constructor(settings: Settings["capability"], place: Workspace, isRoleTool = (_tool: string): boolean => true) {
     // The globs refer to the user's workspace. A path in a worker's copy is matched as the same path in the original.
     const top = place.original ?? place.root ?? place.cwd;
     this.#place = place;

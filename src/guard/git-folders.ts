@@ -5,7 +5,7 @@ import { isWithin, realPath } from "../workspace/paths.ts";
 const MAX_BYTES = 1024 * 1024;
 
 /** Reads a text file. Returns "" if it is missing, unreadable, not a regular file, or larger than `maxBytes`. */
-export function smallFile(path: string, maxBytes = MAX_BYTES): string {
+export function readSmallFile(path: string, maxBytes = MAX_BYTES): string {
   try {
     const stats = statSync(path);
     return stats.isFile() && stats.size <= maxBytes ? readFileSync(path, "utf8") : "";
@@ -20,15 +20,15 @@ export function smallFile(path: string, maxBytes = MAX_BYTES): string {
  */
 export function gitFolders(root: string): string[] {
   const dotGit = join(root, ".git");
-  const gitdir = /^gitdir: *(.+)/.exec(smallFile(dotGit))?.[1];
+  const gitdir = /^gitdir: *(.+)/.exec(readSmallFile(dotGit))?.[1];
   if (!gitdir) return existsSync(join(dotGit, "HEAD")) && realPath(dotGit) === dotGit ? [dotGit] : [];
   const folder = realPath(resolve(root, gitdir));
   const resolveInFolder = (text: string): string => realPath(resolve(folder, text.trim()));
-  if (resolveInFolder(smallFile(join(folder, "gitdir"))) === dotGit) {
-    const common = resolveInFolder(smallFile(join(folder, "commondir")));
+  if (resolveInFolder(readSmallFile(join(folder, "gitdir"))) === dotGit) {
+    const common = resolveInFolder(readSmallFile(join(folder, "commondir")));
     return isWithin(common, folder) ? [common, folder] : [];
   }
-  const worktree = /^\s*worktree *= *(.+)/m.exec(smallFile(join(folder, "config")))?.[1];
+  const worktree = /^\s*worktree *= *(.+)/m.exec(readSmallFile(join(folder, "config")))?.[1];
   return worktree && resolveInFolder(worktree) === root ? [folder] : [];
 }
 
@@ -53,7 +53,7 @@ export function gitConfigFolders(common: string): string[] {
 
 /** Returns the folder inside the workspace that `core.hooksPath` names, if there is one. */
 export function customHooksFolders(root: string, common: string): string[] {
-  const path = /^\s*hookspath *= *"?([^"\n]+)/im.exec(smallFile(join(common, "config")))?.[1];
+  const path = /^\s*hookspath *= *"?([^"\n]+)/im.exec(readSmallFile(join(common, "config")))?.[1];
   const folder = path && realPath(resolve(root, path.trim()));
   return folder && folder !== root && isWithin(root, folder) ? [folder] : [];
 }

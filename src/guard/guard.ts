@@ -9,13 +9,13 @@ import { messageOf } from "#cjh-core/toolkit";
 import { readRecord, writeRecord } from "../config/project.ts";
 import type { Capability } from "./capability.ts";
 import { analyzeCommand, type CommandAnalysis, evaluateCommand } from "./commands/evaluate.ts";
+import type { PathPolicy } from "./path-policy.ts";
 import { type ApprovalReason, PermissionDeniedError } from "./permission.ts";
 import { refusePlaceholders } from "./placeholders.ts";
 import { checkHosts, checkPaths } from "./policy.ts";
 import type { Sandbox, SandboxGrant } from "./sandbox/sandbox.ts";
-import type { Territory } from "./territory.ts";
 
-export interface Answer {
+export interface ApprovalAnswer {
   allow: boolean;
   /** Whether to save the approval for this project. */
   always?: boolean;
@@ -23,10 +23,10 @@ export interface Answer {
   message?: string;
 }
 
-export type Approver = (question: Question, signal: AbortSignal) => Promise<Answer>;
+export type Approver = (question: Question, signal: AbortSignal) => Promise<ApprovalAnswer>;
 
 export interface GuardDeps {
-  territory: Territory;
+  territory: PathPolicy;
   capability: Capability;
   sandbox: Sandbox;
   /** Hosts that the user has configured. */

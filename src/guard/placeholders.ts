@@ -3,7 +3,7 @@ import { refuseCutLine } from "../workspace/text/cut-lines.ts";
 import { refuseDisplayText } from "../workspace/text/display-text.ts";
 import type { CommandAnalysis } from "./commands/evaluate.ts";
 import { argTextsOf, programOf } from "./commands/words.ts";
-import { smallFile } from "./git-folders.ts";
+import { readSmallFile } from "./git-folders.ts";
 import { findPatternSpans } from "./secrets/patterns.ts";
 import { REDACTED } from "./secrets/spans.ts";
 
@@ -23,14 +23,14 @@ export function refusePlaceholders(
   if (preview) return;
   const written = (command ? textsInCommand(command) : texts).join("\n");
   const paths = [...writes, ...reads, ...(command?.namedPaths ?? [])];
-  refuseDisplayText(written, context, () => paths.map((path) => smallFile(path)));
+  refuseDisplayText(written, context, () => paths.map((path) => readSmallFile(path)));
   refuseCutLine(written, context);
 }
 
 function refuseRedacted(paths: readonly string[]): void {
   // A file may really contain the marker. If it also contains a secret, though, the two cannot be told apart.
   const hasLiteralMarker = (file: string): boolean => file.includes(REDACTED) && findPatternSpans(file).length === 0;
-  if (paths.some((path) => hasLiteralMarker(smallFile(path)))) return;
+  if (paths.some((path) => hasLiteralMarker(readSmallFile(path)))) return;
   throw new Error(
     `Not run: ${REDACTED} stands for a secret that you were not shown, and writing it would destroy that. Edit around it or, to remove it, replace its line with hashline_edit.`,
   );

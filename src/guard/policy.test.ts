@@ -5,11 +5,11 @@ import { scratchFolder } from "../../test/support/files.ts";
 import { seatbelt } from "../platform/seatbelt.ts";
 import { absolutePath, realPath } from "../workspace/paths.ts";
 import { Capability } from "./capability.ts";
+import { PathPolicy } from "./path-policy.ts";
 import { checkHosts, checkPaths } from "./policy.ts";
 import { Redactor } from "./redact.ts";
 import { findEnvFiles } from "./secrets/env-files.ts";
 import { SecretFiles } from "./secrets/files.ts";
-import { Territory } from "./territory.ts";
 
 function site(files) {
   const top = scratchFolder(files);
@@ -17,7 +17,7 @@ function site(files) {
   return {
     top,
     place,
-    territory: new Territory(place, { configFolder: `${top}/config`, sessionId: "s", env: {}, writable: [] }),
+    territory: new PathPolicy(place, { configFolder: `${top}/config`, sessionId: "s", env: {}, writable: [] }),
   };
 }
 

@@ -3,8 +3,8 @@ import { dirname } from "node:path";
 import type { Access } from "#cjh-core";
 import { displayPath, isFolder, isWithin } from "../workspace/paths.ts";
 import { type Capability, matchesWildcard } from "./capability.ts";
+import type { PathPolicy } from "./path-policy.ts";
 import { type ApprovalReason, PermissionDeniedError } from "./permission.ts";
-import type { Territory } from "./territory.ts";
 import { rejectWriteOutsideCopy } from "./worker-copy.ts";
 
 /**
@@ -13,7 +13,7 @@ import { rejectWriteOutsideCopy } from "./worker-copy.ts";
  */
 export function checkPaths(
   { reads = [], writes = [] }: Access,
-  territory: Territory,
+  territory: PathPolicy,
   capability: Capability,
 ): ApprovalReason[] {
   const name = (path: string): string => displayPath(territory.place, path);
@@ -36,7 +36,7 @@ export function checkPaths(
       rules: [`${writes.length > 0 ? "change" : "read"}: ${path}`],
     })),
     ...writes.flatMap((path): ApprovalReason[] => {
-      if (territory.runsLater(path) || territory.isConfig(path))
+      if (territory.isProtectedConfig(path) || territory.isConfig(path))
         return [{ reason: `${name(path)} can make git or cjh run code as you` }];
       if (territory.isWritable(path)) return [];
       // Writing one file must not grant access to the whole home folder.

@@ -1,11 +1,11 @@
 // Keeps a worker sub-agent's writes inside its own copy of the workspace.
 
 import { rebasePath } from "../workspace/paths.ts";
+import type { PathPolicy } from "./path-policy.ts";
 import { PermissionDeniedError } from "./permission.ts";
-import type { Territory } from "./territory.ts";
 
 /** Rejects a worker's write outside its copy. The user cannot approve such a write. `path` must be a real path. */
-export function rejectWriteOutsideCopy(path: string, { place: { root, original } }: Territory): never {
+export function rejectWriteOutsideCopy(path: string, { place: { root, original } }: PathPolicy): never {
   const pathInCopy = rebasePath(path, original, root);
   throw new Error(
     pathInCopy === path
@@ -15,7 +15,7 @@ export function rejectWriteOutsideCopy(path: string, { place: { root, original }
 }
 
 /** Throws if a worker's command leaves the sandbox, or if one of the `paths` that it may write is outside the copy. */
-export function assertStaysInCopy(paths: readonly string[], leavesSandbox: boolean, territory: Territory): void {
+export function assertStaysInCopy(paths: readonly string[], leavesSandbox: boolean, territory: PathPolicy): void {
   if (leavesSandbox)
     throw new PermissionDeniedError("a worker's commands stay in the sandbox. Leave this one to the lead");
   const path = paths.find((each) => territory.isOriginal(each) || territory.isLinked(each));

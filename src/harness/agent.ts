@@ -10,7 +10,7 @@ import type { LogWriter } from "../store/sessions/writer.ts";
 import type { Team } from "../team/team.ts";
 import type { JobState } from "../tools/shell/commands.ts";
 import { taskTool } from "../tools/task.ts";
-import type { Place } from "../workspace/paths.ts";
+import type { Workspace } from "../workspace/paths.ts";
 import { extensionsOf } from "./extensions.ts";
 import { type Foundation, layFoundation, type User } from "./foundation.ts";
 import type { Launch } from "./launch.ts";
@@ -30,7 +30,7 @@ const SENDING_MS = 10;
 /** The composition root: settings in, an agent out. */
 export class Agent {
   readonly session: Session;
-  readonly place: Place;
+  readonly place: Workspace;
   readonly config: Config;
   readonly redactor: Redactor;
   /** What picks the model, over the environment and the settings. */

@@ -4,7 +4,7 @@ import { Capability, matchesWildcard } from "../guard/capability.ts";
 import { newSessionId } from "../store/sessions/format.ts";
 import { Spill } from "../store/spill.ts";
 import { CHANGING, type Role } from "../team/roles.ts";
-import type { Place } from "../workspace/paths.ts";
+import type { Workspace } from "../workspace/paths.ts";
 import type { Foundation } from "./foundation.ts";
 import type { Fittings } from "./rig.ts";
 
@@ -12,7 +12,7 @@ import type { Fittings } from "./rig.ts";
 const LEADS_OWN = /^(task|schedule|remember|todo_write)$/;
 
 /** The lead's, narrowed to a role, with a session of its own. */
-export function foundationFor(lead: Foundation, role: Role, place: Place, job: () => string): Foundation {
+export function foundationFor(lead: Foundation, role: Role, place: Workspace, job: () => string): Foundation {
   const sessionId = newSessionId(lead.config.folder);
   const isNamed = (tool: string): boolean =>
     role.tools?.some((pattern) => matchesWildcard(pattern, tool.toLowerCase())) ?? true;

@@ -11,7 +11,7 @@ import { saveUnmerged } from "../team/copies/unmerged.ts";
 import { type Change, under } from "../team/copies/version.ts";
 import { type Merged, NO_LONGER_MOUNTED, type Post } from "../team/member.ts";
 import type { Role } from "../team/roles.ts";
-import { displayPath, type Place } from "../workspace/paths.ts";
+import { displayPath, type Workspace } from "../workspace/paths.ts";
 import type { Foundation } from "./foundation.ts";
 import type { Rig } from "./rig.ts";
 
@@ -36,7 +36,7 @@ function inLine<T>(root: string, work: () => Promise<T>): Promise<T> {
 
 /** Where a worker works: its copy of the lead's workspace, and the way back for its changes. */
 export class Desk {
-  readonly place: Place;
+  readonly place: Workspace;
   readonly #lead: Lead;
   readonly #role: string;
   readonly #post: Post;
@@ -67,7 +67,7 @@ export class Desk {
     }
   }
 
-  private constructor(lead: Lead, role: Role, post: Post, copy: Copy, place: Place) {
+  private constructor(lead: Lead, role: Role, post: Post, copy: Copy, place: Workspace) {
     this.place = place;
     this.#lead = lead;
     this.#role = role.name;

@@ -5,15 +5,15 @@ import { KEY_VARIABLES } from "../config/keys.ts";
 import { LOCAL } from "../config/layers.ts";
 import { type Config, loadConfig } from "../config/load.ts";
 import { maskedSettings } from "../config/masked.ts";
+import { PathPolicy } from "../guard/path-policy.ts";
 import { findSandbox } from "../guard/sandbox/find.ts";
-import { Territory } from "../guard/territory.ts";
 import { checkModel } from "../local/download/gguf.ts";
 import { cachedModelFile, parseHubName } from "../local/download/model-cache.ts";
 import { isRuntimeInstalled } from "../local/download/runtime.ts";
 import { leftOut } from "../platform/embedded.ts";
 import { windowsShell } from "../platform/system-shell.ts";
 import type { WindowsShell } from "../platform/windows/find-shell.ts";
-import { ancestorsOf, findPlace, type Place } from "../workspace/paths.ts";
+import { ancestorsOf, findWorkspace, type Workspace } from "../workspace/paths.ts";
 import type { Launch } from "./launch.ts";
 
 export interface Finding {
@@ -26,7 +26,7 @@ const found = (topic: string, ok: boolean, text: string): Finding => ({ topic, o
 
 /** What works on this machine, and how to mend the rest. It never holds a key's value. */
 export async function examine(launch: Launch): Promise<Finding[]> {
-  const place = findPlace(launch.cwd);
+  const place = findWorkspace(launch.cwd);
   const problems: Finding[] = [];
   const complain = (text: string): void => void problems.push(found("settings", false, text));
   const config = await loadConfig(launch.env, place.root, complain).catch((error) => complain(messageOf(error)));
@@ -47,12 +47,12 @@ export async function examine(launch: Launch): Promise<Finding[]> {
 
 export async function examineSandbox(
   { env, noSandbox }: Launch,
-  place: Place,
+  place: Workspace,
   config: Config | undefined,
 ): Promise<Finding> {
   if (noSandbox || config?.settings.sandbox?.enabled === false)
     return found("sandbox", false, "turned off, so commands ask");
-  const result = await findSandbox(new Territory(place, { configFolder: "/", sessionId: "", env, writable: [] }), env);
+  const result = await findSandbox(new PathPolicy(place, { configFolder: "/", sessionId: "", env, writable: [] }), env);
   return typeof result === "string" ? found("sandbox", false, result) : found("sandbox", true, `${result.path} works`);
 }
 

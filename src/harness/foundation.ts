@@ -11,7 +11,7 @@ import { debugLog } from "../store/debug-log.ts";
 import { isFolder } from "../store/sessions/format.ts";
 import { Spill } from "../store/spill.ts";
 import { webKeys } from "../tools/web/index.ts";
-import { absolutePath, findPlace, type Place, realPath } from "../workspace/paths.ts";
+import { absolutePath, findWorkspace, realPath, type Workspace } from "../workspace/paths.ts";
 import { TempFiles } from "../workspace/temp/temp-files.ts";
 import type { Launch } from "./launch.ts";
 import type { OpenLog } from "./open-log.ts";
@@ -26,7 +26,7 @@ export interface User {
 export interface Foundation extends User {
   launch: Launch;
   sessionId: string;
-  place: Place;
+  place: Workspace;
   config: Config;
   capability: Capability;
   /** Every key that is known, in use or not. */
@@ -39,7 +39,7 @@ export interface Foundation extends User {
 export async function layFoundation(launch: Launch, user: User, { writer }: OpenLog): Promise<Foundation> {
   const { id: sessionId, cwd } = writer.identity;
   // A session whose folder is gone opens with no project, so that it can be read and be given another folder.
-  const found = isFolder(cwd) ? findPlace(cwd) : { cwd, root: undefined };
+  const found = isFolder(cwd) ? findWorkspace(cwd) : { cwd, root: undefined };
   const config = await loadConfig(launch.env, found.root, user.warn);
   const place = { ...found, temp: tempFilesFor(found, config, sessionId) };
   const keys = [...knownKeys(config), ...webKeys(config), ...(launch.secrets ?? [])];
@@ -68,7 +68,7 @@ export async function layFoundation(launch: Launch, user: User, { writer }: Open
 }
 
 function tempFilesFor(
-  { cwd, root }: Place,
+  { cwd, root }: Workspace,
   { folder, env, settings }: Config,
   sessionId: string,
 ): TempFiles | undefined {

@@ -3,15 +3,15 @@ import { join, sep } from "node:path";
 import type { Middleware } from "#cjh-core";
 import { headOf, messageOf } from "#cjh-core/toolkit";
 import type { Capability } from "../guard/capability.ts";
-import { ancestorsOf, displayPath, isWithin, type Place, realPath } from "../workspace/paths.ts";
-import { plainTextOf } from "../workspace/text/encoding.ts";
+import { ancestorsOf, displayPath, isWithin, realPath, type Workspace } from "../workspace/paths.ts";
+import { decodePlainText } from "../workspace/text/encoding.ts";
 
 const MAX_CHARS = 64_000;
 const MAX_BYTES = 4 * 1024 * 1024;
 const PREFIX = "instructions in ";
 
 interface Sources {
-  place: Place;
+  place: Workspace;
   configFolder: string;
   capability: Capability;
   warn(message: string): void;
@@ -109,7 +109,7 @@ async function textOf(path: string): Promise<string> {
   if (!stats.isFile()) return "";
   if (stats.size > MAX_BYTES) throw new Error("it is larger than 4 MB");
   const bytes = readFileSync(path);
-  const text = await plainTextOf(bytes);
+  const text = await decodePlainText(bytes);
   if (text === undefined) throw new Error("its encoding is not UTF-8");
   return text.trim();
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Json, Tool } from "#cjh-core";
 import { shellNote } from "../platform/system-shell.ts";
 import { unlistedNames } from "../tools/discovery.ts";
-import type { Place } from "../workspace/paths.ts";
+import type { Workspace } from "../workspace/paths.ts";
 
 const AGENT = `You are cjh, a coding agent. Finish the user's task with your tools.
 - Read code before you change it, follow its conventions, and change no more than the task needs.
@@ -29,7 +29,7 @@ export function childPrompt(tools: readonly Tool[], role: string, foreign?: stri
 }
 
 /** The date is in UTC, so that a session sends the same bytes in any time zone. */
-export function surroundings({ cwd, root }: Place): Record<string, string> {
+export function surroundings({ cwd, root }: Workspace): Record<string, string> {
   const git =
     root && existsSync(join(root, ".git"))
       ? root === cwd

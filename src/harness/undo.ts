@@ -3,7 +3,7 @@ import type { Action, Middleware, ToolContext, ToolOutput } from "#cjh-core";
 import type { ChangedFiles } from "../store/checkpoints/changed.ts";
 import { noteFile } from "../store/checkpoints/layout.ts";
 import type { Recorder } from "../store/checkpoints/recorder.ts";
-import { displayPath, type Place } from "../workspace/paths.ts";
+import { displayPath, type Workspace } from "../workspace/paths.ts";
 import type { Workbench } from "./workbench.ts";
 
 /** Warming waits for this long a lull, so it takes only time that the model or a command is taking anyway. */
@@ -13,7 +13,7 @@ const REPLACING_TOOLS = new Set(["write_file", "task"]);
 const AMPERSAND = /(?<![&<>|])&(?![&>])/;
 
 interface UndoOptions {
-  place: Place;
+  place: Workspace;
   configFolder: string;
   sessionId: string;
   /** The sessions that it was forked from. */

@@ -2,10 +2,10 @@ import type { Access, Middleware } from "#cjh-core";
 import { outputKindOf } from "../guard/commands/output-kind.ts";
 import { searchedFolders } from "../guard/commands/secret-reads.ts";
 import { Guard } from "../guard/guard.ts";
+import { PathPolicy } from "../guard/path-policy.ts";
 import { Sandbox } from "../guard/sandbox/sandbox.ts";
 import { findSecretsInEnvironment } from "../guard/secrets/values.ts";
 import { type CallScope, SecretWatcher } from "../guard/secrets/watcher.ts";
-import { Territory } from "../guard/territory.ts";
 import { ShellRunner } from "../tools/shell/commands.ts";
 import { configuredHosts } from "../tools/web/index.ts";
 import { absolutePath } from "../workspace/paths.ts";
@@ -21,7 +21,7 @@ export class Workbench {
   readonly secrets: SecretWatcher;
   readonly #notebooks: NotebookWatcher;
   readonly #planning: () => boolean;
-  readonly #territory: Territory;
+  readonly #territory: PathPolicy;
   readonly #sandbox: Sandbox;
 
   constructor(base: Foundation, isPlanMode: () => boolean) {
@@ -30,7 +30,7 @@ export class Workbench {
     const writable = (settings.sandbox?.writable ?? []).map((path) =>
       absolutePath({ ...place, cwd: place.root ?? place.cwd }, path),
     );
-    const territory = new Territory(place, { configFolder, sessionId, env, writable });
+    const territory = new PathPolicy(place, { configFolder, sessionId, env, writable });
     const sandbox = new Sandbox({
       territory,
       capability,

@@ -1,6 +1,6 @@
 import type { AgentEvent, Question } from "#cjh-core";
 import { onAbort } from "#cjh-core/toolkit";
-import type { Answer } from "../guard/guard.ts";
+import type { ApprovalAnswer } from "../guard/guard.ts";
 import { DOWNLOAD } from "../harness/models.ts";
 
 /** The page cannot import the value, so it checks its own copy against this type. */
@@ -11,18 +11,18 @@ const EXPIRES_IN_MS = 30 * 60_000;
 /** Holds the approval requests that wait for a person. Any client of the session may answer. */
 export class Approvals {
   readonly #emit: (event: AgentEvent) => void;
-  readonly #waiting = new Map<string, (answer: Answer) => void>();
+  readonly #waiting = new Map<string, (answer: ApprovalAnswer) => void>();
   #approvesAll = false;
 
   constructor(emit: (event: AgentEvent) => void) {
     this.#emit = emit;
   }
 
-  async ask(question: Question, signal: AbortSignal): Promise<Answer> {
+  async ask(question: Question, signal: AbortSignal): Promise<ApprovalAnswer> {
     if (this.#approvesAll) return { allow: true };
     signal.throwIfAborted();
     const request_id = crypto.randomUUID();
-    const { promise, resolve } = Promise.withResolvers<Answer>();
+    const { promise, resolve } = Promise.withResolvers<ApprovalAnswer>();
     this.#waiting.set(request_id, resolve);
     const timer = setTimeout(resolve, EXPIRES_IN_MS, { allow: false, message: "Nobody answered in time." });
     const stopListening = onAbort(signal, () => resolve({ allow: false }));
@@ -46,7 +46,7 @@ export class Approvals {
   }
 
   /** Returns false if the request is no longer waiting. */
-  answer(requestId: string, answer: Answer): boolean {
+  answer(requestId: string, answer: ApprovalAnswer): boolean {
     this.#waiting.get(requestId)?.(answer);
     return this.#waiting.delete(requestId);
   }

@@ -2,9 +2,9 @@ import { statSync } from "node:fs";
 import { type Attachment, CjhError } from "#cjh-core";
 import { attempt, fileBlock, messageOf, splitAttached } from "#cjh-core/toolkit";
 import { proxyOption } from "../platform/host.ts";
-import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../workspace/attachment.ts";
+import { createAttachment, detectMime, MAX_ATTACHED_BYTES } from "../workspace/attachment.ts";
 import { absolutePath } from "../workspace/paths.ts";
-import { plainTextOf } from "../workspace/text/encoding.ts";
+import { decodePlainText } from "../workspace/text/encoding.ts";
 import { matchName } from "../workspace/text/names.ts";
 
 const TIMEOUT_MS = 60_000;
@@ -74,12 +74,12 @@ const isUrl = (name: string): boolean => /^https?:\/\//i.test(name);
 const shortened = (name: string): string => (isUrl(name) ? name.replace(/(?<=:\/\/)[^/]*@|\?.*/g, "") : name);
 
 async function attachedFile(name: string, bytes: Buffer): Promise<MessageAttachments> {
-  const mime = mimeOf(bytes);
+  const mime = detectMime(bytes);
   if (mime) {
-    const { file, label } = await attach(name, mime, bytes);
+    const { file, label } = await createAttachment(name, mime, bytes);
     return { text: `[${label}]`, files: [file] };
   }
-  const text = await plainTextOf(bytes);
+  const text = await decodePlainText(bytes);
   if (text === undefined) {
     throw new Error(
       "it is not PNG, JPEG, GIF, WebP, PDF or UTF-8 text. Convert it, or name it in the prompt for the model to open",

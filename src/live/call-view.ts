@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "#cjh-core";
 import { type Called, countLines, isObject, parseJson, plural, tailOf } from "#cjh-core/toolkit";
-import { startOf, toneOf } from "../tools/shell/wording.ts";
+import { classifyLine, clipForClassifying } from "../tools/shell/classify-line.ts";
 
 // These functions describe a tool call in the same words for every front end.
 
@@ -44,7 +44,7 @@ export function outcomeOf({ state, content, diff }: Called): string {
 /** Picks the few lines that say most about why a call failed. */
 export function failureRows(content: string, count: number): string[] {
   const rows = filledRows(tailOf(content, TAIL_CHARS).replace(EXIT, ""));
-  const first = rows.findIndex((row) => toneOf(startOf(row)) === "failure");
+  const first = rows.findIndex((row) => classifyLine(clipForClassifying(row)) === "failure");
   return first < 0 || first > rows.length - count ? rows.slice(-count) : rows.slice(first, first + count);
 }
 

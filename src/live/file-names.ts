@@ -1,5 +1,5 @@
-import type { Place } from "../workspace/paths.ts";
-import { Scope } from "../workspace/search/scope.ts";
+import type { Workspace } from "../workspace/paths.ts";
+import { SearchScope } from "../workspace/search/scope.ts";
 
 const MAX_NAMES = 200_000;
 const MAX_MS = 5000;
@@ -8,10 +8,10 @@ const MAX_MS = 5000;
  * Lists the working folder's files that are not ignored, for completion. In a huge folder it returns those found in
  * time.
  */
-export async function fileNames(place: Place): Promise<string[]> {
+export async function fileNames(place: Workspace): Promise<string[]> {
   const names: string[] = [];
   try {
-    const scope = new Scope({ place, path: place.cwd, signal: AbortSignal.timeout(MAX_MS), mayName: () => true });
+    const scope = new SearchScope({ place, path: place.cwd, signal: AbortSignal.timeout(MAX_MS), mayName: () => true });
     await scope.walk(["--files"], (record) => {
       if (names.push(record.slice("./".length)) === MAX_NAMES) throw new RangeError();
     });

@@ -1,13 +1,13 @@
 import { CjhError, type SessionEvent } from "#cjh-core";
 import { distrustOf } from "../config/load.ts";
-import type { Answer } from "../guard/guard.ts";
+import type { ApprovalAnswer } from "../guard/guard.ts";
 import { Agent } from "../harness/agent.ts";
 import { isFolder } from "../store/sessions/format.ts";
 import { Approvals } from "./approvals.ts";
 import type { Launch } from "./launch.ts";
 import { ReplayBuffer } from "./replay-buffer.ts";
 
-const NOBODY_TO_ASK: Answer = {
+const NOBODY_TO_ASK: ApprovalAnswer = {
   allow: false,
   message: "Nobody is there to ask. Do without it if you can; else tell the user, who can allow it with --yes.",
 };

@@ -3,11 +3,11 @@
 
 import { CjhError, type Entry, type Question, type SessionEvent, type TurnResult } from "#cjh-core";
 import type { Config } from "../config/load.ts";
-import type { Answer } from "../guard/guard.ts";
+import type { ApprovalAnswer } from "../guard/guard.ts";
 import type { Redactor } from "../guard/redact.ts";
 import type { Agent } from "../harness/agent.ts";
 import { readHistory } from "../store/sessions/reader.ts";
-import type { Place } from "../workspace/paths.ts";
+import type { Workspace } from "../workspace/paths.ts";
 import type { Approvals } from "./approvals.ts";
 import type { TypedMessage } from "./attached-files.ts";
 import { applyCommandResult } from "./commands/apply-result.ts";
@@ -119,7 +119,7 @@ export class SessionController {
     return this.#agent.config;
   }
 
-  get place(): Place {
+  get place(): Workspace {
     return this.#agent.place;
   }
 
@@ -273,12 +273,12 @@ export class SessionController {
   }
 
   /** Returns false if the request is no longer waiting. */
-  answerApproval(requestId: string, answer: Answer): boolean {
+  answerApproval(requestId: string, answer: ApprovalAnswer): boolean {
     return this.#approvals.answer(requestId, answer);
   }
 
   /** Asks the session's clients a question in the form of an approval request. */
-  requestApproval(question: Question, signal: AbortSignal): Promise<Answer> {
+  requestApproval(question: Question, signal: AbortSignal): Promise<ApprovalAnswer> {
     return this.#approvals.ask(question, signal);
   }
 

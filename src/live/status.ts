@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import type { Task } from "#cjh-core";
-import { smallFile } from "../guard/git-folders.ts";
+import { readSmallFile } from "../guard/git-folders.ts";
 import type { Agent } from "../harness/agent.ts";
 
 const MAX_BYTES = 4095;
@@ -14,7 +14,7 @@ export const taskLine = ({ status, content }: Task): string => `${MARKS[status]}
  */
 export function readGitBranch({ place: { root } }: Agent): string | undefined {
   if (!root) return undefined;
-  const linked = /^gitdir: (.*)/.exec(smallFile(join(root, ".git"), MAX_BYTES).trim())?.[1];
-  const head = smallFile(resolve(root, linked ?? ".git", "HEAD"), MAX_BYTES).trim();
+  const linked = /^gitdir: (.*)/.exec(readSmallFile(join(root, ".git"), MAX_BYTES).trim())?.[1];
+  const head = readSmallFile(resolve(root, linked ?? ".git", "HEAD"), MAX_BYTES).trim();
   return /^ref: refs\/heads\/([^.].*)/.exec(head)?.[1] ?? /^[0-9a-f]{7}/.exec(head)?.[0];
 }

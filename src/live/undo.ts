@@ -13,7 +13,7 @@ import type { Turn } from "../store/checkpoints/journal.ts";
 import { planRecovery } from "../store/checkpoints/recovery.ts";
 import { restore } from "../store/checkpoints/restore.ts";
 import { shown } from "../store/checkpoints/wording.ts";
-import { absolutePath, displayPath, type Place, realPath } from "../workspace/paths.ts";
+import { absolutePath, displayPath, realPath, type Workspace } from "../workspace/paths.ts";
 import type { Checklist } from "./commands/types.ts";
 import { listRows, UNKNOWN_AUTHOR } from "./undo-rows.ts";
 
@@ -21,7 +21,7 @@ const MAX_LISTED_ROWS = 200;
 
 export interface UndoRequest extends Omit<MoveRequest, "only"> {
   configFolder: string;
-  place: Place;
+  place: Workspace;
   /** Paths as the user typed them. Only the changes at or under them are made. */
   only?: readonly string[];
   /** The session that asks, if one does. */
@@ -126,12 +126,12 @@ export async function planUndo({
 }
 
 /** Resolves the links above the path but not the path itself, since a turn may have changed a link. */
-function resolveEntry(place: Place, typed: string): string {
+function resolveEntry(place: Workspace, typed: string): string {
   const path = absolutePath(place, typed);
   return join(realPath(dirname(path)), basename(path));
 }
 
-function describeUndoCaveats(turn: Turn, changes: readonly Change[], { root }: Place): string[] {
+function describeUndoCaveats(turn: Turn, changes: readonly Change[], { root }: Workspace): string[] {
   const lines: string[] = [];
   const head = root && headIn(gitFolders(root));
   if (changes.length > 0 && head && turn.head && head !== turn.head) {

@@ -4,7 +4,7 @@ import { asCjhError, messageOf, oneLine, wellFormed } from "#cjh-core/toolkit";
 import { connectionFor } from "../config/connection.ts";
 import { configFolder } from "../config/folder.ts";
 import type { Config } from "../config/load.ts";
-import type { Answer } from "../guard/guard.ts";
+import type { ApprovalAnswer } from "../guard/guard.ts";
 import { Crew } from "../harness/crew.ts";
 import type { Launch } from "../harness/launch.ts";
 import type { Role } from "../team/roles.ts";
@@ -15,7 +15,7 @@ import { reuse, undoneIn } from "../team/workflow/receipt.ts";
 import { Source } from "../team/workflow/source.ts";
 import { textOf, usesInput } from "../team/workflow/template.ts";
 import { stepsIn } from "../team/workflow/validate.ts";
-import { realPath, workspaceOf } from "../workspace/paths.ts";
+import { realPath, workspaceRootOf } from "../workspace/paths.ts";
 import { type OpenAgent, openAgent, type SessionListener, warnIfUntrusted } from "./open-agent.ts";
 
 const USUAL_WIDTH = 4;
@@ -60,7 +60,7 @@ export class WorkflowRun {
     return this.#opened?.agent.session.id;
   }
 
-  answerApproval(requestId: string, answer: Answer): void {
+  answerApproval(requestId: string, answer: ApprovalAnswer): void {
     this.#opened?.approvals.answer(requestId, answer);
   }
 
@@ -75,7 +75,7 @@ export class WorkflowRun {
     const source = await Source.read(resolve(launch.cwd, file), file);
     let journal = launch.resume ? Journal.resume(folder, this.id) : undefined;
     try {
-      if (journal && workspaceOf(journal.cwd) !== workspaceOf(launch.cwd))
+      if (journal && workspaceRootOf(journal.cwd) !== workspaceRootOf(launch.cwd))
         throw new CjhError("usage", `Run ${this.id} works in ${journal.cwd}. Resume it there.`);
       const away = resolveCluster(cluster, journal?.cluster);
       const cwd = journal?.cwd ?? realPath(launch.cwd);

@@ -4,8 +4,8 @@ import type { Json } from "#cjh-core";
 import { messageOf, oneLine } from "#cjh-core/toolkit";
 import { skillFilesIn } from "../config/extension-files.ts";
 import type { Config } from "../config/load.ts";
-import { plainTextOf } from "../workspace/text/encoding.ts";
-import { frontMatter } from "../workspace/text/front-matter.ts";
+import { decodePlainText } from "../workspace/text/encoding.ts";
+import { parseFrontMatter } from "../workspace/text/front-matter.ts";
 import coder from "./roles/coder.md" with { type: "text" };
 import explore from "./roles/explore.md" with { type: "text" };
 import manager from "./roles/manager.md" with { type: "text" };
@@ -60,7 +60,7 @@ export async function loadRoles(
     try {
       if (name === "explore" || name === "worker") throw new Error("that name is cjh's own");
       if ((bytes?.length ?? statSync(path).size) > MAX_BYTES) throw new Error("it is larger than 1 MB");
-      const text = await plainTextOf(bytes ?? readFileSync(path));
+      const text = await decodePlainText(bytes ?? readFileSync(path));
       if (text === undefined) throw new Error("it is not UTF-8. Save it as UTF-8");
       roles.set(
         name,
@@ -76,7 +76,7 @@ export async function loadRoles(
 }
 
 function roleIn(name: string, text: string, warn: (text: string) => void): Role {
-  const { fields, body } = frontMatter(text.replace(/^(may|can) (?=writes?\s*:)/im, "$1_"));
+  const { fields, body } = parseFrontMatter(text.replace(/^(may|can) (?=writes?\s*:)/im, "$1_"));
   const word = (value: Json | undefined): string | undefined =>
     `${value ?? ""}`.replace(/\s+#.*/, "").trim() || undefined;
   for (const key of Object.keys(fields).filter((each) => !KNOWN.test(each)))

@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import { absolutePath, type Place } from "../workspace/paths.ts";
+import { absolutePath, type Workspace } from "../workspace/paths.ts";
 import { matchName } from "../workspace/text/names.ts";
 
 /**
  * Resolves a path argument to an absolute path. This happens once, during validation, so the path that a call declares
  * to the guard is the same path that it opens.
  */
-export const resolvePathIn = (place: Place): v.TransformAction<string, string> =>
+export const resolvePathIn = (place: Workspace): v.TransformAction<string, string> =>
   v.transform((typed) => matchName(absolutePath(place, typed)));
 
-export const pathArgument = (place: Place): v.GenericSchema<string> => v.pipe(v.string(), resolvePathIn(place));
+export const pathArgument = (place: Workspace): v.GenericSchema<string> => v.pipe(v.string(), resolvePathIn(place));

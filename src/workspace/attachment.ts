@@ -17,14 +17,18 @@ const MAGIC: [mime: string, start: RegExp][] = [
 ];
 
 /** Detects an image's or a PDF's MIME type from its first bytes. */
-export function mimeOf(bytes: Buffer): string | undefined {
+export function detectMime(bytes: Buffer): string | undefined {
   return MAGIC.find(([, start]) => start.test(bytes.toString("latin1", 0, 12)))?.[0];
 }
 
 /**
  * Converts a file to an attachment that providers accept, scaling down a large image. `label` describes it in one line.
  */
-export async function attach(name: string, mime: string, bytes: Buffer): Promise<{ file: Attachment; label: string }> {
+export async function createAttachment(
+  name: string,
+  mime: string,
+  bytes: Buffer,
+): Promise<{ file: Attachment; label: string }> {
   const file = { name, mime, data: bytes.toString("base64") };
   if (!mime.startsWith("image/")) return { file, label: `${name}: a PDF` };
   try {

@@ -10,7 +10,7 @@ import { comparable, oddityOf, slashed, understood } from "../platform/path-styl
 import type { TempFiles } from "./temp/temp-files.ts";
 
 /** The workspace of a session. `cwd` and `root` are real paths. */
-export interface Place {
+export interface Workspace {
   /** Relative paths are resolved against this folder. */
   cwd: string;
   /** The repository's root, or else the working folder. It is undefined in the home folder and above it. */
@@ -32,7 +32,7 @@ export interface Place {
 
 const MAX_LINKS = 40;
 
-export function findPlace(folder: string): Place {
+export function findWorkspace(folder: string): Workspace {
   const cwd = realpathSync.native(folder);
   const home = realPath(homedir());
   const candidates = ancestorsOf(cwd).filter((dir) => !isWithin(dir, home));
@@ -58,7 +58,7 @@ export function rebasePath(path: string, from: string | undefined, to: string | 
 /**
  * Makes a path that a model or a user typed absolute. Symlinks are not followed, but /tmp maps to the session's own.
  */
-export function absolutePath({ cwd, temp }: Place, path: string): string {
+export function absolutePath({ cwd, temp }: Workspace, path: string): string {
   const absolute = resolve(cwd, understood(path));
   const oddity = oddityOf(absolute, cwd);
   if (oddity) throw new Error(oddity);
@@ -66,7 +66,7 @@ export function absolutePath({ cwd, temp }: Place, path: string): string {
 }
 
 /** Returns the shortest form of `path` that `absolutePath` resolves back to it. */
-export function displayPath({ cwd, root, temp }: Place, path: string): string {
+export function displayPath({ cwd, root, temp }: Workspace, path: string): string {
   return slashed(isWithin(root ?? cwd, path) ? relative(cwd, path) || "." : (temp?.display(path) ?? path));
 }
 
@@ -94,8 +94,8 @@ function linkTarget(path: string): string | undefined {
   }
 }
 
-export function workspaceOf(folder: string): string {
-  const { root, cwd } = findPlace(folder);
+export function workspaceRootOf(folder: string): string {
+  const { root, cwd } = findWorkspace(folder);
   return root ?? cwd;
 }
 

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { loadConfig } from "../../src/config/load.ts";
 import { openConfiguredServers } from "../../src/extensions/mcp/status.ts";
-import { findPlace } from "../../src/workspace/paths.ts";
+import { findWorkspace } from "../../src/workspace/paths.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "cjh-conformance-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
@@ -26,7 +26,7 @@ async function logIn() {
   return (await child.exited) === 0;
 }
 
-const source = openConfiguredServers(await loadConfig(env, undefined, console.error), findPlace(folder));
+const source = openConfiguredServers(await loadConfig(env, undefined, console.error), findWorkspace(folder));
 const context = { signal: new AbortController().signal, emit() {} };
 async function callAll() {
   const [{ problem, tools }] = await source.checkServers(true);

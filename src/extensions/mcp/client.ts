@@ -20,7 +20,7 @@ import {
 import { clip, messageOf, oneLine } from "#cjh-core/toolkit";
 import { version } from "../../../package.json";
 import { createHost, proxyOption } from "../../platform/host.ts";
-import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../../workspace/attachment.ts";
+import { createAttachment, detectMime, MAX_ATTACHED_BYTES } from "../../workspace/attachment.ts";
 import { externalToolAccess } from "../access.ts";
 import type { ExtensionContext } from "../types.ts";
 import type { RemoteServerConfig, ServerConfig } from "./config.ts";
@@ -105,10 +105,10 @@ function describeError(error: unknown, loginName: string | undefined): string {
   return status ? `The server answered HTTP ${status}. ${oneLine(messageOf(error), 500)}` : messageOf(error);
 }
 
-async function attachBytes({ name, data }: Attachment): ReturnType<typeof attach> {
+async function attachBytes({ name, data }: Attachment): ReturnType<typeof createAttachment> {
   const bytes = Buffer.from(data, "base64");
-  const mime = mimeOf(bytes);
+  const mime = detectMime(bytes);
   if (!mime) throw new Error("a model takes only images and PDFs");
   if (bytes.length > MAX_ATTACHED_BYTES) throw new Error("it is over 20 MB");
-  return attach(name, mime, bytes);
+  return createAttachment(name, mime, bytes);
 }

@@ -7,7 +7,7 @@ import type { JsonObject } from "#cjh-core";
 import { isObject } from "#cjh-core/toolkit";
 import { type Environment, typedPath } from "../../config/folder.ts";
 import { bareKey } from "../../config/spelling.ts";
-import type { Place } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/paths.ts";
 
 const START_SECONDS = 30;
 const CALL_SECONDS = 300;
@@ -117,7 +117,7 @@ type Fields = v.InferOutput<typeof FIELDS>;
 type Expand = (text: string) => string;
 
 /** Parses one server's settings. An error never quotes a value, because the value may be a secret. */
-export function parseServerConfig(typed: unknown, env: Environment, place: Place): ServerConfig {
+export function parseServerConfig(typed: unknown, env: Environment, place: Workspace): ServerConfig {
   if (!isObject(typed)) throw new Error("It must be an object, in { }, with a command or a url.");
   const parsed = v.safeParse(FIELDS, normalizeKeys(typed));
   if (!parsed.success) {
@@ -159,7 +159,7 @@ function expandValues(pairs: Record<string, string>, expand: Expand): Record<str
 function parseStdioConfig(
   { command = "", args, env, cwd: folder }: Fields,
   expand: Expand,
-  place: Place,
+  place: Workspace,
 ): StdioServerConfig {
   const cwd = resolve(place.cwd, typedPath(expand(folder ?? ".")));
   const isCommandLine =

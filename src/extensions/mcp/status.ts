@@ -1,11 +1,11 @@
 import { plural } from "#cjh-core/toolkit";
 import type { Config } from "../../config/load.ts";
-import type { Place } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/paths.ts";
 import type { ServerStatus } from "./server.ts";
 import { McpSource } from "./source.ts";
 
 /** Opens the configured servers outside any session. Problems appear in each server's status, not as warnings. */
-export function openConfiguredServers(config: Config, place: Place, env: Record<string, string> = {}): McpSource {
+export function openConfiguredServers(config: Config, place: Workspace, env: Record<string, string> = {}): McpSource {
   return new McpSource({ config, place, env, sessionId: "", hide() {}, warn() {} }, new Set());
 }
 

@@ -5,8 +5,8 @@ import type { Json } from "#cjh-core";
 import { isObject, messageOf, oneLine } from "#cjh-core/toolkit";
 import { skillFilesIn } from "../../config/extension-files.ts";
 import { isWithin, realPath } from "../../workspace/paths.ts";
-import { plainTextOf } from "../../workspace/text/encoding.ts";
-import { frontMatter } from "../../workspace/text/front-matter.ts";
+import { decodePlainText } from "../../workspace/text/encoding.ts";
+import { parseFrontMatter } from "../../workspace/text/front-matter.ts";
 import { type ExtensionContext, TOOL_NAME } from "../types.ts";
 
 const MAX_BYTES = 1024 * 1024;
@@ -80,9 +80,9 @@ async function parseSkill(
   bytes: Buffer,
   warn: ExtensionContext["warn"],
 ): Promise<Omit<Skill, "isEnabled">> {
-  const text = await plainTextOf(bytes);
+  const text = await decodePlainText(bytes);
   if (text === undefined) throw new Error("it is not UTF-8. Save it as UTF-8");
-  const { fields, body } = frontMatter(text);
+  const { fields, body } = parseFrontMatter(text);
   const fallback = /^skill\.md$/i.test(basename(path)) ? basename(dirname(path)) : basename(path).slice(0, -3);
   const name = normalizeName(toPlainText(fields.name).replace(/\s+#.*/, "") || fallback);
   const description = oneLine(

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { scratchFolder } from "../../../test/support/files.ts";
-import { commandWith } from "../../workspace/shell/template.ts";
-import { frontMatter } from "../../workspace/text/front-matter.ts";
+import { fillCommandTemplate } from "../../workspace/shell/template.ts";
+import { parseFrontMatter } from "../../workspace/text/front-matter.ts";
 
 test.each([
   ["description: Use when: it fails # or #42", "Use when: it fails # or #42"],
@@ -15,7 +15,7 @@ test.each([
   ["description: @mention *it* `now`", "@mention *it* `now`"],
 ])("front matter %j is read as it was meant", (line, description) => {
   for (const end of ["\n", "\r\n"])
-    expect(frontMatter(`--- \n${line}\nother: {\n---\nBody\n---\nMore`.replaceAll("\n", end))).toMatchObject({
+    expect(parseFrontMatter(`--- \n${line}\nother: {\n---\nBody\n---\nMore`.replaceAll("\n", end))).toMatchObject({
       fields: { description },
       body: "Body\n---\nMore",
     });
@@ -24,10 +24,10 @@ test.each([
 test("tools are read though they are indented with tabs, or their text is not YAML", () => {
   const tools =
     'tools:\n\t- name: a\n\t  description: Use when: needed\n\t  command: "$X" echo: ${who}\n\t  args:\n\t\t\twho: a name';
-  expect(frontMatter(`---\n${tools}\n---\n`).fields.tools).toEqual([
+  expect(parseFrontMatter(`---\n${tools}\n---\n`).fields.tools).toEqual([
     { name: "a", description: "Use when: needed", command: `"$X" echo: $\{who}`, args: { who: "a name" } },
   ]);
-  expect(() => frontMatter("---\nname: a\nBody")).toThrow(/no closing/);
+  expect(() => parseFrontMatter("---\nname: a\nBody")).toThrow(/no closing/);
 });
 
 test("an argument stays one piece of text, however the command quotes it", () => {
@@ -46,11 +46,11 @@ test("an argument stays one piece of text, however the command quotes it", () =>
     .map((all) => all.join(""));
   fc.assert(
     fc.property(text, fc.constantFrom(...templates), (x, template) => {
-      expect(Bun.spawnSync(["bash", "-c", commandWith(template, { x }, "/")], { cwd }).stdout.toString()).toBe(
+      expect(Bun.spawnSync(["bash", "-c", fillCommandTemplate(template, { x }, "/")], { cwd }).stdout.toString()).toBe(
         `<${x}>`,
       );
     }),
     { seed: 3, numRuns: 150 },
   );
-  expect(() => commandWith(`echo $((${X} + 1))`, { x: "a[$(echo)]" }, "/")).toThrow("x must be a whole number");
+  expect(() => fillCommandTemplate(`echo $((${X} + 1))`, { x: "a[$(echo)]" }, "/")).toThrow("x must be a whole number");
 });

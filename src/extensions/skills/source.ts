@@ -3,7 +3,7 @@
 import { dirname } from "node:path";
 import type { Tool } from "#cjh-core";
 import { checkedTool } from "#cjh-core/toolkit";
-import { commandWith } from "../../workspace/shell/template.ts";
+import { fillCommandTemplate } from "../../workspace/shell/template.ts";
 import type { PromptCommand, ToolSource } from "../types.ts";
 import type { Skill, SkillTool } from "./load.ts";
 
@@ -93,6 +93,6 @@ function createCommandTool({ name, description, command, args }: SkillTool, { pa
   };
   return checkedTool({ name, description, parameters }, async (given) => {
     const values = Object.fromEntries(names.map((each) => [each, `${given[each] ?? ""}`]));
-    return bash.prepare({ command: commandWith(command, values, dirname(path)) });
+    return bash.prepare({ command: fillCommandTemplate(command, values, dirname(path)) });
   });
 }

@@ -3,7 +3,7 @@ import { readFileSync, rmSync, symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { scratchFolder } from "../../../test/support/files.ts";
 import { Capability } from "../capability.ts";
-import { Territory } from "../territory.ts";
+import { PathPolicy } from "../path-policy.ts";
 import { analyzeCommand, evaluateCommand } from "./evaluate.ts";
 import { parseCommand } from "./parse.ts";
 import { programOf } from "./words.ts";
@@ -23,7 +23,7 @@ function project({ hasSandbox = true, capability } = {}) {
   });
   const place = { cwd: `${top}/work`, root: `${top}/work` };
   symlinkSync("../config/auth.json", `${top}/work/notes.txt`);
-  const territory = new Territory(place, { configFolder: `${top}/config`, sessionId: "s", env: {}, writable: [] });
+  const territory = new PathPolicy(place, { configFolder: `${top}/config`, sessionId: "s", env: {}, writable: [] });
   const rules = new Capability(capability, place);
   return (command, beyond) =>
     evaluateCommand(analyzeCommand(command, place.cwd, place.root), {

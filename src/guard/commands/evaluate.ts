@@ -8,10 +8,10 @@ import { oneLine } from "#cjh-core/toolkit";
 import { shellKind } from "../../platform/system-shell.ts";
 import { ancestorsOf, displayPath } from "../../workspace/paths.ts";
 import type { Capability } from "../capability.ts";
+import type { PathPolicy } from "../path-policy.ts";
 import { type ApprovalReason, PermissionDeniedError } from "../permission.ts";
 import type { ProtectionOverride } from "../sandbox/mounts.ts";
 import { isEnvFile } from "../secrets/locations.ts";
-import type { Territory } from "../territory.ts";
 import { assertStaysInCopy } from "../worker-copy.ts";
 import { describeDataLoss } from "./destructive.ts";
 import { expandGitAlias, isPlainGit, localPushTarget, mayWriteGitConfig, setsUnsafeGitConfig } from "./git.ts";
@@ -52,7 +52,7 @@ export function analyzeCommand(source: string, cwd: string, root?: string, shell
 }
 
 export interface PolicyContext {
-  territory: Territory;
+  territory: PathPolicy;
   capability: Capability;
   beyond: Access["beyond"];
   hasSandbox: boolean;
@@ -151,7 +151,7 @@ export function evaluateCommand(
     if (lost && programOf(part) !== "git") override = "all";
   }
   const protectedPath =
-    written.find((path) => territory.runsLater(path) && !path.endsWith(".lock")) ??
+    written.find((path) => territory.isProtectedConfig(path) && !path.endsWith(".lock")) ??
     (parts.some(setsUnsafeGitConfig) && join(place.root ?? place.cwd, ".git/config"));
   if (protectedPath)
     reasons.push({ reason: `${displayPath(place, protectedPath)} can make git or cjh run code as you` });

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { quote } from "../../workspace/shell/scripts.ts";
-import { gitFolders, isHarmlessSetting, smallFile } from "../git-folders.ts";
+import { gitFolders, isHarmlessSetting, readSmallFile } from "../git-folders.ts";
 import { hasFlag, parseGitCommand, programOf, resolveTypedPath, type SimpleCommand } from "./words.ts";
 
 const isGit = (part: SimpleCommand): boolean => programOf(part) === "git";
@@ -15,7 +15,7 @@ function readGitSetting(root: string | undefined, section: string, key: string):
     ...(root ? gitFolders(root) : []).map((folder) => join(folder, "config")),
   ];
   const sections = files
-    .flatMap((file) => smallFile(file).split(/^\s*\[/m))
+    .flatMap((file) => readSmallFile(file).split(/^\s*\[/m))
     .filter((text) => text.toLowerCase().startsWith(`${section.toLowerCase()}]`));
   const values = sections.flatMap(
     (text) => new RegExp(`^\\s*${RegExp.escape(key)}\\s*=\\s*(.*)`, "im").exec(text)?.[1] ?? [],

@@ -2,13 +2,13 @@ import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { scratchFolder } from "../../../test/support/files.ts";
 import { Capability } from "../capability.ts";
-import { Territory } from "../territory.ts";
+import { PathPolicy } from "../path-policy.ts";
 import { analyzeCommand, evaluateCommand } from "./evaluate.ts";
 
 function project(shell, capability) {
   const top = scratchFolder({ "work/.git/HEAD": "", "work/.env": "", "work/src/a.ts": "" });
   const place = { cwd: `${top}/work`, root: `${top}/work` };
-  const territory = new Territory(place, { configFolder: `${top}/config`, sessionId: "s", env: {}, writable: [] });
+  const territory = new PathPolicy(place, { configFolder: `${top}/config`, sessionId: "s", env: {}, writable: [] });
   const circumstances = { territory, capability: new Capability(capability, place), hasSandbox: false };
   return (command) => evaluateCommand(analyzeCommand(command, place.cwd, place.root, shell), circumstances).reasons;
 }

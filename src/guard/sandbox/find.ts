@@ -3,15 +3,15 @@ import { messageOf, oneLine } from "#cjh-core/toolkit";
 import { confiner } from "../../platform/confiner.ts";
 import type { Confiner } from "../../platform/profile.ts";
 import { realPath } from "../../workspace/paths.ts";
-import type { Territory } from "../territory.ts";
+import type { PathPolicy } from "../path-policy.ts";
 
-export type Found = { confiner: Confiner; path: string };
+export type SandboxProgram = { confiner: Confiner; path: string };
 
 /** Finds the system's sandbox program and checks that it starts. If there is none that works, returns the reason. */
 export async function findSandbox(
-  territory: Territory,
+  territory: PathPolicy,
   env: Record<string, string | undefined>,
-): Promise<Found | string> {
+): Promise<SandboxProgram | string> {
   const system = await confiner();
   if (!system) return `cjh has one only on Linux, WSL included, and on macOS.`;
   // Skip the folders of PATH in which a command could have planted a fake sandbox program.

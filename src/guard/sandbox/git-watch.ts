@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { gitFolders, isHarmlessSetting, smallFile } from "../git-folders.ts";
+import { gitFolders, isHarmlessSetting, readSmallFile } from "../git-folders.ts";
 
 /**
  * Records git's config and hooks before a command runs. The command may be able to write them, because it must record a
@@ -13,7 +13,7 @@ import { gitFolders, isHarmlessSetting, smallFile } from "../git-folders.ts";
 export function watchGitConfig(root: string): (wasWritable: boolean) => string[] {
   const folderOf = (): string => gitFolders(root)[0] ?? join(root, ".git");
   const before = folderOf();
-  const config = smallFile(join(before, "config"));
+  const config = readSmallFile(join(before, "config"));
   const known = new Set(listProtectedFiles(before));
   return (wasWritable) => {
     const folder = folderOf();
@@ -22,7 +22,7 @@ export function watchGitConfig(root: string): (wasWritable: boolean) => string[]
       (path) => !known.has(path) && (isExposed || !path.includes("/hooks/")),
     );
     const path = join(folder, "config");
-    const now = isExposed ? smallFile(path) : config;
+    const now = isExposed ? readSmallFile(path) : config;
     const old = new Set(settingsIn(config));
     const isRisky =
       now !== config && (now === "" || settingsIn(now).some((line) => !old.has(line) && !isHarmless(line)));

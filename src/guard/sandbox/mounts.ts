@@ -5,9 +5,9 @@ import type { Mount } from "../../platform/profile.ts";
 import { ancestorsOf, isWithin, realPath } from "../../workspace/paths.ts";
 import { tryReaddir } from "../../workspace/temp/layout.ts";
 import type { Capability } from "../capability.ts";
-import { customHooksFolders, gitConfigFolders, gitFolders, smallFile } from "../git-folders.ts";
+import { customHooksFolders, gitConfigFolders, gitFolders, readSmallFile } from "../git-folders.ts";
+import type { PathPolicy } from "../path-policy.ts";
 import { findEnvFiles } from "../secrets/env-files.ts";
-import type { Territory } from "../territory.ts";
 
 /** Which protected files a command may write: only .git/config, everything that git itself writes, or all of them. */
 export type ProtectionOverride = "config" | "git" | "all";
@@ -20,8 +20,8 @@ const MAX_MKTEMP_RULES = 300;
 const mountAll = (paths: readonly string[], as: Mount["as"]): Mount[] => paths.map((path) => ({ path, as }));
 
 /** Returns the mounts that stay the same for a whole session. */
-export function sessionMounts(territory: Territory, capability: Capability, plan: boolean): Mount[] {
-  const { place, hidden: secretPaths, publicConfigPaths, extraWritable, configFolder } = territory;
+export function sessionMounts(territory: PathPolicy, capability: Capability, plan: boolean): Mount[] {
+  const { place, secretPaths, publicConfigPaths, extraWritable, configFolder } = territory;
   const { root } = place;
   const home = realPath(homedir());
   const nearby = new Set(
@@ -65,7 +65,7 @@ function usersMktempEntries(): string[] {
  */
 function withoutTokens(path: string): string {
   if (basename(path) !== ".npmrc") return "";
-  return smallFile(path).replace(/^.*(_auth|_password|token|\bkey\s*=|:\/\/[^/\s]*@).*$/gim, "");
+  return readSmallFile(path).replace(/^.*(_auth|_password|token|\bkey\s*=|:\/\/[^/\s]*@).*$/gim, "");
 }
 
 /**

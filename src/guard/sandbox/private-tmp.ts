@@ -15,7 +15,7 @@ import {
 } from "../../workspace/temp/layout.ts";
 import { publishedNames } from "../../workspace/temp/published.ts";
 import type { TempFiles } from "../../workspace/temp/temp-files.ts";
-import { gitFolders, smallFile } from "../git-folders.ts";
+import { gitFolders, readSmallFile } from "../git-folders.ts";
 
 /** This many of the newest entries of the real /tmp are linked even if no command names them. */
 const MAX_LINKED = 256;
@@ -227,7 +227,7 @@ function worktreesOf(root: string): string[] {
   const [common] = gitFolders(root);
   if (!common) return [];
   const records = tryReaddir(join(common, "worktrees")).map((name) => join(common, "worktrees", name));
-  return records.map((record) => resolve(record, smallFile(join(record, "gitdir")).trim()));
+  return records.map((record) => resolve(record, readSmallFile(join(record, "gitdir")).trim()));
 }
 
 /**

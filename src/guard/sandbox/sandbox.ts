@@ -13,11 +13,11 @@ import { PIPES_FOLDER, type SandboxSpec } from "../../workspace/shell/supervisor
 import type { CommandExit } from "../../workspace/shell/types.ts";
 import { entryNameIn, SYSTEM_TEMP, tryLstat } from "../../workspace/temp/layout.ts";
 import type { Capability } from "../capability.ts";
+import type { PathPolicy } from "../path-policy.ts";
 import { isSecretVariable } from "../secrets/locations.ts";
-import type { Territory } from "../territory.ts";
 import { cacheVariables, prepareCaches } from "./caches.ts";
 import { explainSandboxFailure } from "./explain.ts";
-import { type Found, findSandbox } from "./find.ts";
+import { findSandbox, type SandboxProgram } from "./find.ts";
 import { watchGitConfig } from "./git-watch.ts";
 import { type ProtectionOverride, projectMounts, readOnlyMounts, sessionMounts } from "./mounts.ts";
 import { PrivateTmp } from "./private-tmp.ts";
@@ -54,7 +54,7 @@ export interface SandboxPlan {
 }
 
 interface SandboxOptions {
-  territory: Territory;
+  territory: PathPolicy;
   capability: Capability;
   settings: NonNullable<Settings["sandbox"]>;
   /** The environment of commands that run outside the sandbox. */
@@ -78,7 +78,7 @@ export class Sandbox {
    */
   readonly #claimedTempPaths = new Set<string>();
   #last: SandboxSpec | undefined;
-  #program: Promise<Found | undefined> | undefined;
+  #program: Promise<SandboxProgram | undefined> | undefined;
 
   constructor(options: SandboxOptions) {
     const { place, configFolder } = options.territory;
@@ -182,7 +182,7 @@ export class Sandbox {
     return false;
   }
 
-  #find(): Promise<Found | undefined> {
+  #find(): Promise<SandboxProgram | undefined> {
     const { territory, settings, env, warn } = this.#options;
     this.#program ??= (settings.enabled === false ? Promise.resolve(undefined) : findSandbox(territory, env)).then(
       (found) => {
@@ -195,7 +195,7 @@ export class Sandbox {
   }
 
   #buildSpec(
-    { confiner, path }: Found,
+    { confiner, path }: SandboxProgram,
     kind: string,
     { network, plan, override, extraWritable }: SandboxGrant & { network: boolean },
   ): SandboxSpec {

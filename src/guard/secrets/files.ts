@@ -3,7 +3,7 @@ import { basename, dirname } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
 import { FileFinder } from "../../workspace/search/file-finder.ts";
 import { findByteOrderMark } from "../../workspace/text/encoding.ts";
-import { smallFile } from "../git-folders.ts";
+import { readSmallFile } from "../git-folders.ts";
 import type { Redactor } from "../redact.ts";
 import type { EnvValue } from "./dotenv.ts";
 import { findSecretsInValue, isExampleValue, readEnvValues, selectRedacted } from "./env-values.ts";
@@ -34,7 +34,7 @@ export const mayHoldSecrets = (path: string): boolean => isEnvFile(path) || isSe
 export function holdsSecrets(path: string): boolean {
   if (isKeyStore(path)) return versionOf(path) !== undefined;
   if (isEnvFile(path)) return readEnvFile(path).flatMap(selectRedacted).length > 0;
-  return isKeyFile(path) || (isSettings(path) && findSecretsInSettings(smallFile(path)).length > 0);
+  return isKeyFile(path) || (isSettings(path) && findSecretsInSettings(readSmallFile(path)).length > 0);
 }
 
 /**
@@ -45,7 +45,7 @@ export function holdsSecrets(path: string): boolean {
 export function loadSecretsLazily(redactor: Redactor, envFiles: readonly string[]): void {
   const lines = envFiles.flatMap(
     (path) =>
-      smallFile(path)
+      readSmallFile(path)
         .replaceAll("\0", "")
         .match(/\w+ ?=.+/g) ?? [],
   );
@@ -133,7 +133,7 @@ export class SecretFiles {
   }
 
   #read(path: string): void {
-    const text = smallFile(path);
+    const text = readSmallFile(path);
     this.#redactor.addKeyLines(findPrivateKeySpans(text).map(([from, to]) => text.slice(from, to)));
     if (isSettings(path)) this.#redactor.add(findSecretsInSettings(text));
     if (!isEnvFile(path)) return;

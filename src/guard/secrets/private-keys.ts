@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { smallFile } from "../git-folders.ts";
+import { readSmallFile } from "../git-folders.ts";
 import type { CharRange } from "./spans.ts";
 
 const MARKER = /-----(BEGIN|END) (?:[A-Z\d]{1,12} )?PRIVATE KEY(?: BLOCK)?-----/g;
@@ -98,7 +98,7 @@ export const mayBeKeyFile = (path: string): boolean =>
   /^id_(rsa|dsa|ecdsa|ed25519)[\w-]*$|\.(pem|key|p8)$/i.test(basename(path));
 
 /** Checks the content as well as the name, because certificates and public keys have the same kind of name. */
-export const isKeyFile = (path: string): boolean => mayBeKeyFile(path) && smallFile(path).search(MARKER) >= 0;
+export const isKeyFile = (path: string): boolean => mayBeKeyFile(path) && readSmallFile(path).search(MARKER) >= 0;
 
 /** Whether the file stores keys in a format that the redactor cannot recognise. */
 export const isKeyStore = (path: string): boolean => /\.(p12|pfx|jks|keystore|ppk)$/i.test(path);

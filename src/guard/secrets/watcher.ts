@@ -4,7 +4,7 @@
 
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { isFolder, isWithin, type Place } from "../../workspace/paths.ts";
+import { isFolder, isWithin, type Workspace } from "../../workspace/paths.ts";
 import type { BackgroundSearch } from "../../workspace/search/background-search.ts";
 import { gitFolders } from "../git-folders.ts";
 import type { Redactor, RedactStream } from "../redact.ts";
@@ -43,7 +43,7 @@ const MAX_SUSPECTED = 2000;
  */
 export class SecretWatcher {
   readonly #redactor: Redactor;
-  readonly #place: Place;
+  readonly #place: Workspace;
   readonly #files: SecretFiles;
   readonly #search: BackgroundSearch;
   /** Git's config files. The background search does not cover them, and they may not exist yet. */
@@ -52,7 +52,7 @@ export class SecretWatcher {
   /** Lines that looked like `.env` lines. Printing one of them again does not trigger another search. */
   readonly #suspected = new Set<string>();
 
-  constructor(redactor: Redactor, place: Place, search: BackgroundSearch) {
+  constructor(redactor: Redactor, place: Workspace, search: BackgroundSearch) {
     this.#redactor = redactor;
     this.#place = place;
     const [common] = place.root ? gitFolders(place.root) : [];

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { statsOf } from "../../store/checkpoints/entry.ts";
-import { isWithin, type Place, realPath, rebasePath } from "../../workspace/paths.ts";
+import { isWithin, realPath, rebasePath, type Workspace } from "../../workspace/paths.ts";
 import { Base } from "./base.ts";
 import { Filling, isCopyable, type Order } from "./fill.ts";
 import { GitTrace } from "./git-trace.ts";
@@ -82,7 +82,7 @@ export class Copy {
   }
 
   /** The worker's place, given the lead's working folder. That is made here if it was left out. */
-  placeFor(leadsCwd: string): Place {
+  placeFor(leadsCwd: string): Workspace {
     const { root, original } = this;
     const cwd = rebasePath(leadsCwd, original, root);
     if (!isWithin(root, realPath(cwd))) throw new Error(`${leadsCwd} is inside an ignored folder that is too large`);

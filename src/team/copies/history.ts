@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { smallFile } from "../../guard/git-folders.ts";
+import { readSmallFile } from "../../guard/git-folders.ts";
 import { statsOf } from "../../store/checkpoints/entry.ts";
 import { runGit } from "./programs.ts";
 import { EXECUTABLE, LINK, PLAIN, type Version } from "./version.ts";
@@ -94,7 +94,7 @@ export class History {
 
   /** HEAD, and each commit at which the worker left a detached HEAD. */
   async #detachedTips(now: Refs): Promise<Set<string>> {
-    const text = smallFile(join(this.#folder, ".git/logs/HEAD"));
+    const text = readSmallFile(join(this.#folder, ".git/logs/HEAD"));
     const left = [...text.matchAll(/\tcheckout: moving from ([\da-f]{40,}) /g)].flatMap(([, id]) => id ?? []);
     return new Set([...left, now.get("HEAD") ?? []].flat());
   }

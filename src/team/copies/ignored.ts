@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { gitFolders, smallFile } from "../../guard/git-folders.ts";
+import { gitFolders, readSmallFile } from "../../guard/git-folders.ts";
 import { foldersAbove, under } from "./version.ts";
 
 /** Count as ignored also where no .gitignore says so. */
@@ -33,7 +33,7 @@ export class Ignored {
 
   #of(folder: string): Ignore | undefined {
     if (this.#rules.has(folder)) return this.#rules.get(folder);
-    const own = smallFile(under(under(this.#root, folder), ".gitignore"));
+    const own = readSmallFile(under(under(this.#root, folder), ".gitignore"));
     const texts = [...(folder ? [] : standingRules(this.#root)), own].filter(Boolean);
     const rules = texts.length > 0 ? ignore({ ignoreCase: false, allowRelativePaths: true }) : undefined;
     for (const text of texts) rules?.add(text.replace(/^\uFEFF/, ""));
@@ -45,7 +45,7 @@ export class Ignored {
 function standingRules(root: string): string[] {
   const users = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git/ignore");
   const repository = gitFolders(root).map((folder) => join(folder, "info/exclude"));
-  return [GENERATED.join("\n"), ...[users, ...repository].map((path) => smallFile(path))];
+  return [GENERATED.join("\n"), ...[users, ...repository].map((path) => readSmallFile(path))];
 }
 
 /** The outermost folder above `path` that holds installed packages or a tool's cache, if there is one. */

@@ -1,6 +1,6 @@
 import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { gitFolders, smallFile } from "../../guard/git-folders.ts";
+import { gitFolders, readSmallFile } from "../../guard/git-folders.ts";
 import { statsOf } from "../../store/checkpoints/entry.ts";
 import { GENERATED } from "./ignored.ts";
 import { findProgram, runGit } from "./programs.ts";
@@ -31,7 +31,7 @@ export function copyRepository(from: string, to: string): void {
   take(own, OWN);
   const settings = [join(common, "config"), join(own, "config.worktree")]
     .filter(isPlain)
-    .map((path) => smallFile(path))
+    .map((path) => readSmallFile(path))
     .join("\n");
   const kept = settings.replace(/^\s*(worktree|worktreeconfig|bare|fsmonitor)\s*=.*$/gim, "");
   writeFileSync(join(git, "config"), `${kept}\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n`);

@@ -1,6 +1,6 @@
 import { CjhError, type Json, type TurnSummary } from "#cjh-core";
 import { asCjhError } from "#cjh-core/toolkit";
-import { commandWith } from "../../workspace/shell/template.ts";
+import { fillCommandTemplate } from "../../workspace/shell/template.ts";
 import type { Member } from "../member.ts";
 import { answerIn } from "./answer.ts";
 import type { Failure, Job } from "./flow.ts";
@@ -49,7 +49,9 @@ export async function recheckJob(member: Member, job: Job): Promise<void> {
 }
 
 function checkCommand({ check }: Job): string | undefined {
-  return check && Object.keys(check.values).length > 0 ? commandWith(check.command, check.values) : check?.command;
+  return check && Object.keys(check.values).length > 0
+    ? fillCommandTemplate(check.command, check.values)
+    : check?.command;
 }
 
 async function problemWith(member: Member, command: string): Promise<string | undefined> {

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument, visit, type YAMLError } from "yaml";
 import { CjhError, type Json } from "#cjh-core";
 import { messageOf } from "#cjh-core/toolkit";
-import { plainTextOf } from "../../workspace/text/encoding.ts";
+import { decodePlainText } from "../../workspace/text/encoding.ts";
 import { LIMITS } from "./flow.ts";
 
 export type Path = (string | number)[];
@@ -26,7 +26,7 @@ export class Source {
     const refuse = (problem: string): CjhError => new CjhError("usage", `${name} ${problem}`);
     if (!stats?.isFile()) throw refuse("is not a file. If this is a prompt, put all of it in quotes.");
     if (stats.size > LIMITS.bytes) throw refuse("is over 256 KB. Keep long text in files that a prompt names.");
-    const text = await plainTextOf(readFileSync(path));
+    const text = await decodePlainText(readFileSync(path));
     if (text === undefined) throw refuse("is not UTF-8. Save it as UTF-8.");
     return new Source(name, text);
   }

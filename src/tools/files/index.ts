@@ -2,7 +2,7 @@
 // and loads on first use.
 
 import type { Tool } from "#cjh-core";
-import type { Place } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/paths.ts";
 import type { FileToolState } from "../../workspace/text/target.ts";
 import { appendFile } from "./append-file.ts";
 import { edit } from "./edit.ts";
@@ -11,7 +11,7 @@ import { readFile } from "./read-file.ts";
 import { writeFile } from "./write-file.ts";
 
 /** The file tools of one session. */
-export function fileTools(place: Place, spillFolder: string): Tool[] {
+export function fileTools(place: Workspace, spillFolder: string): Tool[] {
   const state: FileToolState = { place, offersRanges: () => !rangeEdit.unlisted, texts: new Map(), pages: new Map() };
   const rangeEdit = hashlineEdit(state);
   return [readFile(state, spillFolder), edit(state), rangeEdit, writeFile(state), appendFile(state)];

@@ -1,10 +1,10 @@
 import * as v from "valibot";
-import type { Place } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/paths.ts";
 import { pathArgument } from "../path-argument.ts";
 
 const MAX_PATTERN = 10_000;
 
 export const pattern = v.pipe(v.string(), v.maxLength(MAX_PATTERN), v.excludes("\0", "write a NUL character as \\x00"));
 
-export const searchPath = (place: Place): v.OptionalSchema<v.GenericSchema<string>, "."> =>
+export const searchPath = (place: Workspace): v.OptionalSchema<v.GenericSchema<string>, "."> =>
   v.optional(pathArgument(place), ".");

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import type { Place } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/paths.ts";
 import type { PathFilter } from "../../workspace/search/scope.ts";
 import { defineTool } from "../define.ts";
 import { pattern, searchPath } from "./arguments.ts";
 
-export function astGrepTool(place: Place, mayShow: PathFilter, mayName: PathFilter): Tool {
+export function astGrepTool(place: Workspace, mayShow: PathFilter, mayName: PathFilter): Tool {
   return defineTool({
     name: "ast_grep",
     description:

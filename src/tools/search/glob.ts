@@ -1,11 +1,11 @@
 import type { Tool } from "#cjh-core";
-import { absolutePath, type Place } from "../../workspace/paths.ts";
+import { absolutePath, type Workspace } from "../../workspace/paths.ts";
 import type { PathFilter } from "../../workspace/search/scope.ts";
 import { matchName } from "../../workspace/text/names.ts";
 import { defineTool } from "../define.ts";
 import { pattern, searchPath } from "./arguments.ts";
 
-export function globTool(place: Place, mayName: PathFilter): Tool {
+export function globTool(place: Workspace, mayName: PathFilter): Tool {
   /**
    * Moves the literal folders at the start of a pattern into the path. They may lead outside it, so the guard must see
    * them.

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import type { Place } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/paths.ts";
 import type { PathFilter } from "../../workspace/search/scope.ts";
 import { defineTool, nonNegativeInteger } from "../define.ts";
 import { pattern, searchPath } from "./arguments.ts";
 
-export function grepTool(place: Place, mayShow: PathFilter, mayName: PathFilter): Tool {
+export function grepTool(place: Workspace, mayShow: PathFilter, mayName: PathFilter): Tool {
   return defineTool({
     name: "grep",
     description: "Search file contents by regex; (?i) ignores case. context: lines around each match.",

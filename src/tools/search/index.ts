@@ -1,5 +1,5 @@
 import type { Tool } from "#cjh-core";
-import type { Place } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/paths.ts";
 import type { PathFilter } from "../../workspace/search/scope.ts";
 import { astGrepTool } from "./ast-grep.ts";
 import { globTool } from "./glob.ts";
@@ -11,7 +11,7 @@ import { listDirTool } from "./list-dir.ts";
  * decides whether the model may see its content and `mayName` whether it may see its name. A file given as `path` is
  * checked by the guard instead.
  */
-export function searchTools(place: Place, mayShow: PathFilter, mayName: PathFilter = () => true): Tool[] {
+export function searchTools(place: Workspace, mayShow: PathFilter, mayName: PathFilter = () => true): Tool[] {
   return [
     grepTool(place, mayShow, mayName),
     globTool(place, mayName),

@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Tool } from "#cjh-core";
-import type { Place } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/paths.ts";
 import type { PathFilter } from "../../workspace/search/scope.ts";
 import { defineTool, nonNegativeInteger } from "../define.ts";
 import { searchPath } from "./arguments.ts";
 
-export function listDirTool(place: Place, mayName: PathFilter): Tool {
+export function listDirTool(place: Workspace, mayName: PathFilter): Tool {
   return defineTool({
     name: "list_dir",
     description: "List a folder, depth levels down (default 1).",

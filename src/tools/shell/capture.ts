@@ -4,11 +4,11 @@ import { countLines, excerpt, headOf, messageOf, tailOf } from "#cjh-core/toolki
 import type { OutputKind } from "../../guard/commands/output-kind.ts";
 import { openPrivate } from "../../store/private-files.ts";
 import { occurrences } from "../../workspace/text/lines.ts";
-import { asShown, collapseRepeats, numberLines, type OutputLine } from "./clean.ts";
+import { classifyLine, clipForClassifying } from "./classify-line.ts";
+import { collapseRepeats, numberLines, type OutputLine, renderTerminalOutput } from "./clean.ts";
 import { findFailures } from "./failures.ts";
 import { withoutPrefix } from "./prefixes.ts";
 import { shortenLog } from "./shorten-log.ts";
-import { startOf, toneOf } from "./wording.ts";
 
 const MAX_BUFFERED_CHARS = 2 * 1024 * 1024;
 /** Finding failures in buffered output takes several hundred bytes of memory for each line, however short it is. */
@@ -91,7 +91,7 @@ export class OutputCapture {
     const tidy = (lines: OutputLine[]): OutputLine[] => {
       const plain = lines.map((line) => ({
         ...line,
-        text: isSource ? source(line.text) : asShown(line.text, mayBeSource),
+        text: isSource ? source(line.text) : renderTerminalOutput(line.text, mayBeSource),
       }));
       return mayBeSource ? plain : collapseRepeats(plain);
     };
@@ -124,7 +124,8 @@ export class OutputCapture {
   #keepFailures(text: string): void {
     const lines = numberLines(Bun.stripANSI(text), this.#lineEnds + 1);
     const fails = (line: OutputLine): boolean =>
-      POSSIBLE_FAILURE.test(line.text) && /failure|reported/.test(toneOf(withoutPrefix(startOf(line.text))));
+      POSSIBLE_FAILURE.test(line.text) &&
+      /failure|reported/.test(classifyLine(withoutPrefix(clipForClassifying(line.text))));
     if (!lines.some(fails)) return;
     const near = new Set(findFailures(lines, false).flatMap(({ at, around }) => [at, ...around]));
     const after = this.#middle.at(-1)?.number ?? 0;
@@ -149,11 +150,13 @@ export class OutputCapture {
 function formatBuffered(raw: string, { maxChars, outputKind, failed }: FormatOptions): ToolOutput {
   if (outputKind === "only" && !failed) {
     const shorten = (text: string): string =>
-      isLog(text) ? shortenLog(numberLines(asShown(text, true)), maxChars, false) : excerpt(text, maxChars);
+      isLog(text)
+        ? shortenLog(numberLines(renderTerminalOutput(text, true)), maxChars, false)
+        : excerpt(text, maxChars);
     return { content: raw, maxChars, shorten };
   }
   const mayBeSource = outputKind !== "none" || HUNK.test(Bun.stripANSI(raw));
-  const content = asShown(raw, mayBeSource);
+  const content = renderTerminalOutput(raw, mayBeSource);
   const shorten = (text: string): string =>
     shortenLog(mayBeSource ? numberLines(text) : collapseRepeats(numberLines(text)), maxChars, failed);
   if (content.length > maxChars || mayBeSource) return { content, maxChars, shorten };

@@ -4,7 +4,7 @@ const MIN_REPEATS = 4;
  * Returns output as a terminal would show it: without colours, and with only the last state of each redrawn line. In
  * source text, a carriage return at the end of a line belongs to the file and is kept.
  */
-export function asShown(text: string, mayBeSource = false): string {
+export function renderTerminalOutput(text: string, mayBeSource = false): string {
   if (!/[\r\b\x1b]/.test(text)) return text;
   const lines: string[] = [];
   for (const raw of text.split("\n")) {

@@ -4,12 +4,12 @@ import type { OutputKind } from "../../guard/commands/output-kind.ts";
 import type { Redactor, RedactStream } from "../../guard/redact.ts";
 import type { RunMode, SandboxPlan } from "../../guard/sandbox/sandbox.ts";
 import type { Spill } from "../../store/spill.ts";
-import { displayPath, type Place } from "../../workspace/paths.ts";
+import { displayPath, type Workspace } from "../../workspace/paths.ts";
 import { openShell } from "../../workspace/shell/open.ts";
 import type { SandboxSpec } from "../../workspace/shell/supervisor.ts";
 import type { Shell, ShellJob } from "../../workspace/shell/types.ts";
 import { MAX_SHOWN_CHARS, OutputCapture } from "./capture.ts";
-import { asShown } from "./clean.ts";
+import { renderTerminalOutput } from "./clean.ts";
 
 const DEFAULT_CHARS = 2000;
 const SOURCE_CHARS = 6000;
@@ -20,7 +20,7 @@ const LIVE_EVERY_MS = 100;
 const MAX_LIVE_CHARS = 4000;
 
 export interface ShellToolDeps {
-  place: Place;
+  place: Workspace;
   spill: Spill;
   redactor: Redactor;
   redactOutput(command: string): RedactStream;
@@ -101,7 +101,7 @@ export class ShellRunner {
       live.push(text);
     };
     const before = this.#shell.cwd;
-    const lateOutput = asShown(redactor.redact(this.#shell.takeLateOutput())).trimEnd();
+    const lateOutput = renderTerminalOutput(redactor.redact(this.#shell.takeLateOutput())).trimEnd();
     const { sandbox, explain, review } = await this.#deps.planSandbox(
       context,
       this.#hasJobs() ? "beside jobs" : "alone",

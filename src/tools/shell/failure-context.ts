@@ -1,6 +1,6 @@
 // Picks the lines of a log that explain a failure, such as its heading, its stack trace and its cause.
 
-import { FAILURE_HINT, type LineKind, NOTE, QUOTED_SOURCE, TEST_START } from "./wording.ts";
+import { FAILURE_HINT, type LineKind, NOTE, QUOTED_SOURCE, TEST_START } from "./classify-line.ts";
 
 const MAX_AFTER = 12;
 const MAX_BEFORE = 3;

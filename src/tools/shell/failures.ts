@@ -1,7 +1,7 @@
+import { classifyLine, clipForClassifying, FAILURE_HINT } from "./classify-line.ts";
 import type { OutputLine } from "./clean.ts";
 import { buildIndentTree, countOccurrences, createContextFinder, isQuiet, type LogRow } from "./failure-context.ts";
 import { withoutPrefixes } from "./prefixes.ts";
-import { FAILURE_HINT, startOf, toneOf } from "./wording.ts";
 
 export const MAX_FAILURES = 1000;
 /** A line is routine if at least this many lines begin the same way. */
@@ -22,7 +22,7 @@ export interface LogFailure {
  * count too, which works in any language. A message that is often repeated ranks after the rare ones.
  */
 export function findFailures(lines: readonly OutputLine[], failed: boolean): LogFailure[] {
-  const bare = withoutPrefixes(lines.map(({ text }) => startOf(text))).map((line, at) => ({ ...line, at }));
+  const bare = withoutPrefixes(lines.map(({ text }) => clipForClassifying(text))).map((line, at) => ({ ...line, at }));
   // Group the lines by the program that printed them, since programs that run in parallel interleave their output.
   const ordered = [...Map.groupBy(bare, ({ source }) => source).values()].flat();
   const lineIndexOf = (row: number): number => ordered[row]?.at ?? -1;
@@ -61,7 +61,7 @@ function rowsOf(texts: readonly string[]): { rows: LogRow[]; isMostlyRoutine: bo
   const rows = texts.map((text) => ({
     text,
     message: text.replace(/\d+/g, "0").trim(),
-    tone: toneOf(text),
+    tone: classifyLine(text),
     isRoutine: false,
   }));
   // Passing tests and warnings are counted apart, so that they cannot make a similar line look routine.

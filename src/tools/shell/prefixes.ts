@@ -1,6 +1,6 @@
 // Removes the prefixes that task runners and loggers put before each line, such as a timestamp or a service's name.
 
-import { FAILURE, WARNING } from "./wording.ts";
+import { FAILURE, WARNING } from "./classify-line.ts";
 
 const TIME =
   /\[?(?:[A-Z][a-z]{2} +\d+ |\d+[/-]\d+[/-]\d+[T ])?\d\d?:\d\d:\d\d[\d.,:+-]*(?:Z| [AP]M)?\]?|\[ *\d[\d./%s]*\]/;

@@ -1,9 +1,9 @@
 import { excerpt, plural } from "#cjh-core/toolkit";
 import { CLIP_MARK, clipLine } from "../../workspace/text/lines.ts";
+import { clipForClassifying, FAILURE, isPassing } from "./classify-line.ts";
 import type { OutputLine } from "./clean.ts";
 import { findFailures, MAX_FAILURES } from "./failures.ts";
 import { withoutPrefix } from "./prefixes.ts";
-import { FAILURE, isPassing, startOf } from "./wording.ts";
 
 const MAX_LINE_CHARS = 400;
 const GAP_CHARS = 30;
@@ -41,7 +41,7 @@ export function shortenLog(lines: readonly OutputLine[], maxChars: number, faile
   };
   const extendFrom = (from: number, step: number, share: number): void => {
     for (let at = from, passes = 0; passes < ENOUGH_PASSES && includeLine(at, share); at += step) {
-      passes += Number(isPassing(withoutPrefix(startOf(lines[at]?.text ?? ""))));
+      passes += Number(isPassing(withoutPrefix(clipForClassifying(lines[at]?.text ?? ""))));
     }
   };
   includeLine(0, 1);

@@ -3,7 +3,7 @@ import { parsePatch, type StructuredPatchHunk } from "diff";
 import type { Diff, JsonObject } from "#cjh-core";
 import { attempt, oneLine } from "#cjh-core/toolkit";
 import { summarizeArgs } from "../../live/call-view.ts";
-import { absolutePath, type Place } from "../../workspace/paths.ts";
+import { absolutePath, type Workspace } from "../../workspace/paths.ts";
 
 // These functions describe a tool call in the terms of the Agent Client Protocol.
 
@@ -17,7 +17,7 @@ const KINDS: [ToolKind, RegExp][] = [
   ["think", /^(todo_write|task)$/],
 ];
 
-export function headingOf(place: Place, name: string, args: JsonObject): Omit<ToolCall, "toolCallId"> {
+export function headingOf(place: Workspace, name: string, args: JsonObject): Omit<ToolCall, "toolCallId"> {
   const kind = KINDS.find(([, names]) => names.test(name))?.[0] ?? "other";
   const { path, offset } = args;
   const line = typeof offset === "number" && Number.isInteger(offset) && offset > 0 ? offset : undefined;
@@ -46,7 +46,11 @@ export function verbatim(text: string): ToolCallContent[] {
 /**
  * Returns each changed passage with its context lines. The log keeps these, so a replay matches what was shown live.
  */
-export function changesIn(place: Place, diff: Diff, isNew: boolean): Required<Pick<ToolCall, "content" | "locations">> {
+export function changesIn(
+  place: Workspace,
+  diff: Diff,
+  isNew: boolean,
+): Required<Pick<ToolCall, "content" | "locations">> {
   const path = absolutePath(place, diff.path);
   const hunks = attempt(() => parsePatch(diff.unified_diff)[0]?.hunks);
   // A diff that was truncated cannot be split into its old and new text.

@@ -6,7 +6,7 @@ import type { Launch } from "../../live/launch.ts";
 import { type FrontEnd, SessionController } from "../../live/session-controller.ts";
 import { describeUntrusted, trustProject } from "../../live/trust.ts";
 import type { Sender } from "../../live/unsent.ts";
-import { findPlace } from "../../workspace/paths.ts";
+import { findWorkspace } from "../../workspace/paths.ts";
 import { ShareSwitch } from "../web/share-switch.ts";
 import type { Invocation } from "./arguments.ts";
 import { LineReader, MESSAGE_PROMPT } from "./line-reader.ts";
@@ -142,7 +142,7 @@ export async function chat({ flags, words, launch }: Invocation): Promise<number
 
 /** Asks whether to trust the project, but only on a terminal: a piped line is a message, not an answer. */
 async function offerTrust({ env, cwd }: Launch, reader: LineReader): Promise<void> {
-  const config = await loadConfig(env, findPlace(cwd).root, () => {});
+  const config = await loadConfig(env, findWorkspace(cwd).root, () => {});
   const offer = describeUntrusted(config);
   if (!offer) return;
   if (reader.isTerminal) stdout.line(offer, "yellow");

@@ -5,7 +5,7 @@ import { type Config, loadConfig } from "../../config/load.ts";
 import { type ConfirmDownload, ensureModel } from "../../local/download/ensure-model.ts";
 import { listCachedModels, parseHubName, removeCachedModel } from "../../local/download/model-cache.ts";
 import { formatBytes } from "../../local/progress.ts";
-import { findPlace } from "../../workspace/paths.ts";
+import { findWorkspace } from "../../workspace/paths.ts";
 import { type Invocation, usage } from "./arguments.ts";
 import { askOnce } from "./question.ts";
 import { onStopSignal, printable, stderr, stdout } from "./terminal.ts";
@@ -13,7 +13,7 @@ import { onStopSignal, printable, stderr, stdout } from "./terminal.ts";
 // `cjh models list`, `pull` and `rm`. Each resolves to the exit code.
 
 function loadServerConfig({ launch }: Invocation): Promise<Config> {
-  return loadConfig(launch.env, findPlace(launch.cwd).root, (text) => stderr.line(text));
+  return loadConfig(launch.env, findWorkspace(launch.cwd).root, (text) => stderr.line(text));
 }
 
 const usualModel = (config: Config, model?: string): string =>

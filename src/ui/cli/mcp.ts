@@ -10,7 +10,7 @@ import { isLocalCode } from "../../extensions/mcp/launcher.ts";
 import { LoginFile } from "../../extensions/mcp/oauth/store.ts";
 import { formatServerStatuses, openConfiguredServers } from "../../extensions/mcp/status.ts";
 import { openInBrowser } from "../../platform/browser.ts";
-import { findPlace, type Place } from "../../workspace/paths.ts";
+import { findWorkspace, type Workspace } from "../../workspace/paths.ts";
 import { commandEnvironment } from "../../workspace/shell/environment.ts";
 import { type Invocation, usage } from "./arguments.ts";
 import { onStopSignal, printable, stderr, stdout } from "./terminal.ts";
@@ -20,12 +20,12 @@ const HOW_TO_ADD =
 
 interface Setting {
   config: Config;
-  place: Place;
+  place: Workspace;
   servers: JsonObject;
 }
 
 async function settingOf({ launch }: Invocation): Promise<Setting> {
-  const place = findPlace(launch.cwd);
+  const place = findWorkspace(launch.cwd);
   const config = await loadConfig(launch.env, place.root, (text) => stderr.line(text, "yellow"));
   const { mcp_servers: servers = {} } = config.settings;
   if (!isObject(servers)) throw usage("mcp_servers must be an object, in { }, with each server under its name.");
@@ -122,7 +122,7 @@ function nameIn({ words: [, verb, name] }: Invocation, servers: JsonObject): str
   throw usage(`${problem}. There are: ${Object.keys(servers).join(", ") || "none"}.`);
 }
 
-function checked(name: string, typed: unknown, { env }: Config, place: Place): ServerConfig {
+function checked(name: string, typed: unknown, { env }: Config, place: Workspace): ServerConfig {
   try {
     return parseServerConfig(typed, env, place);
   } catch (error) {

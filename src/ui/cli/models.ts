@@ -4,14 +4,14 @@ import { connectionFor } from "../../config/connection.ts";
 import { LOCAL } from "../../config/layers.ts";
 import { loadConfig } from "../../config/load.ts";
 import { createHost } from "../../platform/host.ts";
-import { findPlace } from "../../workspace/paths.ts";
+import { findWorkspace } from "../../workspace/paths.ts";
 import type { Invocation } from "./arguments.ts";
 import { printable, stderr, stdout } from "./terminal.ts";
 
 /** `cjh models`: what the provider offers. */
 export async function models(invocation: Invocation): Promise<number> {
   const { launch } = invocation;
-  const config = await loadConfig(launch.env, findPlace(launch.cwd).root, (text) => stderr.line(text));
+  const config = await loadConfig(launch.env, findWorkspace(launch.cwd).root, (text) => stderr.line(text));
   const connection = connectionFor(config, launch.choice);
   if (connection.preset === LOCAL) return (await import("./local-models.ts")).list(invocation);
   const host = hostOf(connection.baseUrl);

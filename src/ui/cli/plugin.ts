@@ -11,7 +11,7 @@ import { makeKeyFile } from "../../extensions/plugins/trust/keys.ts";
 import { claimedSigner, trustedKeys } from "../../extensions/plugins/trust/publishers.ts";
 import { signPlugin } from "../../extensions/plugins/trust/sign.ts";
 import { assertPluginMayRun, verifyPlugin } from "../../extensions/plugins/trust/verify.ts";
-import { findPlace } from "../../workspace/paths.ts";
+import { findWorkspace } from "../../workspace/paths.ts";
 import { type Invocation, usage } from "./arguments.ts";
 import { printable, stderr, stdout } from "./terminal.ts";
 
@@ -23,7 +23,7 @@ export async function plugin(invocation: Invocation): Promise<number> {
   const { flags, launch, words } = invocation;
   const [, action = "list", argument] = words;
   if (action === "update" || action === "remove") return (await import("./install.ts"))[action](invocation);
-  if (action === "list") return list(await loadConfig(launch.env, findPlace(launch.cwd).root, warn));
+  if (action === "list") return list(await loadConfig(launch.env, findWorkspace(launch.cwd).root, warn));
   if (action === "verify" && argument) return verify(pathOf(argument), await loadConfig(launch.env, undefined, warn));
   if (action === "keygen" && argument) {
     stdout.line(makeKeyFile(pathOf(argument)));

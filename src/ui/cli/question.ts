@@ -1,5 +1,5 @@
 import type { Question } from "#cjh-core";
-import type { Answer } from "../../guard/guard.ts";
+import type { ApprovalAnswer } from "../../guard/guard.ts";
 import { describeDownload } from "../../live/approvals.ts";
 import { alwaysText } from "../../live/call-view.ts";
 import type { Checklist } from "../../live/commands/types.ts";
@@ -10,7 +10,10 @@ import { printable, stderr, stdout } from "./terminal.ts";
 const YES = /^(y|yes|是|好)$/i;
 
 /** Shows the whole of what a call would do, and reads the answer. */
-export async function askUser(reader: LineReader, { tool, args, reason, always, diff }: Question): Promise<Answer> {
+export async function askUser(
+  reader: LineReader,
+  { tool, args, reason, always, diff }: Question,
+): Promise<ApprovalAnswer> {
   reader.clearDraft();
   const download = describeDownload({ tool, args });
   if (download) return { allow: await confirm(reader, `Download ${download}?`) };

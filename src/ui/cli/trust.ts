@@ -4,7 +4,7 @@ import { allRecords, writeRecord } from "../../config/project.ts";
 import { isPublicKey } from "../../extensions/plugins/trust/keys.ts";
 import { setTrusted, signatureRequiredBy, trustedKeys } from "../../extensions/plugins/trust/publishers.ts";
 import { trustProject } from "../../live/trust.ts";
-import { findPlace } from "../../workspace/paths.ts";
+import { findWorkspace } from "../../workspace/paths.ts";
 import { type Invocation, usage } from "./arguments.ts";
 import { printable, stderr, stdout } from "./terminal.ts";
 
@@ -12,7 +12,7 @@ export async function trust(invocation: Invocation): Promise<number> {
   const { flags, launch, words } = invocation;
   if (words.length > 1) return changeKey(invocation, true);
   if (!flags.project) throw usage("Say what to trust: cjh trust KEY, or cjh trust --project");
-  const { root, cwd } = findPlace(launch.cwd);
+  const { root, cwd } = findWorkspace(launch.cwd);
   const config = await loadConfig(launch.env, root, (text) => stderr.line(text));
   if (!config.project)
     throw usage(`There is nothing to trust: the project at ${root ?? cwd} has no files in a .cjh folder of its own.`);
@@ -25,7 +25,7 @@ export async function untrust(invocation: Invocation): Promise<number> {
   const { flags, launch, words } = invocation;
   if (words.length > 1) return changeKey(invocation, false);
   if (!flags.project) throw usage("Say what to stop trusting: cjh untrust KEY, or cjh untrust --project");
-  const { root, cwd } = findPlace(launch.cwd);
+  const { root, cwd } = findWorkspace(launch.cwd);
   writeRecord(configFolder(launch.env), { folder: root ?? cwd, always: [] });
   stdout.line(`${root ?? cwd} is not trusted, and nothing is always allowed there.`);
   return 0;

@@ -1,6 +1,6 @@
 import { configFolder } from "../../config/folder.ts";
 import { planUndo } from "../../live/undo.ts";
-import { findPlace } from "../../workspace/paths.ts";
+import { findWorkspace } from "../../workspace/paths.ts";
 import type { Invocation } from "./arguments.ts";
 import { confirmAction, withReader } from "./question.ts";
 import { INTERRUPTED } from "./report.ts";
@@ -10,7 +10,7 @@ import { printable, stderr, stdout } from "./terminal.ts";
 export async function undo({ flags, launch }: Invocation, direction: "undo" | "redo"): Promise<number> {
   const { text, checklist, apply } = await planUndo({
     configFolder: configFolder(launch.env),
-    place: findPlace(launch.cwd),
+    place: findWorkspace(launch.cwd),
     direction,
     only: flags.only,
   });

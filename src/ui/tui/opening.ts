@@ -4,7 +4,7 @@ import { LOCAL_SERVERS, lacksModel, listServerModels, useKey, useLocal, useServe
 import type { Launch } from "../../live/launch.ts";
 import { type ControllerOptions, SessionController } from "../../live/session-controller.ts";
 import { describeUntrusted, trustProject } from "../../live/trust.ts";
-import { findPlace } from "../../workspace/paths.ts";
+import { findWorkspace } from "../../workspace/paths.ts";
 import type { Dialogs } from "./dialogs/dialog.ts";
 import { askText } from "./dialogs/field.ts";
 import { pick } from "./dialogs/picker.ts";
@@ -29,7 +29,7 @@ const WAYS = [
  */
 export async function openSession(launch: Launch, front: OpeningContext): Promise<SessionController | undefined> {
   const { dialogs, options, complain } = front;
-  const config = await loadConfig(launch.env, findPlace(launch.cwd).root, () => {});
+  const config = await loadConfig(launch.env, findWorkspace(launch.cwd).root, () => {});
   const offer = describeUntrusted(config);
   if (offer && (await confirm(dialogs, "Trust this project's settings?", offer))) trustProject(config);
   for (;;) {

@@ -1,7 +1,7 @@
 import { type Config, distrustOf } from "../../config/load.ts";
 import { examineSandbox } from "../../live/diagnostics.ts";
 import type { Launch } from "../../live/launch.ts";
-import { findPlace } from "../../workspace/paths.ts";
+import { findWorkspace } from "../../workspace/paths.ts";
 import type { ListenOptions } from "./server/address.ts";
 
 /** A link includes the token only if cjh generated it. */
@@ -12,7 +12,7 @@ export function formatLinks(origins: string[], { token, isTokenNew }: ListenOpti
 /** Describes what anyone who gets access can make the agent do. */
 export async function describePowers(launch: Launch, config: Config): Promise<string[]> {
   if (launch.chat) return ["The agent has no tools."];
-  const place = findPlace(launch.cwd);
+  const place = findWorkspace(launch.cwd);
   const isSandboxed = (await examineSandbox(launch, place, config)).ok;
   const changes = launch.plan || !place.root ? "" : ` and change those in ${place.root},`;
   return [

@@ -6,7 +6,7 @@ import { loadConfig } from "../../config/load.ts";
 import type { Settings } from "../../config/schema.ts";
 import { type Channel, SessionManager } from "../../live/hub/session-manager.ts";
 import { ScheduleRunner } from "../../live/schedule-runner.ts";
-import { findPlace } from "../../workspace/paths.ts";
+import { findWorkspace } from "../../workspace/paths.ts";
 import { type Invocation, usage } from "../cli/arguments.ts";
 import { onStopSignal, stderr, stdout } from "../cli/terminal.ts";
 import { describePowers, formatLinks } from "./announce.ts";
@@ -19,7 +19,7 @@ export async function web(invocation: Invocation): Promise<number> {
   const stopped = Promise.withResolvers<unknown>();
   onStopSignal(stopped.resolve);
   const warn = (text: string): void => void stderr.line(text, "yellow");
-  const config = await loadConfig(launch.env, findPlace(launch.cwd).root, warn);
+  const config = await loadConfig(launch.env, findWorkspace(launch.cwd).root, warn);
   const listening = resolveListenOptions({ ...config.settings.web, ...webFlags(invocation) }, launch.cwd);
   // A session in another folder does not read this project's settings, which may hold keys.
   const manager = new SessionManager(

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { mayHaveLookalikes, normalizeName } from "../text/names.ts";
 import { IGNORED_HINT, MAX_ROWS, quoteIfUnprintable, withNotes } from "./report.ts";
-import { Scope, type SearchTarget } from "./scope.ts";
+import { SearchScope, type SearchTarget } from "./scope.ts";
 
 /** As in .gitignore, a pattern without a slash matches a file's name at any depth, and a leading `!` negates it. */
 export function globFilter(pattern: string): (...paths: string[]) => boolean {
@@ -16,7 +16,7 @@ export function globFilter(pattern: string): (...paths: string[]) => boolean {
 }
 
 export async function findFiles(target: SearchTarget, pattern: string): Promise<string> {
-  const scope = new Scope(target);
+  const scope = new SearchScope(target);
   const names = await scope.files(globFilter(pattern));
   if (names.length === 0)
     return withNotes([`No files match. Folders and links are not listed. ${IGNORED_HINT}.`], scope.notes);

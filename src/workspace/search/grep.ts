@@ -4,7 +4,7 @@ import { isNotebook } from "../text/notebook.ts";
 import { globFilter } from "./glob.ts";
 import { SearchReport, SKIPPED_HINT, withNotes } from "./report.ts";
 import { ripgrep } from "./ripgrep.ts";
-import { Scope, type SearchTarget } from "./scope.ts";
+import { SearchScope, type SearchTarget } from "./scope.ts";
 
 const MAX_LINE_BYTES = 32_000_000;
 /** This many names fit within the shortest command-line limit, which is that of Windows. */
@@ -24,7 +24,7 @@ interface GrepQuery {
  * reads the matching files in order, until the report is full.
  */
 export async function grep(target: SearchTarget, { pattern, glob, context = 0, mayShow }: GrepQuery): Promise<string> {
-  const scope = new Scope(target);
+  const scope = new SearchScope(target);
   // With --crlf, `$` matches before a carriage return, but nothing matches the carriage return itself.
   const search = ["--engine=auto", /(?<!\\)\\r|\r/.test(pattern) ? "--no-crlf" : "--crlf", `--regexp=${pattern}`];
   const fits = globFilter(glob || "*");
@@ -56,7 +56,7 @@ export async function grep(target: SearchTarget, { pattern, glob, context = 0, m
   return withNotes(report.rows, scope.notes);
 }
 
-function explainNoMatches(scope: Scope, pattern: string, glob?: string): string {
+function explainNoMatches(scope: SearchScope, pattern: string, glob?: string): string {
   if (glob && scope.searched === 0) return ` No file fits glob, which is like *.{ts,py} or src/**. ${SKIPPED_HINT}.`;
   if (/(?<!\\)\\n|\n/.test(pattern)) return " A match cannot span lines.";
   if (/\w\\\|\w/.test(pattern)) return " \\| matches a literal |. For a or b, write a|b.";
@@ -67,7 +67,7 @@ function explainNoMatches(scope: Scope, pattern: string, glob?: string): string 
 /**
  * Adds the matches in the files `names` to the report, with their context. Returns the number of matching lines added.
  */
-async function addLines(report: SearchReport, scope: Scope, search: string[], names: string[]): Promise<number> {
+async function addLines(report: SearchReport, scope: SearchScope, search: string[], names: string[]): Promise<number> {
   const format = ["--with-filename", "--null", "--line-number", "--column", "--no-context-separator"];
   let matches = 0;
   let startOfName = "";

@@ -5,7 +5,7 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { plural } from "#cjh-core/toolkit";
-import { ancestorsOf, displayPath, isWithin, type Place, realPath } from "../paths.ts";
+import { ancestorsOf, displayPath, isWithin, realPath, type Workspace } from "../paths.ts";
 import { SESSIONS_FOLDER_NAME, SYSTEM_TEMP } from "../temp/layout.ts";
 import { formatNames } from "./report.ts";
 import { ripgrep } from "./ripgrep.ts";
@@ -16,14 +16,14 @@ export type PathFilter = (realPath: string) => boolean;
 
 export interface SearchTarget {
   mayName: PathFilter;
-  place: Place;
+  place: Workspace;
   /** The absolute path of the file or folder to search. */
   path: string;
   signal: AbortSignal;
 }
 
 /** The files that one search covers. They are identified by their paths relative to `folder`. */
-export class Scope {
+export class SearchScope {
   readonly folder: string;
   /** The file's name, if the search covers a single file. */
   readonly file: string | undefined;

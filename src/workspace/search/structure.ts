@@ -6,7 +6,7 @@ import { findByteOrderMark, loadCodec } from "../text/encoding.ts";
 import { occurrences } from "../text/lines.ts";
 import { grep } from "./grep.ts";
 import { SearchReport, SKIPPED_HINT, withNotes } from "./report.ts";
-import { Scope, type SearchTarget } from "./scope.ts";
+import { SearchScope, type SearchTarget } from "./scope.ts";
 
 const LINES_PER_MATCH = 8;
 
@@ -34,7 +34,7 @@ export async function findStructure(target: SearchTarget, { pattern, lang, maySh
     );
   }
 
-  const scope = new Scope(target);
+  const scope = new SearchScope(target);
   // Parsing is slow, so first skip the files that lack the pattern's longest word.
   const [word = ""] = (pattern.replace(METAVARIABLE, " ").match(/[\p{L}\d_]+/gu) ?? []).sort(
     (a, b) => b.length - a.length,

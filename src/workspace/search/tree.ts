@@ -2,7 +2,7 @@ import type { Dirent } from "node:fs";
 import { readdir, readlink } from "node:fs/promises";
 import { join } from "node:path";
 import { IGNORED_HINT, MAX_ROWS, quoteIfUnprintable, withNotes } from "./report.ts";
-import { Scope, type SearchTarget } from "./scope.ts";
+import { SearchScope, type SearchTarget } from "./scope.ts";
 
 interface TreeEntry {
   /** The path relative to the listed folder. */
@@ -14,7 +14,7 @@ interface TreeEntry {
 
 /** Lists a folder as an indented tree. It is read breadth first, so that the deepest levels are the ones left out. */
 export async function listTree(target: SearchTarget, depth: number): Promise<string> {
-  const scope = new Scope(target);
+  const scope = new SearchScope(target);
   if (scope.file) throw new Error(`${scope.displayName("")} is a file. Use read_file.`);
   const ignored = await ignoredNames(scope, depth);
   let skipped = 0;
@@ -67,7 +67,7 @@ async function entryOf(entry: Dirent, folder: string, level: number): Promise<Tr
  * Ripgrep lists neither folders nor symlinks, but its debug log names what it ignores. Using that keeps all tools
  * consistent.
  */
-async function ignoredNames(scope: Scope, depth: number): Promise<Set<string>> {
+async function ignoredNames(scope: SearchScope, depth: number): Promise<Set<string>> {
   const log = await scope.walk(["--files", "--debug", `--max-depth=${depth}`], () => {});
   return new Set(log.flatMap((line) => /: ignoring \.\/(.*): Ignore\(/.exec(line)?.[1]?.replaceAll("\\", "/") ?? []));
 }

@@ -9,7 +9,7 @@ const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
  * variable, so it stays one word and is never run as code, however the template quotes it. The command runs in a
  * subshell, which leaves the session's shell unchanged.
  */
-export function commandWith(template: string, values: Record<string, string>, skillFolder?: string): string {
+export function fillCommandTemplate(template: string, values: Record<string, string>, skillFolder?: string): string {
   // PowerShell's quoting differs from bash's, so a value could become code there.
   if (shellKind() === "powershell") throw new Error("This command is written for bash. Install Git for Windows.");
   const names = Object.keys(values);

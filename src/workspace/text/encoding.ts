@@ -75,7 +75,7 @@ export function encodeExactly(codec: Codec, text: string): Uint8Array {
  * Decodes UTF-8, or the encoding that a byte-order mark names, and converts CRLF to LF. Returns undefined for other
  * bytes.
  */
-export async function plainTextOf(bytes: Buffer): Promise<string | undefined> {
+export async function decodePlainText(bytes: Buffer): Promise<string | undefined> {
   const mark = findByteOrderMark(bytes);
   const text = tryDecode(await loadCodec(mark?.encoding ?? "utf-8"), bytes.subarray(mark?.length));
   return text?.includes("\0") ? undefined : text?.replaceAll("\r\n", "\n");

@@ -1,6 +1,6 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import type { Stats } from "node:fs";
-import { mimeOf } from "../attachment.ts";
+import { detectMime } from "../attachment.ts";
 import { formatSize, MIB, readFileStart } from "./disk.ts";
 import { type Codec, findByteOrderMark, loadCodec, tryDecode } from "./encoding.ts";
 import { withLf } from "./lines.ts";
@@ -47,7 +47,8 @@ const isBinary = (bytes: Buffer): boolean =>
 
 /** The PDF format allows up to 1,024 other bytes before its header. */
 export const isPdf = (path: string, bytes: Buffer): boolean =>
-  mimeOf(bytes) === "application/pdf" || (/\.pdf$/i.test(path) && /%PDF-\d/.test(bytes.toString("latin1", 0, 1030)));
+  detectMime(bytes) === "application/pdf" ||
+  (/\.pdf$/i.test(path) && /%PDF-\d/.test(bytes.toString("latin1", 0, 1030)));
 
 /**
  * Returns the encoding that the model chose earlier for this file, unless the file has since been converted to UTF-8.

@@ -8,7 +8,7 @@ const KEY = /^([\w-]+)[ \t]*[:：](.*)$/s;
  * Splits a Markdown file into its front matter, with lower-case keys, and its body. Throws if the front matter is not
  * closed.
  */
-export function frontMatter(saved: string): { fields: JsonObject; body: string } {
+export function parseFrontMatter(saved: string): { fields: JsonObject; body: string } {
   const text = saved.replace(/\r\n?/g, "\n");
   const [all, block = ""] = FRONT.exec(text) ?? [];
   if (all === undefined && /^\s*---[ \t]*\n[\w-]+[ \t]*[:：]/.test(text))

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { attempt, few } from "#cjh-core/toolkit";
-import { displayPath, type Place } from "../paths.ts";
+import { displayPath, type Workspace } from "../paths.ts";
 import type { BackgroundSearch } from "../search/background-search.ts";
 import { MAX_EDIT_BYTES } from "./file.ts";
 import { findJsonError, isNotebook } from "./notebook.ts";
@@ -11,12 +11,12 @@ const MAX_NOTEBOOKS_NAMED = 5;
 
 /** Notices when a command, such as `sed -i`, leaves a notebook with broken JSON. The file tools refuse to do that. */
 export class NotebookWatcher {
-  readonly #place: Place;
+  readonly #place: Workspace;
   readonly #search: BackgroundSearch;
   /** The known notebooks, each with the time stamp of the last version that was checked. */
   readonly #checkedVersions = new Map<string, number | undefined>();
 
-  constructor(place: Place, search: BackgroundSearch) {
+  constructor(place: Workspace, search: BackgroundSearch) {
     this.#place = place;
     this.#search = search;
     search.addListener({ isWanted: isNotebook, onFound: (paths) => this.add(paths) });

@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import type { ToolOutput, View } from "#cjh-core";
 import { countLines } from "#cjh-core/toolkit";
-import { attach, MAX_ATTACHED_BYTES, mimeOf } from "../attachment.ts";
+import { createAttachment, detectMime, MAX_ATTACHED_BYTES } from "../attachment.ts";
 import { formatSize, MIB, readChunks, readFileStart, statExistingFile } from "./disk.ts";
 import {
   decodeError,
@@ -49,11 +49,11 @@ export async function readFileRange(target: FileTarget, request: ReadRequest): P
     const { describeDatabase } = await import("./sqlite.ts");
     return { content: `${name}: ${describeDatabase(path, stats.size)}` };
   }
-  const mime = mimeOf(bytes);
+  const mime = detectMime(bytes);
   if (mime?.startsWith("image/")) {
     if (stats.size > MAX_ATTACHED_BYTES)
       throw new Error(`${name} is an image of ${formatSize(stats.size)}. Scale it down to under 20 MB.`);
-    const { file, label } = await attach(name, mime, readFileStart(path, MAX_ATTACHED_BYTES));
+    const { file, label } = await createAttachment(name, mime, readFileStart(path, MAX_ATTACHED_BYTES));
     return { content: label, files: [file] };
   }
   const range = rangeOf(request);

@@ -1,12 +1,12 @@
 import type { ToolContext } from "#cjh-core";
-import { displayPath, type Place, realPath } from "../paths.ts";
+import { displayPath, realPath, type Workspace } from "../paths.ts";
 
 /** A range of lines, counted from 0. `to` is exclusive. */
 export type LineRange = [from: number, to: number];
 
 /** What the file tools of one session share. */
 export interface FileToolState {
-  place: Place;
+  place: Workspace;
   /** Whether `hashline_edit`, which edits by line range, is in the model's tool list. */
   offersRanges(): boolean;
   /** The text of recent file versions, keyed by hash, the oldest first. */

@@ -1,5 +1,5 @@
 import type { Settings } from "../../../config/schema.ts";
-import type { Place } from "../../../workspace/paths.ts";
+import type { Workspace } from "../../../workspace/paths.ts";
 
 export interface FolderGrant {
   /** The folder as the manifest declares it. */
@@ -16,7 +16,7 @@ export interface WasmJob {
   grants: FolderGrant[];
   megabytes: number;
   seconds: number;
-  place: Place;
+  place: Workspace;
   configFolder: string;
   /** Real paths that the module may never access, even inside a granted folder. */
   secrets: readonly string[];

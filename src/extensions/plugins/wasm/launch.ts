@@ -3,8 +3,8 @@
 import { mkdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import type { Access } from "#cjh-core";
-import { type Found, findSandbox } from "../../../guard/sandbox/find.ts";
-import { Territory } from "../../../guard/territory.ts";
+import { PathPolicy } from "../../../guard/path-policy.ts";
+import { findSandbox, type SandboxProgram } from "../../../guard/sandbox/find.ts";
 import { ITSELF } from "../../../platform/itself.ts";
 import type { Mount } from "../../../platform/profile.ts";
 import { absolutePath, isWithin, realPath } from "../../../workspace/paths.ts";
@@ -22,11 +22,11 @@ export interface PreparedPluginTool {
   start(run: Omit<ScriptOptions, "command">): Promise<ScriptResult>;
 }
 
-let sandbox: Promise<Found | string> | undefined;
+let sandbox: Promise<SandboxProgram | string> | undefined;
 
 export function prepareWasmTool(context: ExtensionContext, plugin: Plugin, tool: PluginTool): PreparedPluginTool {
   const { config, place, sessionId } = context;
-  const territory = new Territory(place, { configFolder: config.folder, sessionId, env: config.env, writable: [] });
+  const territory = new PathPolicy(place, { configFolder: config.folder, sessionId, env: config.env, writable: [] });
   const grants = (["write", "read"] as const).flatMap((use) =>
     (tool.folders?.[use] ?? []).map((name) => ({
       name,
@@ -58,7 +58,7 @@ export function prepareWasmTool(context: ExtensionContext, plugin: Plugin, tool:
         seconds: run.seconds,
         place,
         configFolder: territory.configFolder,
-        secrets: territory.hidden,
+        secrets: territory.secretPaths,
         capability: config.settings.capability,
       };
       const usable = grants.filter(({ path }) => !job.secrets.some((secret) => isWithin(secret, path)));
@@ -76,7 +76,7 @@ export function prepareWasmTool(context: ExtensionContext, plugin: Plugin, tool:
 
 /** Builds the sandbox's command. The sandbox is a second line of defence, behind the child's own path checks. */
 function sandboxCommand(
-  { confiner, path: program }: Found,
+  { confiner, path: program }: SandboxProgram,
   { module, secrets }: WasmJob,
   grants: FolderGrant[],
 ): string[] {

@@ -1,6 +1,6 @@
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Capability } from "../../../guard/capability.ts";
-import { passesControlFolder, Territory } from "../../../guard/territory.ts";
+import { hasProtectedComponent, PathPolicy } from "../../../guard/path-policy.ts";
 import { oddityOf } from "../../../platform/path-style.ts";
 import { isWithin, realPath } from "../../../workspace/paths.ts";
 import type { WasmJob } from "./job.ts";
@@ -13,12 +13,12 @@ export const errno = (code: string): Error => Object.assign(new Error(code), { c
 /** Checks every path that a module uses. The permission check approved only the folders, not each file in them. */
 export class WasiPathPolicy {
   readonly #job: WasmJob;
-  readonly #territory: Territory;
+  readonly #territory: PathPolicy;
   readonly #capability: Capability;
 
   constructor(job: WasmJob) {
     this.#job = job;
-    this.#territory = new Territory(job.place, {
+    this.#territory = new PathPolicy(job.place, {
       configFolder: job.configFolder,
       sessionId: "",
       env: {},
@@ -44,7 +44,7 @@ export class WasiPathPolicy {
       throw errno("ENOTCAPABLE");
     const isSecret = this.#territory.isSecret(path) || secrets.some((secret) => isWithin(secret, path));
     const isBarred = use === "list" ? this.#capability.excludes(path) : !this.#capability.allowsPath(path);
-    const runsLater = use === "write" && (passesControlFolder(path) || this.#territory.runsLater(path));
+    const runsLater = use === "write" && (hasProtectedComponent(path) || this.#territory.isProtectedConfig(path));
     if (isSecret || isBarred || runsLater) throw errno("EACCES");
   }
 }

@@ -1,5 +1,5 @@
 import type { Question } from "#cjh-core";
-import type { Answer } from "../../../guard/guard.ts";
+import type { ApprovalAnswer } from "../../../guard/guard.ts";
 import { describeDownload } from "../../../live/approvals.ts";
 import { alwaysText } from "../../../live/call-view.ts";
 import type { Checklist } from "../../../live/commands/types.ts";
@@ -41,7 +41,7 @@ export async function approve(
   { tool, args, reason, always, diff }: Question,
   typedAt: number | undefined,
   withdrawn: AbortSignal,
-): Promise<Answer> {
+): Promise<ApprovalAnswer> {
   const { command, path } = args;
   const body = (width: number): Line[] => {
     const what =
@@ -53,7 +53,7 @@ export async function approve(
       : wrap([{ text: what }], width).map((line): Line => ({ ...line, back: "panel" }));
     return [...shown, ...wrap([{ text: `It asks because ${reason}.`, tone: "muted" }], width)];
   };
-  const options: Option<Answer | "explain">[] = [
+  const options: Option<ApprovalAnswer | "explain">[] = [
     { key: "y", label: "Yes, once", value: { allow: true } },
     ...(always
       ? [

@@ -7,7 +7,7 @@ import {
   outcomeOf,
   summarizeArgs,
 } from "../../../live/call-view.ts";
-import { asShown } from "../../../tools/shell/clean.ts";
+import { renderTerminalOutput } from "../../../tools/shell/clean.ts";
 import { type DiffRow, diffRows } from "../../markdown/diff.ts";
 import { diffRowLines } from "../text/diff.ts";
 import type { ColourRole, Line, Span } from "../text/line.ts";
@@ -51,7 +51,7 @@ export class CallCard extends Card {
     const parts = [part((width) => [headingOf(MARKS[state], name, summarizeArgs(args), outcome, width)])];
     const isAnswered = state === "done" || state === "failed";
     // An escape sequence that has only half arrived would show as text.
-    const text = isAnswered ? call.content : asShown(call.content.replace(/\x1b(\[[\d;?]*)?$/, ""));
+    const text = isAnswered ? call.content : renderTerminalOutput(call.content.replace(/\x1b(\[[\d;?]*)?$/, ""));
     if (this.isOpen)
       return parts.concat(
         name === "!" ? [] : textParts(argumentsText(args), { tone: "muted" }),

@@ -16,7 +16,7 @@ import { findSessions } from "../../../live/session-search.ts";
 import { renameSession } from "../../../store/sessions/manage.ts";
 import { openStored, wholePath } from "../../../store/sessions/reader.ts";
 import { replay } from "../../../store/sessions/replay.ts";
-import { findPlace } from "../../../workspace/paths.ts";
+import { findWorkspace } from "../../../workspace/paths.ts";
 import { HttpError } from "./auth.ts";
 
 export interface RouteCall {
@@ -87,7 +87,7 @@ export const ROUTES: Record<string, (call: RouteCall) => Promise<object>> = {
   "GET /api/skills": async ({ manager }) => {
     const skills = await loadSkills({
       config: await loadServerConfig(manager),
-      place: findPlace(manager.launch.cwd),
+      place: findWorkspace(manager.launch.cwd),
       warn() {},
     });
     return {
@@ -103,7 +103,7 @@ export const ROUTES: Record<string, (call: RouteCall) => Promise<object>> = {
     const running = findNamedOrNewest(manager, query)?.mcpStatuses;
     return {
       servers:
-        running ?? openConfiguredServers(await loadServerConfig(manager), findPlace(manager.launch.cwd)).statuses,
+        running ?? openConfiguredServers(await loadServerConfig(manager), findWorkspace(manager.launch.cwd)).statuses,
     };
   },
   "GET /api/commands": async ({ manager, query }) => {
@@ -145,7 +145,7 @@ function countIn(query: URLSearchParams, name: string): number | undefined {
 }
 
 export function loadServerConfig({ launch }: SessionManager): Promise<Config> {
-  return loadConfig(launch.env, findPlace(launch.cwd).root, () => {});
+  return loadConfig(launch.env, findWorkspace(launch.cwd).root, () => {});
 }
 
 /** The error does not quote the body, since that may hold a key. */

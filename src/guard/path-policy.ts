@@ -4,7 +4,7 @@ import { join, sep } from "node:path";
 import type { Environment } from "../config/folder.ts";
 import { slashed } from "../platform/path-style.ts";
 import { Spill } from "../store/spill.ts";
-import { isWithin, type Place, realPath } from "../workspace/paths.ts";
+import { isWithin, realPath, type Workspace } from "../workspace/paths.ts";
 import { customHooksFolders, gitFolders } from "./git-folders.ts";
 import { credentialPaths, isEnvFile } from "./secrets/locations.ts";
 import { isKeyFile } from "./secrets/private-keys.ts";
@@ -12,12 +12,12 @@ import { isKeyFile } from "./secrets/private-keys.ts";
 const SYSTEM = /^\/(tmp$|(usr|s?bin|lib\w*|etc|opt|nix|dev|proc|sys)(\/|$))/;
 
 /** Classifies real paths for a session: secret, writable, protected, or outside the workspace. */
-export class Territory {
-  readonly place: Place;
+export class PathPolicy {
+  readonly place: Workspace;
   readonly configFolder: string;
   readonly spillFolder: string;
   /** The user's credentials and cjh's config folder. */
-  readonly hidden: readonly string[];
+  readonly secretPaths: readonly string[];
   /** The paths inside the config folder that are not secret. */
   readonly publicConfigPaths: readonly string[];
   /** The folders outside the workspace that the settings make writable. */
@@ -32,13 +32,13 @@ export class Territory {
   readonly #secretPrefixes: readonly string[];
 
   constructor(
-    place: Place,
+    place: Workspace,
     options: { configFolder: string; sessionId: string; env: Environment; writable: readonly string[] },
   ) {
     this.place = place;
     this.configFolder = realPath(options.configFolder);
-    this.hidden = [...new Set([this.configFolder, ...credentialPaths(options.env)])];
-    this.#secretPrefixes = this.hidden.map((path) => join(path, sep).toLowerCase());
+    this.secretPaths = [...new Set([this.configFolder, ...credentialPaths(options.env)])];
+    this.#secretPrefixes = this.secretPaths.map((path) => join(path, sep).toLowerCase());
     const spill = new Spill(this.configFolder, options.sessionId);
     this.spillFolder = spill.folder;
     this.publicConfigPaths = [
@@ -85,7 +85,7 @@ export class Territory {
 
   /** Whether `folder` contains credentials, so that a recursive command needs approval to enter it. */
   containsSecret(folder: string): boolean {
-    return this.hidden.some((secret) => isWithin(folder, secret) && existsSync(secret));
+    return this.secretPaths.some((secret) => isWithin(folder, secret) && existsSync(secret));
   }
 
   containsHome(folder: string): boolean {
@@ -105,10 +105,10 @@ export class Territory {
   /**
    * Whether `path` can make git or cjh run code later, outside the sandbox. Git hooks and `.git/config` are examples.
    */
-  runsLater(path: string): boolean {
+  isProtectedConfig(path: string): boolean {
     const { root } = this.place;
     if (root === undefined || path === join(root, ".git/info/exclude")) return false;
-    if (isWithin(root, path) && passesControlFolder(path.slice(root.length))) return true;
+    if (isWithin(root, path) && hasProtectedComponent(path.slice(root.length))) return true;
     const [common] = gitFolders(root);
     const linked = [".cjh", ".git", ".git/hooks"].map((name) => realPath(join(root, name)));
     return [...linked, ...(common ? [common, ...customHooksFolders(root, common)] : [])].some((folder) =>
@@ -118,6 +118,6 @@ export class Territory {
 }
 
 /** Whether `path` has a `.git` or `.cjh` component. The test ignores letter case, as some file systems do. */
-export function passesControlFolder(path: string): boolean {
+export function hasProtectedComponent(path: string): boolean {
   return /\/\.(git|cjh)(\/|$)/i.test(slashed(path));
 }

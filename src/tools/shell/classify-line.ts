@@ -21,7 +21,7 @@ export const NOTE = /^\W*(note|help|hint)\b/i;
 
 const MAX_CLASSIFIED_CHARS = 500;
 
-export const startOf = (text: string): string => text.slice(0, MAX_CLASSIFIED_CHARS).trimEnd();
+export const clipForClassifying = (text: string): string => text.slice(0, MAX_CLASSIFIED_CHARS).trimEnd();
 
 export const isPassing = (text: string): boolean =>
   PASSING.test(text) || (ENDS_WITH_PASS.test(text) && (!COMPARISON.test(text) || PASS_RESULT.test(text)));
@@ -29,7 +29,7 @@ export const isPassing = (text: string): boolean =>
 /** What a line's wording indicates. `reported` means that a line at the info or debug level mentions a failure. */
 export type LineKind = "passing" | "warning" | "reported" | "failure" | "none";
 
-export function toneOf(text: string): LineKind {
+export function classifyLine(text: string): LineKind {
   const failure = text.search(FAILURE);
   if (QUOTED_SOURCE.test(text)) return failure < 0 ? "none" : "failure";
   if (failure !== 0 && isPassing(text)) return "passing";
