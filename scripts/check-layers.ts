@@ -47,6 +47,7 @@ function checkImport(file: string, specifier: string): string | undefined {
   const to = isLibraryEntry ? "library" : topFolderOf(join(dirname(file), specifier));
   if (to === from || layerOf(to) === -1) return undefined;
   if (layerOf(to) <= layerOf(from)) return `${from}/ may import only from the layers below it, and ${to}/ is not one.`;
+  if (from === "ui" && to === "harness") return "a front end must reach the agent through live/.";
   if (layerOf(from) < LIBRARY_LAYER && layerOf(to) >= LIBRARY_LAYER && !isLibraryEntry)
     return `${from}/ may import the library only through its #cjh-core entries.`;
   return undefined;
