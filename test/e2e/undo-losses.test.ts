@@ -50,7 +50,7 @@ test("where the store is on another file system, a file that undo cannot keep is
   s.sh(`truncate -s 1G data/huge; ln -s ${scratchFolder({}, "/dev/shm")} ${s.config}/checkpoints`);
   const { results, stderr } = await s.turn([sh("find data -type f | xargs rm")], ALONE);
   expect(stderr).toContain("Undo does not cover data/huge");
-  expect(results[0]).toContain("read-only too: data/huge. If the task needs it, run it again with sandbox: false");
+  expect(results[0]).toContain("are read-only: data/huge. If the task needs it, run it again with sandbox: false");
   expect(s.sh("ls data")).toBe("huge\n");
   await undo(s);
   expect(s.text("data/small")).toBe("s");
