@@ -91,15 +91,14 @@ export class MessageQueue {
     const texts = [...steering, ...this.#queued.map(({ typed }) => typed)];
     const found = texts[index] === text ? index : texts.lastIndexOf(text);
     if (found < 0) return undefined;
-    return found < steering.length ? this.#takeSteering(found, 1)[0] : this.#takeQueued(found - steering.length, 1)[0];
+    if (found < steering.length) return this.#takeSteering(found, 1)[0];
+    return this.#takeQueued((_, position) => position === found - steering.length)[0];
   }
 
-  takeBackSteering(): TypedMessage[] {
-    return this.#takeSteering(0, Infinity);
-  }
-
-  takeBackAll(): TypedMessage[] {
-    return [...this.takeBackSteering(), ...this.#takeQueued(0, Infinity)];
+  /** Removes and returns the steering messages and the queued ones. With `sender`, what others have queued stays. */
+  takeBackAll(sender?: Sender): TypedMessage[] {
+    const queued = this.#takeQueued((message) => !sender || message.sender === sender);
+    return [...this.#takeSteering(0, Infinity), ...queued];
   }
 
   /** Gives `sender` the messages that were stored because their own senders had left. */
@@ -109,7 +108,8 @@ export class MessageQueue {
 
   /** Returns the queued messages to their senders. One on hold outlives its sender's connection, so it is stored. */
   returnQueued(): void {
-    for (const [sender, messages] of Map.groupBy(this.#takeQueued(0, Infinity), (each) => each.sender))
+    const queued = this.#takeQueued(() => true);
+    for (const [sender, messages] of Map.groupBy(queued, (each) => each.sender))
       if (sender && !sender.restoreDraft(messages)) this.#unsent.store(messages.filter(({ isOnHold }) => isOnHold));
   }
 
@@ -119,8 +119,9 @@ export class MessageQueue {
     return texts.map((typed) => ({ typed, files: [] }));
   }
 
-  #takeQueued(start: number, count: number): QueuedMessage[] {
-    const messages = this.#queued.splice(start, count);
+  #takeQueued(matches: (message: QueuedMessage, position: number) => boolean): QueuedMessage[] {
+    const messages = this.#queued.filter(matches);
+    this.#queued = this.#queued.filter((each) => !messages.includes(each));
     for (const message of messages) message.resolve(undefined);
     return messages;
   }

@@ -264,9 +264,9 @@ export class SessionController {
     this.#agent.session.cancel();
   }
 
-  /** Interrupts, and returns the waiting messages: all of them, or only those that were meant for the running turn. */
-  cancel(takeBack: "all" | "steering"): TypedMessage[] {
-    const messages = takeBack === "all" ? this.#queue.takeBackAll() : this.#queue.takeBackSteering();
+  /** Interrupts, and returns the waiting messages. With `sender`, those that others have queued still get their turns. */
+  cancel(sender?: Sender): TypedMessage[] {
+    const messages = this.#queue.takeBackAll(sender);
     this.interrupt();
     this.#update();
     return messages;

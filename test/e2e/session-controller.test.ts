@@ -72,6 +72,21 @@ describe("a queued message", () => {
     await t.lacks("queued");
   });
 
+  test.each([
+    ["!echo started; sleep 60", "Add tests"],
+    ["Start.", "/plan Add tests"],
+  ])("comes back to the terminal UI's draft when Esc interrupts %s", async (first, second) => {
+    const s = scene();
+    const t = await openTui(s, [forever]);
+    await t.send(first);
+    await t.shows("Esc interrupts");
+    await t.send(second);
+    await t.shows(/queued +Add tests/);
+    await t.press(KEYS.esc);
+    await t.shows(/interrupted.*❯ Add tests/s);
+    expect(sentToModel(s).join()).not.toContain("Add tests");
+  });
+
   test("goes back to its sender when the session is deleted elsewhere, and every client is told", async () => {
     const { server, client, id } = await startWithQueue(["One.", "Two."]);
     const other = await server.watch(id);

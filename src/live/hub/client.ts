@@ -133,7 +133,7 @@ export class Client implements FrameSubscriber {
       }
       case "cancel":
       case "abort":
-        return { result: toDraftFields(controller.cancel("all")) };
+        return { result: toDraftFields(controller.cancel()) };
       case "approval_response": {
         const { request_id, allow, always, message: words } = message;
         if (

@@ -114,9 +114,9 @@ export class Conversation implements Sender {
     return true;
   }
 
-  /** The messages that were meant for the interrupted turn go back to the draft. */
+  /** The messages that were meant for the interrupted turn, and those that were queued here, go back to the draft. */
   interrupt(): void {
-    const messages = this.#app.controller?.cancel("steering") ?? [];
+    const messages = this.#app.controller?.cancel(this) ?? [];
     if (messages.length > 0) this.restoreDraft(messages);
   }
 
