@@ -108,6 +108,16 @@ test("the terminal UI asks, asks again at a message, and keeps that message", as
   expect(s.writtenIn()).toEqual([s.renamed]);
 });
 
+test("the terminal UI keeps a message that follows /plan", async () => {
+  const s = await sessionElsewhere();
+  const t = await openTui(s, [], { args: ["--resume", s.id] });
+  s.rename();
+  await t.send("/plan Rewrite the parser.");
+  await t.shows("Type its new path");
+  await t.send(s.renamed);
+  await t.shows(/now works in.*❯ \/plan Rewrite the parser\./s);
+});
+
 test("the terminal UI takes a path that is typed straight into its question", async () => {
   const s = await sessionElsewhere();
   s.rename();

@@ -109,7 +109,13 @@ export class Conversation implements Sender {
     const { input, handled } = submission;
     const isPrivate = input.kind === "command" && mayHoldKey(text);
     if (!isPrivate) composer.history.add(controller.id, controller.redactor.redact(text));
-    if (input.kind === "command") this.#attempt(this.#watchCommand(`/${input.name}`, handled));
+    // A command that sends a message, such as /plan, learns only after it has been accepted that the folder is gone.
+    const keepDraft = (error: unknown): void => {
+      if (!(error instanceof MissingFolderError)) throw error;
+      composer.restore(text);
+      this.#askForFolder(controller);
+    };
+    if (input.kind === "command") this.#attempt(this.#watchCommand(`/${input.name}`, handled).catch(keepDraft));
     if (input.kind === "shell") this.#attempt(this.#app.activity.during("Running bash", () => handled));
     return true;
   }
