@@ -250,6 +250,21 @@ alongside("/resume keeps that session's model, and one whose folder is gone asks
   expect(s.provider.requests[0].model).toBe("own");
 });
 
+alongside("a message that waits after a failed turn keeps its session open, and runs later", async () => {
+  const gate = Promise.withResolvers();
+  const refusal = () => gate.promise.then(() => Response.json({ error: { message: "Revoked" } }, { status: 401 }));
+  const { bot, requests } = await served([refusal, "Built.", "Deployed."], { settings: HASTY });
+  bot.send("Build it.");
+  await until(() => requests.length === 1);
+  bot.send("Deploy it.");
+  await bot.shows("That waits for the running turn.");
+  gate.resolve();
+  await bot.shows("1 queued message will wait");
+  bot.send("Try again.");
+  await bot.shows("Deployed.");
+  expect(requests[2].messages.at(-1).content).toBe("Deploy it.");
+});
+
 alongside("an idle chat frees its session, and hears it again when a schedule opens it", async () => {
   const call = tool("schedule", { prompt: "check the build", when: "0 9 * * *" });
   const { s, bot, requests, sessionId } = await served([call, "Set.", "In the terminal.", "It is green."], {

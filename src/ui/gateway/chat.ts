@@ -186,10 +186,14 @@ export class Chat {
     return shared;
   }
 
-  /** An empty session is kept open, because it is not stored and so could not be opened again. */
+  /**
+   * An empty session is kept open, because it is not stored and so could not be opened again. So is one whose queued
+   * messages wait after a failed turn, because a chat has no draft that they could return to.
+   */
   #needsSession(): boolean {
-    const isEmpty = this.#client.shared?.controller.state.hasMessages === false;
-    return isEmpty || this.#unfinished > 0 || this.#view.cards.names.includes(CONFIRMATION);
+    const { hasMessages = true, queued = [] } = this.#client.shared?.controller.state ?? {};
+    if (!hasMessages || queued.length > 0) return true;
+    return this.#unfinished > 0 || this.#view.cards.names.includes(CONFIRMATION);
   }
 
   #handleFrame(frame: Frame): void {
