@@ -175,6 +175,9 @@ test("cjh desktop --local --chat is a chat app in a window, and stops when that 
   const read = (path) => (existsSync(path) ? readFileSync(path, "utf8") : "");
   const port = () => Number.parseInt(read(`${/--user-data-dir=(.*)/.exec(read(record))?.[1]}/DevToolsActivePort`), 10);
   await until(port);
+  // Attaching can hang while the window is still loading. The page removes the ticket from its address once it runs.
+  const targets = async () => (await fetch(`http://127.0.0.1:${port()}/json/list`)).json();
+  await until(async () => (await targets()).some(({ url }) => /^http:[^?]*$/.test(url)));
   const window = await chromium.connectOverCDP(`http://127.0.0.1:${port()}`);
   const control = await window.newBrowserCDPSession();
   try {
