@@ -286,3 +286,16 @@ test("a large file that was written after long work, just before a kill, is undo
   await d.undo();
   expect(d.text("big").length).toBe(3);
 });
+
+test("a restored file keeps its owner and its set-id bits", async () => {
+  const d = undoFixture({ program: "old" });
+  const path = join(d.work, "program");
+  const owner = process.getuid() === 0 ? 65_534 : process.getuid();
+  fs.chownSync(path, owner, process.getgid());
+  fs.chmodSync(path, 0o4755);
+  await d.turn("printf new > program");
+  await d.undo();
+  expect(d.text("program")).toBe("old");
+  expect(fs.statSync(path).uid).toBe(owner);
+  expect(fs.statSync(path).mode & 0o7777).toBe(0o4755);
+});

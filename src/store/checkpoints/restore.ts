@@ -87,19 +87,27 @@ export function restore(store: Checkpoints, wanted: readonly Change[], backup: U
   return { changes: changes.filter(({ path }) => !skipped.has(path)), skipped, hasOpenFiles, isDiskFull };
 }
 
-/** Writes what `entry` describes, with all that is in it, at `destination`. Nothing may be there yet. */
-export function writeEntry(store: Checkpoints, entry: Entry, destination: string): void {
+/**
+ * Writes what `entry` describes, with all that is in it, at `destination`. Nothing may be there yet. It gets the same
+ * owner as the path `ownerOf`.
+ */
+export function writeEntry(
+  store: Checkpoints,
+  entry: Entry,
+  destination: string,
+  ownerOf = dirname(destination),
+): void {
   const { kind, stored, linked, target = "", mode } = entry;
   if (kind === "link") fs.symlinkSync(onDisk(target), onDisk(destination));
   else if (kind === "folder") {
     fs.mkdirSync(onDisk(destination), OWNER_ALL);
-    copyOwner(dirname(destination), destination);
+    copyOwner(ownerOf, destination);
     for (const inner of entriesIn(store.packs, entry)) writeEntry(store, inner, inside(destination, inner.name));
   } else if (linked) store.hardLinks.restore(linked, destination);
   else if (stored) writeContent(store, stored, destination);
   else throw new Error(`it is not in the snapshot: ${entry.leftOut}`);
   // The owner is set first, because a change of owner clears the set-id bits.
-  if (!linked) copyOwner(dirname(destination), destination);
+  if (!linked) copyOwner(ownerOf, destination);
   if (kind !== "link") fs.chmodSync(onDisk(destination), mode);
 }
 
@@ -158,8 +166,7 @@ function restoreFile(store: Checkpoints, { path, from }: Change, to: Entry, back
   // A rename happens wholly or not at all, and writes through neither a symbolic link nor a hard link.
   const temporary = inside(dirname(path), draftName());
   try {
-    writeEntry(store, to, temporary);
-    if (from && !to.linked) copyOwner(path, temporary);
+    writeEntry(store, to, temporary, statsOf(path) ? path : dirname(path));
     if (from?.kind === "file" && from.linked) setAside(store, path, from, backup);
     else if (from?.kind === "file") backup.copy(path);
     fs.renameSync(onDisk(temporary), onDisk(path));
