@@ -8,6 +8,7 @@ import {
   argTextsOf,
   expandWildcards,
   hasFlag,
+  operandsOf,
   parseGitCommand,
   programOf,
   resolveEntry,
@@ -91,7 +92,7 @@ export function describeDataLoss(part: SimpleCommand, context: CommandContext): 
 /** Returns the words that name the paths which a command removes or empties. */
 function removedPaths(program: string, part: SimpleCommand): Word[] {
   const args = argTextsOf(part);
-  const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
+  const operands = operandsOf(part);
   if (/^(rm|unlink|shred|truncate|rimraf|trash)$/.test(program)) return operands;
   if (program === "mv")
     return operands.slice(0, -1).filter(({ text }) => text.includes(".g") || !/^[\w/-]+$/.test(text));
@@ -124,7 +125,7 @@ function findStartFolders(part: SimpleCommand): Word[] {
 function listedBy(part: SimpleCommand): Word[] {
   if (programOf(part) === "find") return findStartFolders(part);
   if (programOf(part) !== "ls" || !hasFlag(argTextsOf(part), "aA", "all", "almost-all")) return [];
-  const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
+  const operands = operandsOf(part);
   return operands.length > 0 ? operands : [{ text: ".", kind: "exact" }];
 }
 

@@ -21,7 +21,14 @@ import { isReadOnlyCommand, isSimple, onlyReads, opensNothing } from "./read-onl
 import { findEncodedSecretFile } from "./secret-reads.ts";
 import { type CommandTargets, findTargets } from "./targets.ts";
 import { asGitBash, asPowerShell } from "./windows.ts";
-import { findNamedPaths, possibleWorkingFolders, programOf, type SimpleCommand, type Word } from "./words.ts";
+import {
+  findNamedPaths,
+  operandsOf,
+  possibleWorkingFolders,
+  programOf,
+  type SimpleCommand,
+  type Word,
+} from "./words.ts";
 
 /** What is known about a command line from its text. */
 export interface CommandAnalysis extends ParsedCommand, CommandTargets {
@@ -160,7 +167,7 @@ export function evaluateCommand(
 
 /** Returns the operands that a common program writes to. */
 function writtenBy(part: SimpleCommand): Word[] {
-  const operands = part.words.slice(1).filter(({ text }) => !text.startsWith("-"));
+  const operands = operandsOf(part);
   if (/^(cp|mv|ln|install)$/.test(programOf(part))) return operands.slice(-1);
   return /^(tee|touch|mkdir)$/.test(programOf(part)) ? operands : [];
 }

@@ -1,14 +1,16 @@
 // Works out from a command's text which paths it changes. Undo does not rely on this to save files, because a snapshot
 // covers every deletion. The result tells undo which changes are certainly the command's. It also warns of in-place
 // writes, the one kind of loss that a snapshot's hard link cannot prevent.
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { attempt } from "#cjh-core/toolkit";
+import { isFolder } from "../../workspace/paths.ts";
 import type { ParsedCommand } from "./parse.ts";
 import {
   argTextsOf,
   expandWildcards,
   hasFlag,
+  operandsOf,
   programOf,
   resolveEntry,
   resolveTypedPath,
@@ -48,10 +50,6 @@ export function findTargets({ parts, writes }: ParsedCommand, folders: readonly 
 
 const namesOf = (words: readonly Word[], folder: string): string[] =>
   words.flatMap((word) => expandWildcards(word, folder) ?? []).filter((name) => !name.endsWith(".."));
-
-const isFolder = (path: string): boolean => attempt(() => statSync(path).isDirectory()) === true;
-
-const operandsOf = ({ words }: SimpleCommand): Word[] => words.slice(1).filter(({ text }) => !text.startsWith("-"));
 
 function changedOperands(part: SimpleCommand): Word[] {
   const program = programOf(part);

@@ -25,6 +25,10 @@ const MAX_PATH_CHARS = 4096;
 export const programOf = ({ words }: SimpleCommand): string => programName(basename(words[0]?.text ?? ""));
 export const argTextsOf = ({ words }: SimpleCommand): string[] => words.slice(1).map(({ text }) => text);
 
+/** Returns a command's arguments that are not flags. */
+export const operandsOf = ({ words }: SimpleCommand): Word[] =>
+  words.slice(1).filter(({ text }) => !text.startsWith("-"));
+
 /** Whether one of `args` is a short flag in `letters`, alone or in a cluster, or any abbreviation of one in `long`. */
 export function hasFlag(args: readonly string[], letters: string, ...long: string[]): boolean {
   return args.some((arg) => {
