@@ -9,31 +9,31 @@ import { isAtOrUnder } from "./names.ts";
 import { Packs, timeOfId } from "./packs.ts";
 
 /** One step's view of a change to a path. */
-interface Sighting {
+interface Observation {
   step: Step;
   difference: Difference;
 }
 
 /** What other sessions' steps saw change while one turn ran. */
 export class OtherSessions {
-  readonly #sightingsByPath: Map<string, Sighting[]>;
+  readonly #observationsByPath: Map<string, Observation[]>;
 
   /** Every workspace's journals are searched, because a session may work in a worktree that lies inside this one. */
   constructor({ options, limits, root }: Checkpoints, turn: Turn) {
     const began = turn.steps.reduce((first, step) => Math.min(first, step.began ?? Infinity), Infinity);
     const ended = turn.steps.at(-1)?.ended ?? 0;
+    // Some file systems store a journal's time in whole seconds.
+    const earliestWrite = Math.floor(began / 1000) * 1000 - 1000;
     const store = storeFolder(options.configFolder);
     const isRelevant = (step: Step): boolean =>
       step.done === true && !isJobInterval(step) && (isAtOrUnder(root, step.path) || isAtOrUnder(step.path, root));
 
-    const sightings = idsIn(store).flatMap((workspace) => {
+    const observations = idsIn(store).flatMap((workspace) => {
       const turnsFolder = join(store, workspace, TURNS);
       const packs = new Packs(join(store, workspace, PACKS), limits.ageMs);
       return (
         idsIn(turnsFolder)
-          .filter(
-            (id) => timeOfId(id) <= ended && modifiedAt(turnsFolder, id) >= Math.floor(began / 1000) * 1000 - 1000,
-          )
+          .filter((id) => timeOfId(id) <= ended && modifiedAt(turnsFolder, id) >= earliestWrite)
           .flatMap((id) => readTurn(turnsFolder, id) ?? [])
           .filter(({ session }) => session !== turn.session)
           .flatMap(({ steps }) => steps.filter(isRelevant))
@@ -43,14 +43,14 @@ export class OtherSessions {
           )
       );
     });
-    sightings.sort((one, other) => (one.step.ended ?? 0) - (other.step.ended ?? 0));
-    this.#sightingsByPath = Map.groupBy(sightings, ({ difference }) => difference.path);
+    observations.sort((one, other) => (one.step.ended ?? 0) - (other.step.ended ?? 0));
+    this.#observationsByPath = Map.groupBy(observations, ({ difference }) => difference.path);
   }
 
   /** If another session more likely made the change, this returns only what happened to the path after that. */
   subtractFrom(difference: Difference, step: Step): Difference {
     const own = { step, difference };
-    const foreign = this.#sightingsByPath
+    const foreign = this.#observationsByPath
       .get(difference.path)
       ?.findLast((other) => overlap(other.step, step) && isLikelierAuthor(other, own));
     return foreign && !difference.repository ? { ...difference, from: foreign.difference.to } : difference;
@@ -61,14 +61,14 @@ const overlap = (one: Step, other: Step): boolean =>
   (one.began ?? Infinity) <= (other.ended ?? 0) && (other.began ?? Infinity) <= (one.ended ?? 0);
 
 /**
- * A file tool is a likelier author than a command that names the path, and that than one that does not. Between equals
- * the shorter step is, since a change is unlikely to fall inside it by chance. Only one of two sessions ever gives way,
- * so one of them can always undo the change.
+ * The likeliest author is a file tool, then a command that names the path, then any other command. Between two commands
+ * of the same rank the shorter one wins, because a change is unlikely to fall inside it by chance. At most one of two
+ * sessions loses this comparison, so one of them can always undo the change.
  */
-function isLikelierAuthor(other: Sighting, own: Sighting): boolean {
-  const certainty = ({ step, difference }: Sighting): number =>
+function isLikelierAuthor(other: Observation, own: Observation): boolean {
+  const certainty = ({ step, difference }: Observation): number =>
     step.path === difference.path ? 2 : difference.isExplicit ? 1 : 0;
-  const duration = ({ step }: Sighting): number => (step.ended ?? 0) - (step.began ?? 0);
+  const duration = ({ step }: Observation): number => (step.ended ?? 0) - (step.began ?? 0);
   if (certainty(other) !== certainty(own)) return certainty(other) > certainty(own);
   return certainty(own) < 2 && duration(other) < duration(own);
 }
